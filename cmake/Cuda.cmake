@@ -1,0 +1,44 @@
+# Finds the toolkit and picks the architectures. Sets CUGAT_NVCC if nvcc compiles the CUDA back end,
+# and CUDAToolkit_FOUND if its headers are there for the emulated device.
+set(CUGAT_NVCC OFF)
+if(CUGAT_CUDA)
+  find_package(CUDAToolkit 12.4 QUIET)
+endif()
+if(NOT CUGAT_CUDA OR NOT CUDAToolkit_FOUND)
+  message(STATUS "No CUDA toolkit (12.4 or later) in use: building the CPU back end only")
+  set(CUDAToolkit_FOUND OFF)
+  return()
+endif()
+if(CUGAT_SANITIZE)
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE capabilities RESULT_VARIABLE failed ERROR_QUIET)
+  string(REPLACE "." "" capabilities "${capabilities}")
+  string(REGEX MATCHALL "[0-9]+" present "${capabilities}")
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known)
+  set(architectures "")
+  foreach(architecture IN LISTS present)
+    if(NOT failed AND known MATCHES "sm_${architecture}\n")
+      list(APPEND architectures ${architecture})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES architectures)
+  if(NOT architectures) # Machine code for the H100, and PTX for every card from Turing on.
+    set(architectures 90-real 75-virtual)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "GPU architectures")
+endif()
+
+if(NOT CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+endif()
+enable_language(CUDA)
+set(CUGAT_NVCC ON)
+message(STATUS "CUDA ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES}")
+
+# CMake learned CUDA_STANDARD 20 only in 3.25.2.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;-lineinfo;--extended-lambda;--expt-relaxed-constexpr>")

@@ -1,0 +1,86 @@
+// A graph with node features, labels and a split, as its files give it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cugat/graph.h"
+
+namespace cugat {
+
+enum class Task {
+  classes,     ///< One class a node: cross-entropy and accuracy.
+  multilabel,  ///< Several 0/1 labels a node: sigmoid loss and micro-F1.
+  regression,  ///< One or more numbers a node: squared loss and R^2.
+};
+
+enum class Split : std::uint8_t { none, train, validation, test };
+
+/// A matrix with a row for each node: dense and row-major, or CSR if `row_offsets` is filled.
+struct Features {
+  Index columns = 0;
+  std::vector<float> values;          ///< [nodes, columns], or one for each stored entry.
+  std::vector<Index> row_offsets;     ///< [nodes + 1], or empty.
+  std::vector<Index> column_indices;  ///< Rising within a row; empty if dense.
+
+  bool sparse() const { return !row_offsets.empty(); }
+};
+
+/// Nothing here is preprocessed: normalisation, reverse edges, self loops and the merging of
+/// duplicates belong to the model (see Preprocessing).
+struct Dataset {
+  std::string name;
+  Coo edges;
+  Features features;
+
+  Task task = Task::classes;
+  /// The names of the classes, labels or regression targets; a model has one output for each.
+  /// Empty if the data has no labels, which is enough to predict.
+  std::vector<std::string> class_names;
+  std::vector<Index> labels;   ///< Task::classes: [nodes], -1 if unlabelled.
+  std::vector<float> targets;  ///< Other tasks: [nodes, outputs], a row of NaN if unlabelled.
+  std::vector<Split> split;    ///< [nodes]. An unlabelled node is Split::none.
+
+  std::vector<std::string> ids;            ///< [nodes], or empty for 0, 1, 2...
+  std::vector<std::string> feature_names;  ///< [features.columns], or empty.
+  std::vector<Index> graph_ids;    ///< [nodes], from 0, or empty for one graph. No edge joins two.
+  std::vector<std::string> notes;  ///< What the loader assumed or left out; show these to the user.
+
+  Index nodes() const { return edges.nodes; }
+  Index outputs() const { return static_cast<Index>(class_names.size()); }
+  std::string id(Index node) const { return ids.empty() ? std::to_string(node) : ids[node]; }
+};
+
+struct LoadOptions {
+  std::string nodes_file;  ///< A node table to use in place of DATA/nodes.csv.
+  std::string edges_file;  ///< An edge table or edge list to use in place of DATA/edges.csv.
+
+  // Column names, matched without regard to case. Empty means the usual name.
+  std::string id_column;
+  std::vector<std::string> label_columns;
+  std::string split_column;
+  std::string graph_column;
+  std::string source_column;
+  std::string target_column;
+  std::vector<std::string> ignored_columns;
+
+  std::optional<Task> task;      ///< Unset: inferred from the labels.
+  int split_index = 0;           ///< Which split, where the file holds several.
+  std::uint64_t split_seed = 0;  ///< Seeds the split made for data that has none.
+
+  /// Called during a download with the file's name, the bytes received and the total (0 if
+  /// unknown).
+  std::function<void(const std::string&, std::int64_t, std::int64_t)> on_download;
+};
+
+/// Loads `cora`, `citeseer`, `pubmed`, `synthetic`, or a file or folder in a layout of
+/// docs/data.md. `source` may be empty if the options name the files.
+Dataset load_dataset(const std::string& source, const LoadOptions& options = {});
+
+/// Throws Error unless the sizes, indices and values keep the contracts above.
+void validate(const Dataset& dataset);
+
+}  // namespace cugat

@@ -1,0 +1,133 @@
+// A trained model in host memory, its file, and predictions from it.
+#pragma once
+
+#include <filesystem>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cugat/dataset.h"
+
+namespace cugat {
+
+enum class Attention {
+  learned,   ///< GAT.
+  constant,  ///< Equal weights for a node's neighbours.
+  gcn,       ///< 1 / sqrt(degree_i * degree_j), with ReLU in place of ELU.
+};
+
+enum class Normalization {
+  rows,      ///< Divide each node's features by their sum; a row that sums to zero is kept.
+  standard,  ///< Give each feature mean 0 and deviation 1.
+  none,
+};
+
+/// Preprocessing::hops for attention over every node of the same graph.
+inline constexpr int kAllHops = std::numeric_limits<int>::max();
+
+/// How a Dataset becomes the model's input. Self loops are always added, and duplicates merged.
+struct Preprocessing {
+  bool directed = false;  ///< If not, every edge also counts in reverse.
+  int hops = 1;
+  Normalization normalization = Normalization::rows;
+  /// [inputs], for Normalization::standard. If empty, they are measured on the data.
+  std::vector<float> mean;
+  std::vector<float> deviation;
+};
+
+enum class Residual {
+  none,
+  identity,   ///< The layer's input, of `width` features, is added to each head.
+  projected,  ///< The input times `residual_weight` is added.
+};
+
+/// One layer's parameters, laid out as in PyTorch Geometric.
+struct Layer {
+  Index inputs = 0;
+  Index heads = 1;
+  Index width = 0;
+  Residual residual = Residual::none;
+  std::vector<float> weight;           ///< [heads * width, inputs]
+  std::vector<float> att_src;          ///< [heads, width]; the four are empty unless learned.
+  std::vector<float> att_dst;          ///< [heads, width]
+  std::vector<float> att_src_bias;     ///< [heads]
+  std::vector<float> att_dst_bias;     ///< [heads]
+  std::vector<float> bias;             ///< [heads * width]
+  std::vector<float> residual_weight;  ///< [heads * width, inputs], if projected.
+
+  bool operator==(const Layer&) const = default;
+};
+
+/// Hidden layers concatenate their heads and apply ELU; the last one averages its heads.
+struct Model {
+  std::vector<Layer> layers;
+  Attention attention = Attention::learned;
+  Task task = Task::classes;
+  Preprocessing preprocessing;
+  std::vector<std::string> class_names;    ///< One for each output, or empty if not known.
+  std::vector<std::string> feature_names;  ///< One for each input, or empty if not known.
+};
+
+/// Reads the safetensors file of docs/model.md, or a PyTorch Geometric state_dict saved as one.
+Model load_model(const std::filesystem::path& path);
+/// Replaces `path` in one step: a failure leaves an earlier file whole.
+void save_model(const Model& model, const std::filesystem::path& path);
+
+enum class Device { automatic, cuda, cpu };
+enum class Projection { automatic, cublas, sparse };
+enum class Kernels { fused, staged };
+
+/// How to compute. Apart from `tf32`, these change results by rounding at most.
+struct Execution {
+  Device device = Device::automatic;
+  Projection projection = Projection::automatic;
+  Kernels kernels = Kernels::fused;
+  bool tf32 = false;  ///< Let cuBLAS round its inputs to TF32.
+  int threads = 0;    ///< CPU threads; 0 for OpenMP's default.
+};
+
+/// The hardware that did the work.
+struct DeviceInfo {
+  std::string kind;  ///< "cuda" or "cpu".
+  std::string name;
+  std::string fallback_reason;  ///< Why Device::automatic took the CPU; else empty.
+};
+
+struct Metrics {
+  Index nodes = 0;
+  double loss = 0.0;
+  double metric = 0.0;            ///< Accuracy, micro-F1 or R^2, by task.
+  std::optional<double> roc_auc;  ///< For two classes, if both occur.
+  std::optional<double> rmse;     ///< For regression.
+};
+
+struct PredictOptions {
+  Execution execution;
+  bool attention = false;   ///< Fill Prediction::graph and ::attention.
+  bool embeddings = false;  ///< Fill Prediction::embeddings.
+};
+
+/// Rows follow the order of the data set's nodes.
+struct Prediction {
+  DeviceInfo device;
+  Index outputs = 0;
+  std::vector<float> logits;  ///< [nodes, outputs]
+  /// The model's names for its outputs; the data's, or numbers, if it has none.
+  std::vector<std::string> class_names;
+  /// Task::classes: each node's true class as an index into `class_names`, or -1.
+  std::vector<Index> labels;
+  std::optional<Metrics> train, validation, test;  ///< Set for each split that has nodes.
+
+  Index embedding_width = 0;
+  std::vector<float> embeddings;  ///< [nodes, embedding_width]: the last hidden layer.
+
+  Csr graph;                                  ///< The edges attended over, after preprocessing.
+  std::vector<std::vector<float>> attention;  ///< For each layer, [edges of `graph`, heads].
+};
+
+/// Applies the model to any graph with the same features. Where both name their features or their
+/// classes, these are matched by name.
+Prediction predict(const Model& model, const Dataset& dataset, const PredictOptions& options = {});
+
+}  // namespace cugat

@@ -1,0 +1,118 @@
+// The arguments of the attention operations that a Backend runs.
+//
+// For a target i and each of its sources j, in every head:
+//
+//   logit_ij  = LeakyReLU(source_scores_j + target_scores_i + edge_scores_ij)
+//   weight_ij = softmax over j of logit_ij
+//   output_i  = sum over j of dropout(weight_ij) * values_j
+//
+// Every pointer addresses the back end's own memory and a dense row-major array. Per-edge arrays
+// follow the order in which the edges were given to Backend::plan. Outputs are overwritten and may
+// not overlap inputs. A target without edges gets zeros. Arrays that are 16-byte aligned, with a
+// width that fills whole 16-byte words, take the fastest path; any other is still correct.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cugat/graph.h"
+
+namespace cugat {
+
+/// How the arrays marked `T` are stored. Arithmetic is always fp32.
+enum class Precision { fp32, bf16, fp16 };
+
+constexpr std::size_t element_bytes(Precision precision) {
+  return precision == Precision::fp32 ? 4 : 2;
+}
+
+struct Shape {
+  Index heads = 1;
+  Index width = 1;  ///< Features in each head.
+  Precision precision = Precision::fp32;
+};
+
+/// Inverted dropout. The mask is a function of (*seed, site, row, column) alone: nothing is stored
+/// and every back end draws the same one.
+struct Dropout {
+  float rate = 0.0F;                    ///< From 0 to 1.
+  const std::uint64_t* seed = nullptr;  ///< Read as the operation runs, so a replay sees a new one.
+  std::uint32_t site = 0;               ///< Tells apart the masks drawn from one seed.
+};
+
+struct Scores {
+  const float* source = nullptr;  ///< [sources, heads]
+  const float* target = nullptr;  ///< [targets, heads]
+  const float* edge = nullptr;    ///< [edges, heads], optional.
+  float negative_slope = 0.2F;
+};
+
+struct ScoreGradients {
+  float* source = nullptr;  ///< [sources, heads]
+  float* target = nullptr;  ///< [targets, heads]
+  float* edge = nullptr;    ///< [edges, heads]; give it exactly when Scores::edge is given.
+};
+
+// ---- Fused: nothing is stored for each edge ----
+
+struct AttentionForward {
+  Shape shape;
+  Scores scores;
+  const void* values = nullptr;  ///< T [sources, heads, width]
+  Dropout dropout;
+  void* output = nullptr;  ///< T [targets, heads, width]
+  void* saved = nullptr;   ///< Backend::saved_bytes, for the backward pass; null if there is none.
+};
+
+struct AttentionBackward {
+  AttentionForward forward;           ///< As passed to the forward pass, which has run.
+  const void* grad_output = nullptr;  ///< T [targets, heads, width]
+  void* grad_values = nullptr;        ///< T [sources, heads, width]
+  ScoreGradients grad_scores;
+};
+
+// ---- Staged: one operation for each line of the formula ----
+
+struct EdgeLogitsForward {
+  Index heads = 1;
+  Scores scores;
+  float* logits = nullptr;  ///< [edges, heads]
+};
+
+struct EdgeLogitsBackward {
+  Index heads = 1;
+  Scores scores;
+  const float* grad_logits = nullptr;  ///< [edges, heads]
+  ScoreGradients grad_scores;
+};
+
+struct SoftmaxForward {
+  Index heads = 1;
+  const float* logits = nullptr;  ///< [edges, heads]
+  float* weights = nullptr;       ///< [edges, heads]; may be `logits` itself.
+};
+
+struct SoftmaxBackward {
+  Index heads = 1;
+  const float* weights = nullptr;       ///< [edges, heads]
+  const float* grad_weights = nullptr;  ///< [edges, heads]
+  float* grad_logits = nullptr;         ///< [edges, heads]; may be `grad_weights` itself.
+};
+
+struct AggregateForward {
+  Shape shape;
+  const float* weights = nullptr;  ///< [edges, heads], or [edges] if `heads_share_weights`.
+  bool heads_share_weights = false;
+  const void* values = nullptr;  ///< T [sources, heads, width]
+  Dropout dropout;
+  void* output = nullptr;  ///< T [targets, heads, width]
+};
+
+struct AggregateBackward {
+  AggregateForward forward;           ///< Its `output` is not used.
+  const void* grad_output = nullptr;  ///< T [targets, heads, width]
+  void* grad_values = nullptr;        ///< T [sources, heads, width]
+  float* grad_weights = nullptr;      ///< [edges, heads] even if heads share weights; optional.
+};
+
+}  // namespace cugat

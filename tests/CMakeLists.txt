@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(support)
+if(CUDAToolkit_FOUND)
+  add_subdirectory(emulator)
+endif()
+add_subdirectory(data)
+add_subdirectory(ops)
+add_subdirectory(model)
+add_subdirectory(cli)
