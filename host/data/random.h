@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "cugat/graph.h"
+
+namespace cugat {
+
+/// The same draws on every platform: the standard fixes the engine, but not its distributions.
+class PortableRandom {
+ public:
+  explicit PortableRandom(std::uint64_t seed) : engine_(seed) {}
+
+  Index below(std::size_t bound) { return static_cast<Index>(engine_() % bound); }
+  bool percent(Index chance) { return below(100) < chance; }
+
+  void shuffle(std::vector<Index>& values) {
+    for (std::size_t left = values.size(); left > 1; --left) {
+      std::swap(values[left - 1], values[below(left)]);
+    }
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+}  // namespace cugat

@@ -1,0 +1,96 @@
+#include "host/io/atomic_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "host/support/fail.h"
+
+namespace cugat {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail_to_write(const fs::path& path, int cause) {
+  fail("cannot write ", path.string(), ": ", std::generic_category().message(cause));
+}
+
+/// A pipe or a device, such as /dev/stdout, must not be replaced by a file.
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || path == "/dev/stdout" || path.parent_path() == "/dev/fd";
+}
+
+void write_to(const fs::path& file, const fs::path& shown,
+              const std::function<void(std::ostream&)>& write) {
+  std::ofstream stream;
+  stream.exceptions(std::ios::failbit | std::ios::badbit);
+  try {
+    stream.open(file, std::ios::binary | std::ios::app);
+    write(stream);
+    stream.close();
+  } catch (const std::ios::failure&) {
+    fail_to_write(shown, errno);
+  }
+}
+
+/// A new file that will take the place of another, or be removed.
+class Replacement {
+ public:
+  explicit Replacement(const fs::path& path) : shown_(path) {
+    std::error_code error;
+    target_ = fs::weakly_canonical(path, error);  // A link keeps pointing at the file.
+    if (error) fail_to_write(path, error.value());
+    if (path.empty()) fail("cannot write a file whose name is empty");
+    if (!path.has_filename() || fs::is_directory(target_, error)) fail_to_write(path, EISDIR);
+    if (access(target_.c_str(), W_OK) != 0 && errno != ENOENT) fail_to_write(path, errno);
+    for (int attempt = 0; descriptor_ < 0; ++attempt) {
+      path_ = target_.parent_path() / text(".cugat-", getpid(), '-', attempt, ".tmp");
+      descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      if (descriptor_ < 0 && errno != EEXIST) fail_to_write(path, errno);
+    }
+    const fs::file_status earlier = fs::status(target_, error);
+    if (fs::exists(earlier)) fs::permissions(path_, earlier.permissions(), error);
+  }
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement() {
+    close(descriptor_);
+    if (!path_.empty()) unlink(path_.c_str());
+  }
+
+  const fs::path& path() const { return path_; }
+
+  void commit() {
+    if (fsync(descriptor_) != 0 || rename(path_.c_str(), target_.c_str()) != 0) {
+      fail_to_write(shown_, errno);
+    }
+    path_.clear();
+  }
+
+ private:
+  fs::path shown_, target_, path_;
+  int descriptor_ = -1;
+};
+
+}  // namespace
+
+void write_atomically(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  if (is_stream(path)) return write_to(path, path, write);
+  Replacement replacement(path);
+  write_to(replacement.path(), path, write);
+  replacement.commit();
+}
+
+void check_writable(const fs::path& path) {
+  if (!is_stream(path)) {
+    const Replacement trial(path);
+  } else if (access(path.c_str(), W_OK) != 0) {
+    fail_to_write(path, errno);
+  }
+}
+
+}  // namespace cugat

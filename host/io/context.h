@@ -1,0 +1,22 @@
+#pragma once
+
+#include <new>
+#include <string>
+
+#include "host/support/fail.h"
+
+namespace cugat {
+
+/// Returns `action()`, and puts `name` in front of the message of any Error that it throws.
+template <class Action>
+auto naming(const std::string& name, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    fail(name, ": ", error.what());
+  } catch (const std::bad_alloc&) {
+    fail(name, ": not enough memory to read it");
+  }
+}
+
+}  // namespace cugat

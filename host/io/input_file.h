@@ -1,0 +1,59 @@
+// Reading files that may be compressed with gzip. The caller adds the file's name to errors.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+struct gzFile_s;
+
+namespace cugat {
+
+/// Throws Error if data expands past the limit.
+void check_expansion(std::uint64_t compressed, std::uint64_t expanded);
+
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+
+  /// Adds the next bytes to `buffer`. Returns false at the end of the file.
+  bool read_more(std::string& buffer);
+
+ private:
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::uint64_t expanded_ = 0;
+};
+
+std::string read_file(const std::filesystem::path& path);
+
+/// The lines of a UTF-8 file, without a byte-order mark, and ended by LF, CRLF or CR.
+class LineReader {
+ public:
+  explicit LineReader(const std::filesystem::path& path) : file_(path) {}
+
+  /// The next line, which lasts until the following call.
+  std::optional<std::string_view> next();
+
+  /// Of the latest line, from 1.
+  std::int64_t number() const { return number_; }
+
+ private:
+  bool refill();
+
+  InputFile file_;
+  std::string buffer_;
+  std::size_t start_ = 0;
+  std::int64_t number_ = 0;
+  bool after_return_ = false;
+};
+
+/// `path`, or else `path` with ".gz" added, if there is such a file.
+std::optional<std::filesystem::path> find_file(const std::filesystem::path& path);
+
+/// As find_file, but `path` if there is neither, so that opening it gives the error.
+std::filesystem::path plain_or_gzip(const std::filesystem::path& path);
+
+}  // namespace cugat

@@ -1,0 +1,44 @@
+// The limits on input that docs/data.md states.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "host/support/limits.h"
+
+namespace cugat {
+
+inline constexpr std::size_t kMaxLineBytes = 32 << 20;
+inline constexpr std::size_t kMaxColumns = 1 << 20;
+inline constexpr std::int64_t kMaxFeatures = 1 << 24;
+inline constexpr std::int64_t kMaxClasses = 1 << 16;
+inline constexpr std::size_t kMaxDimensions = 8;
+inline constexpr std::size_t kMaxJsonDepth = 32;
+inline constexpr std::size_t kMaxPickleInstructions = 1 << 26;
+inline constexpr std::uint64_t kMaxSafetensorsHeaderBytes = 100'000'000;
+inline constexpr std::int64_t kMaxDownloadBytes = 256 << 20;
+/// Compressed data may expand to kFreeExpansionBytes, or kMaxExpansion times if that is more.
+inline constexpr std::uint64_t kFreeExpansionBytes = 256 << 20;
+inline constexpr std::uint64_t kMaxExpansion = 500;
+
+/// Makes room for `more` elements. Throws Error if the memory is not there, since the system would
+/// grant it and kill the process later.
+template <class Container>
+void make_room(Container& container, std::size_t more) {
+  if (more <= container.capacity() - container.size()) return;
+  constexpr double kWorthAsking = 16 << 20;
+  const std::size_t added = std::max(more, container.size());
+  const double bytes = static_cast<double>(added) * sizeof(typename Container::value_type);
+  if (bytes > kWorthAsking) require_memory("the data", bytes, free_host_bytes());
+  container.reserve(container.size() + added);
+}
+
+template <class Container>
+void append(Container& container, typename Container::value_type value) {
+  make_room(container, 1);
+  container.push_back(std::move(value));
+}
+
+}  // namespace cugat

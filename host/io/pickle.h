@@ -1,0 +1,60 @@
+// Python's pickles, read as data: a call is recorded and never made.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "host/io/array.h"
+
+namespace cugat {
+
+/// The values of a binary pickle (protocols 2 to 5) of NumPy arrays, SciPy CSR matrices, lists and
+/// dictionaries. They lie in one table and refer to each other by position, so neither deep nesting
+/// nor a cycle leads to recursion. The accessors throw Error for a value of another kind.
+class Pickle {
+ public:
+  using Ref = std::uint32_t;
+
+  /// `bytes` must outlive this object.
+  explicit Pickle(std::string_view bytes);
+
+  Ref root() const { return root_; }
+
+  /// Whether the value is made by calling the class or function `name`, such as "csr_matrix".
+  bool is_call(Ref value, std::string_view name) const;
+
+  std::int64_t integer(Ref value) const;
+  std::span<const Ref> sequence(Ref value) const;
+  std::vector<std::pair<Ref, Ref>> entries(Ref dictionary) const;
+  Ref attribute(Ref object, std::string_view name) const;
+  Array array(Ref value) const;
+
+ private:
+  class Machine;
+
+  enum class Kind : std::uint8_t { other, integer, string, sequence, dictionary, global, call };
+
+  struct Value {
+    Kind kind = Kind::other;
+    Ref arguments = 0;  ///< Of a call.
+    Ref state = 0;      ///< Of a call. Value 0 is None.
+    std::int64_t integer = 0;
+    std::string_view text;   ///< A string, or the name of a global or of what a call calls.
+    std::vector<Ref> items;  ///< Elements; or keys and values in turn.
+  };
+
+  const Value& get(Ref value, Kind kind, std::string_view expected) const;
+  std::span<const Ref> tuple(Ref value, std::size_t least) const;
+  std::string_view string(Ref value) const;
+  std::string bytes(Ref value) const;
+  ElementType element_type(Ref dtype) const;
+  std::vector<std::int64_t> shape(Ref value) const;
+
+  std::vector<Value> values_{1};
+  Ref root_ = 0;
+};
+
+}  // namespace cugat

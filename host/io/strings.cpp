@@ -1,0 +1,92 @@
+#include "host/io/strings.h"
+
+#include <fast_float/fast_float.h>
+#include <utf8.h>
+
+#include <algorithm>
+#include <charconv>
+#include <iterator>
+
+#include "host/support/fail.h"
+
+namespace cugat {
+
+bool is_utf8(std::string_view bytes) { return utf8::is_valid(bytes.begin(), bytes.end()); }
+
+std::string_view trim(std::string_view value) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  const auto blank = [](char c) { return c == ' ' || c == '\t'; };
+  while (!value.empty() && (blank(value.front()) || value.starts_with(kNoBreakSpace))) {
+    value.remove_prefix(blank(value.front()) ? 1 : kNoBreakSpace.size());
+  }
+  while (!value.empty() && (blank(value.back()) || value.ends_with(kNoBreakSpace))) {
+    value.remove_suffix(blank(value.back()) ? 1 : kNoBreakSpace.size());
+  }
+  return value;
+}
+
+std::string lower(std::string_view value) {
+  std::string result(value);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+std::vector<std::string_view> split(std::string_view value, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t start = 0; start < value.size();) {
+    const std::size_t end = std::min(value.find_first_of(separators, start), value.size());
+    const std::string_view piece = trim(value.substr(start, end - start));
+    if (!piece.empty()) pieces.push_back(piece);
+    start = end + 1;
+  }
+  return pieces;
+}
+
+std::string quote(std::string_view value) {
+  constexpr std::size_t kLongest = 60;
+  // The spaces complete a character that the cut left open, which replace_invalid would refuse.
+  const std::string padded = std::string(value.substr(0, kLongest)) + "    ";
+  std::string shown;
+  utf8::replace_invalid(padded.begin(), padded.end(), std::back_inserter(shown), '?');
+  shown.resize(shown.size() - 4);
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return "'" + shown + (value.size() > kLongest ? "...'" : "'");
+}
+
+std::string quote_list(std::span<const std::string> values) {
+  const std::size_t shown = std::min<std::size_t>(values.size(), 8);
+  std::string list;
+  for (std::size_t i = 0; i < shown; ++i) list += (i == 0 ? "" : ", ") + quote(values[i]);
+  return shown == values.size() ? list : text(list, " and ", values.size() - shown, " more");
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return text(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string_view without_zero_fraction(std::string_view value) {
+  const std::size_t mark = value.find_last_not_of('0');
+  if (mark == std::string_view::npos || mark + 1 == value.size()) return value;
+  if (value[mark] != '.' && value.substr(mark) != ",0") return value;
+  return parse_integer(value.substr(0, mark)) ? value.substr(0, mark) : value;
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view value) {
+  std::int64_t number = 0;
+  const char* last = value.data() + value.size();
+  const auto [end, error] = std::from_chars(value.data(), last, number);
+  return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
+}
+
+std::optional<double> parse_number(std::string_view value, char decimal_mark) {
+  if (value.starts_with('+') && !value.starts_with("+-")) value.remove_prefix(1);
+  double number = 0;
+  const char* last = value.data() + value.size();
+  const fast_float::parse_options format(fast_float::chars_format::general, decimal_mark);
+  const auto [end, error] = fast_float::from_chars_advanced(value.data(), last, number, format);
+  return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace cugat

@@ -1,0 +1,40 @@
+// Small operations on text from files.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cugat {
+
+bool is_utf8(std::string_view bytes);
+
+/// Without the spaces, tabs and no-break spaces at either end.
+std::string_view trim(std::string_view value);
+
+/// With A to Z in lower case.
+std::string lower(std::string_view value);
+
+/// The trimmed, non-empty pieces between any of `separators`.
+std::vector<std::string_view> split(std::string_view value, std::string_view separators);
+
+/// For a message: in quotes, cut short, on one line, and valid UTF-8.
+std::string quote(std::string_view value);
+
+/// The first few, each quoted, as in "'a', 'b' and 3 more".
+std::string quote_list(std::span<const std::string> values);
+
+/// Such as "1 node" or "2 nodes".
+std::string counted(std::int64_t count, std::string_view noun);
+
+/// "2746" for "2746.0", which is how pandas writes a whole number; anything else as it is.
+std::string_view without_zero_fraction(std::string_view value);
+
+// These read the whole of `value`, or nothing.
+std::optional<std::int64_t> parse_integer(std::string_view value);
+std::optional<double> parse_number(std::string_view value, char decimal_mark = '.');
+
+}  // namespace cugat
