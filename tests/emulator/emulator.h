@@ -1,0 +1,55 @@
+// What tests can set and observe on the emulated device.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace cugat::emulator {
+
+/// The order in which blocks, warps, lanes and the branches of a graph take their turns.
+enum class Schedule { forward, reversed, random };
+
+struct Settings {
+  Schedule schedule = Schedule::random;
+  std::uint32_t seed = 1;
+  /// cudaMalloc refuses to go past it. Starts as $CUGAT_EMULATED_MEMORY, if that is set.
+  std::size_t total_memory = std::size_t{8} << 30;
+  /// Host memory counts as device memory, and work runs as soon as it is submitted, so that arrays
+  /// which the emulator did not allocate can be used. Starts on if $CUGAT_EMULATED_UNIFIED is set.
+  bool unified_memory = false;
+};
+
+Settings settings();
+/// Work that is still queued runs under the new settings.
+void configure(const Settings& settings);
+
+/// Applies settings until it is destroyed.
+class ScopedSettings {
+ public:
+  explicit ScopedSettings(const Settings& scoped) { configure(scoped); }
+  ScopedSettings(const ScopedSettings&) = delete;
+  ScopedSettings& operator=(const ScopedSettings&) = delete;
+  ~ScopedSettings() { configure(previous_); }
+
+ private:
+  Settings previous_ = settings();
+};
+
+/// Totals since the process began. Captured work counts each time its graph is launched.
+struct Counters {
+  std::int64_t launches = 0;  ///< Kernels; a cuBLAS or cuSPARSE operation is one.
+  std::int64_t copies = 0;
+  std::int64_t memsets = 0;
+  std::int64_t graph_launches = 0;
+  std::int64_t allocations = 0;
+  std::int64_t synchronizations = 0;
+};
+
+Counters counters();
+
+/// The first rule broken since the last call, or "". It was also printed to standard error. A fault
+/// in running work makes every later call fail, as on a GPU, until it is taken here.
+std::string take_fault();
+
+}  // namespace cugat::emulator
