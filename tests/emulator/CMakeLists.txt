@@ -46,3 +46,8 @@ if(CUGAT_CUDA_SOURCES)
   cugat_emulate(cugat_cuda_emulated ${CUGAT_CUDA_SOURCES})
   target_link_libraries(cugat_cuda_emulated PUBLIC cugat_core)
 endif()
+
+add_executable(cugat-emulator-tests kernel_test.cpp library_test.cpp runtime_test.cpp)
+target_compile_options(cugat-emulator-tests PRIVATE -fno-strict-aliasing)
+target_link_libraries(cugat-emulator-tests PRIVATE cugat_emulator cugat_test_support)
+gtest_discover_tests(cugat-emulator-tests DISCOVERY_MODE PRE_TEST)
