@@ -1,1 +1,51 @@
-add_library(cugat_core STATIC ../host/support/limits.cpp ../host/graph/check.cpp ../host/graph/convert.cpp)
+# cugat_core: what every back end shares, and the CPU back end.
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+add_library(
+  cugat_core STATIC
+  ../host/support/limits.cpp ../host/graph/check.cpp ../host/graph/convert.cpp
+  ../host/backend/checked_ops.cpp ../host/backend/plan.cpp
+  cpu/backend.cpp cpu/context.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/graph_setup.cpp cpu/half.cpp
+  cpu/plan.cpp)
+target_link_libraries(cugat_core PRIVATE OpenMP::OpenMP_CXX)
+
+# Compiles the CPU kernels for one instruction set, into the namespace of that name.
+function(cugat_cpu_kernels isa)
+  add_library(
+    cugat_cpu_${isa} OBJECT
+    cpu/attention_forward.cpp cpu/attention_backward.cpp cpu/edge_logits.cpp cpu/softmax.cpp
+    cpu/aggregate.cpp cpu/project_sparse.cpp cpu/project_dense.cpp cpu/multiply.cpp cpu/scores.cpp
+    cpu/activate.cpp cpu/loss.cpp cpu/adam.cpp cpu/kernels.cpp)
+  target_compile_definitions(cugat_cpu_${isa} PRIVATE CUGAT_ISA=${isa} CUGAT_ISA_NAME="${isa}")
+  target_compile_options(cugat_cpu_${isa} PRIVATE ${ARGN} -fopenmp-simd -fno-math-errno
+                                                  -ffp-contract=fast)
+  target_sources(cugat_core PRIVATE $<TARGET_OBJECTS:cugat_cpu_${isa}>)
+endfunction()
+
+cugat_cpu_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  cugat_cpu_kernels(avx2 -mavx2 -mfma)
+  cugat_cpu_kernels(avx512 -mavx512f -mavx512vl -mavx512dq -mfma)
+endif()
+
+# cugat_cuda: the CUDA back end. The tests build the same sources for the emulated device.
+set(attention_sources attention_forward.cu attention_backward.cu edge_logits.cu softmax.cu
+                      aggregate.cu plan.cu backend.cpp)
+set(model_sources graph_setup.cu project_sparse.cu project_dense.cu scores.cu activate.cu loss.cu
+                  adam.cu multiply.cpp capture.cpp engine.cpp)
+set(sources ${attention_sources})
+if(NOT SKBUILD) # Under PyTorch only attention is ours, so the wheel needs no cuBLAS or cuSPARSE.
+  list(APPEND sources ${model_sources})
+endif()
+list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/cuda/)
+set(CUGAT_CUDA_SOURCES ${sources} CACHE INTERNAL "")
+
+if(CUGAT_NVCC)
+  add_library(cugat_cuda STATIC ${CUGAT_CUDA_SOURCES})
+  target_link_libraries(cugat_cuda PUBLIC CUDA::cudart_static)
+  if(NOT SKBUILD)
+    target_link_libraries(cugat_cuda PUBLIC CUDA::cublas CUDA::cusparse)
+  endif()
+else()
+  add_library(cugat_cuda STATIC cuda/absent.cpp)
+endif()
+target_link_libraries(cugat_cuda PUBLIC cugat_core)

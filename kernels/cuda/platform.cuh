@@ -18,7 +18,7 @@ namespace cugat::cuda {
 template <class... Parameters, class... Arguments>
 cudaError_t launch_kernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, cudaStream_t stream,
                           const Arguments&... arguments) {
-  kernel<<<grid, block, 0, stream> > >(arguments...);
+  kernel<<<grid, block, 0, stream>>>(arguments...);
   return cudaGetLastError();
 }
 

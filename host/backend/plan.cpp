@@ -1,0 +1,93 @@
+#include "host/backend/device_backend.h"
+#include "host/graph/check.h"
+#include "host/support/fail.h"
+#include "host/support/limits.h"
+
+namespace cugat {
+namespace {
+
+struct PlanStorage {
+  std::shared_ptr<const Topology> topology;
+  Work incoming;
+  Work outgoing;
+};
+
+Rows rows_of(const Adjacency& adjacency, const Work& work) {
+  return {adjacency.neighbours.data(), adjacency.edge_ids.data(), work.list};
+}
+
+template <class View>
+Index checked_edges(const View& graph) {
+  checked_index(graph.sources, "sources");
+  checked_index(graph.targets, "targets");
+  return checked_index(graph.edges, "edges");
+}
+
+}  // namespace
+
+const GraphPlan::Data& GraphPlan::data() const {
+  if (!data_) fail("the graph plan is empty; build it with Backend::plan");
+  return *data_;
+}
+Index GraphPlan::sources() const { return data().view.sources; }
+Index GraphPlan::targets() const { return data().view.targets; }
+Index GraphPlan::edges() const { return data().view.edges; }
+
+void DeviceBackend::check_range(const Index* indices, Index count, Index limit, const char* role) {
+  if (count == 0) return;
+  if (indices == nullptr) fail("the graph has ", count, " edges, but its ", role, "s are null");
+  const Index edge = find_outside(indices, count, limit);
+  if (edge < count) fail_index(role, edge, download(indices + edge, 1).front(), limit);
+}
+
+GraphPlan DeviceBackend::plan(const CooView& graph) {
+  const Index edges = checked_edges(graph);
+  check_range(graph.edge_sources, edges, graph.sources, "source");
+  check_range(graph.edge_targets, edges, graph.targets, "target");
+  Adjacency incoming = group(graph.targets, edges, graph.edge_targets, graph.edge_sources, nullptr);
+  incoming.columns = graph.sources;
+  return plan_prefix(make_topology(std::move(incoming), true), graph.targets, graph.sources);
+}
+
+GraphPlan DeviceBackend::plan(const CsrView& graph) {
+  const Index edges = checked_edges(graph);
+  if (graph.row_offsets == nullptr) fail("the graph's row offsets are null");
+  const auto offsets = download(graph.row_offsets, static_cast<std::size_t>(graph.targets) + 1);
+  check_offsets(offsets, edges);
+  check_range(graph.edge_sources, edges, graph.sources, "source");
+  Adjacency incoming{graph.sources, upload(offsets), allocate<Index>(edges)};
+  copy_on_device(incoming.neighbours.data(), graph.edge_sources, edges * sizeof(Index));
+  return plan_prefix(make_topology(std::move(incoming), true), graph.targets, graph.sources);
+}
+
+std::shared_ptr<const Topology> DeviceBackend::make_topology(Adjacency incoming, bool transpose) {
+  auto topology = std::make_shared<Topology>();
+  if (transpose) {
+    const Buffer<Index> targets = entry_rows(incoming);
+    topology->outgoing = group(incoming.columns, incoming.entries(), incoming.neighbours.data(),
+                               targets.data(), incoming.edge_ids.data());
+    topology->outgoing->columns = incoming.rows();
+  }
+  topology->incoming = std::move(incoming);
+  return topology;
+}
+
+GraphPlan DeviceBackend::plan_prefix(const std::shared_ptr<const Topology>& topology, Index targets,
+                                     Index sources) {
+  const Adjacency& incoming = topology->incoming;
+  auto storage = std::make_shared<PlanStorage>();
+  storage->topology = topology;
+  storage->incoming = divide(incoming, targets, incoming.columns);
+  GraphView view{.sources = sources,
+                 .targets = targets,
+                 .edges = download(incoming.row_offsets.data() + targets, 1).front(),
+                 .incoming = rows_of(incoming, storage->incoming)};
+  if (topology->outgoing) {
+    storage->outgoing = divide(*topology->outgoing, sources, targets);
+    view.outgoing = rows_of(*topology->outgoing, storage->outgoing);
+  }
+  synchronize();
+  return GraphPlan(std::make_shared<GraphPlan::Data>(GraphPlan::Data{view, on_cpu(), storage}));
+}
+
+}  // namespace cugat

@@ -1,0 +1,59 @@
+// The operations over a graph's edges, as a back end receives them.
+#pragma once
+
+#include <cmath>
+#include <variant>
+
+#include "cugat/ops.h"
+#include "kernels/common/dropout.h"
+
+namespace cugat {
+
+enum class Activation { none, elu, relu };
+
+/// What a model does to a layer's aggregated output, in fp32:
+///   activated = dropout(activation(output + bias + residual))
+/// The dropout is that of the next layer's input.
+struct Epilogue {
+  float* activated = nullptr;       ///< [targets, heads * width]; null for no epilogue.
+  const float* bias = nullptr;      ///< [heads * width]
+  const float* residual = nullptr;  ///< [targets, heads * width], optional.
+  Activation activation = Activation::none;
+  Dropout dropout;
+  /// Backward: the gradient of `activated` on entry, and of the output on return.
+  float* gradient = nullptr;
+};
+
+/// With an epilogue and no backward pass to come, `output` may be null.
+struct Attend {
+  AttentionForward args;
+  Epilogue epilogue;
+};
+
+/// With an epilogue, `grad_output` must be Epilogue::gradient.
+struct AttendBackward {
+  AttentionBackward args;
+  Epilogue epilogue;
+};
+
+using GraphOp = std::variant<Attend, AttendBackward, EdgeLogitsForward, EdgeLogitsBackward,
+                             SoftmaxForward, SoftmaxBackward, AggregateForward, AggregateBackward>;
+
+/// Where a running maximum starts. It is finite, because -inf minus -inf is NaN.
+inline constexpr float kLowestLogit = -3.402823466e38F;
+
+/// LeakyReLU's derivative, which is also the factor that it applies. `Real` may be a SIMD vector.
+template <class Real>
+CUGAT_PORTABLE Real leaky_slope(Real score, float negative_slope) {
+  return score > 0.0F ? Real{} + 1.0F : Real{} + negative_slope;
+}
+
+/// An activation's derivative, from its result.
+template <class Real>
+CUGAT_PORTABLE Real activation_slope(Activation activation, Real result) {
+  const Real one = Real{} + 1.0F;
+  if (activation == Activation::none) return one;
+  return result > 0.0F ? one : activation == Activation::elu ? result + 1.0F : Real{};
+}
+
+}  // namespace cugat

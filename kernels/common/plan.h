@@ -1,0 +1,61 @@
+// What a kernel sees of a GraphPlan.
+#pragma once
+
+#include <memory>
+
+#include "cugat/backend.h"
+#include "kernels/common/portable.h"
+
+namespace cugat {
+
+/// Entries [begin, end) of one row. One 16-byte load tells a thread all that it has to do.
+struct alignas(16) WorkItem {
+  static constexpr Index kWholeRow = -1;
+
+  Index row;
+  Index begin;
+  Index end;
+  Index partial;  ///< Where a piece of a split row leaves its result, or kWholeRow.
+};
+
+/// The division of rows among a GPU's blocks or a CPU's threads. Every row is in it, empty or not.
+struct WorkList {
+  /// GPU, heaviest first: `chunks` items that each take a block, of which the first `partials` are
+  /// pieces of split rows; `packed` short rows that each take a lane group; and `split_rows` items
+  /// whose [begin, end) are the partials to merge. CPU: `packed` rows in their own order.
+  const WorkItem* items = nullptr;
+  Index chunks = 0;
+  Index partials = 0;
+  Index packed = 0;
+  Index split_rows = 0;
+  int block_threads = 0;  ///< GPU only.
+
+  /// CPU only: task t takes rows [task_rows[t], task_rows[t + 1]); tasks have about equal edges.
+  const Index* task_rows = nullptr;
+  Index tasks = 0;
+};
+
+/// One direction of a graph.
+struct Rows {
+  const Index* neighbours = nullptr;  ///< The node at the other end of each entry.
+  const Index* edge_ids = nullptr;    ///< Each entry's number as an edge; null if they are equal.
+  WorkList work;
+
+  CUGAT_PORTABLE Index edge(Index entry) const { return edge_ids ? edge_ids[entry] : entry; }
+};
+
+struct GraphView {
+  Index sources = 0;
+  Index targets = 0;
+  Index edges = 0;
+  Rows incoming;  ///< A row for each target.
+  Rows outgoing;  ///< A row for each source: the transpose.
+};
+
+struct GraphPlan::Data {
+  GraphView view;
+  bool on_cpu = false;
+  std::shared_ptr<const void> storage;  ///< Keeps alive what `view` points to.
+};
+
+}  // namespace cugat

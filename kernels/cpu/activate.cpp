@@ -1,0 +1,20 @@
+// A layer's epilogue as an operation of its own.
+#include "kernels/cpu/epilogue.h"
+#include "kernels/cpu/rows.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+
+void run(const Context& context, const Activate& op) {
+  const DropoutMask mask(op.epilogue.dropout);
+  map_rows(context, op.rows, 1, op.columns, [=](const auto& strip, Index row) {
+    apply_epilogue(op.epilogue, mask, strip, row, strip.load(op.input, row));
+  });
+}
+
+void run(const Context& context, const ActivateBackward& op) {
+  const DropoutMask mask(op.epilogue.dropout);
+  map_rows(context, op.rows, 1, op.columns,
+           [=](const auto& strip, Index row) { undo_epilogue(op.epilogue, mask, strip, row); });
+}
+
+}  // namespace cugat::cpu::CUGAT_ISA

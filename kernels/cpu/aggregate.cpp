@@ -1,0 +1,48 @@
+// Staged attention, step 3. Backward is the same gather over the transpose.
+#include "kernels/cpu/rows.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+namespace {
+
+struct GatherRow {
+  AggregateForward forward;
+  Rows rows;
+  const void* gathered;  ///< [neighbours, heads, width]
+  void* sums;            ///< [rows, heads, width]
+  float* grad_weights;   ///< [edges, heads], optional.
+  DropoutMask mask{forward.dropout};
+
+  template <int N>
+  CUGAT_PORTABLE void operator()(const Strip<N>& strip, const WorkItem& item) const {
+    const auto add = [&](Block<N>& sum, Index entry) {
+      strip.prefetch(gathered, upcoming(rows, entry));
+      const Index edge = rows.edge(entry);
+      const Floats factors = dropout_factors(mask, edge, strip.head());
+      const Floats weights = forward.heads_share_weights ? Floats{} + forward.weights[edge]
+                                                         : strip.load_heads(forward.weights, edge);
+      const Block<N> block = strip.load(gathered, rows.neighbours[entry]);
+      sum += block * strip.spread(weights * factors);
+      if (grad_weights != nullptr) {
+        strip.sum_into(grad_weights, edge,
+                       factors * strip.head_sums(block * strip.load(forward.values, item.row)));
+      }
+    };
+    strip.store(sums, item.row, sum_entries<Block<N>>(item, add));
+  }
+};
+
+void gather(const Context& context, const GatherRow& row) {
+  for_each_row(context, row.rows, row.forward.shape.heads, row.forward.shape.width, row);
+}
+
+}  // namespace
+
+void run(const Context& context, const GraphView& graph, const AggregateForward& op) {
+  gather(context, {op, graph.incoming, op.values, op.output, nullptr});
+}
+
+void run(const Context& context, const GraphView& graph, const AggregateBackward& op) {
+  gather(context, {op.forward, graph.outgoing, op.grad_output, op.grad_values, op.grad_weights});
+}
+
+}  // namespace cugat::cpu::CUGAT_ISA

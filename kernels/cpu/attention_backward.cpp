@@ -1,0 +1,113 @@
+// Fused attention, backward. The gather sums weight x slope x mask x gradient as a vector, so a row
+// takes one dot product with its values, not one for each edge.
+#include "kernels/cpu/epilogue.h"
+#include "kernels/cpu/rows.h"
+#include "kernels/cpu/workspace.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+namespace {
+
+/// The rows of the target terms, which lie side by side for the gather.
+enum Term { kScore, kHighest, kNormalizer, kBaseline };
+
+CUGAT_PORTABLE std::int64_t term_row(Index target, Term term) {
+  return target * kTargetTerms + term;
+}
+
+struct PrepareTarget {
+  AttentionBackward args;
+  Epilogue epilogue;
+  Saved saved;
+  float* terms;
+  DropoutMask next_mask{epilogue.dropout};
+
+  template <int N>
+  CUGAT_PORTABLE void operator()(const Strip<N>& strip, Index target) const {
+    const Block<N> gradient = epilogue.activated != nullptr
+                                  ? undo_epilogue(epilogue, next_mask, strip, target)
+                                  : strip.load(args.grad_output, target);
+    const auto copy = [&](Term term, const float* from) {
+      strip.store_heads(terms, term_row(target, term), strip.load_heads(from, target));
+    };
+    copy(kScore, args.forward.scores.target);
+    copy(kHighest, saved.highest);
+    copy(kNormalizer, saved.normalizer);
+    strip.sum_into(terms, term_row(target, kBaseline),
+                   strip.head_sums(gradient * strip.load(args.forward.output, target)));
+    strip.sum_into(args.grad_scores.target, target,
+                   strip.head_sums(gradient * strip.load(saved.sensitivity, target)));
+  }
+};
+
+template <int N>
+struct Sums {
+  Floats baselines;
+  Block<N> gradients;
+  Block<N> sloped_gradients;
+
+  CUGAT_PORTABLE void operator+=(const Sums& other) {
+    baselines += other.baselines;
+    gradients += other.gradients;
+    sloped_gradients += other.sloped_gradients;
+  }
+};
+
+struct GatherSource {
+  AttentionBackward args;
+  Rows rows;
+  const float* terms;
+  DropoutMask mask{args.forward.dropout};
+
+  template <int N>
+  CUGAT_PORTABLE void operator()(const Strip<N>& strip, const WorkItem& item) const {
+    const Scores& scores = args.forward.scores;
+    const Floats own = strip.load_heads(scores.source, item.row);
+    const auto dot_values = [&](const Block<N>& block) {
+      return strip.head_sums(block * strip.load(args.forward.values, item.row));
+    };
+
+    const auto sums = sum_entries<Sums<N>>(item, [&](Sums<N>& sum, Index entry) {
+      const Index next = upcoming(rows, entry);
+      strip.prefetch(args.grad_output, next);
+      __builtin_prefetch(terms + term_row(next, kScore) * strip.heads() + strip.head());
+      __builtin_prefetch(terms + term_row(next, kBaseline) * strip.heads() + strip.head());
+      const Index target = rows.neighbours[entry];
+      const auto term = [&](Term which) {
+        return strip.load_heads(terms, term_row(target, which));
+      };
+      const Floats score = edge_score(strip, own, term(kScore), scores, rows, entry);
+      const Floats slope = leaky_slope(score, scores.negative_slope);
+      const Floats weight =
+          exp(leaky_relu(score, scores.negative_slope) - term(kHighest)) * term(kNormalizer);
+      const Floats kept =
+          mask.active() ? weight * dropout_factors(mask, rows.edge(entry), strip.head()) : weight;
+      const Block<N> gradient = strip.load(args.grad_output, target);
+      const Floats baseline = weight * slope * term(kBaseline);
+      sum.baselines += baseline;
+      sum.gradients += gradient * strip.spread(kept);
+      sum.sloped_gradients += gradient * strip.spread(kept * slope);
+      if (scores.edge != nullptr) {
+        strip.sum_into(args.grad_scores.edge, rows.edge(entry), kept * slope * dot_values(gradient),
+                       -baseline);
+      }
+    });
+
+    strip.store(args.grad_values, item.row, sums.gradients);
+    strip.sum_into(args.grad_scores.source, item.row, dot_values(sums.sloped_gradients),
+                   -sums.baselines);
+  }
+};
+
+}  // namespace
+
+void run(const Context& context, const GraphView& graph, const AttendBackward& op) {
+  const Shape& shape = op.args.forward.shape;
+  const Saved saved(op.args.forward.saved, graph.targets, shape);
+  auto* terms = reinterpret_cast<float*>(context.workspace);
+  map_rows(context, graph.targets, shape.heads, shape.width,
+           PrepareTarget{op.args, op.epilogue, saved, terms});
+  for_each_row(context, graph.outgoing, shape.heads, shape.width,
+               GatherSource{op.args, graph.outgoing, terms});
+}
+
+}  // namespace cugat::cpu::CUGAT_ISA

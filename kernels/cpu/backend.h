@@ -1,0 +1,41 @@
+#pragma once
+
+#include "host/backend/device_backend.h"
+#include "kernels/cpu/dispatch.h"
+
+namespace cugat::cpu {
+
+/// The heap, with huge pages for large blocks.
+Memory host_memory();
+
+class CpuBackend final : public DeviceBackend {
+ public:
+  explicit CpuBackend(const CpuOptions& options);
+
+  int threads() const { return threads_; }
+  const InstructionSet& instruction_set() const { return instruction_set_; }
+
+  std::string name() const override;
+  void synchronize() override {}
+  void copy_to_device(void* device, const void* host, std::size_t bytes) override;
+  void copy_to_host(void* host, const void* device, std::size_t bytes) override;
+  void copy_on_device(void* to, const void* from, std::size_t bytes) override;
+  std::size_t workspace_bytes(const GraphPlan& graph, const Shape& shape) const override;
+  std::size_t saved_bytes(Index targets, const Shape& shape) const override;
+  void enqueue(const GraphView& graph, const GraphOp& op, std::byte* workspace) override;
+  bool on_cpu() const override { return true; }
+  std::size_t free_bytes() const override;
+
+  // In plan.cpp.
+  Adjacency group(Index rows, Index entries, const Index* entry_rows, const Index* neighbours,
+                  const Index* edge_ids) override;
+  Buffer<Index> entry_rows(const Adjacency& adjacency) override;
+  Work divide(const Adjacency& adjacency, Index rows, Index columns) override;
+  Index find_outside(const Index* indices, Index count, Index limit) override;
+
+ private:
+  int threads_;
+  const InstructionSet& instruction_set_;
+};
+
+}  // namespace cugat::cpu

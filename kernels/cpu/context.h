@@ -1,0 +1,38 @@
+// What the CPU kernels are given, and their threads.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/common/model_ops.h"
+
+namespace cugat::cpu {
+
+struct Context {
+  int threads = 1;
+  std::byte* workspace = nullptr;
+};
+
+void run_tasks(int threads, Index tasks, void (*function)(const void*, Index), const void* closure);
+
+/// Calls function(0) to function(tasks - 1), on any thread and with subnormal numbers taken as
+/// zero. How work is cut into tasks never depends on the threads, so results do not either.
+template <class Function>
+CUGAT_PORTABLE void for_each_task(const Context& context, Index tasks, const Function& function) {
+  // Inlining all of a task keeps its vectors in registers.
+  const auto call = [](const void* closure, Index task) __attribute__((flatten)) {
+    (*static_cast<const Function*>(closure))(task);
+  };
+  run_tasks(context.threads, tasks, call, &function);
+}
+
+/// Calls function(begin, end) on ranges of `grain` that cover [0, count).
+template <class Count, class Function>
+CUGAT_PORTABLE void for_each_range(const Context& context, Count count, Count grain,
+                                   const Function& function) {
+  for_each_task(context, static_cast<Index>(ceil_div(count, grain)), [&](Index task) {
+    const Count begin = task * grain;
+    function(begin, begin + smaller(grain, count - begin));
+  });
+}
+
+}  // namespace cugat::cpu

@@ -1,0 +1,27 @@
+// The choice among the builds of the kernels for different instruction sets.
+#pragma once
+
+#include "kernels/cpu/context.h"
+
+namespace cugat::cpu {
+
+struct InstructionSet {
+  const char* name;
+  void (*run_on_graph)(const Context&, const GraphView&, const GraphOp&);
+  void (*run)(const Context&, const ModelOp&);
+};
+
+namespace baseline {
+extern const InstructionSet kInstructionSet;
+}
+namespace avx2 {
+extern const InstructionSet kInstructionSet;
+}
+namespace avx512 {
+extern const InstructionSet kInstructionSet;
+}
+
+/// The widest that this CPU has, or the one that $CUGAT_CPU_ISA names if the CPU has that.
+const InstructionSet& choose_instruction_set();
+
+}  // namespace cugat::cpu

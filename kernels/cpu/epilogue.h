@@ -1,0 +1,34 @@
+// Bias, residual, activation and dropout on one strip, forward and backward.
+#pragma once
+
+#include "kernels/common/graph_ops.h"
+#include "kernels/cpu/strip.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+
+template <int N>
+CUGAT_PORTABLE void apply_epilogue(const Epilogue& epilogue, const DropoutMask& mask,
+                                   const Strip<N>& strip, Index row, Block<N> block) {
+  if (epilogue.bias != nullptr) block += strip.load(epilogue.bias);
+  if (epilogue.residual != nullptr) block += strip.load(epilogue.residual, row);
+  if (epilogue.activation == Activation::elu) {
+    block = Block<N>::of([&](int i) { return block[i] < 0.0F ? expm1(block[i]) : block[i]; });
+  } else if (epilogue.activation == Activation::relu) {
+    block = Block<N>::of([&](int i) { return block[i] < 0.0F ? Floats{} : block[i]; });
+  }
+  strip.store(epilogue.activated, row, strip.dropped(block, mask, row));
+}
+
+/// Turns the gradient in place into that of the layer's output, and returns it.
+template <int N>
+CUGAT_PORTABLE Block<N> undo_epilogue(const Epilogue& epilogue, const DropoutMask& mask,
+                                      const Strip<N>& strip, Index row) {
+  const Block<N> result = strip.load(epilogue.activated, row) * (1.0F - epilogue.dropout.rate);
+  const Block<N> gradient =
+      strip.dropped(strip.load(epilogue.gradient, row), mask, row) *
+      Block<N>::of([&](int i) { return activation_slope(epilogue.activation, result[i]); });
+  strip.store(epilogue.gradient, row, gradient);
+  return gradient;
+}
+
+}  // namespace cugat::cpu::CUGAT_ISA

@@ -1,0 +1,98 @@
+// Dense products, blocked for registers. A BLAS would tie the order of the sums to its number of
+// threads, and a seed must give the same bits alone and beside other runs.
+#include "kernels/cpu/rows.h"
+#include "kernels/cpu/workspace.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+namespace {
+
+constexpr Index kDepthBlock = 128;  // A strip of `right` this deep stays in L1.
+
+struct Range {
+  Index begin;
+  Index end;
+};
+
+/// kRows rows of one strip of the product. `right` is not transposed.
+template <int kRows, int N>
+CUGAT_PORTABLE void multiply_tile(const Multiply& op, const Strip<N>& strip, Index row, Range depth,
+                                  bool accumulate) {
+  const std::int64_t row_stride = op.transpose_left ? 1 : op.depth;
+  const std::int64_t depth_stride = op.transpose_left ? op.rows : 1;
+  const float* left = op.left + row * row_stride + depth.begin * depth_stride;
+  Block<N> sums[kRows] = {};
+  for (Index k = depth.begin; k < depth.end; ++k, left += depth_stride) {
+    const Block<N> right = strip.load(op.right, k);
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i) sums[i] += right * left[i * row_stride];
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; ++i) {
+    if (accumulate) sums[i] += strip.load(op.product, row + i);
+    strip.store(op.product, row + i, sums[i]);
+  }
+}
+
+CUGAT_PORTABLE void multiply_block(const Multiply op, Range rows, Range depth) {
+  for (Index begin = depth.begin; begin < depth.end;) {
+    const Range block{begin, begin + smaller(kDepthBlock, depth.end - begin)};
+    const bool accumulate = op.accumulate || begin > depth.begin;
+    for_each_strip(1, op.columns, [&]<int N>(const Strip<N>& strip) {
+      constexpr int kRows = smaller(8, (kLanes == 16 ? 16 : 8) / N);  // Half the registers.
+      Index row = rows.begin;
+      for (; rows.end - row >= kRows; row += kRows) {
+        multiply_tile<kRows>(op, strip, row, block, accumulate);
+      }
+      for (; row < rows.end; ++row) multiply_tile<1>(op, strip, row, block, accumulate);
+    });
+    begin = block.end;
+  }
+}
+
+/// A weight's gradient: few results, each summed over every node.
+void multiply_deep(const Context& context, const Multiply& op, Index most_slabs) {
+  const std::int64_t results = std::int64_t{op.rows} * op.columns;
+  const Index grain = slab_rows(op.depth, most_slabs);
+  auto* partials = reinterpret_cast<float*>(context.workspace);
+  for_each_range(context, op.depth, grain, [&](Index begin, Index end) {
+    Multiply slab = op;
+    slab.product = partials + begin / grain * results;
+    multiply_block(slab, {0, op.rows}, {begin, end});
+  });
+  map_rows(context, op.rows, 1, op.columns, [=](const auto& strip, Index row) {
+    auto sum = strip.load(partials, row);
+    for (Index slab = 1; slab < ceil_div(op.depth, grain); ++slab) {
+      sum += strip.load(partials + slab * results, row);
+    }
+    strip.store(op.product, row, sum);
+  });
+}
+
+/// `right`, which is a weight and so small, stored the plain way round in the workspace.
+const float* untranspose_right(const Context& context, const Multiply& op) {
+  auto* plain = reinterpret_cast<float*>(context.workspace);
+  for_each_range(context, op.depth, 16, [&](Index begin, Index end) {
+    for (std::int64_t column = 0; column < op.columns; ++column) {
+      for (std::int64_t k = begin; k < end; ++k) {
+        plain[k * op.columns + column] = op.right[column * op.depth + k];
+      }
+    }
+  });
+  return plain;
+}
+
+}  // namespace
+
+void run(const Context& context, const Multiply& op) {
+  const auto slabs = static_cast<Index>(
+      smaller<std::int64_t>(kMostSlabs, kMostPartialProducts / op.rows / op.columns));
+  if (op.transpose_left && !op.transpose_right && !op.accumulate && slabs >= 32) {
+    return multiply_deep(context, op, slabs);
+  }
+  Multiply plain = op;
+  if (op.transpose_right) plain.right = untranspose_right(context, op);
+  for_each_range(context, op.rows, op.columns <= kStripColumns ? 128 : 64,
+                 [&](Index begin, Index end) { multiply_block(plain, {begin, end}, {0, op.depth}); });
+}
+
+}  // namespace cugat::cpu::CUGAT_ISA

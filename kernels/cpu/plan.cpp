@@ -1,0 +1,77 @@
+// Building a plan on the CPU: a counting sort into rows, and tasks of about equal edges.
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/cpu/backend.h"
+
+namespace cugat::cpu {
+namespace {
+
+/// Starting and finishing a row costs about as much as this many edges.
+constexpr std::int64_t kRowCost = 6;
+constexpr std::int64_t kLeastTaskCost = 512;
+constexpr std::int64_t kMostTasks = 4096;
+
+}  // namespace
+
+Adjacency CpuBackend::group(Index rows, Index entries, const Index* entry_rows,
+                            const Index* neighbours, const Index* edge_ids) {
+  std::vector<Index> next(static_cast<std::size_t>(rows) + 1);
+  for (Index entry = 0; entry < entries; ++entry) ++next[entry_rows[entry] + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  Adjacency grouped{0, upload(next), allocate<Index>(entries), allocate<Index>(entries)};
+  for (Index entry = 0; entry < entries; ++entry) {
+    const Index position = next[entry_rows[entry]]++;
+    grouped.neighbours.data()[position] = neighbours[entry];
+    grouped.edge_ids.data()[position] = edge_ids != nullptr ? edge_ids[entry] : entry;
+  }
+  return grouped;
+}
+
+Buffer<Index> CpuBackend::entry_rows(const Adjacency& adjacency) {
+  Buffer<Index> result = allocate<Index>(adjacency.entries());
+  const Index* offsets = adjacency.row_offsets.data();
+  for (Index row = 0; row < adjacency.rows(); ++row) {
+    std::fill(result.data() + offsets[row], result.data() + offsets[row + 1], row);
+  }
+  return result;
+}
+
+Work CpuBackend::divide(const Adjacency& adjacency, Index rows, Index columns) {
+  const Index* offsets = adjacency.row_offsets.data();
+  const Index* neighbours = adjacency.neighbours.data();
+  Work work{.items = allocate<WorkItem>(rows)};
+  WorkItem* items = work.items.data();
+  const auto cost = [&](Index row) { return kRowCost + items[row].end - items[row].begin; };
+  std::int64_t total = 0;
+  for (Index row = 0; row < rows; ++row) {
+    const Index* end = neighbours + offsets[row + 1];
+    if (columns < adjacency.columns) end = std::lower_bound(neighbours + offsets[row], end, columns);
+    items[row] = {row, offsets[row], static_cast<Index>(end - neighbours), WorkItem::kWholeRow};
+    total += cost(row);
+  }
+
+  // A multiple of the threads, so that a static schedule is even. No sum crosses rows, so this does
+  // not change results.
+  const std::int64_t wanted = std::clamp<std::int64_t>(total / kLeastTaskCost, 1, kMostTasks);
+  const std::int64_t tasks = wanted > threads_ ? wanted - wanted % threads_ : wanted;
+  std::vector<Index> task_rows{0};
+  std::int64_t done = 0;
+  for (Index row = 0; row < rows; ++row) {
+    done += cost(row);
+    if (done * tasks >= total * std::ssize(task_rows)) task_rows.push_back(row + 1);
+  }
+  work.task_rows = upload(task_rows);
+  work.list = {.items = items,
+               .packed = rows,
+               .task_rows = work.task_rows.data(),
+               .tasks = static_cast<Index>(task_rows.size() - 1)};
+  return work;
+}
+
+Index CpuBackend::find_outside(const Index* indices, Index count, Index limit) {
+  const auto outside = [&](Index index) { return index < 0 || index >= limit; };
+  return static_cast<Index>(std::find_if(indices, indices + count, outside) - indices);
+}
+
+}  // namespace cugat::cpu

@@ -1,0 +1,76 @@
+// Loops over the rows of a graph or a matrix, and over a row's edges.
+#pragma once
+
+#include "kernels/cpu/kernels.h"
+#include "kernels/cpu/strip.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+
+/// Calls function(strip, item) for each strip of each row. A row stays on one thread.
+template <class Function>
+CUGAT_PORTABLE void for_each_row(const Context& context, const Rows& rows, Index heads, Index width,
+                                 const Function& function) {
+  const WorkList& work = rows.work;
+  for_each_task(context, work.tasks, [&](Index task) {
+    const Function local = function;  // A store cannot alias this copy, so it stays in registers.
+    for_each_strip(heads, width, [&](const auto& strip) {
+      for (Index row = work.task_rows[task]; row < work.task_rows[task + 1]; ++row) {
+        local(strip, WorkItem(work.items[row]));
+      }
+    });
+  });
+}
+
+/// Calls function(strip, row) likewise, for rows of equal work.
+template <class Function>
+CUGAT_PORTABLE void map_rows(const Context& context, Index rows, Index heads, Index width,
+                             const Function& function) {
+  const Index grain = larger(8192 / larger(heads * width, 32), 1);
+  for_each_range(context, rows, grain, [&](Index begin, Index end) {
+    const Function local = function;
+    for_each_strip(heads, width, [&](const auto& strip) {
+      for (Index row = begin; row < end; ++row) local(strip, row);
+    });
+  });
+}
+
+/// Sums over a row's entries by add(sums, entry). A long row is summed in runs, or a hub's last
+/// terms would be lost to rounding.
+template <class Sums, class Add>
+CUGAT_PORTABLE Sums sum_entries(const WorkItem& item, Add add) {
+  constexpr Index kRun = 1024;
+  Sums total{};
+  for (Index entry = item.begin; entry < item.end;) {
+    Sums sums{};
+    for (const Index end = entry + smaller(kRun, item.end - entry); entry < end; ++entry) {
+      add(sums, entry);
+    }
+    total += sums;
+  }
+  return total;
+}
+
+/// The neighbour whose row to prefetch while working on `entry`, which may be in a later row.
+CUGAT_PORTABLE Index upcoming(const Rows& rows, Index entry) {
+  constexpr Index kDistance = 12;
+  const Index last = rows.work.items[rows.work.packed - 1].end - 1;
+  return rows.neighbours[entry + smaller(kDistance, last - entry)];
+}
+
+/// The score before LeakyReLU: `own` plus the neighbour's and, if there is one, the edge's.
+template <int N>
+CUGAT_PORTABLE Floats edge_score(const Strip<N>& strip, Floats own, Floats neighbour,
+                                 const Scores& scores, const Rows& rows, Index entry) {
+  const Floats sum = own + neighbour;
+  return scores.edge != nullptr ? sum + strip.load_heads(scores.edge, rows.edge(entry)) : sum;
+}
+
+/// Written as a choice, so that no pass fuses the product into what follows and all agree.
+CUGAT_PORTABLE Floats leaky_relu(Floats score, float negative_slope) {
+  return score > 0.0F ? score : score * negative_slope;
+}
+
+/// 1 / sum, or 0 for a row without edges.
+CUGAT_PORTABLE Floats normalizer_of(Floats sum) { return sum == 0.0F ? Floats{} : 1.0F / sum; }
+
+}  // namespace cugat::cpu::CUGAT_ISA

@@ -1,0 +1,153 @@
+// Vectors as wide as the instruction set allows. The kernels in this folder are compiled once for
+// each set, in the namespace CUGAT_ISA, and dispatch.cpp picks one when the program runs.
+//
+// Arithmetic is the compiler's vector extension, which the shared code in kernels/common accepts as
+// it does scalars. Only partial loads, permutes and mask bits need intrinsics.
+#pragma once
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#include <cstdint>
+
+#include "kernels/common/dropout.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+
+#if defined(__AVX512F__)
+inline constexpr int kLanes = 16;
+#elif defined(__AVX2__)
+inline constexpr int kLanes = 8;
+#else
+inline constexpr int kLanes = 4;
+#endif
+
+using Floats = float __attribute__((vector_size(4 * kLanes)));
+using Ints = std::int32_t __attribute__((vector_size(4 * kLanes)));
+using Words = std::uint32_t __attribute__((vector_size(4 * kLanes)));
+
+template <class To, class From>
+CUGAT_PORTABLE To bits_as(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
+/// 0, 1, 2...
+CUGAT_PORTABLE Ints lane_numbers() {
+  alignas(64) static constexpr std::int32_t kNumbers[]{0, 1, 2,  3,  4,  5,  6,  7,
+                                                       8, 9, 10, 11, 12, 13, 14, 15};
+  Ints numbers;
+  __builtin_memcpy(&numbers, kNumbers, sizeof numbers);
+  return numbers;
+}
+
+/// Lane i of the result is lane `from[i] % kLanes` of `vector`.
+CUGAT_PORTABLE Floats permute(Floats vector, Ints from) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_permutexvar_ps(0xFFFF, bits_as<__m512i>(from), vector);
+#elif defined(__AVX2__)
+  return _mm256_permutevar8x32_ps(vector, bits_as<__m256i>(from));
+#else
+  from &= kLanes - 1;
+  return Floats{vector[from[0]], vector[from[1]], vector[from[2]], vector[from[3]]};
+#endif
+}
+
+/// Bit i is set if lane i of a comparison is true.
+CUGAT_PORTABLE unsigned true_lanes(Ints comparison) {
+#if defined(__AVX512F__)
+  return _mm512_movepi32_mask(bits_as<__m512i>(comparison));
+#elif defined(__AVX2__)
+  return static_cast<unsigned>(_mm256_movemask_ps(bits_as<__m256>(comparison)));
+#else
+  return (comparison[0] & 1U) | (comparison[1] & 2U) | (comparison[2] & 4U) | (comparison[3] & 8U);
+#endif
+}
+
+/// The first few lanes of a vector. Memory past them is not touched, and they load as zero.
+class Part {
+ public:
+  Part() = default;
+  /// `count` may be negative or more than kLanes.
+  CUGAT_PORTABLE explicit Part(Index count)
+      : count_(count < 0 ? 0 : count < kLanes ? count : kLanes) {
+#ifdef __AVX512F__
+    mask_ = static_cast<__mmask16>((1U << count_) - 1);
+#endif
+  }
+
+  CUGAT_PORTABLE Floats load(const void* from) const {
+#ifdef __AVX512F__
+    return _mm512_maskz_loadu_ps(mask_, from);
+#else
+    Floats vector{};
+    if (count_ == kLanes) [[likely]] {
+      __builtin_memcpy(&vector, from, sizeof vector);
+      return vector;
+    }
+#ifdef __AVX2__
+    return _mm256_maskload_ps(static_cast<const float*>(from),
+                              bits_as<__m256i>(lane_numbers() < count_));
+#else
+    __builtin_memcpy(&vector, from, count_ * sizeof(float));
+    return vector;
+#endif
+#endif
+  }
+
+  CUGAT_PORTABLE void store(float* to, Floats vector) const {
+#ifdef __AVX512F__
+    _mm512_mask_storeu_ps(to, mask_, vector);
+#else
+    if (count_ == kLanes) [[likely]] {
+      __builtin_memcpy(to, &vector, sizeof vector);
+    } else {
+      for (int lane = 0; lane < count_; ++lane) to[lane] = vector[lane];
+    }
+#endif
+  }
+
+ private:
+  int count_ = 0;
+#ifdef __AVX512F__
+  __mmask16 mask_ = 0;
+#endif
+};
+
+/// exp(x) = power * (1 + rest), to about an ulp, for x up to 88. Below -87 it is 0. NaN stays NaN.
+struct Exponential {
+  Floats power;
+  Floats rest;
+
+  CUGAT_PORTABLE explicit Exponential(Floats x) {
+    const Ints vanishes = x < -87.0F;
+    x = vanishes ? Floats{} : x;
+    // Adding 1.5 * 2^23 rounds to an integer n, which lands in the low bits. ln 2 is taken in two
+    // parts, so that r = x - n ln 2 is exact enough.
+    const Floats shifted = x * 1.44269504F + 0x1.8p23F;
+    const Floats n = shifted - 0x1.8p23F;
+    const Floats r = x - n * 0.693359375F + n * 2.12194440e-4F;
+    const Floats high = (r * (1.0F / 5040) + 1.0F / 720) * r + 1.0F / 120;
+    rest = r + r * r * (((high * r + 1.0F / 24) * r + 1.0F / 6) * r + 0.5F);
+    power = vanishes ? Floats{} : bits_as<Floats>((bits_as<Words>(shifted) + 127) << 23);
+  }
+};
+
+CUGAT_PORTABLE Floats exp(Floats x) {
+  const Exponential e(x);
+  return e.power * e.rest + e.power;
+}
+
+CUGAT_PORTABLE Floats expm1(Floats x) {
+  const Exponential e(x);
+  return e.power * e.rest + (e.power - 1.0F);
+}
+
+/// DropoutMask::factor for consecutive columns.
+CUGAT_PORTABLE Floats dropout_factors(const DropoutMask& mask, Index row, Index first_column) {
+  if (!mask.active()) return Floats{} + 1.0F;
+  const Words columns = bits_as<Words>(lane_numbers() + first_column);
+  return mask.keeps(static_cast<std::uint32_t>(row), columns) ? Floats{} + mask.scale() : Floats{};
+}
+
+}  // namespace cugat::cpu::CUGAT_ISA

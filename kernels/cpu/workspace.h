@@ -1,0 +1,42 @@
+// The layout of the CPU kernels' scratch and saved memory.
+#pragma once
+
+#include "kernels/common/arena.h"
+#include "kernels/common/model_ops.h"
+
+namespace cugat::cpu {
+
+/// What the fused forward pass leaves for the backward pass; see kernels/cuda/attention_forward.cu.
+struct Saved {
+  float* highest;      ///< [targets, heads]
+  float* normalizer;   ///< [targets, heads]
+  float* sensitivity;  ///< [targets, heads, width]
+  std::size_t bytes;
+
+  CUGAT_PORTABLE Saved(void* block, Index targets, const Shape& shape) {
+    Arena arena(block);
+    highest = arena.take<float>(targets, shape.heads);
+    normalizer = arena.take<float>(targets, shape.heads);
+    sensitivity = arena.take<float>(targets, std::int64_t{shape.heads} * shape.width);
+    bytes = arena.bytes();
+  }
+};
+
+/// The backward pass keeps [targets, kTargetTerms, heads] at the start of the workspace.
+inline constexpr std::int64_t kTargetTerms = 4;
+
+/// A sum over rows is cut into at most this many slabs, each with its own partial result.
+inline constexpr Index kMostSlabs = 128;
+
+CUGAT_PORTABLE Index slab_rows(Index rows, Index most_slabs = kMostSlabs) {
+  return larger(128, ceil_div(rows, most_slabs));
+}
+
+/// A slab of ScoresBackward holds five arrays of at most a row's length.
+inline constexpr std::int64_t kScoreSums = 5;
+
+/// A product with few results and a long depth is cut along the depth, into slabs whose partial
+/// results hold at most this many numbers in all.
+inline constexpr std::int64_t kMostPartialProducts = 1 << 20;
+
+}  // namespace cugat::cpu

@@ -1,0 +1,15 @@
+// Stands in for this folder in a build without the CUDA toolkit.
+#include "host/backend/engine.h"
+#include "host/support/fail.h"
+
+namespace cugat {
+
+constexpr const char* kNoToolkit = "no usable GPU: this build was made without the CUDA toolkit";
+
+std::unique_ptr<Backend> cuda_backend(const CudaOptions& /*options*/) { fail(kNoToolkit); }
+
+std::unique_ptr<Engine> cuda_engine(const Execution& /*execution*/, const Memory& /*memory*/) {
+  fail(kNoToolkit);
+}
+
+}  // namespace cugat

@@ -1,0 +1,84 @@
+// Staged attention, step 3: a sparse product with a weight for each edge and head.
+//
+//   output_i       = sum_j weight_ij mask_ij values_j
+//   grad values_j  = sum_i weight_ij mask_ij grad output_i       the same, over the transpose
+//   grad weight_ij = mask_ij grad output_i . values_j            from the rows that gather holds
+#include "kernels/cuda/rows.cuh"
+
+namespace cugat::cuda {
+namespace {
+
+struct GatherArgs {
+  AggregateForward forward;
+  const void* gathered;  ///< T [neighbours, heads, width]
+  void* sums;            ///< T [rows, heads, width]
+  float* grad_weights;   ///< [edges, heads]
+};
+
+template <class Io, bool kWeightGradients>
+class GatherRow {
+ public:
+  using Args = GatherArgs;
+  static constexpr int kPack = Io::kElements;
+  using State = Pack<kPack>;
+
+  struct Entry {
+    typename Io::Word gathered;
+    float weight;
+    Index edge;
+  };
+
+  __device__ __forceinline__ GatherRow(const Args& op, Index row, const Lane& lane)
+      : op_(op), lane_(lane), row_(row), mask_(op.forward.dropout) {
+    if constexpr (kWeightGradients) values_ = Io::load(op.forward.values, lane.element(row));
+  }
+
+  __device__ __forceinline__ Entry load(Index neighbour, Index edge) const {
+    return {Io::load_word(op_.gathered, lane_.element(neighbour)),
+            op_.forward.weights[op_.forward.heads_share_weights ? edge : lane_.score(edge)], edge};
+  }
+
+  __device__ __forceinline__ void add(State& sum, const Entry& entry, bool valid) const {
+    const float mask = mask_.factor(entry.edge, lane_.head);
+    const Pack<kPack> gathered = Io::unpack(entry.gathered);
+    sum.add(gathered, valid ? entry.weight * mask : 0.0F);
+    if constexpr (kWeightGradients) {
+      if (valid) lane_.sum_into(op_.grad_weights, entry.edge, mask * gathered.dot(values_));
+    }
+  }
+
+  __device__ __forceinline__ void finish(const State& sum) const {
+    Io::store(op_.sums, lane_.element(row_), sum);
+  }
+
+ private:
+  const Args& op_;
+  Lane lane_;
+  Index row_;
+  DropoutMask mask_;
+  Pack<kPack> values_{};
+};
+
+void gather(const Context& context, const Rows& rows, const GatherArgs& args) {
+  const Shape& shape = args.forward.shape;
+  const auto reduce = [&]<class Io>(Io) {
+    if (args.grad_weights != nullptr) {
+      reduce_rows<GatherRow<Io, true>>(context, rows, shape.heads, shape.width, args);
+    } else {
+      reduce_rows<GatherRow<Io, false>>(context, rows, shape.heads, shape.width, args);
+    }
+  };
+  with_access(shape, reduce, args.forward.values, args.gathered, args.sums);
+}
+
+}  // namespace
+
+void run(const Context& context, const GraphView& graph, const AggregateForward& op) {
+  gather(context, graph.incoming, {op, op.values, op.output, nullptr});
+}
+
+void run(const Context& context, const GraphView& graph, const AggregateBackward& op) {
+  gather(context, graph.outgoing, {op.forward, op.grad_output, op.grad_values, op.grad_weights});
+}
+
+}  // namespace cugat::cuda

@@ -1,0 +1,109 @@
+// How threads map to the [heads, width] elements of a row.
+//
+// A lane holds a pack of one head. A head takes a power of two of lanes, and a lane group, at most
+// a warp, takes as many heads as fit: 8 x 8 floats are 16 lanes, so a warp has two rows. Further
+// heads go to other tiles of the grid (blockIdx.y). A head wider than a warp is done in slices, one
+// after another, so that a sum over a head never leaves its lanes.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "kernels/cuda/pack.cuh"
+#include "kernels/cuda/tuning.h"
+
+namespace cugat::cuda {
+
+/// One thread's place in one slice of a row. A lane past the row's end is given a place that is
+/// safe to read, so that it runs along with the others, and is not `active`.
+struct Lane {
+  Index head;
+  Index column;  ///< Of its first element, in [0, heads * width).
+  Index heads;
+  Index columns;
+  int head_lanes;
+  bool active;
+  bool leader;       ///< The head's first lane.
+  bool first_slice;
+
+  /// Offsets into [rows, heads, width] and [rows, heads].
+  __device__ __forceinline__ std::int64_t element(Index row) const {
+    return std::int64_t{row} * columns + column;
+  }
+  __device__ __forceinline__ std::int64_t score(Index row) const {
+    return std::int64_t{row} * heads + head;
+  }
+
+  /// The sum over this head's lanes, which all get it. Every lane in `mask` must call.
+  __device__ __forceinline__ float head_sum(float value, unsigned mask = ~0U) const {
+    for (int distance = head_lanes / 2; distance > 0; distance /= 2) {
+      value += __shfl_xor_sync(mask, value, distance);
+    }
+    return value;
+  }
+
+  /// Sums over the head and all slices into array[edge, head]. Only this head's lanes need call,
+  /// so it may stand in a loop over a row's edges.
+  __device__ __forceinline__ void sum_into(float* array, Index edge, float value) const {
+    const unsigned first = threadIdx.x % kWarpThreads & ~(head_lanes - 1U);
+    const float sum = head_sum(active ? value : 0.0F, ~0U >> (kWarpThreads - head_lanes) << first);
+    if (leader) array[score(edge)] = first_slice ? sum : array[score(edge)] + sum;
+  }
+};
+
+struct Lanes {
+  Index heads;
+  Index width;
+  int pack;         ///< Elements in a lane.
+  int head_shift;   ///< log2 of the lanes in a head.
+  int group_shift;  ///< log2 of the lanes in a group.
+  int slices;
+  int tiles;
+
+  Lanes(Index row_heads, Index head_width, int pack_elements)
+      : heads(row_heads), width(head_width), pack(pack_elements) {
+    const auto log2_ceil = [](Index n) { return static_cast<int>(std::bit_width(n - 1U)); };
+    const int warp_shift = log2_ceil(kWarpThreads);
+    const Index packs = width / pack;
+    head_shift = std::min(log2_ceil(packs), warp_shift);
+    group_shift = std::min(head_shift + log2_ceil(heads), warp_shift);
+    slices = ceil_div(packs, 1 << head_shift);
+    tiles = ceil_div(heads, 1 << (group_shift - head_shift));
+  }
+
+  CUGAT_PORTABLE int group_lanes() const { return 1 << group_shift; }
+  /// The lanes that cover a row, over all tiles and slices.
+  CUGAT_PORTABLE std::int64_t row_lanes() const {
+    return std::int64_t{tiles} * slices << group_shift;
+  }
+
+  __device__ __forceinline__ int groups() const { return static_cast<int>(blockDim.x) >> group_shift; }
+  __device__ __forceinline__ int group() const { return static_cast<int>(threadIdx.x) >> group_shift; }
+  __device__ __forceinline__ int group_lane() const {
+    return static_cast<int>(threadIdx.x) & (group_lanes() - 1);
+  }
+  /// This thread's number among row_lanes().
+  __device__ __forceinline__ int row_lane(int slice) const {
+    return ((static_cast<int>(blockIdx.y) * slices + slice) << group_shift) + group_lane();
+  }
+
+  __device__ __forceinline__ Lane lane(int slice) const {
+    const int head_lanes = 1 << head_shift;
+    const int head_lane = group_lane() & (head_lanes - 1);
+    const Index head = ((static_cast<int>(blockIdx.y) << group_shift) + group_lane()) >> head_shift;
+    const Index feature = ((slice << head_shift) + head_lane) * pack;
+    const bool active = head < heads && feature < width;
+    const Index safe_head = head < heads ? head : heads - 1;
+    return {.head = safe_head,
+            .column = safe_head * width + (active ? feature : 0),
+            .heads = heads,
+            .columns = heads * width,
+            .head_lanes = head_lanes,
+            .active = active,
+            .leader = active && head_lane == 0,
+            .first_slice = slice == 0};
+  }
+};
+
+}  // namespace cugat::cuda

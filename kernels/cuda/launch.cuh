@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/launchers.h"
+#include "kernels/cuda/platform.cuh"
+#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/tuning.h"
+
+namespace cugat::cuda {
+
+/// Launches a grid of `blocks` by `tiles`, unless it is empty.
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), std::int64_t blocks, int tiles, int threads,
+            const Context& context, const Arguments&... arguments) {
+  if (blocks == 0) return;
+  const dim3 grid(static_cast<unsigned>(blocks), static_cast<unsigned>(tiles));
+  check(launch_kernel(kernel, grid, dim3(threads), context.stream, arguments...), "kernel launch");
+}
+
+/// Launches a thread for each of `count` elements, which it finds by element_index().
+template <class... Parameters, class... Arguments>
+void launch_elements(void (*kernel)(Parameters...), std::int64_t count, const Context& context,
+                     const Arguments&... arguments) {
+  launch(kernel, ceil_div<std::int64_t>(count, kMostBlockThreads), 1, kMostBlockThreads, context,
+         arguments...);
+}
+
+__device__ __forceinline__ std::int64_t element_index() {
+  return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+}  // namespace cugat::cuda

@@ -1,0 +1,163 @@
+// Building a plan on the device with Thrust: sorting edges into rows, and rows into a work list.
+#include <thrust/count.h>
+#include <thrust/find.h>
+#include <thrust/scan.h>
+#include <thrust/sort.h>
+
+#include "host/support/limits.h"
+#include "kernels/cuda/thrust.cuh"
+
+namespace cugat::cuda {
+namespace {
+
+struct Outside {
+  Index begin;
+  Index end;
+  CUGAT_PORTABLE bool operator()(Index value) const { return value < begin || value >= end; }
+};
+
+/// Sorts `keys`, keeping equal ones in order, and returns where each came from.
+Buffer<Index> sort_order(CudaBackend& backend, Index* keys, Index count) {
+  Buffer<Index> buffer = backend.allocate<Index>(count);
+  Index* order = buffer.data();
+  for_each_index(backend, count, [=] __host__ __device__(Index i) { order[i] = i; });
+  if (count > 0) thrust::stable_sort_by_key(*On(backend), keys, keys + count, order);
+  return buffer;
+}
+
+/// One item for each row, longest first.
+struct SortedRows {
+  Buffer<WorkItem> items;
+  Buffer<Index> negated_lengths;
+};
+
+SortedRows sort_rows(CudaBackend& backend, const Adjacency& adjacency, Index rows, Index columns) {
+  SortedRows sorted{backend.allocate<WorkItem>(rows), backend.allocate<Index>(rows)};
+  const Index* offsets = adjacency.row_offsets.data();
+  const Index* neighbours = adjacency.neighbours.data();
+  const bool trimmed = columns < adjacency.columns;
+  Index* keys = sorted.negated_lengths.data();
+  for_each_index(backend, rows, [=] __host__ __device__(Index row) {
+    const Index end = trimmed ? first_at_least(neighbours, offsets[row], offsets[row + 1], columns)
+                              : offsets[row + 1];
+    keys[row] = offsets[row] - end;
+  });
+  const Buffer<Index> order_buffer = sort_order(backend, keys, rows);
+  const Index* order = order_buffer.data();
+  WorkItem* items = sorted.items.data();
+  for_each_index(backend, rows, [=] __host__ __device__(Index i) {
+    const Index row = order[i];
+    items[i] = {row, offsets[row], offsets[row] - keys[i], WorkItem::kWholeRow};
+  });
+  return sorted;
+}
+
+Index count_longer(CudaBackend& backend, const SortedRows& sorted, Index length) {
+  const Index* keys = sorted.negated_lengths.data();
+  const std::size_t rows = sorted.negated_lengths.size();
+  if (rows == 0) return 0;
+  return static_cast<Index>(thrust::count_if(*On(backend), keys, keys + rows, Outside{-length, 1}));
+}
+
+/// [split_rows + 1]: the number of each split row's first chunk, then the total.
+Buffer<Index> number_chunks(CudaBackend& backend, const WorkItem* rows, Index split_rows,
+                            Index chunk_edges) {
+  Buffer<Index> buffer = backend.allocate<Index>(split_rows + 1);
+  Index* first = buffer.data();
+  for_each_index(backend, split_rows + 1, [=] __host__ __device__(Index i) {
+    first[i] = i < split_rows ? ceil_div(rows[i].end - rows[i].begin, chunk_edges) : 0;
+  });
+  thrust::exclusive_scan(*On(backend), first, first + split_rows + 1, first);
+  return buffer;
+}
+
+/// Fills `items` in the order that WorkList describes. A split row's chunks are of equal length.
+void write_items(CudaBackend& backend, const WorkList& work, const WorkItem* rows,
+                 const Index* first_chunks, WorkItem* items) {
+  const Index split_rows = work.split_rows;
+  const Index partials = work.partials;
+  const Index merges = work.chunks + work.packed;
+  for_each_index(backend, merges + split_rows, [=] __host__ __device__(Index i) {
+    if (i < partials) {
+      const Index split = first_at_least(first_chunks, 0, split_rows, i + 1) - 1;
+      const WorkItem row = rows[split];
+      const std::int64_t length = row.end - row.begin;
+      const Index chunks = first_chunks[split + 1] - first_chunks[split];
+      const Index chunk = i - first_chunks[split];
+      items[i] = {row.row, row.begin + static_cast<Index>(length * chunk / chunks),
+                  row.begin + static_cast<Index>(length * (chunk + 1) / chunks), i};
+    } else if (i < merges) {
+      items[i] = rows[split_rows + (i - partials)];
+    } else {
+      const Index split = i - merges;
+      items[i] = {rows[split].row, first_chunks[split], first_chunks[split + 1],
+                  WorkItem::kWholeRow};
+    }
+  });
+}
+
+}  // namespace
+
+Adjacency CudaBackend::group(Index rows, Index entries, const Index* entry_rows,
+                             const Index* neighbours, const Index* edge_ids) {
+  const Buffer<Index> key_buffer = allocate<Index>(entries);
+  Index* keys = key_buffer.data();
+  copy_on_device(keys, entry_rows, entries * sizeof(Index));
+  Adjacency grouped;
+  grouped.edge_ids = sort_order(*this, keys, entries);
+  grouped.row_offsets = allocate<Index>(static_cast<std::size_t>(rows) + 1);
+  grouped.neighbours = allocate<Index>(entries);
+
+  Index* offsets = grouped.row_offsets.data();
+  Index* sorted_neighbours = grouped.neighbours.data();
+  Index* order = grouped.edge_ids.data();
+  for_each_index(*this, rows, [=] __host__ __device__(Index row) {
+    offsets[row] = first_at_least(keys, 0, entries, row);
+  });
+  copy_to_device(offsets + rows, &entries, sizeof entries);
+  for_each_index(*this, entries, [=] __host__ __device__(Index entry) {
+    sorted_neighbours[entry] = neighbours[order[entry]];
+    if (edge_ids != nullptr) order[entry] = edge_ids[order[entry]];
+  });
+  return grouped;
+}
+
+Buffer<Index> CudaBackend::entry_rows(const Adjacency& adjacency) {
+  Buffer<Index> buffer = allocate<Index>(adjacency.entries());
+  Index* result = buffer.data();
+  const Index* offsets = adjacency.row_offsets.data();
+  const Index rows = adjacency.rows();
+  for_each_index(*this, adjacency.entries(), [=] __host__ __device__(Index entry) {
+    result[entry] = first_at_least(offsets, 0, rows, entry + 1) - 1;
+  });
+  return buffer;
+}
+
+Work CudaBackend::divide(const Adjacency& adjacency, Index rows, Index columns) {
+  const LaunchShape& shape = launch_shape(tuning_, adjacency.entries());
+  const SortedRows sorted = sort_rows(*this, adjacency, rows, columns);
+  const Index long_rows = count_longer(*this, sorted, shape.packed_edges);
+  const Index split_rows = count_longer(*this, sorted, shape.chunk_edges);
+  const Buffer<Index> first_chunks =
+      number_chunks(*this, sorted.items.data(), split_rows, shape.chunk_edges);
+  const Index partials = download(first_chunks.data() + split_rows, 1).front();
+
+  Work work;
+  work.items =
+      allocate<WorkItem>(checked_index(std::int64_t{rows} + partials, "rows and chunks of rows"));
+  work.list = {.items = work.items.data(),
+               .chunks = partials + long_rows - split_rows,
+               .partials = partials,
+               .packed = rows - long_rows,
+               .split_rows = split_rows,
+               .block_threads = shape.block_threads};
+  write_items(*this, work.list, sorted.items.data(), first_chunks.data(), work.items.data());
+  return work;
+}
+
+Index CudaBackend::find_outside(const Index* indices, Index count, Index limit) {
+  return static_cast<Index>(
+      thrust::find_if(*On(*this), indices, indices + count, Outside{0, limit}) - indices);
+}
+
+}  // namespace cugat::cuda

@@ -1,0 +1,81 @@
+// The projection of a small dense layer, such as Cora's second, in one launch each way. The weights
+// fit in L1, and the time goes to launch latency, not arithmetic. Larger layers go to cuBLAS.
+#include "kernels/cuda/scores.cuh"
+
+namespace cugat::cuda {
+namespace {
+
+struct ProjectDenseRow : ScoreRow<ProjectDense> {
+  using ScoreRow::ScoreRow;
+
+  __device__ __forceinline__ Pack<2> finish() const {
+    Pack<4> sum{};
+#pragma unroll 4
+    for (Index input = 0; input < op_.inputs; input += 4) {
+      const Pack<4> features = Float4::load(op_.input, std::int64_t{row_} * op_.inputs + input);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        sum.add(Float4::load(op_.weight, lane_.element(input + i)), features[i]);
+      }
+    }
+    return store_and_score(sum);
+  }
+};
+
+/// grad weight_k = sum_j input_jk grad z_j, by a block whose lane groups stride through the rows.
+__device__ __forceinline__ void sum_weight_gradient(const ProjectDenseBackward& op,
+                                                    const Lanes& lanes, Index input) {
+  for (int slice = 0; slice < lanes.slices; ++slice) {
+    const Lane lane = lanes.lane(slice);
+    Pack<4> sum{};
+#pragma unroll 4
+    for (Index row = lanes.group(); row < op.rows; row += lanes.groups()) {
+      sum.add(Float4::load(op.grad_projected, lane.element(row)),
+              op.input[std::int64_t{row} * op.inputs + input]);
+    }
+    merge_block(sum, lanes.group_lanes());
+    if (lanes.group() == 0 && lane.active) Float4::store(op.grad_weight, lane.element(input), sum);
+  }
+}
+
+/// grad input_jk = grad z_j . weight_k, by one thread.
+__device__ __forceinline__ void write_input_gradient(const ProjectDenseBackward& op, Index element) {
+  const std::int64_t row = element / op.inputs;
+  const std::int64_t input = element % op.inputs;
+  if (row >= op.rows) return;
+  float sum = 0.0F;
+  for (Index column = 0; column < op.columns; column += 4) {
+    sum += Float4::load(op.grad_projected, row * op.columns + column)
+               .dot(Float4::load(op.weight, input * op.columns + column));
+  }
+  op.grad_input[element] = sum;
+}
+
+/// The first `inputs` blocks give the weight's gradient, and the rest the input's.
+__global__ void __launch_bounds__(kMostBlockThreads)
+    project_dense_backward_kernel(const ProjectDenseBackward op, const Lanes lanes) {
+  const auto block = static_cast<Index>(blockIdx.x);
+  if (block < op.inputs) {
+    sum_weight_gradient(op, lanes, block);
+  } else {
+    write_input_gradient(op,
+                         (block - op.inputs) * kMostBlockThreads + static_cast<Index>(threadIdx.x));
+  }
+}
+
+static_assert(std::int64_t{kMostDirectRows} * kMostDirectWeights < 1LL << 31,
+              "elements of the input are counted in 32 bits");
+
+}  // namespace
+
+void run(const Context& context, const ProjectDense& op) {
+  map_rows<ProjectDenseRow>(context, op.output.rows, op.output.heads, op.output.width, op);
+}
+
+void run(const Context& context, const ProjectDenseBackward& op) {
+  const Index elements = op.grad_input != nullptr ? op.rows * op.inputs : 0;
+  launch(project_dense_backward_kernel, op.inputs + ceil_div(elements, kMostBlockThreads), 1,
+         kMostBlockThreads, context, op, Lanes(1, op.columns, 4));
+}
+
+}  // namespace cugat::cuda

@@ -1,0 +1,117 @@
+// The attention scores of projected rows z, and their backward pass:
+//
+//   source_j = att_src . z_j + bias        target_j likewise        values_j = dropout(z_j)
+//
+//   grad z_j     = dropout(grad values_j) + grad source_j att_src + grad target_j att_dst
+//   grad att_src = sum_j grad source_j z_j
+//
+// The backward launch sums every small parameter's gradient, the layer's bias included.
+#include "kernels/cuda/scores.cuh"
+
+#include <algorithm>
+
+namespace cugat::cuda {
+namespace {
+
+struct StoredProjection {
+  Projected output;
+};
+
+struct ScoreStoredRow : ScoreRow<StoredProjection> {
+  using ScoreRow::ScoreRow;
+
+  __device__ __forceinline__ Pack<2> finish() const {
+    return score(Float4::load(op_.output.projected, lane_.element(row_)));
+  }
+};
+
+struct ParameterSums {
+  Pack<4> source{};
+  Pack<4> target{};
+  Pack<4> bias{};
+  float source_bias = 0.0F;
+  float target_bias = 0.0F;
+
+  __device__ __forceinline__ void merge(const ParameterSums& other) {
+    source.add(other.source);
+    target.add(other.target);
+    bias.add(other.bias);
+    source_bias += other.source_bias;
+    target_bias += other.target_bias;
+  }
+};
+
+/// No sum here is over a head, so each pack of 4 columns counts as a head of its own.
+Lanes column_lanes(Index columns) { return {columns / 4, 4, 4}; }
+
+/// A lane group takes a few rows, so that small layers leave the last block little to merge.
+int summing_blocks(Index rows, const Lanes& lanes) {
+  const int block_rows = kMostBlockThreads / lanes.group_lanes() * 2;
+  return std::clamp(ceil_div(rows, block_rows), 1, ceil_div(kMostSummingBlocks, lanes.tiles));
+}
+
+__global__ void __launch_bounds__(kMostBlockThreads)
+    scores_backward_kernel(const ScoresBackward op, const Lanes lanes, ParameterSums* partials,
+                           unsigned* tickets) {
+  const Projected& forward = op.forward;
+  const Lane lane = lanes.lane(0);
+  const Index head = lane.column / forward.width;
+  const bool learned = forward.parameters.source != nullptr;
+  const Pack<4> att_src = learned ? Float4::load(forward.parameters.source, lane.column) : Pack<4>{};
+  const Pack<4> att_dst = learned ? Float4::load(forward.parameters.target, lane.column) : Pack<4>{};
+  const DropoutMask mask(forward.dropout);
+
+  ParameterSums sums;
+  for (std::int64_t position = element_index() >> lanes.group_shift;
+       position < forward.rows && lane.active; position += std::int64_t{gridDim.x} * lanes.groups()) {
+    const auto row = static_cast<Index>(position);
+    const std::int64_t offset = lane.element(row);
+    const bool is_target = row < op.targets;
+    Pack<4> gradient = Float4::load(op.gradient, offset).dropped(mask, row, lane.column);
+    if (is_target) sums.bias.add(Float4::load(op.grad_output, offset));
+    if (learned) {
+      const std::int64_t score = position * forward.heads + head;
+      const float grad_source = op.grad_source_scores[score];
+      const float grad_target = is_target ? op.grad_target_scores[score] : 0.0F;
+      const Pack<4> projected = Float4::load(forward.projected, offset);
+      gradient.add(att_src, grad_source);
+      gradient.add(att_dst, grad_target);
+      sums.source.add(projected, grad_source);
+      sums.target.add(projected, grad_target);
+      sums.source_bias += grad_source;
+      sums.target_bias += grad_target;
+    }
+    Float4::store(op.gradient, offset, gradient);
+  }
+
+  if (!merge_grid(sums, lanes.group_lanes(), partials, tickets) || !lane.active) return;
+  Float4::store(op.grad_bias, lane.column, sums.bias);
+  if (!learned) return;
+  Float4::store(op.grad_parameters.source, lane.column, sums.source);
+  Float4::store(op.grad_parameters.target, lane.column, sums.target);
+  if (lane.column == head * forward.width) {
+    op.grad_parameters.source_bias[head] = sums.source_bias;
+    op.grad_parameters.target_bias[head] = sums.target_bias;
+  }
+}
+
+}  // namespace
+
+std::size_t summing_bytes(Index rows, Index columns) {
+  const Lanes lanes = column_lanes(columns);
+  return std::max(summing_blocks(rows, lanes) * lanes.row_lanes() * sizeof(ParameterSums),
+                  kMostSummingBlocks * sizeof(LossTotals));
+}
+
+void run(const Context& context, const Projected& op) {
+  map_rows<ScoreStoredRow>(context, op.rows, op.heads, op.width, {op});
+}
+
+void run(const Context& context, const ScoresBackward& op) {
+  const Lanes lanes = column_lanes(op.forward.columns());
+  launch(scores_backward_kernel, summing_blocks(op.forward.rows, lanes), lanes.tiles,
+         kMostBlockThreads, context, op, lanes, reinterpret_cast<ParameterSums*>(context.workspace),
+         context.tickets);
+}
+
+}  // namespace cugat::cuda

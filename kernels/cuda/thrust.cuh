@@ -1,0 +1,63 @@
+// Thrust on a back end's stream and in its memory. Thrust allocates and waits, so it is for set-up
+// only and never runs inside an epoch.
+#pragma once
+
+#include <thrust/binary_search.h>
+#include <thrust/execution_policy.h>
+#include <thrust/for_each.h>
+#include <thrust/iterator/counting_iterator.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/cuda/backend.h"
+
+#ifdef CUGAT_EMULATED
+#include "tests/emulator/host_access.h"
+#endif
+
+namespace cugat::cuda {
+
+/// An execution policy for one call: `thrust::sort(*On(backend), ...)`.
+class On {
+ public:
+#ifdef CUGAT_EMULATED
+  explicit On(CudaBackend& backend) : access_(backend.stream()) {}
+  auto operator*() { return thrust::device; }
+
+ private:
+  emulator::HostAccess access_;
+#else
+  explicit On(CudaBackend& backend) : scratch_{backend} {}
+  auto operator*() { return thrust::cuda::par(scratch_).on(scratch_.backend.stream()); }
+
+ private:
+  /// Holds every block until the call has returned, and with that its work has ended.
+  struct Scratch {
+    using value_type = char;
+    CudaBackend& backend;
+    std::vector<Buffer<char>> blocks;
+
+    char* allocate(std::size_t bytes) {
+      return blocks.emplace_back(backend.allocate<char>(bytes)).data();
+    }
+    void deallocate(char* /*block*/, std::size_t /*bytes*/) {}
+  };
+  Scratch scratch_;
+#endif
+};
+
+template <class Function>
+void for_each_index(CudaBackend& backend, Index count, Function function) {
+  if (count > 0) {
+    thrust::for_each_n(*On(backend), thrust::counting_iterator<Index>(0), count, function);
+  }
+}
+
+/// The first position in [begin, end) of the rising `array` whose element is `value` or more.
+CUGAT_PORTABLE Index first_at_least(const Index* array, Index begin, Index end, Index value) {
+  return static_cast<Index>(thrust::lower_bound(thrust::seq, array + begin, array + end, value) -
+                            array);
+}
+
+}  // namespace cugat::cuda

@@ -1,0 +1,55 @@
+// Every launch shape that is a matter of tuning. `cugat-bench --tune` sweeps them on the GPU at
+// hand and prints a table to paste here. These values are reasoned, not yet measured on a GPU.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+
+#include "cugat/graph.h"
+
+namespace cugat::cuda {
+
+inline constexpr int kWarpThreads = 32;
+inline constexpr int kMostBlockThreads = 256;
+
+/// How a plan divides rows among blocks.
+struct LaunchShape {
+  Index most_edges;    ///< The shape serves graphs of up to this many edges.
+  int block_threads;   ///< 32, 64, 128 or 256.
+  Index packed_edges;  ///< A row of up to this many edges takes one lane group; a longer, a block.
+  Index chunk_edges;   ///< A row longer than this is split into blocks of at most this many.
+
+  /// The most edges that one block is given, when a row takes `group_lanes` lanes.
+  constexpr std::int64_t block_edges(int group_lanes) const {
+    const std::int64_t packed = std::int64_t{block_threads / group_lanes} * packed_edges;
+    return packed > chunk_edges ? packed : chunk_edges;
+  }
+};
+
+using Tuning = std::array<LaunchShape, 2>;
+
+inline constexpr Tuning kTuning{{
+    // Small graphs wait on their longest chain of loads, so long rows soon get a whole block. A
+    // split costs a second launch, so it comes late.
+    {1 << 18, 256, 32, 2048},
+    // Large graphs fill the GPU anyway, and a lane group needs no merge.
+    {std::numeric_limits<Index>::max(), 256, 128, 2048},
+}};
+
+constexpr const LaunchShape& launch_shape(const Tuning& tuning, Index edges) {
+  return edges <= tuning.front().most_edges ? tuning.front() : tuning.back();
+}
+
+/// Neighbours whose loads a lane has in flight together.
+inline constexpr int kLoadsInFlight = 4;
+
+/// Blocks in a sum over all rows: about four for each SM of an H100.
+inline constexpr int kMostSummingBlocks = 512;
+
+/// A dense projection this small is bound by launch latency, so one kernel of ours does the
+/// product and the scores, in place of cuBLAS and a second launch.
+inline constexpr Index kMostDirectRows = 1 << 15;
+inline constexpr Index kMostDirectWeights = 1 << 12;
+
+}  // namespace cugat::cuda

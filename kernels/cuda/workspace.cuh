@@ -1,0 +1,48 @@
+// The layout of the scratch and saved memory of the operations on graphs.
+#pragma once
+
+#include <algorithm>
+
+#include "kernels/common/arena.h"
+#include "kernels/cuda/rows.cuh"
+
+namespace cugat::cuda {
+
+/// What the fused forward pass leaves for the backward pass.
+struct Saved {
+  float2* softmax;    ///< [targets, heads]: the highest logit, and 1 / sum of exp(logit - highest).
+  void* sensitivity;  ///< T [targets, heads, width]: the output's derivative by the target's score.
+  std::size_t bytes;
+
+  Saved(void* block, Index targets, const Shape& shape) {
+    Arena arena(block);
+    softmax = arena.take<float2>(targets, shape.heads);
+    sensitivity = arena.take<std::byte>(std::int64_t{targets} * shape.heads * shape.width,
+                                        static_cast<std::int64_t>(element_bytes(shape.precision)));
+    bytes = arena.bytes();
+  }
+};
+
+/// The partial states of split rows come first, where reduce_rows expects them.
+struct Scratch {
+  float4* target_terms;  ///< [targets, heads]: what one launch tells the next about each target.
+  std::size_t bytes;
+
+  Scratch(void* block, const GraphView& graph, const Shape& shape) {
+    // The arrays' alignment decides between lanes of one element and of 16 bytes: fit both.
+    const Lanes lanes(shape.heads, shape.width, 1);
+    const Index partials = std::max(graph.incoming.work.partials, graph.outgoing.work.partials);
+    const int wide = static_cast<int>(16 / element_bytes(shape.precision));
+    std::size_t row_bytes = lanes.row_lanes() * most_state_bytes(1);
+    if (shape.width % wide == 0) {
+      row_bytes = std::max(
+          row_bytes, Lanes(shape.heads, shape.width, wide).row_lanes() * most_state_bytes(wide));
+    }
+    Arena arena(block);
+    arena.take<std::byte>(partials, static_cast<std::int64_t>(row_bytes));
+    target_terms = arena.take<float4>(graph.targets, shape.heads);
+    bytes = arena.bytes();
+  }
+};
+
+}  // namespace cugat::cuda
