@@ -26,7 +26,7 @@ struct Adam {
   CUGAT_PORTABLE float step_size() const {
     const auto step =
         static_cast<float>(std::int64_t{schedule.state->epoch} * schedule.batches + batch + 1);
-    constexpr float kLogBeta1 = -0.10536051565782628F;     // log 0.9
+    constexpr float kLogBeta1 = -0.10536051565782628F;    // log 0.9
     constexpr float kLogBeta2 = -0.0010005003335835344F;  // log 0.999
     return learning_rate * sqrtf(-expm1f(step * kLogBeta2)) / -expm1f(step * kLogBeta1);
   }

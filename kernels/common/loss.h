@@ -29,12 +29,12 @@ struct Loss {
   Index nodes = 0;
   Index outputs = 0;
   Index heads = 1;
-  Index width = 0;                      ///< `outputs`, with padding.
-  const float* head_logits = nullptr;   ///< [rows, heads, width]
-  const Index* rows = nullptr;          ///< [nodes]; null if they are the first rows.
-  const Index* labels = nullptr;        ///< [nodes], for Task::classes.
-  const float* targets = nullptr;       ///< [nodes, outputs], for the other tasks.
-  double target_variance = 0.0;         ///< For R^2.
+  Index width = 0;                     ///< `outputs`, with padding.
+  const float* head_logits = nullptr;  ///< [rows, heads, width]
+  const Index* rows = nullptr;         ///< [nodes]; null if they are the first rows.
+  const Index* labels = nullptr;       ///< [nodes], for Task::classes.
+  const float* targets = nullptr;      ///< [nodes, outputs], for the other tasks.
+  double target_variance = 0.0;        ///< For R^2.
   /// Training: [gradient_rows, heads, width], zero past the first `nodes` rows, which are the
   /// scored ones. Null in validation, which ends the epoch.
   float* gradient = nullptr;

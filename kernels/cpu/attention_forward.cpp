@@ -1,5 +1,5 @@
-// Fused attention, forward. A first look at a row's scores finds its highest logit, which is cheaper
-// here than rescaling four vectors of sums at every edge.
+// Fused attention, forward. A first look at a row's scores finds its highest logit, which is
+// cheaper here than rescaling four vectors of sums at every edge.
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/workspace.h"
@@ -65,9 +65,9 @@ struct AttendRow {
     const Block<N> output = sums.values * strip.spread(normalizer);
     if (args.output != nullptr) strip.store(args.output, item.row, output);
     if constexpr (kTraining) {
-      strip.store(saved.sensitivity, item.row,
-                  (sums.sloped_values + output * strip.spread(-sums.slopes)) *
-                      strip.spread(normalizer));
+      strip.store(
+          saved.sensitivity, item.row,
+          (sums.sloped_values + output * strip.spread(-sums.slopes)) * strip.spread(normalizer));
       strip.store_heads(saved.highest, item.row, highest);
       strip.store_heads(saved.normalizer, item.row, normalizer);
     }

@@ -91,8 +91,9 @@ void run(const Context& context, const Multiply& op) {
   }
   Multiply plain = op;
   if (op.transpose_right) plain.right = untranspose_right(context, op);
-  for_each_range(context, op.rows, op.columns <= kStripColumns ? 128 : 64,
-                 [&](Index begin, Index end) { multiply_block(plain, {begin, end}, {0, op.depth}); });
+  for_each_range(
+      context, op.rows, op.columns <= kStripColumns ? 128 : 64,
+      [&](Index begin, Index end) { multiply_block(plain, {begin, end}, {0, op.depth}); });
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

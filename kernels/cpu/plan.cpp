@@ -46,7 +46,8 @@ Work CpuBackend::divide(const Adjacency& adjacency, Index rows, Index columns) {
   std::int64_t total = 0;
   for (Index row = 0; row < rows; ++row) {
     const Index* end = neighbours + offsets[row + 1];
-    if (columns < adjacency.columns) end = std::lower_bound(neighbours + offsets[row], end, columns);
+    if (columns < adjacency.columns)
+      end = std::lower_bound(neighbours + offsets[row], end, columns);
     items[row] = {row, offsets[row], static_cast<Index>(end - neighbours), WorkItem::kWholeRow};
     total += cost(row);
   }

@@ -56,7 +56,8 @@ CUGAT_PORTABLE ParameterSums<N> sum_rows(const ScoresBackward op, const Strip<N>
     if (is_target) sums.bias += strip.load(op.grad_output, row);
     if (forward.parameters.source != nullptr) {
       const Floats grad_source = strip.load_heads(op.grad_source_scores, row);
-      const Floats grad_target = is_target ? strip.load_heads(op.grad_target_scores, row) : Floats{};
+      const Floats grad_target =
+          is_target ? strip.load_heads(op.grad_target_scores, row) : Floats{};
       const Block<N> projected = strip.load(forward.projected, row);
       gradient += strip.load(forward.parameters.source) * strip.spread(grad_source);
       gradient += strip.load(forward.parameters.target) * strip.spread(grad_target);

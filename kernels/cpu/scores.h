@@ -17,9 +17,11 @@ struct ScoreRow {
     }
     const ScoreParameters& parameters = output.parameters;
     if (parameters.source == nullptr) return;
-    strip.sum_into(output.source_scores, row, strip.head_sums(block * strip.load(parameters.source)),
+    strip.sum_into(output.source_scores, row,
+                   strip.head_sums(block * strip.load(parameters.source)),
                    strip.load_heads(parameters.source_bias));
-    strip.sum_into(output.target_scores, row, strip.head_sums(block * strip.load(parameters.target)),
+    strip.sum_into(output.target_scores, row,
+                   strip.head_sums(block * strip.load(parameters.target)),
                    strip.load_heads(parameters.target_bias));
   }
 };

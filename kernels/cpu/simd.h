@@ -70,7 +70,9 @@ class Part {
   Part() = default;
   /// `count` may be negative or more than kLanes.
   CUGAT_PORTABLE explicit Part(Index count)
-      : count_(count < 0 ? 0 : count < kLanes ? count : kLanes) {
+      : count_(count < 0        ? 0
+               : count < kLanes ? count
+                                : kLanes) {
 #ifdef __AVX512F__
     mask_ = static_cast<__mmask16>((1U << count_) - 1);
 #endif

@@ -44,7 +44,8 @@ class PrepareTarget {
                                                const Pack<2>& sums) {
     const std::int64_t offset = lane.score(target);
     const float2 softmax = op.saved.softmax[offset];
-    op.target_terms[offset] = {op.args.forward.scores.target[offset], softmax.x, softmax.y, sums[0]};
+    op.target_terms[offset] = {op.args.forward.scores.target[offset], softmax.x, softmax.y,
+                               sums[0]};
     op.args.grad_scores.target[offset] = sums[1];
   }
 

@@ -19,7 +19,8 @@ class EdgeScore {
         own_((kRowIsTarget ? scores.target : scores.source)[lane.score(row)]) {}
 
   __device__ __forceinline__ float operator()(Index neighbour, Index edge) const {
-    const float sum = own_ + (kRowIsTarget ? scores_.source : scores_.target)[lane_.score(neighbour)];
+    const float sum =
+        own_ + (kRowIsTarget ? scores_.source : scores_.target)[lane_.score(neighbour)];
     return scores_.edge != nullptr ? sum + scores_.edge[lane_.score(edge)] : sum;
   }
 

@@ -24,7 +24,7 @@ struct Lane {
   Index columns;
   int head_lanes;
   bool active;
-  bool leader;       ///< The head's first lane.
+  bool leader;  ///< The head's first lane.
   bool first_slice;
 
   /// Offsets into [rows, heads, width] and [rows, heads].
@@ -78,8 +78,12 @@ struct Lanes {
     return std::int64_t{tiles} * slices << group_shift;
   }
 
-  __device__ __forceinline__ int groups() const { return static_cast<int>(blockDim.x) >> group_shift; }
-  __device__ __forceinline__ int group() const { return static_cast<int>(threadIdx.x) >> group_shift; }
+  __device__ __forceinline__ int groups() const {
+    return static_cast<int>(blockDim.x) >> group_shift;
+  }
+  __device__ __forceinline__ int group() const {
+    return static_cast<int>(threadIdx.x) >> group_shift;
+  }
   __device__ __forceinline__ int group_lane() const {
     return static_cast<int>(threadIdx.x) & (group_lanes() - 1);
   }

@@ -39,7 +39,8 @@ __device__ __forceinline__ void sum_weight_gradient(const ProjectDenseBackward& 
 }
 
 /// grad input_jk = grad z_j . weight_k, by one thread.
-__device__ __forceinline__ void write_input_gradient(const ProjectDenseBackward& op, Index element) {
+__device__ __forceinline__ void write_input_gradient(const ProjectDenseBackward& op,
+                                                     Index element) {
   const std::int64_t row = element / op.inputs;
   const std::int64_t input = element % op.inputs;
   if (row >= op.rows) return;

@@ -134,7 +134,8 @@ __global__ void __launch_bounds__(kMostBlockThreads)
   HeadSums<Op> sums;
   for (int slice = 0; slice < lanes.slices; ++slice) {
     typename Op::State state{};
-    for (Index partial = item.begin + lanes.group(); partial < item.end; partial += lanes.groups()) {
+    for (Index partial = item.begin + lanes.group(); partial < item.end;
+         partial += lanes.groups()) {
       state.merge(partials[partial * lanes.row_lanes() + lanes.row_lane(slice)]);
     }
     merge_block(state, lanes.group_lanes());

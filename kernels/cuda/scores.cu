@@ -57,13 +57,16 @@ __global__ void __launch_bounds__(kMostBlockThreads)
   const Lane lane = lanes.lane(0);
   const Index head = lane.column / forward.width;
   const bool learned = forward.parameters.source != nullptr;
-  const Pack<4> att_src = learned ? Float4::load(forward.parameters.source, lane.column) : Pack<4>{};
-  const Pack<4> att_dst = learned ? Float4::load(forward.parameters.target, lane.column) : Pack<4>{};
+  const Pack<4> att_src =
+      learned ? Float4::load(forward.parameters.source, lane.column) : Pack<4>{};
+  const Pack<4> att_dst =
+      learned ? Float4::load(forward.parameters.target, lane.column) : Pack<4>{};
   const DropoutMask mask(forward.dropout);
 
   ParameterSums sums;
   for (std::int64_t position = element_index() >> lanes.group_shift;
-       position < forward.rows && lane.active; position += std::int64_t{gridDim.x} * lanes.groups()) {
+       position < forward.rows && lane.active;
+       position += std::int64_t{gridDim.x} * lanes.groups()) {
     const auto row = static_cast<Index>(position);
     const std::int64_t offset = lane.element(row);
     const bool is_target = row < op.targets;
