@@ -1,0 +1,15 @@
+cugat_device_tests(cugat-tests
+  SOURCES attention_test.cpp backend_test.cpp user_cases_test.cpp layer.cpp problem.cpp
+          reference.cpp
+  REAL_SOURCES cpu_test.cpp
+  EMULATED_SOURCES emulated_test.cpp)
+
+if(CUDAToolkit_FOUND) # These name the CUDA back end's own classes.
+  add_library(cugat_cuda_tests OBJECT cuda_test.cpp)
+  target_include_directories(cugat_cuda_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(cugat_cuda_tests PUBLIC cugat_test_support)
+  target_link_libraries(cugat-tests-emulated PRIVATE cugat_cuda_tests)
+  if(CUGAT_NVCC)
+    target_link_libraries(cugat-tests PRIVATE cugat_cuda_tests)
+  endif()
+endif()

@@ -1,0 +1,67 @@
+// What only the CUDA back end has: streams, capture and launch shapes.
+#include "kernels/cuda/backend.h"
+#include "kernels/cuda/capture.h"
+#include "tests/ops/expect.h"
+#include "tests/support/device_test.h"
+#include "tests/support/files.h"
+
+namespace cugat::test {
+namespace {
+
+using Cuda = DeviceTest;
+INSTANTIATE_TEST_SUITE_P(, Cuda, ::testing::Values(Device::cuda), DeviceTest::name);
+
+TEST_P(Cuda, ReplayGivesTheEagerBitsAndSeesANewSeed) {
+  Problem problem = skewed_problem();
+  cuda::CudaBackend device({});
+  for (const Kernels kernels : kBothKernels) {
+    Layer layer(device, problem);
+    const cuda::CapturedGraph graph(device.stream(), [&] { layer.enqueue(kernels); });
+    for (problem.seed = 1; problem.seed <= 3; ++problem.seed) {
+      layer.set_seed(problem.seed);
+      graph.launch();
+      expect_same_bits(layer.results(kernels), Layer(backend(), problem).solve(kernels));
+      expect_near(layer.results(kernels), reference(problem), Precision::fp32);
+    }
+  }
+}
+
+TEST_P(Cuda, AnErrorInACaptureLeavesTheStreamUsable) {
+  cuda::CudaBackend device({});
+  const Problem problem = skewed_problem();
+  Layer layer(device, problem);
+  const auto work = [&] {
+    layer.enqueue(Kernels::fused);
+    layer.run(AttentionForward{});
+  };
+  EXPECT_ERROR(cuda::CapturedGraph(device.stream(), work), "is null");
+  expect_right(device, problem);
+}
+
+TEST_P(Cuda, RunsOnTheNullStream) {
+  expect_right(*cuda_backend({.use_stream = true}), skewed_problem());
+}
+
+TEST_P(Cuda, ExhaustedMemoryLeavesTheDeviceUsable) {
+  EXPECT_ERROR(backend().allocate<std::byte>(std::size_t{1} << 45), "not enough memory");
+  expect_right(backend(), skewed_problem());
+}
+
+TEST_P(Cuda, EveryLaunchShapeGivesTheRightResult) {
+  for (const int block_threads : {32, 64, 128, 256}) {
+    const cuda::LaunchShape tiny{0, block_threads, 3, 7};
+    cuda::CudaBackend device({}, {tiny, tiny});
+    std::vector<Index> degrees = boundary_degrees(tiny.packed_edges, tiny.chunk_edges);
+    degrees.push_back(250);  // More partial results than a block has lane groups.
+    const Edges graph = hub_edges(degrees, 12, 20);
+    for (const Shape& shape :
+         {Shape{1, 1}, Shape{8, 8}, Shape{3, 35}, Shape{1, 136}, Shape{3, 8, Precision::bf16}}) {
+      SCOPED_TRACE(text(block_threads, " threads"));
+      expect_right(device,
+                   random_problem(graph, {.shape = shape, .edge_scores = true, .dropout = 0.3F}));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace cugat::test

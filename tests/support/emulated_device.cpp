@@ -1,0 +1,14 @@
+#include "tests/emulator/emulator.h"
+#include "tests/support/device_test.h"
+
+namespace cugat::test {
+
+std::vector<Device> devices() { return {Device::cuda}; }
+bool cuda_is_emulated() { return true; }
+std::string take_device_fault() { return emulator::take_fault(); }
+
+std::shared_ptr<void> share_host_memory() {
+  return std::make_shared<emulator::ScopedSettings>(emulator::Settings{.unified_memory = true});
+}
+
+}  // namespace cugat::test
