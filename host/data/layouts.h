@@ -17,6 +17,19 @@ inline constexpr std::array<std::string_view, 8> kPlanetoidParts{
 /// The files are `folder`/ind.`name`.PART.
 Dataset read_planetoid(const std::filesystem::path& folder, const std::string& name);
 
+/// A node table or .content file, which may be empty, and an edge table, edge list or .cites file.
+Dataset read_tables(const std::filesystem::path& nodes, const std::filesystem::path& edges,
+                    const LoadOptions& options);
+
+Dataset read_npz(const std::filesystem::path& path, const LoadOptions& options);
+Dataset read_ogb(const std::filesystem::path& folder, const LoadOptions& options);
+Dataset read_ppi(const std::filesystem::path& folder, const LoadOptions& options);
 Dataset make_synthetic();
+
+/// Throws Error unless `index` is one of `count` splits.
+void check_split_index(int index, std::int64_t count);
+
+/// In lower case, and looking past ".gz": ".csv" for "Nodes.CSV.gz".
+std::string extension_of(const std::filesystem::path& path);
 
 }  // namespace cugat

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "host/graph/check.h"
+#include "host/io/limits.h"
+#include "host/io/strings.h"
 #include "host/support/fail.h"
-#include "host/support/limits.h"
 
 namespace cugat {
 
@@ -68,6 +69,12 @@ Index count_rows(const Features& features) {
   if (features.sparse()) return static_cast<Index>(features.row_offsets.size() - 1);
   return features.columns == 0 ? 0
                                : static_cast<Index>(std::ssize(features.values) / features.columns);
+}
+
+void check_claimed_nodes(std::int64_t nodes, std::int64_t edges) {
+  if (nodes <= 2 * edges + kMaxUnseenNodes) return;
+  fail("it claims ", nodes, " nodes for ", counted(edges, "edge"), ", and the limit is ",
+       kMaxUnseenNodes, " nodes with no edge or row of their own");
 }
 
 }  // namespace cugat

@@ -19,4 +19,8 @@ Features to_sparse(Features features);
 
 Index count_rows(const Features& features);
 
+/// For a count of nodes that no rows of data bear out: throws Error if it is far more than the
+/// edges could reach.
+void check_claimed_nodes(std::int64_t nodes, std::int64_t edges);
+
 }  // namespace cugat

@@ -2,6 +2,7 @@
 // `ty` the node on line k of `test.index`.
 #include <algorithm>
 
+#include "host/data/labels.h"
 #include "host/data/layouts.h"
 #include "host/data/matrices.h"
 #include "host/io/context.h"
@@ -159,7 +160,7 @@ Dataset read_planetoid(const fs::path& folder, const std::string& name) {
     fail(files.path("y"), ": it has ", train_nodes, " rows, but ally has only ", known_nodes);
   }
 
-  Dataset dataset{.name = name,
+  Dataset dataset{.name = lower(name),
                   .edges = files.unpickle("graph", unpickle_graph),
                   .features = {.columns = known.features.columns, .row_offsets = {0}}};
   const std::string index_path = files.path("test.index");
@@ -173,10 +174,8 @@ Dataset read_planetoid(const fs::path& folder, const std::string& name) {
   nodes = std::max(nodes, known_nodes);
   for (const Index node : test_nodes) nodes = std::max(nodes, node + 1);
   const std::int64_t gaps = nodes - known_nodes - std::ssize(test_nodes);
-  if (gaps > known_nodes + std::ssize(test_nodes) + 2 * std::ssize(dataset.edges.sources)) {
-    fail(files.path("graph"), " or test.index names node ", nodes - 1, ", but only ", nodes - gaps,
-         " nodes have features");
-  }
+  naming(files.path("graph") + " with test.index",
+         [&] { check_claimed_nodes(gaps, std::ssize(dataset.edges.sources)); });
 
   const std::vector<Index> rows =
       naming(index_path, [&] { return test_rows(test_nodes, known_nodes, nodes); });
@@ -195,8 +194,7 @@ Dataset read_planetoid(const fs::path& folder, const std::string& name) {
     dataset.features.row_offsets.push_back(
         checked_index(std::ssize(dataset.features.values), "non-zero features"));
   }
-  for (Index label = 0; label < known.classes; ++label)
-    dataset.class_names.push_back(std::to_string(label));
+  dataset.class_names = numbered_names(known.classes);
   if (gaps > 0) {
     dataset.notes.push_back(
         text("kept ", counted(gaps, "node"),

@@ -1,6 +1,7 @@
 // A citation-like graph: papers use their topic's words, and cite well-cited papers of their topic.
 #include <set>
 
+#include "host/data/labels.h"
 #include "host/data/layouts.h"
 #include "host/data/random.h"
 
@@ -36,8 +37,7 @@ Dataset make_synthetic() {
       .edges = {.nodes = kNodes},
       .features = {.columns = kWords, .row_offsets = {0}},
       .notes = {"synthetic is generated data: its accuracy says nothing about real graphs"}};
-  for (Index topic = 0; topic < kTopics; ++topic)
-    dataset.class_names.push_back(std::to_string(topic));
+  dataset.class_names = numbered_names(kTopics);
 
   PortableRandom random(0);
   // A paper is listed once, and again for each citation, so the well-cited gather more.

@@ -1,10 +1,18 @@
+find_package(CURL REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
-find_package(FastFloat REQUIRED)
 find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+# Debian's CMake package for libzip also demands its command-line tools.
+find_library(ZIP_LIBRARY zip REQUIRED)
 
-add_library(cugat_io STATIC array.cpp atomic_file.cpp input_file.cpp npy.cpp pickle.cpp
-                            safetensors.cpp strings.cpp)
+add_library(cugat_io STATIC
+  array.cpp atomic_file.cpp csv_splitter.cpp download.cpp input_file.cpp npy.cpp npz.cpp
+  number_reader.cpp pickle.cpp safetensors.cpp strings.cpp table.cpp)
 target_include_directories(cugat_io SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
-target_link_libraries(cugat_io PUBLIC cugat_core
-  PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json FastFloat::fast_float)
+target_link_libraries(cugat_io
+  PUBLIC cugat_core
+  PRIVATE CURL::libcurl FastFloat::fast_float OpenSSL::Crypto ZLIB::ZLIB
+          nlohmann_json::nlohmann_json ${CSV_LIBRARY} ${ZIP_LIBRARY})

@@ -25,7 +25,7 @@ class JsonScanner : public nlohmann::json::json_sax_t {
   /// For each open object, its latest key; for each open list, an empty string.
   const std::vector<std::string>& path() const { return path_; }
 
-  /// Called for each value that is no object or list.
+  /// Called for each value that is no object or list. False and true are 0 and 1.
   virtual void on_scalar(std::optional<std::int64_t> /*integer*/) {}
   virtual void on_object_end() {}
 
@@ -44,7 +44,7 @@ class JsonScanner : public nlohmann::json::json_sax_t {
   }
 
   bool null() final { return scalar(); }
-  bool boolean(bool) final { return scalar(); }
+  bool boolean(bool value) final { return scalar(value ? 1 : 0); }
   bool number_integer(std::int64_t value) final { return scalar(value); }
   bool number_unsigned(std::uint64_t value) final {
     return scalar(static_cast<std::int64_t>(value));

@@ -14,6 +14,7 @@ inline constexpr std::size_t kMaxLineBytes = 32 << 20;
 inline constexpr std::size_t kMaxColumns = 1 << 20;
 inline constexpr std::int64_t kMaxFeatures = 1 << 24;
 inline constexpr std::int64_t kMaxClasses = 1 << 16;
+inline constexpr std::int64_t kMaxUnseenNodes = 1 << 22;
 inline constexpr std::size_t kMaxDimensions = 8;
 inline constexpr std::size_t kMaxJsonDepth = 32;
 inline constexpr std::size_t kMaxPickleInstructions = 1 << 26;

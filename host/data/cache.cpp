@@ -1,0 +1,99 @@
+#include "host/data/cache.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "host/data/layouts.h"
+#include "host/io/atomic_file.h"
+#include "host/io/download.h"
+#include "host/io/input_file.h"
+#include "host/support/fail.h"
+
+namespace cugat {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// SHA-256. Pubmed's files have none here, and rest on TLS and the pinned commit.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 16> kChecksums{{
+    {"ind.citeseer.allx", "2ac30345d95c9ec933a817ee0bdd6a5f077f8c184a20e696910192d534414668"},
+    {"ind.citeseer.ally", "f704b2d986dde6c2669934de1f3ae5696a6cf9455c0f6b2646a2d135ea0a1c95"},
+    {"ind.citeseer.graph", "d79a4ef9d3e7169aee8946145f6b7306e35bc79bffad26346cfb94e10e9912a7"},
+    {"ind.citeseer.test.index", "2af990671580b6b2df5d158d1038f8292e30c9cd821b5453f399659b25b723d4"},
+    {"ind.citeseer.tx", "539a8906a2da97628d212f2fdd668c109a8b3f0d36574b59e5d3fd5b5303da21"},
+    {"ind.citeseer.ty", "55e5bd1ba1e733a04598753ad1a8d57957f4b8f89e74519f41f4f4938767e4ce"},
+    {"ind.citeseer.x", "d20de19150741e555de0ed037195630fc194114ebc7fd72ced62810148aa22f6"},
+    {"ind.citeseer.y", "8ba87e515d8e3ee3cf52f6d2c5b86aa73f11ecad825a808455209ec26cd54924"},
+    {"ind.cora.allx", "9419ba2f26f5c35243db64aba110e0f35a04851609e0dc5433450676ca6b8543"},
+    {"ind.cora.ally", "2b998f5cc7fedc86e7f97ca2498f47a1ffc1462c29e2d578b23bf3f62b6e7d71"},
+    {"ind.cora.graph", "58f13302f39dde8852dad6fe6d15b89b077b6d7f837626bce671ef80344b383d"},
+    {"ind.cora.test.index", "297ce89af2b51a6a194181c7dbe1796c6a1cf9cd9349a88383b1b1e227867875"},
+    {"ind.cora.tx", "b9afbaa4a400df991f6f02ef677e1e44da55ffc04801fd02f9e673987829226a"},
+    {"ind.cora.ty", "41f5ac76596a1699cc33f53084a2419e92961c42bb75f36fc38e616d348532ad"},
+    {"ind.cora.x", "23cfa55d91c6f624233f5eb7b6e3f141f1bd2b2ae39608a63cf5d084bb27baab"},
+    {"ind.cora.y", "94465c14eb53e04ca262198dcbb2521ee8af60fb3f3d546cd6ca24a511b0e7d1"},
+}};
+
+fs::path from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Empty if the user has none.
+fs::path cache_folder() {
+  if (const fs::path root = from_environment("XDG_CACHE_HOME"); root.is_absolute()) {
+    return root / "cugat/planetoid";
+  }
+  const fs::path home = from_environment("HOME");
+  return home.empty() ? home : home / ".cache/cugat/planetoid";
+}
+
+std::vector<std::string> missing_files(const fs::path& folder, const std::string& name) {
+  std::vector<std::string> missing;
+  for (const std::string_view part : kPlanetoidParts) {
+    std::string file = text("ind.", name, '.', part);
+    if (folder.empty() || !find_file(folder / file)) missing.push_back(std::move(file));
+  }
+  return missing;
+}
+
+void fetch(const std::string& file, const std::string& base_url, const fs::path& folder,
+           const LoadOptions& options) {
+  if (folder.empty()) fail("neither HOME nor XDG_CACHE_HOME names a cache");
+  const std::string bytes =
+      download(base_url + "/" + file, [&](std::int64_t done, std::int64_t total) {
+        if (options.on_download) options.on_download(file, done, total);
+      });
+  for (const auto& [known, checksum] : kChecksums) {
+    if (known == file && sha256(bytes) != checksum) {
+      fail("expected the SHA-256 ", checksum, ", but got ", sha256(bytes));
+    }
+  }
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) fail("cannot create ", folder.string(), ": ", error.message());
+  write_atomically(folder / file, [&](std::ostream& stream) { stream << bytes; });
+}
+
+}  // namespace
+
+fs::path locate_planetoid(const std::string& name, const std::string& base_url,
+                          const LoadOptions& options) {
+  const fs::path root = from_environment("CUGAT_DATA");
+  if (!root.empty() && missing_files(root / "planetoid", name).empty()) return root / "planetoid";
+
+  fs::path cache = cache_folder();
+  for (const std::string& file : missing_files(cache, name)) {
+    try {
+      fetch(file, base_url, cache, options);
+    } catch (const Error& error) {
+      fail("could not download ", file, " (", error.what(), "); put ind.", name,
+           ".{x,y,tx,ty,allx,ally,graph,test.index} from ", base_url, " in ",
+           cache.empty() ? "" : cache.string() + " or ",
+           (root.empty() ? "$CUGAT_DATA" : root.string()), "/planetoid");
+    }
+  }
+  return cache;
+}
+
+}  // namespace cugat

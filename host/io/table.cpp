@@ -1,0 +1,163 @@
+#include "host/io/table.h"
+
+#include <algorithm>
+
+#include "host/io/strings.h"
+
+namespace cugat {
+namespace {
+
+constexpr std::size_t kOpeningLines = 100;
+constexpr std::size_t kOpeningBytes = 1 << 20;
+constexpr std::string_view kDelimiters = "\t;,|";
+
+bool starts_as_comment(std::string_view line) {
+  line = trim(line);
+  return line.starts_with('#') || line.starts_with('%');
+}
+
+bool has_content(std::string_view line) {
+  return line.find_first_not_of("\t;,| \"") != std::string_view::npos;
+}
+
+/// Empty if the line is no row under this delimiter.
+Names split_alone(std::string_view line, char delimiter) {
+  CsvSplitter splitter(delimiter);
+  CsvSplitter::Outcome outcome = splitter.feed(line);
+  if (outcome == CsvSplitter::Outcome::inside_quotes) outcome = splitter.feed("\"");
+  if (outcome != CsvSplitter::Outcome::complete) return {};
+  return {splitter.cells().begin(), splitter.cells().end()};
+}
+
+/// numpy.savetxt writes the header as a comment.
+std::string_view uncommented(std::string_view line) {
+  return line.starts_with("# ") ? line.substr(2) : line;
+}
+
+}  // namespace
+
+std::optional<std::size_t> find_column(const Names& names, const Names& wanted) {
+  for (const std::string& name : wanted) {
+    const auto found = std::ranges::find(names, lower(trim(name)), lower);
+    if (found != names.end()) return found - names.begin();
+  }
+  return std::nullopt;
+}
+
+Table::Table(const std::filesystem::path& path) : lines_(path) {
+  for (std::size_t bytes = 0; opening_.size() < kOpeningLines && bytes < kOpeningBytes;) {
+    const std::optional<std::string_view> line = lines_.next();
+    if (!line) break;
+    bytes += opening_.emplace_back(*line).size();
+  }
+  const auto first_row = std::ranges::find_if(opening_, [](const std::string& line) {
+    return has_content(line) && !starts_as_comment(line);
+  });
+  if (first_row != opening_.end()) {
+    const auto found = std::ranges::find_if(
+        kDelimiters, [&](char delimiter) { return split_alone(*first_row, delimiter).size() > 1; });
+    // NetworkX ends a line with a dictionary, whose commas delimit nothing.
+    const bool by_blanks =
+        found == kDelimiters.end() || *found == '\t' || first_row->ends_with('}');
+    if (!by_blanks) delimiter_ = *found;
+  }
+  splitter_.emplace(delimiter_);
+}
+
+std::string_view Table::first_line() const {
+  return opening_.empty() ? std::string_view() : opening_.front();
+}
+
+std::vector<Names> Table::preview(std::size_t count) const {
+  std::vector<Names> rows;
+  for (const std::string& line : opening_) {
+    if (rows.size() == count || !has_content(line) || starts_as_comment(line)) continue;
+    rows.push_back(split_alone(line, delimiter_));
+  }
+  return rows;
+}
+
+bool Table::find_header(const std::function<bool(const Names&)>& test) {
+  // Blanks come last, or the words of a title could pass for a header.
+  for (const std::string_view delimiters : {kDelimiters, std::string_view(" ")}) {
+    for (std::size_t line = 0; line < opening_.size(); ++line) {
+      std::size_t most_cells = 0;
+      char best = 0;
+      for (const char delimiter : delimiters) {
+        const Names cells = split_alone(uncommented(opening_[line]), delimiter);
+        if (cells.size() <= most_cells || !test(cells)) continue;
+        most_cells = cells.size();
+        best = delimiter;
+      }
+      // A comment is the header only if the row below it has the same form.
+      if (best == 0 || (starts_as_comment(opening_[line]) && line + 1 < opening_.size() &&
+                        split_alone(opening_[line + 1], best).size() != most_cells)) {
+        continue;
+      }
+      take_header(line, best);
+      return true;
+    }
+  }
+  return false;
+}
+
+void Table::take_header(std::size_t line, char delimiter) {
+  splitter_.emplace(delimiter_ = delimiter);
+  lines_taken_ = static_cast<std::int64_t>(line) + 1;
+  skipped_lines_ =
+      std::count_if(opening_.begin(), opening_.begin() + lines_taken_ - 1, has_content);
+  split_row(uncommented(opening_[line]));
+  header_.assign(row().begin(), row().end());
+  while (!header_.empty() && header_.back().empty()) header_.pop_back();
+}
+
+std::optional<std::string_view> Table::next_line() {
+  ++lines_taken_;
+  if (lines_taken_ <= std::ssize(opening_)) return opening_[lines_taken_ - 1];
+  return lines_.next();
+}
+
+void Table::split_row(std::string_view line) {
+  row_line_ = lines_taken_;
+  for (std::optional<std::string_view> part = line; part; part = next_line()) {
+    CsvSplitter::Outcome outcome{};
+    try {
+      outcome = splitter_->feed(*part);
+    } catch (const Error& error) {
+      fail_here(error.what());
+    }
+    if (outcome == CsvSplitter::Outcome::complete) return;
+    if (outcome == CsvSplitter::Outcome::stray_quote) {
+      fail_here("a quote is out of place; put the whole cell in quotes, and double those inside");
+    }
+  }
+  fail_here("a quote is never closed");
+}
+
+/// Under a header, a row of the right width is data, since an id may start with '#'.
+bool Table::is_comment(std::string_view line) const {
+  if (!starts_as_comment(line)) return false;
+  return header_.empty() || split_alone(line, delimiter_).size() < header_.size();
+}
+
+bool Table::next() {
+  while (const std::optional<std::string_view> line = next_line()) {
+    if (line->empty()) continue;
+    if (is_comment(*line)) {
+      ++skipped_lines_;
+      continue;
+    }
+    split_row(*line);
+    std::vector<std::string_view>& cells = splitter_->cells();
+    if (std::ranges::all_of(cells, &std::string_view::empty)) continue;
+    while (cells.size() > header_.size() && cells.back().empty()) cells.pop_back();
+    if (!header_.empty() && cells.size() != header_.size()) {
+      fail_here("expected ", counted(std::ssize(header_), "cell"), ", as in the header, but found ",
+                cells.size());
+    }
+    return true;
+  }
+  return false;
+}
+
+}  // namespace cugat

@@ -1,0 +1,69 @@
+// Delimited text as people save it. The caller adds the file's name to errors.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/io/csv_splitter.h"
+#include "host/io/input_file.h"
+#include "host/support/fail.h"
+
+namespace cugat {
+
+using Names = std::vector<std::string>;
+
+/// The position of the first of `wanted` that is among `names`, without regard to case.
+std::optional<std::size_t> find_column(const Names& names, const Names& wanted);
+
+class Table {
+ public:
+  /// Until a header is found, the delimiter is that of the first line which is not a comment.
+  explicit Table(const std::filesystem::path& path);
+
+  std::string_view first_line() const;
+
+  /// The first `count` rows that `next` would give if there were no header.
+  std::vector<Names> preview(std::size_t count) const;
+
+  /// Looks among the first lines, under each delimiter, for a header that passes `test`. Lines
+  /// above it are a title. Call it before `next`.
+  bool find_header(const std::function<bool(const Names&)>& test);
+  const Names& header() const { return header_; }
+
+  /// Moves to the next row that is neither empty nor a comment. Where there is a header, every row
+  /// has as many cells.
+  bool next();
+  std::span<const std::string_view> row() { return splitter_->cells(); }
+  std::int64_t line() const { return row_line_; }
+
+  /// Lines of title and comment that were passed over.
+  std::int64_t skipped_lines() const { return skipped_lines_; }
+
+  template <class... Parts>
+  [[noreturn]] void fail_here(const Parts&... parts) const {
+    fail("line ", row_line_, ": ", parts...);
+  }
+
+ private:
+  std::optional<std::string_view> next_line();
+  void split_row(std::string_view line);
+  void take_header(std::size_t line, char delimiter);
+  bool is_comment(std::string_view line) const;
+
+  LineReader lines_;
+  std::vector<std::string> opening_;  ///< The first lines, read ahead.
+  char delimiter_ = CsvSplitter::kBlanks;
+  std::optional<CsvSplitter> splitter_;
+  Names header_;
+  std::int64_t lines_taken_ = 0;
+  std::int64_t row_line_ = 0;
+  std::int64_t skipped_lines_ = 0;
+};
+
+}  // namespace cugat
