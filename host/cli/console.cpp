@@ -1,0 +1,90 @@
+#include "host/cli/console.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <utility>
+
+#include "host/cli/wording.h"
+
+namespace cugat::cli {
+namespace {
+
+constexpr std::chrono::milliseconds kTerminalInterval(100);
+constexpr std::chrono::milliseconds kLogInterval(10'000);
+constexpr std::string_view kClearLine = "\r\x1b[K";
+
+bool is_terminal() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+std::size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string labelled(std::string_view topic, std::string_view line) {
+  return printable(fmt::format("{:<9} {}", topic, line)) + '\n';
+}
+
+}  // namespace
+
+Console::Console() : terminal_(is_terminal()) {}
+
+void Console::result(std::string_view topic, std::string_view line) {
+  end_progress();
+  (diverted_ ? std::cerr : std::cout) << labelled(topic, line);
+}
+
+void Console::say(std::string_view topic, std::string_view line) {
+  end_progress();
+  std::cerr << labelled(topic, line);
+}
+
+void Console::notes(const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) say("note", line);
+}
+
+void Console::device(const DeviceInfo& info) {
+  const std::string& reason = info.fallback_reason;
+  say("device", describe(info) + (reason.empty() ? "" : "; not the GPU: " + reason));
+}
+
+void Console::error(std::string_view message) {
+  end_progress();
+  std::cerr << "cugat: error: " + printable(message) + '\n';
+}
+
+void Console::progress(std::string_view line) {
+  const Clock::time_point now = Clock::now();
+  const bool first_on_terminal = terminal_ && !progress_shown_;
+  if (!first_on_terminal && now - last_progress_ < (terminal_ ? kTerminalInterval : kLogInterval)) {
+    return;
+  }
+  last_progress_ = now;
+  if (!terminal_) return say("progress", line);
+  // A line that wrapped could not be redrawn.
+  std::cerr << std::string(kClearLine) + printable(line.substr(0, terminal_columns() - 1));
+  progress_shown_ = true;
+}
+
+void Console::download(const std::string& file, std::int64_t received, std::int64_t total) {
+  constexpr std::int64_t kBarWidth = 24;
+  std::string line = fmt::format("downloading {} ", file);
+  if (total > 0) {
+    const std::int64_t done = std::clamp<std::int64_t>(received, 0, total);
+    line += fmt::format("[{:<{}}] {:3}% ", std::string(kBarWidth * done / total, '#'), kBarWidth,
+                        100 * done / total);
+  }
+  progress(fmt::format("{}{} kB", line, received / 1000));
+}
+
+void Console::end_progress() {
+  if (std::exchange(progress_shown_, false)) std::cerr << kClearLine;
+}
+
+}  // namespace cugat::cli

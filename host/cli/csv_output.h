@@ -1,0 +1,16 @@
+// The tables of docs/cli.md. Rows follow the order of the input's nodes.
+#pragma once
+
+#include <ostream>
+
+#include "cugat/model.h"
+
+namespace cugat::cli {
+
+void write_predictions(std::ostream& stream, const Dataset& dataset, Task task,
+                       const Prediction& prediction);
+
+void write_attention(std::ostream& stream, const Dataset& dataset, const Model& model,
+                     const Prediction& prediction);
+
+}  // namespace cugat::cli

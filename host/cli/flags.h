@@ -1,0 +1,88 @@
+// What the user typed. A flag that was not given is empty, since its default depends on the data,
+// the model or the checkpoint.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cugat/model.h"
+
+namespace cugat::cli {
+
+template <class T>
+void override_with(T& setting, const std::optional<T>& flag) {
+  if (flag) setting = *flag;
+}
+
+struct DataFlags {
+  std::string source;
+  LoadOptions load;
+};
+
+struct PreprocessingFlags {
+  std::optional<bool> directed;
+  std::optional<int> hops;
+  std::optional<Normalization> normalization;
+};
+
+struct ExecutionFlags {
+  std::optional<Device> device;
+  std::optional<Projection> projection;
+  std::optional<Kernels> kernels;
+  std::optional<bool> tf32;
+  std::optional<int> threads;
+};
+
+struct RecipeFlags {
+  std::optional<std::string> preset;
+  std::optional<std::vector<Index>> hidden, heads;
+  std::optional<bool> residual;
+  std::optional<Attention> attention;
+  PreprocessingFlags preprocessing;
+  std::optional<int> epochs, patience, batch_graphs;
+  std::optional<float> learning_rate, l2;
+  std::optional<float> dropout, input_dropout, attention_dropout, feature_dropout;
+};
+
+struct ReportFlags {
+  std::filesystem::path file;
+  std::optional<std::string> node;
+};
+
+struct TrainCommand {
+  DataFlags data;
+  RecipeFlags recipe;
+  std::optional<std::uint64_t> seed;
+  std::optional<int> runs;
+  ExecutionFlags execution;
+  std::optional<bool> eager, all_rows;
+  std::optional<int> poll_interval;
+  std::filesystem::path init, resume, save, checkpoint;
+  ReportFlags report;
+  bool json = false;
+};
+
+struct PredictCommand {
+  DataFlags data;
+  PreprocessingFlags preprocessing;
+  ExecutionFlags execution;
+  std::filesystem::path model, output, logits, attention, embeddings;
+  ReportFlags report;
+  bool json = false;
+};
+
+struct InfoCommand {
+  DataFlags data;
+  PreprocessingFlags preprocessing;
+  bool json = false;
+};
+
+/// The answer to --help or --version.
+struct TextCommand {
+  std::string text;
+};
+
+}  // namespace cugat::cli

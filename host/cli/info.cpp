@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include "host/cli/commands.h"
+#include "host/cli/json_output.h"
+#include "host/cli/settings.h"
+#include "host/cli/statistics.h"
+#include "host/cli/wording.h"
+#include "host/io/strings.h"
+#include "host/support/fail.h"
+
+namespace cugat::cli {
+namespace {
+
+constexpr Index kMostClassesListed = 20;
+
+void print_labels(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
+  if (dataset.outputs() == 0) return console.result("task", "none: there are no labels");
+  console.result("task", text(spell(kTasks, dataset.task), ", with ",
+                              counted(statistics.labelled, "labelled node")));
+  console.result(dataset.task == Task::classes ? "classes" : "outputs", text(dataset.outputs()));
+  const Index listed = std::min(dataset.outputs(), kMostClassesListed);
+  for (Index output = 0; output < listed; ++output) {
+    std::string line = quote(dataset.class_names[output]);
+    if (dataset.task != Task::regression) {
+      line += ": " + counted(statistics.class_sizes[output], "node");
+    }
+    console.result("", line);
+  }
+  if (listed < dataset.outputs()) {
+    console.result("", text("and ", dataset.outputs() - listed, " more; --json lists them all"));
+  }
+  console.result("split", describe(statistics.split));
+}
+
+void print_summary(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
+  const double cells = static_cast<double>(dataset.nodes()) * dataset.features.columns;
+  console.result("data", dataset.name);
+  console.result("nodes", text(dataset.nodes(), " in ", counted(statistics.graphs, "graph")));
+  console.result("features", fmt::format("{}, with {} non-zero values ({:.2f}%)",
+                                         dataset.features.columns, statistics.nonzeros,
+                                         100 * static_cast<double>(statistics.nonzeros) /
+                                             std::max(cells, 1.0)));
+  if (!dataset.feature_names.empty()) console.result("", quote_list(dataset.feature_names));
+  print_labels(dataset, statistics, console);
+  console.result("input", describe(statistics.preprocessing));
+  console.result("edges", text(dataset.edges.sources.size(), " as given"));
+  console.result("", text(statistics.edges_with_loops - dataset.nodes(), " after preprocessing, ",
+                          statistics.edges_with_loops, " with self loops"));
+  console.result("", text("longest row ", statistics.longest_row));
+}
+
+}  // namespace
+
+void run(const InfoCommand& command, Console& console) {
+  const Dataset dataset = load_data(command.data, nullptr, console);
+  Preprocessing preprocessing = default_recipe(dataset).preprocessing;
+  apply(command.preprocessing, preprocessing);
+  const DataStatistics statistics = measure(dataset, preprocessing);
+  console.notes(dataset.notes);
+  if (command.json) return print_json(dataset, statistics);
+  print_summary(dataset, statistics, console);
+}
+
+}  // namespace cugat::cli

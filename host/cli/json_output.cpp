@@ -1,0 +1,136 @@
+#include "host/cli/json_output.h"
+
+#include <fmt/core.h>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "host/cli/wording.h"
+#include "host/io/strings.h"
+
+namespace cugat::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// 0.005 for 0.005F, not 0.004999999888241291. It reads back as the same float.
+double shortest(float value) { return parse_number(fmt::format("{}", value)).value_or(value); }
+
+void print(const Json& object) {
+  constexpr bool kOnlyAscii = true;  // Users' text cannot then steer a terminal.
+  std::cout << object.dump(-1, ' ', kOnlyAscii, Json::error_handler_t::replace) << '\n';
+}
+
+Json start_result(const Dataset& dataset, Task task, const DeviceInfo& device) {
+  Json object;
+  object["device"] = device.kind;
+  object["device_name"] = device.name;
+  object["data"] = dataset.name;
+  object["task"] = spell(kTasks, task);
+  object["metric"] = task == Task::classes      ? "accuracy"
+                     : task == Task::multilabel ? "micro_f1"
+                                                : "r2";
+  return object;
+}
+
+void add_metrics(Json& object, const std::string& split, const std::optional<Metrics>& metrics) {
+  object[split + "_metric"] = metrics ? Json(metrics->metric) : Json();
+  object[split + "_loss"] = metrics ? Json(metrics->loss) : Json();
+  if (metrics && metrics->roc_auc) object[split + "_roc_auc"] = *metrics->roc_auc;
+  if (metrics && metrics->rmse) object[split + "_rmse"] = *metrics->rmse;
+}
+
+void add_preprocessing(Json& object, const Preprocessing& preprocessing) {
+  object["directed"] = preprocessing.directed;
+  object["hops"] = preprocessing.hops == kAllHops ? Json("all") : Json(preprocessing.hops);
+  object["normalize"] = spell(kNormalizations, preprocessing.normalization);
+}
+
+Json recipe_object(const Recipe& recipe) {
+  Json object;
+  object["hidden"] = recipe.hidden;
+  object["heads"] = recipe.heads;
+  object["residual"] = recipe.residual;
+  object["attention"] = spell(kAttentions, recipe.attention);
+  add_preprocessing(object, recipe.preprocessing);
+  object["epochs"] = recipe.epochs;
+  object["patience"] = recipe.patience;
+  object["lr"] = shortest(recipe.learning_rate);
+  object["l2"] = shortest(recipe.l2);
+  object["input_dropout"] = shortest(recipe.input_dropout);
+  object["attention_dropout"] = shortest(recipe.attention_dropout);
+  object["feature_dropout"] = shortest(recipe.feature_dropout);
+  object["batch_graphs"] = recipe.batch_graphs;
+  return object;
+}
+
+Json run_object(const Run& run) {
+  const auto series = [&](float EpochRecord::* member) {
+    Json values = Json::array();
+    for (const EpochRecord& record : run.history) values.push_back(shortest(record.*member));
+    return values;
+  };
+  Json object;
+  object["seed"] = run.seed;
+  object["epochs"] = run.history.size();
+  object["best_epoch"] = run.best_epoch;
+  add_metrics(object, "test", run.test);
+  object["seconds_per_epoch"] = run.seconds_per_epoch;
+  object["history"]["train_loss"] = series(&EpochRecord::train_loss);
+  object["history"]["val_loss"] = series(&EpochRecord::val_loss);
+  object["history"]["val_metric"] = series(&EpochRecord::val_metric);
+  return object;
+}
+
+}  // namespace
+
+void print_json(const Dataset& dataset, const Recipe& recipe, const TrainResult& result) {
+  Json object = start_result(dataset, dataset.task, result.device);
+  const std::optional<Spread> spread = test_spread(result.runs);
+  object["test_metric_mean"] = spread ? Json(spread->mean) : Json();
+  object["test_metric_deviation"] = spread ? Json(spread->deviation) : Json();
+  object["interrupted"] = result.interrupted;
+  std::vector<std::string> notes = dataset.notes;
+  notes.insert(notes.end(), result.notes.begin(), result.notes.end());
+  object["notes"] = notes;
+  object["recipe"] = recipe_object(recipe);
+  object["best_run"] = result.best_run;
+  Json& runs = object["runs"] = Json::array();
+  for (const Run& run : result.runs) runs.push_back(run_object(run));
+  print(object);
+}
+
+void print_json(const Dataset& dataset, Task task, const Prediction& prediction) {
+  Json object = start_result(dataset, task, prediction.device);
+  object["nodes"] = dataset.nodes();
+  add_metrics(object, "train", prediction.train);
+  add_metrics(object, "val", prediction.validation);
+  add_metrics(object, "test", prediction.test);
+  object["notes"] = dataset.notes;
+  print(object);
+}
+
+void print_json(const Dataset& dataset, const DataStatistics& statistics) {
+  Json object;
+  object["data"] = dataset.name;
+  object["nodes"] = dataset.nodes();
+  object["graphs"] = statistics.graphs;
+  object["features"] = dataset.features.columns;
+  object["nonzeros"] = statistics.nonzeros;
+  object["task"] = dataset.outputs() > 0 ? Json(spell(kTasks, dataset.task)) : Json();
+  object["labelled"] = statistics.labelled;
+  object["class_names"] = dataset.class_names;
+  object["class_sizes"] = statistics.class_sizes;
+  object["split"]["train"] = statistics.split.train;
+  object["split"]["val"] = statistics.split.validation;
+  object["split"]["test"] = statistics.split.test;
+  add_preprocessing(object, statistics.preprocessing);
+  object["edges_given"] = dataset.edges.sources.size();
+  object["edges"] = statistics.edges_with_loops - dataset.nodes();
+  object["edges_with_loops"] = statistics.edges_with_loops;
+  object["longest_row"] = statistics.longest_row;
+  object["notes"] = dataset.notes;
+  print(object);
+}
+
+}  // namespace cugat::cli

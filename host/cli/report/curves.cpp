@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "host/cli/report/chart.h"
+#include "host/cli/report/sections.h"
+#include "host/cli/wording.h"
+#include "host/support/fail.h"
+
+namespace cugat::cli {
+namespace {
+
+constexpr double kLeft = 52, kRight = kPictureWidth - 22, kTop = 22, kBottom = 190, kHeight = 234;
+constexpr std::size_t kMostPoints = 500;
+
+struct Point {
+  double epoch, value;
+};
+
+struct Curve {
+  std::string name, colour;
+  std::vector<Point> points;
+};
+
+/// A long run is thinned by averaging neighbouring epochs.
+std::vector<Point> points_of(const Run& run, float EpochRecord::* member) {
+  const std::size_t epochs = run.history.size();
+  const std::size_t stride = (epochs + kMostPoints - 1) / kMostPoints;
+  std::vector<Point> points;
+  for (std::size_t first = 0; first < epochs; first += stride) {
+    const std::size_t end = std::min(first + stride, epochs);
+    double sum = 0;
+    for (std::size_t epoch = first; epoch < end; ++epoch) sum += run.history[epoch].*member;
+    if (!std::isfinite(sum)) continue;
+    points.push_back(
+        {static_cast<double>(first + 1 + end) / 2, sum / static_cast<double>(end - first)});
+  }
+  return points;
+}
+
+Html plot(const std::string& title, const std::string& caption, const Run& run,
+          const std::vector<Curve>& lines) {
+  double low = std::numeric_limits<double>::infinity(), high = -low;
+  for (const Curve& line : lines) {
+    for (const Point& point : line.points) {
+      low = std::min(low, point.value);
+      high = std::max(high, point.value);
+    }
+  }
+  if (low > high) return {};
+  const Axis x(0, static_cast<double>(run.history.size()), kLeft, kRight, 1);
+  const Axis y(low, high, kBottom, kTop);
+
+  Html picture = horizontal_axis(x, kTop, kBottom, "epoch"), legend;
+  picture += vertical_axis(y, kLeft, kRight);
+  for (const Curve& line : lines) {
+    if (line.points.empty()) continue;
+    Html path;
+    for (const Point& point : line.points)
+      path += html("{:.1f} {:.1f} ", x(point.epoch), y(point.value));
+    // The closing stroke of no length makes a lone point visible.
+    picture += html(R"(<path class="curve" stroke="{}" d="M{}h0"/>)", line.colour, path);
+    legend += legend_entry(line.colour, line.name);
+  }
+  picture += html(R"(<path class="mark" d="M{0:.1f} {1}V{2}"/>)"
+                  R"(<text class="middle" x="{0:.1f}" y="{3}">kept</text>)",
+                  x(run.best_epoch), kTop - 4, kBottom, kTop - 12);
+  return card(title, caption, html("{}{}", svg(kPictureWidth, kHeight, title, picture), legend));
+}
+
+}  // namespace
+
+Html curves(const Report& report) {
+  if (report.training == nullptr) return {};
+  const Run& run = report.training->runs[report.training->best_run];
+  const auto validation = [&](float EpochRecord::* member) {
+    return Curve{"validation", "#e8833a", points_of(run, member)};
+  };
+  std::vector<Curve> losses{{"training", "#3b82d6", points_of(run, &EpochRecord::train_loss)}};
+  if (report.prediction.validation) losses.push_back(validation(&EpochRecord::val_loss));
+
+  Html cards =
+      plot("Loss", "Without the L2 term. The training loss includes dropout.", run, losses);
+  if (!report.prediction.validation) return cards;
+  cards += plot("Validation " + metric_name(report.model.task),
+                text("Seed ", run.seed, " kept the weights of epoch ", run.best_epoch, " of ",
+                     run.history.size(), '.'),
+                run, {validation(&EpochRecord::val_metric)});
+  return cards;
+}
+
+}  // namespace cugat::cli

@@ -1,0 +1,203 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "host/cli/report/chart.h"
+#include "host/cli/report/sections.h"
+#include "host/cli/statistics.h"
+#include "host/io/strings.h"
+#include "host/support/fail.h"
+
+namespace cugat::cli {
+namespace {
+
+constexpr std::size_t kMostNeighbours = 20;
+constexpr std::size_t kMostChords = 40;
+constexpr double kHeight = 330, kRadiusX = 145, kRadiusY = 122;
+constexpr std::array kColours{"#3b82d6", "#e8833a", "#2fa877", "#d4527c", "#8f6fd6",
+                              "#d1ac1f", "#2bb3c4", "#a3714b", "#86b32d", "#8a94a3"};
+
+struct Place {
+  double x = kPictureWidth / 2, y = kHeight / 2;
+};
+
+/// What is the same in every layer's drawing.
+struct Layout {
+  Index node = 0;
+  Index loop = 0;            ///< The edge from the node to itself.
+  std::vector<Index> edges;  ///< Into the node, from the neighbours that are drawn.
+  std::vector<Place> places;
+  Html chords, circles, legend;
+};
+
+/// A node with enough edges to be worth a look and few enough to draw, from the test set if it can.
+Index choose_node(const Report& report) {
+  constexpr Index kBestLength = 13;
+  Index best = 0;
+  const auto rank = [&](Index node) {
+    const Index length = row_length(report.prediction.graph, node);
+    return std::tuple(length == 1, report.dataset.split[node] != Split::test,
+                      std::abs(length - kBestLength));
+  };
+  for (Index node = 1; node < report.dataset.nodes(); ++node) {
+    if (rank(node) < rank(best)) best = node;
+  }
+  return best;
+}
+
+std::span<const float> head_weights(const Report& report, std::size_t layer, Index edge) {
+  const std::size_t heads = report.model.layers[layer].heads;
+  return std::span(report.prediction.attention[layer]).subspan(edge * heads, heads);
+}
+
+double mean_weight(const Report& report, std::size_t layer, Index edge) {
+  const std::span<const float> weights = head_weights(report, layer, edge);
+  return std::reduce(weights.begin(), weights.end(), 0.0) / static_cast<double>(weights.size());
+}
+
+/// A hub keeps the edges that weigh most over all layers.
+void choose_edges(const Report& report, Layout& layout) {
+  const Csr& graph = report.prediction.graph;
+  std::vector<std::pair<double, Index>> weighed;
+  for (Index edge = graph.row_offsets[layout.node]; edge < graph.row_offsets[layout.node + 1];
+       ++edge) {
+    if (graph.sources[edge] == layout.node) {
+      layout.loop = edge;
+      continue;
+    }
+    double sum = 0;
+    for (std::size_t layer = 0; layer < report.model.layers.size(); ++layer) {
+      sum += mean_weight(report, layer, edge);
+    }
+    weighed.emplace_back(-sum, edge);
+  }
+  std::ranges::sort(weighed);
+  weighed.resize(std::min(weighed.size(), kMostNeighbours));
+  for (const auto& [weight, edge] : weighed) {
+    // The first sits beside the top, so that no two labels meet there.
+    const double angle = 2 * std::numbers::pi * (static_cast<double>(layout.edges.size()) + 0.5) /
+                         static_cast<double>(std::max<std::size_t>(weighed.size(), 2));
+    layout.edges.push_back(edge);
+    layout.places.push_back(
+        {Place{}.x + kRadiusX * std::sin(angle), Place{}.y - kRadiusY * std::cos(angle)});
+  }
+}
+
+/// The edges among the neighbours, unless they would hide the rest.
+Html draw_chords(const Csr& graph, const Layout& layout) {
+  Html chords;
+  std::size_t count = 0;
+  const auto joins = [&](std::size_t from, std::size_t to) {
+    const Index target = graph.sources[layout.edges[to]];
+    const auto row =
+        std::span(graph.sources).subspan(graph.row_offsets[target], row_length(graph, target));
+    return std::ranges::find(row, graph.sources[layout.edges[from]]) != row.end();
+  };
+  for (std::size_t one = 0; one < layout.edges.size(); ++one) {
+    for (std::size_t other = 0; other < one; ++other) {
+      if (!joins(one, other) && !joins(other, one)) continue;
+      if (++count > kMostChords) return {};
+      chords +=
+          html(R"(<path class="chord" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)", layout.places[one].x,
+               layout.places[one].y, layout.places[other].x, layout.places[other].y);
+    }
+  }
+  return chords;
+}
+
+/// Colours the nodes by their predicted class, where the task has classes.
+void draw_nodes(const Report& report, Layout& layout) {
+  const Prediction& prediction = report.prediction;
+  std::vector<Index> classes;
+  const auto draw = [&](Index node, const Place& place, double radius) {
+    std::string title = report.dataset.id(node);
+    std::size_t colour = 0;
+    if (report.model.task == Task::classes) {
+      const Index predicted = predicted_class(prediction, node);
+      const std::string& name = prediction.class_names[predicted];
+      title += ": predicted " + name;
+      colour = std::ranges::find(classes, predicted) - classes.begin();
+      if (colour == classes.size() && colour < kColours.size()) {
+        classes.push_back(predicted);
+        layout.legend += legend_entry(kColours[colour], colour + 1 < kColours.size()
+                                                            ? "predicted " + shorten(name, 22)
+                                                            : "others");
+      }
+    }
+    layout.circles += html(
+        R"(<circle class="node" cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}"><title>{}</title></circle>)",
+        place.x, place.y, radius, kColours[std::min(colour, kColours.size() - 1)], title);
+  };
+  draw(layout.node, {}, 15);
+  for (std::size_t i = 0; i < layout.edges.size(); ++i) {
+    draw(prediction.graph.sources[layout.edges[i]], layout.places[i], 9);
+  }
+}
+
+std::string list_heads(std::span<const float> weights) {
+  std::string list = "by head:";
+  for (const float weight : weights) list += fmt::format(" {:.3g}", weight);
+  return list;
+}
+
+Html draw_layer(const Report& report, const Layout& layout, std::size_t layer) {
+  constexpr double kThickest = 10;
+  const Csr& graph = report.prediction.graph;
+  const double own = mean_weight(report, layer, layout.loop);
+  double heaviest = 1e-30, drawn = 0;
+  for (const Index edge : layout.edges) {
+    heaviest = std::max(heaviest, mean_weight(report, layer, edge));
+    drawn += mean_weight(report, layer, edge);
+  }
+
+  Html picture = layout.chords;
+  const Place centre;
+  for (std::size_t i = 0; i < layout.edges.size(); ++i) {
+    const Index edge = layout.edges[i];
+    const auto [x, y] = layout.places[i];
+    const double weight = mean_weight(report, layer, edge);
+    const std::string id = report.dataset.id(graph.sources[edge]);
+    const double across = (x - centre.x) / kRadiusX, down = (y - centre.y) / kRadiusY;
+    const char* anchor = across > 0.01 ? "start" : across < -0.01 ? "end" : "middle";
+    picture +=
+        html(R"(<g class="edge"><title>{} {}</title>)"
+             R"(<path stroke-width="{:.2f}" opacity="{:.2f}" d="M{:.1f} {:.1f}L{} {}"/>)"
+             R"(<text class="{}" x="{:.1f}" y="{:.1f}"><tspan class="ink">{}</tspan> )"
+             R"(<tspan direction="ltr" unicode-bidi="embed">{:.2g}</tspan></text></g>)",
+             id, list_heads(head_weights(report, layer, edge)),
+             std::max(0.5, kThickest * weight / heaviest), 0.25 + 0.5 * weight / heaviest, x, y,
+             centre.x, centre.y, anchor, x + 15 * across, y + 21 * down, shorten(id, 10), weight);
+  }
+  picture += layout.circles;
+
+  const Index neighbours = row_length(graph, layout.node) - 1;
+  std::string caption =
+      fmt::format("Widths show attention, averaged over {}. The self loop has {:.2g}.",
+                  counted(report.model.layers[layer].heads, "head"), own);
+  if (std::ssize(layout.edges) < neighbours) {
+    caption += fmt::format(" These {} heaviest of {} neighbours have {:.2g} together.",
+                           layout.edges.size(), neighbours, drawn);
+  }
+  const std::string title =
+      text("Neighbourhood of ", shorten(report.dataset.id(layout.node), 30), ", layer ", layer);
+  return card(title, caption,
+              html("{}{}", svg(kPictureWidth, kHeight, title, picture), layout.legend));
+}
+
+}  // namespace
+
+Html neighbourhood(const Report& report) {
+  Layout layout{.node = report.node ? *report.node : choose_node(report)};
+  choose_edges(report, layout);
+  layout.chords = draw_chords(report.prediction.graph, layout);
+  draw_nodes(report, layout);
+  Html cards;
+  for (std::size_t layer = 0; layer < report.model.layers.size(); ++layer) {
+    cards += draw_layer(report, layout, layer);
+  }
+  return cards;
+}
+
+}  // namespace cugat::cli

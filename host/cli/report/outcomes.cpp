@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <numeric>
+
+#include "host/cli/report/chart.h"
+#include "host/cli/report/sections.h"
+#include "host/cli/statistics.h"
+#include "host/io/strings.h"
+#include "host/support/fail.h"
+
+namespace cugat::cli {
+namespace {
+
+constexpr std::size_t kMostRows = 12;
+constexpr std::size_t kMostScatters = 3;
+constexpr std::size_t kMostDots = 1000;
+
+/// The test nodes, or failing those the validation or the training nodes.
+struct Sample {
+  std::vector<Index> nodes;
+  std::string description;
+};
+
+Sample labelled_sample(const Report& report) {
+  const Prediction& prediction = report.prediction;
+  if (!prediction.test && !prediction.validation && !prediction.train) return {};
+  const auto [part, noun] = prediction.test ? std::pair(Split::test, "test node")
+                            : prediction.validation
+                                ? std::pair(Split::validation, "validation node")
+                                : std::pair(Split::train, "training node");
+  Sample sample;
+  for (Index node = 0; node < report.dataset.nodes(); ++node) {
+    const bool known = report.model.task != Task::classes || prediction.labels[node] >= 0;
+    if (known && report.dataset.split[node] == part) sample.nodes.push_back(node);
+  }
+  sample.description = counted(std::ssize(sample.nodes), noun);
+  return sample;
+}
+
+/// The positions of the `most` largest counts, in rising order.
+std::vector<Index> commonest(const std::vector<std::int64_t>& counts, std::size_t most) {
+  std::vector<Index> order(counts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](Index output) { return counts[output]; });
+  order.resize(std::min(order.size(), most));
+  std::ranges::sort(order);
+  return order;
+}
+
+std::string shown_of(std::size_t shown, Index all) {
+  return std::cmp_equal(shown, all) ? ""
+                                    : text(" The ", shown, " commonest of ", all, " are named.");
+}
+
+Html heading(const std::string& name) {
+  return html(R"(<th title="{}"><span>{}</span></th>)", name, shorten(name, 22));
+}
+
+/// A cell shaded by `count`'s share of `total`.
+Html shaded(std::int64_t count, std::int64_t total, bool right) {
+  if (count == 0) return html(R"(<td class="zero">0</td>)");
+  const double share = static_cast<double>(count) / static_cast<double>(total);
+  return html(R"(<td class="{}" style="--share:{:.2f}" title="{:.1f}%">{}</td>)",
+              right ? "right" : "wrong", share, 100 * share, count);
+}
+
+/// The data may hold the model's outputs in another order.
+auto truth_of(const Report& report, Index output) {
+  const std::vector<std::string>& names = report.dataset.class_names;
+  const auto named = std::ranges::find(names, report.prediction.class_names[output]);
+  const std::size_t column = named == names.end() ? output : named - names.begin();
+  return [&, column](Index node) { return report.dataset.targets[node * names.size() + column]; };
+}
+
+Html confusion_matrix(const Prediction& prediction, const Sample& sample) {
+  std::vector<std::int64_t> sizes(prediction.outputs);
+  for (const Index node : sample.nodes) ++sizes[prediction.labels[node]];
+  const bool all = sizes.size() <= kMostRows;
+  const std::vector<Index> shown = commonest(sizes, all ? kMostRows : kMostRows - 1);
+  std::vector<std::string> names;
+  names.reserve(kMostRows);
+  for (const Index label : shown) names.push_back(prediction.class_names[label]);
+  if (!all) names.emplace_back("(all others)");
+
+  std::vector counts(names.size(), std::vector<std::int64_t>(names.size()));
+  const auto place = [&](Index label) { return std::ranges::find(shown, label) - shown.begin(); };
+  for (const Index node : sample.nodes) {
+    ++counts[place(prediction.labels[node])][place(predicted_class(prediction, node))];
+  }
+
+  Html head, body;
+  for (std::size_t row = 0; row < names.size(); ++row) {
+    const std::int64_t total = std::reduce(counts[row].begin(), counts[row].end());
+    Html cells;
+    for (std::size_t column = 0; column < names.size(); ++column) {
+      cells += shaded(counts[row][column], total, row == column);
+    }
+    head += heading(names[row]);
+    body += html("<tr>{}{}</tr>", heading(names[row]), cells);
+  }
+  const auto length = [](const std::string& name) { return name.size(); };
+  const bool cramped = names.size() * (std::ranges::max(names, {}, length).size() + 2) > 56;
+  return card(
+      "Confusion matrix",
+      text("Of ", sample.description, ": a row is the true class, a column the predicted.",
+           shown_of(shown.size(), prediction.outputs)),
+      html(R"(<table class="{}"><thead><tr><td></td>{}</tr></thead><tbody>{}</tbody></table>)",
+           cramped ? "confusion turned" : "confusion", head, body));
+}
+
+Html label_matrices(const Report& report, const Sample& sample) {
+  const Prediction& prediction = report.prediction;
+  std::vector<std::int64_t> sizes(prediction.outputs);
+  std::vector<std::array<std::array<std::int64_t, 2>, 2>> counts(
+      sizes.size());  // [true][predicted]
+  for (Index label = 0; label < prediction.outputs; ++label) {
+    const auto truth = truth_of(report, label);
+    for (const Index node : sample.nodes) {
+      ++counts[label][truth(node) > 0 ? 1 : 0][logits_of(prediction, node)[label] > 0 ? 1 : 0];
+    }
+    sizes[label] = counts[label][1][0] + counts[label][1][1];
+  }
+  const std::vector<Index> shown = commonest(sizes, kMostRows);
+  Html body;
+  for (const Index label : shown) {
+    const auto& [no, yes] = counts[label];
+    body += html("<tr>{}{}{}{}{}</tr>", heading(prediction.class_names[label]),
+                 shaded(yes[1], sizes[label], true), shaded(yes[0], sizes[label], false),
+                 shaded(no[1], no[0] + no[1], false), shaded(no[0], no[0] + no[1], true));
+  }
+  return card("Confusion matrix of each label",
+              text("Of ", sample.description, '.', shown_of(shown.size(), prediction.outputs)),
+              html(R"(<table class="confusion"><thead><tr><td></td><th>true yes</th>)"
+                   "<th>false no</th><th>false yes</th><th>true no</th></tr></thead>"
+                   "<tbody>{}</tbody></table>",
+                   body));
+}
+
+Html scatter(const Report& report, const Sample& sample, Index output) {
+  constexpr double kLeft = 62, kRight = kPictureWidth - 26, kTop = 12, kBottom = 246;
+  const auto truth = truth_of(report, output);
+  const std::size_t stride = (sample.nodes.size() + kMostDots - 1) / kMostDots;
+  std::vector<std::pair<float, float>> dots;
+  float low = std::numeric_limits<float>::max(), high = -low;
+  for (std::size_t i = 0; i < sample.nodes.size(); i += stride) {
+    const Index node = sample.nodes[i];
+    const auto [actual, predicted] =
+        dots.emplace_back(truth(node), logits_of(report.prediction, node)[output]);
+    low = std::min({low, actual, predicted});
+    high = std::max({high, actual, predicted});
+  }
+  const Axis x(low, high, kLeft, kRight), y(low, high, kBottom, kTop);
+  Html picture = horizontal_axis(x, kTop, kBottom, "actual");
+  picture += vertical_axis(y, kLeft, kRight);
+  picture += html(R"(<path class="mark" d="M{} {}L{} {}"/>)", kLeft, kBottom, kRight, kTop);
+  for (const auto& [actual, predicted] : dots) {
+    picture +=
+        html(R"(<circle class="dot" cx="{:.1f}" cy="{:.1f}" r="2.6"/>)", x(actual), y(predicted));
+  }
+  const std::string title =
+      "Predicted against actual: " + shorten(report.prediction.class_names[output], 30);
+  return card(title,
+              text(stride > 1 ? text(dots.size(), " of ") : "", sample.description,
+                   ". A perfect prediction lies on the diagonal.",
+                   report.prediction.outputs > 1
+                       ? text(" Target ", output + 1, " of ", report.prediction.outputs, '.')
+                       : ""),
+              svg(kPictureWidth, kBottom + 44, title, picture));
+}
+
+/// For data with no labels.
+Html predicted_counts(const Report& report) {
+  const Prediction& prediction = report.prediction;
+  const Index nodes = report.dataset.nodes();
+  std::vector<std::int64_t> counts(prediction.outputs);
+  for (Index node = 0; node < nodes; ++node) {
+    if (report.model.task == Task::classes) {
+      ++counts[predicted_class(prediction, node)];
+      continue;
+    }
+    for (Index label = 0; label < prediction.outputs; ++label) {
+      if (logits_of(prediction, node)[label] > 0) ++counts[label];
+    }
+  }
+  const std::vector<Index> shown = commonest(counts, kMostRows);
+  Html body;
+  for (const Index output : shown) {
+    body += html("<tr>{}{}</tr>", heading(prediction.class_names[output]),
+                 shaded(counts[output], nodes, true));
+  }
+  return card("Predictions",
+              "How many nodes get each prediction; there are no labels to compare with." +
+                  shown_of(shown.size(), prediction.outputs),
+              html("<table><tbody>{}</tbody></table>", body));
+}
+
+}  // namespace
+
+Html outcomes(const Report& report) {
+  const Task task = report.model.task;
+  const Sample sample = labelled_sample(report);
+  if (sample.nodes.empty()) return task == Task::regression ? Html{} : predicted_counts(report);
+  if (task == Task::classes) return confusion_matrix(report.prediction, sample);
+  if (task == Task::multilabel) return label_matrices(report, sample);
+  Html cards;
+  for (Index output = 0; output < std::min<Index>(report.prediction.outputs, kMostScatters);
+       ++output) {
+    cards += scatter(report, sample, output);
+  }
+  return cards;
+}
+
+}  // namespace cugat::cli

@@ -1,0 +1,89 @@
+#include "host/cli/report/report.h"
+
+#include "host/cli/report/sections.h"
+#include "host/cli/report/style.h"
+#include "host/cli/settings.h"
+#include "host/cli/wording.h"
+#include "host/io/strings.h"
+#include "host/support/fail.h"
+
+namespace cugat::cli {
+namespace {
+
+Html figure(const std::string& value, const std::string& meaning) {
+  return html("<div><b>{}</b>{}</div>", value, meaning);
+}
+
+Html figures(const Report& report) {
+  const Task task = report.model.task;
+  const Prediction& prediction = report.prediction;
+  Html row;
+  const auto add = [&](const std::string& part, const std::optional<Metrics>& metrics) {
+    if (!metrics) return;
+    row += figure(format_metric(task, metrics->metric),
+                  text(part, ' ', metric_name(task), ", ", counted(metrics->nodes, "node")));
+  };
+  add("test", prediction.test);
+  if (const std::optional<Metrics>& test = prediction.test) {
+    if (test->roc_auc) row += figure(fmt::format("{:.3f}", *test->roc_auc), "test ROC-AUC");
+    if (test->rmse) row += figure(fmt::format("{:.4g}", *test->rmse), "test RMSE");
+  }
+  add("validation", prediction.validation);
+  add("training", prediction.train);
+
+  if (report.training == nullptr || report.training->runs.size() < 2) return row;
+  if (const std::optional<Spread> spread = test_spread(report.training->runs)) {
+    row += figure(format_metric(task, spread->mean),
+                  text("mean of ", report.training->runs.size(), " runs' tests, ± ",
+                       format_metric(task, spread->deviation)));
+  }
+  return row;
+}
+
+Html notes(const Report& report) {
+  Html lines;
+  const auto add = [&](const std::vector<std::string>& more) {
+    for (const std::string& note : more) lines += html("<p>Note: {}</p>", note);
+  };
+  add(report.dataset.notes);
+  if (report.training != nullptr) {
+    add(report.training->notes);
+    if (report.training->interrupted) add({"training was interrupted"});
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::optional<Index> find_report_node(const Dataset& dataset, const ReportFlags& flags) {
+  if (!flags.node) return std::nullopt;
+  for (const std::string_view id : {trim(*flags.node), without_zero_fraction(trim(*flags.node))}) {
+    for (Index node = 0; node < dataset.nodes(); ++node) {
+      if (dataset.id(node) == id) return node;
+    }
+  }
+  fail("--report-node: no node has the id ", quote(*flags.node), "; the first has ",
+       quote(dataset.id(0)));
+}
+
+void write_report(std::ostream& stream, const Report& report) {
+  const Html page = html(
+      R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{0} · cugat</title><style>{1}</style></head>
+<body><header><h1>{0}</h1><p>{2}<br>{3}; {4}</p></header>
+<div class="figures">{5}</div>
+<main>
+{6}{7}{8}{9}</main>
+<footer>{10}<p>Made by cugat on {11}.</p></footer></body></html>
+)",
+      report.dataset.name, Html{std::string(kStyle)}, describe(report.dataset),
+      describe_architecture(recipe_of(report.model)), describe(report.model.preprocessing),
+      figures(report), curves(report), outcomes(report), entropy(report), neighbourhood(report),
+      notes(report), describe(report.prediction.device));
+  stream << page.markup;
+}
+
+}  // namespace cugat::cli

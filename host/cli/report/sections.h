@@ -1,0 +1,18 @@
+// The parts of the report. Each is a run of cards, and has a bounded size whatever the graph's.
+#pragma once
+
+#include "host/cli/report/html.h"
+#include "host/cli/report/report.h"
+
+namespace cugat::cli {
+
+/// Loss and the validation metric, by epoch. Empty if nothing was trained.
+Html curves(const Report& report);
+/// Predictions against the truth, in the form that suits the task.
+Html outcomes(const Report& report);
+/// Each head's entropy against that of equal weights.
+Html entropy(const Report& report);
+/// One node's incoming edges, in each layer.
+Html neighbourhood(const Report& report);
+
+}  // namespace cugat::cli

@@ -1,0 +1,80 @@
+#include "host/cli/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cugat::cli {
+namespace {
+
+/// Asks the library, through the smallest model there is, so that the counts are those of training.
+Csr preprocessed_graph(const Dataset& dataset, const Preprocessing& preprocessing) {
+  const Dataset bare{.edges = dataset.edges,
+                     .features = {.columns = 1, .values = std::vector<float>(dataset.nodes())},
+                     .split = std::vector<Split>(dataset.nodes()),
+                     .graph_ids = dataset.graph_ids};
+  const Model model{.layers = {{.inputs = 1, .width = 1, .weight = {0}, .bias = {0}}},
+                    .attention = Attention::constant,
+                    .task = Task::regression,
+                    .preprocessing = {.directed = preprocessing.directed,
+                                      .hops = preprocessing.hops,
+                                      .normalization = Normalization::none}};
+  return predict(model, bare, {.execution = {.device = Device::cpu}, .attention = true}).graph;
+}
+
+void count_labels(const Dataset& dataset, DataStatistics& statistics) {
+  if (dataset.task != Task::regression) statistics.class_sizes.resize(dataset.outputs());
+  for (const Index label : dataset.labels) {
+    if (label < 0) continue;
+    ++statistics.labelled;
+    ++statistics.class_sizes[label];
+  }
+  for (std::size_t i = 0; i < dataset.targets.size(); ++i) {
+    const std::size_t column = i % dataset.outputs();
+    if (column == 0 && !std::isnan(dataset.targets[i])) ++statistics.labelled;
+    if (dataset.task == Task::multilabel && dataset.targets[i] > 0)
+      ++statistics.class_sizes[column];
+  }
+}
+
+}  // namespace
+
+SplitSizes count_split(const Dataset& dataset) {
+  const auto count = [&](Split part) { return std::ranges::count(dataset.split, part); };
+  return {count(Split::train), count(Split::validation), count(Split::test)};
+}
+
+DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing) {
+  DataStatistics statistics{.split = count_split(dataset), .preprocessing = preprocessing};
+  if (!dataset.graph_ids.empty()) statistics.graphs = std::ranges::max(dataset.graph_ids) + 1;
+  const std::vector<float>& values = dataset.features.values;
+  statistics.nonzeros = std::ssize(values) - std::ranges::count(values, 0.0F);
+  count_labels(dataset, statistics);
+
+  const Csr graph = preprocessed_graph(dataset, preprocessing);
+  statistics.edges_with_loops = std::ssize(graph.sources);
+  for (Index node = 0; node < graph.nodes(); ++node) {
+    statistics.longest_row = std::max(statistics.longest_row, row_length(graph, node));
+  }
+  return statistics;
+}
+
+std::optional<Spread> test_spread(const std::vector<Run>& runs) {
+  if (runs.empty() || !runs.front().test) return std::nullopt;
+  const auto count = static_cast<double>(runs.size());
+  double sum = 0, squares = 0;
+  for (const Run& run : runs) sum += run.test->metric;
+  for (const Run& run : runs) squares += std::pow(run.test->metric - sum / count, 2);
+  return Spread{sum / count, std::sqrt(squares / std::max(count - 1, 1.0))};
+}
+
+std::span<const float> logits_of(const Prediction& prediction, Index node) {
+  const std::size_t outputs = prediction.outputs;
+  return std::span(prediction.logits).subspan(node * outputs, outputs);
+}
+
+Index predicted_class(const Prediction& prediction, Index node) {
+  const std::span<const float> logits = logits_of(prediction, node);
+  return static_cast<Index>(std::ranges::max_element(logits) - logits.begin());
+}
+
+}  // namespace cugat::cli

@@ -1,0 +1,44 @@
+// Figures that the commands derive from a data set or a result.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cugat/trainer.h"
+
+namespace cugat::cli {
+
+struct SplitSizes {
+  std::int64_t train = 0, validation = 0, test = 0;
+};
+SplitSizes count_split(const Dataset& dataset);
+
+struct DataStatistics {
+  Index graphs = 1;
+  std::int64_t nonzeros = 0;
+  std::int64_t labelled = 0;
+  std::vector<std::int64_t> class_sizes;  ///< Nodes of each class or label; empty for regression.
+  SplitSizes split;
+  Preprocessing preprocessing;
+  std::int64_t edges_with_loops = 0;  ///< After preprocessing, which gives each node one loop.
+  Index longest_row = 0;
+};
+DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing);
+
+struct Spread {
+  double mean = 0.0;
+  double deviation = 0.0;  ///< The sample's, or 0 for one run.
+};
+/// Of the runs' test metrics; unset if there are no test nodes.
+std::optional<Spread> test_spread(const std::vector<Run>& runs);
+
+inline Index row_length(const Csr& graph, Index node) {
+  return graph.row_offsets[node + 1] - graph.row_offsets[node];
+}
+
+std::span<const float> logits_of(const Prediction& prediction, Index node);
+Index predicted_class(const Prediction& prediction, Index node);
+
+}  // namespace cugat::cli

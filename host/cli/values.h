@@ -1,0 +1,56 @@
+// Readers of flags' values. Each returns nothing for text that is not what `expected` describes.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/cli/wording.h"
+#include "host/io/strings.h"
+#include "host/support/fail.h"
+
+namespace cugat::cli {
+
+template <class T>
+struct Value {
+  std::string placeholder;  ///< For --help.
+  std::string expected;     ///< For errors.
+  std::function<std::optional<T>(const std::string&)> read;
+};
+
+template <class T = int>
+Value<T> whole_number(std::int64_t least, std::int64_t most = std::numeric_limits<int>::max()) {
+  return {"N", text("a whole number from ", least, " to ", most),
+          [=](const std::string& word) -> std::optional<T> {
+            const auto number = parse_integer(trim(word));
+            if (!number || *number < least || *number > most) return std::nullopt;
+            return static_cast<T>(*number);
+          }};
+}
+
+template <class Enum, std::size_t Size>
+Value<Enum> one_of(const Spellings<Enum, Size>& spellings) {
+  std::string words;
+  for (const auto& [word, value] : spellings) words += text(words.empty() ? "" : "|", word);
+  return {words, "one of " + words, [=](const std::string& typed) -> std::optional<Enum> {
+            for (const auto& [word, value] : spellings) {
+              if (word == lower(typed)) return value;
+            }
+            return std::nullopt;
+          }};
+}
+
+Value<std::uint64_t> seed_number();
+Value<float> non_negative_number();
+Value<float> probability();
+Value<int> hop_count();
+/// Such as "256,256", or "none".
+Value<std::vector<Index>> layer_sizes();
+Value<std::string> name(const std::string& placeholder);
+Value<std::filesystem::path> file_name(const std::string& placeholder);
+
+}  // namespace cugat::cli

@@ -1,0 +1,108 @@
+#include "host/cli/wording.h"
+
+#include <fmt/core.h>
+
+#include "host/io/strings.h"
+#include "host/support/fail.h"
+
+namespace cugat::cli {
+namespace {
+
+/// The bytes of the control character that `rest` starts with, or 0.
+std::size_t control_bytes(std::string_view rest) {
+  const auto within = [rest](std::string_view first, std::string_view last) {
+    const std::string_view start = rest.substr(0, first.size());
+    return start >= first && start <= last;
+  };
+  if (static_cast<unsigned char>(rest.front()) < ' ' || rest.front() == '\x7F') return 1;
+  if (within("\xC2\x80", "\xC2\x9F")) return 2;
+  // Line and paragraph separators, and the marks that set the direction of what follows.
+  // NOLINTNEXTLINE(misc-misleading-bidirectional): they are looked for here, not shown.
+  return within("\xE2\x80\xA8", "\xE2\x80\xAE") || within("\xE2\x81\xA6", "\xE2\x81\xA9") ? 3 : 0;
+}
+
+std::string describe_outputs(const Dataset& dataset) {
+  if (dataset.outputs() == 0) return "no labels";
+  if (dataset.task == Task::multilabel) return counted(dataset.outputs(), "yes/no label");
+  if (dataset.task == Task::regression) return counted(dataset.outputs(), "regression target");
+  return text(dataset.outputs(), dataset.outputs() == 1 ? " class" : " classes");
+}
+
+}  // namespace
+
+std::string spell_sizes(const std::vector<Index>& sizes) {
+  std::string list;
+  for (const Index size : sizes) list += text(list.empty() ? "" : ",", size);
+  return list.empty() ? "none" : list;
+}
+
+std::string spell_hops(int hops) { return hops == kAllHops ? "all" : std::to_string(hops); }
+
+std::string metric_name(Task task) {
+  if (task == Task::classes) return "accuracy";
+  return task == Task::multilabel ? "micro-F1" : "R^2";
+}
+
+std::string format_metric(Task task, double value, int extra_digits) {
+  if (task == Task::classes) return fmt::format("{:.{}f}%", 100 * value, 1 + extra_digits);
+  return fmt::format("{:.{}f}", value, 3 + extra_digits);
+}
+
+std::string describe(const Dataset& dataset) {
+  return text(counted(dataset.nodes(), "node"), ", ",
+              counted(std::ssize(dataset.edges.sources), "edge"), " as given, ",
+              counted(dataset.features.columns, "feature"), ", ", describe_outputs(dataset));
+}
+
+std::string describe(const SplitSizes& split) {
+  return text(split.train, " train, ", split.validation, " val, ", split.test, " test");
+}
+
+std::string describe(const Preprocessing& preprocessing) {
+  return text(preprocessing.directed ? "directed" : "undirected", ", hops ",
+              spell_hops(preprocessing.hops), ", normalize ",
+              spell(kNormalizations, preprocessing.normalization));
+}
+
+std::string describe(const DeviceInfo& device) { return text(device.kind, " (", device.name, ")"); }
+
+std::string describe(Task task, const Metrics& metrics) {
+  std::string line = text(metric_name(task), ' ', format_metric(task, metrics.metric));
+  if (metrics.roc_auc) line += fmt::format(", ROC-AUC {:.3f}", *metrics.roc_auc);
+  if (metrics.rmse) line += fmt::format(", RMSE {:.4g}", *metrics.rmse);
+  return fmt::format("{}, loss {:.4g} on {}", line, metrics.loss, counted(metrics.nodes, "node"));
+}
+
+std::string describe_architecture(const Recipe& recipe) {
+  return text("hidden ", spell_sizes(recipe.hidden), ", heads ", spell_sizes(recipe.heads),
+              recipe.residual ? ", residual" : "", ", attention ",
+              spell(kAttentions, recipe.attention));
+}
+
+std::string describe_training(const Recipe& recipe) {
+  std::string line =
+      text("lr ", recipe.learning_rate, ", l2 ", recipe.l2, ", dropout ", recipe.input_dropout);
+  if (recipe.attention_dropout != recipe.input_dropout ||
+      recipe.feature_dropout != recipe.input_dropout) {
+    line += text(" input, ", recipe.attention_dropout, " attention, ", recipe.feature_dropout,
+                 " feature");
+  }
+  if (recipe.batch_graphs > 0) line += text(", ", counted(recipe.batch_graphs, "graph"), " a step");
+  return text(line, ", patience ", recipe.patience);
+}
+
+std::string printable(std::string_view value) {
+  std::string clean(value);
+  if (!is_utf8(clean)) {
+    std::ranges::replace_if(clean, [](unsigned char byte) { return byte >= 0x80; }, '?');
+  }
+  std::string shown;
+  for (std::string_view rest = clean; !rest.empty();) {
+    const std::size_t control = control_bytes(rest);
+    shown += control == 0 ? rest.front() : '?';
+    rest.remove_prefix(std::max<std::size_t>(control, 1));
+  }
+  return shown;
+}
+
+}  // namespace cugat::cli
