@@ -1,0 +1,21 @@
+// From a data set's features to a model's inputs.
+#pragma once
+
+#include <span>
+
+#include "cugat/model.h"
+
+namespace cugat {
+
+/// Whether the features look like word counts: none is negative, and most are zero.
+bool is_bag_of_words(const Dataset& dataset);
+
+/// The features in the model's order, normalised, and sparse if they are to be projected that way.
+/// Fills in the model's mean and deviation if it needs them and has none. Throws Error if the data
+/// has other features than the model.
+Features model_inputs(const Dataset& dataset, Model& model, Projection projection);
+
+/// Those rows, in that order, widened with zeros to `columns`.
+Features select_rows(const Features& features, std::span<const Index> nodes, Index columns);
+
+}  // namespace cugat

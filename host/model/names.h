@@ -1,0 +1,36 @@
+// How files spell the enumerations. A released spelling never changes.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "cugat/model.h"
+#include "host/io/strings.h"
+#include "host/support/fail.h"
+
+namespace cugat {
+
+// Each is in the order of its enumeration.
+inline std::vector<std::string> spellings(Attention) { return {"learned", "const", "gcn"}; }
+inline std::vector<std::string> spellings(Normalization) { return {"rows", "standard", "none"}; }
+inline std::vector<std::string> spellings(Residual) { return {"none", "identity", "projected"}; }
+inline std::vector<std::string> spellings(Task) { return {"classes", "multilabel", "regression"}; }
+inline std::vector<std::string> spellings(Device) { return {"auto", "cuda", "cpu"}; }
+inline std::vector<std::string> spellings(Projection) { return {"auto", "cublas", "sparse"}; }
+inline std::vector<std::string> spellings(Kernels) { return {"fused", "staged"}; }
+
+template <class Enum>
+std::string name_of(Enum value) {
+  return spellings(value).at(static_cast<std::size_t>(value));
+}
+
+template <class Enum>
+Enum value_named(const std::string& name) {
+  const std::vector<std::string> names = spellings(Enum{});
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) fail(quote(name), " is none of ", quote_list(names));
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace cugat

@@ -1,0 +1,19 @@
+// The edges that a model attends over: one hop, several, or every pair of nodes.
+#pragma once
+
+#include "host/backend/engine.h"
+#include "host/model/reach.h"
+
+namespace cugat {
+
+/// Rows of rising, distinct sources, with self loops, in device memory. Throws Error before it
+/// starts if the result and its transpose would not fit.
+Adjacency build_neighbourhood(Engine& engine, const Part& part, const Dataset& dataset,
+                              const Preprocessing& preprocessing);
+
+Csr download(Backend& backend, const Adjacency& adjacency);
+
+/// The weight of each edge under Attention::constant or Attention::gcn.
+std::vector<float> fixed_weights(const Csr& graph, Attention attention);
+
+}  // namespace cugat

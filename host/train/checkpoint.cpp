@@ -1,0 +1,190 @@
+// The format is described in docs/model.md.
+#include "host/train/checkpoint.h"
+
+#include <zlib.h>
+
+#include <nlohmann/json.hpp>
+
+#include "host/io/context.h"
+#include "host/model/file.h"
+#include "host/model/layers.h"
+#include "host/model/names.h"
+
+namespace cugat {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char* kCheckpointKey = "cugat_checkpoint";
+
+std::string prefixed(const char* name) { return text(kCheckpointPrefix, name); }
+
+/// Calls visit(key, field) for each option that a continued run must keep.
+template <class Options, class Visit>
+void for_each_fixed(Options& options, const Visit& visit) {
+  auto& recipe = options.recipe;
+  visit("seed", options.seed);
+  visit("hidden", recipe.hidden);
+  visit("heads", recipe.heads);
+  visit("residual", recipe.residual);
+  visit("attention", recipe.attention);
+  visit("directed", recipe.preprocessing.directed);
+  visit("hops", recipe.preprocessing.hops);
+  visit("normalization", recipe.preprocessing.normalization);
+  visit("learning_rate", recipe.learning_rate);
+  visit("l2", recipe.l2);
+  visit("l2_first_layer_only", recipe.l2_first_layer_only);
+  visit("input_dropout", recipe.input_dropout);
+  visit("attention_dropout", recipe.attention_dropout);
+  visit("feature_dropout", recipe.feature_dropout);
+  visit("batch_graphs", recipe.batch_graphs);
+}
+
+/// Calls visit(key, field) for each value that the metadata holds.
+template <class AnyCheckpoint, class Visit>
+void for_each_field(AnyCheckpoint& checkpoint, const Visit& visit) {
+  auto& options = checkpoint.options;
+  for_each_fixed(options, visit);
+  visit("epochs", options.recipe.epochs);
+  visit("patience", options.recipe.patience);
+  visit("device", options.execution.device);
+  visit("projection", options.execution.projection);
+  visit("kernels", options.execution.kernels);
+  visit("tf32", options.execution.tf32);
+  visit("all_rows", options.all_rows);
+  visit("scaled_targets", checkpoint.scaled_targets);
+  visit("data_checksum", checkpoint.data_checksum);
+  visit("epoch", checkpoint.snapshot.state.epoch);
+  visit("best_epoch", checkpoint.snapshot.state.best_epoch);
+  visit("waited", checkpoint.snapshot.state.waited);
+}
+
+template <class AnySnapshot, class Visit>
+void for_each_copy(AnySnapshot& snapshot, const Visit& visit) {
+  visit(prefixed("current."), snapshot.parameters);
+  visit(prefixed("best."), snapshot.best);
+  visit(prefixed("adam_mean."), snapshot.means);
+  visit(prefixed("adam_square."), snapshot.squares);
+}
+
+/// A visitor that writes each field into `json`.
+auto writer(Json& json) {
+  return [&json]<class Field>(const char* key, const Field& field) {
+    if constexpr (std::is_enum_v<Field>) {
+      json[key] = name_of(field);
+    } else {
+      json[key] = field;
+    }
+  };
+}
+
+void read_fields(const std::string& description, Checkpoint& checkpoint) try {
+  const Json json = Json::parse(description);
+  for_each_field(checkpoint, [&]<class Field>(const char* key, Field& field) {
+    if constexpr (std::is_enum_v<Field>) {
+      field = value_named<Field>(json.at(key));
+    } else {
+      json.at(key).get_to(field);
+    }
+  });
+} catch (const Json::exception& error) {
+  fail("the checkpoint's metadata is damaged: ", quote(error.what()));
+}
+
+void read_history(const Safetensors& file, Snapshot& snapshot) {
+  RunState& state = snapshot.state;
+  const auto found = file.tensors.find(prefixed("history"));
+  if (found == file.tensors.end() ||
+      found->second.shape != TensorShape{state.epoch, Schedule::kRecordFloats} ||
+      state.best_epoch < 0 || state.best_epoch > state.epoch || state.waited < 0) {
+    fail("the checkpoint is damaged: it has no history of ", counted(state.epoch, "epoch"));
+  }
+  const std::vector<float>& values = found->second.values;
+  for (std::size_t at = 0; at < values.size(); at += Schedule::kRecordFloats) {
+    snapshot.history.push_back({values[at], values[at + 1], values[at + 2]});
+    state.best_loss = std::min(state.best_loss, values[at + 1]);
+    state.best_metric = std::max(state.best_metric, values[at + 2]);
+  }
+}
+
+}  // namespace
+
+std::uint32_t checksum(const Dataset& dataset) {
+  uLong sum = 0;
+  const auto add = [&](const auto&... arrays) {
+    const auto add_one = [&](const auto& array) {
+      if (array.empty()) return;  // A null pointer would restart the sum.
+      sum = crc32_z(sum, reinterpret_cast<const Bytef*>(array.data()),
+                    array.size() * sizeof array.front());
+    };
+    (add_one(arrays), ...);
+  };
+  const Features& features = dataset.features;
+  add(dataset.edges.sources, dataset.edges.targets, features.values, features.row_offsets,
+      features.column_indices, dataset.labels, dataset.targets, dataset.split, dataset.graph_ids);
+  return static_cast<std::uint32_t>(sum);
+}
+
+void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path) {
+  Safetensors file = to_safetensors(checkpoint.model);
+  for_each_copy(checkpoint.snapshot, [&](const std::string& prefix, const auto& layers) {
+    put_layers(file, prefix, layers, checkpoint.model.attention);
+  });
+  Tensor& history = file.tensors[prefixed("history")];
+  history.shape = {checkpoint.snapshot.state.epoch, Schedule::kRecordFloats};
+  for (const EpochRecord& record : checkpoint.snapshot.history) {
+    history.values.insert(history.values.end(),
+                          {record.train_loss, record.val_loss, record.val_metric});
+  }
+  Json json;
+  for_each_field(checkpoint, writer(json));
+  file.metadata[kCheckpointKey] = json.dump();
+  write_safetensors(path, file);
+}
+
+Checkpoint load_checkpoint(const std::filesystem::path& path) {
+  const Safetensors file = read_safetensors(path);
+  return naming(path.string(), [&] {
+    Checkpoint checkpoint{.model = from_safetensors(file)};
+    if (!file.metadata.contains(kCheckpointKey)) {
+      fail("this is a model, not a checkpoint: training can start from it, but not resume");
+    }
+    read_fields(file.metadata.at(kCheckpointKey), checkpoint);
+    Snapshot& snapshot = checkpoint.snapshot;
+    snapshot.state.seed = checkpoint.options.seed;
+    snapshot.state.dropout_seed = dropout_seed(snapshot.state.seed, snapshot.state.epoch);
+    read_history(file, snapshot);
+    const Model& model = checkpoint.model;
+    for_each_copy(snapshot, [&](const std::string& prefix, auto& layers) {
+      layers = get_layers(file, prefix, sizes_of(model.layers), model.attention);
+    });
+    return checkpoint;
+  });
+}
+
+void check_continues(const Checkpoint& checkpoint, const TrainOptions& options,
+                     std::uint32_t data_checksum) {
+  const std::string name = options.resume.string();
+  if (data_checksum != checkpoint.data_checksum) {
+    fail(name, " was made from other data: the edges, features, labels or split differ");
+  }
+  Json held, wanted;
+  for_each_fixed(checkpoint.options, writer(held));
+  for_each_fixed(options, writer(wanted));
+  const auto shown = [](const Json& value) {
+    return value.is_number_float() ? text(value.get<float>()) : value.dump();
+  };
+  for (const auto& [key, value] : held.items()) {
+    if (value == wanted[key]) continue;
+    fail(name, " was made with ", key, ' ', shown(value), ", so it cannot resume with ",
+         shown(wanted[key]));
+  }
+}
+
+TrainOptions resume_options(const std::filesystem::path& checkpoint) {
+  TrainOptions options = load_checkpoint(checkpoint).options;
+  options.resume = checkpoint;
+  return options;
+}
+
+}  // namespace cugat

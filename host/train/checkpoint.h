@@ -1,0 +1,27 @@
+// A run's state in a file, which is also a model file that holds the kept parameters.
+#pragma once
+
+#include <filesystem>
+
+#include "host/train/session.h"
+
+namespace cugat {
+
+struct Checkpoint {
+  TrainOptions options;  ///< The seed, the recipe, and what else decides the bits.
+  Model model;
+  bool scaled_targets = false;
+  std::uint32_t data_checksum = 0;
+  Snapshot snapshot;
+};
+
+std::uint32_t checksum(const Dataset& dataset);
+
+void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path);
+Checkpoint load_checkpoint(const std::filesystem::path& path);
+
+/// Throws Error, naming the difference, unless these options and data continue the checkpoint.
+void check_continues(const Checkpoint& checkpoint, const TrainOptions& options,
+                     std::uint32_t data_checksum);
+
+}  // namespace cugat

@@ -1,0 +1,113 @@
+#include "host/train/recipe.h"
+
+#include <cmath>
+#include <limits>
+
+#include "host/io/strings.h"
+#include "host/model/features.h"
+#include "host/model/layers.h"
+#include "host/support/fail.h"
+#include "host/support/limits.h"
+
+namespace cugat {
+namespace {
+
+constexpr int kMostEpochs = 10'000'000;
+constexpr int kMostRuns = 100'000;
+
+void check_count(const char* name, int value, int least,
+                 int most = std::numeric_limits<int>::max()) {
+  if (value < least) fail(name, " must be at least ", least, ", not ", value);
+  if (value > most) fail(name, " must be at most ", most, ", not ", value);
+}
+
+void check_size(const char* name, double value) {
+  if (!(value >= 0) || std::isinf(value)) fail(name, " must be 0 or more, not ", value);
+}
+
+void check_rate(const char* name, float rate) {
+  if (!(rate >= 0 && rate < 1)) fail(name, " must be at least 0 and less than 1, not ", rate);
+}
+
+void set_dropout(Recipe& recipe, float rate) {
+  recipe.input_dropout = recipe.attention_dropout = recipe.feature_dropout = rate;
+}
+
+}  // namespace
+
+Recipe preset(const std::string& name) {
+  Recipe recipe;
+  if (name == "pubmed") {
+    recipe.heads = {8, 8};
+    recipe.learning_rate = 0.01F;
+    recipe.l2 = 1e-3F;
+  } else if (name == "ppi") {
+    recipe.hidden = {256, 256};
+    recipe.heads = {4, 4, 6};
+    recipe.residual = true;
+    recipe.preprocessing.normalization = Normalization::standard;
+    recipe.l2 = 0.0F;
+    recipe.batch_graphs = 2;
+    set_dropout(recipe, 0.0F);
+  } else if (name == "gcn") {  // Kipf and Welling, 2017.
+    recipe.hidden = {16};
+    recipe.heads = {1, 1};
+    recipe.attention = Attention::gcn;
+    recipe.epochs = 200;
+    recipe.learning_rate = 0.01F;
+    recipe.l2_first_layer_only = true;
+    set_dropout(recipe, 0.0F);
+    recipe.input_dropout = 0.5F;
+  } else if (name != "cora" && name != "citeseer") {
+    fail("there is no preset ", quote(name), "; choose cora, citeseer, pubmed, ppi or gcn");
+  }
+  return recipe;
+}
+
+Recipe default_recipe(const Dataset& dataset, Attention attention) {
+  const bool has_own = dataset.name == "pubmed" || dataset.name == "ppi";
+  Recipe recipe = preset(attention == Attention::gcn ? "gcn" : has_own ? dataset.name : "cora");
+  recipe.attention = attention;
+  recipe.preprocessing.normalization =
+      is_bag_of_words(dataset) ? Normalization::rows : Normalization::standard;
+  return recipe;
+}
+
+void check(const TrainOptions& options) {
+  const Recipe& recipe = options.recipe;
+  check_count("the number of epochs", recipe.epochs, 0, kMostEpochs);
+  check_count("the patience", recipe.patience, 1);
+  check_count("the number of graphs in a batch", recipe.batch_graphs, 0);
+  check_size("the learning rate", recipe.learning_rate);
+  check_size("the L2 factor", recipe.l2);
+  check_rate("the input dropout", recipe.input_dropout);
+  check_rate("the attention dropout", recipe.attention_dropout);
+  check_rate("the feature dropout", recipe.feature_dropout);
+  check_count("the number of runs", options.runs, 1, kMostRuns);
+  check_count("the polling interval", options.poll_interval, 1);
+  check_size("the time between checkpoints", options.checkpoint_seconds);
+  if (options.runs > 1 && !(options.checkpoint.empty() && options.resume.empty())) {
+    fail("a checkpoint holds one run, not ", options.runs);
+  }
+}
+
+std::vector<Layer> layer_sizes(const Recipe& recipe, Index features, Index outputs) {
+  if (recipe.heads.size() != recipe.hidden.size() + 1) {
+    fail("a model with ", counted(std::ssize(recipe.hidden), "hidden layer"), " needs ",
+         recipe.hidden.size() + 1, " numbers of heads, not ", recipe.heads.size());
+  }
+  std::vector<Layer> layers;
+  for (std::size_t index = 0; index < recipe.heads.size(); ++index) {
+    const bool hidden = index < recipe.hidden.size();
+    Layer layer{index == 0 ? features : layers.back().heads * layers.back().width,
+                recipe.heads[index], hidden ? recipe.hidden[index] : outputs};
+    if (recipe.residual && hidden && index > 0) {
+      layer.residual = layer.inputs == layer.width ? Residual::identity : Residual::projected;
+    }
+    layers.push_back(layer);
+    check_sizes(layers);  // Before the next layer multiplies them.
+  }
+  return layers;
+}
+
+}  // namespace cugat

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "cugat/trainer.h"
+
+namespace cugat {
+
+/// Throws Error for an option out of range.
+void check(const TrainOptions& options);
+
+/// The recipe's layers, with their sizes only.
+std::vector<Layer> layer_sizes(const Recipe& recipe, Index features, Index outputs);
+
+}  // namespace cugat

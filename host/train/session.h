@@ -1,0 +1,85 @@
+// One run at a time on a stream of its own: its memory, and its epoch, recorded once.
+//
+//   const Job job(dataset, options);
+//   Session session(job);
+//   session.start(seed);
+//   session.enqueue_epochs(100);
+//   const RunState state = session.look();
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "host/model/pass.h"
+#include "host/train/job.h"
+
+namespace cugat {
+
+/// All that a run's future depends on.
+struct Snapshot {
+  RunState state;
+  std::vector<Layer> parameters, best, means, squares;
+  std::vector<EpochRecord> history;
+};
+
+class Session {
+ public:
+  /// The job must outlive it. On the CPU, `threads` replaces the job's number unless it is 0.
+  /// Throws Error, before it allocates, if the memory is not there.
+  explicit Session(const Job& job, int threads = 0);
+
+  /// The device memory of one session.
+  static std::size_t bytes(const Job& job);
+
+  void start(std::uint64_t seed);
+  void restore(const Snapshot& snapshot);
+
+  /// On a GPU this returns at once. Epochs after the run has stopped change nothing.
+  void enqueue_epochs(int count);
+
+  // These wait for the epochs.
+  RunState look();
+  std::vector<EpochRecord> history(int first, int count);
+  std::vector<Layer> best() { return layers_at(arrays_.best); }
+  /// Of the last step, without the L2 term.
+  std::vector<Layer> gradients() { return layers_at(arrays_.gradients); }
+  /// Of the kept parameters, if there are test nodes.
+  std::optional<Metrics> test();
+  Snapshot snapshot();
+
+  const Schedule& schedule() const { return schedule_; }
+  /// For timing: on a GPU it is a cuda::CudaBackend, whose stream the epochs run on.
+  DeviceBackend& backend() { return engine_->backend(); }
+
+ private:
+  struct Arrays {
+    Arrays(const Job& job, std::byte* block);
+
+    RunState* state;
+    std::uint64_t* dropout_seed;  ///< Within the state.
+    float *parameters, *gradients, *means, *squares, *best, *history;
+    std::byte* scratch;  ///< The rest of the block.
+    std::size_t bytes;   ///< Before the scratch.
+  };
+  struct Passes {
+    Passes(Engine& engine, const Job& job, const Arrays& arrays);
+    std::size_t scratch_bytes() const;
+
+    std::vector<Pass> training;
+    std::optional<Pass> validation, test;
+  };
+
+  void run_epoch();
+  void upload(float* device, const std::vector<float>& values);
+  std::vector<Layer> layers_at(const float* device);
+
+  const Job& job_;
+  std::unique_ptr<Engine> engine_;
+  Buffer<std::byte> block_;
+  Arrays arrays_;
+  Schedule schedule_;
+  Passes passes_;
+  std::function<void()> epoch_;
+};
+
+}  // namespace cugat
