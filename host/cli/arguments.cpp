@@ -74,8 +74,9 @@ void add_data(CLI::App& command, DataFlags& data) {
       ->option_text(" ");
   const Group group(command, "Data");
   LoadOptions& load = data.load;
-  group.option("--nodes", load.nodes_file, name("FILE"), "Node table, for DATA/nodes.csv");
-  group.option("--edges", load.edges_file, name("FILE"), "Edge table or list, for DATA/edges.csv");
+  group.option("--nodes", load.nodes_file, input_file("FILE"), "Node table, for DATA/nodes.csv");
+  group.option("--edges", load.edges_file, input_file("FILE"),
+               "Edge table or list, for DATA/edges.csv");
   group.option("--id-column", load.id_column, name("NAME"), "Column of node ids [id]");
   group.names("--label-column", load.label_columns, "Columns to predict [label]");
   group.option("--split-column", load.split_column, name("NAME"), "Column of train, val, test");
@@ -112,14 +113,14 @@ void add_json(const Group& group, bool& json) {
 
 void add_report(const Group& group, ReportFlags& report) {
   CLI::Option* file =
-      group.option("--report", report.file, file_name("FILE.html"), "Write a page of charts");
+      group.option("--report", report.file, output_file("FILE.html"), "Write a page of charts");
   group.option("--report-node", report.node, name("ID"), "The node whose neighbours it draws")
       ->needs(file);
 }
 
 void add_recipe(CLI::App& command, RecipeFlags& flags) {
   const Group model(command, "Model (defaults come from the preset that suits the data)");
-  model.option("--preset", flags.preset, name("NAME"), "cora, citeseer, pubmed, ppi or gcn");
+  model.option("--preset", flags.preset, one_of(kPresets), "The recipe to start from");
   model.option("--hidden", flags.hidden, layer_sizes(), "A head's width in each hidden layer");
   model.option("--heads", flags.heads, layer_sizes(), "Heads in each layer, the output's last");
   model.flag("--residual", flags.residual, "Skip connections on hidden layers after the first");
@@ -146,8 +147,8 @@ void add_train(CLI::App& command, TrainCommand& train) {
   const Group group(command, "Training");
   group.option("--seed", train.seed, seed_number(), "Seeds the weights and dropout [0]");
   group.option("--runs", train.runs, whole_number(1, kMostRuns), "Train N consecutive seeds [1]");
-  group.option("--init", train.init, file_name("MODEL"), "Start from this model");
-  group.option("--resume", train.resume, file_name("FILE"), "Continue from this checkpoint");
+  group.option("--init", train.init, input_file("MODEL"), "Start from this model");
+  group.option("--resume", train.resume, input_file("FILE"), "Continue from this checkpoint");
 
   const Group execution = add_execution(command, train.execution);
   execution.flag("--eager", train.eager, "Launch kernel by kernel, not as a CUDA graph");
@@ -156,25 +157,27 @@ void add_train(CLI::App& command, TrainCommand& train) {
                    "Most epochs between looks at the device [32]");
 
   const Group output(command, "Output");
-  output.option("--save", train.save, file_name("MODEL"), "Write the best model, as safetensors");
-  output.option("--checkpoint", train.checkpoint, file_name("FILE"), "Keep the state for --resume");
+  output.option("--save", train.save, output_file("MODEL"), "Write the best model, as safetensors");
+  output.option("--checkpoint", train.checkpoint, output_file("FILE"),
+                "Keep the state for --resume");
   add_report(output, train.report);
   add_json(output, train.json);
 }
 
 void add_predict(CLI::App& command, PredictCommand& predict) {
   Group(command, "Options")
-      .option("--model", predict.model, file_name("MODEL"), "The model to apply; required")
+      .option("--model", predict.model, input_file("MODEL"), "The model to apply; required")
       ->required();
   add_data(command, predict.data);
   add_preprocessing(command, predict.preprocessing, "Preprocessing (defaults are the model's)");
   add_execution(command, predict.execution);
 
   const Group output(command, "Output");
-  output.option("--output", predict.output, file_name("FILE.csv"), "Predictions by node id");
-  output.option("--logits", predict.logits, file_name("FILE.npy"), "The last layer's output");
-  output.option("--embeddings", predict.embeddings, file_name("FILE.npy"), "The last hidden layer");
-  output.option("--attention", predict.attention, file_name("FILE.csv"), "Every edge's weights");
+  output.option("--output", predict.output, output_file("FILE.csv"), "Predictions by node id");
+  output.option("--logits", predict.logits, output_file("FILE.npy"), "The last layer's output");
+  output.option("--embeddings", predict.embeddings, output_file("FILE.npy"),
+                "The last hidden layer");
+  output.option("--attention", predict.attention, output_file("FILE.csv"), "Every edge's weights");
   add_report(output, predict.report);
   add_json(output, predict.json);
 }

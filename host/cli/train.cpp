@@ -16,8 +16,9 @@ namespace cugat::cli {
 namespace {
 
 void check_train_files(const TrainCommand& command, Console& console) {
-  std::vector<NamedFile> inputs{{"--init", command.init}};
-  // A resumed run may go on saving where it came from.
+  // A run may go on saving where it came from.
+  std::vector<NamedFile> inputs;
+  if (!same_file(command.init, command.save)) inputs.push_back({"--init", command.init});
   if (!same_file(command.resume, command.checkpoint))
     inputs.push_back({"--resume", command.resume});
   const std::vector<NamedFile> outputs{{"--checkpoint", command.checkpoint},
@@ -52,6 +53,8 @@ std::string describe_progress(const Progress& progress, Task task, int runs) {
                      metric_name(task), format_metric(task, progress.latest.val_metric));
 }
 
+bool is_emulated(const DeviceInfo& device) { return device.name.starts_with("emulated"); }
+
 std::string describe_epochs(const Run& run) {
   return text("kept epoch ", run.best_epoch, " of ", run.history.size());
 }
@@ -60,7 +63,7 @@ void print_summary(const TrainResult& result, Task task, Console& console) {
   if (result.runs.size() == 1) {
     const Run& run = result.runs.front();
     std::string line = describe_epochs(run);
-    if (!run.history.empty()) {
+    if (!run.history.empty() && !is_emulated(result.device)) {
       line += fmt::format(", {:.3f} ms an epoch on {}", 1000 * run.seconds_per_epoch,
                           result.device.name);
     }
@@ -107,7 +110,10 @@ void run(const TrainCommand& command, Console& console) {
     console.progress(describe_progress(progress, dataset.task, options.runs));
     return caught_signal() == 0;
   };
-  const TrainResult result = train(dataset, options);
+  TrainResult result = train(dataset, options);
+  if (is_emulated(result.device)) {
+    result.notes.emplace_back("the device is emulated, so its times say nothing about a GPU");
+  }
 
   console.notes(result.notes);
   if (result.interrupted) console.say("note", "interrupted; keeping the best model so far");

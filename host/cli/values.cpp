@@ -1,6 +1,8 @@
 #include "host/cli/values.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdlib>
 
 namespace cugat::cli {
 namespace {
@@ -19,7 +21,26 @@ std::optional<std::string> read_name(const std::string& word) {
   return word.empty() || word.starts_with("--") ? std::nullopt : std::optional(word);
 }
 
+/// The shell leaves the ~ of --save=~/model as it is.
+std::optional<std::string> read_path(const std::string& word) {
+  const char* home = std::getenv("HOME");
+  return word.starts_with("~/") && home != nullptr ? home + word.substr(1) : read_name(word);
+}
+
 }  // namespace
+
+std::optional<std::int64_t> read_whole_number(std::string word) {
+  constexpr double kLargestExact = 1e15;
+  std::erase(word, '_');
+  if (const auto exact = parse_integer(trim(word))) return exact;
+  // Some write a thousand as 1.000, so that is neither 1 nor 1000.
+  if (word.ends_with(".000")) return std::nullopt;
+  const auto number = parse_number(trim(word));
+  if (!number || !(std::abs(*number) <= kLargestExact) || *number != std::floor(*number)) {
+    return std::nullopt;
+  }
+  return static_cast<std::int64_t>(*number);
+}
 
 Value<std::uint64_t> seed_number() {
   return whole_number<std::uint64_t>(0, std::numeric_limits<std::int64_t>::max());
@@ -56,8 +77,13 @@ Value<std::string> name(const std::string& placeholder) {
   return {placeholder, "a name", read_name};
 }
 
-Value<std::filesystem::path> file_name(const std::string& placeholder) {
-  return {placeholder, "a file name", read_name};
+Value<std::string> input_file(const std::string& placeholder) {
+  return {placeholder, "a file name", read_path};
+}
+
+Value<std::string> output_file(const std::string& placeholder) {
+  return {placeholder, "a file name",
+          [](const std::string& word) { return read_path(word == "-" ? "/dev/stdout" : word); }};
 }
 
 }  // namespace cugat::cli

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -22,11 +21,14 @@ struct Value {
   std::function<std::optional<T>(const std::string&)> read;
 };
 
+/// Also as 1e5, 100_000 or 100.0.
+std::optional<std::int64_t> read_whole_number(std::string word);
+
 template <class T = int>
 Value<T> whole_number(std::int64_t least, std::int64_t most = std::numeric_limits<int>::max()) {
   return {"N", text("a whole number from ", least, " to ", most),
           [=](const std::string& word) -> std::optional<T> {
-            const auto number = parse_integer(trim(word));
+            const auto number = read_whole_number(word);
             if (!number || *number < least || *number > most) return std::nullopt;
             return static_cast<T>(*number);
           }};
@@ -51,6 +53,8 @@ Value<int> hop_count();
 /// Such as "256,256", or "none".
 Value<std::vector<Index>> layer_sizes();
 Value<std::string> name(const std::string& placeholder);
-Value<std::filesystem::path> file_name(const std::string& placeholder);
+Value<std::string> input_file(const std::string& placeholder);
+/// "-" is standard output.
+Value<std::string> output_file(const std::string& placeholder);
 
 }  // namespace cugat::cli

@@ -28,6 +28,11 @@ inline constexpr Spellings<Attention, 3> kAttentions{
 inline constexpr Spellings<Normalization, 3> kNormalizations{{{"rows", Normalization::rows},
                                                               {"standard", Normalization::standard},
                                                               {"none", Normalization::none}}};
+inline constexpr Spellings<std::string_view, 5> kPresets{{{"cora", "cora"},
+                                                          {"citeseer", "citeseer"},
+                                                          {"pubmed", "pubmed"},
+                                                          {"ppi", "ppi"},
+                                                          {"gcn", "gcn"}}};
 inline constexpr Spellings<Task, 3> kTasks{{{"classes", Task::classes},
                                             {"multilabel", Task::multilabel},
                                             {"regression", Task::regression}}};

@@ -2,6 +2,7 @@
 #include <array>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "host/cli/report/chart.h"
 #include "host/cli/report/sections.h"

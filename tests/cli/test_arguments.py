@@ -1,0 +1,83 @@
+"""Options as people type them."""
+
+import re
+
+import pytest
+from cli_support import ROOT
+
+
+def test_help_and_the_manual_name_the_same_flags(cugat):
+    def flags(text):
+        return set(re.findall(r"(?<![\w-])--[a-z][a-z0-9-]*", text))
+
+    helps = [cugat(*command, "--help").stdout for command in ([], ["train"], ["predict"], ["info"])]
+    assert flags("".join(helps)) == flags((ROOT / "docs/cli.md").read_text())
+
+
+def test_version(cugat):
+    assert re.fullmatch(r"cugat \d+\.\d+\.\d+\n", cugat("--version").stdout)
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (
+            ["--lr=1e-2", "--l2", ".001", "--patience", "010", "--hops", "ALL", "--normalize=Rows"],
+            {"lr": 0.01, "l2": 0.001, "patience": 10, "hops": "all", "normalize": "rows"},
+        ),
+        (["--patience", "1e3", "--lr", "1", "--lr", "0.5"], {"patience": 1000, "lr": 0.5}),
+        (["--hidden", "4, 6", "--heads", "2,3,2"], {"hidden": [4, 6], "heads": [2, 3, 2]}),
+        (["--hidden", "4,4", "--residual"], {"heads": [8, 8, 1], "residual": True}),
+        (["--heads", "2,2,1"], {"hidden": [8, 8]}),
+        (["--heads", "4"], {"hidden": [8], "heads": [4, 1]}),
+        (["--hidden", "none"], {"hidden": [], "heads": [1]}),
+        (
+            ["--attention-dropout", "0", "--dropout", "0.25"],
+            {"input_dropout": 0.25, "attention_dropout": 0, "feature_dropout": 0.25},
+        ),
+        (
+            ["--input-dropout=.1", "--feature-dropout=.2"],
+            {"input_dropout": 0.1, "feature_dropout": 0.2},
+        ),
+        (["--undirected", "--directed"], {"directed": True}),
+        (["--preset", "Pubmed"], {"heads": [8, 8], "lr": 0.01, "l2": 0.001}),
+        (["--attention", "gcn"], {"attention": "gcn", "hidden": [16], "heads": [1, 1]}),
+        (["--attention", "const"], {"attention": "const", "heads": [8, 1]}),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else "",
+)
+def test_flags_reach_the_recipe(cugat, data, words, expected):
+    recipe = cugat.json("train", *words, data, "--epochs", 1)["recipe"]
+    assert {key: recipe[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "train, predict or info"),
+        ("trian synthetic", "'trian'"),
+        ("train", "DATA is missing"),
+        ("train synthetic extra", "'extra'"),
+        ("train synthetic --learning-rate 1", "'--learning-rate'"),
+        ("train synthetic --epochs", "--epochs"),
+        ("train synthetic --epochs -1", "'-1'"),
+        ("train synthetic --epochs 2.5", "'2.5'"),
+        ("train synthetic --epochs 99999999999", "'99999999999'"),
+        ("train synthetic --runs 0", "--runs"),
+        ("train synthetic --lr nan", "'nan'"),
+        ("train synthetic --lr 0,01", "'0,01'"),
+        ("train synthetic --dropout 1", "below 1"),
+        ("train synthetic --device tpu", "auto|cuda|cpu"),
+        ("train synthetic --hidden 8,,8", "--hidden"),
+        ("train synthetic --hidden 8,8 --heads 8,1", "3 with --hidden 8,8"),
+        ("train synthetic --hops 0", "--hops"),
+        ("train synthetic --preset reddit", "'reddit'"),
+        ("train synthetic --save --json", "--save needs a file name"),
+        ("train synthetic --residual=false", "residual"),
+        ("train synthetic --report-node 1", "--report"),
+        ("predict synthetic", "--model"),
+        ("predict synthetic --model m --attention gcn", "names a file"),
+    ],
+)
+def test_bad_usage(cugat, line, cause):
+    assert cause in cugat.error(*line.split(), status=2)

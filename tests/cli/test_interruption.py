@@ -1,0 +1,87 @@
+"""Ctrl-C, checkpoints and resuming."""
+
+import contextlib
+import json
+import os
+import pty
+import signal
+from pathlib import Path
+
+import pytest
+from cli_support import Graph
+
+ENDLESS = ("--epochs", 1_000_000, "--patience", 1_000_000)
+
+
+def interrupt(program, number, *words):
+    """Sends the signal once the terminal shows an epoch, and returns the JSON."""
+    terminal, line = pty.openpty()
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.close, terminal)
+        process = stack.enter_context(program.start("train", *words, "--json", stderr=line))
+        stack.callback(process.kill)
+        os.close(line)
+        shown = b""
+        while b"(best " not in shown:
+            shown += os.read(terminal, 4096)
+        process.send_signal(number)
+        output = process.communicate(timeout=60)[0]
+    assert process.returncode == 128 + number
+    return json.loads(output)
+
+
+def results(run):
+    return {key: value for key, value in run.items() if key != "seconds_per_epoch"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interruption_keeps_the_best_model(cugat, data, number):
+    result = interrupt(cugat, number, data, *ENDLESS, "--save", "model", "--report", "page.html")
+    assert result["interrupted"]
+    (run,) = result["runs"]
+    kept = cugat.json("predict", data, "--model", "model")
+    assert kept["val_loss"] == pytest.approx(
+        run["history"]["val_loss"][run["best_epoch"] - 1], 1e-5
+    )
+    assert "interrupted" in Path("page.html").read_text()
+
+
+def test_an_interruption_stops_every_run(cugat, data):
+    result = interrupt(cugat, signal.SIGINT, data, *ENDLESS, "--runs", 1000)
+    assert 1 <= len(result["runs"]) < 1000
+
+
+def test_resuming_after_ctrl_c(cugat, data):
+    first = interrupt(cugat, signal.SIGINT, data, *ENDLESS, "--checkpoint", "state")
+    end = ("--epochs", first["runs"][0]["epochs"] + 20)
+    resumed = cugat.json("train", data, "--resume", "state", *end, "--save", "resumed")
+    whole = cugat.json("train", data, *ENDLESS, *end, "--save", "whole")
+    assert results(resumed["runs"][0]) == results(whole["runs"][0])
+    assert Path("resumed").read_bytes() == Path("whole").read_bytes()
+
+
+def test_resuming_is_bit_for_bit(either, data):
+    recipe = ("--seed", 3, "--hidden", 4, "--heads", "2,1", "--lr", 0.02, "--directed")
+    whole = either.json("train", data, *recipe, "--epochs", 7, "--save", "whole")
+    either("train", data, *recipe, "--epochs", 2, "--checkpoint", "state")
+    # The recipe may be typed again or left out.
+    either("train", data, *recipe, "--epochs", 5, "--resume", "state", "--checkpoint", "state")
+    resumed = either.json("train", data, "--epochs", 7, "--resume", "state", "--save", "resumed")
+    assert resumed["recipe"] == whole["recipe"]
+    assert results(resumed["runs"][0]) == results(whole["runs"][0])
+    assert Path("resumed").read_bytes() == Path("whole").read_bytes()
+
+
+def test_resuming_a_run_that_began_from_a_model(cugat, data, model):
+    cugat("train", data, "--init", model, "--epochs", 6, "--save", "whole")
+    cugat("train", data, "--init", model, "--epochs", 3, "--checkpoint", "state")
+    for again in ([], ["--init", model]):
+        cugat("train", data, *again, "--epochs", 6, "--resume", "state", "--save", "resumed")
+        assert Path("resumed").read_bytes() == Path("whole").read_bytes()
+
+
+def test_a_checkpoint_refuses_another_job(cugat, data):
+    cugat("train", data, "--epochs", 2, "--checkpoint", "state")
+    assert "data" in cugat.error("train", Graph(seed=1).write("other"), "--resume", "state")
+    assert "seed" in cugat.error("train", data, "--resume", "state", "--seed", 1)
+    assert "state" in cugat.error("train", data, "--resume", "state", "--lr", 0.5)

@@ -1,0 +1,151 @@
+import collections
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from cli_support import Graph, read_csv
+
+
+class Page(HTMLParser):
+    """Parses a report, and checks that it is well formed, inert and self-contained."""
+
+    TAGS = "html head meta title style body header main footer section div h1 h2 p b i br span"
+    TAGS += " table thead tbody tr th td svg g path circle text tspan"
+
+    def __init__(self, path):
+        super().__init__()
+        self.builder, self.open = ElementTree.TreeBuilder(), []
+        source = Path(path).read_text(encoding="utf-8")
+        assert not re.search(r"\b(nan|inf)\b|url\(|@import", source)
+        self.feed(source)
+        assert not self.open
+        self.root = self.builder.close()
+        self.text = "".join(self.root.find("body").itertext())
+
+    def handle_starttag(self, tag, attrs):
+        assert tag in self.TAGS.split()
+        assert not any(re.fullmatch(r"on.*|src|.*href", name) for name, _ in attrs)
+        self.builder.start(tag, dict(attrs))
+        self.open.append(tag)
+        if tag in ("meta", "br"):
+            self.handle_endtag(tag)
+
+    def handle_endtag(self, tag):
+        assert self.open.pop() == tag
+        self.builder.end(tag)
+
+    def handle_data(self, data):
+        self.builder.data(data)
+
+    def card(self, title):
+        return next(card for card in self.root.iter("section") if title in card.findtext("h2"))
+
+
+def report(cugat, *words):
+    cugat(*words, "--report", "page.html")
+    return Page("page.html")
+
+
+def table(card):
+    rows = card.findall("table/tbody/tr")
+    return {
+        row.find("th").get("title"): [int(cell.text) for cell in row.iter("td")] for row in rows
+    }
+
+
+def test_curves_have_a_point_for_each_epoch(cugat, data):
+    page = report(cugat, "train", data, "--epochs", 12)
+    for title, count in (("Loss", 2), ("Validation accuracy", 1)):
+        curves = page.card(title).findall("svg/path[@class='curve']")
+        assert [len(re.findall(r"\d+\.\d", curve.get("d"))) for curve in curves] == [24] * count
+
+
+def test_figures_match_the_exported_predictions_and_weights(cugat, data):
+    cugat("train", data, "--epochs", 2, "--save", "model")  # So that it still makes mistakes.
+    files = ("--output", "out.csv", "--attention", "weights.csv")
+    graph = Graph()
+    chosen = graph.ids[1]
+    page = report(cugat, "predict", data, "--model", "model", *files, "--report-node", chosen)
+
+    rows = zip(graph.split, graph.columns["label"], read_csv("out.csv"), strict=True)
+    pairs = collections.Counter(
+        (truth, row["class"]) for part, truth, row in rows if part == "test"
+    )
+    names = ("blue", "green", "red")
+    assert table(page.card("Confusion")) == {a: [pairs[a, b] for b in names] for a in names}
+
+    bits, into_chosen = collections.Counter(), collections.Counter()
+    for row in read_csv("weights.csv"):
+        weight = float(row["weight"])
+        bits[f"layer {row['layer']}, head {row['head']}"] -= weight * np.log2(weight) / 60
+        if (row["target"], row["layer"]) == (chosen, "0") and row["source"] != chosen:
+            into_chosen[row["source"]] += weight / 8
+    shown = {head[0].text: float(head[-1].text) for head in page.card("entropy").iter("g")}
+    assert shown == pytest.approx(bits, abs=1e-3)
+
+    edges = page.card(f"Neighbourhood of {chosen}, layer 0").iter("g")
+    widths = {edge.findtext("text/tspan"): float(edge[1].get("stroke-width")) for edge in edges}
+    scale = max(widths.values()) / max(into_chosen.values())
+    assert widths == pytest.approx(
+        {key: scale * value for key, value in into_chosen.items()}, abs=0.01
+    )
+
+
+def test_users_text_is_escaped(cugat):
+    names = ["<script>x</script>", '"><img src=x onerror=y>', "&lt; {0} '"]
+    graph = Graph()
+    graph.ids[0], graph.ids[3], graph.ids[6] = names
+    graph.columns["label"] = [names[label] for label in graph.classes]
+    page = report(cugat, "train", graph.write("<u>&"), "--epochs", 1, "--report-node", names[0])
+    assert page.root.findtext("body/header/h1") == "<u>&"
+    assert set(table(page.card("Confusion"))) == set(names)
+    assert all(name in "".join(page.card("Neighbourhood").itertext()) for name in names)
+
+
+def test_multilabel(cugat):
+    page = report(cugat, "train", Graph().multilabel().write("data"), "--epochs", 3)
+    counts = table(page.card("each label"))
+    assert {name: (sum(row[:2]), sum(row)) for name, row in counts.items()} == {
+        "label_warm": (5, 15),
+        "label_bright": (10, 15),
+    }
+
+
+def test_regression(cugat):
+    page = report(cugat, "train", Graph().regression().write("data"), "--epochs", 1)
+    assert len(page.card("Predicted against actual").findall("svg/circle")) == 15
+    assert "RMSE" in page.text
+
+
+def test_data_with_no_labels(cugat, model):
+    page = report(cugat, "predict", Graph().without("label").write("new"), "--model", model)
+    assert sum(count for (count,) in table(page.card("Predictions")).values()) == 60
+
+
+def test_a_hub_many_classes_and_a_long_run_make_a_small_page(cugat):
+    graph = Graph(1200)
+    graph.edges = [(0, node) for node in range(1, 1200)]
+    graph.columns["label"] = [f"class {node % 50}" for node in range(1200)]
+    long_run = ("--epochs", 600, "--patience", 600, "--hidden", "none")
+    page = report(cugat, "train", graph.write("data"), *long_run, "--report-node", graph.ids[0])
+    assert "20 heaviest of 1199" in page.text
+    assert np.sum(list(table(page.card("Confusion")).values())) == 300
+    assert Path("page.html").stat().st_size < 50_000
+
+
+def test_nothing_to_draw(cugat):
+    graph = Graph()
+    graph.edges = [(0, 0)]
+    graph.columns["split"] = ["train"] * 60
+    page = report(cugat, "train", graph.write("data"), "--epochs", 0)
+    assert "No node has an edge" in page.text
+    assert "60 training nodes" in page.text
+
+
+def test_equal_weights_are_uniform(cugat, data):
+    card = report(cugat, "train", data, "--attention", "const", "--epochs", 1).card("entropy")
+    uniform = re.search(r"average (\S+) bits", card.findtext("p"))[1]
+    assert {head[-1].text for head in card.iter("g")} == {uniform}
