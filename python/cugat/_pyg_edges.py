@@ -1,0 +1,107 @@
+"""Reads each kind of edge_index that PyG's GATConv accepts, under its rules for self loops."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch_geometric import EdgeIndex
+from torch_geometric.utils import add_self_loops, remove_self_loops, scatter, to_edge_index
+
+from cugat._plans import Extent, cached, check_edge_index
+
+FillValue = float | Tensor | str | None
+
+
+class Edges(NamedTuple):
+    index: Tensor  # With `loops`, what the operators take.
+    loops: int | None
+    attributes: Tensor | None  # A row for each edge, added loops included.
+    listed: Any  # The edges with the added loops, in the user's form, if they had to be listed.
+    count: int | None  # The number of those.
+
+
+def _plain(edge_index: Tensor) -> Tensor:
+    return edge_index.as_tensor() if isinstance(edge_index, EdgeIndex) else edge_index
+
+
+def _planned(edge_index: Tensor, extent: Extent, owner: Tensor) -> Tensor:
+    # In compiled code the operators find the plan when they run.
+    return edge_index if torch.compiler.is_compiling() else cached(edge_index, extent, owner)
+
+
+def _sum_by_target(attributes: Tensor, target: Tensor, targets: int) -> Tensor:
+    """Each device has one way to sum that repeats bit for bit; the other way uses atomics."""
+    zeros = attributes.new_zeros(targets, *attributes.shape[1:])
+    if attributes.is_cuda:
+        return zeros.index_put((target,), attributes, accumulate=True)
+    return zeros.index_add(0, target, attributes)
+
+
+def _loop_attributes(attributes: Tensor, target: Tensor, targets: int, reduce: str) -> Tensor:
+    if reduce not in ("mean", "add", "sum"):
+        reduced: Tensor = scatter(attributes, target, dim_size=targets, reduce=reduce)
+        return reduced
+    total = _sum_by_target(attributes.float(), target, targets)
+    if reduce == "mean":
+        total = total / _sum_by_target(total.new_ones(len(target), 1), target, targets).clamp(min=1)
+    return total.to(attributes.dtype)
+
+
+def from_indices(
+    edge_index: Tensor,
+    attributes: Tensor | None,
+    extent: Extent,
+    fill_value: FillValue,
+    reverse: bool,
+    must_list: bool,
+) -> Edges:
+    """For a [2, edges] tensor or an EdgeIndex. `reverse` makes row 0 the targets."""
+    plain = _plain(edge_index)
+    check_edge_index(plain)
+    index = _planned(plain.flip(0) if reverse else plain, extent, owner=plain)
+    if attributes is not None and attributes.size(0) != plain.size(1):
+        raise ValueError(
+            f"edge_attr has {attributes.size(0)} rows, but there are {plain.size(1)} edges"
+        )
+    if attributes is None and not must_list:
+        return Edges(index, extent.loops, None, None, None)
+
+    if extent.loops is not None:
+        edge_index, attributes = remove_self_loops(edge_index, attributes)
+        if attributes is not None and isinstance(fill_value, str):
+            nodes = extent.sources if reverse else extent.targets
+            target = _plain(edge_index)[1].long()
+            fill_value = _loop_attributes(attributes, target, nodes, fill_value)[: extent.loops]
+        edge_index, attributes = add_self_loops(edge_index, attributes, fill_value, extent.loops)
+    return Edges(index, extent.loops, attributes, edge_index, edge_index.size(1))
+
+
+def from_sparse(
+    adjacency: Tensor,
+    attributes: Tensor | None,
+    extent: Extent,
+    fill_value: FillValue,
+    must_list: bool,
+) -> Edges:
+    """For a transposed sparse matrix: a row for each target. Vector entries are edge features."""
+    if adjacency.layout == torch.sparse_coo:
+        owner = adjacency._indices()
+    else:
+        owner = adjacency.col_indices() if adjacency.is_sparse_csr else adjacency.row_indices()
+    if extent.loops is not None:
+        if attributes is not None:
+            raise ValueError(
+                "edge_attr cannot go with a sparse edge_index and add_self_loops: "
+                "store the features as the matrix's values"
+            )
+        if adjacency.layout == torch.sparse_coo:
+            adjacency = adjacency.coalesce()
+        if must_list or adjacency.dense_dim() > 0:  # The loops take their places in sorted order.
+            adjacency, _ = add_self_loops(remove_self_loops(adjacency)[0], fill_value=fill_value)
+            extent = extent._replace(loops=None)
+    # A copy, because to_edge_index marks its argument as coalesced whether it is or not.
+    indices, values = to_edge_index(adjacency.clone() if adjacency.is_sparse else adjacency)
+    if attributes is None and values.dim() > 1:
+        attributes = values
+    index = _planned(indices.flip(0), extent, owner)
+    return Edges(index, extent.loops, attributes, adjacency, indices.size(1))

@@ -1,0 +1,205 @@
+"""A drop-in for PyTorch Geometric's GATConv."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+try:
+    import torch_geometric
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "cugat.nn needs PyTorch Geometric (pip install torch-geometric); "
+        "cugat.gat_attention works without it",
+        name=error.name,
+    ) from error
+from torch_geometric.nn import GATConv as _PygGATConv
+from torch_geometric.nn.aggr import SumAggregation
+from torch_geometric.utils.sparse import set_sparse_value
+
+from cugat import _pyg_edges
+from cugat._attention import attend
+from cugat._native import DEVICES, PRECISIONS
+from cugat._plans import Extent
+
+__all__ = ["GATConv"]
+
+# Whoever replaces or hooks one of these steps expects PyG's per-edge tensors to pass through it.
+_STEPS = ("edge_update", "message", "aggregate", "update")
+_HOOKS = tuple(
+    f"_{step}_forward{when}_hooks"
+    for step in ("propagate", "edge_update", "message", "aggregate")
+    for when in ("_pre", "")
+)
+
+
+def _scores(features: Tensor, vectors: Tensor) -> Tensor:
+    """[nodes, heads * width] and [k, heads, width] give each head's products, [k, nodes, heads]."""
+    k, heads, width = vectors.shape
+    if features.dtype != torch.float32:  # A matrix product would round the scores to 16 bits.
+        return (features.view(-1, heads, width) * vectors.float().unsqueeze(1)).sum(3)
+    # A block-diagonal matrix reads the features once and makes no temporary of their size.
+    identity = torch.eye(heads, dtype=features.dtype, device=features.device)
+    matrix = (identity.unsqueeze(2) * vectors.unsqueeze(1)).view(k * heads, heads * width)
+    return torch.nn.functional.linear(features, matrix).view(-1, k, heads).transpose(0, 1)
+
+
+class GATConv(_PygGATConv):  # type: ignore[misc]
+    """torch_geometric.nn.GATConv on fused kernels: the same arguments, state_dict and results.
+
+    It stores no message for each edge. What cannot be fused, such as float64 or a hook on
+    `message`, runs on PyG's own code; docs/python.md has the list.
+    """
+
+    _customised = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        # PyG writes `propagate` and `edge_updater` into a class with its first instance: look now.
+        cls._customised = (
+            cls._customised
+            or not {"propagate", "edge_updater"}.isdisjoint(vars(cls))
+            or any(getattr(cls, step) is not getattr(_PygGATConv, step) for step in _STEPS)
+        )
+
+    def forward(
+        self,
+        x: Tensor | tuple[Tensor, Tensor | None],
+        edge_index: Any,
+        edge_attr: Tensor | None = None,
+        size: tuple[int, int] | None = None,
+        return_attention_weights: bool | None = None,
+    ) -> Any:
+        """Returns the output, or (output, (edge_index, weights)) if the weights are asked for."""
+        x_source, x_target = (x, x) if isinstance(x, Tensor) else x
+        if not self._can_fuse(x_source, x_target, edge_index):
+            return super().forward(x, edge_index, edge_attr, size, return_attention_weights)
+        for features in x_source, x_target:
+            if features is not None and features.dim() != 2:
+                raise ValueError(f"x must have shape [nodes, features], not {list(features.shape)}")
+
+        residual = None if self.res is None or x_target is None else self.res(x_target)
+        values, source_scores, target_scores = self._project(x_source, x_target)
+        extent = self._extent(x_source, x_target, edge_index, size)
+        if target_scores is None:
+            target_scores = source_scores.new_zeros(extent.targets, self.heads)
+        weighed = bool(return_attention_weights)
+        edges = self._edges(edge_index, edge_attr, extent, weighed)
+        attended, weights = attend(
+            edges.index,
+            edges.loops,
+            values.view(-1, self.heads, self.out_channels),
+            source_scores,
+            target_scores,
+            self._edge_scores(edges.attributes),
+            self.negative_slope,
+            self.dropout if self.training else 0.0,
+            edges.count if weighed else None,
+        )
+
+        dtype = torch.promote_types(values.dtype, self.att_src.dtype)  # They differ in autocast.
+        output = attended.flatten(1) if self.concat else attended.mean(1, dtype=dtype)
+        # The backward pass reads `attended`, so the caller must get another tensor to write to.
+        output = output.to(dtype, copy=True) if self.bias is None else output + self.bias
+        if residual is not None:
+            output = output + residual
+        if weights is None:
+            return output
+        weights = weights.to(dtype)
+        dense = edge_index.layout == torch.strided
+        return output, (edges.listed if dense else set_sparse_value(edges.listed, weights), weights)
+
+    def _can_fuse(self, x_source: Tensor, x_target: Tensor | None, edge_index: Any) -> bool:
+        return (
+            isinstance(edge_index, Tensor)
+            and x_source.device.type in DEVICES
+            and self.att_src.dtype in PRECISIONS
+            and type(self.aggr_module) is SumAggregation
+            # PyG swaps the two sides' parameters when it reverses a bipartite layer.
+            and (
+                self.flow == "source_to_target"
+                or (x_source is x_target and self.lin is not None and not _is_sparse(edge_index))
+            )
+            and not (self.explain or self._customised)
+            and not any(getattr(self, hooks) for hooks in _HOOKS)
+            and not any(step in self.__dict__ for step in _STEPS)
+            and not _is_transformed()
+        )
+
+    def _project(
+        self, x_source: Tensor, x_target: Tensor | None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The values, and the scores of the sources and of the targets."""
+        shared = self.lin is not None
+        values = (self.lin if shared else self.lin_src)(x_source)
+        if shared and x_target is x_source:
+            first, second = _scores(values, torch.cat([self.att_src, self.att_dst])).unbind()
+            forwards = self.flow == "source_to_target"
+            return (values, first, second) if forwards else (values, second, first)
+        source_scores = _scores(values, self.att_src).squeeze(0)
+        if x_target is None:
+            return values, source_scores, None
+        projected = (self.lin if shared else self.lin_dst)(x_target)
+        return values, source_scores, _scores(projected, self.att_dst).squeeze(0)
+
+    def _extent(
+        self,
+        x_source: Tensor,
+        x_target: Tensor | None,
+        edge_index: Tensor,
+        size: Sequence[int | None] | None,
+    ) -> Extent:
+        rows = (x_source.size(0), None if x_target is None else x_target.size(0))
+        if _is_sparse(edge_index):
+            size = (edge_index.size(1), edge_index.size(0))
+        elif size is None and isinstance(edge_index, torch_geometric.EdgeIndex):
+            size = (None, edge_index.num_cols if x_target is None else None)
+        stated = size or (None, None)
+        for side, found, expected in zip(("source", "target"), rows, stated, strict=True):
+            if found is not None and expected is not None and found != expected:
+                raise ValueError(f"x has {found} {side} nodes, but the graph's size is {expected}")
+        targets = next(count for count in (rows[1], stated[1], rows[0]) if count is not None)
+        return Extent(rows[0], targets, min(rows[0], targets) if self.add_self_loops else None)
+
+    def _edges(
+        self, edge_index: Tensor, edge_attr: Tensor | None, extent: Extent, weighed: bool
+    ) -> _pyg_edges.Edges:
+        if self.lin_edge is None:
+            edge_attr = None
+        elif edge_attr is not None and edge_attr.dim() == 1:
+            edge_attr = edge_attr.unsqueeze(1)
+        if _is_sparse(edge_index):
+            return _pyg_edges.from_sparse(edge_index, edge_attr, extent, self.fill_value, weighed)
+        reverse = self.flow == "target_to_source"
+        return _pyg_edges.from_indices(
+            edge_index, edge_attr, extent, self.fill_value, reverse, weighed
+        )
+
+    def _edge_scores(self, attributes: Tensor | None) -> Tensor | None:
+        if attributes is None or self.lin_edge is None:
+            return None
+        # Both maps are linear: composed first, they need no [edges, heads, width] tensor.
+        basis = torch.eye(attributes.size(1), dtype=attributes.dtype, device=attributes.device)
+        composed = _scores(self.lin_edge(basis), self.att_edge).squeeze(0)
+        return attributes @ composed.to(attributes.dtype)
+
+    def __prepare_scriptable__(self) -> Any:
+        """TorchScript gets PyG's layer over the same parameters, so that it runs without Python."""
+        layer = copy.copy(self)
+        layer.__class__ = _PygGATConv
+        layer._set_jittable_templates()
+        return layer
+
+
+def _is_sparse(edge_index: Tensor) -> bool:
+    return edge_index.layout != torch.strided
+
+
+def _is_transformed() -> bool:
+    """Whether torch.func, forward-mode differentiation, torch.jit.trace or ONNX is watching."""
+    if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+        return True
+    return torch._C._is_tracing() or torch.onnx.is_in_onnx_export()
