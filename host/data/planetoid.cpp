@@ -73,8 +73,10 @@ Coo unpickle_graph(const Pickle& pickle, std::size_t file_bytes) {
       append(graph.sources, source);
       append(graph.targets, node(target));
     }
-    // A pickle can name one long list many times over.
-    check_expansion(file_bytes, graph.sources.size() * 2 * sizeof(Index));
+    // An edge takes a byte or more, unless the pickle names one long list many times over.
+    if (graph.sources.size() > file_bytes + kMaxPickleInstructions) {
+      fail("it repeats lists to make ", graph.sources.size(), " edges from ", file_bytes, " bytes");
+    }
   }
   return graph;
 }

@@ -22,8 +22,8 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 }  // namespace
 
-void check_expansion(std::uint64_t compressed, std::uint64_t expanded) {
-  if (expanded <= kFreeExpansionBytes || expanded / kMaxExpansion <= compressed) return;
+void check_expansion(std::uint64_t compressed, std::uint64_t expanded, std::uint64_t allowance) {
+  if (expanded <= allowance || expanded / kMaxExpansion <= compressed) return;
   fail(compressed, " compressed bytes expand to ", expanded, ", and the limit is ", kMaxExpansion,
        " times; if the file is sound, store it without compression");
 }
@@ -45,7 +45,9 @@ bool InputFile::read_more(std::string& buffer) {
   if (status != Z_OK) fail("the gzip data is ", status == Z_BUF_ERROR ? "truncated" : "damaged");
   buffer.resize(start + count);
   expanded_ += count;
-  if (gzdirect(file_.get()) == 0) check_expansion(gzoffset(file_.get()), expanded_);
+  if (gzdirect(file_.get()) == 0) {
+    check_expansion(gzoffset(file_.get()), expanded_, kStreamAllowanceBytes);
+  }
   return count > 0;
 }
 

@@ -13,7 +13,7 @@ struct gzFile_s;
 namespace cugat {
 
 /// Throws Error if data expands past the limit.
-void check_expansion(std::uint64_t compressed, std::uint64_t expanded);
+void check_expansion(std::uint64_t compressed, std::uint64_t expanded, std::uint64_t allowance);
 
 class InputFile {
  public:

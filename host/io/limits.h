@@ -17,12 +17,14 @@ inline constexpr std::int64_t kMaxClasses = 1 << 16;
 inline constexpr std::int64_t kMaxUnseenNodes = 1 << 22;
 inline constexpr std::size_t kMaxDimensions = 8;
 inline constexpr std::size_t kMaxJsonDepth = 32;
-inline constexpr std::size_t kMaxPickleInstructions = 1 << 26;
+inline constexpr std::size_t kMaxPickleInstructions = 1 << 23;
 inline constexpr std::uint64_t kMaxSafetensorsHeaderBytes = 100'000'000;
 inline constexpr std::int64_t kMaxDownloadBytes = 256 << 20;
-/// Compressed data may expand to kFreeExpansionBytes, or kMaxExpansion times if that is more.
-inline constexpr std::uint64_t kFreeExpansionBytes = 256 << 20;
+/// Compressed data may expand kMaxExpansion times, or to its allowance if that is more. A gzip file
+/// gets less, since it shows its size only as it is parsed.
 inline constexpr std::uint64_t kMaxExpansion = 500;
+inline constexpr std::uint64_t kArrayAllowanceBytes = 256 << 20;
+inline constexpr std::uint64_t kStreamAllowanceBytes = 16 << 20;
 
 /// Makes room for `more` elements. Throws Error if the memory is not there, since the system would
 /// grant it and kill the process later.

@@ -45,7 +45,8 @@ std::string Npz::expand(std::uint64_t member) const {
   if (!file || zip_stat_index(archive_.get(), member, 0, &claimed) != 0) {
     fail("cannot read it: ", zip_strerror(archive_.get()));
   }
-  check_expansion(std::min<std::uint64_t>(claimed.comp_size, file_bytes_), claimed.size);
+  check_expansion(std::min<std::uint64_t>(claimed.comp_size, file_bytes_), claimed.size,
+                  kArrayAllowanceBytes);
 
   // Pages are touched only as bytes arrive, so a false size costs no time.
   constexpr std::size_t kChunkBytes = 1 << 16;

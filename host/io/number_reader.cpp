@@ -4,15 +4,6 @@
 #include "host/support/fail.h"
 
 namespace cugat {
-namespace {
-
-bool could_group_thousands(std::string_view cell) {
-  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
-  const std::size_t comma = cell.find(',');
-  return comma >= 1 && comma <= 3 && cell.size() == comma + 4 && cell[0] != '0';
-}
-
-}  // namespace
 
 std::optional<double> NumberReader::read(std::string_view cell, std::int64_t line) {
   if (const std::optional<double> number = parse_number(cell)) {
@@ -21,7 +12,7 @@ std::optional<double> NumberReader::read(std::string_view cell, std::int64_t lin
   }
   if (const std::optional<double> number = parse_number(cell, ',')) {
     if (!comma_) comma_ = {std::string(cell), line};
-    comma_is_decimal_ = comma_is_decimal_ || !could_group_thousands(cell);
+    comma_is_decimal_ = comma_is_decimal_ || !could_group_thousands(cell, ',');
     return number;
   }
   const std::string word = lower(cell);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_map>
+#include <map>
 
 #include "host/io/cursor.h"
 #include "host/io/limits.h"
@@ -213,7 +213,7 @@ class Pickle::Machine {
   Cursor input_;
   std::vector<Ref> stack_;
   std::vector<std::size_t> marks_;
-  std::unordered_map<std::uint64_t, Ref> memo_;
+  std::map<std::uint64_t, Ref> memo_;
 };
 
 Pickle::Pickle(std::string_view bytes) { root_ = Machine(*this, bytes).run(); }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <iterator>
 
 #include "host/support/fail.h"
@@ -70,7 +71,28 @@ std::string_view without_zero_fraction(std::string_view value) {
   const std::size_t mark = value.find_last_not_of('0');
   if (mark == std::string_view::npos || mark + 1 == value.size()) return value;
   if (value[mark] != '.' && value.substr(mark) != ",0") return value;
+  if (could_group_thousands(value, '.') || (value[0] == '0' && mark > 1)) return value;
   return parse_integer(value.substr(0, mark)) ? value.substr(0, mark) : value;
+}
+
+bool could_group_thousands(std::string_view value, char mark) {
+  if (value.starts_with('-') || value.starts_with('+')) value.remove_prefix(1);
+  const std::size_t at = value.find(mark);
+  return at >= 1 && at <= 3 && value.size() == at + 4 && value[0] != '0';
+}
+
+std::string plain_id(std::string_view value) {
+  const std::size_t sign = value.find('+');
+  if (sign == std::string_view::npos || sign < 2) return std::string(without_zero_fraction(value));
+  const double number = parse_number(value).value_or(-1);
+  constexpr double kExactBelow = 0x1p53;
+  if (number < 0 || number >= kExactBelow || number != std::floor(number))
+    return std::string(value);
+  std::string digits = std::to_string(static_cast<std::int64_t>(number));
+  // R shortens 100000 to 1e+05, but a spreadsheet's 1.23457E+11 has lost digits.
+  const std::size_t shown = value[1] == '.' ? sign - 2 : 1;
+  const bool exact = shown >= digits.size() || value.substr(1, 2) == "e+";
+  return exact ? digits : std::string(value);
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view value) {

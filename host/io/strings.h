@@ -33,6 +33,13 @@ std::string counted(std::int64_t count, std::string_view noun);
 /// "2746" for "2746.0", which is how pandas writes a whole number; anything else as it is.
 std::string_view without_zero_fraction(std::string_view value);
 
+/// Whether `value` has the form of 1,234 or 1.234, where `mark` may group thousands.
+bool could_group_thousands(std::string_view value, char mark);
+
+/// In plain digits, if `value` is a whole number that went through a float with no digit lost:
+/// "2746" for "2746.0" or "2.746e+03". Anything else as it is.
+std::string plain_id(std::string_view value);
+
 // These read the whole of `value`, or nothing.
 std::optional<std::int64_t> parse_integer(std::string_view value);
 std::optional<double> parse_number(std::string_view value, char decimal_mark = '.');

@@ -29,9 +29,39 @@ Names split_alone(std::string_view line, char delimiter) {
   return {splitter.cells().begin(), splitter.cells().end()};
 }
 
+void drop_empty_end(Names& cells) {
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+}
+
+bool is_row(std::string_view line) { return has_content(line) && !starts_as_comment(line); }
+
+char guess_delimiter(std::string_view row) {
+  const auto found = std::ranges::find_if(
+      kDelimiters, [&](char delimiter) { return split_alone(row, delimiter).size() > 1; });
+  // NetworkX ends a line with a dictionary, whose commas delimit nothing.
+  const bool by_blanks = found == kDelimiters.end() || *found == '\t' || row.ends_with('}');
+  return by_blanks ? CsvSplitter::kBlanks : *found;
+}
+
 /// numpy.savetxt writes the header as a comment.
 std::string_view uncommented(std::string_view line) {
   return line.starts_with("# ") ? line.substr(2) : line;
+}
+
+/// Whether a line that has the names of a header is one, and not a comment or a row of data that
+/// happens to hold those words.
+bool stands_as_header(const Names& lines, std::size_t line, char delimiter) {
+  const Names cells = split_alone(uncommented(lines[line]), delimiter);
+  if (starts_as_comment(lines[line]) && line + 1 < lines.size()) {
+    const std::string& below = lines[line + 1];
+    return !starts_as_comment(below) && split_alone(below, delimiter).size() == cells.size();
+  }
+  if (line == 0 || starts_as_comment(lines[line - 1])) return true;
+  const Names above = split_alone(lines[line - 1], delimiter);
+  const bool has_number = std::ranges::any_of(
+      cells, [](const std::string& cell) { return parse_number(cell).has_value(); });
+  return !has_number || above.size() != cells.size() ||
+         std::ssize(above) - std::ranges::count(above, "") < 2;
 }
 
 }  // namespace
@@ -50,18 +80,23 @@ Table::Table(const std::filesystem::path& path) : lines_(path) {
     if (!line) break;
     bytes += opening_.emplace_back(*line).size();
   }
-  const auto first_row = std::ranges::find_if(opening_, [](const std::string& line) {
-    return has_content(line) && !starts_as_comment(line);
-  });
-  if (first_row != opening_.end()) {
-    const auto found = std::ranges::find_if(
-        kDelimiters, [&](char delimiter) { return split_alone(*first_row, delimiter).size() > 1; });
-    // NetworkX ends a line with a dictionary, whose commas delimit nothing.
-    const bool by_blanks =
-        found == kDelimiters.end() || *found == '\t' || first_row->ends_with('}');
-    if (!by_blanks) delimiter_ = *found;
+  skip_rows(0);
+}
+
+void Table::skip_rows(std::size_t count) {
+  auto row = std::ranges::find_if(opening_, is_row);
+  for (; count > 0; --count) row = std::find_if(row + 1, opening_.end(), is_row);
+  if (row == opening_.end()) {
+    splitter_.emplace(delimiter_);
+  } else {
+    start_at(row - opening_.begin(), guess_delimiter(*row));
   }
-  splitter_.emplace(delimiter_);
+}
+
+void Table::start_at(std::int64_t line, char delimiter) {
+  splitter_.emplace(delimiter_ = delimiter);
+  lines_taken_ = line;
+  skipped_lines_ = std::count_if(opening_.begin(), opening_.begin() + line, has_content);
 }
 
 std::string_view Table::first_line() const {
@@ -71,8 +106,9 @@ std::string_view Table::first_line() const {
 std::vector<Names> Table::preview(std::size_t count) const {
   std::vector<Names> rows;
   for (const std::string& line : opening_) {
-    if (rows.size() == count || !has_content(line) || starts_as_comment(line)) continue;
-    rows.push_back(split_alone(line, delimiter_));
+    if (rows.size() == count || !is_row(line)) continue;
+    Names& row = rows.emplace_back(split_alone(line, guess_delimiter(line)));
+    drop_empty_end(row);
   }
   return rows;
 }
@@ -89,11 +125,7 @@ bool Table::find_header(const std::function<bool(const Names&)>& test) {
         most_cells = cells.size();
         best = delimiter;
       }
-      // A comment is the header only if the row below it has the same form.
-      if (best == 0 || (starts_as_comment(opening_[line]) && line + 1 < opening_.size() &&
-                        split_alone(opening_[line + 1], best).size() != most_cells)) {
-        continue;
-      }
+      if (best == 0 || !stands_as_header(opening_, line, best)) continue;
       take_header(line, best);
       return true;
     }
@@ -102,13 +134,10 @@ bool Table::find_header(const std::function<bool(const Names&)>& test) {
 }
 
 void Table::take_header(std::size_t line, char delimiter) {
-  splitter_.emplace(delimiter_ = delimiter);
-  lines_taken_ = static_cast<std::int64_t>(line) + 1;
-  skipped_lines_ =
-      std::count_if(opening_.begin(), opening_.begin() + lines_taken_ - 1, has_content);
-  split_row(uncommented(opening_[line]));
+  start_at(static_cast<std::int64_t>(line), delimiter);
+  split_row(uncommented(*next_line()));
   header_.assign(row().begin(), row().end());
-  while (!header_.empty() && header_.back().empty()) header_.pop_back();
+  drop_empty_end(header_);
 }
 
 std::optional<std::string_view> Table::next_line() {
@@ -151,6 +180,10 @@ bool Table::next() {
     std::vector<std::string_view>& cells = splitter_->cells();
     if (std::ranges::all_of(cells, &std::string_view::empty)) continue;
     while (cells.size() > header_.size() && cells.back().empty()) cells.pop_back();
+    if (std::ranges::equal(cells, header_)) {  // Files were joined end to end.
+      ++skipped_lines_;
+      continue;
+    }
     if (!header_.empty() && cells.size() != header_.size()) {
       fail_here("expected ", counted(std::ssize(header_), "cell"), ", as in the header, but found ",
                 cells.size());

@@ -28,8 +28,11 @@ class Table {
 
   std::string_view first_line() const;
 
-  /// The first `count` rows that `next` would give if there were no header.
+  /// The first `count` rows, each split by the delimiter that it seems to have.
   std::vector<Names> preview(std::size_t count) const;
+
+  /// In a file with no header, passes over `count` rows of the preview. Call it before `next`.
+  void skip_rows(std::size_t count);
 
   /// Looks among the first lines, under each delimiter, for a header that passes `test`. Lines
   /// above it are a title. Call it before `next`.
@@ -42,7 +45,7 @@ class Table {
   std::span<const std::string_view> row() { return splitter_->cells(); }
   std::int64_t line() const { return row_line_; }
 
-  /// Lines of title and comment that were passed over.
+  /// Lines of title, comment and repeated header that were passed over.
   std::int64_t skipped_lines() const { return skipped_lines_; }
 
   template <class... Parts>
@@ -53,6 +56,7 @@ class Table {
  private:
   std::optional<std::string_view> next_line();
   void split_row(std::string_view line);
+  void start_at(std::int64_t line, char delimiter);
   void take_header(std::size_t line, char delimiter);
   bool is_comment(std::string_view line) const;
 
