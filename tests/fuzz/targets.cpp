@@ -1,0 +1,103 @@
+#include "tests/fuzz/targets.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <numeric>
+#include <stdexcept>
+
+#include "cugat/dataset.h"
+#include "host/data/matrices.h"
+#include "host/io/npy.h"
+#include "host/io/pickle.h"
+#include "host/io/safetensors.h"
+#include "host/support/fail.h"
+
+namespace cugat::fuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+void require(bool property, const char* broken) {
+  if (!property) throw std::logic_error(broken);
+}
+
+void check_count(const std::vector<std::int64_t>& shape, std::size_t count) {
+  const double product = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
+  require(product == static_cast<double>(count), "the values do not fill the shape");
+}
+
+void read_elements(const Array& array) {
+  if (array.type().is_text()) return check_count(array.shape(), array.strings().size());
+  check_count(array.shape(), array.floats().size());
+  check_count(array.shape(), array.indices().size());
+}
+
+class ScratchFile {
+ public:
+  ScratchFile(const std::string& name, const std::string& bytes)
+      : path_(fs::temp_directory_path() / text("cugat-fuzz-", getpid(), '-', name)) {
+    std::ofstream(path_, std::ios::binary) << bytes;
+  }
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile() { unlink(path_.c_str()); }
+
+  std::string path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+void load(const std::string& source, const LoadOptions& options = {}) {
+  const Dataset dataset = load_dataset(source, options);
+  try {
+    validate(dataset);
+  } catch (const Error& error) {
+    throw std::logic_error(text("an invalid data set was loaded: ", error.what()));
+  }
+}
+
+}  // namespace
+
+void pickle(const std::string& bytes) {
+  const Pickle file(bytes);
+  const Pickle::Ref root = file.root();
+  if (file.is_call(root, "csr_matrix") || file.is_call(root, "csr_array")) {
+    std::vector<Index> shape;
+    for (const Pickle::Ref extent : file.sequence(file.attribute(root, "_shape"))) {
+      shape.push_back(static_cast<Index>(file.integer(extent)));
+    }
+    const auto part = [&](const char* name) { return file.array(file.attribute(root, name)); };
+    const Features matrix = sparse_features(shape, part("indptr"), part("indices"), part("data"));
+    require(count_rows(matrix) == shape[0], "the matrix has other rows than it claims");
+  } else if (file.is_call(root, "_reconstruct") || file.is_call(root, "_frombuffer")) {
+    read_elements(file.array(root));
+  } else {
+    for (const auto& [node, neighbours] : file.entries(root)) {
+      file.integer(node);
+      for (const Pickle::Ref neighbour : file.sequence(neighbours)) file.integer(neighbour);
+    }
+  }
+}
+
+void npy(const std::string& bytes) { read_elements(parse_npy(bytes)); }
+
+void safetensors(const std::string& bytes) {
+  for (const auto& [name, tensor] : parse_safetensors(bytes, "input").tensors) {
+    check_count(tensor.shape, tensor.values.size());
+  }
+}
+
+void npz(const std::string& bytes) { load(ScratchFile("input.npz", bytes).path()); }
+
+void nodes(const std::string& bytes) {
+  const ScratchFile table("nodes.csv", bytes), no_edges("edges.csv", "source,target\n");
+  load("", {.nodes_file = table.path(), .edges_file = no_edges.path()});
+}
+
+void edges(const std::string& bytes) { load(ScratchFile("input.txt", bytes).path()); }
+
+}  // namespace cugat::fuzz

@@ -1,0 +1,16 @@
+// What libFuzzer and the seeded property tests feed bytes to. Each target reads its input to the
+// end. Throwing Error is a right answer; any other exception, a crash or a hang is a fault.
+#pragma once
+
+#include <string>
+
+namespace cugat::fuzz {
+
+void pickle(const std::string& bytes);
+void npy(const std::string& bytes);
+void safetensors(const std::string& bytes);
+void npz(const std::string& bytes);
+void nodes(const std::string& bytes);
+void edges(const std::string& bytes);
+
+}  // namespace cugat::fuzz
