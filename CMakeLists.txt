@@ -18,6 +18,7 @@ if(SKBUILD) # The Python package needs the kernels alone.
 endif()
 
 add_subdirectory(host)
+include(cmake/Install.cmake)
 if(CUGAT_TESTS)
   enable_testing()
   add_subdirectory(tests)
