@@ -84,7 +84,7 @@ void add_data(CLI::App& command, DataFlags& data) {
   group.option("--source-column", load.source_column, name("NAME"), "Edges' start [source]");
   group.option("--target-column", load.target_column, name("NAME"), "Edges' end [target]");
   group.names("--ignore-column", load.ignored_columns, "Columns that are not features");
-  group.option("--task", load.task, one_of(kTasks), "What the labels mean [inferred]");
+  group.option("--task", load.task, choice<Task>(), "What the labels mean [inferred]");
   group.option("--split-index", load.split_index, whole_number(0), "Which of a file's splits [0]");
   group.option("--split-seed", load.split_seed, seed_number(), "Seeds a split that is made [0]");
 }
@@ -94,15 +94,15 @@ void add_preprocessing(CLI::App& command, PreprocessingFlags& flags, const std::
   group.flag("--directed", flags.directed, "Edges count from source to target only");
   group.flag("--undirected", flags.directed, "Edges count both ways", false);
   group.option("--hops", flags.hops, hop_count(), "Attend within K hops, or over the whole graph");
-  group.option("--normalize", flags.normalization, one_of(kNormalizations), "Scaling of features");
+  group.option("--normalize", flags.normalization, choice<Normalization>(), "Scaling of features");
 }
 
 Group add_execution(CLI::App& command, ExecutionFlags& flags) {
   Group group(command, "Execution");
-  group.option("--device", flags.device, one_of(kDevices), "Where to compute [auto]");
+  group.option("--device", flags.device, choice<Device>(), "Where to compute [auto]");
   group.option("--threads", flags.threads, whole_number(1, kMostThreads), "CPU threads [all]");
-  group.option("--projection", flags.projection, one_of(kProjections), "Of the features [auto]");
-  group.option("--kernels", flags.kernels, one_of(kKernels), "Attention kernels [fused]");
+  group.option("--projection", flags.projection, choice<Projection>(), "Of the features [auto]");
+  group.option("--kernels", flags.kernels, choice<Kernels>(), "Attention kernels [fused]");
   group.flag("--tf32", flags.tf32, "Let cuBLAS round its inputs to TF32");
   return group;
 }
@@ -120,12 +120,13 @@ void add_report(const Group& group, ReportFlags& report) {
 
 void add_recipe(CLI::App& command, RecipeFlags& flags) {
   const Group model(command, "Model (defaults come from the preset that suits the data)");
-  model.option("--preset", flags.preset, one_of(kPresets), "The recipe to start from");
+  model.option("--preset", flags.preset, one_of({"cora", "citeseer", "pubmed", "ppi", "gcn"}),
+               "The recipe to start from");
   model.option("--hidden", flags.hidden, layer_sizes(), "A head's width in each hidden layer");
   model.option("--heads", flags.heads, layer_sizes(), "Heads in each layer, the output's last");
   model.flag("--residual", flags.residual, "Skip connections on hidden layers after the first");
   model.flag("--no-residual", flags.residual, "No skip connections", false);
-  model.option("--attention", flags.attention, one_of(kAttentions), "Edge weights [learned]");
+  model.option("--attention", flags.attention, choice<Attention>(), "Edge weights [learned]");
   add_preprocessing(command, flags.preprocessing, "Preprocessing");
 
   const Group group(command, "Training");
@@ -239,7 +240,7 @@ Command parse_arguments(int argc, const char* const* argv, const std::string& ve
   refuse_leftovers(app);
   if (app.got_subcommand("train")) return with_data(train);
   if (app.got_subcommand("info")) return with_data(info);
-  if (one_of(kAttentions).read(predict.attention)) {
+  if (choice<Attention>().read(predict.attention)) {
     throw UsageError("for predict, --attention names a file to write; the model fixes the kind");
   }
   return with_data(predict);

@@ -15,7 +15,7 @@ constexpr Index kMostClassesListed = 20;
 
 void print_labels(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
   if (dataset.outputs() == 0) return console.result("task", "none: there are no labels");
-  console.result("task", text(spell(kTasks, dataset.task), ", with ",
+  console.result("task", text(name_of(dataset.task), ", with ",
                               counted(statistics.labelled, "labelled node")));
   console.result(dataset.task == Task::classes ? "classes" : "outputs", text(dataset.outputs()));
   const Index listed = std::min(dataset.outputs(), kMostClassesListed);

@@ -26,7 +26,7 @@ Json start_result(const Dataset& dataset, Task task, const DeviceInfo& device) {
   object["device"] = device.kind;
   object["device_name"] = device.name;
   object["data"] = dataset.name;
-  object["task"] = spell(kTasks, task);
+  object["task"] = name_of(task);
   object["metric"] = task == Task::classes      ? "accuracy"
                      : task == Task::multilabel ? "micro_f1"
                                                 : "r2";
@@ -43,7 +43,7 @@ void add_metrics(Json& object, const std::string& split, const std::optional<Met
 void add_preprocessing(Json& object, const Preprocessing& preprocessing) {
   object["directed"] = preprocessing.directed;
   object["hops"] = preprocessing.hops == kAllHops ? Json("all") : Json(preprocessing.hops);
-  object["normalize"] = spell(kNormalizations, preprocessing.normalization);
+  object["normalize"] = name_of(preprocessing.normalization);
 }
 
 Json recipe_object(const Recipe& recipe) {
@@ -51,7 +51,7 @@ Json recipe_object(const Recipe& recipe) {
   object["hidden"] = recipe.hidden;
   object["heads"] = recipe.heads;
   object["residual"] = recipe.residual;
-  object["attention"] = spell(kAttentions, recipe.attention);
+  object["attention"] = name_of(recipe.attention);
   add_preprocessing(object, recipe.preprocessing);
   object["epochs"] = recipe.epochs;
   object["patience"] = recipe.patience;
@@ -117,7 +117,7 @@ void print_json(const Dataset& dataset, const DataStatistics& statistics) {
   object["graphs"] = statistics.graphs;
   object["features"] = dataset.features.columns;
   object["nonzeros"] = statistics.nonzeros;
-  object["task"] = dataset.outputs() > 0 ? Json(spell(kTasks, dataset.task)) : Json();
+  object["task"] = dataset.outputs() > 0 ? Json(name_of(dataset.task)) : Json();
   object["labelled"] = statistics.labelled;
   object["class_names"] = dataset.class_names;
   object["class_sizes"] = statistics.class_sizes;

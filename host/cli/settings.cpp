@@ -56,15 +56,14 @@ void apply(const RecipeFlags& flags, Recipe& recipe) {
 std::vector<std::string> as_flags(const Recipe& recipe, bool fixed_preprocessing) {
   // Only hidden layers after the first have a residual, so it changes nothing in a shallower model.
   const bool residual = recipe.residual && recipe.hidden.size() > 1;
-  std::vector<std::string> flags{"--hidden " + spell_sizes(recipe.hidden),
-                                 "--heads " + spell_sizes(recipe.heads),
-                                 residual ? "--residual" : "--no-residual",
-                                 "--attention " + spell(kAttentions, recipe.attention)};
+  std::vector<std::string> flags{
+      "--hidden " + spell_sizes(recipe.hidden), "--heads " + spell_sizes(recipe.heads),
+      residual ? "--residual" : "--no-residual", "--attention " + name_of(recipe.attention)};
   if (fixed_preprocessing) {
     const Preprocessing& input = recipe.preprocessing;
     flags.insert(flags.end(), {input.directed ? "--directed" : "--undirected",
                                "--hops " + spell_hops(input.hops),
-                               "--normalize " + spell(kNormalizations, input.normalization)});
+                               "--normalize " + name_of(input.normalization)});
   }
   return flags;
 }
@@ -106,8 +105,8 @@ Dataset load_data(const DataFlags& flags, Model* model, Console& console) {
   LoadOptions options = flags.load;
   if (model != nullptr && remembers_settings(*model)) {
     if (options.task && options.task != model->task) {
-      fail("the model has --task ", spell(kTasks, model->task), ", which conflicts with --task ",
-           spell(kTasks, *options.task));
+      fail("the model has --task ", name_of(model->task), ", which conflicts with --task ",
+           name_of(*options.task));
     }
     options.task = model->task;
   }

@@ -42,6 +42,15 @@ std::optional<std::int64_t> read_whole_number(std::string word) {
   return static_cast<std::int64_t>(*number);
 }
 
+Value<std::string> one_of(const std::vector<std::string>& words) {
+  std::string list;
+  for (const std::string& word : words) list += (list.empty() ? "" : "|") + word;
+  return {list, "one of " + list, [=](const std::string& typed) {
+            const auto word = std::ranges::find(words, lower(typed));
+            return word == words.end() ? std::nullopt : std::optional(*word);
+          }};
+}
+
 Value<std::uint64_t> seed_number() {
   return whole_number<std::uint64_t>(0, std::numeric_limits<std::int64_t>::max());
 }

@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "host/cli/wording.h"
-#include "host/io/strings.h"
+#include "host/model/names.h"
 #include "host/support/fail.h"
 
 namespace cugat::cli {
@@ -34,15 +33,15 @@ Value<T> whole_number(std::int64_t least, std::int64_t most = std::numeric_limit
           }};
 }
 
-template <class Enum, std::size_t Size>
-Value<Enum> one_of(const Spellings<Enum, Size>& spellings) {
-  std::string words;
-  for (const auto& [word, value] : spellings) words += text(words.empty() ? "" : "|", word);
-  return {words, "one of " + words, [=](const std::string& typed) -> std::optional<Enum> {
-            for (const auto& [word, value] : spellings) {
-              if (word == lower(typed)) return value;
-            }
-            return std::nullopt;
+/// In any case.
+Value<std::string> one_of(const std::vector<std::string>& words);
+
+template <class Enum>
+Value<Enum> choice() {
+  const Value<std::string> words = one_of(spellings(Enum{}));
+  return {words.placeholder, words.expected, [=](const std::string& typed) {
+            const std::optional<std::string> word = words.read(typed);
+            return word ? std::optional(value_named<Enum>(*word)) : std::nullopt;
           }};
 }
 

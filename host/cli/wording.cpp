@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "host/io/strings.h"
 #include "host/support/fail.h"
 
@@ -60,8 +62,7 @@ std::string describe(const SplitSizes& split) {
 
 std::string describe(const Preprocessing& preprocessing) {
   return text(preprocessing.directed ? "directed" : "undirected", ", hops ",
-              spell_hops(preprocessing.hops), ", normalize ",
-              spell(kNormalizations, preprocessing.normalization));
+              spell_hops(preprocessing.hops), ", normalize ", name_of(preprocessing.normalization));
 }
 
 std::string describe(const DeviceInfo& device) { return text(device.kind, " (", device.name, ")"); }
@@ -75,8 +76,7 @@ std::string describe(Task task, const Metrics& metrics) {
 
 std::string describe_architecture(const Recipe& recipe) {
   return text("hidden ", spell_sizes(recipe.hidden), ", heads ", spell_sizes(recipe.heads),
-              recipe.residual ? ", residual" : "", ", attention ",
-              spell(kAttentions, recipe.attention));
+              recipe.residual ? ", residual" : "", ", attention ", name_of(recipe.attention));
 }
 
 std::string describe_training(const Recipe& recipe) {

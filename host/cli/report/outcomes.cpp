@@ -8,6 +8,7 @@
 #include "host/cli/report/sections.h"
 #include "host/cli/statistics.h"
 #include "host/io/strings.h"
+#include "host/model/truth.h"
 #include "host/support/fail.h"
 
 namespace cugat::cli {
@@ -21,6 +22,11 @@ constexpr std::size_t kMostDots = 1000;
 struct Sample {
   std::vector<Index> nodes;
   std::string description;
+  Truth truth;
+
+  float target(Index node, Index output) const {
+    return truth.targets[static_cast<std::size_t>(node) * truth.outputs + output];
+  }
 };
 
 Sample labelled_sample(const Report& report) {
@@ -30,13 +36,8 @@ Sample labelled_sample(const Report& report) {
                             : prediction.validation
                                 ? std::pair(Split::validation, "validation node")
                                 : std::pair(Split::train, "training node");
-  Sample sample;
-  for (Index node = 0; node < report.dataset.nodes(); ++node) {
-    const bool known = report.model.task != Task::classes || prediction.labels[node] >= 0;
-    if (known && report.dataset.split[node] == part) sample.nodes.push_back(node);
-  }
-  sample.description = counted(std::ssize(sample.nodes), noun);
-  return sample;
+  const std::vector<Index> nodes = nodes_in(report.dataset, part);
+  return {nodes, counted(std::ssize(nodes), noun), truth_for(report.dataset, report.model)};
 }
 
 /// The positions of the `most` largest counts, in rising order.
@@ -64,14 +65,6 @@ Html shaded(std::int64_t count, std::int64_t total, bool right) {
   const double share = static_cast<double>(count) / static_cast<double>(total);
   return html(R"(<td class="{}" style="--share:{:.2f}" title="{:.1f}%">{}</td>)",
               right ? "right" : "wrong", share, 100 * share, count);
-}
-
-/// The data may hold the model's outputs in another order.
-auto truth_of(const Report& report, Index output) {
-  const std::vector<std::string>& names = report.dataset.class_names;
-  const auto named = std::ranges::find(names, report.prediction.class_names[output]);
-  const std::size_t column = named == names.end() ? output : named - names.begin();
-  return [&, column](Index node) { return report.dataset.targets[node * names.size() + column]; };
 }
 
 Html confusion_matrix(const Prediction& prediction, const Sample& sample) {
@@ -116,9 +109,9 @@ Html label_matrices(const Report& report, const Sample& sample) {
   std::vector<std::array<std::array<std::int64_t, 2>, 2>> counts(
       sizes.size());  // [true][predicted]
   for (Index label = 0; label < prediction.outputs; ++label) {
-    const auto truth = truth_of(report, label);
     for (const Index node : sample.nodes) {
-      ++counts[label][truth(node) > 0 ? 1 : 0][logits_of(prediction, node)[label] > 0 ? 1 : 0];
+      ++counts[label][sample.target(node, label) > 0 ? 1 : 0]
+              [logits_of(prediction, node)[label] > 0 ? 1 : 0];
     }
     sizes[label] = counts[label][1][0] + counts[label][1][1];
   }
@@ -140,14 +133,13 @@ Html label_matrices(const Report& report, const Sample& sample) {
 
 Html scatter(const Report& report, const Sample& sample, Index output) {
   constexpr double kLeft = 62, kRight = kPictureWidth - 26, kTop = 12, kBottom = 246;
-  const auto truth = truth_of(report, output);
   const std::size_t stride = (sample.nodes.size() + kMostDots - 1) / kMostDots;
   std::vector<std::pair<float, float>> dots;
   float low = std::numeric_limits<float>::max(), high = -low;
   for (std::size_t i = 0; i < sample.nodes.size(); i += stride) {
     const Index node = sample.nodes[i];
     const auto [actual, predicted] =
-        dots.emplace_back(truth(node), logits_of(report.prediction, node)[output]);
+        dots.emplace_back(sample.target(node, output), logits_of(report.prediction, node)[output]);
     low = std::min({low, actual, predicted});
     high = std::max({high, actual, predicted});
   }
