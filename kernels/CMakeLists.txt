@@ -41,6 +41,8 @@ set(CUGAT_CUDA_SOURCES ${sources} CACHE INTERNAL "")
 
 if(CUGAT_NVCC)
   add_library(cugat_cuda STATIC ${CUGAT_CUDA_SOURCES})
+  # Subnormal numbers are taken as zero, as on the CPU, which halves the cost of an exp.
+  target_compile_options(cugat_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-ftz=true>)
   target_link_libraries(cugat_cuda PUBLIC CUDA::cudart_static)
   if(NOT SKBUILD)
     target_link_libraries(cugat_cuda PUBLIC CUDA::cublas CUDA::cusparse)

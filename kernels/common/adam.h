@@ -8,7 +8,8 @@
 
 namespace cugat {
 
-/// Adam in TensorFlow's form, with the gradient of l2 * sum(w^2) / 2 added.
+/// Adam in TensorFlow's form, with the gradient of l2 * sum(w^2) / 2 added. Sizes, here and in
+/// KeepBest, are multiples of 4.
 struct Adam {
   std::int64_t size = 0;
   std::int64_t decayed = 0;  ///< The L2 term covers this many parameters from the start.

@@ -55,11 +55,14 @@ struct Loss {
     return task == Task::classes ? cross_entropy(node) : elementwise(node);
   }
 
-  CUGAT_PORTABLE double mean(const LossTotals& totals) const { return totals.loss / terms(); }
+  /// 0 if there are no nodes.
+  CUGAT_PORTABLE double mean(const LossTotals& totals) const {
+    return nodes > 0 ? totals.loss / terms() : 0.0;
+  }
 
   CUGAT_PORTABLE double metric(const LossTotals& totals) const {
     if (task == Task::regression) {
-      return target_variance > 0.0 ? 1.0 - mean(totals) / target_variance : 0.0;
+      return nodes > 0 && target_variance > 0.0 ? 1.0 - mean(totals) / target_variance : 0.0;
     }
     return totals.hits > 0.0 ? totals.hits / (totals.hits + totals.misses) : 0.0;
   }

@@ -38,7 +38,7 @@ CUGAT_PORTABLE void map_rows(const Context& context, Index rows, Index heads, In
 /// terms would be lost to rounding.
 template <class Sums, class Add>
 CUGAT_PORTABLE Sums sum_entries(const WorkItem& item, Add add) {
-  constexpr Index kRun = 1024;
+  constexpr Index kRun = 256;
   Sums total{};
   for (Index entry = item.begin; entry < item.end;) {
     Sums sums{};

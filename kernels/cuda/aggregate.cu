@@ -26,6 +26,7 @@ class GatherRow {
     typename Io::Word gathered;
     float weight;
     Index edge;
+    float mask = 1.0F;
   };
 
   __device__ __forceinline__ GatherRow(const Args& op, Index row, const Lane& lane)
@@ -38,12 +39,16 @@ class GatherRow {
             op_.forward.weights[op_.forward.heads_share_weights ? edge : lane_.score(edge)], edge};
   }
 
+  __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
+  __device__ __forceinline__ void drop(Entry& entry) const {
+    entry.mask = mask_.factor(entry.edge, lane_.head);
+  }
+
   __device__ __forceinline__ void add(State& sum, const Entry& entry, bool valid) const {
-    const float mask = mask_.factor(entry.edge, lane_.head);
     const Pack<kPack> gathered = Io::unpack(entry.gathered);
-    sum.add(gathered, valid ? entry.weight * mask : 0.0F);
+    sum.add(gathered, valid ? entry.weight * entry.mask : 0.0F);
     if constexpr (kWeightGradients) {
-      if (valid) lane_.sum_into(op_.grad_weights, entry.edge, mask * gathered.dot(values_));
+      if (valid) lane_.sum_into(op_.grad_weights, entry.edge, entry.mask * gathered.dot(values_));
     }
   }
 
@@ -62,11 +67,10 @@ class GatherRow {
 void gather(const Context& context, const Rows& rows, const GatherArgs& args) {
   const Shape& shape = args.forward.shape;
   const auto reduce = [&]<class Io>(Io) {
-    if (args.grad_weights != nullptr) {
-      reduce_rows<GatherRow<Io, true>>(context, rows, shape.heads, shape.width, args);
-    } else {
-      reduce_rows<GatherRow<Io, false>>(context, rows, shape.heads, shape.width, args);
-    }
+    with_flag(args.grad_weights != nullptr, [&](auto gradients) {
+      reduce_rows<GatherRow<Io, decltype(gradients)::value>>(context, rows, shape.heads,
+                                                             shape.width, args);
+    });
   };
   with_access(shape, reduce, args.forward.values, args.gathered, args.sums);
 }

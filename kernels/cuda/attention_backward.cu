@@ -86,6 +86,7 @@ class GatherSource {
     float4 terms;
     float edge_score;
     Index edge;
+    float mask = 1.0F;
   };
 
   __device__ __forceinline__ GatherSource(const Args& op, Index source, const Lane& lane)
@@ -102,6 +103,11 @@ class GatherSource {
             kEdgeScores ? op_.args.forward.scores.edge[lane_.score(edge)] : 0.0F, edge};
   }
 
+  __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
+  __device__ __forceinline__ void drop(Entry& entry) const {
+    entry.mask = mask_.factor(entry.edge, lane_.head);
+  }
+
   __device__ __forceinline__ void add(State& state, const Entry& entry, bool valid) const {
     const auto [target_score, highest, normalizer, baseline] = entry.terms;
     float score = source_score_ + target_score;
@@ -109,11 +115,10 @@ class GatherSource {
     const float slope = leaky_slope(score, op_.args.forward.scores.negative_slope);
     // The forward pass rounded the logit, so this one may not fuse it into the subtraction.
     const float weight = __expf(__fmul_rn(slope, score) - highest) * (valid ? normalizer : 0.0F);
-    const float mask = mask_.factor(entry.edge, lane_.head);
     const Pack<kPack> gradient = Io::unpack(entry.gradient);
     const float own_baseline = lane_.leader && lane_.first_slice ? baseline : 0.0F;
-    const float share = weight * slope * (mask * gradient.dot(values_) - own_baseline);
-    state.grad_values.add(gradient, weight * mask);
+    const float share = weight * slope * (entry.mask * gradient.dot(values_) - own_baseline);
+    state.grad_values.add(gradient, weight * entry.mask);
     state.grad_score += share;
     if constexpr (kEdgeScores) {
       if (valid) lane_.sum_into(op_.args.grad_scores.edge, entry.edge, share);
@@ -149,11 +154,10 @@ void run(const Context& context, const GraphView& graph, const AttendBackward& o
                           Scratch(context.workspace, graph, forward.shape).target_terms};
   const auto gather = [&]<class Io>(Io) {
     map_rows<PrepareTarget<Io>>(context, graph.targets, heads, width, args);
-    if (forward.scores.edge != nullptr) {
-      reduce_rows<GatherSource<Io, true>>(context, graph.outgoing, heads, width, args);
-    } else {
-      reduce_rows<GatherSource<Io, false>>(context, graph.outgoing, heads, width, args);
-    }
+    with_flag(forward.scores.edge != nullptr, [&](auto edge_scores) {
+      reduce_rows<GatherSource<Io, decltype(edge_scores)::value>>(context, graph.outgoing, heads,
+                                                                  width, args);
+    });
   };
   with_access(forward.shape, gather, forward.values, forward.output, op.args.grad_output,
               op.args.grad_values);

@@ -23,7 +23,7 @@ struct ForwardArgs : Attend {
   Saved saved;
 };
 
-template <class Io, bool kTraining>
+template <class Io, bool kTraining, bool kEdgeScores>
 class AttendRow {
  public:
   using Args = ForwardArgs;
@@ -60,6 +60,7 @@ class AttendRow {
     float source_score;
     float edge_score;
     Index edge;
+    float mask = 1.0F;
   };
 
   __device__ __forceinline__ AttendRow(const Args& op, Index target, const Lane& lane)
@@ -72,21 +73,33 @@ class AttendRow {
   __device__ __forceinline__ Entry load(Index source, Index edge) const {
     const Scores& scores = op_.args.scores;
     return {Io::load_word(op_.args.values, lane_.element(source)),
-            scores.source[lane_.score(source)],
-            scores.edge != nullptr ? scores.edge[lane_.score(edge)] : 0.0F, edge};
+            scores.source[lane_.score(source)], kEdgeScores ? scores.edge[lane_.score(edge)] : 0.0F,
+            edge};
+  }
+
+  __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
+  __device__ __forceinline__ void drop(Entry& entry) const {
+    entry.mask = mask_.factor(entry.edge, lane_.head);
+  }
+
+  /// Raises the maximum once for the whole batch. A repeated entry is one of the row's too.
+  __device__ __forceinline__ void preview(State& state,
+                                          const Entry (&batch)[kLoadsInFlight]) const {
+    float highest = logit(batch[0]);
+#pragma unroll
+    for (int i = 1; i < kLoadsInFlight; ++i) highest = fmaxf(highest, logit(batch[i]));
+    state.scale(state.softmax.raise(highest));
   }
 
   __device__ __forceinline__ void add(State& state, const Entry& entry, bool valid) const {
-    const float score = entry.source_score + target_score_ + entry.edge_score;
-    const float slope = leaky_slope(score, op_.args.scores.negative_slope);
-    const Rescale factors = state.softmax.add(valid ? __fmul_rn(slope, score) : -INFINITY);
-    const float weight = factors.added * mask_.factor(entry.edge, lane_.head);
+    const float weight = valid ? __expf(logit(entry) - state.softmax.highest) : 0.0F;
+    const float kept = weight * entry.mask;
     const Pack<kPack> values = Io::unpack(entry.values);
-    state.scale(factors.kept);
-    state.values.add(values, weight);
+    state.softmax.sum += weight;
+    state.values.add(values, kept);
     if constexpr (kTraining) {
-      state.sloped_values.add(values, weight * slope);
-      state.slopes += factors.added * slope;
+      state.sloped_values.add(values, kept * slope(entry));
+      state.slopes += weight * slope(entry);
     }
   }
 
@@ -111,6 +124,18 @@ class AttendRow {
   }
 
  private:
+  __device__ __forceinline__ float score(const Entry& entry) const {
+    const float sum = entry.source_score + target_score_;
+    return kEdgeScores ? sum + entry.edge_score : sum;
+  }
+  __device__ __forceinline__ float slope(const Entry& entry) const {
+    return leaky_slope(score(entry), op_.args.scores.negative_slope);
+  }
+  /// Never fused into what follows, so that the backward pass can get the same bits.
+  __device__ __forceinline__ float logit(const Entry& entry) const {
+    return __fmul_rn(slope(entry), score(entry));
+  }
+
   const Args& op_;
   Lane lane_;
   Index target_;
@@ -132,11 +157,12 @@ void run(const Context& context, const GraphView& graph, const Attend& op) {
   const Shape& shape = op.args.shape;
   const ForwardArgs args{op, Saved(op.args.saved, graph.targets, shape)};
   const auto attend = [&]<class Io>(Io) {
-    if (op.args.saved != nullptr) {
-      reduce_rows<AttendRow<Io, true>>(context, graph.incoming, shape.heads, shape.width, args);
-    } else {
-      reduce_rows<AttendRow<Io, false>>(context, graph.incoming, shape.heads, shape.width, args);
-    }
+    with_flag(op.args.saved != nullptr, [&](auto training) {
+      with_flag(op.args.scores.edge != nullptr, [&](auto edge_scores) {
+        reduce_rows<AttendRow<Io, decltype(training)::value, decltype(edge_scores)::value>>(
+            context, graph.incoming, shape.heads, shape.width, args);
+      });
+    });
   };
   with_access(shape, attend, op.args.values, op.args.output);
 }

@@ -52,6 +52,7 @@ void require_device() {
 
 void check(cudaError_t status, const char* what) {
   if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the next launch would report it again.
   fail(what, " failed: ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")");
 }
 

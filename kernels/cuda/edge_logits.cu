@@ -18,10 +18,17 @@ class EdgeScore {
         lane_(lane),
         own_((kRowIsTarget ? scores.target : scores.source)[lane.score(row)]) {}
 
-  __device__ __forceinline__ float operator()(Index neighbour, Index edge) const {
-    const float sum =
-        own_ + (kRowIsTarget ? scores_.source : scores_.target)[lane_.score(neighbour)];
-    return scores_.edge != nullptr ? sum + scores_.edge[lane_.score(edge)] : sum;
+  struct Terms {
+    float neighbour;
+    float edge;
+  };
+
+  __device__ __forceinline__ Terms load(Index neighbour, Index edge) const {
+    return {(kRowIsTarget ? scores_.source : scores_.target)[lane_.score(neighbour)],
+            scores_.edge != nullptr ? scores_.edge[lane_.score(edge)] : 0.0F};
+  }
+  __device__ __forceinline__ float operator()(const Terms& terms) const {
+    return own_ + terms.neighbour + terms.edge;
   }
 
  private:
@@ -37,7 +44,7 @@ class WriteLogits {
   static constexpr int kPack = 1;
 
   struct Entry {
-    float score;
+    EdgeScore<true>::Terms terms;
     Index edge;
   };
 
@@ -45,13 +52,13 @@ class WriteLogits {
       : op_(op), lane_(lane), score_(op.scores, target, lane) {}
 
   __device__ __forceinline__ Entry load(Index source, Index edge) const {
-    return {score_(source, edge), edge};
+    return {score_.load(source, edge), edge};
   }
 
   __device__ __forceinline__ void add(State& /*state*/, const Entry& entry, bool valid) const {
     if (!valid || !lane_.active) return;
-    op_.logits[lane_.score(entry.edge)] =
-        entry.score * leaky_slope(entry.score, op_.scores.negative_slope);
+    const float score = score_(entry.terms);
+    op_.logits[lane_.score(entry.edge)] = score * leaky_slope(score, op_.scores.negative_slope);
   }
 
  private:
@@ -68,7 +75,7 @@ class SumScoreGradients {
   static constexpr int kPack = 1;
 
   struct Entry {
-    float score;
+    typename EdgeScore<kRowIsTarget>::Terms terms;
     float grad_logit;
     Index edge;
   };
@@ -77,11 +84,12 @@ class SumScoreGradients {
       : op_(op), lane_(lane), row_(row), score_(op.scores, row, lane) {}
 
   __device__ __forceinline__ Entry load(Index neighbour, Index edge) const {
-    return {score_(neighbour, edge), op_.grad_logits[lane_.score(edge)], edge};
+    return {score_.load(neighbour, edge), op_.grad_logits[lane_.score(edge)], edge};
   }
 
   __device__ __forceinline__ void add(State& sum, const Entry& entry, bool valid) const {
-    const float gradient = entry.grad_logit * leaky_slope(entry.score, op_.scores.negative_slope);
+    const float gradient =
+        entry.grad_logit * leaky_slope(score_(entry.terms), op_.scores.negative_slope);
     sum[0] += valid ? gradient : 0.0F;
     if (kRowIsTarget && op_.grad_scores.edge != nullptr && valid && lane_.active) {
       op_.grad_scores.edge[lane_.score(entry.edge)] = gradient;

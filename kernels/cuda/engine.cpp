@@ -79,7 +79,8 @@ class CudaEngine final : public Engine {
   }
 
   bool is_direct(Index rows, Index inputs, Index columns) const {
-    return execution_.projection != Projection::cublas && rows <= kMostDirectRows &&
+    return execution_.projection != Projection::cublas &&
+           std::int64_t{rows} * columns <= kMostDirectOutputs &&
            std::int64_t{inputs} * columns <= kMostDirectWeights;
   }
 

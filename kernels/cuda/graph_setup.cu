@@ -40,6 +40,8 @@ Buffer<EdgeKey> make_keys(CudaBackend& backend, const Buffer<Index>& source_buff
 
 Adjacency compress(CudaBackend& backend, cusparseHandle_t cusparse,
                    const Buffer<EdgeKey>& key_buffer, Index nodes) {
+  // cuSPARSE writes no offsets for an empty matrix.
+  if (key_buffer.size() == 0) return {nodes, backend.upload(std::vector<Index>(nodes + 1UL))};
   EdgeKey* keys = key_buffer.data();
   EdgeKey* end = keys + key_buffer.size();
   thrust::sort(*On(backend), keys, end);

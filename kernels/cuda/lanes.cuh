@@ -15,6 +15,11 @@
 
 namespace cugat::cuda {
 
+/// row * pitch + column, none being negative. Unsigned, it is one instruction; signed, up to five.
+__device__ __forceinline__ std::int64_t offset_of(unsigned row, unsigned pitch, unsigned column) {
+  return static_cast<std::int64_t>(std::uint64_t{row} * pitch + column);
+}
+
 /// One thread's place in one slice of a row. A lane past the row's end is given a place that is
 /// safe to read, so that it runs along with the others, and is not `active`.
 struct Lane {
@@ -29,10 +34,10 @@ struct Lane {
 
   /// Offsets into [rows, heads, width] and [rows, heads].
   __device__ __forceinline__ std::int64_t element(Index row) const {
-    return std::int64_t{row} * columns + column;
+    return offset_of(row, columns, column);
   }
   __device__ __forceinline__ std::int64_t score(Index row) const {
-    return std::int64_t{row} * heads + head;
+    return offset_of(row, heads, head);
   }
 
   /// The sum over this head's lanes, which all get it. Every lane in `mask` must call.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/cuda/launchers.h"
 #include "kernels/cuda/platform.cuh"
@@ -24,6 +25,12 @@ void launch_elements(void (*kernel)(Parameters...), std::int64_t count, const Co
                      const Arguments&... arguments) {
   launch(kernel, ceil_div<std::int64_t>(count, kMostBlockThreads), 1, kMostBlockThreads, context,
          arguments...);
+}
+
+/// Calls `function` with std::true_type or std::false_type.
+template <class Function>
+void with_flag(bool flag, Function function) {
+  flag ? function(std::true_type{}) : function(std::false_type{});
 }
 
 __device__ __forceinline__ std::int64_t element_index() {

@@ -35,7 +35,7 @@ void run(const Context& context, const GraphView& graph, const AggregateBackward
 
 void run(const Context& context, const ProjectSparse& op);
 void run(const Context& context, const ProjectSparseBackward& op);
-/// For small layers only: see kMostDirectRows.
+/// For small layers only: see kMostDirectOutputs.
 void run(const Context& context, const ProjectDense& op);
 void run(const Context& context, const ProjectDenseBackward& op);
 /// The scores and values, once cuBLAS has filled `projected`.

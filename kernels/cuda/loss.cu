@@ -8,7 +8,7 @@
 namespace cugat::cuda {
 namespace {
 
-__global__ void __launch_bounds__(kMostBlockThreads)
+__global__ void __launch_bounds__(kMostBlockThreads, 2)
     loss_kernel(const Loss op, LossTotals* partials, unsigned* tickets) {
   LossTotals totals;
   for (std::int64_t node = element_index(); node < op.visits();
@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(kMostBlockThreads)
 }  // namespace
 
 void run(const Context& context, const Loss& op) {
-  const int blocks = std::min(ceil_div(op.visits(), kMostBlockThreads), kMostSummingBlocks);
+  const int blocks = std::clamp(ceil_div(op.visits(), kMostBlockThreads), 1, kMostSummingBlocks);
   launch(loss_kernel, blocks, 1, kMostBlockThreads, context, op,
          reinterpret_cast<LossTotals*>(context.workspace), context.tickets);
 }

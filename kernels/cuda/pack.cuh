@@ -43,6 +43,7 @@ struct Pack {
 
   /// Dropout, for elements that start at (row, column).
   __device__ __forceinline__ Pack dropped(const DropoutMask& mask, Index row, Index column) const {
+    if (!mask.active()) return *this;
     Pack result;
 #pragma unroll
     for (int i = 0; i < N; ++i) result[i] = at[i] * mask.factor(row, column + i);

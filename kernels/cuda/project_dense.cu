@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(kMostBlockThreads)
   }
 }
 
-static_assert(std::int64_t{kMostDirectRows} * kMostDirectWeights < 1LL << 31,
+static_assert(std::int64_t{kMostDirectOutputs} * kMostDirectWeights < 1LL << 31,
               "elements of the input are counted in 32 bits");
 
 }  // namespace

@@ -11,6 +11,7 @@ struct Term {
   Float4::Word gathered;
   float feature;
   Index neighbour;
+  float mask = 1.0F;
 };
 
 class ProjectRow : public ScoreRow<ProjectSparse> {
@@ -24,9 +25,12 @@ class ProjectRow : public ScoreRow<ProjectSparse> {
   __device__ __forceinline__ Term load(Index input, Index entry) const {
     return {Float4::load_word(op_.weight, lane_.element(input)), op_.input.values[entry], input};
   }
+  __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
+  __device__ __forceinline__ void drop(Term& term) const {
+    term.mask = mask_.factor(row_, term.neighbour);
+  }
   __device__ __forceinline__ void add(State& sum, const Term& term, bool valid) const {
-    sum.add(Float4::unpack(term.gathered),
-            valid ? term.feature * mask_.factor(row_, term.neighbour) : 0.0F);
+    sum.add(Float4::unpack(term.gathered), valid ? term.feature * term.mask : 0.0F);
   }
   __device__ __forceinline__ Pack<2> finish(const State& sum) const { return store_and_score(sum); }
 
@@ -48,9 +52,12 @@ class SumWeightGradient {
     return {Float4::load_word(op_.grad_projected, lane_.element(node)), op_.input.values[entry],
             node};
   }
+  __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
+  __device__ __forceinline__ void drop(Term& term) const {
+    term.mask = mask_.factor(term.neighbour, input_);
+  }
   __device__ __forceinline__ void add(State& sum, const Term& term, bool valid) const {
-    sum.add(Float4::unpack(term.gathered),
-            valid ? term.feature * mask_.factor(term.neighbour, input_) : 0.0F);
+    sum.add(Float4::unpack(term.gathered), valid ? term.feature * term.mask : 0.0F);
   }
   __device__ __forceinline__ void finish(const State& sum) const {
     Float4::store(op_.grad_weight, lane_.element(input_), sum);

@@ -8,6 +8,11 @@
 //   void add(State&, const Entry&, bool valid)      must leave the state as it is unless valid
 //   finish(const State&)                            writes the lane's results; active lanes only
 //
+// It may also have
+//
+//   void drop(Entry&)                               draws the entry's dropout, if mask() is active
+//   void preview(State&, const Entry (&)[N])        sees a whole batch before it is added
+//
 // If the class has a constant kSums, finish returns a Pack<kSums>. That is summed over the head,
 // and the head's leader gets it in
 //
@@ -23,6 +28,7 @@
 #include "kernels/cuda/lanes.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/merge.cuh"
+#include "kernels/cuda/walk.cuh"
 
 namespace cugat::cuda {
 
@@ -68,31 +74,15 @@ class HeadSums {
   Pack<(kSums > 0 ? kSums : 1)> sums_{};
 };
 
-/// Folds entries first, first + stride... below `end`. A short last batch repeats its first entry
-/// as invalid, so that no load waits behind a branch.
+/// The blocks that an SM must fit, which allows a thread 80 or 128 registers. Left to itself, ptxas
+/// spills to fit more.
 template <class Op>
-__device__ __forceinline__ typename Op::State fold_entries(Op& op, const Rows& rows, unsigned first,
-                                                           unsigned end, unsigned stride) {
-  typename Op::State state{};
-  for (; first < end; first += kLoadsInFlight * stride) {
-    typename Op::Entry entries[kLoadsInFlight];
-#pragma unroll
-    for (unsigned i = 0; i < kLoadsInFlight; ++i) {
-      const auto entry = static_cast<Index>(first + i * stride < end ? first + i * stride : first);
-      entries[i] = op.load(rows.neighbours[entry], rows.edge(entry));
-    }
-#pragma unroll
-    for (unsigned i = 0; i < kLoadsInFlight; ++i) {
-      op.add(state, entries[i], first + i * stride < end);
-    }
-  }
-  return state;
-}
+inline constexpr int kResidentBlocks = sizeof(typename Op::Entry) <= 32 && Op::kPack <= 4 ? 3 : 2;
 
 /// The first blocks take one chunk of a long row each, their lane groups striding through it. The
 /// rest take a short row for each lane group. partials: [work.partials, lanes.row_lanes()]
 template <class Op>
-__global__ void __launch_bounds__(kMostBlockThreads)
+__global__ void __launch_bounds__(kMostBlockThreads, kResidentBlocks<Op>)
     reduce_rows_kernel(const __grid_constant__ typename Op::Args args, const Rows rows,
                        const Lanes lanes, typename Op::State* partials) {
   const WorkList& work = rows.work;
@@ -100,18 +90,21 @@ __global__ void __launch_bounds__(kMostBlockThreads)
   const std::int64_t packed_row =
       (std::int64_t{blockIdx.x} - work.chunks) * lanes.groups() + lanes.group();
   const bool has_work = whole_block || packed_row < work.packed;
-  const WorkItem item =
-      work.items[whole_block ? blockIdx.x : work.chunks + (has_work ? packed_row : 0)];
-  const unsigned first = static_cast<unsigned>(item.begin) + (whole_block ? lanes.group() : 0);
+  const WorkItem* const place =
+      work.items + (whole_block ? blockIdx.x : work.chunks + (has_work ? packed_row : 0));
   const bool holds_result = whole_block ? lanes.group() == 0 : has_work;
-  const bool owner = holds_result && item.partial == WorkItem::kWholeRow;
 
   HeadSums<Op> sums;
-  for (int slice = 0; slice < lanes.slices; ++slice) {
+  for (int slice = 0;; ++slice) {
+    // Read for each slice, or the compiler would keep every address made from it in registers.
+    const WorkItem item = *place;
+    const bool owner = holds_result && item.partial == WorkItem::kWholeRow;
     const Lane lane = lanes.lane(slice);
+    // The walk comes first, so that its loads overlap those of the operation's constructor.
+    Walk walk(rows, static_cast<unsigned>(item.begin) + (whole_block ? lanes.group() : 0),
+              has_work ? item.end : 0, whole_block ? lanes.groups() : 1);
     Op op(args, item.row, lane);
-    auto state =
-        fold_entries(op, rows, first, has_work ? item.end : 0, whole_block ? lanes.groups() : 1);
+    auto state = walk.fold(op);
     if constexpr (!std::is_same_v<typename Op::State, NoState>) {
       if (whole_block) merge_block(state, lanes.group_lanes());
       if (owner) {
@@ -120,8 +113,8 @@ __global__ void __launch_bounds__(kMostBlockThreads)
         partials[item.partial * lanes.row_lanes() + lanes.row_lane(slice)] = state;
       }
     }
+    if (slice == lanes.slices - 1) return sums.close(args, item.row, lane, owner);
   }
-  sums.close(args, item.row, lanes.lane(0), owner);
 }
 
 /// A block merges the partial states of one split row, and finishes it.

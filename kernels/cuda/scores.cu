@@ -70,20 +70,19 @@ __global__ void __launch_bounds__(kMostBlockThreads)
     const auto row = static_cast<Index>(position);
     const std::int64_t offset = lane.element(row);
     const bool is_target = row < op.targets;
-    Pack<4> gradient = Float4::load(op.gradient, offset).dropped(mask, row, lane.column);
-    if (is_target) sums.bias.add(Float4::load(op.grad_output, offset));
-    if (learned) {
-      const std::int64_t score = position * forward.heads + head;
-      const float grad_source = op.grad_source_scores[score];
-      const float grad_target = is_target ? op.grad_target_scores[score] : 0.0F;
-      const Pack<4> projected = Float4::load(forward.projected, offset);
-      gradient.add(att_src, grad_source);
-      gradient.add(att_dst, grad_target);
-      sums.source.add(projected, grad_source);
-      sums.target.add(projected, grad_target);
-      sums.source_bias += grad_source;
-      sums.target_bias += grad_target;
-    }
+    const std::int64_t score = offset_of(row, forward.heads, head);
+    // Every load comes before any use, so that a row waits for memory once.
+    const Pack<4> grad_values = Float4::load(op.gradient, offset);
+    const Pack<4> grad_output = is_target ? Float4::load(op.grad_output, offset) : Pack<4>{};
+    const Pack<4> projected = learned ? Float4::load(forward.projected, offset) : Pack<4>{};
+    const float grad_source = learned ? op.grad_source_scores[score] : 0.0F;
+    const float grad_target = learned && is_target ? op.grad_target_scores[score] : 0.0F;
+
+    Pack<4> gradient = grad_values.dropped(mask, row, lane.column);
+    gradient.add(att_src, grad_source);
+    gradient.add(att_dst, grad_target);
+    sums.merge(
+        {projected * grad_source, projected * grad_target, grad_output, grad_source, grad_target});
     Float4::store(op.gradient, offset, gradient);
   }
 

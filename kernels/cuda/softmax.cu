@@ -50,52 +50,60 @@ struct MeasureLogits : HeadOfRow<SoftmaxForward> {
 struct MeasureGradients : HeadOfRow<SoftmaxBackward> {
   using HeadOfRow::HeadOfRow;
   using State = Pack<1>;
-  using Entry = float;
+  using Entry = float2;
 
-  __device__ __forceinline__ float load(Index /*source*/, Index edge) const {
-    return op_.weights[lane_.score(edge)] * op_.grad_weights[lane_.score(edge)];
+  __device__ __forceinline__ float2 load(Index /*source*/, Index edge) const {
+    return {op_.weights[lane_.score(edge)], op_.grad_weights[lane_.score(edge)]};
   }
-  __device__ __forceinline__ void add(State& sum, float product, bool valid) const {
-    sum[0] += valid ? product : 0.0F;
+  __device__ __forceinline__ void add(State& sum, float2 factors, bool valid) const {
+    sum[0] += valid ? factors.x * factors.y : 0.0F;
   }
   __device__ __forceinline__ void finish(const State& sum) const {
     *terms_ = {sum[0], 0.0F, 0.0F, 0.0F};
   }
 };
 
-struct EdgeResult {
-  float value;
-  std::int64_t offset;
-};
-
 // These two may work in place, so a lane that is not active must not read another's element.
 struct WriteWeights : HeadOfRow<SoftmaxForward> {
   using HeadOfRow::HeadOfRow;
   using State = NoState;
-  using Entry = EdgeResult;
+
+  struct Entry {
+    float logit;
+    Index edge;
+  };
 
   __device__ __forceinline__ Entry load(Index /*source*/, Index edge) const {
-    const std::int64_t offset = lane_.score(edge);
-    return {lane_.active ? __expf(op_.logits[offset] - terms_->x) * terms_->y : 0.0F, offset};
+    return {lane_.active ? op_.logits[lane_.score(edge)] : 0.0F, edge};
   }
   __device__ __forceinline__ void add(State& /*state*/, const Entry& entry, bool valid) const {
-    if (valid && lane_.active) op_.weights[entry.offset] = entry.value;
+    if (!valid || !lane_.active) return;
+    op_.weights[lane_.score(entry.edge)] = __expf(entry.logit - measured.x) * measured.y;
   }
+
+  float4 measured = *terms_;
 };
 
 struct WriteGradients : HeadOfRow<SoftmaxBackward> {
   using HeadOfRow::HeadOfRow;
   using State = NoState;
-  using Entry = EdgeResult;
+
+  struct Entry {
+    float weight;
+    float gradient;
+    Index edge;
+  };
 
   __device__ __forceinline__ Entry load(Index /*source*/, Index edge) const {
     const std::int64_t offset = lane_.score(edge);
-    return {lane_.active ? op_.weights[offset] * (op_.grad_weights[offset] - terms_->x) : 0.0F,
-            offset};
+    return {op_.weights[offset], lane_.active ? op_.grad_weights[offset] : 0.0F, edge};
   }
   __device__ __forceinline__ void add(State& /*state*/, const Entry& entry, bool valid) const {
-    if (valid && lane_.active) op_.grad_logits[entry.offset] = entry.value;
+    if (!valid || !lane_.active) return;
+    op_.grad_logits[lane_.score(entry.edge)] = entry.weight * (entry.gradient - baseline);
   }
+
+  float baseline = terms_->x;
 };
 
 template <class Measure, class Write, class Op>

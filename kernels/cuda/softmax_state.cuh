@@ -17,6 +17,15 @@ struct SoftmaxState {
   float highest = kLowestLogit;
   float sum = 0.0F;
 
+  /// Lifts the maximum to at least `logit`. Returns the factor by which that shrinks every sum.
+  __device__ __forceinline__ float raise(float logit) {
+    const float raised = fmaxf(highest, logit);
+    const float factor = __expf(highest - raised);
+    highest = raised;
+    sum *= factor;
+    return factor;
+  }
+
   /// Takes in `count` times exp(logit). One of the two factors is always 1, so one exp serves.
   __device__ __forceinline__ Rescale add(float logit, float count = 1.0F) {
     const bool rises = logit > highest;

@@ -48,8 +48,9 @@ inline constexpr int kLoadsInFlight = 4;
 inline constexpr int kMostSummingBlocks = 512;
 
 /// A dense projection this small is bound by launch latency, so one kernel of ours does the
-/// product and the scores, in place of cuBLAS and a second launch.
-inline constexpr Index kMostDirectRows = 1 << 15;
+/// product and the scores, in place of cuBLAS and a second launch. Outputs are rows x columns; the
+/// weight's gradient has one block read them all.
+inline constexpr Index kMostDirectOutputs = 1 << 16;
 inline constexpr Index kMostDirectWeights = 1 << 12;
 
 }  // namespace cugat::cuda

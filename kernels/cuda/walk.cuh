@@ -1,0 +1,74 @@
+// The loop over a row's edges, for an operation as rows.cuh describes it.
+#pragma once
+
+#include "kernels/common/plan.h"
+#include "kernels/cuda/platform.cuh"
+#include "kernels/cuda/tuning.h"
+
+namespace cugat::cuda {
+
+/// Walks a row's entries first, first + stride... below `end`, in batches whose gathers are in
+/// flight together. The next batch's neighbours are loaded beside them, so a batch waits for memory
+/// once.
+class Walk {
+ public:
+  __device__ __forceinline__ Walk(const Rows& rows, unsigned first, unsigned end, unsigned stride)
+      : rows_(rows), first_(first), end_(end), stride_(stride) {
+    if (first < end) load_neighbours(first);
+  }
+
+  /// A batch is loaded in the turn before the one that adds it. Within one turn, ptxas would use
+  /// the first loads before it had issued the last.
+  template <class Op>
+  __device__ __forceinline__ typename Op::State fold(const Op& op) {
+    typename Op::State state{};
+    if (first_ >= end_) return state;
+    typename Op::Entry batch[kLoadsInFlight];
+    load_batch(op, first_, batch);
+#pragma unroll 1
+    for (unsigned start = first_;;) {
+      if constexpr (requires { &Op::drop; }) {
+        if (op.mask().active()) {
+#pragma unroll
+          for (int i = 0; i < kLoadsInFlight; ++i) op.drop(batch[i]);
+        }
+      }
+      if constexpr (requires { &Op::preview; }) op.preview(state, batch);
+#pragma unroll
+      for (int i = 0; i < kLoadsInFlight; ++i) op.add(state, batch[i], start + i * stride_ < end_);
+      start += kLoadsInFlight * stride_;
+      if (start >= end_) return state;
+      load_batch(op, start, batch);
+    }
+  }
+
+ private:
+  template <class Op>
+  __device__ __forceinline__ void load_batch(const Op& op, unsigned start,
+                                             typename Op::Entry (&batch)[kLoadsInFlight]) {
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      batch[i] = op.load(neighbours_[i], rows_.edge(static_cast<Index>(entry(start, i))));
+    }
+    load_neighbours(start + kLoadsInFlight * stride_);
+    asm volatile("" ::: "memory");  // Or the compiler sinks each load to its first use.
+  }
+
+  /// Past the end it repeats the first entry, so that no load waits behind a branch.
+  __device__ __forceinline__ unsigned entry(unsigned start, int i) const {
+    return start + i * stride_ < end_ ? start + i * stride_ : first_;
+  }
+
+  __device__ __forceinline__ void load_neighbours(unsigned start) {
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) neighbours_[i] = rows_.neighbours[entry(start, i)];
+  }
+
+  const Rows& rows_;
+  unsigned first_;
+  unsigned end_;
+  unsigned stride_;
+  Index neighbours_[kLoadsInFlight]{};
+};
+
+}  // namespace cugat::cuda
