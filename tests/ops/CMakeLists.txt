@@ -1,8 +1,16 @@
 cugat_device_tests(cugat-tests
-  SOURCES attention_test.cpp backend_test.cpp user_cases_test.cpp layer.cpp problem.cpp
-          reference.cpp
+  SOURCES attention_test.cpp backend_test.cpp graph_test.cpp projection_test.cpp training_test.cpp
+          user_cases_test.cpp layer.cpp problem.cpp reference.cpp
+  LIBRARIES cugat_train
   REAL_SOURCES cpu_test.cpp
   EMULATED_SOURCES emulated_test.cpp)
+
+# The tests above take the widest instruction set that the CPU has. These take the narrower ones.
+foreach(isa baseline avx2)
+  add_test(NAME Cpu.EveryOperation/${isa} COMMAND cugat-tests --gtest_filter=*/cpu:Cpu.*)
+  set_tests_properties(Cpu.EveryOperation/${isa} PROPERTIES
+    ENVIRONMENT CUGAT_CPU_ISA=${isa} SKIP_REGULAR_EXPRESSION "CUGAT_CPU_ISA is '${isa}', but")
+endforeach()
 
 if(CUDAToolkit_FOUND) # These name the CUDA back end's own classes.
   add_library(cugat_cuda_tests OBJECT cuda_test.cpp)

@@ -77,16 +77,7 @@ TEST_P(Attention, ScoresFarApart) {
       random_problem(hub_edges({70, 2500}), {.shape = {3, 4}, .negative_slope = 0.25F});
   for (float& score : problem.source) score = std::round(score) * 512 + std::round(score * 64) / 64;
   for (float& score : problem.target) score = std::round(score) * 512;
-  const Results expected = reference(problem);
-  for (const Kernels kernels : kBothKernels) {
-    Results results = Layer(backend(), problem).solve(kernels);
-    // A row's weight is all on one side of zero here, so this is zero but for rounding.
-    const std::vector<double> grad_target = results.extract("grad_target").mapped();
-    for (std::size_t i = 0; i < grad_target.size(); ++i) {
-      EXPECT_NEAR(grad_target[i], expected.at("grad_target")[i], 1e-5) << name_of(kernels);
-    }
-    expect_near(results, expected, Precision::fp32);
-  }
+  expect_right(backend(), problem);
 }
 
 TEST_P(Attention, EdgeScoreOfMinusInfinityRemovesTheEdge) {

@@ -3,6 +3,7 @@
 
 #include "kernels/common/dropout.h"
 #include "tests/ops/expect.h"
+#include "tests/support/files.h"
 
 namespace cugat::test {
 namespace {
@@ -16,6 +17,44 @@ TEST(Cpu, ThreadCountChangesNoBit) {
       SCOPED_TRACE(text(name_of(kernels), " on ", threads, " threads"));
       expect_same_bits(Layer(*cpu_backend({.threads = threads}), problem).solve(kernels), alone);
     }
+  }
+}
+
+TEST(Cpu, TheEnvironmentNamesTheInstructionSet) {
+  const char* const given = std::getenv("CUGAT_CPU_ISA");
+  const std::string original = given != nullptr ? given : "";
+  setenv("CUGAT_CPU_ISA", "baseline", 1);
+  EXPECT_THAT(cpu_backend()->name(), ::testing::HasSubstr("(baseline, "));
+  setenv("CUGAT_CPU_ISA", "mmx", 1);
+  EXPECT_ERROR(cpu_backend(), "'mmx', but this CPU has only: baseline");
+  setenv("CUGAT_CPU_ISA", original.c_str(), 1);
+}
+
+// A row of one edge gives back its number, and the mean of two neighbouring numbers is the even
+// one.
+TEST(Cpu, SixteenBitConversionsAreExactAndRoundToEven) {
+  for (const auto& [precision, first, last] :
+       {std::tuple{Precision::fp16, 0, 0x7BFF}, {Precision::bf16, 0x0100, 0x7EFF}}) {
+    std::vector<std::uint16_t> pairs;  // Two sources, of which the second holds the next numbers.
+    std::vector<std::uint16_t> evens;
+    for (int next = 0; next < 2; ++next) {
+      for (int bits = first; bits < last; ++bits) {
+        const int sign = bits % 3 == 1 ? 0x8000 : 0;
+        pairs.push_back(sign | (bits + next));
+        if (next == 0) evens.push_back(sign | (bits + bits % 2));
+      }
+    }
+    const std::unique_ptr<Backend> backend = cpu_backend();
+    const GraphPlan plan = plan_coo(*backend, {2, 2, {0, 0, 1}, {0, 1, 1}});
+    const Shape shape{1, last - first, precision};
+    const std::vector<float> weights{1, 0.5F, 0.5F};
+    std::vector<std::uint16_t> output(pairs.size());
+    const auto workspace = backend->allocate<std::byte>(backend->workspace_bytes(plan, shape));
+    backend->run(plan,
+                 AggregateForward{shape, weights.data(), false, pairs.data(), {}, output.data()},
+                 {workspace.data(), workspace.size()});
+    std::ranges::copy(evens, pairs.begin() + shape.width);
+    EXPECT_EQ(output, pairs);
   }
 }
 

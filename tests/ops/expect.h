@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "host/support/fail.h"
 #include "tests/ops/layer.h"
 #include "tests/ops/reference.h"
@@ -16,9 +18,21 @@ inline double tolerance(Precision precision) {
   return precision == Precision::bf16 ? 0x1p-7 : 0x1p-10;
 }
 
+/// The gradient of a node's score is a difference of two sums, which may be nearly or exactly
+/// equal. Its error is measured against the subtracted one where that is larger than the
+/// difference.
+inline double cancelled_norm(const Results& expected, const std::string& name) {
+  const auto found = expected.find(name + " subtrahend");
+  if (found == expected.end()) return 0;
+  const std::vector<double>& terms = found->second;
+  return std::sqrt(std::inner_product(terms.begin(), terms.end(), terms.begin(), 0.0));
+}
+
 inline void expect_near(const Results& actual, const Results& expected, Precision precision) {
   for (const auto& [name, numbers] : actual) {
-    EXPECT_LE(relative_error(numbers, expected.at(name)), tolerance(precision)) << name;
+    EXPECT_LE(relative_error(numbers, expected.at(name), cancelled_norm(expected, name)),
+              tolerance(precision))
+        << name;
   }
 }
 

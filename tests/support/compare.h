@@ -8,10 +8,10 @@
 
 namespace cugat::test {
 
-/// |actual - expected| / |expected| in the L2 norm, or |actual| if `expected` is all zero. Infinite
-/// if the sizes differ or an element is not finite.
+/// |actual - expected| / max(|expected|, least_norm) in the L2 norm, or |actual| if that divides by
+/// zero. Infinite if the sizes differ or an element is not finite.
 template <class Actual, class Expected>
-double relative_error(const Actual& actual, const Expected& expected) {
+double relative_error(const Actual& actual, const Expected& expected, double least_norm = 0) {
   constexpr double kWrong = std::numeric_limits<double>::infinity();
   if (actual.size() != expected.size()) return kWrong;
   double difference = 0;
@@ -21,6 +21,7 @@ double relative_error(const Actual& actual, const Expected& expected) {
     difference += (actual[i] - wanted) * (actual[i] - wanted);
     norm += wanted * wanted;
   }
+  norm = std::fmax(norm, least_norm * least_norm);
   const double error = std::sqrt(norm == 0 ? difference : difference / norm);
   return std::isfinite(error) ? error : kWrong;
 }

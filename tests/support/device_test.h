@@ -22,6 +22,8 @@ bool cuda_is_emulated();
 std::string take_device_fault();
 /// Lets the emulated device use host memory for as long as the result lives.
 std::shared_ptr<void> share_host_memory();
+/// Has the emulated device run threads in another order, from 1 up, while the result lives.
+std::shared_ptr<void> other_schedule(int variant);
 
 class DeviceTest : public ::testing::TestWithParam<Device> {
  public:

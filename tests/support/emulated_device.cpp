@@ -11,4 +11,13 @@ std::shared_ptr<void> share_host_memory() {
   return std::make_shared<emulator::ScopedSettings>(emulator::Settings{.unified_memory = true});
 }
 
+std::shared_ptr<void> other_schedule(int variant) {
+  using enum emulator::Schedule;
+  return std::make_shared<emulator::ScopedSettings>(
+      emulator::Settings{.schedule = variant == 1   ? forward
+                                     : variant == 2 ? reversed
+                                                    : random,
+                         .seed = static_cast<std::uint32_t>(variant)});
+}
+
 }  // namespace cugat::test
