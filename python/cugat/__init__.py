@@ -4,8 +4,9 @@ import importlib
 from types import ModuleType
 
 from cugat._attention import Graph, gat_attention
+from cugat._model import Model, load_model
 
-__all__ = ["Graph", "gat_attention"]
+__all__ = ["Graph", "Model", "gat_attention", "load_model"]
 
 
 def __getattr__(name: str) -> ModuleType:

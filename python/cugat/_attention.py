@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from cugat import _ops
-from cugat._plans import Extent, check_edge_index, freeze, with_loops
+from cugat._plans import Extent, check_edge_index, freeze, is_eager, with_loops
 
 
 class Graph:
@@ -29,9 +29,7 @@ class Graph:
         pair = num_nodes if isinstance(num_nodes, tuple | list) else (num_nodes, num_nodes)
         sources, targets = map(operator.index, pair)
         self._extent = Extent(sources, targets, min(sources, targets) if add_self_loops else None)
-        # In compiled code the operators find the plan when they run.
-        compiling = torch.compiler.is_compiling()
-        self._edges = edge_index if compiling else freeze(edge_index, self._extent)
+        self._edges = freeze(edge_index, self._extent) if is_eager(edge_index) else edge_index
 
     @property
     def num_sources(self) -> int:
@@ -71,13 +69,18 @@ def attend(
         raise ValueError(f"negative_slope must be finite, not {negative_slope}")
     edge_scores = None if edge_scores is None else edge_scores.float()
     scores = (source_scores.float(), target_scores.float(), edge_scores)
+    for tensor in values, *scores:  # A stray meta tensor would skip the operators' own checks.
+        if tensor is not None and tensor.device != edge_index.device:
+            raise ValueError(
+                f"an input is on {tensor.device}, but the graph is on {edge_index.device}"
+            )
     save = torch.is_grad_enabled() and any(
         tensor is not None and tensor.requires_grad for tensor in (values, *scores)
     )
     # Drawn by torch, as a tensor, so that manual_seed, checkpointing and graph replay all see it.
     seed = torch.randint(2**62, (1,), device=values.device) if dropout > 0 else None
     graph = (edge_index, loops)
-    output, _ = _ops.attention(values, *scores, *graph, negative_slope, dropout, seed, save)
+    output = _ops.attention(values, *scores, *graph, negative_slope, dropout, seed, save)
     if weighed_edges is None:
         return output, None
     weights = _ops.weights(*scores, *graph, negative_slope, weighed_edges)

@@ -4,6 +4,7 @@
 arrays follow _plans.with_loops. Operators hold no state: dropout is a function of `seed`.
 """
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,11 +12,11 @@ from torch import Tensor
 
 from cugat import _unfused
 from cugat._native import ALIGNMENT, PRECISIONS, Plan
-from cugat._plans import Extent, plan_for, with_loops
+from cugat._plans import Extent, is_eager, plan_for, with_loops
 
 # Inductor copies a CUDA graph's inputs to buffers of its own and refills those between replays, so
 # it must leave out the operators that look at the contents of edge_index.
-_TAGS = (torch.Tag.cudagraph_unsafe,)
+_operator = partial(torch.library.custom_op, mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,))
 
 
 def check_values(values: Tensor) -> None:
@@ -50,8 +51,7 @@ def _attention_outputs(values: Tensor, targets: int, save: bool) -> tuple[Tensor
     return values.new_empty(targets, heads, width), saved
 
 
-@torch.library.custom_op("cugat::attention", mutates_args=(), tags=_TAGS)
-def attention(
+def _attention(
     values: Tensor,
     source_scores: Tensor,
     target_scores: Tensor,
@@ -83,8 +83,7 @@ def attention(
     return output, saved
 
 
-@torch.library.custom_op("cugat::attention_backward", mutates_args=(), tags=_TAGS)
-def attention_backward(
+def _attention_backward(
     values: Tensor,
     source_scores: Tensor,
     target_scores: Tensor,
@@ -122,7 +121,7 @@ def attention_backward(
     return grads
 
 
-@torch.library.custom_op("cugat::weights", mutates_args=(), tags=_TAGS)
+@_operator("cugat::weights")
 def weights(
     source_scores: Tensor,
     target_scores: Tensor,
@@ -147,7 +146,7 @@ def weights(
     return result
 
 
-@torch.library.custom_op("cugat::weights_backward", mutates_args=(), tags=_TAGS)
+@_operator("cugat::weights_backward")
 def weights_backward(
     source_scores: Tensor,
     target_scores: Tensor,
@@ -175,7 +174,7 @@ def weights_backward(
     return grads
 
 
-@torch.library.custom_op("cugat::dropout_factors", mutates_args=(), tags=_TAGS)
+@_operator("cugat::dropout_factors")
 def dropout_factors(
     edge_index: Tensor,
     loops: int | None,
@@ -203,8 +202,11 @@ def dropout_factors(
     return factors
 
 
-attention.register_fake(lambda *args: _attention_outputs(args[0], args[2].size(0), args[-1]))
-attention_backward.register_fake(lambda *args: _empty_like(*args[:4]))
+_attention_op = _operator("cugat::attention")(_attention)
+_attention_backward_op = _operator("cugat::attention_backward")(_attention_backward)
+
+_attention_op.register_fake(lambda *args: _attention_outputs(args[0], args[2].size(0), args[-1]))
+_attention_backward_op.register_fake(lambda *args: _empty_like(*args[:4]))
 weights.register_fake(lambda source, *args: source.new_empty(args[-1], source.size(1)))
 weights_backward.register_fake(lambda *args: _empty_like(*args[:3]))
 dropout_factors.register_fake(lambda *args: args[-1].new_empty(args[4:6], dtype=torch.float32))
@@ -231,7 +233,8 @@ def _attention_gradients(ctx: Any, grad_output: Tensor | None, _: None) -> tuple
         )
     else:
         options = (edge_index, ctx.loops, ctx.negative_slope, ctx.dropout, seed)
-        grads = attention_backward(*inputs, *options, output, saved, grad_output)
+        backward = _attention_backward if is_eager(grad_output) else _attention_backward_op
+        grads = backward(*inputs, *options, output, saved, grad_output)
     return *grads, *[None] * (10 - len(grads))
 
 
@@ -253,5 +256,24 @@ def _weights_gradients(ctx: Any, grad_weights: Tensor) -> tuple[Any, ...]:
     return *grads, *[None] * (7 - len(grads))
 
 
-attention.register_autograd(_attention_gradients, setup_context=_save_attention)
+_attention_op.register_autograd(_attention_gradients, setup_context=_save_attention)
 weights.register_autograd(_weights_gradients, setup_context=_save_weights)
+
+
+class _DirectAttention(torch.autograd.Function):
+    """cugat::attention without the dispatcher, which takes longer than a small graph's kernels."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, Tensor]:
+        outputs = _attention(*inputs)
+        _save_attention(ctx, inputs, outputs)
+        return outputs
+
+    backward = staticmethod(_attention_gradients)
+
+
+def attention(values: Tensor, *arguments: Any) -> Tensor:
+    """The output of cugat::attention, for the same arguments."""
+    direct = is_eager(values)
+    output: Tensor = (_DirectAttention.apply if direct else _attention_op)(values, *arguments)[0]
+    return output

@@ -39,6 +39,16 @@ _plans = weakref.WeakKeyDictionary()
 _cache: OrderedDict[tuple[object, ...], _Entry] = OrderedDict()
 
 
+def is_eager(tensor: Tensor) -> bool:
+    """False while a compiler or a dispatch mode records the calls.
+
+    All work must then be left to the operators, which find the plan when they run.
+    """
+    if torch.compiler.is_compiling() or type(tensor) not in (Tensor, torch.nn.Parameter):
+        return False
+    return torch._C._len_torch_dispatch_stack() == 0
+
+
 def check_edge_index(edge_index: Tensor) -> None:
     """Checks all that does not depend on the indices themselves."""
     if not isinstance(edge_index, Tensor):

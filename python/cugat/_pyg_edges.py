@@ -7,9 +7,7 @@ from torch import Tensor
 from torch_geometric import EdgeIndex
 from torch_geometric.utils import add_self_loops, remove_self_loops, scatter, to_edge_index
 
-from cugat._plans import Extent, cached, check_edge_index
-
-FillValue = float | Tensor | str | None
+from cugat._plans import Extent, cached, check_edge_index, is_eager
 
 
 class Edges(NamedTuple):
@@ -25,8 +23,7 @@ def _plain(edge_index: Tensor) -> Tensor:
 
 
 def _planned(edge_index: Tensor, extent: Extent, owner: Tensor) -> Tensor:
-    # In compiled code the operators find the plan when they run.
-    return edge_index if torch.compiler.is_compiling() else cached(edge_index, extent, owner)
+    return cached(edge_index, extent, owner) if is_eager(edge_index) else edge_index
 
 
 def _sum_by_target(attributes: Tensor, target: Tensor, targets: int) -> Tensor:
@@ -51,7 +48,7 @@ def from_indices(
     edge_index: Tensor,
     attributes: Tensor | None,
     extent: Extent,
-    fill_value: FillValue,
+    fill_value: float | Tensor | str | None,
     reverse: bool,
     must_list: bool,
 ) -> Edges:
@@ -77,30 +74,23 @@ def from_indices(
 
 
 def from_sparse(
-    adjacency: Tensor,
-    attributes: Tensor | None,
-    extent: Extent,
-    fill_value: FillValue,
-    must_list: bool,
+    adjacency: Tensor, attributes: Tensor | None, extent: Extent, must_list: bool
 ) -> Edges:
     """For a transposed sparse matrix: a row for each target. Vector entries are edge features."""
-    if adjacency.layout == torch.sparse_coo:
-        owner = adjacency._indices()
-    else:
-        owner = adjacency.col_indices() if adjacency.is_sparse_csr else adjacency.row_indices()
-    if extent.loops is not None:
+    if adjacency.layout not in (torch.sparse_coo, torch.sparse_csr):
+        raise ValueError(f"a sparse edge_index must be COO or CSR, not {adjacency.layout}")
+    owner = adjacency._indices() if adjacency.is_sparse else adjacency.col_indices()
+    if adjacency.is_sparse and not adjacency.is_coalesced():
         if attributes is not None:
-            raise ValueError(
-                "edge_attr cannot go with a sparse edge_index and add_self_loops: "
-                "store the features as the matrix's values"
-            )
-        if adjacency.layout == torch.sparse_coo:
-            adjacency = adjacency.coalesce()
-        if must_list or adjacency.dense_dim() > 0:  # The loops take their places in sorted order.
-            adjacency, _ = add_self_loops(remove_self_loops(adjacency)[0], fill_value=fill_value)
+            raise ValueError("edge_attr needs a coalesced edge_index, or their orders could differ")
+        adjacency = adjacency.coalesce()
+    if extent.loops is not None:
+        if attributes is not None or adjacency.dense_dim() > 0:
+            raise ValueError("edge features on a sparse edge_index need add_self_loops=False")
+        if must_list:  # The loops take their places in sorted order.
+            adjacency, _ = add_self_loops(remove_self_loops(adjacency)[0])
             extent = extent._replace(loops=None)
-    # A copy, because to_edge_index marks its argument as coalesced whether it is or not.
-    indices, values = to_edge_index(adjacency.clone() if adjacency.is_sparse else adjacency)
+    indices, values = to_edge_index(adjacency)
     if attributes is None and values.dim() > 1:
         attributes = values
     index = _planned(indices.flip(0), extent, owner)

@@ -1,6 +1,5 @@
 """A drop-in for PyTorch Geometric's GATConv."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +16,7 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 from torch_geometric.nn import GATConv as _PygGATConv
+from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import SumAggregation
 from torch_geometric.utils.sparse import set_sparse_value
 
@@ -44,7 +44,8 @@ def _scores(features: Tensor, vectors: Tensor) -> Tensor:
     # A block-diagonal matrix reads the features once and makes no temporary of their size.
     identity = torch.eye(heads, dtype=features.dtype, device=features.device)
     matrix = (identity.unsqueeze(2) * vectors.unsqueeze(1)).view(k * heads, heads * width)
-    return torch.nn.functional.linear(features, matrix).view(-1, k, heads).transpose(0, 1)
+    scores = torch.nn.functional.linear(features, matrix)
+    return scores.view(-1, k, heads).transpose(0, 1).contiguous()
 
 
 class GATConv(_PygGATConv):  # type: ignore[misc]
@@ -53,6 +54,15 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
     It stores no message for each edge. What cannot be fused, such as float64 or a hook on
     `message`, runs on PyG's own code; docs/python.md has the list.
     """
+
+    # PyG generates its own path from these two comments. It finds source by the class's name, so
+    # this class hides those of its base.
+    # edge_updater_type: (alpha: OptPairTensor, edge_attr: OptTensor)
+    # propagate_type: (x: OptPairTensor, alpha: Tensor)
+
+    # Explainers switch back to the first `propagate` that a class had. It must be the general one,
+    # not the one that PyG may have generated for the base class.
+    propagate = MessagePassing.propagate
 
     _customised = False
 
@@ -118,14 +128,12 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
             and x_source.device.type in DEVICES
             and self.att_src.dtype in PRECISIONS
             and type(self.aggr_module) is SumAggregation
-            # PyG swaps the two sides' parameters when it reverses a bipartite layer.
             and (
                 self.flow == "source_to_target"
-                or (x_source is x_target and self.lin is not None and not _is_sparse(edge_index))
+                or (x_source is x_target and not _is_sparse(edge_index))
             )
             and not (self.explain or self._customised)
-            and not any(getattr(self, hooks) for hooks in _HOOKS)
-            and not any(step in self.__dict__ for step in _STEPS)
+            and not any(self.__dict__.get(name) for name in _STEPS + _HOOKS)
             and not _is_transformed()
         )
 
@@ -136,9 +144,8 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
         shared = self.lin is not None
         values = (self.lin if shared else self.lin_src)(x_source)
         if shared and x_target is x_source:
-            first, second = _scores(values, torch.cat([self.att_src, self.att_dst])).unbind()
-            forwards = self.flow == "source_to_target"
-            return (values, first, second) if forwards else (values, second, first)
+            source, target = _scores(values, torch.cat([self.att_src, self.att_dst])).unbind()
+            return values, source, target
         source_scores = _scores(values, self.att_src).squeeze(0)
         if x_target is None:
             return values, source_scores, None
@@ -172,7 +179,7 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
         elif edge_attr is not None and edge_attr.dim() == 1:
             edge_attr = edge_attr.unsqueeze(1)
         if _is_sparse(edge_index):
-            return _pyg_edges.from_sparse(edge_index, edge_attr, extent, self.fill_value, weighed)
+            return _pyg_edges.from_sparse(edge_index, edge_attr, extent, weighed)
         reverse = self.flow == "target_to_source"
         return _pyg_edges.from_indices(
             edge_index, edge_attr, extent, self.fill_value, reverse, weighed
@@ -186,13 +193,6 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
         composed = _scores(self.lin_edge(basis), self.att_edge).squeeze(0)
         return attributes @ composed.to(attributes.dtype)
 
-    def __prepare_scriptable__(self) -> Any:
-        """TorchScript gets PyG's layer over the same parameters, so that it runs without Python."""
-        layer = copy.copy(self)
-        layer.__class__ = _PygGATConv
-        layer._set_jittable_templates()
-        return layer
-
 
 def _is_sparse(edge_index: Tensor) -> bool:
     return edge_index.layout != torch.strided
@@ -202,4 +202,6 @@ def _is_transformed() -> bool:
     """Whether torch.func, forward-mode differentiation, torch.jit.trace or ONNX is watching."""
     if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
         return True
-    return torch._C._is_tracing() or torch.onnx.is_in_onnx_export()
+    return (
+        torch.onnx.is_in_onnx_export() if torch.compiler.is_compiling() else torch._C._is_tracing()
+    )

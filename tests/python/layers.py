@@ -1,0 +1,58 @@
+"""Builds matching layers and compares them."""
+
+import torch
+import torch_geometric.nn
+
+from cugat.nn import GATConv
+
+
+def random_edges(sources, targets, count, device="cpu"):
+    """Has duplicates and self loops, and leaves the last target without edges."""
+    rows = [torch.randint(sources, (count,)), torch.randint(max(targets - 1, 1), (count,))]
+    return torch.stack(rows).to(device)
+
+
+def pair(*args, device="cpu", **kwargs):
+    """Our layer and PyG's, with the same random parameters."""
+    theirs = torch_geometric.nn.GATConv(*args, **kwargs)
+    if theirs.bias is not None:
+        torch.nn.init.normal_(theirs.bias)
+    ours = GATConv(*args, **kwargs)
+    ours.load_state_dict(theirs.state_dict())
+    return ours.to(device), theirs.to(device)
+
+
+def assert_close(actual, expected, tolerance=1e-4):
+    """Also compares shapes and dtypes, and fails on NaN."""
+    torch.testing.assert_close(actual, expected, rtol=tolerance, atol=tolerance)
+
+
+def results(layer, *args, leaves=(), **kwargs):
+    """All that the layer returns, and the gradients of a fixed random function of it."""
+    returned = layer(*args, **kwargs)
+    found = {"output": returned}
+    if isinstance(returned, tuple):
+        output, (edges, weights) = returned
+        found = {"output": output, "weights": weights}
+    generator = torch.Generator().manual_seed(1)
+    loss = sum(
+        (tensor * torch.randn(tensor.shape, generator=generator).to(tensor)).sum()
+        for tensor in found.values()
+    )
+    inputs = dict(layer.named_parameters()) | dict(enumerate(leaves))
+    grads = torch.autograd.grad(loss, list(inputs.values()), materialize_grads=True)
+    found |= {f"grad {name}": grad for name, grad in zip(inputs, grads, strict=True)}
+    if isinstance(returned, tuple):
+        edges = edges.as_tensor() if hasattr(edges, "as_tensor") else edges
+        found["edges"] = edges.long() if edges.dtype == torch.int32 else edges
+    return found
+
+
+def assert_same(ours, theirs, *args, fused=True, **kwargs):
+    """Compares results, and sees that PyG's path was taken only if it had to be."""
+    calls = []
+    hook = ours.aggr_module.register_forward_hook(lambda *_: calls.append(1))
+    actual = results(ours, *args, **kwargs)
+    hook.remove()
+    assert bool(calls) != fused
+    assert_close(actual, results(theirs, *args, **kwargs))

@@ -1,0 +1,130 @@
+"""Models pass between the command line and Python, in both directions."""
+
+import json
+import subprocess
+
+import numpy as np
+import pytest
+import torch
+import torch_geometric.nn
+from layers import assert_close, random_edges
+from safetensors.torch import load_file, save_file
+from torch_geometric.io import read_planetoid_data
+from torch_geometric.utils import to_undirected
+
+import cugat
+
+NODES = 60
+
+
+@pytest.fixture
+def tables(tmp_path):
+    """Two graphs, written as CSV files too. The features have an empty row and a constant column."""
+    x = torch.rand(NODES, 6)
+    x[3], x[:, 2] = 0, 0
+    half = NODES // 2
+    edges = torch.cat([random_edges(half, half, 40), half + random_edges(half, half, 40)], dim=1)
+    rows = ["id,graph,label,split,a,b,c,d,e,f"]
+    for node, features in enumerate(x.tolist()):
+        label, split = ("ant", "bee", "cat")[node % 3], ("train", "train", "val", "test")[node % 4]
+        rows.append(",".join(map(str, [node, node // half, label, split, *features])))
+    (tmp_path / "nodes.csv").write_text("\n".join(rows))
+    lines = [f"{source},{target}" for source, target in edges.T.tolist()]
+    (tmp_path / "edges.csv").write_text("\n".join(["source,target", *lines]))
+    return x, edges, torch.arange(NODES) // half
+
+
+def predict(cli, folder, model):
+    logits = folder / "logits.npy"
+    command = [cli, "predict", folder, "--model", model, "--logits", logits, "--device", "cpu"]
+    subprocess.run(command, check=True)
+    return torch.from_numpy(np.load(logits))
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--normalize rows",
+        "--normalize standard --directed",
+        "--normalize none --hidden 4,4,5 --heads 1,3,2,4 --residual",
+        "--hidden none --heads 3",
+        "--hops 3 --directed",
+        "--hops all",
+        "--attention const",
+        "--attention gcn --directed",
+        "--checkpoint",
+    ],
+)
+def test_a_trained_model_gives_the_same_logits(device, cli, tables, tmp_path, options):
+    file = tmp_path / "model.safetensors"
+    output = [] if options == "--checkpoint" else ["--save"]
+    train = [cli, "train", tmp_path, "--device", "cpu", "--epochs", "10", "--lr", "0.05"]
+    subprocess.run([*train, *options.split(), *output, file], check=True)
+    x, edges, batch = (tensor.to(device) for tensor in tables)
+    model = cugat.load_model(file).to(device)
+    assert (model.class_names, model.feature_names) == (["ant", "bee", "cat"], list("abcdef"))
+    expected = predict(cli, tmp_path, file)
+    assert_close(model(x, model.graph(edges, NODES, batch)).cpu(), expected)
+    if options != "--hops all":
+        assert_close(model(x, edges).cpu(), expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"residual": True}, {"bias": False}])
+def test_a_pyg_state_dict_runs_without_python(cli, tables, tmp_path, options):
+    hidden = torch_geometric.nn.GATConv(6, 4, heads=3, **options)
+    last = torch_geometric.nn.GATConv(12, 3, heads=2, concat=False, **options)
+    theirs = torch.nn.ModuleDict({"layers": torch.nn.ModuleList([hidden, last])})
+    for parameter in theirs.parameters():
+        torch.nn.init.normal_(parameter)
+    file = tmp_path / "pyg.safetensors"
+    save_file(theirs.state_dict(), file)
+
+    x, edges, _ = tables
+    inputs, both_ways = torch.nn.functional.normalize(x, p=1), to_undirected(edges)
+    expected = last(torch.nn.functional.elu(hidden(inputs, both_ways)), both_ways)
+    assert_close(predict(cli, tmp_path, file), expected)
+    assert_close(cugat.load_model(file)(x, edges), expected)
+
+
+def test_the_authors_checkpoint(real_device, data):
+    cora = read_planetoid_data(str(data / "planetoid"), "cora").to(real_device)
+    model = cugat.load_model(data / "../reference/cora_official.safetensors").to(real_device)
+    expected = load_file(data / "../reference/cora_official_expected.safetensors", real_device)
+    logits = model(cora.x, cora.edge_index)
+    assert (logits.argmax(1) == cora.y)[cora.test_mask].sum() == 844
+    loss = torch.nn.functional.cross_entropy(logits[cora.train_mask], cora.y[cora.train_mask])
+    (loss + sum(5e-4 * weight.square().sum() / 2 for weight in model.parameters())).backward()
+    found = {"logits": logits} | {f"grad.{n}": p.grad for n, p in model.named_parameters()}
+    for name, tensor in found.items():
+        assert (tensor - expected[name]).norm() <= 1e-4 * expected[name].norm(), name
+
+
+def described(**layer):
+    sizes = {"inputs": 2, "heads": 1, "width": 3, "residual": "none"} | layer
+    model = {"layers": [sizes], "attention": "learned", "class_names": [], "feature_names": []}
+    return {"cugat_format": "1", "cugat_model": json.dumps(model)}
+
+
+@pytest.mark.parametrize(
+    ("change", "metadata", "message"),
+    [
+        ({"layers.0.lin.weight": None}, None, "has no 'layers.0.lin.weight'"),
+        ({"layers.0.att_dst": None}, None, "Missing.*layers.0.att_dst"),
+        ({"layers.0.att_edge": torch.ones(1, 1, 3)}, None, "Unexpected.*layers.0.att_edge"),
+        ({"layers.0.bias": torch.ones(4)}, None, "size mismatch for layers.0.bias"),
+        ({}, {"cugat_format": "2"}, "format '2'"),
+        ({}, {"cugat_format": "1", "cugat_model": "{"}, "Expecting"),
+        ({}, described(inputs=2**40), "size mismatch for layers.0.lin.weight"),
+    ],
+)
+def test_other_files_are_refused(tmp_path, change, metadata, message):
+    shapes = {"lin.weight": (3, 2), "att_src": (1, 1, 3), "att_dst": (1, 1, 3)}
+    tensors = {f"layers.0.{name}": torch.ones(shape) for name, shape in shapes.items()} | change
+    file = tmp_path / "other.safetensors"
+    save_file({name: t for name, t in tensors.items() if t is not None}, file, metadata)
+    with pytest.raises(ValueError, match=f"(?s)other.safetensors is not a cugat model.*{message}"):
+        cugat.load_model(file)
+    file.write_bytes(file.read_bytes()[:-1])
+    with pytest.raises(ValueError, match="is not a cugat model"):
+        cugat.load_model(file)
