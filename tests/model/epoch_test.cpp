@@ -1,0 +1,72 @@
+// What the emulated device sees of an epoch.
+#include "host/train/session.h"
+#include "tests/emulator/emulator.h"
+#include "tests/model/toy.h"
+#include "tests/support/files.h"
+
+namespace cugat::test {
+namespace {
+
+emulator::Counters count_one_epoch(const Dataset& data, TrainOptions options) {
+  options.execution.device = Device::cuda;
+  const Job job(data, options);
+  Session session(job);
+  session.start(0);
+  const emulator::Counters before = emulator::counters();
+  session.enqueue_epochs(1);
+  session.backend().synchronize();
+  const emulator::Counters after = emulator::counters();
+  EXPECT_EQ(after.copies + after.memsets, before.copies + before.memsets);
+  EXPECT_EQ(after.allocations, before.allocations);
+  EXPECT_EQ(after.synchronizations, before.synchronizations + 1);
+  EXPECT_EQ(session.look().epoch, 1);
+  EXPECT_EQ(emulator::take_fault(), "");
+  return {.launches = after.launches - before.launches,
+          .graph_launches = after.graph_launches - before.graph_launches};
+}
+
+TEST(Epoch, CoraIsOneGraphOfAtMostTwentyLaunches) {
+  REQUIRE_SHARED("data/planetoid/ind.cora.x");
+  for (const bool all_rows : {false, true}) {
+    const emulator::Counters counted =
+        count_one_epoch(load_dataset("cora"), {.all_rows = all_rows});
+    EXPECT_EQ(counted.graph_launches, 1);
+    EXPECT_LE(counted.launches, 20);
+  }
+}
+
+TEST(Epoch, BatchesResidualsAndCublasStayInOneGraph) {
+  const Dataset data = make_toy({.nodes = 42, .graphs = 7, .task = Task::multilabel});
+  TrainOptions options{
+      .recipe = {.hidden = {4, 4}, .heads = {2, 2, 3}, .residual = true, .batch_graphs = 2},
+      .execution = {.projection = Projection::cublas}};
+  const emulator::Counters recorded = count_one_epoch(data, options);
+  options.eager = true;
+  const emulator::Counters eager = count_one_epoch(data, options);
+  EXPECT_EQ(recorded.graph_launches, 1);
+  EXPECT_EQ(eager.graph_launches, 0);
+  EXPECT_EQ(eager.launches, recorded.launches);
+}
+
+TEST(Epoch, TheOrderOfBlocksAndWarpsChangesNoBit) {
+  const Dataset data = make_toy({.nodes = 300, .edges = 3000});
+  const auto train_in = [&](emulator::Schedule schedule) {
+    const emulator::ScopedSettings settings({.schedule = schedule});
+    return train(data, {.recipe = {.epochs = 2}, .execution = {Device::cuda}}).model.layers;
+  };
+  const std::vector<Layer> forward = train_in(emulator::Schedule::forward);
+  EXPECT_TRUE(forward == train_in(emulator::Schedule::reversed));
+  EXPECT_TRUE(forward == train_in(emulator::Schedule::random));
+}
+
+TEST(Epoch, AJobThatCannotFitIsRefusedWithBothFigures) {
+  const emulator::ScopedSettings small({.total_memory = 20 << 20});
+  const TrainOptions options{.recipe = {.hidden = {1024}}, .execution = {Device::cuda}};
+  EXPECT_THAT(
+      [&] { train(make_toy({.nodes = 1000, .edges = 5000}), options); },
+      testing::ThrowsMessage<Error>(testing::ContainsRegex("training.*bytes.*bytes.*free")));
+  EXPECT_EQ(emulator::take_fault(), "");
+}
+
+}  // namespace
+}  // namespace cugat::test

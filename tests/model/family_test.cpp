@@ -1,0 +1,160 @@
+// Every kind of model against the dense float64 one: predictions, and a training step with dropout.
+#include <gmock/gmock.h>
+
+#include "host/train/session.h"
+#include "tests/model/dense_model.h"
+#include "tests/model/toy.h"
+#include "tests/support/compare.h"
+#include "tests/support/device_test.h"
+
+namespace cugat::test {
+namespace {
+
+constexpr double kTolerance = 1e-5;
+
+class Family : public DeviceTest {
+ protected:
+  /// Between them these take each kernel and projection, with and without skipping rows.
+  std::vector<TrainOptions> ways() const {
+    return {{.execution = {GetParam(), Projection::sparse, Kernels::fused}},
+            {.execution = {GetParam(), Projection::cublas, Kernels::staged}},
+            {.execution = {GetParam(), Projection::automatic, Kernels::fused}, .all_rows = true}};
+  }
+
+  void expect_predictions(const Dataset& data, const Model& model) const {
+    const DenseModel::Outputs expected = DenseModel(data, model).forward();
+    const bool deep = model.layers.size() > 1;
+    for (const TrainOptions& way : ways()) {
+      const Prediction actual = predict(model, data, {way.execution, true, deep});
+      EXPECT_LT(relative_error(actual.logits, expected.logits), kTolerance);
+      EXPECT_LT(deep ? relative_error(actual.embeddings, expected.embeddings) : 0, kTolerance);
+      ASSERT_EQ(actual.attention.size(), model.layers.size());
+      for (std::size_t layer = 0; layer < model.layers.size(); ++layer) {
+        EXPECT_LT(relative_error(actual.attention[layer], expected.attention[layer]), kTolerance);
+      }
+    }
+  }
+
+  /// With a learning rate of 0, the gradient left after an epoch is that of its last batch.
+  void expect_epoch(const Dataset& data, const Model& model, Recipe recipe) const {
+    recipe.learning_rate = 0;
+    recipe.input_dropout = 0.3F;
+    recipe.attention_dropout = 0.2F;
+    recipe.feature_dropout = 0.4F;
+    Doubles gradient;
+    double train_loss = 0;
+    for (TrainOptions options : ways()) {
+      options.recipe = recipe;
+      options.initial = model;
+      const Job job(data, options);
+      for (Index batch = 0; batch < std::ssize(job.training) && gradient.empty(); ++batch) {
+        const std::vector<Index>& order = job.training[batch].subgraph->nodes;
+        DenseModel dense(data, model, {recipe, dropout_seed(7, 0), batch, order});
+        std::vector<Index> scored = order;
+        std::erase_if(scored, [&](Index node) { return data.split[node] != Split::train; });
+        train_loss += dense.loss(scored) / static_cast<double>(job.training.size());
+        if (batch + 1 == std::ssize(job.training)) gradient = dense.gradient(scored);
+      }
+      Session session(job);
+      session.start(7);
+      session.enqueue_epochs(1);
+      EXPECT_LT(relative_error(flatten(session.gradients(), model.attention), gradient),
+                kTolerance);
+      const EpochRecord record = session.history(0, 1).front();
+      const DenseModel plain(data, model);
+      EXPECT_NEAR(record.train_loss / train_loss, 1, kTolerance);
+      EXPECT_NEAR(record.val_loss / plain.loss(nodes_in(data, Split::validation)), 1, kTolerance);
+      EXPECT_NEAR(session.test()->loss / plain.loss(nodes_in(data, Split::test)), 1, kTolerance);
+    }
+  }
+
+  void expect_all(const Recipe& recipe, const Toy& toy = {}) const {
+    const Dataset data = make_toy(toy);
+    const Model model = random_model(data, recipe);
+    expect_predictions(data, model);
+    expect_epoch(data, model, recipe);
+  }
+};
+
+TEST_P(Family, TwoLayers) { expect_all({.hidden = {8}, .heads = {2, 1}}); }
+
+TEST_P(Family, OneLayer) { expect_all({.hidden = {}, .heads = {3}}); }
+
+TEST_P(Family, OddWidthsAndAveragedHeadsOnADirectedGraph) {
+  expect_all({.hidden = {3, 9}, .heads = {3, 1, 2}, .preprocessing = {.directed = true}});
+}
+
+TEST_P(Family, IdentityAndProjectedResiduals) {
+  const Recipe recipe{.hidden = {3, 3, 2}, .heads = {1, 2, 2, 1}, .residual = true};
+  std::vector<Residual> kinds;
+  for (const Layer& layer : random_model(make_toy(), recipe).layers)
+    kinds.push_back(layer.residual);
+  using enum Residual;
+  EXPECT_THAT(kinds, testing::ElementsAre(none, identity, projected, none));
+  expect_all(recipe);
+}
+
+TEST_P(Family, ResidualsOnTheFirstAndLastLayersAsPyGHasThem) {
+  const Dataset data = make_toy();
+  const Recipe recipe{.hidden = {3}, .heads = {2, 2}};
+  Model model = random_model(data, recipe);
+  for (Layer& layer : model.layers) {
+    layer.residual = Residual::projected;
+    layer.residual_weight.assign(layer.weight.rbegin(), layer.weight.rend());
+  }
+  expect_predictions(data, model);
+  expect_epoch(data, model, recipe);
+}
+
+TEST_P(Family, SeveralHops) {
+  expect_all({.hidden = {4}, .heads = {2, 1}, .preprocessing = {.hops = 2}}, {.edges = 30});
+  expect_all({.hidden = {4}, .heads = {2, 1}, .preprocessing = {.directed = true, .hops = 3}});
+}
+
+TEST_P(Family, GlobalAttentionStaysWithinEachGraph) {
+  const Recipe recipe{.hidden = {4}, .heads = {2, 1}, .preprocessing = {.hops = kAllHops}};
+  expect_all(recipe);
+  expect_all(recipe, {.graphs = 4});
+}
+
+TEST_P(Family, ConstantAttention) {
+  expect_all({.hidden = {4}, .heads = {2, 2}, .attention = Attention::constant});
+}
+
+TEST_P(Family, Gcn) {
+  Recipe recipe = preset("gcn");
+  expect_all(recipe, {.nodes = 60, .edges = 60});
+  recipe.preprocessing.directed = true;
+  expect_all(recipe, {.nodes = 60, .edges = 90});
+}
+
+TEST_P(Family, MultiLabelOnStandardisedFeatures) {
+  expect_all(
+      {.hidden = {4}, .heads = {2, 3}, .preprocessing = {.normalization = Normalization::standard}},
+      {.task = Task::multilabel});
+}
+
+TEST_P(Family, RegressionOnRawFeatures) {
+  expect_all(
+      {.hidden = {4}, .heads = {2, 1}, .preprocessing = {.normalization = Normalization::none}},
+      {.outputs = 2, .task = Task::regression});
+}
+
+TEST_P(Family, BatchesOfGraphs) {
+  expect_all({.hidden = {4}, .heads = {2, 1}, .batch_graphs = 2}, {.nodes = 42, .graphs = 7});
+}
+
+TEST_P(Family, NoEdges) { expect_all({.hidden = {4}, .heads = {2, 1}}, {.edges = 0}); }
+
+TEST_P(Family, FeaturesThatAreAllZero) {
+  Dataset data = make_toy();
+  std::ranges::fill(data.features.values, 0.0F);
+  const Recipe recipe{.hidden = {4}, .heads = {2, 1}};
+  expect_predictions(data, random_model(data, recipe));
+  expect_epoch(data, random_model(data, recipe), recipe);
+}
+
+CUGAT_ON_EACH_DEVICE(Family);
+
+}  // namespace
+}  // namespace cugat::test

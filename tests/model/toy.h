@@ -1,0 +1,25 @@
+// Small seeded data sets and models.
+#pragma once
+
+#include "cugat/trainer.h"
+
+namespace cugat::test {
+
+struct Toy {
+  Index nodes = 40;
+  Index edges = 50;  ///< Directed and random, with repeats and loops.
+  Index features = 5;
+  Index outputs = 3;
+  Index graphs = 1;  ///< With several, the last two are for validation and testing.
+  Task task = Task::classes;
+};
+
+Dataset make_toy(const Toy& toy = {});
+
+/// A model in which no parameter is zero, so that none can be ignored unnoticed.
+Model random_model(const Dataset& dataset, const Recipe& recipe);
+
+/// Every parameter, one tensor after another.
+std::vector<float> flatten(const std::vector<Layer>& layers, Attention attention);
+
+}  // namespace cugat::test
