@@ -1,0 +1,153 @@
+#!/usr/bin/env python3
+"""Test metrics over many seeds: against the paper's, and beside PyG. See docs/benchmarks.md."""
+
+import argparse
+import statistics
+import sys
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import inputs
+import numpy as np
+import peer_model
+import records
+import scipy.sparse
+import sklearn.metrics
+import torch
+from inputs import BenchError, MissingDataError
+
+
+@dataclass
+class Trial:
+    source: str
+    seeds: int
+    peer_seeds: int = 0
+    epochs: int | None = None  # At most, for both; None leaves it to the early stop.
+    attention: str = "learned"
+
+
+# The limits are what PyG can do in about ten minutes on two cores.
+TRIALS = {
+    "paper-cora": Trial("cora", 100),
+    "paper-citeseer": Trial("citeseer", 100),
+    "paper-cora-gcn": Trial("cora", 20, attention="gcn"),
+    "cora": Trial("cora", 20, 5),
+    "citeseer": Trial("citeseer", 20, 5),
+    "cora-npz": Trial("npz/cora.npz", 20, 5, 200),
+    "cora-linqs": Trial("linqs/cora.cites", 20, 5, 200),
+    "texas": Trial("npz/texas.npz", 20, 10),
+    "chameleon": Trial("npz/chameleon_directed.npz", 20, 3, 200),
+    "minesweeper": Trial("npz/minesweeper.npz", 20, 3, 150),
+    "tolokers": Trial("npz/tolokers.npz", 20, 3, 25),
+}
+
+
+def complete_linqs(cites: Path, folder: Path) -> str:
+    """Gives cora.cites its .content partner, from the npz file with the same ids."""
+    with np.load(inputs.locate("npz/cora.npz")) as file:
+        parts = (file["attr_data"], file["attr_indices"], file["attr_indptr"])
+        features = scipy.sparse.csr_array(parts, shape=file["attr_shape"]).toarray()
+        names = file["class_names"][file["labels"]]
+        table = np.column_stack([file["node_names"], features.astype(int).astype("U1"), names])
+    np.savetxt(folder / "cora.content", table, fmt="%s", delimiter="\t")
+    (folder / "cora.cites").symlink_to(cites.resolve())
+    return str(folder)
+
+
+def summary(values: list[float]) -> dict[str, Any]:
+    deviation = statistics.stdev(values) if len(values) > 1 else None
+    return {"seeds": len(values), "mean": statistics.mean(values), "deviation": deviation}
+
+
+def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
+    source = inputs.locate(trial.source)
+    if source.endswith("cora.cites") and not Path(source).with_suffix(".content").exists():
+        source = complete_linqs(Path(source), folder)
+    limit = ["--epochs", trial.epochs] if trial.epochs else []
+    ours = inputs.run_json(
+        "cugat",
+        *("train", source, "--device", device, "--runs", trial.seeds),
+        *("--attention", trial.attention, *limit),
+    )
+    # With two classes the accuracy can be that of always guessing the larger.
+    key = "test_roc_auc" if "test_roc_auc" in ours["runs"][0] else "test_metric"
+    entry = {
+        "metric": "ROC-AUC" if key == "test_roc_auc" else "accuracy",
+        "most_epochs": trial.epochs,
+        "cugat": summary([run[key] for run in ours["runs"]]),
+    }
+    if trial.peer_seeds == 0:
+        return entry
+
+    data = inputs.load(source, device, ours["recipe"]["normalize"])
+    labels = data.labels[data.test].cpu()
+    scores = []
+    for seed in range(trial.peer_seeds):
+        logits = peer_model.train(data, ours["recipe"], seed)[data.test].cpu()
+        if key == "test_roc_auc":
+            scores.append(float(sklearn.metrics.roc_auc_score(labels, logits[:, 1] - logits[:, 0])))
+        else:
+            scores.append(float((logits.argmax(1) == labels).double().mean()))
+    return {**entry, "pyg": summary(scores)}
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("sets", nargs="*", metavar="SET", help=f"of {', '.join(TRIALS)} [all]")
+    add("--seeds", type=count, help="for cugat, in place of each set's own number")
+    add("--peer-seeds", type=count, help="the same for PyG")
+    add("--epochs", type=count, help="at most this many, for both")
+    add("--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu")
+    add("--output", type=Path, help="write the record here, and leave the docs as they are")
+    options = parser.parse_args()
+    if unknown := [name for name in options.sets if name not in TRIALS]:
+        parser.error(f"there is no set {unknown[0]}; choose from {', '.join(TRIALS)}")
+    return options
+
+
+def main() -> None:
+    options = parse()
+    record = inputs.new_record(options.device)
+    # A run of some sets gets a file of its own, so that it does not replace the others.
+    path = options.output or records.default_path("-".join(["accuracy", *options.sets]), record)
+    for name in options.sets or TRIALS:
+        trial = TRIALS[name]
+        trial = replace(
+            trial,
+            seeds=options.seeds or trial.seeds,
+            peer_seeds=trial.peer_seeds and (options.peer_seeds or trial.peer_seeds),
+            epochs=options.epochs or trial.epochs,
+        )
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                entry = run_trial(trial, options.device, Path(folder))
+        except MissingDataError as error:
+            print(f"{name:16} skipped: {error}")
+            continue
+        means = (f"{who} {entry[who]['mean']:.4f}" for who in ("cugat", "pyg") if who in entry)
+        print(f"{name:16} {entry['metric']:9}", *means, flush=True)
+        record["cases"].append({"name": name, **entry})
+        records.write(path, record)
+    if not record["cases"]:
+        raise BenchError("none of the sets was found: set CUGAT_DATA")
+    print(f"Wrote {path}")
+    if options.output is None:
+        import publish  # It needs matplotlib, which a GPU machine may lack.
+
+        publish.publish(records.RESULTS, inputs.ROOT / "docs")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (BenchError, OSError) as failure:
+        sys.exit(f"accuracy.py: {failure}")

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/cuda/tuning.h"
+
+namespace cugat::bench {
+
+/// How each candidate launch shape did on one graph.
+struct Sweep {
+  Index edges = 0;
+  std::vector<double> seconds;  ///< Infinite for a candidate that failed.
+};
+
+/// The shapes to try. They include those of cuda::kTuning.
+std::vector<cuda::LaunchShape> candidate_shapes();
+
+/// The geometric mean of the times that `tuning` gets.
+double mean_seconds(const std::vector<Sweep>& sweeps, const cuda::Tuning& tuning);
+
+/// The two candidates, and the size that parts them, with the least mean_seconds.
+cuda::Tuning best_table(std::vector<Sweep> sweeps);
+
+}  // namespace cugat::bench

@@ -1,0 +1,232 @@
+#!/usr/bin/env python3
+"""Times PyTorch Geometric beside cugat, on the same inputs and device. See docs/benchmarks.md."""
+
+import argparse
+import functools
+import importlib.util
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import contenders
+import inputs
+import meters
+import records
+import torch
+from contenders import Contender
+from inputs import BenchError, Data, MissingDataError
+from torch import Tensor
+
+TOLERANCE = 1e-3  # Rounding can put an edge on the other side of LeakyReLU's kink.
+MESSAGE_COPIES = 4.5  # Of an edges x heads x width tensor, at the peak of PyG's backward pass.
+CPU_LAYERS = ["cora@8x8", "npz/tolokers.npz@8x8", "powerlaw:10000:5000000:5000@8x64"]
+GPU_LAYERS = [*CPU_LAYERS, "arxiv-shape@8x8", "arxiv-shape@4x64", "products-shape@8x8"]
+EPOCH_PEERS = ["tuned", "stock", "cugat.nn", "tuned dense", "tuned graph", "tuned dense graph"]
+LAYER_PEERS = ["tuned", "cugat.nn", "stock", "tuned graph", "cugat.nn graph", "cudnn"]
+COMPILED_PEERS = ["tuned compile", "tuned compile graph"]
+
+
+class SkipError(BenchError):
+    pass
+
+
+@dataclass
+class Case:
+    kind: str  # epoch, layer or attention
+    source: str
+    heads: int = 8
+    width: int = 8
+
+    @property
+    def name(self) -> str:
+        shape = "" if self.kind == "epoch" else f"/{self.heads}x{self.width}"
+        return f"{self.kind}/{Path(self.source).stem}{shape}"
+
+    def peers(self, compiled: bool) -> list[str]:
+        if self.kind == "attention":
+            return [] if compiled else ["cugat", "tuned"]
+        if compiled:
+            return COMPILED_PEERS
+        return ["cugat", "cugat all-rows", *EPOCH_PEERS] if self.kind == "epoch" else LAYER_PEERS
+
+
+@functools.lru_cache(maxsize=1)
+def load(source: str, device: str) -> Data:
+    return inputs.load(inputs.locate(source), device, normalize="rows")
+
+
+def native(case: Case, name: str, options: argparse.Namespace) -> dict[str, Any]:
+    if case.kind == "epoch":
+        rows = "all-rows" if "all-rows" in name else "pruned"
+        pattern = f"^epoch/.*/sparse/fused/{rows}(/graph)?$"
+    else:
+        pattern = f"^layer/.*/{case.heads}x{case.width}/fp32/fused/both$"
+    meters.release(options.device)
+    found = bench(options, inputs.locate(case.source), "--filter", pattern)["cases"][-1]
+    if found["status"] == "skipped":
+        raise SkipError(found["reason"])
+    return {key: found[key] for key in ("seconds", "spread", "peak_bytes")}
+
+
+def bench(options: argparse.Namespace, *arguments: object) -> Any:
+    return inputs.run_json(
+        "cugat-bench",
+        *("--device", options.device, "--threads", torch.get_num_threads()),
+        *("--sample-time", options.sample_time, *arguments),
+    )
+
+
+def builder(case: Case, name: str, device: str) -> Callable[[], Contender]:
+    """Makes the inputs, which do not count as the contender's memory."""
+    words = name.split()
+    data = load(case.source, device)
+    if "cudnn" in words and importlib.util.find_spec("cudnn") is None:
+        raise SkipError("nvidia-cudnn-frontend is not installed")
+    needed = MESSAGE_COPIES * 4 * data.edges.shape[1] * case.heads * case.width
+    if device == "cpu" and "cugat.nn" not in words and needed > meters.free_host_bytes():
+        raise SkipError(
+            f"does not fit: one message tensor is {needed / MESSAGE_COPIES / 1e9:.1f} GB"
+        )
+    edges = data.edges if case.kind == "attention" else contenders.edges_for(data, words)
+    if case.kind == "epoch":
+        return functools.partial(contenders.epoch, data, words, edges)
+
+    torch.manual_seed(1)
+
+    def draw(*shape: int) -> Tensor:
+        return torch.randn(data.nodes, *shape, device=device)
+
+    gradient = draw(case.heads, case.width)
+    if case.kind == "attention":
+        leaves = [draw(case.heads, case.width), draw(case.heads), draw(case.heads)]
+        leaves = [leaf.requires_grad_() for leaf in leaves]
+        return functools.partial(contenders.attention, leaves, gradient, edges)
+    x = draw(contenders.LAYER_INPUTS).requires_grad_()
+    return functools.partial(contenders.layer, x, gradient.flatten(1), case.heads, words, edges)
+
+
+def check(answer: list[Tensor], expected: list[Tensor]) -> None:
+    for actual, wanted in zip(answer, expected, strict=True):
+        error = float((actual - wanted).norm() / wanted.norm())
+        if not error <= TOLERANCE:
+            raise BenchError(f"off by {error:.1e} from the first contender of its case")
+
+
+def excerpt(answer: list[Tensor]) -> list[Tensor]:
+    """Evenly spaced rows, small enough to keep."""
+    return [part[:: len(part) // 4096 + 1].to("cpu", copy=True) for part in answer]
+
+
+def measure(
+    case: Case, name: str, options: argparse.Namespace, answers: dict[str, list[Tensor]]
+) -> dict[str, Any]:
+    if name.split()[0] == "cugat":
+        return native(case, name, options)
+    if "compile" in name:
+        torch.compiler.reset()
+    warm = builder(case, name, options.device)()  # Compiles, and loads libraries.
+    answer = excerpt(warm.answer)
+    check(answer, answers.setdefault(case.name, answer))
+    warm.step()
+    del warm
+
+    build = builder(case, name, options.device)
+    risen = meters.watch_memory(options.device)
+    step = build().step
+    if not all(part.isfinite().all() for part in excerpt([p.reshape(-1) for p in step()])):
+        raise BenchError("a result is not finite")
+    peak_bytes = risen()
+    return {
+        **meters.time_calls(step, options.device, options.sample_time),
+        "peak_bytes": peak_bytes,
+    }
+
+
+def schedule(options: argparse.Namespace) -> Iterator[tuple[Case, str]]:
+    """Compiling is slow, so it comes last, where a time limit costs least."""
+    cases = [Case("epoch", options.epoch)]
+    for source, heads, width in options.layers or map(
+        layer_argument, GPU_LAYERS if options.device == "cuda" else CPU_LAYERS
+    ):
+        cases.append(Case("layer", source, heads, width))
+        if (heads, width) == (8, 8):
+            cases.append(Case("attention", source, heads, width))
+    for compiled in (False, True):
+        for case in cases:
+            for name in case.peers(compiled):
+                runs_here = options.device == "cuda" or not {"graph", "cudnn"} & set(name.split())
+                if runs_here and options.filter.search(f"{case.name} {name}"):
+                    yield case, name
+
+
+def layer_argument(text: str) -> tuple[str, int, int]:
+    if match := re.fullmatch(r"(.+)@([1-9]\d*)x([1-9]\d*)", text):
+        return match[1], int(match[2]), int(match[3])
+    raise argparse.ArgumentTypeError(f"expected DATA@HEADSxWIDTH, not {text}")
+
+
+def pattern_argument(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("layers", nargs="*", type=layer_argument, metavar="DATA@HEADSxWIDTH")
+    add("--epoch", default="cora", metavar="DATA", help="the data of the epoch case")
+    add("--filter", default="", type=pattern_argument, help="run the rows that match")
+    add("--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu")
+    add("--sample-time", type=float, default=0.1, metavar="SECONDS")
+    add("--time-limit", type=float, default=float("inf"), metavar="SECONDS")
+    add("--output", type=Path, help="write the record here, and leave the docs as they are")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse()
+    sys.path.insert(0, str(inputs.BUILD / "python"))
+    rows = list(schedule(options))
+    if not rows:
+        raise BenchError(f"no row matches {options.filter.pattern}")
+    record = inputs.new_record(options.device)
+    path = options.output or records.default_path("compare", record)
+    answers: dict[str, list[Tensor]] = {}
+    deadline = time.monotonic() + options.time_limit
+    for case, name in rows:
+        entry: dict[str, Any] = {"name": case.name, "contender": name, "status": "verified"}
+        try:
+            if time.monotonic() > deadline:
+                raise SkipError("past the time limit")
+            entry |= measure(case, name, options, answers)
+            line = f"{entry['seconds'] * 1e3:10.3f} ms {entry['peak_bytes'] / 1e6:9.1f} MB"
+        except torch.OutOfMemoryError:
+            entry |= {"status": "skipped", "reason": "does not fit"}
+        except (SkipError, MissingDataError) as error:
+            entry |= {"status": "skipped", "reason": str(error)}
+        except Exception as error:  # One peer's trouble must not cost the other figures.
+            entry |= {"status": "failed", "reason": f"{type(error).__name__}: {error}"[:500]}
+        if "reason" in entry:
+            line = f"{entry['status']}: {entry['reason']}"
+        print(f"{case.name:40} {name:20} {line}", flush=True)
+        record["cases"].append(entry)
+        records.write(path, record)
+    print(f"Wrote {path}")
+    if options.output is None:
+        import publish  # It needs matplotlib, which a GPU machine may lack.
+
+        publish.publish(records.RESULTS, inputs.ROOT / "docs")
+    return int(any(entry["status"] == "failed" for entry in record["cases"]))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (BenchError, OSError) as failure:
+        sys.exit(f"compare.py: {failure}")

@@ -1,0 +1,23 @@
+#include <cstdio>
+
+#include "bench/run.h"
+
+int main(int count, char** arguments) try {
+  using namespace cugat::bench;
+  std::optional<Options> options = parse_options(count, arguments);
+  if (!options) return 0;
+#ifdef CUGAT_EMULATED  // Its times would mean nothing, and the usual graphs would take it hours.
+  options->verify_only = true;
+  if (options->data.empty()) options->data = {"powerlaw:24:100:20"};
+#endif
+  if (!options->export_folder.empty()) {
+    Input input(options->data.front());
+    export_arrays(input, options->export_folder);
+    return 0;
+  }
+  const Rig rig(options->execution);
+  return (options->tune ? tune(rig, *options) : run_cases(rig, *options)) ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "cugat-bench: %s\n", error.what());
+  return 2;
+}

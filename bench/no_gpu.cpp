@@ -1,0 +1,18 @@
+// Stands in for gpu.cpp and the cuSPARSE pipeline in a build without the CUDA toolkit.
+#include "bench/gpu.h"
+#include "host/support/fail.h"
+
+namespace cugat::bench::gpu {
+
+constexpr const char* kNoToolkit = "no usable GPU: this build was made without the CUDA toolkit";
+
+Memory memory() { fail(kNoToolkit); }
+std::map<std::string, std::string> describe() { fail(kNoToolkit); }
+double seconds(DeviceBackend&, const Action&) { fail(kNoToolkit); }
+void enqueue_copy(DeviceBackend&, void*, const void*, std::size_t) { fail(kNoToolkit); }
+GraphPlan plan(const std::shared_ptr<const Topology>&, const cuda::LaunchShape&) {
+  fail(kNoToolkit);
+}
+std::vector<Stage> cusparse_pipeline(const Workload&, const Arrays&) { fail(kNoToolkit); }
+
+}  // namespace cugat::bench::gpu

@@ -1,0 +1,57 @@
+#include "bench/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "host/support/fail.h"
+
+namespace cugat::bench {
+
+std::optional<Options> parse_options(int count, char** arguments) {
+  Options options;
+  std::string device = "auto";
+  std::string filter;
+  CLI::App app("Verifies cugat's kernels and training, then times them.", "cugat-bench");
+  app.add_option("DATA", options.data,
+                 "What cugat train takes; pubmed-shape, arxiv-shape, reddit-shape or "
+                 "products-shape; or powerlaw:NODES:EDGES:LONGEST_ROW");
+  auto* filtered = app.add_option("--filter", filter, "Of all cases, those whose name matches")
+                       ->type_name("REGEX");
+  auto* all = app.add_flag("--all", options.all, "Every case, not the one-minute selection");
+  auto* list = app.add_flag("--list", options.list, "Print the cases' names");
+  app.add_flag("--verify", options.verify_only, "Verify the cases, and time none");
+  auto* tune =
+      app.add_flag("--tune", options.tune, "Sweep the GPU's launch shapes and print the best table")
+          ->excludes(filtered, all, list);
+  app.add_option("--device", device, "Where to run [auto]")
+      ->check(CLI::IsMember({"auto", "cuda", "cpu"}));
+  app.add_option("--threads", options.execution.threads, "CPU threads [all]");
+  auto* sampled =
+      app.add_option("--sample-time", options.sample_seconds, "Least length of a sample [0.02]")
+          ->type_name("SECONDS");
+  app.add_option("--time-limit", options.time_limit, "Start no case after this long")
+      ->type_name("SECONDS")
+      ->excludes(tune);
+  app.add_flag("--json", options.json, "Print one JSON object; the table goes to standard error");
+  app.add_option("--export", options.export_folder, "Write one DATA as raw arrays, for peers")
+      ->type_name("FOLDER");
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::Success& help) {
+    app.exit(help);
+    return std::nullopt;
+  }
+
+  if (!(options.sample_seconds > 0 && options.sample_seconds <= 60)) {
+    fail("--sample-time must be above 0 and at most 60, not ", options.sample_seconds);
+  }
+  if (!(options.time_limit > 0)) fail("--time-limit must be above 0, not ", options.time_limit);
+  if (!options.export_folder.empty() && options.data.size() != 1) {
+    fail("--export takes one DATA, not ", options.data.size());
+  }
+  if (options.tune && sampled->count() == 0) options.sample_seconds = 0.002;  // It takes thousands.
+  if (filtered->count() > 0) options.filter = filter;
+  if (device != "auto") options.execution.device = device == "cpu" ? Device::cpu : Device::cuda;
+  return options;
+}
+
+}  // namespace cugat::bench

@@ -1,0 +1,120 @@
+#!/usr/bin/env python3
+"""Writes the tables of docs/benchmarks.md, and the README's chart, from bench/results/."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import chart
+import records
+import targets
+from records import Record, scaled
+
+PAPER = {"paper-cora": "83.0 ± 0.7", "paper-citeseer": "72.5 ± 0.7", "paper-cora-gcn": "81.5"}
+# The rows of cugat-bench that the page shows. The records have the rest.
+SHOWN = re.compile(r"^(copy|epoch/c|step/cora|seeds/|scale/|load/|layer/.*/both|kernel/.*/8x8/)")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(
+        "| " + " | ".join(cell.replace("|", "\\|").replace("<", "&lt;") for cell in line) + " |\n"
+        for line in lines
+    )
+
+
+def heading(record: Record) -> str:
+    facts = [f"commit {record['commit']}", record["date"][:10]]
+    if versions := record.get("versions"):
+        facts.append(f"torch {versions['torch']}, PyG {versions['pyg']}")
+    return f"**{record['hardware']['device_name']}**, {', '.join(facts)}:\n\n"
+
+
+def newest_by_device(found: list[Record]) -> list[Record]:
+    return list({record["hardware"]["device_name"]: record for record in found}.values())
+
+
+def time_cell(case: Record) -> str:
+    if "seconds" not in case:
+        return f"{case['status']}: {case.get('reason', 'not timed')}".splitlines()[0]
+    return scaled(case["seconds"], "s") + (f" ± {case['spread']:.0%}" if case["spread"] else "")
+
+
+def compare_table(record: Record) -> str:
+    rows = [
+        (case["name"], case["contender"], time_cell(case), scaled(case.get("peak_bytes"), "B"))
+        for case in sorted(record["cases"], key=lambda case: case["name"])
+    ]
+    return heading(record) + table(["Case", "Contender", "Time", "Extra memory"], rows)
+
+
+def bench_table(record: Record) -> str:
+    rows = [
+        (
+            f"`{case['name']}`" + (" (generated)" if case["generated"] else ""),
+            time_cell(case),
+            scaled(case.get("edges_per_second"), ""),
+            f"{case['share_of_copy']:.0%}" if "share_of_copy" in case else "",
+            scaled(case.get("peak_bytes"), "B"),
+        )
+        for case in record["cases"]
+        if SHOWN.match(case["name"]) and case["status"] != "skipped"
+    ]
+    return heading(record) + table(["Case", "Time", "Edges/s", "Of copy", "Memory"], rows)
+
+
+def metric_cell(metric: Record) -> str:
+    deviation = "" if metric["deviation"] is None else f" ± {100 * metric['deviation']:.2f}"
+    return f"{100 * metric['mean']:.2f}{deviation} ({metric['seeds']})"
+
+
+def accuracy_tables(found: list[Record]) -> list[str]:
+    tables = []
+    for newest in newest_by_device(found):
+        same_device = (record for record in found if record["hardware"] == newest["hardware"])
+        cases = {case["name"]: case for record in same_device for case in record["cases"]}
+        rows = [
+            (
+                name,
+                case["metric"],
+                str(case["most_epochs"] or ""),
+                metric_cell(case["cugat"]),
+                metric_cell(case["pyg"]) if "pyg" in case else "",
+                PAPER.get(name, ""),
+            )
+            for name, case in cases.items()
+        ]
+        header = ["Set", "Metric, %", "Most epochs", "cugat (seeds)", "PyG (seeds)", "Paper"]
+        tables.append(heading(newest) + table(header, rows))
+    return tables
+
+
+def sections(folder: Path) -> dict[str, str]:
+    tables = {
+        "targets": [table(["Where", "Work", "Target", "Measured"], targets.rows(folder))],
+        "accuracy": accuracy_tables(records.read(folder, "accuracy")),
+        "compare": list(map(compare_table, newest_by_device(records.read(folder, "compare")))),
+        "bench": list(map(bench_table, newest_by_device(records.read(folder, "bench")))),
+    }
+    return {name: "\n".join(parts) or "Not measured.\n" for name, parts in tables.items()}
+
+
+def fill(page: str, folder: Path) -> str:
+    parts = sections(folder)
+    return re.sub(
+        r"(<!-- (\w+): from bench/publish\.py -->\n).*?(<!-- end -->)",
+        lambda match: f"{match[1]}\n{parts[match[2]]}\n{match[3]}",
+        page,
+        flags=re.DOTALL,
+    )
+
+
+def publish(folder: Path, docs: Path) -> None:
+    page = docs / "benchmarks.md"
+    page.write_text(fill(page.read_text("utf-8"), folder), "utf-8")
+    if compared := newest_by_device(records.read(folder, "compare")):
+        chart.draw(compared, docs / "images/benchmarks.svg")
+
+
+if __name__ == "__main__":
+    publish(records.RESULTS, records.RESULTS.parents[1] / "docs")

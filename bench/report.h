@@ -1,0 +1,51 @@
+// The table, printed as cases end, and the JSON record.
+#pragma once
+
+#include <cstdio>
+#include <optional>
+
+#include "bench/measure.h"
+#include "bench/options.h"
+#include "kernels/cuda/tuning.h"
+
+namespace cugat::bench {
+
+/// What `git describe` gave when this was built.
+extern const char* const kCommit;
+
+enum class Status { verified, skipped, failed };
+
+struct Result {
+  std::string name;
+  bool generated = false;
+  Status status = Status::verified;
+  std::string reason;  ///< Why it was skipped or failed.
+  Trial figures;       ///< Without its action.
+  std::optional<Timing> timing;
+};
+
+class Report {
+ public:
+  /// Prints the heading, with room for names of `name_width`.
+  Report(const Rig& rig, const Options& options, std::size_t name_width);
+
+  void add(const Result& result);
+  /// `speedup` is over the table in kernels/cuda/tuning.h.
+  void add_tuning(const cuda::Tuning& tuning, double speedup);
+  /// Prints the footnotes and, if asked for, the JSON. Returns whether no case failed.
+  bool finish() const;
+
+ private:
+  void print_json() const;
+  double copy_share(const Result& result) const;
+
+  const Options& options_;
+  std::map<std::string, std::string> hardware_;
+  std::FILE* table_;
+  std::size_t name_width_;
+  double copy_bytes_per_second_ = 0;
+  std::vector<Result> results_;
+  std::optional<std::pair<cuda::Tuning, double>> tuning_;
+};
+
+}  // namespace cugat::bench

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "bench/report.h"
+
+namespace cugat::bench {
+
+/// Prepares the case and, unless the options say to verify only, times it. Throws nothing.
+Result run_case(const Rig& rig, const Options& options, const Case& chosen);
+
+// These return whether nothing failed.
+bool run_cases(const Rig& rig, const Options& options);
+bool tune(const Rig& rig, const Options& options);
+
+}  // namespace cugat::bench

@@ -1,0 +1,101 @@
+"""The project's speed and memory targets, each beside what the records say."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import records
+from records import Record, scaled
+
+MISSING = "not measured"
+EAGER_PYG = ("stock", "tuned", "tuned dense")
+GRAPH_PYG = ("tuned graph", "tuned dense graph", "tuned compile graph")
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.1f} x" if ratio < 100 else f"{ratio:.0f} x"
+
+
+class Figures:
+    """The newest records from one kind of machine. Both sides of a ratio come from one record."""
+
+    def __init__(self, folder: Path, where: str) -> None:
+        def newest(kind: str) -> list[Record]:
+            found = [
+                record["cases"]
+                for record in records.read(folder, kind)
+                if where
+                in (record["hardware"]["device"], *record["hardware"]["device_name"].split())
+            ]
+            return [case for case in found[-1] if "seconds" in case] if found else []
+
+        self.bench = {case["name"]: case for case in newest("bench")}
+        self.compare = {(case["name"], case["contender"]): case for case in newest("compare")}
+
+    def versus(
+        self, case: str, ours: str, peers: Sequence[str] = EAGER_PYG, key: str = "seconds"
+    ) -> str:
+        theirs = [self.compare[case, peer][key] for peer in peers if (case, peer) in self.compare]
+        if not theirs or (case, ours) not in self.compare:
+            return MISSING
+        return times(min(theirs) / self.compare[case, ours][key])
+
+    def ratio(self, above: str, below: str, key: str = "seconds") -> str:
+        if above not in self.bench or below not in self.bench:
+            return MISSING
+        return times(self.bench[above][key] / self.bench[below][key])
+
+    def value(self, case: str | tuple[str, str], key: str = "seconds", unit: str = "s") -> str:
+        found = self.bench.get(case) if isinstance(case, str) else self.compare.get(case)
+        if found is None or key not in found:
+            return MISSING
+        return f"{found[key]:.0%}" if unit == "%" else scaled(found[key], unit)
+
+
+def on_cpu(cpu: Figures) -> Iterator[tuple[str, str, str]]:
+    case = "epoch/cora"
+    yield "Cora epoch, against tuned PyG", "15 x", cpu.versus(case, "cugat")
+    yield "The same over all rows", "", cpu.versus(case, "cugat all-rows")
+    yield "Cora epoch, against compiled PyG", "", cpu.versus(case, "cugat", ["tuned compile"])
+
+    case = "attention/tolokers/8x8"
+    yield "8 x 8 attention on tolokers, against PyG", "20 x", cpu.versus(case, "cugat")
+    yield "PyG's memory there, over ours", "10 x", cpu.versus(case, "cugat", key="peak_bytes")
+    case = "layer/tolokers/8x8"
+    yield "`cugat.nn` on tolokers, against PyG", "15 x", cpu.versus(case, "cugat.nn")
+    yield "The same against compiled PyG", "", cpu.versus(case, "cugat.nn", ["tuned compile"])
+    memory = cpu.value(("layer/powerlaw:10000:5000000:5000/8x64", "cugat.nn"), "peak_bytes", "B")
+    yield "`cugat.nn`, 10,000 nodes, 5 M edges, 8 x 64", "under 1 GB", memory
+
+    one, copies, ten = (f"scale/{size}/8x8/fp32/fused/both" for size in ("1x", "10-copies", "10x"))
+    yield "Ten times the graph: memory", "at most 11 x", cpu.ratio(ten, one, "peak_bytes")
+    yield "Ten times the graph: time", "near 10 x", cpu.ratio(ten, one)
+    yield "Ten copies of the graph: time", "", cpu.ratio(copies, one)
+    yield "Loading 10 million CSV edges", "about 10 s", cpu.value("load/csv/10000000")
+
+
+def on_gpu(gpu: Figures) -> Iterator[tuple[str, str, str]]:
+    case = "epoch/cora"
+    yield "Cora epoch", "50 µs", gpu.value(f"{case}/sparse/fused/pruned/graph")
+    yield "Cora epoch, against eager PyG", "30 x", gpu.versus(case, "cugat")
+    yield "Cora epoch, against PyG in a CUDA graph", "5 x", gpu.versus(case, "cugat", GRAPH_PYG)
+    yield "Cora, 100 seeds to the early stop", "2 s", gpu.value("seeds/cora/100")
+
+    case = "attention/arxiv-shape/8x8"
+    yield "8 x 8 attention, arxiv shape, against PyG", "5 x", gpu.versus(case, "cugat")
+    for graph in ("arxiv", "reddit", "products"):
+        case = f"layer/{graph}-shape/8x8/fp32"
+        ratio = gpu.ratio(f"{case}/cusparse/both", f"{case}/fused/both")
+        yield f"8 x 8 attention, {graph} shape, against cuSPARSE", "2 x", ratio
+    share = gpu.value("layer/products-shape/8x8/fp32/fused/forward", "share_of_copy", "%")
+    yield "8 x 8 forward, products shape, share of a copy's bandwidth", "70%", share
+
+    case = "layer/arxiv-shape/8x8"
+    yield "`cugat.nn`, arxiv shape, against PyG", "5 x", gpu.versus(case, "cugat.nn")
+    yield "`cugat.nn` on Cora, against PyG", "1 x", gpu.versus("layer/cora/8x8", "cugat.nn")
+
+
+def rows(folder: Path) -> list[tuple[str, ...]]:
+    return [
+        *(("CPU", *row) for row in on_cpu(Figures(folder, "cpu"))),
+        *(("H100", *row) for row in on_gpu(Figures(folder, "H100"))),
+    ]

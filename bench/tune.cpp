@@ -1,0 +1,64 @@
+// Times the fused layer, forward and backward, under every candidate launch shape.
+#include <cmath>
+
+#include "bench/best_table.h"
+#include "bench/gpu.h"
+#include "bench/layer_cases.h"
+#include "bench/run.h"
+#include "host/support/fail.h"
+
+namespace cugat::bench {
+namespace {
+
+/// Reports the best candidate, and any that gave a wrong result.
+Sweep sweep(const Workload& workload, const Input& input, const Options& options, Report& report) {
+  Sweep times{workload.graph.edges()};
+  std::optional<Result> best;
+  for (const cuda::LaunchShape& shape : candidate_shapes()) {
+    const Case candidate{
+        .name = text("tune/", input.name(), '/', workload.shape.heads, 'x', workload.shape.width,
+                     '/', shape.block_threads, '-', shape.packed_edges, '-', shape.chunk_edges),
+        .generated = input.generated(),
+        .prepare = [&] {
+          return layer_trial(Method::fused, workload, gpu::plan(workload.graph.topology, shape),
+                             true);
+        }};
+    const Result result = run_case(workload.rig, options, candidate);
+    times.seconds.push_back(result.timing ? result.timing->median() : INFINITY);
+    if (!result.timing) {
+      report.add(result);
+    } else if (!best || result.timing->median() < best->timing->median()) {
+      best = result;
+    }
+  }
+  if (best) report.add(*best);
+  return times;
+}
+
+}  // namespace
+
+bool tune(const Rig& rig, const Options& options) {
+  if (!rig.on_gpu()) {
+    fail("--tune sweeps a GPU's launch shapes; ",
+         rig.fallback_reason().empty() ? "--device is cpu" : rig.fallback_reason());
+  }
+  // The first and third have the sizes of Cora and tolokers.
+  const std::vector<std::string> usual{"powerlaw:2708:13264:169", "pubmed-shape",
+                                       "powerlaw:11758:1049758:2139", "arxiv-shape"};
+  Report report(rig, options, 50);
+  std::vector<Sweep> sweeps;
+  for (const std::string& source : options.data.empty() ? usual : options.data) {
+    Input input(source);
+    const Graph graph(rig, input.graph());
+    for (const Shape shape : {Shape{8, 8}, Shape{4, 64}}) {
+      sweeps.push_back(sweep(Workload(rig, graph, shape), input, options, report));
+    }
+  }
+  const cuda::Tuning best = best_table(sweeps);
+  if (const double seconds = mean_seconds(sweeps, best); std::isfinite(seconds)) {
+    report.add_tuning(best, mean_seconds(sweeps, cuda::kTuning) / seconds);
+  }
+  return report.finish();
+}
+
+}  // namespace cugat::bench

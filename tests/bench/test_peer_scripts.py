@@ -1,0 +1,124 @@
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from bench_support import BUILD, ROOT, run, shared_data
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("torch_geometric")
+sys.path.insert(0, str(ROOT / "bench"))
+
+import accuracy  # noqa: E402
+import compare  # noqa: E402
+import inputs  # noqa: E402
+import peer_model  # noqa: E402
+import publish  # noqa: E402
+from safetensors.torch import load_file  # noqa: E402
+
+
+@pytest.fixture
+def record_of(tmp_path, monkeypatch):
+    def call(script, *arguments):
+        path = tmp_path / f"{script.__name__}-test.json"
+        words = ["script", *arguments, "--device", "cpu", "--output", path]
+        monkeypatch.setattr(sys, "argv", list(map(str, words)))
+        monkeypatch.setattr(sys, "path", [*sys.path])
+        return script.main(), json.loads(path.read_text())
+
+    return call
+
+
+def test_compare_verifies_and_times_every_eager_contender(record_of, rings):
+    status, record = record_of(
+        compare,
+        *("powerlaw:200:2000:90@8x8", "absent.npz@2x3", "--epoch", rings, "--sample-time", 1e-4),
+        *("--filter", "^(?!.*compile)(?!.*all-rows)"),
+    )
+    assert status == 0
+    timed = {(case["name"][:5], case["contender"]) for case in record["cases"] if "seconds" in case}
+    assert timed == {
+        *(("epoch", name) for name in ("cugat", "tuned", "stock", "cugat.nn", "tuned dense")),
+        *(("layer", name) for name in ("tuned", "stock", "cugat.nn")),
+        *(("atten", name) for name in ("cugat", "tuned")),
+    }
+    assert "absent.npz is neither here nor in" in record["cases"][-1]["reason"]
+
+
+@pytest.mark.parametrize("factor", [1.01, float("nan")])
+def test_a_contender_that_disagrees_is_refused(factor):
+    with pytest.raises(inputs.BenchError, match="off by"):
+        compare.check([torch.ones(3) * factor], [torch.ones(3)])
+
+
+def test_the_sparse_projection_has_the_dense_gradient():
+    x = torch.randn(9, 7) * (torch.rand(9, 7) < 0.3)
+    x[-1] = x[:, -1] = 0
+    weight, gradient = torch.randn(7, 4, requires_grad=True), torch.randn(9, 4)
+    product = peer_model.project(peer_model.SparseFeatures(x), weight, 0.5, training=False)
+    torch.testing.assert_close(product, x @ weight)
+    torch.testing.assert_close(torch.autograd.grad(product, weight, gradient)[0], x.T @ gradient)
+
+
+@pytest.mark.parametrize("normalize", ["rows", "standard"])
+def test_the_peer_model_is_cugats_model(rings, tmp_path, normalize):
+    file = tmp_path / "model.safetensors"
+    arguments = ("--epochs", 30, "--heads", "4,2", "--normalize", normalize, "--save", file)
+    ours = json.loads(run(BUILD / "cugat", "train", rings, *arguments, "--json").stdout)
+    data, saved = inputs.load(str(rings), "cpu", normalize), load_file(file)
+    model = peer_model.PaperModel(24, 2, ours["recipe"]).eval().requires_grad_(False)
+    for index, layer in enumerate(model.layers):
+        own = {name.removeprefix(f"layers.{index}."): value for name, value in saved.items()}
+        layer.weight.copy_(own["lin.weight"].T)
+        layer.vectors.copy_(torch.cat([own["att_src"], own["att_dst"]]))
+        layer.score_biases.copy_(torch.stack([own["att_src_bias"], own["att_dst_bias"]]))
+        layer.bias.copy_(own["bias"].view_as(layer.bias))
+    loss, _ = peer_model.judge(model(data.features, data.edges), data, data.test)
+    assert float(loss) == pytest.approx(ours["runs"][0]["test_loss"], rel=1e-4)
+
+
+def test_accuracy_trains_both_and_is_published(record_of, tmp_path):
+    shared_data()
+    sizes = ("--seeds", 2, "--peer-seeds", 2, "--epochs", 3)
+    _, record = record_of(accuracy, "texas", "paper-cora-gcn", *sizes)
+    texas, gcn = record["cases"]
+    assert (texas["cugat"]["seeds"], texas["pyg"]["seeds"], "pyg" in gcn) == (2, 2, False)
+    assert f"| {100 * texas['pyg']['mean']:.2f} ± " in publish.sections(tmp_path)["accuracy"]
+
+
+def made_up_record(device, name, seconds):
+    cases = [
+        {"name": "epoch/cora", "contender": who, "seconds": time, "spread": 0.01, "peak_bytes": 1}
+        for who, time in seconds.items()
+    ]
+    hardware = {"device": device, "device_name": name}
+    return {"commit": "abc", "date": "2000-01-01", "hardware": hardware, "cases": cases}
+
+
+def test_targets_take_the_fastest_peer_and_h100_rows_need_an_h100(tmp_path):
+    def rows():
+        publish.publish(tmp_path, tmp_path)
+        page = (tmp_path / "benchmarks.md").read_text("utf-8")
+        return dict(re.findall(r"^\| ((?:CPU|H100) \| .*?) \|.*\| (.*) \|$", page, re.MULTILINE))
+
+    def add_gpu(name):
+        figures = {"compare": made_up_record("cuda", name, {"cugat": 1, "tuned graph": 7})}
+        (tmp_path / f"gpu-check-{name}.json").write_text(json.dumps({"figures": figures}))
+
+    shutil.copy(ROOT / "docs/benchmarks.md", tmp_path)
+    cpu = made_up_record("cpu", "A CPU", {"cugat": 2, "stock": 90, "tuned": 50, "tuned dense": 41})
+    (tmp_path / "compare-cpu.json").write_text(json.dumps(cpu))
+    add_gpu("NVIDIA A100")
+    assert {row: cell for row, cell in rows().items() if cell != "not measured"} == {
+        "CPU | Cora epoch, against tuned PyG": "20.5 x"
+    }
+    add_gpu("NVIDIA H100 80GB HBM3")
+    assert rows()["H100 | Cora epoch, against PyG in a CUDA graph"] == "7.0 x"
+    assert "GPU: NVIDIA A100" in (tmp_path / "images/benchmarks.svg").read_text("utf-8")
+
+
+def test_the_page_is_what_the_records_give():
+    page = (ROOT / "docs/benchmarks.md").read_text("utf-8")
+    assert publish.fill(page, Path(ROOT / "bench/results")) == page, "run bench/publish.py"
