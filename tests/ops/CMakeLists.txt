@@ -7,7 +7,8 @@ cugat_device_tests(cugat-tests
 
 # The tests above take the widest instruction set that the CPU has. These take the narrower ones.
 foreach(isa baseline avx2)
-  add_test(NAME Cpu.EveryOperation/${isa} COMMAND cugat-tests --gtest_filter=*/cpu:Cpu.*)
+  add_test(NAME Cpu.EveryOperation/${isa} COMMAND cugat-tests
+           --gtest_filter=Cpu.*:Attention.*/cpu:UserCases.*/cpu:Projections.*/cpu:TrainingOps.*/cpu)
   set_tests_properties(Cpu.EveryOperation/${isa} PROPERTIES
     ENVIRONMENT CUGAT_CPU_ISA=${isa} SKIP_REGULAR_EXPRESSION "CUGAT_CPU_ISA is '${isa}', but")
 endforeach()

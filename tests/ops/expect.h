@@ -19,8 +19,7 @@ inline double tolerance(Precision precision) {
 }
 
 /// The gradient of a node's score is a difference of two sums, which may be nearly or exactly
-/// equal. Its error is measured against the subtracted one where that is larger than the
-/// difference.
+/// equal. Its error is measured against the subtracted terms if they are larger than the result.
 inline double cancelled_norm(const Results& expected, const std::string& name) {
   const auto found = expected.find(name + " subtrahend");
   if (found == expected.end()) return 0;

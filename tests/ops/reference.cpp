@@ -95,14 +95,16 @@ Results reference(const Problem& problem) {
   std::vector<double> grad_source(problem.source.size());
   std::vector<double> grad_target(problem.target.size());
   std::vector<double> grad_edge(size);
-  std::vector<double> source_subtrahend(grad_source.size());
+  // Kept apart for each pair of nodes, because a source's terms have either sign and can cancel.
+  std::vector<double> source_subtrahend(grad_source.size() * problem.graph.targets);
   std::vector<double> target_subtrahend(grad_target.size());
   for_each_edge_and_head(problem, [&](auto e, auto j, auto i) {
     grad_logits[e] = weights[e] * (grad_weights[e] - means[i]);
     grad_edge[e] = grad_logits[e] * slopes[e];
     grad_source[j] += grad_edge[e];
     grad_target[i] += grad_edge[e];
-    source_subtrahend[j] += weights[e] * means[i] * slopes[e];
+    source_subtrahend[i * problem.graph.sources + j / problem.shape.heads] +=
+        weights[e] * means[i] * slopes[e];
     target_subtrahend[i] += weights[e] * means[i] * slopes[e];
   });
   grad_edge.resize(problem.edge.size());
