@@ -89,8 +89,14 @@ Action multiply(cuda::CudaBackend& backend, const HeadMatrices& matrices, float*
   double least = INFINITY;
   for (const auto algorithm :
        {CUSPARSE_SPMM_CSR_ALG2, CUSPARSE_SPMM_CSR_ALG3, CUSPARSE_SPMM_CSR_ALG1}) {
-    const Action action = multiply_by(algorithm, backend, matrices, dense, product);
-    action();
+    Action action;
+    try {
+      action = multiply_by(algorithm, backend, matrices, dense, product);
+      action();
+    } catch (const Error&) {
+      if (!fastest) throw;
+      continue;  // The first is the one for row-major arrays. Another may refuse a size.
+    }
     const cuda::CapturedGraph graph(backend.stream(), action);
     const auto time = [&] { return device_seconds(backend, [&] { graph.launch(); }); };
     if (const double seconds = std::min(time(), time()); seconds < least) {

@@ -28,9 +28,10 @@ std::optional<Options> parse_options(int count, char** arguments) {
   auto* sampled =
       app.add_option("--sample-time", options.sample_seconds, "Least length of a sample [0.02]")
           ->type_name("SECONDS");
-  app.add_option("--time-limit", options.time_limit, "Start no case after this long")
-      ->type_name("SECONDS")
-      ->excludes(tune);
+  auto* limited = app.add_option("--time-limit", options.time_limit,
+                                 "Start no case after this long [50 if none is chosen]")
+                      ->type_name("SECONDS")
+                      ->excludes(tune);
   app.add_flag("--json", options.json, "Print one JSON object; the table goes to standard error");
   app.add_option("--export", options.export_folder, "Write one DATA as raw arrays, for peers")
       ->type_name("FOLDER");
@@ -49,6 +50,8 @@ std::optional<Options> parse_options(int count, char** arguments) {
     fail("--export takes one DATA, not ", options.data.size());
   }
   if (options.tune && sampled->count() == 0) options.sample_seconds = 0.002;  // It takes thousands.
+  const bool plain = !options.all && filtered->count() == 0 && options.data.empty();
+  if (plain && limited->count() == 0) options.time_limit = 50;
   if (filtered->count() > 0) options.filter = filter;
   if (device != "auto") options.execution.device = device == "cpu" ? Device::cpu : Device::cuda;
   return options;
