@@ -198,18 +198,34 @@ Command with_data(const Chosen& command) {
   return command;
 }
 
+/// What the user may have meant by a word that the command has no place for.
+std::string advice(const CLI::App& app, const CLI::App& command, const std::string& word) {
+  const std::string flag = word.substr(0, word.find('='));
+  if (!flag.starts_with('-')) {
+    return parse_number(word) ? "a list takes commas, as in 8,1"
+                              : "DATA is one name or path; two tables take --nodes and --edges";
+  }
+  if (command.get_option_no_throw(flag) != nullptr) return "options follow the command";
+  if (flag == "--model" && command.get_name() == "train") {
+    return "train writes a model with --save, and starts from one with --init";
+  }
+  for (const CLI::App* other : app.get_subcommands(nullptr)) {
+    if (other->get_option_no_throw(flag) != nullptr) return "it is for cugat " + other->get_name();
+  }
+  return text("see cugat ", command.get_name(), " --help");
+}
+
 void refuse_leftovers(const CLI::App& app) {
   const std::vector<std::string> words = app.remaining(true);
-  const std::vector<const CLI::App*> chosen =
-      app.get_subcommands([](const CLI::App* command) { return command->parsed(); });
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
   if (chosen.empty()) {
     throw UsageError(text("expected the command train, predict or info",
                           words.empty() ? "" : ", not " + quote(words[0]), "; see cugat --help"));
   }
   for (const std::string& word : words) {
     if (word == "--") continue;
-    throw UsageError(text(word.starts_with('-') ? "unknown option " : "unexpected argument ",
-                          quote(word), "; see cugat ", chosen[0]->get_name(), " --help"));
+    throw UsageError(text(word.starts_with('-') ? "unexpected option " : "unexpected argument ",
+                          quote(word), ": ", advice(app, *chosen[0], word)));
   }
 }
 
@@ -218,7 +234,7 @@ void refuse_leftovers(const CLI::App& app) {
 Command parse_arguments(int argc, const char* const* argv, const std::string& version) {
   CLI::App app("Graph Attention Networks, on an NVIDIA GPU or the CPU.", "cugat");
   app.set_version_flag("--version", version, "Print the version and exit");
-  app.get_formatter()->column_width(38);
+  app.get_formatter()->column_width(42);
   app.allow_extras()->require_subcommand(0, 1);
 
   TrainCommand train;
@@ -227,6 +243,7 @@ Command parse_arguments(int argc, const char* const* argv, const std::string& ve
   add_train(*app.add_subcommand("train", "Train a model and test it"), train);
   add_predict(*app.add_subcommand("predict", "Apply a saved model"), predict);
   add_info(*app.add_subcommand("info", "Describe a data set"), info);
+  app.footer("Try: cugat train cora --report cora.html\nEach command has its own --help.");
 
   try {
     app.parse(argc, argv);
@@ -237,6 +254,7 @@ Command parse_arguments(int argc, const char* const* argv, const std::string& ve
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
+  if (argc > 1 && std::string_view(argv[1]) == "help") return TextCommand{app.help()};
   refuse_leftovers(app);
   if (app.got_subcommand("train")) return with_data(train);
   if (app.got_subcommand("info")) return with_data(info);

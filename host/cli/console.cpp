@@ -51,7 +51,7 @@ void Console::notes(const std::vector<std::string>& lines) {
 
 void Console::device(const DeviceInfo& info) {
   const std::string& reason = info.fallback_reason;
-  say("device", describe(info) + (reason.empty() ? "" : "; not the GPU: " + reason));
+  say("device", describe(info) + (reason.empty() ? "" : "; " + reason));
 }
 
 void Console::error(std::string_view message) {

@@ -52,25 +52,17 @@ void apply(const RecipeFlags& flags, Recipe& recipe) {
   set_rate(recipe.feature_dropout, flags.feature_dropout);
 }
 
-/// The flags that would ask for this architecture and, if it is `fixed`, this preprocessing.
-std::vector<std::string> as_flags(const Recipe& recipe, bool fixed_preprocessing) {
+/// The flags that would ask for this architecture.
+std::vector<std::string> as_flags(const Recipe& recipe) {
   // Only hidden layers after the first have a residual, so it changes nothing in a shallower model.
   const bool residual = recipe.residual && recipe.hidden.size() > 1;
-  std::vector<std::string> flags{
-      "--hidden " + spell_sizes(recipe.hidden), "--heads " + spell_sizes(recipe.heads),
-      residual ? "--residual" : "--no-residual", "--attention " + name_of(recipe.attention)};
-  if (fixed_preprocessing) {
-    const Preprocessing& input = recipe.preprocessing;
-    flags.insert(flags.end(), {input.directed ? "--directed" : "--undirected",
-                               "--hops " + spell_hops(input.hops),
-                               "--normalize " + name_of(input.normalization)});
-  }
-  return flags;
+  return {"--hidden " + spell_sizes(recipe.hidden), "--heads " + spell_sizes(recipe.heads),
+          residual ? "--residual" : "--no-residual", "--attention " + name_of(recipe.attention)};
 }
 
 void refuse_conflicts(const Recipe& asked, const Model& model, const std::filesystem::path& file) {
-  const std::vector<std::string> wanted = as_flags(asked, remembers_settings(model));
-  const std::vector<std::string> held = as_flags(recipe_of(model), remembers_settings(model));
+  const std::vector<std::string> wanted = as_flags(asked);
+  const std::vector<std::string> held = as_flags(recipe_of(model));
   std::string wanted_list, held_list;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i] == held[i]) continue;

@@ -42,6 +42,9 @@ void introduce(const TrainCommand& command, const Dataset& dataset, const Recipe
   console.say("input", describe(recipe.preprocessing) + origin_of_normalization(command));
   console.say("model", describe_architecture(recipe));
   console.say("training", describe_training(recipe));
+  if (command.recipe.residual == true && recipe.hidden.size() < 2) {
+    console.say("note", "--residual has no effect with fewer than two hidden layers");
+  }
 }
 
 std::string describe_progress(const Progress& progress, Task task, int runs) {

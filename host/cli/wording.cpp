@@ -65,7 +65,7 @@ std::string describe(const Preprocessing& preprocessing) {
               spell_hops(preprocessing.hops), ", normalize ", name_of(preprocessing.normalization));
 }
 
-std::string describe(const DeviceInfo& device) { return text(device.kind, " (", device.name, ")"); }
+std::string describe(const DeviceInfo& device) { return text(device.kind, ": ", device.name); }
 
 std::string describe(Task task, const Metrics& metrics) {
   std::string line = text(metric_name(task), ' ', format_metric(task, metrics.metric));
@@ -88,7 +88,7 @@ std::string describe_training(const Recipe& recipe) {
                  " feature");
   }
   if (recipe.batch_graphs > 0) line += text(", ", counted(recipe.batch_graphs, "graph"), " a step");
-  return text(line, ", patience ", recipe.patience);
+  return text(line, ", patience ", recipe.patience, ", at most ", counted(recipe.epochs, "epoch"));
 }
 
 std::string printable(std::string_view value) {

@@ -14,6 +14,10 @@ def test_help_and_the_manual_name_the_same_flags(cugat):
     assert flags("".join(helps)) == flags((ROOT / "docs/cli.md").read_text())
 
 
+def test_help_as_a_command(cugat):
+    assert "--save" in cugat("help", "train").stdout
+
+
 def test_version(cugat):
     assert re.fullmatch(r"cugat \d+\.\d+\.\d+\n", cugat("--version").stdout)
 
@@ -59,6 +63,11 @@ def test_flags_reach_the_recipe(cugat, data, words, expected):
         ("train", "DATA is missing"),
         ("train synthetic extra", "'extra'"),
         ("train synthetic --learning-rate 1", "'--learning-rate'"),
+        ("train nodes.csv edges.csv", "--nodes and --edges"),
+        ("train synthetic --heads 8 1", "commas"),
+        ("train synthetic --output=out.csv", "cugat predict"),
+        ("train synthetic --model m", "--save"),
+        ("--json info synthetic", "follow the command"),
         ("train synthetic --epochs", "--epochs"),
         ("train synthetic --epochs -1", "'-1'"),
         ("train synthetic --epochs 2.5", "'2.5'"),

@@ -77,7 +77,7 @@ def test_no_labels(fails):
 
 def test_cuda_without_a_gpu(fails):
     words = ("train", "data", "--device", "cuda", "--save", "earlier")
-    assert "CUDA" in fails(*words, env={"CUDA_VISIBLE_DEVICES": ""})
+    assert "GPU" in fails(*words, env={"CUDA_VISIBLE_DEVICES": ""})
 
 
 def test_a_job_too_large_for_the_host(fails):

@@ -105,6 +105,16 @@ def test_users_text_is_escaped(cugat):
     assert all(name in "".join(page.card("Neighbourhood").itertext()) for name in names)
 
 
+def test_long_names_keep_what_tells_them_apart(cugat):
+    graph = Graph()
+    graph.ids = [f"https://example.org/página/{node}" for node in range(60)]
+    graph.columns["label"] = [f"a long and dull start: {'éèê'[label]}" for label in graph.classes]
+    page = report(cugat, "train", graph.write("data"), "--epochs", 1, "--report-node", graph.ids[9])
+    assert [name.text for name in page.card("Confusion").iter("span")][:3] == ["…è", "…é", "…ê"]
+    labels = page.card("Neighbourhood").findall("svg/g/text/tspan[@class='ink']")
+    assert {label.text for label in labels} == {"…3", "…6", "…12", "…15"}
+
+
 def test_multilabel(cugat):
     page = report(cugat, "train", Graph().multilabel().write("data"), "--epochs", 3)
     counts = table(page.card("each label"))
@@ -131,7 +141,7 @@ def test_a_hub_many_classes_and_a_long_run_make_a_small_page(cugat):
     graph.columns["label"] = [f"class {node % 50}" for node in range(1200)]
     long_run = ("--epochs", 600, "--patience", 600, "--hidden", "none")
     page = report(cugat, "train", graph.write("data"), *long_run, "--report-node", graph.ids[0])
-    assert "20 heaviest of 1199" in page.text
+    assert "16 heaviest of 1199" in page.text
     assert np.sum(list(table(page.card("Confusion")).values())) == 300
     assert Path("page.html").stat().st_size < 50_000
 

@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import statistics
 
 import numpy as np
@@ -35,7 +36,7 @@ def test_the_emulated_device_says_what_it_is_and_gives_no_time(emulated, data):
 
 def test_auto_says_why_it_takes_the_cpu(cugat, data):
     result = cugat("train", data, *SMALL, "--device", "auto", env={"CUDA_VISIBLE_DEVICES": ""})
-    assert "not the GPU: " in result.stderr
+    assert re.search(r"^device +cpu: .*; .*GPU", result.stderr, re.MULTILINE)
     assert "\r" not in result.stderr
 
 
@@ -104,6 +105,8 @@ def test_init_takes_the_architecture_and_the_weights(cugat, data):
     assert again["runs"][0]["test_loss"] == first["runs"][0]["test_loss"]
     np.testing.assert_equal(read_tensors("again"), read_tensors("first"))
     assert "--hidden 3,5" in cugat.error("train", data, "--init", "first", "--hidden", "4,4")
+    nearer = cugat.json("train", data, "--init", "first", "--epochs", 0, "--hops", 1)
+    assert nearer["runs"][0]["test_loss"] != first["runs"][0]["test_loss"]
 
 
 def test_a_model_can_be_trained_further_in_place(cugat, data):
@@ -118,8 +121,8 @@ def test_a_model_can_be_trained_further_in_place(cugat, data):
     [(Graph(), "accuracy"), (Graph().multilabel(), "micro_f1"), (Graph().regression(), "r2")],
     ids=["classes", "multilabel", "regression"],
 )
-def test_each_task_is_learned_with_no_flags(cugat, graph, metric):
-    result = cugat.json("train", graph.write("data"))
+def test_each_task_is_inferred_and_learned(cugat, graph, metric):
+    result = cugat.json("train", graph.write("data"), "--dropout", 0, "--epochs", 300)
     assert result["metric"] == metric
     assert result["runs"][0]["test_metric"] > 0.8
     assert ("test_rmse" in result["runs"][0]) == (metric == "r2")

@@ -82,10 +82,15 @@ Html curves(const Report& report) {
   Html cards =
       plot("Loss", "Without the L2 term. The training loss includes dropout.", run, losses);
   if (!report.prediction.validation) return cards;
-  cards += plot("Validation " + metric_name(report.model.task),
-                text("Seed ", run.seed, " kept the weights of epoch ", run.best_epoch, " of ",
-                     run.history.size(), '.'),
-                run, {validation(&EpochRecord::val_metric)});
+  Curve metric = validation(&EpochRecord::val_metric);
+  std::string caption = text("Seed ", run.seed, " kept the weights of epoch ", run.best_epoch,
+                             " of ", run.history.size(), '.');
+  // R^2 has no lower bound, and its first values would flatten the rest.
+  if (std::ranges::any_of(metric.points, [](const Point& point) { return point.value > 0; }) &&
+      std::erase_if(metric.points, [](const Point& point) { return point.value < -1; }) > 0) {
+    caption += " Values below -1 are left out.";
+  }
+  cards += plot("Validation " + metric_name(report.model.task), caption, run, {metric});
   return cards;
 }
 

@@ -81,7 +81,7 @@ Html entropy(const Report& report) {
   uniform /= static_cast<double>(nodes.size());
 
   std::vector<Head> heads;
-  double least = 0.99;
+  double least = 0.998;
   for (std::size_t layer = 0; layer < report.model.layers.size(); ++layer) {
     for (Index head = 0; head < report.model.layers[layer].heads; ++head) {
       heads.push_back(measure_head(report, nodes, layer, head));
@@ -103,7 +103,7 @@ Html entropy(const Report& report) {
   }
   return card(kTitle,
               fmt::format("Further left, a head favours fewer neighbours. Median, quartiles and "
-                          "5–95% over {}; equal weights average {:.3f} bits.",
+                          "5% to 95% of {}; equal weights average {:.3f} bits.",
                           counted(std::ssize(nodes), "connected node"), uniform),
               svg(kPictureWidth, bottom + 44, kTitle, picture));
 }

@@ -1,8 +1,15 @@
 #include "host/cli/report/html.h"
 
+#include <algorithm>
+
 #include "host/cli/wording.h"
 
 namespace cugat::cli {
+namespace {
+
+bool continues_a_character(char byte) { return (byte & 0xC0) == 0x80; }
+
+}  // namespace
 
 std::string escape(std::string_view value) {
   std::string escaped;
@@ -32,12 +39,24 @@ Html legend_entry(std::string_view colour, std::string_view meaning) {
 std::string shorten(std::string_view value, std::size_t characters) {
   std::size_t seen = 0, cut = 0;
   for (std::size_t byte = 0; byte < value.size(); ++byte) {
-    const bool continues_a_character = (value[byte] & 0xC0) == 0x80;
-    if (continues_a_character) continue;
+    if (continues_a_character(value[byte])) continue;
     if (++seen == characters) cut = byte;
     if (seen > characters) return std::string(value.substr(0, cut)) + "…";
   }
   return std::string(value);
+}
+
+std::vector<std::string> shorten(std::vector<std::string> names, std::size_t characters) {
+  const auto fits = [&](const std::string& name) { return shorten(name, characters) == name; };
+  if (std::ranges::all_of(names, fits)) return names;
+  const auto [first, last] = std::ranges::minmax(names);
+  auto shared = std::ranges::mismatch(first, last).in1 - first.begin();
+  while (shared > 0 && continues_a_character(first[shared])) --shared;
+  const bool worth_cutting = shared > 2 && first != last;
+  for (std::string& name : names) {
+    name = shorten(worth_cutting ? "…" + name.substr(shared) : name, characters);
+  }
+  return names;
 }
 
 }  // namespace cugat::cli

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace cugat::cli {
 
@@ -51,5 +52,8 @@ Html legend_entry(std::string_view colour, std::string_view meaning);
 
 /// At most `characters` of `value`, ending in an ellipsis if some were cut.
 std::string shorten(std::string_view value, std::size_t characters);
+
+/// Shortens names that are shown together. If some are too long, a start that all share goes first.
+std::vector<std::string> shorten(std::vector<std::string> names, std::size_t characters);
 
 }  // namespace cugat::cli

@@ -7,13 +7,12 @@
 #include "host/cli/report/chart.h"
 #include "host/cli/report/sections.h"
 #include "host/cli/statistics.h"
-#include "host/io/strings.h"
 #include "host/support/fail.h"
 
 namespace cugat::cli {
 namespace {
 
-constexpr std::size_t kMostNeighbours = 20;
+constexpr std::size_t kMostNeighbours = 16;
 constexpr std::size_t kMostChords = 40;
 constexpr double kHeight = 330, kRadiusX = 145, kRadiusY = 122;
 constexpr std::array kColours{"#3b82d6", "#e8833a", "#2fa877", "#d4527c", "#8f6fd6",
@@ -29,6 +28,7 @@ struct Layout {
   Index loop = 0;            ///< The edge from the node to itself.
   std::vector<Index> edges;  ///< Into the node, from the neighbours that are drawn.
   std::vector<Place> places;
+  std::vector<std::string> labels;
   Html chords, circles, legend;
 };
 
@@ -80,9 +80,11 @@ void choose_edges(const Report& report, Layout& layout) {
     const double angle = 2 * std::numbers::pi * (static_cast<double>(layout.edges.size()) + 0.5) /
                          static_cast<double>(std::max<std::size_t>(weighed.size(), 2));
     layout.edges.push_back(edge);
+    layout.labels.push_back(report.dataset.id(graph.sources[edge]));
     layout.places.push_back(
         {Place{}.x + kRadiusX * std::sin(angle), Place{}.y - kRadiusY * std::cos(angle)});
   }
+  layout.labels = shorten(layout.labels, 10);
 }
 
 /// The edges among the neighbours, unless they would hide the rest.
@@ -143,7 +145,7 @@ std::string list_heads(std::span<const float> weights) {
 }
 
 Html draw_layer(const Report& report, const Layout& layout, std::size_t layer) {
-  constexpr double kThickest = 10;
+  constexpr double kThickest = 8;
   const Csr& graph = report.prediction.graph;
   const double own = mean_weight(report, layer, layout.loop);
   double heaviest = 1e-30, drawn = 0;
@@ -165,17 +167,18 @@ Html draw_layer(const Report& report, const Layout& layout, std::size_t layer) {
         html(R"(<g class="edge"><title>{} {}</title>)"
              R"(<path stroke-width="{:.2f}" opacity="{:.2f}" d="M{:.1f} {:.1f}L{} {}"/>)"
              R"(<text class="{}" x="{:.1f}" y="{:.1f}"><tspan class="ink">{}</tspan> )"
-             R"(<tspan direction="ltr" unicode-bidi="embed">{:.2g}</tspan></text></g>)",
+             R"(<tspan direction="ltr" unicode-bidi="embed">· {:.2g}</tspan></text></g>)",
              id, list_heads(head_weights(report, layer, edge)),
              std::max(0.5, kThickest * weight / heaviest), 0.25 + 0.5 * weight / heaviest, x, y,
-             centre.x, centre.y, anchor, x + 15 * across, y + 21 * down, shorten(id, 10), weight);
+             centre.x, centre.y, anchor, x + 15 * across, y + 21 * down, layout.labels[i], weight);
   }
   picture += layout.circles;
 
   const Index neighbours = row_length(graph, layout.node) - 1;
+  const Index heads = report.model.layers[layer].heads;
   std::string caption =
-      fmt::format("Widths show attention, averaged over {}. The self loop has {:.2g}.",
-                  counted(report.model.layers[layer].heads, "head"), own);
+      fmt::format("Widths show attention{}. The self loop has {:.2g}.",
+                  heads > 1 ? text(", averaged over ", heads, " heads") : "", own);
   if (std::ssize(layout.edges) < neighbours) {
     caption += fmt::format(" These {} heaviest of {} neighbours have {:.2g} together.",
                            layout.edges.size(), neighbours, drawn);

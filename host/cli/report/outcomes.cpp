@@ -55,16 +55,22 @@ std::string shown_of(std::size_t shown, Index all) {
                                     : text(" The ", shown, " commonest of ", all, " are named.");
 }
 
-Html heading(const std::string& name) {
-  return html(R"(<th title="{}"><span>{}</span></th>)", name, shorten(name, 22));
+std::vector<Html> headings(const Prediction& prediction, const std::vector<Index>& outputs) {
+  const std::vector<std::string> names = rows_of(prediction.class_names, 1, outputs);
+  const std::vector<std::string> brief = shorten(names, 22);
+  std::vector<Html> cells(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    cells[i] = html(R"(<th title="{}"><span>{}</span></th>)", names[i], brief[i]);
+  }
+  return cells;
 }
 
 /// A cell shaded by `count`'s share of `total`.
-Html shaded(std::int64_t count, std::int64_t total, bool right) {
+Html shaded(std::int64_t count, std::int64_t total, const char* kind) {
   if (count == 0) return html(R"(<td class="zero">0</td>)");
   const double share = static_cast<double>(count) / static_cast<double>(total);
-  return html(R"(<td class="{}" style="--share:{:.2f}" title="{:.1f}%">{}</td>)",
-              right ? "right" : "wrong", share, 100 * share, count);
+  return html(R"(<td class="{}" style="--share:{:.2f}" title="{:.1f}%">{}</td>)", kind, share,
+              100 * share, count);
 }
 
 Html confusion_matrix(const Prediction& prediction, const Sample& sample) {
@@ -72,10 +78,8 @@ Html confusion_matrix(const Prediction& prediction, const Sample& sample) {
   for (const Index node : sample.nodes) ++sizes[prediction.labels[node]];
   const bool all = sizes.size() <= kMostRows;
   const std::vector<Index> shown = commonest(sizes, all ? kMostRows : kMostRows - 1);
-  std::vector<std::string> names;
-  names.reserve(kMostRows);
-  for (const Index label : shown) names.push_back(prediction.class_names[label]);
-  if (!all) names.emplace_back("(all others)");
+  std::vector<Html> names = headings(prediction, shown);
+  if (!all) names.push_back(html("<th><span>(all others)</span></th>"));
 
   std::vector counts(names.size(), std::vector<std::int64_t>(names.size()));
   const auto place = [&](Index label) { return std::ranges::find(shown, label) - shown.begin(); };
@@ -88,13 +92,14 @@ Html confusion_matrix(const Prediction& prediction, const Sample& sample) {
     const std::int64_t total = std::reduce(counts[row].begin(), counts[row].end());
     Html cells;
     for (std::size_t column = 0; column < names.size(); ++column) {
-      cells += shaded(counts[row][column], total, row == column);
+      const char* kind = row != column ? "wrong" : row < shown.size() ? "right" : "mixed";
+      cells += shaded(counts[row][column], total, kind);
     }
-    head += heading(names[row]);
-    body += html("<tr>{}{}</tr>", heading(names[row]), cells);
+    head += names[row];
+    body += html("<tr>{}{}</tr>", names[row], cells);
   }
-  const auto length = [](const std::string& name) { return name.size(); };
-  const bool cramped = names.size() * (std::ranges::max(names, {}, length).size() + 2) > 56;
+  const auto length = [&](Index label) { return prediction.class_names[label].size(); };
+  const bool cramped = names.size() * (length(std::ranges::max(shown, {}, length)) + 2) > 56;
   return card(
       "Confusion matrix",
       text("Of ", sample.description, ": a row is the true class, a column the predicted.",
@@ -116,12 +121,14 @@ Html label_matrices(const Report& report, const Sample& sample) {
     sizes[label] = counts[label][1][0] + counts[label][1][1];
   }
   const std::vector<Index> shown = commonest(sizes, kMostRows);
+  const std::vector<Html> names = headings(prediction, shown);
   Html body;
-  for (const Index label : shown) {
+  for (std::size_t row = 0; row < shown.size(); ++row) {
+    const Index label = shown[row];
     const auto& [no, yes] = counts[label];
-    body += html("<tr>{}{}{}{}{}</tr>", heading(prediction.class_names[label]),
-                 shaded(yes[1], sizes[label], true), shaded(yes[0], sizes[label], false),
-                 shaded(no[1], no[0] + no[1], false), shaded(no[0], no[0] + no[1], true));
+    body += html("<tr>{}{}{}{}{}</tr>", names[row], shaded(yes[1], sizes[label], "right"),
+                 shaded(yes[0], sizes[label], "wrong"), shaded(no[1], no[0] + no[1], "wrong"),
+                 shaded(no[0], no[0] + no[1], "right"));
   }
   return card("Confusion matrix of each label",
               text("Of ", sample.description, '.', shown_of(shown.size(), prediction.outputs)),
@@ -132,7 +139,7 @@ Html label_matrices(const Report& report, const Sample& sample) {
 }
 
 Html scatter(const Report& report, const Sample& sample, Index output) {
-  constexpr double kLeft = 62, kRight = kPictureWidth - 26, kTop = 12, kBottom = 246;
+  constexpr double kLeft = 62, kRight = kPictureWidth - 26, kTop = 26, kBottom = 246;
   const std::size_t stride = (sample.nodes.size() + kMostDots - 1) / kMostDots;
   std::vector<std::pair<float, float>> dots;
   float low = std::numeric_limits<float>::max(), high = -low;
@@ -146,6 +153,7 @@ Html scatter(const Report& report, const Sample& sample, Index output) {
   const Axis x(low, high, kLeft, kRight), y(low, high, kBottom, kTop);
   Html picture = horizontal_axis(x, kTop, kBottom, "actual");
   picture += vertical_axis(y, kLeft, kRight);
+  picture += html(R"(<text x="{}" y="{}">predicted</text>)", kLeft - 30, kTop - 18);
   picture += html(R"(<path class="mark" d="M{} {}L{} {}"/>)", kLeft, kBottom, kRight, kTop);
   for (const auto& [actual, predicted] : dots) {
     picture +=
@@ -177,10 +185,10 @@ Html predicted_counts(const Report& report) {
     }
   }
   const std::vector<Index> shown = commonest(counts, kMostRows);
+  const std::vector<Html> names = headings(prediction, shown);
   Html body;
-  for (const Index output : shown) {
-    body += html("<tr>{}{}</tr>", heading(prediction.class_names[output]),
-                 shaded(counts[output], nodes, true));
+  for (std::size_t row = 0; row < shown.size(); ++row) {
+    body += html("<tr>{}{}</tr>", names[row], shaded(counts[shown[row]], nodes, "right"));
   }
   return card("Predictions",
               "How many nodes get each prediction; there are no labels to compare with." +

@@ -82,7 +82,7 @@ void write_report(std::ostream& stream, const Report& report) {
       report.dataset.name, Html{std::string(kStyle)}, describe(report.dataset),
       describe_architecture(recipe_of(report.model)), describe(report.model.preprocessing),
       figures(report), curves(report), outcomes(report), entropy(report), neighbourhood(report),
-      notes(report), describe(report.prediction.device));
+      notes(report), report.prediction.device.name);
   stream << page.markup;
 }
 

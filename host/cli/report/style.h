@@ -35,6 +35,7 @@ tbody td { height: 27px; min-width: 22px; border-radius: 4px; text-align: center
                      white-space: nowrap }
 .right { background: rgb(59 130 214 / calc(0.1 + 0.55 * var(--share))); font-weight: 600 }
 .wrong { background: rgb(232 131 58 / calc(0.1 + 0.8 * var(--share))) }
+.mixed { background: var(--line) }
 .zero { background: var(--page); color: var(--soft); opacity: 0.6 }
 
 svg { display: block; width: 100%; overflow: visible; font-size: 11.5px }
