@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kMostNeighbours = 16;
 constexpr std::size_t kMostChords = 40;
-constexpr double kHeight = 330, kRadiusX = 145, kRadiusY = 122;
+constexpr double kHeight = 330, kRadiusX = 112, kRadiusY = 122;
 constexpr std::array kColours{"#3b82d6", "#e8833a", "#2fa877", "#d4527c", "#8f6fd6",
                               "#d1ac1f", "#2bb3c4", "#a3714b", "#86b32d", "#8a94a3"};
 
@@ -112,20 +112,20 @@ Html draw_chords(const Csr& graph, const Layout& layout) {
 /// Colours the nodes by their predicted class, where the task has classes.
 void draw_nodes(const Report& report, Layout& layout) {
   const Prediction& prediction = report.prediction;
+  const std::vector<std::string> brief = shorten(prediction.class_names, 22);
   std::vector<Index> classes;
   const auto draw = [&](Index node, const Place& place, double radius) {
     std::string title = report.dataset.id(node);
     std::size_t colour = 0;
     if (report.model.task == Task::classes) {
       const Index predicted = predicted_class(prediction, node);
-      const std::string& name = prediction.class_names[predicted];
-      title += ": predicted " + name;
+      title += ": predicted " + prediction.class_names[predicted];
       colour = std::ranges::find(classes, predicted) - classes.begin();
       if (colour == classes.size() && colour < kColours.size()) {
         classes.push_back(predicted);
-        layout.legend += legend_entry(kColours[colour], colour + 1 < kColours.size()
-                                                            ? "predicted " + shorten(name, 22)
-                                                            : "others");
+        layout.legend +=
+            legend_entry(kColours[colour],
+                         colour + 1 < kColours.size() ? "predicted " + brief[predicted] : "others");
       }
     }
     layout.circles += html(
