@@ -89,7 +89,7 @@ class Model(nn.Module):
         nodes = torch.arange(num_nodes, device=given.device)
         hops = self._description["hops"]
         if hops == "all":
-            members = [nodes] if batch is None else [nodes[batch == g] for g in batch.unique()]
+            members = [nodes] if batch is None else [nodes[batch == g] for g in torch.unique(batch)]
             if (count := sum(len(part) ** 2 for part in members)) > MOST_INDICES:
                 raise ValueError(
                     f"global attention needs {count} edges; the most is {MOST_INDICES}"

@@ -233,7 +233,7 @@ def _attention_gradients(ctx: Any, grad_output: Tensor | None, _: None) -> tuple
         )
     else:
         options = (edge_index, ctx.loops, ctx.negative_slope, ctx.dropout, seed)
-        backward = _attention_backward if is_eager(grad_output) else _attention_backward_op
+        backward: Any = _attention_backward if is_eager(grad_output) else _attention_backward_op
         grads = backward(*inputs, *options, output, saved, grad_output)
     return *grads, *[None] * (10 - len(grads))
 

@@ -11,11 +11,11 @@ from cugat._plans import Extent, cached, check_edge_index, is_eager
 
 
 class Edges(NamedTuple):
-    index: Tensor  # With `loops`, what the operators take.
+    indices: Tensor  # With `loops`, what the operators take.
     loops: int | None
     attributes: Tensor | None  # A row for each edge, added loops included.
     listed: Any  # The edges with the added loops, in the user's form, if they had to be listed.
-    count: int | None  # The number of those.
+    listed_edges: int | None
 
 
 def _plain(edge_index: Tensor) -> Tensor:

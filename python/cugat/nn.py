@@ -99,7 +99,7 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
         weighed = bool(return_attention_weights)
         edges = self._edges(edge_index, edge_attr, extent, weighed)
         attended, weights = attend(
-            edges.index,
+            edges.indices,
             edges.loops,
             values.view(-1, self.heads, self.out_channels),
             source_scores,
@@ -107,7 +107,7 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
             self._edge_scores(edges.attributes),
             self.negative_slope,
             self.dropout if self.training else 0.0,
-            edges.count if weighed else None,
+            edges.listed_edges if weighed else None,
         )
 
         dtype = torch.promote_types(values.dtype, self.att_src.dtype)  # They differ in autocast.

@@ -54,7 +54,7 @@ def use(site):
 @pytest.fixture(scope="module")
 def like_main_build(cmake_cache):
     """The same compiler calls as the main build's, so that ccache has them all."""
-    names = ["CUGAT_CUDA", "CUGAT_WERROR", "CMAKE_CUDA_ARCHITECTURES", "CMAKE_CUDA_COMPILER"]
+    names = ["CUGAT_CUDA", "CUGAT_WERROR", "CMAKE_CUDA_ARCHITECTURES"]
     names += ["CMAKE_CXX_COMPILER", "CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_CUDA_COMPILER_LAUNCHER"]
     return {name: cmake_cache[name] for name in names if name in cmake_cache}
 
@@ -64,9 +64,9 @@ def shared_folder(tmp_path_factory):
     return f"--config-settings=build-dir={tmp_path_factory.mktemp('pip-build')}"
 
 
-def test_install_from_the_checkout(root, like_main_build, shared_folder, tmp_path):
+def test_install_from_the_checkout(root, cmake_cache, like_main_build, shared_folder, tmp_path):
     pip("install", root, "--target", tmp_path / "site", shared_folder, defines=like_main_build)
-    assert (NO_TOOLKIT in use(tmp_path / "site")) == ("CMAKE_CUDA_COMPILER" not in like_main_build)
+    assert (NO_TOOLKIT in use(tmp_path / "site")) == ("CMAKE_CUDA_FLAGS" not in cmake_cache)
 
 
 def test_wheel(root, like_main_build, shared_folder, tmp_path):

@@ -26,20 +26,20 @@ def pytest_configure(config):  # The GPU bundle has no pyproject.toml.
     config.addinivalue_line("markers", "cuda: needs a real GPU")
 
 
-def skip_or_fail(reason, strict_if):
-    (pytest.fail if os.environ.get(strict_if) else pytest.skip)(reason)
+def skip_or_fail(reason, strict_if=("CI", "CUGAT_REQUIRE_GPU")):
+    (pytest.fail if any(map(os.environ.get, strict_if)) else pytest.skip)(reason)
 
 
 def required(path):
     if not path.exists():
-        skip_or_fail(f"{path} is missing", strict_if="CI")
+        skip_or_fail(f"{path} is missing")
     return path
 
 
 @pytest.fixture(autouse=True)
 def _fresh(request):
     if request.node.get_closest_marker("cuda") and not torch.cuda.is_available():
-        skip_or_fail("no GPU", strict_if="CUGAT_REQUIRE_GPU")
+        skip_or_fail("no GPU", strict_if=["CUGAT_REQUIRE_GPU"])
     torch.manual_seed(0)
     _plans._cache.clear()
 
@@ -51,7 +51,7 @@ def device(request, monkeypatch):
         return request.param
     twin = BUILD / "python/libcugat_binding_emulated.so"
     if not twin.exists():
-        skip_or_fail(f"{twin} is missing; it needs the CUDA toolkit's headers", strict_if="CI")
+        skip_or_fail(f"{twin} is missing; it needs the CUDA toolkit's headers", strict_if=["CI"])
     monkeypatch.setenv("CUGAT_EMULATED_UNIFIED", "1")
     monkeypatch.setattr(_native, "library", ctypes.CDLL(str(twin)))
     monkeypatch.setattr(_native, "queue", lambda device: _native.Queue(cuda=True))
@@ -66,7 +66,7 @@ def real_device(request):
 @pytest.fixture
 def data():
     if "CUGAT_DATA" not in os.environ:
-        skip_or_fail("CUGAT_DATA is not set", strict_if="CI")
+        skip_or_fail("CUGAT_DATA is not set")
     return required(Path(os.environ["CUGAT_DATA"]))
 
 

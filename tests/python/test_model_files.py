@@ -19,7 +19,7 @@ NODES = 60
 
 @pytest.fixture
 def tables(tmp_path):
-    """Two graphs, written as CSV files too. The features have an empty row and a constant column."""
+    """Two graphs, also as CSV files. The features have an empty row and a constant column."""
     x = torch.rand(NODES, 6)
     x[3], x[:, 2] = 0, 0
     half = NODES // 2
