@@ -22,7 +22,8 @@ class Group {
     return add(flag, value.placeholder, help, [&target, flag, value](const std::string& word) {
       const std::optional<T> read = value.read(word);
       if (!read) throw UsageError(text(flag, " needs ", value.expected, ", not ", quote(word)));
-      target = *read;
+      const T& checked = *read;
+      target = checked;
     });
   }
 

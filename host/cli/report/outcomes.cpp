@@ -44,7 +44,7 @@ Sample labelled_sample(const Report& report) {
 std::vector<Index> commonest(const std::vector<std::int64_t>& counts, std::size_t most) {
   std::vector<Index> order(counts.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](Index output) { return counts[output]; });
+  std::ranges::sort(order, {}, [&](Index output) { return std::pair(-counts[output], output); });
   order.resize(std::min(order.size(), most));
   std::ranges::sort(order);
   return order;
