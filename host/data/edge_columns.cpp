@@ -16,8 +16,9 @@ Ends ends_in_header(const Table& table, const EndNames& names, Dataset& dataset)
   check_distinct(table);
   const Names& header = table.header();
   const Ends ends{*find_column(header, names.sources), *find_column(header, names.targets)};
-  if (ends.source == ends.target)
+  if (ends.source == ends.target) {
     fail("the column ", quote(header[ends.source]), " is given two roles");
+  }
   Names others;
   for (std::size_t column = 0; column < header.size(); ++column) {
     if (column != ends.source && column != ends.target) others.push_back(header[column]);

@@ -31,8 +31,9 @@ Features sparse_features(std::span<const Index> shape, const Array& row_offsets,
   std::vector<std::pair<Index, float>> row;
   for (Index i = 0; i < shape[0]; ++i) {
     row.clear();
-    for (Index at = offsets[i]; at < offsets[i + 1]; ++at)
+    for (Index at = offsets[i]; at < offsets[i + 1]; ++at) {
       row.emplace_back(columns[at], entries[at]);
+    }
     std::ranges::stable_sort(row, {}, &std::pair<Index, float>::first);
     Index previous = -1;
     for (const auto& [column, value] : row) {

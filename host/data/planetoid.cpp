@@ -46,8 +46,9 @@ void unpickle_labels(const Pickle& pickle, Block& block) {
     fail("it has ", one_hot.rows(), " rows, but the features have ", count_rows(block.features));
   }
   block.classes = one_hot.columns();
-  if (block.classes > kMaxClasses)
+  if (block.classes > kMaxClasses) {
     fail("it has ", block.classes, " classes, and the limit is ", kMaxClasses);
+  }
   block.labels.assign(one_hot.rows(), -1);
   const std::vector<Index> marks = one_hot.indices();
   for (std::int64_t at = 0; at < std::ssize(marks); ++at) {

@@ -122,8 +122,9 @@ Array::Array(ElementType type, std::vector<std::int64_t> shape, std::string byte
     fail("the array has ", shape_.size(), " dimensions, and the limit is ", kMaxDimensions);
   }
   auto needed = static_cast<double>(type_.bytes);
-  for (const std::int64_t extent : shape_)
+  for (const std::int64_t extent : shape_) {
     needed *= checked_index(extent, "elements along an axis");
+  }
   if (needed != static_cast<double>(bytes_.size())) {
     fail("the shape ", describe_shape(shape_), " needs ", std::setprecision(17), needed,
          " bytes, but there are ", bytes_.size());

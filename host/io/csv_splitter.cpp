@@ -49,8 +49,9 @@ CsvSplitter::Outcome CsvSplitter::feed(std::string_view line) {
   for (const char* next = joined_.data(); next != joined_.data() + joined_.size();) {
     const std::string_view cell(next);
     next += cell.size() + 1;
-    if (cells_.size() == kMaxColumns)
+    if (cells_.size() == kMaxColumns) {
       fail("the row has more cells than the limit of ", kMaxColumns);
+    }
     if (delimiter_ != kBlanks || !cell.empty()) cells_.push_back(trim(cell));
   }
   return Outcome::complete;

@@ -36,8 +36,9 @@ class JsonScanner : public nlohmann::json::json_sax_t {
     return true;
   }
   bool open() {
-    if (path_.size() == kMaxJsonDepth)
+    if (path_.size() == kMaxJsonDepth) {
       fail("the JSON nests deeper than ", kMaxJsonDepth, " levels");
+    }
     ++values_;
     path_.emplace_back();
     return true;

@@ -28,8 +28,9 @@ std::string_view enclosed(std::string_view value, char open, char close) {
 }  // namespace
 
 Array parse_npy(std::string bytes) {
-  if (!bytes.starts_with(kMagic))
+  if (!bytes.starts_with(kMagic)) {
     fail("not an npy file: it starts with ", quote(bytes.substr(0, 8)));
+  }
   Cursor cursor(bytes);
   cursor.take(kMagic.size());
   const std::uint64_t version = cursor.take_unsigned(2) & 0xFF;

@@ -65,10 +65,12 @@ void check_start(std::string_view start) {
   if (start.starts_with("PK\3\4")) {
     fail("not a safetensors file but a zip, as torch.save writes; use safetensors.torch.save_file");
   }
-  if (start.size() <= kLengthBytes)
+  if (start.size() <= kLengthBytes) {
     fail("not a safetensors file: it has ", counted(std::ssize(start), "byte"));
-  if (start[kLengthBytes] != '{')
+  }
+  if (start[kLengthBytes] != '{') {
     fail("not a safetensors file: it starts with ", quote(start.substr(0, 9)));
+  }
   if (const std::uint64_t length = Cursor(start).take_unsigned(kLengthBytes);
       length > kMaxSafetensorsHeaderBytes) {
     fail("the header claims ", length, " bytes, and the limit is ", kMaxSafetensorsHeaderBytes);

@@ -86,8 +86,9 @@ std::string plain_id(std::string_view value) {
   if (sign == std::string_view::npos || sign < 2) return std::string(without_zero_fraction(value));
   const double number = parse_number(value).value_or(-1);
   constexpr double kExactBelow = 0x1p53;
-  if (number < 0 || number >= kExactBelow || number != std::floor(number))
+  if (number < 0 || number >= kExactBelow || number != std::floor(number)) {
     return std::string(value);
+  }
   std::string digits = std::to_string(static_cast<std::int64_t>(number));
   // R shortens 100000 to 1e+05, but a spreadsheet's 1.23457E+11 has lost digits.
   const std::size_t shown = value[1] == '.' ? sign - 2 : 1;

@@ -62,7 +62,7 @@ struct GatherSource {
   CUGAT_PORTABLE void operator()(const Strip<N>& strip, const WorkItem& item) const {
     const Scores& scores = args.forward.scores;
     const Floats own = strip.load_heads(scores.source, item.row);
-    const auto dot_values = [&](const Block<N>& block) {
+    const auto dot_values = [&](const Block<N>& block) __attribute__((always_inline)) {
       return strip.head_sums(block * strip.load(args.forward.values, item.row));
     };
 

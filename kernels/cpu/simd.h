@@ -10,6 +10,7 @@
 #endif
 
 #include <cstdint>
+#include <utility>
 
 #include "kernels/common/dropout.h"
 
@@ -51,6 +52,15 @@ CUGAT_PORTABLE Floats permute(Floats vector, Ints from) {
   from &= kLanes - 1;
   return Floats{vector[from[0]], vector[from[1]], vector[from[2]], vector[from[3]]};
 #endif
+}
+
+/// The sums of neighbouring lanes: those of `low` in the lower half, and of `high` in the upper.
+CUGAT_PORTABLE Floats sum_pairs(Floats low, Floats high) {
+  return [&]<int... kPair>(std::integer_sequence<int, kPair...>) __attribute__((always_inline)) {
+    return __builtin_shufflevector(low, high, 2 * kPair...) +
+           __builtin_shufflevector(low, high, 2 * kPair + 1 ...);
+  }
+  (std::make_integer_sequence<int, kLanes>());
 }
 
 /// Bit i is set if lane i of a comparison is true.

@@ -113,8 +113,15 @@ class Strip {
       for (int i = 1; i < N; ++i) sum += values[i];
       return sum_runs(sum, kLanes);
     }
-    // Sum aligned runs that cannot cross a head, then let each head's lane collect its runs.
     const int power_of_two = place_.width & -place_.width;
+    if (power_of_two == place_.width && place_.width >= N) { // Halve the row until heads are lanes.
+      if constexpr (N == 4) values = {sum_pairs(values[0], values[1]), sum_pairs(values[2], values[3])};
+      Floats sums = values[0];
+      if constexpr (N > 1) sums = sum_pairs(values[0], values[1]);
+      for (int left = place_.width / N; left > 1; left /= 2) sums = sum_pairs(sums, Floats{});
+      return sums;
+    }
+    // Sum aligned runs that cannot cross a head, then let each head's lane collect its runs.
     const int run = power_of_two < kLanes ? power_of_two : kLanes;
     values = Values::of([&](int i) { return sum_runs(values[i], run); });
     Floats sums{};

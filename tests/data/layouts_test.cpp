@@ -254,8 +254,9 @@ TEST(Published, CoraIsTheSameAsNpzAndAsLinqs) {
   const float* next = features.data();
   for (Index node = 0; node < npz.nodes(); ++node) {
     content += npz.ids[node];
-    for (Index left = npz.features.columns; left > 0; --left)
+    for (Index left = npz.features.columns; left > 0; --left) {
       content += *next++ == 0 ? "\t0" : "\t1";
+    }
     content += '\t' + npz.class_names[npz.labels[node]] + '\n';
   }
   const Dataset linqs = load(

@@ -25,8 +25,9 @@ Files tables(const std::string& nodes, const std::string& edges = kEdges) {
 /// Nodes 0, 1, 2... with these cells under `header`.
 Files labelled(const Strings& cells, const std::string& header = "label") {
   std::string nodes = "id,x," + header + "\n";
-  for (std::size_t node = 0; node < cells.size(); ++node)
+  for (std::size_t node = 0; node < cells.size(); ++node) {
     nodes += text(node, ",1,", cells[node], '\n');
+  }
   return tables(nodes, kNoEdges);
 }
 

@@ -1,0 +1,92 @@
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+ARCHITECTURES = ["sm_80", "sm_90", "sm_120"]
+
+# A kernel with each fault that the tests look for.
+FAULTY = """
+extern "C" __global__ void faulty(float* data, int index) {
+  float local[64];
+  for (int i = 0; i < 64; ++i) local[i] = data[i];
+  atomicAdd(data, local[index]);
+}
+"""
+
+
+def missing(what):
+    (pytest.fail if "CI" in os.environ else pytest.skip)(f"{what} is missing")
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@pytest.fixture(scope="session")
+def compile_commands():
+    path = Path(os.environ.get("CUGAT_BUILD", ROOT / "build")) / "compile_commands.json"
+    if not path.exists():
+        missing(path)
+    return json.loads(path.read_text())
+
+
+@pytest.fixture(scope="session")
+def nvdisasm():
+    """The toolkit's, or that of NVIDIA's wheel."""
+    wheels = [str(folder) for path in sys.path for folder in Path(path).glob("nvidia/*/bin")]
+    found = shutil.which("nvdisasm", path=os.pathsep.join([*wheels, os.environ["PATH"]]))
+    return found or missing("nvdisasm")
+
+
+@pytest.fixture(scope="session")
+def listings(compile_commands, nvdisasm, tmp_path_factory):
+    """{architecture: {kernel: [opcode]}}, from the build's own compiler and flags."""
+    ours = [
+        entry
+        for entry in compile_commands
+        if Path(entry["file"]).match("kernels/cuda/*.cu")
+        and "thrust.cuh" not in Path(entry["file"]).read_text()
+    ]
+    if not ours:
+        missing("a build with nvcc")
+    words = shlex.split(ours[0]["command"])
+    nvcc = next(word for word in words if Path(word).name == "nvcc")
+    flags = [word for word in words if re.match(r"-(std|O|D|ftz|-ex|ccbin)", word)]
+
+    # One file for all kernels, so that the headers are parsed once.
+    source = tmp_path_factory.mktemp("machine_code") / "all.cu"
+    source.write_text("".join(f'#include "{entry["file"]}"\n' for entry in ours) + FAULTY)
+
+    def disassemble(architecture):
+        cubin = source.with_name(f"{architecture}.cubin")
+        includes = [f"-I{ROOT}", f"-I{ROOT / 'include'}"]
+        output_of(nvcc, *flags, *includes, f"-arch={architecture}", "-cubin", source, "-o", cubin)
+        listing = output_of(nvdisasm, "--print-code", "--no-dataflow", cubin)
+        parts = re.split(r"^\.text\.(\w+):$", listing, flags=re.MULTILINE)
+        names = output_of("c++filt", *parts[1::2]).splitlines()
+        opcode = re.compile(r"/\*[0-9a-f]{4,}\*/\s+(?:@\S+\s+)?([A-Z][\w.]*)")
+        return {
+            re.sub(r"cugat::(cuda::)?|\(anonymous namespace\)::", "", name): opcode.findall(code)
+            for name, code in zip(names, parts[2::2], strict=True)
+        }
+
+    known = output_of(nvcc, "--list-gpu-code").split()
+    wanted = [architecture for architecture in ARCHITECTURES if architecture in known]
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(wanted, pool.map(disassemble, wanted), strict=True))
+
+
+@pytest.fixture(params=ARCHITECTURES)
+def kernels(request, listings):
+    if request.param not in listings:
+        pytest.skip(f"this toolkit is older than {request.param}")
+    return listings[request.param]

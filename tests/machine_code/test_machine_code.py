@@ -1,0 +1,57 @@
+"""What the compilers made of the kernels. It needs no GPU."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+LOADS_IN_FLIGHT = 4
+
+
+def kernels_with(kernels, pattern):
+    return [name for name, code in kernels.items() if any(re.match(pattern, op) for op in code)]
+
+
+def wide_fused_kernels(kernels):
+    pattern = r"reduce_rows_kernel<(AttendRow|GatherSource)<Access<\w+, [48]>"
+    found = {name: code for name, code in kernels.items() if re.search(pattern, name)}
+    assert len(found) == 3 * (4 + 2)  # Precisions, then forward and backward variants.
+    return found
+
+
+def test_no_spills_or_local_memory(kernels):
+    assert kernels_with(kernels, r"LDL|STL") == ["faulty"]
+
+
+def test_the_only_atomic_draws_a_ticket(kernels):
+    assert kernels_with(kernels, r"(ATOM|REDG?\.)(?!.*\.INC)") == ["faulty"]
+    assert len(kernels_with(kernels, r"ATOM.*\.INC")) == 2  # The loss, and the scores' backward.
+
+
+def test_fused_kernels_store_16_bytes(kernels):
+    fused = wide_fused_kernels(kernels)
+    assert kernels_with(fused, r"STG.*\.128") == list(fused)
+
+
+def test_fused_kernels_issue_a_batch_of_16_byte_loads_before_using_any(kernels):
+    for name, code in wide_fused_kernels(kernels).items():
+        steps = "".join(
+            "L" if re.match(r"LDG.*\.128", op) else " " if re.match(r"F(ADD|MUL|FMA)", op) else ""
+            for op in code
+        )
+        loads = LOADS_IN_FLIGHT * (2 if "GatherSource" in name else 1)
+        assert "L" * loads in steps, name
+
+
+def test_cpu_instruction_sets_share_no_function(compile_commands):
+    """The linker keeps one copy of an inline function, and might keep one that needs AVX-512."""
+    builds = [entry for entry in compile_commands if "-DCUGAT_ISA=" in entry["command"]]
+    assert builds
+    for entry in builds:
+        words = shlex.split(entry["command"])
+        isa = re.search(r"-DCUGAT_ISA=(\w+)", entry["command"])[1]
+        path = Path(entry["directory"]) / words[words.index("-o") + 1]
+        symbols = subprocess.check_output(["nm", "--demangle", path], text=True)
+        for function in re.findall(r" W (.*)", symbols):
+            # std::visit names this exception, but our variants never throw it.
+            assert f"::{isa}::" in function or "bad_variant_access" in function, path
