@@ -11,7 +11,8 @@ if [[ -d /usr/local/cuda/bin ]]; then PATH=$PATH:/usr/local/cuda/bin; fi
 
 # shellcheck disable=SC2034  # The scripts use it.
 build_packages=(g++ cmake ninja-build libcli11-dev libcsv-dev libcurl4-openssl-dev libfast-float-dev
-  libfmt-dev libssl-dev libzip-dev nlohmann-json3-dev robin-map-dev zlib1g-dev ca-certificates)
+  libfmt-dev libssl-dev libutfcpp-dev libzip-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
+  ca-certificates)
 
 say() { echo "== $*" >&2; }
 

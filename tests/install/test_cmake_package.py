@@ -49,6 +49,11 @@ def test_an_outside_program(prefix, root, tmp_path):
     assert b"absent" in failed.stderr
 
 
+def test_the_readme_shows_that_program(root):
+    program = (root / "examples/library/train.cpp").read_text()
+    assert f"```cpp\n{program}```" in (root / "README.md").read_text("utf-8")
+
+
 def test_each_header_stands_alone_without_cuda(prefix, cmake_cache):
     compiler = [cmake_cache["CMAKE_CXX_COMPILER"], "-std=c++20", "-fsyntax-only", "-xc++"]
     run(*compiler, f"-I{prefix}/include", *(prefix / "include/cugat").iterdir())
