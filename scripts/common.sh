@@ -1,5 +1,5 @@
 # What scripts/run, scripts/test and scripts/lint share. Source it; it prints to standard error only.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034  # The scripts use its variables.
 
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 build=$(realpath -m "${CUGAT_BUILD:-$root/build}")
@@ -9,7 +9,6 @@ if [[ -z ${CUGAT_DATA:-} && -d $root/../shared/data ]]; then
 fi
 if [[ -d /usr/local/cuda/bin ]]; then PATH=$PATH:/usr/local/cuda/bin; fi
 
-# shellcheck disable=SC2034  # The scripts use it.
 build_packages=(g++ cmake ninja-build libcli11-dev libcsv-dev libcurl4-openssl-dev libfast-float-dev
   libfmt-dev libssl-dev libutfcpp-dev libzip-dev nlohmann-json3-dev robin-map-dev zlib1g-dev
   ca-certificates)

@@ -59,8 +59,7 @@ CUGAT_PORTABLE Floats sum_pairs(Floats low, Floats high) {
   return [&]<int... kPair>(std::integer_sequence<int, kPair...>) __attribute__((always_inline)) {
     return __builtin_shufflevector(low, high, 2 * kPair...) +
            __builtin_shufflevector(low, high, 2 * kPair + 1 ...);
-  }
-  (std::make_integer_sequence<int, kLanes>());
+  }(std::make_integer_sequence<int, kLanes>());
 }
 
 /// Bit i is set if lane i of a comparison is true.

@@ -114,8 +114,10 @@ class Strip {
       return sum_runs(sum, kLanes);
     }
     const int power_of_two = place_.width & -place_.width;
-    if (power_of_two == place_.width && place_.width >= N) { // Halve the row until heads are lanes.
-      if constexpr (N == 4) values = {sum_pairs(values[0], values[1]), sum_pairs(values[2], values[3])};
+    if (power_of_two == place_.width &&
+        place_.width >= N) {  // Halve the row until heads are lanes.
+      if constexpr (N == 4)
+        values = {sum_pairs(values[0], values[1]), sum_pairs(values[2], values[3])};
       Floats sums = values[0];
       if constexpr (N > 1) sums = sum_pairs(values[0], values[1]);
       for (int left = place_.width / N; left > 1; left /= 2) sums = sum_pairs(sums, Floats{});
