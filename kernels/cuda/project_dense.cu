@@ -52,8 +52,9 @@ __device__ __forceinline__ void write_input_gradient(const ProjectDenseBackward&
   op.grad_input[element] = sum;
 }
 
-/// The first `inputs` blocks give the weight's gradient, and the rest the input's.
-__global__ void __launch_bounds__(kMostBlockThreads)
+/// The first `inputs` blocks give the weight's gradient, and the rest the input's. Asking for four
+/// resident blocks allows 64 registers; left to itself, ptxas aims at 40 and spills on sm_80.
+__global__ void __launch_bounds__(kMostBlockThreads, 4)
     project_dense_backward_kernel(const ProjectDenseBackward op, const Lanes lanes) {
   const auto block = static_cast<Index>(blockIdx.x);
   if (block < op.inputs) {

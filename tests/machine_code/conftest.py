@@ -17,8 +17,8 @@ ARCHITECTURES = ["sm_80", "sm_90", "sm_120"]
 FAULTY = """
 extern "C" __global__ void faulty(float* data, int index) {
   float local[64];
-  for (int i = 0; i < 64; ++i) local[i] = data[i];
-  atomicAdd(data, local[index]);
+  for (int i = 0; i < index; ++i) local[i] = data[i];
+  atomicAdd(data, local[index / 2]);
 }
 """
 
