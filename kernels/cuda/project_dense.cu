@@ -31,7 +31,7 @@ __device__ __forceinline__ void sum_weight_gradient(const ProjectDenseBackward& 
 #pragma unroll 4
     for (Index row = lanes.group(); row < op.rows; row += lanes.groups()) {
       sum.add(Float4::load(op.grad_projected, lane.element(row)),
-              op.input[std::int64_t{row} * op.inputs + input]);
+              op.input[offset_of(row, op.inputs, input)]);
     }
     merge_block(sum, lanes.group_lanes());
     if (lanes.group() == 0 && lane.active) Float4::store(op.grad_weight, lane.element(input), sum);
@@ -45,6 +45,7 @@ __device__ __forceinline__ void write_input_gradient(const ProjectDenseBackward&
   const std::int64_t input = element % op.inputs;
   if (row >= op.rows) return;
   float sum = 0.0F;
+#pragma unroll 2
   for (Index column = 0; column < op.columns; column += 4) {
     sum += Float4::load(op.grad_projected, row * op.columns + column)
                .dot(Float4::load(op.weight, input * op.columns + column));
@@ -52,9 +53,8 @@ __device__ __forceinline__ void write_input_gradient(const ProjectDenseBackward&
   op.grad_input[element] = sum;
 }
 
-/// The first `inputs` blocks give the weight's gradient, and the rest the input's. Asking for four
-/// resident blocks allows 64 registers; left to itself, ptxas aims at 40 and spills on sm_80.
-__global__ void __launch_bounds__(kMostBlockThreads, 4)
+/// The first `inputs` blocks give the weight's gradient, and the rest the input's.
+__global__ void __launch_bounds__(kMostBlockThreads)
     project_dense_backward_kernel(const ProjectDenseBackward op, const Lanes lanes) {
   const auto block = static_cast<Index>(blockIdx.x);
   if (block < op.inputs) {
