@@ -171,6 +171,8 @@ TEST(Tables, NameTheLineAndCauseOfAWrongNode) {
 TEST(Tables, NameTheLineAndCauseOfAWrongEdge) {
   for (const auto& [edges, message] : Cases{
            {kEdges + "ann,eve\n", "line 5: the target 'eve' is not in the node table"},
+           {kEdges + "ann,e\u0301ve\n",
+            "line 5: the target 'e\u0301ve' is not in the node table; accents"},
            {kEdges + "Ann,bob\n", "line 5: the source 'Ann' is not in the node table"},
            {kEdges + "2.7E+03,bob\n", "line 5: the source '2.7E+03' is not in the node table"},
            {kEdges + ",bob\n", "line 5: the source is empty"},
