@@ -39,6 +39,9 @@ function(cugat_emulate target)
     CUGAT_EMULATED THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
   target_compile_options(${target} PRIVATE -Wno-unknown-pragmas -fno-strict-aliasing
     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  if(CUGAT_SANITIZE) # Thrust picks overloads by references to null. ASan still stops a null access.
+    target_compile_options(${target} PRIVATE -fno-sanitize=null)
+  endif()
   target_link_libraries(${target} PUBLIC cugat_emulator)
 endfunction()
 
