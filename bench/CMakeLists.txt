@@ -19,6 +19,7 @@ target_link_libraries(cugat_bench
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Nothing in these is timed, and optimising their libraries takes long.
 set_source_files_properties(options.cpp report.cpp run.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${commit} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It changes often.
 
 set(gpu_sources gpu.cpp cusparse_products.cpp cusparse_pipeline.cu)
 if(CUGAT_NVCC)

@@ -47,3 +47,17 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2) # It does not know that nvcc has C++20.
 endif()
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--extended-lambda;--expt-relaxed-constexpr>")
+
+# cugat_cuda_unit(TARGET NAME SOURCES...) adds CUDA sources to a target, as one file in a unity
+# build. CMake does this itself only from 3.31 on.
+function(cugat_cuda_unit target name)
+  set(sources ${ARGN})
+  if(CMAKE_UNITY_BUILD)
+    list(TRANSFORM sources REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n")
+    list(JOIN sources "" content)
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/${name}.cu)
+    file(CONFIGURE OUTPUT ${sources} CONTENT "${content}")
+    set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+  target_sources(${target} PRIVATE ${sources})
+endfunction()

@@ -11,6 +11,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# A target's sources compile as one, which halves the build: most of the time goes to shared headers
+# and templates. So file-local names must differ within a target.
+option(CMAKE_UNITY_BUILD "Compile each target's sources as one; OFF rebuilds less after an edit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # Private headers are included from the root, so that kernels/cuda/ cannot hide libcu++'s cuda/.
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 
@@ -22,7 +27,7 @@ if(CUGAT_WERROR)
                       $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
 endif()
 if(CUGAT_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()

@@ -28,23 +28,24 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 # cugat_cuda: the CUDA back end. The tests build the same sources for the emulated device.
-set(attention_sources attention_forward.cu attention_backward.cu edge_logits.cu softmax.cu
-                      aggregate.cu plan.cu backend.cpp)
-set(model_sources graph_setup.cu project_sparse.cu project_dense.cu scores.cu activate.cu loss.cu
-                  adam.cu multiply.cpp capture.cpp engine.cpp)
-set(sources ${attention_sources})
-if(NOT SKBUILD) # Under PyTorch only attention is ours, so the wheel needs no cuBLAS or cuSPARSE.
-  list(APPEND sources ${model_sources})
-endif()
-list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/cuda/)
+set(attention_kernels cuda/attention_forward.cu cuda/attention_backward.cu cuda/edge_logits.cu
+                      cuda/softmax.cu cuda/aggregate.cu cuda/plan.cu)
+set(model_kernels cuda/graph_setup.cu cuda/project_sparse.cu cuda/project_dense.cu cuda/scores.cu
+                  cuda/activate.cu cuda/loss.cu cuda/adam.cu)
+set(model_host cuda/multiply.cpp cuda/capture.cpp cuda/engine.cpp)
+set(sources ${attention_kernels} cuda/backend.cpp ${model_kernels} ${model_host})
+list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(CUGAT_CUDA_SOURCES ${sources} CACHE INTERNAL "")
 
 if(CUGAT_NVCC)
-  add_library(cugat_cuda STATIC ${CUGAT_CUDA_SOURCES})
+  add_library(cugat_cuda STATIC cuda/backend.cpp)
+  cugat_cuda_unit(cugat_cuda attention ${attention_kernels})
   # Subnormal numbers are taken as zero, as on the CPU, which halves the cost of an exp.
   target_compile_options(cugat_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-ftz=true>)
   target_link_libraries(cugat_cuda PUBLIC CUDA::cudart_static)
-  if(NOT SKBUILD)
+  if(NOT SKBUILD) # Under PyTorch only attention is ours, so the wheel needs no cuBLAS or cuSPARSE.
+    cugat_cuda_unit(cugat_cuda model ${model_kernels})
+    target_sources(cugat_cuda PRIVATE ${model_host})
     target_link_libraries(cugat_cuda PUBLIC CUDA::cublas CUDA::cusparse)
   endif()
 else()

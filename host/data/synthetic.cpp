@@ -14,8 +14,8 @@ constexpr Index kWords = 300;
 constexpr Index kWordsPerPaper = 10;
 constexpr Index kTopicWordPercent = 30;
 constexpr Index kSameTopicPercent = 80;
-constexpr Index kTrainNodes = 100;
-constexpr Index kValidationNodes = 300;
+constexpr Index kSyntheticTrainNodes = 100;
+constexpr Index kSyntheticValidationNodes = 300;
 
 void add_words(Features& features, Index topic, PortableRandom& random) {
   constexpr Index kTopicWords = kWords / kTopics;
@@ -57,8 +57,8 @@ Dataset make_synthetic() {
     citable[topic].push_back(paper);
   }
 
-  dataset.split.resize(kTrainNodes, Split::train);
-  dataset.split.resize(kTrainNodes + kValidationNodes, Split::validation);
+  dataset.split.resize(kSyntheticTrainNodes, Split::train);
+  dataset.split.resize(kSyntheticTrainNodes + kSyntheticValidationNodes, Split::validation);
   dataset.split.resize(kNodes, Split::test);
   return dataset;
 }

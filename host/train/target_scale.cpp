@@ -6,7 +6,7 @@
 namespace cugat {
 namespace {
 
-constexpr double kFar = 4.0;
+constexpr double kFarFromUnit = 4.0;
 
 }  // namespace
 
@@ -15,8 +15,8 @@ TargetScale::TargetScale(const Truth& training) {
   std::vector<double> means = training.target_means();
   const double variance = training.target_variance();
   const double deviation = variance > 0 ? std::sqrt(variance) : 1.0;
-  if (deviation < kFar && deviation > 1 / kFar &&
-      std::ranges::all_of(means, [](double mean) { return std::abs(mean) < kFar; })) {
+  if (deviation < kFarFromUnit && deviation > 1 / kFarFromUnit &&
+      std::ranges::all_of(means, [](double mean) { return std::abs(mean) < kFarFromUnit; })) {
     return;
   }
   means_ = std::move(means);

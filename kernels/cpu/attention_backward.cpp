@@ -40,12 +40,12 @@ struct PrepareTarget {
 };
 
 template <int N>
-struct Sums {
+struct GradientSums {
   Floats baselines;
   Block<N> gradients;
   Block<N> sloped_gradients;
 
-  CUGAT_PORTABLE void operator+=(const Sums& other) {
+  CUGAT_PORTABLE void operator+=(const GradientSums& other) {
     baselines += other.baselines;
     gradients += other.gradients;
     sloped_gradients += other.sloped_gradients;
@@ -66,7 +66,7 @@ struct GatherSource {
       return strip.head_sums(block * strip.load(args.forward.values, item.row));
     };
 
-    const auto sums = sum_entries<Sums<N>>(item, [&](Sums<N>& sum, Index entry) {
+    const auto sums = sum_entries<GradientSums<N>>(item, [&](GradientSums<N>& sum, Index entry) {
       const Index next = upcoming(rows, entry);
       strip.prefetch(args.grad_output, next);
       __builtin_prefetch(terms + term_row(next, kScore) * strip.heads() + strip.head());

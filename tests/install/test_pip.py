@@ -61,7 +61,10 @@ def like_main_build(cmake_cache):
 
 @pytest.fixture(scope="module")
 def shared_folder(tmp_path_factory):
-    return f"--config-settings=build-dir={tmp_path_factory.mktemp('pip-build')}"
+    folder = tmp_path_factory.mktemp("pip-build")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CCACHE_BASEDIR", str(folder))  # Generated sources match wherever they lie.
+        yield f"--config-settings=build-dir={folder}"
 
 
 def test_install_from_the_checkout(root, cmake_cache, like_main_build, shared_folder, tmp_path):

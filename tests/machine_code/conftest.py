@@ -51,20 +51,20 @@ def nvdisasm():
 def listings(compile_commands, nvdisasm, tmp_path_factory):
     """{architecture: {kernel: [opcode]}}, from the build's own compiler and flags."""
     ours = [
-        entry
-        for entry in compile_commands
-        if Path(entry["file"]).match("kernels/cuda/*.cu")
-        and "thrust.cuh" not in Path(entry["file"]).read_text()
+        path
+        for path in sorted(ROOT.glob("kernels/cuda/*.cu"))
+        if "thrust.cuh" not in path.read_text()
     ]
-    if not ours:
+    commands = [entry["command"] for entry in compile_commands if entry["file"].endswith(".cu")]
+    if not commands:
         missing("a build with nvcc")
-    words = shlex.split(ours[0]["command"])
+    words = shlex.split(next(command for command in commands if "/cugat_cuda.dir/" in command))
     nvcc = next(word for word in words if Path(word).name == "nvcc")
     flags = [word for word in words if re.match(r"-(std|O|D|ftz|-ex|ccbin)", word)]
 
     # One file for all kernels, so that the headers are parsed once.
     source = tmp_path_factory.mktemp("machine_code") / "all.cu"
-    source.write_text("".join(f'#include "{entry["file"]}"\n' for entry in ours) + FAULTY)
+    source.write_text("".join(f'#include "{path}"\n' for path in ours) + FAULTY)
 
     def disassemble(architecture):
         cubin = source.with_name(f"{architecture}.cubin")

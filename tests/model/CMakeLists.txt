@@ -1,5 +1,10 @@
-target_sources(cugat-tests-objects PRIVATE authors_test.cpp family_test.cpp file_test.cpp
-                                           trainer_test.cpp dense_model.cpp toy.cpp)
+add_library(cugat_model_tests OBJECT
+  authors_test.cpp family_test.cpp file_test.cpp trainer_test.cpp dense_model.cpp toy.cpp)
+target_link_libraries(cugat_model_tests PUBLIC cugat_test_support)
+target_link_libraries(cugat-tests PRIVATE cugat_model_tests)
+
 if(CUDAToolkit_FOUND)
-  target_sources(cugat-tests-emulated PRIVATE epoch_test.cpp)
+  add_library(cugat_epoch_tests OBJECT epoch_test.cpp)
+  target_link_libraries(cugat_epoch_tests PRIVATE cugat_emulator cugat_test_support)
+  target_link_libraries(cugat-tests-emulated PRIVATE cugat_model_tests cugat_epoch_tests)
 endif()

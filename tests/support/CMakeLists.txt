@@ -1,5 +1,7 @@
 add_library(cugat_test_support INTERFACE)
 target_link_libraries(cugat_test_support INTERFACE GTest::gmock GTest::gtest_main)
+# The time goes to the code under test, so optimising the tests fully would only slow the build.
+target_compile_options(cugat_test_support INTERFACE -Og)
 
 add_library(cugat_real_devices OBJECT real_devices.cpp)
 target_link_libraries(cugat_real_devices PUBLIC cugat_test_support)

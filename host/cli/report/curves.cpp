@@ -10,7 +10,8 @@
 namespace cugat::cli {
 namespace {
 
-constexpr double kLeft = 52, kRight = kPictureWidth - 22, kTop = 22, kBottom = 190, kHeight = 234;
+constexpr double kCurvesLeft = 52, kCurvesRight = kPictureWidth - 22, kCurvesTop = 22,
+                 kCurvesBottom = 190, kCurvesHeight = 234;
 constexpr std::size_t kMostPoints = 500;
 
 struct Point {
@@ -48,11 +49,11 @@ Html plot(const std::string& title, const std::string& caption, const Run& run,
     }
   }
   if (low > high) return {};
-  const Axis x(0, static_cast<double>(run.history.size()), kLeft, kRight, 1);
-  const Axis y(low, high, kBottom, kTop);
+  const Axis x(0, static_cast<double>(run.history.size()), kCurvesLeft, kCurvesRight, 1);
+  const Axis y(low, high, kCurvesBottom, kCurvesTop);
 
-  Html picture = horizontal_axis(x, kTop, kBottom, "epoch"), legend;
-  picture += vertical_axis(y, kLeft, kRight);
+  Html picture = horizontal_axis(x, kCurvesTop, kCurvesBottom, "epoch"), legend;
+  picture += vertical_axis(y, kCurvesLeft, kCurvesRight);
   for (const Curve& line : lines) {
     if (line.points.empty()) continue;
     Html path;
@@ -64,8 +65,9 @@ Html plot(const std::string& title, const std::string& caption, const Run& run,
   }
   picture += html(R"(<path class="mark" d="M{0:.1f} {1}V{2}"/>)"
                   R"(<text class="middle" x="{0:.1f}" y="{3}">kept</text>)",
-                  x(run.best_epoch), kTop - 4, kBottom, kTop - 12);
-  return card(title, caption, html("{}{}", svg(kPictureWidth, kHeight, title, picture), legend));
+                  x(run.best_epoch), kCurvesTop - 4, kCurvesBottom, kCurvesTop - 12);
+  return card(title, caption,
+              html("{}{}", svg(kPictureWidth, kCurvesHeight, title, picture), legend));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace cugat::cli {
 namespace {
 
 constexpr std::string_view kTitle = "Attention entropy against uniform";
-constexpr double kLeft = 104, kRight = kPictureWidth - 74, kTop = 22;
+constexpr double kBoxesLeft = 104, kBoxesRight = kPictureWidth - 74, kBoxesTop = 22;
 constexpr std::array kQuantiles{0.05, 0.25, 0.5, 0.75, 0.95};
 
 struct Head {
@@ -66,8 +66,8 @@ Html box(const Head& head, const Axis& x, double y) {
               R"(<path class="box" d="M{4:.1f} {0:.1f}H{6:.1f}"/>)"
               R"(<circle class="median" cx="{5:.1f}" cy="{0:.1f}" r="3.5"/>)"
               R"(<text class="end ink" x="{8}" y="{0:.1f}">{9:.3f}</text></g>)",
-              y, kLeft - 10, head.name, x(least), x(lower_quartile), x(median), x(upper_quartile),
-              x(most), kPictureWidth - 2, head.mean);
+              y, kBoxesLeft - 10, head.name, x(least), x(lower_quartile), x(median),
+              x(upper_quartile), x(most), kPictureWidth - 2, head.mean);
 }
 
 }  // namespace
@@ -91,15 +91,15 @@ Html entropy(const Report& report) {
 
   const auto rows = static_cast<double>(heads.size());
   const double row_height = std::clamp(220 / rows, 16.0, 28.0);
-  const double bottom = std::round(kTop + rows * row_height);
-  const Axis x(least, 1, kLeft, kRight);
-  Html picture = horizontal_axis(x, kTop, bottom, "share of the uniform entropy");
+  const double bottom = std::round(kBoxesTop + rows * row_height);
+  const Axis x(least, 1, kBoxesLeft, kBoxesRight);
+  Html picture = horizontal_axis(x, kBoxesTop, bottom, "share of the uniform entropy");
   picture += html(R"(<path class="mark" d="M{0} {1}V{2}"/>)"
                   R"(<text class="middle" x="{0}" y="{3}">uniform</text>)"
                   R"(<text class="end" x="{4}" y="{3}">bits</text>)",
-                  kRight, kTop - 4, bottom, kTop - 12, kPictureWidth - 2);
+                  kBoxesRight, kBoxesTop - 4, bottom, kBoxesTop - 12, kPictureWidth - 2);
   for (std::size_t row = 0; row < heads.size(); ++row) {
-    picture += box(heads[row], x, kTop + (static_cast<double>(row) + 0.5) * row_height);
+    picture += box(heads[row], x, kBoxesTop + (static_cast<double>(row) + 0.5) * row_height);
   }
   return card(kTitle,
               fmt::format("Further left, a head favours fewer neighbours. Median, quartiles and "
