@@ -23,13 +23,16 @@ print(_native.library._name)
 NO_TOOLKIT = b"this build was made without the CUDA toolkit"
 # Searching for any of the command line's libraries would now be an error.
 ABSENT = ["CLI11", "CURL", "FastFloat", "OpenSSL", "ZLIB", "fmt", "nlohmann_json", "GTest"]
+# These tests are about packaging, so they build unoptimised and for one architecture.
+QUICK = ["cmake.build-type=None", "cmake.define.CMAKE_CUDA_ARCHITECTURES=80-virtual"]
 
 
 def pip(command, *arguments, absent=(), defines=None):
     defines = {f"CMAKE_DISABLE_FIND_PACKAGE_{name}": "ON" for name in [*ABSENT, *absent]} | (
         defines or {}
     )
-    settings = [f"--config-settings=cmake.define.{key}={value}" for key, value in defines.items()]
+    chosen = [*QUICK, *(f"cmake.define.{key}={value}" for key, value in defines.items())]
+    settings = [f"--config-settings={setting}" for setting in chosen]
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
     subprocess.run(
         [sys.executable, "-m", "pip", command, *offline, *settings, *arguments],
@@ -53,18 +56,12 @@ def use(site):
 
 @pytest.fixture(scope="module")
 def like_main_build(cmake_cache):
-    """The same compiler calls as the main build's, so that ccache has them all."""
-    names = ["CUGAT_CUDA", "CUGAT_WERROR", "CMAKE_CUDA_ARCHITECTURES"]
-    names += ["CMAKE_CXX_COMPILER", "CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_CUDA_COMPILER_LAUNCHER"]
-    return {name: cmake_cache[name] for name in names if name in cmake_cache}
+    return {name: cmake_cache[name] for name in ["CUGAT_CUDA", "CMAKE_CXX_COMPILER"]}
 
 
 @pytest.fixture(scope="module")
 def shared_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pip-build")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CCACHE_BASEDIR", str(folder))  # Generated sources match wherever they lie.
-        yield f"--config-settings=build-dir={folder}"
+    return f"--config-settings=build-dir={tmp_path_factory.mktemp('pip-build')}"
 
 
 def test_install_from_the_checkout(root, cmake_cache, like_main_build, shared_folder, tmp_path):
@@ -86,7 +83,6 @@ def test_wheel(root, like_main_build, shared_folder, tmp_path):
 def test_git_url_without_the_toolkit(root, tmp_path):
     if not (root / ".git").exists():
         pytest.skip("not a git checkout")
-    quick = "--config-settings=cmake.build-type=None"  # Unoptimised: the clone misses ccache.
     site = tmp_path / "site"
-    pip("install", f"git+{root.as_uri()}", "--target", site, quick, absent=["CUDAToolkit"])
+    pip("install", f"git+{root.as_uri()}", "--target", site, absent=["CUDAToolkit"])
     assert NO_TOOLKIT in use(site)
