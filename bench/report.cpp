@@ -20,7 +20,7 @@ std::string scaled(double value, const char* unit) {
   if (value <= 0) return "";
   constexpr std::array kPrefixes{"n", "u", "m", "", "k", "M", "G", "T"};
   std::size_t prefix = 0;
-  for (value *= 1e9; value >= 999.5 && prefix + 1 < kPrefixes.size(); value /= 1000) ++prefix;
+  for (value *= 1e9; value >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) value /= 1000;
   const int decimals = value < 9.995 ? 2 : value < 99.95 ? 1 : 0;
   return fmt::format("{:.{}f} {}{}", value, decimals, kPrefixes[prefix], unit);
 }

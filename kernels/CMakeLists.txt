@@ -20,6 +20,8 @@ function(cugat_cpu_kernels isa)
                                                   -ffp-contract=fast)
   target_sources(cugat_core PRIVATE $<TARGET_OBJECTS:cugat_cpu_${isa}>)
 endfunction()
+# Its flattened dispatcher would take in every kernel whose body it could see.
+set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 cugat_cpu_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -98,17 +98,17 @@ std::string plain_id(std::string_view value) {
 
 std::optional<std::int64_t> parse_integer(std::string_view value) {
   std::int64_t number = 0;
-  const char* last = value.data() + value.size();
-  const auto [end, error] = std::from_chars(value.data(), last, number);
+  const char *first = value.data(), *last = first + value.size();
+  const auto [end, error] = std::from_chars(first, last, number);
   return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
 }
 
 std::optional<double> parse_number(std::string_view value, char decimal_mark) {
   if (value.starts_with('+') && !value.starts_with("+-")) value.remove_prefix(1);
   double number = 0;
-  const char* last = value.data() + value.size();
+  const char *first = value.data(), *last = first + value.size();
   const fast_float::parse_options format(fast_float::chars_format::general, decimal_mark);
-  const auto [end, error] = fast_float::from_chars_advanced(value.data(), last, number, format);
+  const auto [end, error] = fast_float::from_chars_advanced(first, last, number, format);
   return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
 }
 

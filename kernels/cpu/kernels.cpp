@@ -4,7 +4,7 @@
 
 namespace cugat::cpu::CUGAT_ISA {
 
-const InstructionSet kInstructionSet{
+constexpr InstructionSet kInstructionSet{
     CUGAT_ISA_NAME,
     [](const Context& context, const GraphView& graph, const GraphOp& op) __attribute__((flatten)) {
       std::visit([&](const auto& args) { run(context, graph, args); }, op);

@@ -42,7 +42,7 @@ T marked_aggregate(Members... members) {
 template <class T>
 T marked() {
   if constexpr (std::is_pointer_v<T> && std::is_convertible_v<T, const volatile void*>) {
-    return static_cast<T>(static_cast<void*>(&marker));
+    return reinterpret_cast<T>(&marker);
   } else if constexpr (std::is_aggregate_v<T> && alignof(T) >= alignof(void*)) {
     return marked_aggregate<T>();
   } else {
