@@ -28,7 +28,7 @@ class Trial:
     attention: str = "learned"
 
 
-# The limits are what PyG can do in about ten minutes on two cores.
+# The limits are what PyG can do in about half an hour on two cores.
 TRIALS = {
     "paper-cora": Trial("cora", 100),
     "paper-citeseer": Trial("citeseer", 100),
