@@ -55,10 +55,14 @@ def listings(compile_commands, nvdisasm, tmp_path_factory):
         for path in sorted(ROOT.glob("kernels/cuda/*.cu"))
         if "thrust.cuh" not in path.read_text()
     ]
-    commands = [entry["command"] for entry in compile_commands if entry["file"].endswith(".cu")]
+    commands = [
+        entry["command"]
+        for entry in compile_commands
+        if entry["file"].endswith(".cu") and "/cugat_cuda.dir/" in entry["command"]
+    ]
     if not commands:
         missing("a build with nvcc")
-    words = shlex.split(next(command for command in commands if "/cugat_cuda.dir/" in command))
+    words = shlex.split(commands[0])
     nvcc = next(word for word in words if Path(word).name == "nvcc")
     flags = [word for word in words if re.match(r"-(std|O|D|ftz|-ex|ccbin)", word)]
 
