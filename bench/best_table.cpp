@@ -20,13 +20,13 @@ double sum_of_logs(std::span<const Sweep> sweeps, std::size_t candidate) {
   return sum;
 }
 
-LaunchShape best_shape(std::span<const Sweep> sweeps, Index most_edges) {
+LaunchShape best_shape(std::span<const Sweep> sweeps, Index max_edges) {
   const std::vector<LaunchShape> shapes = candidate_shapes();
   std::size_t best = 0;
   for (std::size_t i = 1; i < shapes.size(); ++i) {
     if (sum_of_logs(sweeps, i) < sum_of_logs(sweeps, best)) best = i;
   }
-  return {most_edges, shapes[best].block_threads, shapes[best].packed_edges,
+  return {max_edges, shapes[best].block_threads, shapes[best].packed_edges,
           shapes[best].chunk_edges};
 }
 
@@ -57,10 +57,10 @@ double mean_seconds(const std::vector<Sweep>& sweeps, const cuda::Tuning& tuning
 }
 
 cuda::Tuning best_table(std::vector<Sweep> sweeps) {
-  constexpr Index kAnySize = cuda::kTuning.back().most_edges;
+  constexpr Index kAnySize = cuda::kTuning.back().max_edges;
   std::ranges::sort(sweeps, {}, &Sweep::edges);
   const std::span<const Sweep> all(sweeps);
-  cuda::Tuning best{best_shape(all, cuda::kTuning.front().most_edges), best_shape(all, kAnySize)};
+  cuda::Tuning best{best_shape(all, cuda::kTuning.front().max_edges), best_shape(all, kAnySize)};
   for (std::size_t small = 1; small < all.size(); ++small) {
     const auto between =
         static_cast<Index>(std::sqrt(1.0 * all[small - 1].edges * all[small].edges));

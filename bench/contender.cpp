@@ -90,7 +90,7 @@ std::vector<Stage> staged(const Workload& workload, const GraphPlan& plan, const
 }
 
 /// An upper bound on what a contender holds.
-double most_bytes(Method method, const Workload& workload, bool backward) {
+double max_bytes(Method method, const Workload& workload, bool backward) {
   const Shape& shape = workload.shape;
   const double nodes = workload.graph.nodes();
   const double edges = workload.graph.edges();
@@ -129,7 +129,7 @@ void Arrays::poison_results(DeviceBackend& backend) const {
 
 Contender make_contender(Method method, const Workload& workload, const GraphPlan& plan,
                          bool backward) {
-  skip_unless_fits(most_bytes(method, workload, backward), workload.rig.backend().free_bytes());
+  skip_unless_fits(max_bytes(method, workload, backward), workload.rig.backend().free_bytes());
   Arrays arrays(workload, method == Method::cusparse, backward);
   std::vector<Stage> stages = method == Method::fused    ? fused(workload, plan, arrays)
                               : method == Method::staged ? staged(workload, plan, arrays)

@@ -3,7 +3,7 @@
 
 #include "bench/case.h"
 #include "bench/gpu.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 #include "kernels/cpu/backend.h"
 
 namespace cugat::bench {

@@ -1,6 +1,6 @@
 #include "bench/gpu.h"
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 #include "kernels/cuda/backend.h"
 
 namespace cugat::bench::gpu {

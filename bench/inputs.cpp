@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "bench/power_law.h"
-#include "host/backend/engine.h"
 #include "host/io/atomic_file.h"
-#include "host/support/limits.h"
+#include "kernels/base/engine.h"
+#include "kernels/base/limits.h"
 
 namespace cugat::bench {
 namespace {

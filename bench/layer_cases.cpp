@@ -5,7 +5,7 @@
 
 #include "bench/power_law.h"
 #include "bench/reference.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "bench/case.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::bench {
 namespace {

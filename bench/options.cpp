@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::bench {
 

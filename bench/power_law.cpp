@@ -10,8 +10,8 @@
 #include <thread>
 
 #include "host/data/random.h"
-#include "host/support/fail.h"
-#include "host/support/limits.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 #include "kernels/cpu/context.h"
 
 namespace cugat::bench {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 #include "kernels/cpu/half.h"
 
 namespace cugat::bench {

@@ -82,7 +82,7 @@ void Report::add_tuning(const cuda::Tuning& tuning, double speedup) {
              hardware_.at("device_name"), speedup);
   fmt::print(table_, "inline constexpr Tuning kTuning{{{{\n");
   for (const cuda::LaunchShape& shape : tuning) {
-    fmt::print(table_, "    {{{}, {}, {}, {}}},\n", shape.most_edges, shape.block_threads,
+    fmt::print(table_, "    {{{}, {}, {}, {}}},\n", shape.max_edges, shape.block_threads,
                shape.packed_edges, shape.chunk_edges);
   }
   fmt::print(table_, "}}}};\n");
@@ -127,7 +127,7 @@ void Report::print_json() const {
   if (tuning_) {
     record["tuning"]["speedup"] = tuning_->second;
     for (const cuda::LaunchShape& shape : tuning_->first) {
-      record["tuning"]["table"].push_back({{"most_edges", shape.most_edges},
+      record["tuning"]["table"].push_back({{"most_edges", shape.max_edges},
                                            {"block_threads", shape.block_threads},
                                            {"packed_edges", shape.packed_edges},
                                            {"chunk_edges", shape.chunk_edges}});

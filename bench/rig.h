@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "host/backend/engine.h"
+#include "kernels/base/engine.h"
 
 namespace cugat::bench {
 

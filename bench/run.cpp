@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <regex>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::bench {
 namespace {

@@ -4,8 +4,8 @@
 #include "bench/recorder.h"
 #include "bench/reference.h"
 #include "bench/training_cases.h"
-#include "host/support/fail.h"
 #include "host/train/session.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::bench {
 namespace {

@@ -1,8 +1,8 @@
 #include "bench/training_cases.h"
 
 #include "bench/reference.h"
-#include "host/support/fail.h"
 #include "host/train/session.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::bench {
 namespace {
@@ -102,9 +102,9 @@ void add_epochs(std::vector<Case>& cases, const Rig& rig, const Choice& choice) 
     const Variant variant{(bits & 2) != 0 ? Projection::cublas : Projection::sparse,
                           (bits & 4) != 0 ? Kernels::staged : Kernels::fused, (bits & 1) != 0,
                           (bits & 8) != 0};
-    const int most_departures = choice.selection == Selection::broad ? 1 : 0;
+    const int max_departures = choice.selection == Selection::broad ? 1 : 0;
     cases.push_back({text("epoch/", choice.input->name(), '/', variant.name(rig.on_gpu())),
-                     variant.departures() <= most_departures, choice.input->generated(),
+                     variant.departures() <= max_departures, choice.input->generated(),
                      [&rig, input = choice.input, variant] {
                        return prepare_epoch(rig, input->dataset(), variant);
                      }});

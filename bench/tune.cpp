@@ -5,7 +5,7 @@
 #include "bench/gpu.h"
 #include "bench/layer_cases.h"
 #include "bench/run.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::bench {
 namespace {

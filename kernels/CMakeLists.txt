@@ -2,8 +2,8 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_library(
   cugat_core STATIC
-  ../host/support/limits.cpp ../host/graph/check.cpp ../host/graph/convert.cpp
-  ../host/backend/checked_ops.cpp ../host/backend/plan.cpp
+  base/limits.cpp base/graph_check.cpp ../host/graph/convert.cpp
+  base/checked_ops.cpp base/plan.cpp
   cpu/backend.cpp cpu/context.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/graph_setup.cpp cpu/half.cpp
   cpu/plan.cpp)
 target_link_libraries(cugat_core PRIVATE OpenMP::OpenMP_CXX)

@@ -3,16 +3,14 @@ find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 # Everything but main and the CUDA back end, which the tests swap for the emulated one.
-add_library(cugat_cli STATIC
-  arguments.cpp console.cpp csv_output.cpp files.cpp info.cpp interrupt.cpp json_output.cpp
-  predict.cpp settings.cpp statistics.cpp train.cpp values.cpp wording.cpp
-  report/chart.cpp report/curves.cpp report/entropy.cpp report/html.cpp report/neighbourhood.cpp
-  report/outcomes.cpp report/report.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp report/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(cugat_cli STATIC ${sources})
 target_link_libraries(cugat_cli
   PUBLIC cugat_train
   PRIVATE cugat_io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # Parsing the flags takes no time, and optimising CLI11 takes a long time.
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(arguments.cpp data_flags.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(cugat-cli main.cpp)
 set_target_properties(cugat-cli PROPERTIES OUTPUT_NAME cugat)

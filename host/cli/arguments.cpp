@@ -1,94 +1,12 @@
 #include "host/cli/arguments.h"
 
-#include <CLI/CLI.hpp>
-#include <utility>
-
-#include "host/cli/values.h"
+#include "host/cli/flag_group.h"
 
 namespace cugat::cli {
 namespace {
 
-constexpr int kMostThreads = 1024;
-constexpr int kMostRuns = 100'000;
-
-/// Adds flags to a command, under one heading of its help.
-class Group {
- public:
-  Group(CLI::App& command, std::string heading) : command_(command), heading_(std::move(heading)) {}
-
-  template <class Target, class T>
-  CLI::Option* option(const std::string& flag, Target& target, const Value<T>& value,
-                      const std::string& help) const {
-    return add(flag, value.placeholder, help, [&target, flag, value](const std::string& word) {
-      const std::optional<T> read = value.read(word);
-      if (!read) throw UsageError(text(flag, " needs ", value.expected, ", not ", quote(word)));
-      const T& checked = *read;
-      target = checked;
-    });
-  }
-
-  void names(const std::string& flag, std::vector<std::string>& target,
-             const std::string& help) const {
-    add(flag, "NAME,...", help, [&target, flag](const std::string& word) {
-      const std::vector<std::string_view> pieces = split(word, ",");
-      if (pieces.empty() || word.starts_with("--")) {
-        throw UsageError(text(flag, " needs a name, not ", quote(word)));
-      }
-      target.insert(target.end(), pieces.begin(), pieces.end());
-    });
-  }
-
-  template <class Target>
-  void flag(const std::string& flag, Target& target, const std::string& help,
-            bool value = true) const {
-    const auto set = [&target, value](const CLI::results_t&) {
-      target = value;
-      return true;
-    };
-    command_.add_option(flag, set, help)
-        ->expected(0)
-        ->disable_flag_override()
-        ->trigger_on_parse()
-        ->group(heading_);
-  }
-
- private:
-  /// `take` sees each use of the flag in turn, so the last one holds.
-  CLI::Option* add(const std::string& flag, const std::string& placeholder, const std::string& help,
-                   const std::function<void(const std::string&)>& take) const {
-    const auto take_all = [take](const CLI::results_t& words) {
-      for (const std::string& word : words) take(word);
-      return true;
-    };
-    return command_.add_option(flag, take_all, help)
-        ->take_all()
-        ->option_text(placeholder)
-        ->group(heading_);
-  }
-
-  CLI::App& command_;
-  std::string heading_;
-};
-
-void add_data(CLI::App& command, DataFlags& data) {
-  command.add_option("DATA", data.source, "cora, citeseer, pubmed, synthetic, a file or a folder")
-      ->option_text(" ");
-  const Group group(command, "Data");
-  LoadOptions& load = data.load;
-  group.option("--nodes", load.nodes_file, input_file("FILE"), "Node table, for DATA/nodes.csv");
-  group.option("--edges", load.edges_file, input_file("FILE"),
-               "Edge table or list, for DATA/edges.csv");
-  group.option("--id-column", load.id_column, name("NAME"), "Column of node ids [id]");
-  group.names("--label-column", load.label_columns, "Columns to predict [label]");
-  group.option("--split-column", load.split_column, name("NAME"), "Column of train, val, test");
-  group.option("--graph-column", load.graph_column, name("NAME"), "Column of each node's graph");
-  group.option("--source-column", load.source_column, name("NAME"), "Edges' start [source]");
-  group.option("--target-column", load.target_column, name("NAME"), "Edges' end [target]");
-  group.names("--ignore-column", load.ignored_columns, "Columns that are not features");
-  group.option("--task", load.task, choice<Task>(), "What the labels mean [inferred]");
-  group.option("--split-index", load.split_index, whole_number(0), "Which of a file's splits [0]");
-  group.option("--split-seed", load.split_seed, seed_number(), "Seeds a split that is made [0]");
-}
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxRuns = 100'000;
 
 void add_preprocessing(CLI::App& command, PreprocessingFlags& flags, const std::string& heading) {
   const Group group(command, heading);
@@ -101,7 +19,7 @@ void add_preprocessing(CLI::App& command, PreprocessingFlags& flags, const std::
 Group add_execution(CLI::App& command, ExecutionFlags& flags) {
   Group group(command, "Execution");
   group.option("--device", flags.device, choice<Device>(), "Where to compute [auto]");
-  group.option("--threads", flags.threads, whole_number(1, kMostThreads), "CPU threads [all]");
+  group.option("--threads", flags.threads, whole_number(1, kMaxThreads), "CPU threads [all]");
   group.option("--projection", flags.projection, choice<Projection>(), "Of the features [auto]");
   group.option("--kernels", flags.kernels, choice<Kernels>(), "Attention kernels [fused]");
   group.flag("--tf32", flags.tf32, "Let cuBLAS round its inputs to TF32");
@@ -148,7 +66,7 @@ void add_train(CLI::App& command, TrainCommand& train) {
 
   const Group group(command, "Training");
   group.option("--seed", train.seed, seed_number(), "Seeds the weights and dropout [0]");
-  group.option("--runs", train.runs, whole_number(1, kMostRuns), "Train N consecutive seeds [1]");
+  group.option("--runs", train.runs, whole_number(1, kMaxRuns), "Train N consecutive seeds [1]");
   group.option("--init", train.init, input_file("MODEL"), "Start from this model");
   group.option("--resume", train.resume, input_file("FILE"), "Continue from this checkpoint");
 

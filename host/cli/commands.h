@@ -1,7 +1,5 @@
 #pragma once
 
-#include <iostream>
-
 #include "host/cli/console.h"
 #include "host/cli/flags.h"
 
@@ -10,6 +8,6 @@ namespace cugat::cli {
 void run(const TrainCommand& command, Console& console);
 void run(const PredictCommand& command, Console& console);
 void run(const InfoCommand& command, Console& console);
-inline void run(const TextCommand& command, Console& /*console*/) { std::cout << command.text; }
+inline void run(const TextCommand& command, Console& console) { console.print(command.text); }
 
 }  // namespace cugat::cli

@@ -8,6 +8,7 @@
 #include <iostream>
 #include <utility>
 
+#include "host/cli/interrupt.h"
 #include "host/cli/wording.h"
 
 namespace cugat::cli {
@@ -38,6 +39,11 @@ Console::Console() : terminal_(is_terminal()) {}
 void Console::result(std::string_view topic, std::string_view line) {
   end_progress();
   (diverted_ ? std::cerr : std::cout) << labelled(topic, line);
+}
+
+void Console::print(std::string_view text) {
+  end_progress();
+  std::cout << text;
 }
 
 void Console::say(std::string_view topic, std::string_view line) {
@@ -85,6 +91,13 @@ void Console::download(const std::string& file, std::int64_t received, std::int6
 
 void Console::end_progress() {
   if (std::exchange(progress_shown_, false)) std::cerr << kClearLine;
+}
+
+void Console::begin_training() { catch_interrupts(); }
+
+bool Console::epoch(const Progress& /*state*/, std::string_view line) {
+  progress(line);
+  return caught_signal() == 0;
 }
 
 }  // namespace cugat::cli

@@ -7,16 +7,18 @@
 #include <string_view>
 #include <vector>
 
-#include "cugat/model.h"
+#include "cugat/trainer.h"
 
 namespace cugat::cli {
 
-/// Everything it prints passes through `printable`.
+/// Every line for people passes through `printable`.
 class Console {
  public:
   Console();
 
   void result(std::string_view topic, std::string_view line);
+  /// Writes `text` to standard output as it is.
+  void print(std::string_view text);
   /// Leaves standard output to a file that is written there.
   void divert_results() { diverted_ = true; }
 
@@ -29,6 +31,11 @@ class Console {
   void progress(std::string_view line);
   void download(const std::string& file, std::int64_t received, std::int64_t total);
   void end_progress();
+
+  /// From here on Ctrl-C asks the training to stop, and no longer ends the process.
+  void begin_training();
+  /// Shows `line` as progress. Returns whether to go on training.
+  bool epoch(const Progress& state, std::string_view line);
 
  private:
   using Clock = std::chrono::steady_clock;

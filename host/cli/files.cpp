@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "host/io/atomic_file.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 namespace {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cugat/model.h"
+#include "host/cli/data_flags.h"
 
 namespace cugat::cli {
 
@@ -16,11 +17,6 @@ template <class T>
 void override_with(T& setting, const std::optional<T>& flag) {
   if (flag) setting = *flag;
 }
-
-struct DataFlags {
-  std::string source;
-  LoadOptions load;
-};
 
 struct PreprocessingFlags {
   std::optional<bool> directed;

@@ -2,23 +2,24 @@
 
 #include "host/cli/commands.h"
 #include "host/cli/json_output.h"
+#include "host/cli/loading.h"
 #include "host/cli/settings.h"
 #include "host/cli/statistics.h"
 #include "host/cli/wording.h"
 #include "host/io/strings.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 namespace {
 
-constexpr Index kMostClassesListed = 20;
+constexpr Index kMaxClassesListed = 20;
 
 void print_labels(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
   if (dataset.outputs() == 0) return console.result("task", "none: there are no labels");
   console.result("task", text(name_of(dataset.task), ", with ",
                               counted(statistics.labelled, "labelled node")));
   console.result(dataset.task == Task::classes ? "classes" : "outputs", text(dataset.outputs()));
-  const Index listed = std::min(dataset.outputs(), kMostClassesListed);
+  const Index listed = std::min(dataset.outputs(), kMaxClassesListed);
   for (Index output = 0; output < listed; ++output) {
     std::string line = quote(dataset.class_names[output]);
     if (dataset.task != Task::regression) {
@@ -49,6 +50,29 @@ void print_summary(const Dataset& dataset, const DataStatistics& statistics, Con
   console.result("", text("longest row ", statistics.longest_row));
 }
 
+Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
+  Json object;
+  object["data"] = dataset.name;
+  object["nodes"] = dataset.nodes();
+  object["graphs"] = statistics.graphs;
+  object["features"] = dataset.features.columns;
+  object["nonzeros"] = statistics.nonzeros;
+  object["task"] = dataset.outputs() > 0 ? Json(name_of(dataset.task)) : Json();
+  object["labelled"] = statistics.labelled;
+  object["class_names"] = dataset.class_names;
+  object["class_sizes"] = statistics.class_sizes;
+  object["split"]["train"] = statistics.split.train;
+  object["split"]["val"] = statistics.split.validation;
+  object["split"]["test"] = statistics.split.test;
+  add_preprocessing(object, statistics.preprocessing);
+  object["edges_given"] = dataset.edges.sources.size();
+  object["edges"] = statistics.edges_with_loops - dataset.nodes();
+  object["edges_with_loops"] = statistics.edges_with_loops;
+  object["longest_row"] = statistics.longest_row;
+  object["notes"] = dataset.notes;
+  return object;
+}
+
 }  // namespace
 
 void run(const InfoCommand& command, Console& console) {
@@ -57,7 +81,7 @@ void run(const InfoCommand& command, Console& console) {
   apply(command.preprocessing, preprocessing);
   const DataStatistics statistics = measure(dataset, preprocessing);
   console.notes(dataset.notes);
-  if (command.json) return print_json(dataset, statistics);
+  if (command.json) return print(info_json(dataset, statistics), console);
   print_summary(dataset, statistics, console);
 }
 

@@ -2,24 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <iostream>
-#include <nlohmann/json.hpp>
-
 #include "host/cli/wording.h"
 #include "host/io/strings.h"
 
 namespace cugat::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 /// 0.005 for 0.005F, not 0.004999999888241291. It reads back as the same float.
 double shortest(float value) { return parse_number(fmt::format("{}", value)).value_or(value); }
-
-void print(const Json& object) {
-  constexpr bool kOnlyAscii = true;  // Users' text cannot then steer a terminal.
-  std::cout << object.dump(-1, ' ', kOnlyAscii, Json::error_handler_t::replace) << '\n';
-}
 
 Json start_result(const Dataset& dataset, Task task, const DeviceInfo& device) {
   Json object;
@@ -38,12 +28,6 @@ void add_metrics(Json& object, const std::string& split, const std::optional<Met
   object[split + "_loss"] = metrics ? Json(metrics->loss) : Json();
   if (metrics && metrics->roc_auc) object[split + "_roc_auc"] = *metrics->roc_auc;
   if (metrics && metrics->rmse) object[split + "_rmse"] = *metrics->rmse;
-}
-
-void add_preprocessing(Json& object, const Preprocessing& preprocessing) {
-  object["directed"] = preprocessing.directed;
-  object["hops"] = preprocessing.hops == kAllHops ? Json("all") : Json(preprocessing.hops);
-  object["normalize"] = name_of(preprocessing.normalization);
 }
 
 Json recipe_object(const Recipe& recipe) {
@@ -84,7 +68,18 @@ Json run_object(const Run& run) {
 
 }  // namespace
 
-void print_json(const Dataset& dataset, const Recipe& recipe, const TrainResult& result) {
+void print(const Json& object, Console& console) {
+  constexpr bool kOnlyAscii = true;  // Users' text cannot then steer a terminal.
+  console.print(object.dump(-1, ' ', kOnlyAscii, Json::error_handler_t::replace) + '\n');
+}
+
+void add_preprocessing(Json& object, const Preprocessing& preprocessing) {
+  object["directed"] = preprocessing.directed;
+  object["hops"] = preprocessing.hops == kAllHops ? Json("all") : Json(preprocessing.hops);
+  object["normalize"] = name_of(preprocessing.normalization);
+}
+
+Json to_json(const Dataset& dataset, const Recipe& recipe, const TrainResult& result) {
   Json object = start_result(dataset, dataset.task, result.device);
   const std::optional<Spread> spread = test_spread(result.runs);
   object["test_metric_mean"] = spread ? Json(spread->mean) : Json();
@@ -97,40 +92,17 @@ void print_json(const Dataset& dataset, const Recipe& recipe, const TrainResult&
   object["best_run"] = result.best_run;
   Json& runs = object["runs"] = Json::array();
   for (const Run& run : result.runs) runs.push_back(run_object(run));
-  print(object);
+  return object;
 }
 
-void print_json(const Dataset& dataset, Task task, const Prediction& prediction) {
+Json to_json(const Dataset& dataset, Task task, const Prediction& prediction) {
   Json object = start_result(dataset, task, prediction.device);
   object["nodes"] = dataset.nodes();
   add_metrics(object, "train", prediction.train);
   add_metrics(object, "val", prediction.validation);
   add_metrics(object, "test", prediction.test);
   object["notes"] = dataset.notes;
-  print(object);
-}
-
-void print_json(const Dataset& dataset, const DataStatistics& statistics) {
-  Json object;
-  object["data"] = dataset.name;
-  object["nodes"] = dataset.nodes();
-  object["graphs"] = statistics.graphs;
-  object["features"] = dataset.features.columns;
-  object["nonzeros"] = statistics.nonzeros;
-  object["task"] = dataset.outputs() > 0 ? Json(name_of(dataset.task)) : Json();
-  object["labelled"] = statistics.labelled;
-  object["class_names"] = dataset.class_names;
-  object["class_sizes"] = statistics.class_sizes;
-  object["split"]["train"] = statistics.split.train;
-  object["split"]["val"] = statistics.split.validation;
-  object["split"]["test"] = statistics.split.test;
-  add_preprocessing(object, statistics.preprocessing);
-  object["edges_given"] = dataset.edges.sources.size();
-  object["edges"] = statistics.edges_with_loops - dataset.nodes();
-  object["edges_with_loops"] = statistics.edges_with_loops;
-  object["longest_row"] = statistics.longest_row;
-  object["notes"] = dataset.notes;
-  print(object);
+  return object;
 }
 
 }  // namespace cugat::cli

@@ -1,13 +1,19 @@
 // What --json prints: one object, on one line. docs/cli.md lists the keys.
 #pragma once
 
+#include <nlohmann/json.hpp>
+
 #include "cugat/trainer.h"
-#include "host/cli/statistics.h"
+#include "host/cli/console.h"
 
 namespace cugat::cli {
 
-void print_json(const Dataset& dataset, const Recipe& recipe, const TrainResult& result);
-void print_json(const Dataset& dataset, Task task, const Prediction& prediction);
-void print_json(const Dataset& dataset, const DataStatistics& statistics);
+using Json = nlohmann::ordered_json;
+
+void print(const Json& object, Console& console);
+void add_preprocessing(Json& object, const Preprocessing& preprocessing);
+
+Json to_json(const Dataset& dataset, const Recipe& recipe, const TrainResult& result);
+Json to_json(const Dataset& dataset, Task task, const Prediction& prediction);
 
 }  // namespace cugat::cli

@@ -2,13 +2,14 @@
 #include "host/cli/csv_output.h"
 #include "host/cli/files.h"
 #include "host/cli/json_output.h"
+#include "host/cli/loading.h"
 #include "host/cli/report/report.h"
 #include "host/cli/settings.h"
 #include "host/cli/wording.h"
 #include "host/io/atomic_file.h"
 #include "host/io/npy.h"
 #include "host/io/strings.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 namespace {
@@ -73,7 +74,7 @@ void run(const PredictCommand& command, Console& console) {
   console.say("model", describe_architecture(recipe_of(model)));
   console.device(prediction.device);
   write_outputs(command, {dataset, model, prediction, nullptr, report_node}, console);
-  if (command.json) return print_json(dataset, model.task, prediction);
+  if (command.json) return print(to_json(dataset, model.task, prediction), console);
   if (std::ranges::all_of(outputs, [](const NamedFile& file) { return file.path.empty(); })) {
     console.say("note", "--output FILE.csv keeps the predictions");
   }

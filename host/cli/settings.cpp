@@ -1,17 +1,13 @@
 #include "host/cli/settings.h"
 
-#include <functional>
 #include <utility>
 
 #include "host/cli/arguments.h"
 #include "host/cli/wording.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 namespace {
-
-/// A bare state_dict holds weights alone; a file that cugat saved also says how to use them.
-bool remembers_settings(const Model& model) { return !model.class_names.empty(); }
 
 /// If only one of --hidden and --heads is given, the other follows it to the new depth.
 void apply_layers(const RecipeFlags& flags, Recipe& recipe) {
@@ -91,22 +87,6 @@ void apply(const ExecutionFlags& flags, Execution& execution) {
   override_with(execution.kernels, flags.kernels);
   override_with(execution.tf32, flags.tf32);
   override_with(execution.threads, flags.threads);
-}
-
-Dataset load_data(const DataFlags& flags, Model* model, Console& console) {
-  LoadOptions options = flags.load;
-  if (model != nullptr && remembers_settings(*model)) {
-    if (options.task && options.task != model->task) {
-      fail("the model has --task ", name_of(model->task), ", which conflicts with --task ",
-           name_of(*options.task));
-    }
-    options.task = model->task;
-  }
-  options.on_download = std::bind_front(&Console::download, &console);
-  Dataset dataset = load_dataset(flags.source, options);
-  console.end_progress();
-  if (model != nullptr) model->task = options.task.value_or(dataset.task);
-  return dataset;
 }
 
 Recipe recipe_of(const Model& model, Recipe recipe) {

@@ -2,17 +2,12 @@
 #pragma once
 
 #include "cugat/trainer.h"
-#include "host/cli/console.h"
 #include "host/cli/flags.h"
 
 namespace cugat::cli {
 
 void apply(const PreprocessingFlags& flags, Preprocessing& preprocessing);
 void apply(const ExecutionFlags& flags, Execution& execution);
-
-/// Loads the data, with a progress bar if it is downloaded. `model`, if there is one, and the data
-/// end with the same task: the model's if its file has one, else the data's.
-Dataset load_data(const DataFlags& flags, Model* model, Console& console);
 
 /// `recipe`, with the model's architecture and preprocessing.
 Recipe recipe_of(const Model& model, Recipe recipe = {});

@@ -2,15 +2,15 @@
 
 #include "host/cli/commands.h"
 #include "host/cli/files.h"
-#include "host/cli/interrupt.h"
 #include "host/cli/json_output.h"
+#include "host/cli/loading.h"
 #include "host/cli/report/report.h"
 #include "host/cli/settings.h"
 #include "host/cli/statistics.h"
 #include "host/cli/wording.h"
 #include "host/io/atomic_file.h"
 #include "host/io/strings.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 namespace {
@@ -105,13 +105,12 @@ void run(const TrainCommand& command, Console& console) {
 
   TrainOptions options = train_options(command, dataset, std::move(initial));
   options.on_start = [&](const DeviceInfo& device) {
-    catch_interrupts();
+    console.begin_training();
     introduce(command, dataset, options.recipe, console);
     console.device(device);
   };
   options.on_progress = [&](const Progress& progress) {
-    console.progress(describe_progress(progress, dataset.task, options.runs));
-    return caught_signal() == 0;
+    return console.epoch(progress, describe_progress(progress, dataset.task, options.runs));
   };
   TrainResult result = train(dataset, options);
   if (is_emulated(result.device)) {
@@ -122,7 +121,7 @@ void run(const TrainCommand& command, Console& console) {
   if (result.interrupted) console.say("note", "interrupted; keeping the best model so far");
   save(command, result, console);
   if (command.json) {
-    print_json(dataset, options.recipe, result);
+    print(to_json(dataset, options.recipe, result), console);
   } else {
     print_summary(result, dataset.task, console);
   }

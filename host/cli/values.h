@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "host/model/names.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 

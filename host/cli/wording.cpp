@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "host/io/strings.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 namespace {

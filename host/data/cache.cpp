@@ -7,7 +7,7 @@
 #include "host/io/atomic_file.h"
 #include "host/io/download.h"
 #include "host/io/input_file.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "host/data/labels.h"
 #include "host/data/random.h"
-#include "host/graph/check.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/graph_check.h"
 
 namespace cugat {
 namespace {

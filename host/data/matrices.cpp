@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "host/graph/check.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/graph_check.h"
 
 namespace cugat {
 

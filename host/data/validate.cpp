@@ -3,10 +3,10 @@
 #include <span>
 
 #include "cugat/dataset.h"
-#include "host/graph/check.h"
 #include "host/io/context.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
+#include "kernels/base/graph_check.h"
 
 namespace cugat {
 namespace {

@@ -1,8 +1,8 @@
 #include <numeric>
 
 #include "cugat/graph.h"
-#include "host/graph/check.h"
-#include "host/support/limits.h"
+#include "kernels/base/graph_check.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <system_error>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 namespace {

@@ -3,7 +3,7 @@
 #include <new>
 #include <string>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 

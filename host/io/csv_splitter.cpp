@@ -2,7 +2,7 @@
 
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 

@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "host/io/limits.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 namespace {

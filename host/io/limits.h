@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "host/support/limits.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 

@@ -1,7 +1,7 @@
 #include "host/io/number_reader.h"
 
 #include "host/io/strings.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 

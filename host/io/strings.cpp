@@ -8,7 +8,7 @@
 #include <cmath>
 #include <iterator>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 

@@ -117,12 +117,12 @@ bool Table::find_header(const std::function<bool(const Names&)>& test) {
   // Blanks come last, or the words of a title could pass for a header.
   for (const std::string_view delimiters : {kDelimiters, std::string_view(" ")}) {
     for (std::size_t line = 0; line < opening_.size(); ++line) {
-      std::size_t most_cells = 0;
+      std::size_t max_cells = 0;
       char best = 0;
       for (const char delimiter : delimiters) {
         const Names cells = split_alone(uncommented(opening_[line]), delimiter);
-        if (cells.size() <= most_cells || !test(cells)) continue;
-        most_cells = cells.size();
+        if (cells.size() <= max_cells || !test(cells)) continue;
+        max_cells = cells.size();
         best = delimiter;
       }
       if (best == 0 || !stands_as_header(opening_, line, best)) continue;

@@ -12,7 +12,7 @@
 
 #include "host/io/csv_splitter.h"
 #include "host/io/input_file.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 

@@ -4,7 +4,7 @@
 #include "host/model/matching.h"
 #include "host/model/neighbourhood.h"
 #include "host/model/parameters.h"
-#include "host/support/limits.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 

@@ -6,15 +6,15 @@
 
 #include "host/io/strings.h"
 #include "host/model/matching.h"
-#include "host/support/fail.h"
-#include "host/support/limits.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {
 
 /// Up to this share of non-zero features, gathering rows of weights does less work than a GEMM
 /// saves by its regularity. Pubmed has 10%.
-constexpr double kMostSparseShare = 0.125;
+constexpr double kMaxSparseShare = 0.125;
 
 /// Calls visit(column, value) for each non-zero feature of a node.
 template <class Visit>
@@ -37,7 +37,7 @@ std::int64_t count_non_zero(const Features& features) {
 
 bool mostly_zero(const Dataset& dataset) {
   return static_cast<double>(count_non_zero(dataset.features)) <=
-         kMostSparseShare * dataset.nodes() * dataset.features.columns;
+         kMaxSparseShare * dataset.nodes() * dataset.features.columns;
 }
 
 /// The model's input for each of the data's columns.

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/backend/device_backend.h"
 #include "host/io/context.h"
-#include "kernels/common/dropout.h"
+#include "kernels/base/device_backend.h"
+#include "kernels/base/dropout.h"
 
 namespace cugat {
 namespace {
@@ -30,8 +30,8 @@ std::int64_t elements(const TensorShape& shape) {
 }
 
 void check_sizes(const std::vector<Layer>& layers) {
-  if (layers.empty() || layers.size() > kMostLayers) {
-    fail("a model has from 1 to ", kMostLayers, " layers, not ", layers.size());
+  if (layers.empty() || layers.size() > kMaxLayers) {
+    fail("a model has from 1 to ", kMaxLayers, " layers, not ", layers.size());
   }
   for (std::size_t index = 0; index < layers.size(); ++index) {
     const Layer& layer = layers[index];

@@ -8,7 +8,7 @@
 
 namespace cugat {
 
-inline constexpr std::size_t kMostLayers = 256;
+inline constexpr std::size_t kMaxLayers = 256;
 
 using TensorShape = std::vector<std::int64_t>;
 

@@ -7,7 +7,7 @@
 
 #include "cugat/model.h"
 #include "host/io/strings.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 

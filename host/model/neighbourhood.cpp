@@ -5,8 +5,8 @@
 #include <limits>
 #include <map>
 
-#include "host/support/fail.h"
-#include "host/support/limits.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {

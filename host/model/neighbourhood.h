@@ -1,8 +1,8 @@
 // The edges that a model attends over: one hop, several, or every pair of nodes.
 #pragma once
 
-#include "host/backend/engine.h"
 #include "host/model/reach.h"
+#include "kernels/base/engine.h"
 
 namespace cugat {
 

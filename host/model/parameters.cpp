@@ -1,8 +1,8 @@
 #include "host/model/parameters.h"
 
-#include "host/backend/device_backend.h"
 #include "host/model/layers.h"
-#include "kernels/common/arena.h"
+#include "kernels/base/arena.h"
+#include "kernels/base/device_backend.h"
 
 namespace cugat {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cugat/model.h"
-#include "kernels/common/model_ops.h"
+#include "kernels/base/model_ops.h"
 
 namespace cugat {
 

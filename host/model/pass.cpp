@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "host/model/layers.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 
 std::uint32_t dropout_site(Index batch, std::size_t layer, DropoutSite site) {
-  return static_cast<std::uint32_t>((batch * kMostLayers + layer) * 3) +
+  return static_cast<std::uint32_t>((batch * kMaxLayers + layer) * 3) +
          static_cast<std::uint32_t>(site);
 }
 

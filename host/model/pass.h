@@ -7,7 +7,7 @@
 
 #include "host/model/batch.h"
 #include "host/model/parameters.h"
-#include "kernels/common/arena.h"
+#include "kernels/base/arena.h"
 
 namespace cugat {
 

@@ -1,8 +1,8 @@
 #include "host/model/layers.h"
 #include "host/model/neighbourhood.h"
 #include "host/model/pass.h"
-#include "host/support/fail.h"
-#include "host/support/limits.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {

@@ -5,15 +5,15 @@
 #include "host/model/features.h"
 #include "host/model/layers.h"
 #include "host/model/reach.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 namespace {
 
 void check(const Preprocessing& preprocessing, Index inputs) {
   const int hops = preprocessing.hops;
-  if (hops != kAllHops && (hops < 1 || hops > kMostHops)) {
-    fail("the number of hops must be from 1 to ", kMostHops, ", or all, not ", hops);
+  if (hops != kAllHops && (hops < 1 || hops > kMaxHops)) {
+    fail("the number of hops must be from 1 to ", kMaxHops, ", or all, not ", hops);
   }
   if (preprocessing.mean.empty() && preprocessing.deviation.empty()) return;
   if (std::ssize(preprocessing.mean) != inputs || std::ssize(preprocessing.deviation) != inputs ||

@@ -1,8 +1,8 @@
 // A model's view of a data set, in host memory, and the device that is to work on it.
 #pragma once
 
-#include "host/backend/engine.h"
 #include "host/model/truth.h"
+#include "kernels/base/engine.h"
 
 namespace cugat {
 

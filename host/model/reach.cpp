@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "host/model/matching.h"
-#include "kernels/common/portable.h"
+#include "kernels/base/portable.h"
 
 namespace cugat {
 namespace {

@@ -9,7 +9,7 @@
 
 namespace cugat {
 
-inline constexpr int kMostHops = 100;
+inline constexpr int kMaxHops = 100;
 
 /// Some of a data set's nodes, numbered from 0, and the edges among them.
 struct Part {

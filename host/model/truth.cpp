@@ -5,7 +5,7 @@
 
 #include "host/model/matching.h"
 #include "host/model/names.h"
-#include "kernels/common/loss.h"
+#include "kernels/base/loss.h"
 
 namespace cugat {
 namespace {

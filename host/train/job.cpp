@@ -2,19 +2,19 @@
 
 #include "host/model/layers.h"
 #include "host/model/matching.h"
-#include "host/support/fail.h"
-#include "host/support/limits.h"
 #include "host/train/recipe.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {
 
 /// Past this many edges or inputs, validation and testing use the training's copy of the graph.
 /// They then skip no rows, but in a graph of that size they reach nearly all.
-constexpr std::size_t kMostCopied = 1 << 22;
+constexpr std::size_t kMaxCopied = 1 << 22;
 
 /// A step's share of the dropout sites and of the epoch's CUDA graph.
-constexpr std::size_t kMostBatches = 100'000;
+constexpr std::size_t kMaxBatches = 100'000;
 
 Model blueprint(const Dataset& dataset, const TrainOptions& options) {
   check(options);
@@ -83,8 +83,8 @@ void Job::build_batches() {
   if (options.recipe.batch_graphs > 0 && !dataset.graph_ids.empty()) {
     parts = training_parts(dataset, options.recipe.batch_graphs);
   }
-  if (parts.size() > kMostBatches) {
-    fail("an epoch may have ", kMostBatches, " batches, not ", parts.size(),
+  if (parts.size() > kMaxBatches) {
+    fail("an epoch may have ", kMaxBatches, " batches, not ", parts.size(),
          "; put more graphs in each");
   }
   const bool one_batch = parts.size() <= 1;
@@ -92,8 +92,8 @@ void Job::build_batches() {
     parts.clear();
     parts.push_back(whole(dataset));
   }
-  const bool large = dataset.edges.sources.size() > kMostCopied ||
-                     problem.inputs.values.size() > 4 * kMostCopied ||
+  const bool large = dataset.edges.sources.size() > kMaxCopied ||
+                     problem.inputs.values.size() > 4 * kMaxCopied ||
                      problem.model.preprocessing.hops > 1;
   const bool share = one_batch && (options.all_rows || (large && dataset.graph_ids.empty()));
   const bool trim = !options.all_rows && !share;

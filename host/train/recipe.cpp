@@ -6,14 +6,14 @@
 #include "host/io/strings.h"
 #include "host/model/features.h"
 #include "host/model/layers.h"
-#include "host/support/fail.h"
-#include "host/support/limits.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {
 
-constexpr int kMostEpochs = 10'000'000;
-constexpr int kMostRuns = 100'000;
+constexpr int kMaxEpochs = 10'000'000;
+constexpr int kMaxRuns = 100'000;
 
 void check_count(const char* name, int value, int least,
                  int most = std::numeric_limits<int>::max()) {
@@ -75,7 +75,7 @@ Recipe default_recipe(const Dataset& dataset, Attention attention) {
 
 void check(const TrainOptions& options) {
   const Recipe& recipe = options.recipe;
-  check_count("the number of epochs", recipe.epochs, 0, kMostEpochs);
+  check_count("the number of epochs", recipe.epochs, 0, kMaxEpochs);
   check_count("the patience", recipe.patience, 1);
   check_count("the number of graphs in a batch", recipe.batch_graphs, 0);
   check_size("the learning rate", recipe.learning_rate);
@@ -83,7 +83,7 @@ void check(const TrainOptions& options) {
   check_rate("the input dropout", recipe.input_dropout);
   check_rate("the attention dropout", recipe.attention_dropout);
   check_rate("the feature dropout", recipe.feature_dropout);
-  check_count("the number of runs", options.runs, 1, kMostRuns);
+  check_count("the number of runs", options.runs, 1, kMaxRuns);
   check_count("the polling interval", options.poll_interval, 1);
   check_size("the time between checkpoints", options.checkpoint_seconds);
   if (options.runs > 1 && !(options.checkpoint.empty() && options.resume.empty())) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/support/limits.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {

@@ -9,17 +9,17 @@
 #include <mutex>
 
 #include "host/io/atomic_file.h"
-#include "host/support/fail.h"
 #include "host/train/checkpoint.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int kMostStreams = 16;
+constexpr int kMaxStreams = 16;
 /// Slow epochs are looked at sooner than the polling interval says, so that Ctrl-C is prompt.
-constexpr double kMostSecondsBetweenLooks = 0.1;
+constexpr double kMaxSecondsBetweenLooks = 0.1;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -70,7 +70,7 @@ class Trainer {
     const int threads = asked != 0 ? asked : omp_get_max_threads();
     // Runs beyond the first may take half of the free memory.
     const std::size_t fit = job_.engine->backend().free_bytes() / 2 / Session::bytes(job_);
-    const int count = std::min({options_.runs, on_cpu() ? threads : kMostStreams,
+    const int count = std::min({options_.runs, on_cpu() ? threads : kMaxStreams,
                                 static_cast<int>(std::clamp<std::size_t>(fit, 1, 1024))});
     std::vector<Worker> workers(count);
     for (Worker& worker : workers) {
@@ -130,7 +130,7 @@ class Trainer {
     // The run cannot stop sooner than this, so no epoch is spent in vain.
     const int certain = std::min({options_.poll_interval, options_.recipe.epochs - state.epoch,
                                   options_.recipe.patience - state.waited});
-    const double prompt = done > 0 ? kMostSecondsBetweenLooks / seconds_per_epoch : 1.0;
+    const double prompt = done > 0 ? kMaxSecondsBetweenLooks / seconds_per_epoch : 1.0;
     session.enqueue_epochs(static_cast<int>(std::clamp<double>(prompt, 1, certain)));
   }
 

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "host/support/fail.h"
-#include "host/support/limits.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 #include "kernels/cpu/half.h"
 #include "kernels/cpu/workspace.h"
 
@@ -16,7 +16,7 @@ namespace cugat {
 namespace cpu {
 namespace {
 
-constexpr int kMostThreads = 1024;
+constexpr int kMaxThreads = 1024;
 
 class HostMemory final : public std::pmr::memory_resource {
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {
@@ -92,8 +92,8 @@ CpuBackend::CpuBackend(const CpuOptions& options)
     : DeviceBackend(options.memory ? options.memory : host_memory()),
       threads_(options.threads == 0 ? omp_get_max_threads() : options.threads),
       instruction_set_(choose_instruction_set()) {
-  if (options.threads < 0 || options.threads > kMostThreads) {
-    fail("the number of threads must be from 0 to ", kMostThreads, ", not ", options.threads);
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    fail("the number of threads must be from 0 to ", kMaxThreads, ", not ", options.threads);
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "kernels/common/model_ops.h"
+#include "kernels/base/model_ops.h"
 
 namespace cugat::cpu {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cpu {
 

@@ -1,4 +1,4 @@
-#include "host/backend/engine.h"
+#include "kernels/base/engine.h"
 
 #include <algorithm>
 
@@ -24,11 +24,11 @@ class CpuEngine final : public Engine {
   }
 
   std::size_t workspace_bytes(Index rows, Index inputs, Index columns) const override {
-    const std::int64_t slabs = std::min(kMostSlabs, ceil_div(rows, slab_rows(0)));
+    const std::int64_t slabs = std::min(kMaxSlabs, ceil_div(rows, slab_rows(0)));
     const std::int64_t weights = std::int64_t{inputs} * columns;
     const std::int64_t floats = std::max(
-        {slabs * kScoreSums * columns, std::min(slabs * weights, kMostPartialProducts), weights});
-    return std::max(floats * sizeof(float), kMostSlabs * sizeof(LossTotals));
+        {slabs * kScoreSums * columns, std::min(slabs * weights, kMaxPartialProducts), weights});
+    return std::max(floats * sizeof(float), kMaxSlabs * sizeof(LossTotals));
   }
 
   void enqueue(const ModelOp& op, std::byte* workspace) override {

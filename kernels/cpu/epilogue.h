@@ -1,7 +1,7 @@
 // Bias, residual, activation and dropout on one strip, forward and backward.
 #pragma once
 
-#include "kernels/common/graph_ops.h"
+#include "kernels/base/graph_ops.h"
 #include "kernels/cpu/strip.h"
 
 namespace cugat::cpu::CUGAT_ISA {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/support/limits.h"
+#include "kernels/base/limits.h"
 
 namespace cugat::cpu {
 namespace {

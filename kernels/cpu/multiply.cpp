@@ -50,9 +50,9 @@ CUGAT_PORTABLE void multiply_block(const Multiply op, Range rows, Range depth) {
 }
 
 /// A weight's gradient: few results, each summed over every node.
-void multiply_deep(const Context& context, const Multiply& op, Index most_slabs) {
+void multiply_deep(const Context& context, const Multiply& op, Index max_slabs) {
   const std::int64_t results = std::int64_t{op.rows} * op.columns;
-  const Index grain = slab_rows(op.depth, most_slabs);
+  const Index grain = slab_rows(op.depth, max_slabs);
   auto* partials = reinterpret_cast<float*>(context.workspace);
   for_each_range(context, op.depth, grain, [&](Index begin, Index end) {
     Multiply slab = op;
@@ -85,7 +85,7 @@ const float* untranspose_right(const Context& context, const Multiply& op) {
 
 void run(const Context& context, const Multiply& op) {
   const auto slabs = static_cast<Index>(
-      smaller<std::int64_t>(kMostSlabs, kMostPartialProducts / op.rows / op.columns));
+      smaller<std::int64_t>(kMaxSlabs, kMaxPartialProducts / op.rows / op.columns));
   if (op.transpose_left && !op.transpose_right && !op.accumulate && slabs >= 32) {
     return multiply_deep(context, op, slabs);
   }

@@ -9,8 +9,8 @@ namespace {
 
 /// Starting and finishing a row costs about as much as this many edges.
 constexpr std::int64_t kRowCost = 6;
-constexpr std::int64_t kLeastTaskCost = 512;
-constexpr std::int64_t kMostTasks = 4096;
+constexpr std::int64_t kMinTaskCost = 512;
+constexpr std::int64_t kMaxTasks = 4096;
 
 }  // namespace
 
@@ -54,7 +54,7 @@ Work CpuBackend::divide(const Adjacency& adjacency, Index rows, Index columns) {
 
   // A multiple of the threads, so that a static schedule is even. No sum crosses rows, so this does
   // not change results.
-  const std::int64_t wanted = std::clamp<std::int64_t>(total / kLeastTaskCost, 1, kMostTasks);
+  const std::int64_t wanted = std::clamp<std::int64_t>(total / kMinTaskCost, 1, kMaxTasks);
   const std::int64_t tasks = wanted > threads_ ? wanted - wanted % threads_ : wanted;
   std::vector<Index> task_rows{0};
   std::int64_t done = 0;

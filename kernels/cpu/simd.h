@@ -1,7 +1,7 @@
 // Vectors as wide as the instruction set allows. The kernels in this folder are compiled once for
 // each set, in the namespace CUGAT_ISA, and dispatch.cpp picks one when the program runs.
 //
-// Arithmetic is the compiler's vector extension, which the shared code in kernels/common accepts as
+// Arithmetic is the compiler's vector extension, which the shared code in kernels/base accepts as
 // it does scalars. Only partial loads, permutes and mask bits need intrinsics.
 #pragma once
 
@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "kernels/common/dropout.h"
+#include "kernels/base/dropout.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 

@@ -1,8 +1,8 @@
 // The layout of the CPU kernels' scratch and saved memory.
 #pragma once
 
-#include "kernels/common/arena.h"
-#include "kernels/common/model_ops.h"
+#include "kernels/base/arena.h"
+#include "kernels/base/model_ops.h"
 
 namespace cugat::cpu {
 
@@ -26,10 +26,10 @@ struct Saved {
 inline constexpr std::int64_t kTargetTerms = 4;
 
 /// A sum over rows is cut into at most this many slabs, each with its own partial result.
-inline constexpr Index kMostSlabs = 128;
+inline constexpr Index kMaxSlabs = 128;
 
-CUGAT_PORTABLE Index slab_rows(Index rows, Index most_slabs = kMostSlabs) {
-  return larger(128, ceil_div(rows, most_slabs));
+CUGAT_PORTABLE Index slab_rows(Index rows, Index max_slabs = kMaxSlabs) {
+  return larger(128, ceil_div(rows, max_slabs));
 }
 
 /// A slab of ScoresBackward holds five arrays of at most a row's length.
@@ -37,6 +37,6 @@ inline constexpr std::int64_t kScoreSums = 5;
 
 /// A product with few results and a long depth is cut along the depth, into slabs whose partial
 /// results hold at most this many numbers in all.
-inline constexpr std::int64_t kMostPartialProducts = 1 << 20;
+inline constexpr std::int64_t kMaxPartialProducts = 1 << 20;
 
 }  // namespace cugat::cpu

@@ -1,6 +1,6 @@
 // Stands in for this folder in a build without the CUDA toolkit.
-#include "host/backend/engine.h"
-#include "host/support/fail.h"
+#include "kernels/base/engine.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 

@@ -7,7 +7,7 @@ namespace cugat::cuda {
 namespace {
 
 template <class Op>
-__global__ void __launch_bounds__(kMostBlockThreads) activate_kernel(const Op op) {
+__global__ void __launch_bounds__(kMaxBlockThreads) activate_kernel(const Op op) {
   const std::int64_t offset = element_index() * 4;
   if (offset >= std::int64_t{op.rows} * op.columns) return;
   const auto row = static_cast<Index>(offset / op.columns);

@@ -6,7 +6,7 @@
 namespace cugat::cuda {
 namespace {
 
-__global__ void __launch_bounds__(kMostBlockThreads) adam_kernel(const Adam op) {
+__global__ void __launch_bounds__(kMaxBlockThreads) adam_kernel(const Adam op) {
   const std::int64_t offset = element_index() * 4;
   if (offset >= op.size || op.schedule.stopped(*op.schedule.state)) return;
   const Pack<4> gradients = Float4::load(op.gradients, offset);
@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(kMostBlockThreads) adam_kernel(const Adam op) 
   Float4::store(op.squares, offset, squares);
 }
 
-__global__ void __launch_bounds__(kMostBlockThreads) keep_best_kernel(const KeepBest op) {
+__global__ void __launch_bounds__(kMaxBlockThreads) keep_best_kernel(const KeepBest op) {
   const std::int64_t offset = element_index() * 4;
   if (offset >= op.size || !op.due()) return;
   Float4::store(op.best, offset, Float4::load(op.parameters, offset));

@@ -1,7 +1,7 @@
 #include "kernels/cuda/backend.h"
 
-#include "host/support/fail.h"
-#include "host/support/limits.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 #include "kernels/cuda/launchers.h"
 
 namespace cugat {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/backend/device_backend.h"
+#include "kernels/base/device_backend.h"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/tuning.h"
 

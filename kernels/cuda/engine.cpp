@@ -1,4 +1,4 @@
-#include "host/backend/engine.h"
+#include "kernels/base/engine.h"
 
 #include <nvtx3/nvToolsExt.h>
 
@@ -80,8 +80,8 @@ class CudaEngine final : public Engine {
 
   bool is_direct(Index rows, Index inputs, Index columns) const {
     return execution_.projection != Projection::cublas &&
-           std::int64_t{rows} * columns <= kMostDirectOutputs &&
-           std::int64_t{inputs} * columns <= kMostDirectWeights;
+           std::int64_t{rows} * columns <= kMaxDirectOutputs &&
+           std::int64_t{inputs} * columns <= kMaxDirectWeights;
   }
 
   /// cuBLAS is slow to start, so a model that has no use for it never does.

@@ -1,7 +1,7 @@
 // Bias, residual, activation and dropout on one lane's pack, forward and backward.
 #pragma once
 
-#include "kernels/common/graph_ops.h"
+#include "kernels/base/graph_ops.h"
 #include "kernels/cuda/pack.cuh"
 
 namespace cugat::cuda {

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "host/support/limits.h"
+#include "kernels/base/limits.h"
 #include "kernels/cuda/sparse_library.h"
 #include "kernels/cuda/thrust.cuh"
 

@@ -23,7 +23,7 @@ void launch(void (*kernel)(Parameters...), std::int64_t blocks, int tiles, int t
 template <class... Parameters, class... Arguments>
 void launch_elements(void (*kernel)(Parameters...), std::int64_t count, const Context& context,
                      const Arguments&... arguments) {
-  launch(kernel, ceil_div<std::int64_t>(count, kMostBlockThreads), 1, kMostBlockThreads, context,
+  launch(kernel, ceil_div<std::int64_t>(count, kMaxBlockThreads), 1, kMaxBlockThreads, context,
          arguments...);
 }
 

@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "kernels/common/model_ops.h"
+#include "kernels/base/model_ops.h"
 
 namespace cugat::cuda {
 
@@ -35,7 +35,7 @@ void run(const Context& context, const GraphView& graph, const AggregateBackward
 
 void run(const Context& context, const ProjectSparse& op);
 void run(const Context& context, const ProjectSparseBackward& op);
-/// For small layers only: see kMostDirectOutputs.
+/// For small layers only: see kMaxDirectOutputs.
 void run(const Context& context, const ProjectDense& op);
 void run(const Context& context, const ProjectDenseBackward& op);
 /// The scores and values, once cuBLAS has filled `projected`.

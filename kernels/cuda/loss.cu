@@ -1,5 +1,5 @@
 // The loss with its gradient, or the validation with the early-stop rule, in one launch. A thread
-// takes a node; the formulas are in kernels/common/loss.h.
+// takes a node; the formulas are in kernels/base/loss.h.
 #include <algorithm>
 
 #include "kernels/cuda/launch.cuh"
@@ -8,7 +8,7 @@
 namespace cugat::cuda {
 namespace {
 
-__global__ void __launch_bounds__(kMostBlockThreads, 2)
+__global__ void __launch_bounds__(kMaxBlockThreads, 2)
     loss_kernel(const Loss op, LossTotals* partials, unsigned* tickets) {
   LossTotals totals;
   for (std::int64_t node = element_index(); node < op.visits();
@@ -21,8 +21,8 @@ __global__ void __launch_bounds__(kMostBlockThreads, 2)
 }  // namespace
 
 void run(const Context& context, const Loss& op) {
-  const int blocks = std::clamp(ceil_div(op.visits(), kMostBlockThreads), 1, kMostSummingBlocks);
-  launch(loss_kernel, blocks, 1, kMostBlockThreads, context, op,
+  const int blocks = std::clamp(ceil_div(op.visits(), kMaxBlockThreads), 1, kMaxSummingBlocks);
+  launch(loss_kernel, blocks, 1, kMaxBlockThreads, context, op,
          reinterpret_cast<LossTotals*>(context.workspace), context.tickets);
 }
 

@@ -12,7 +12,7 @@ namespace cugat::cuda {
 /// Leaves the merge of the block's lane groups in the first one. Every thread must call.
 template <class State>
 __device__ __forceinline__ void merge_block(State& state, int group_lanes) {
-  CUGAT_SHARED(State, upper_half, kMostBlockThreads / 2);
+  CUGAT_SHARED(State, upper_half, kMaxBlockThreads / 2);
   const int thread = static_cast<int>(threadIdx.x);
   for (int half = static_cast<int>(blockDim.x) / 2; half >= group_lanes; half /= 2) {
     if (thread >= half && thread < 2 * half) upper_half[thread - half] = state;

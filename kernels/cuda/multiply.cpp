@@ -1,6 +1,6 @@
 #include "kernels/cuda/multiply.h"
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cuda {
 namespace {

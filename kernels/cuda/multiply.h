@@ -2,7 +2,7 @@
 
 #include <cublas_v2.h>
 
-#include "kernels/common/model_ops.h"
+#include "kernels/base/model_ops.h"
 #include "kernels/cuda/backend.h"
 
 namespace cugat::cuda {

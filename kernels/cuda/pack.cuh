@@ -8,7 +8,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "kernels/common/dropout.h"
+#include "kernels/base/dropout.h"
 #include "kernels/cuda/platform.cuh"
 
 namespace cugat::cuda {

@@ -4,7 +4,7 @@
 #include <thrust/scan.h>
 #include <thrust/sort.h>
 
-#include "host/support/limits.h"
+#include "kernels/base/limits.h"
 #include "kernels/cuda/thrust.cuh"
 
 namespace cugat::cuda {

@@ -54,18 +54,18 @@ __device__ __forceinline__ void write_input_gradient(const ProjectDenseBackward&
 }
 
 /// The first `inputs` blocks give the weight's gradient, and the rest the input's.
-__global__ void __launch_bounds__(kMostBlockThreads)
+__global__ void __launch_bounds__(kMaxBlockThreads)
     project_dense_backward_kernel(const ProjectDenseBackward op, const Lanes lanes) {
   const auto block = static_cast<Index>(blockIdx.x);
   if (block < op.inputs) {
     sum_weight_gradient(op, lanes, block);
   } else {
     write_input_gradient(op,
-                         (block - op.inputs) * kMostBlockThreads + static_cast<Index>(threadIdx.x));
+                         (block - op.inputs) * kMaxBlockThreads + static_cast<Index>(threadIdx.x));
   }
 }
 
-static_assert(std::int64_t{kMostDirectOutputs} * kMostDirectWeights < 1LL << 31,
+static_assert(std::int64_t{kMaxDirectOutputs} * kMaxDirectWeights < 1LL << 31,
               "elements of the input are counted in 32 bits");
 
 }  // namespace
@@ -76,8 +76,8 @@ void run(const Context& context, const ProjectDense& op) {
 
 void run(const Context& context, const ProjectDenseBackward& op) {
   const Index elements = op.grad_input != nullptr ? op.rows * op.inputs : 0;
-  launch(project_dense_backward_kernel, op.inputs + ceil_div(elements, kMostBlockThreads), 1,
-         kMostBlockThreads, context, op, Lanes(1, op.columns, 4));
+  launch(project_dense_backward_kernel, op.inputs + ceil_div(elements, kMaxBlockThreads), 1,
+         kMaxBlockThreads, context, op, Lanes(1, op.columns, 4));
 }
 
 }  // namespace cugat::cuda

@@ -35,7 +35,7 @@ namespace cugat::cuda {
 struct NoState {};
 
 /// Bounds the State of any operation whose lanes hold `pack` elements.
-constexpr std::size_t most_state_bytes(int pack) { return (2 * pack + 3) * sizeof(float); }
+constexpr std::size_t max_state_bytes(int pack) { return (2 * pack + 3) * sizeof(float); }
 
 template <class Op>
 CUGAT_PORTABLE constexpr int sums_of() {
@@ -82,7 +82,7 @@ inline constexpr int kResidentBlocks = sizeof(typename Op::Entry) <= 32 && Op::k
 /// The first blocks take one chunk of a long row each, their lane groups striding through it. The
 /// rest take a short row for each lane group. partials: [work.partials, lanes.row_lanes()]
 template <class Op>
-__global__ void __launch_bounds__(kMostBlockThreads, kResidentBlocks<Op>)
+__global__ void __launch_bounds__(kMaxBlockThreads, kResidentBlocks<Op>)
     reduce_rows_kernel(const __grid_constant__ typename Op::Args args, const Rows rows,
                        const Lanes lanes, typename Op::State* partials) {
   const WorkList& work = rows.work;
@@ -119,7 +119,7 @@ __global__ void __launch_bounds__(kMostBlockThreads, kResidentBlocks<Op>)
 
 /// A block merges the partial states of one split row, and finishes it.
 template <class Op>
-__global__ void __launch_bounds__(kMostBlockThreads)
+__global__ void __launch_bounds__(kMaxBlockThreads)
     merge_rows_kernel(const __grid_constant__ typename Op::Args args, const WorkItem* split_rows,
                       const Lanes lanes, const typename Op::State* partials) {
   const WorkItem item = split_rows[blockIdx.x];
@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(kMostBlockThreads)
 }
 
 template <class Op>
-__global__ void __launch_bounds__(kMostBlockThreads)
+__global__ void __launch_bounds__(kMaxBlockThreads)
     map_rows_kernel(const __grid_constant__ typename Op::Args args, Index rows, const Lanes lanes) {
   const std::int64_t position = element_index() >> lanes.group_shift;
   const bool owner = position < rows;
@@ -163,7 +163,7 @@ template <class Op>
 void reduce_rows(const Context& context, const Rows& rows, Index heads, Index width,
                  const typename Op::Args& args) {
   using State = typename Op::State;
-  static_assert(sizeof(State) <= most_state_bytes(Op::kPack));
+  static_assert(sizeof(State) <= max_state_bytes(Op::kPack));
   const Lanes lanes(heads, width, Op::kPack);
   const WorkList& work = rows.work;
   auto* partials = reinterpret_cast<State*>(context.workspace);
@@ -180,8 +180,8 @@ template <class Op>
 void map_rows(const Context& context, Index rows, Index heads, Index width,
               const typename Op::Args& args) {
   const Lanes lanes(heads, width, Op::kPack);
-  launch(map_rows_kernel<Op>, ceil_div(rows, kMostBlockThreads / lanes.group_lanes()), lanes.tiles,
-         kMostBlockThreads, context, args, rows, lanes);
+  launch(map_rows_kernel<Op>, ceil_div(rows, kMaxBlockThreads / lanes.group_lanes()), lanes.tiles,
+         kMaxBlockThreads, context, args, rows, lanes);
 }
 
 }  // namespace cugat::cuda

@@ -46,11 +46,11 @@ Lanes column_lanes(Index columns) { return {columns / 4, 4, 4}; }
 
 /// A lane group takes a few rows, so that small layers leave the last block little to merge.
 int summing_blocks(Index rows, const Lanes& lanes) {
-  const int block_rows = kMostBlockThreads / lanes.group_lanes() * 2;
-  return std::clamp(ceil_div(rows, block_rows), 1, ceil_div(kMostSummingBlocks, lanes.tiles));
+  const int block_rows = kMaxBlockThreads / lanes.group_lanes() * 2;
+  return std::clamp(ceil_div(rows, block_rows), 1, ceil_div(kMaxSummingBlocks, lanes.tiles));
 }
 
-__global__ void __launch_bounds__(kMostBlockThreads)
+__global__ void __launch_bounds__(kMaxBlockThreads)
     scores_backward_kernel(const ScoresBackward op, const Lanes lanes, ParameterSums* partials,
                            unsigned* tickets) {
   const Projected& forward = op.forward;
@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(kMostBlockThreads)
 std::size_t summing_bytes(Index rows, Index columns) {
   const Lanes lanes = column_lanes(columns);
   return std::max(summing_blocks(rows, lanes) * lanes.row_lanes() * sizeof(ParameterSums),
-                  kMostSummingBlocks * sizeof(LossTotals));
+                  kMaxSummingBlocks * sizeof(LossTotals));
 }
 
 void run(const Context& context, const Projected& op) {
@@ -112,7 +112,7 @@ void run(const Context& context, const Projected& op) {
 void run(const Context& context, const ScoresBackward& op) {
   const Lanes lanes = column_lanes(op.forward.columns());
   launch(scores_backward_kernel, summing_blocks(op.forward.rows, lanes), lanes.tiles,
-         kMostBlockThreads, context, op, lanes, reinterpret_cast<ParameterSums*>(context.workspace),
+         kMaxBlockThreads, context, op, lanes, reinterpret_cast<ParameterSums*>(context.workspace),
          context.tickets);
 }
 

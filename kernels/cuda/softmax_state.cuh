@@ -2,7 +2,7 @@
 // taken relative to it.
 #pragma once
 
-#include "kernels/common/graph_ops.h"
+#include "kernels/base/graph_ops.h"
 #include "kernels/cuda/platform.cuh"
 
 namespace cugat::cuda {

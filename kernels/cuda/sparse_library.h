@@ -2,7 +2,7 @@
 
 #include <cusparse.h>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 #include "kernels/cuda/runtime.h"
 
 namespace cugat::cuda {

@@ -11,11 +11,11 @@
 namespace cugat::cuda {
 
 inline constexpr int kWarpThreads = 32;
-inline constexpr int kMostBlockThreads = 256;
+inline constexpr int kMaxBlockThreads = 256;
 
 /// How a plan divides rows among blocks.
 struct LaunchShape {
-  Index most_edges;    ///< The shape serves graphs of up to this many edges.
+  Index max_edges;     ///< The shape serves graphs of up to this many edges.
   int block_threads;   ///< 32, 64, 128 or 256.
   Index packed_edges;  ///< A row of up to this many edges takes one lane group; a longer, a block.
   Index chunk_edges;   ///< A row longer than this is split into blocks of at most this many.
@@ -38,19 +38,19 @@ inline constexpr Tuning kTuning{{
 }};
 
 constexpr const LaunchShape& launch_shape(const Tuning& tuning, Index edges) {
-  return edges <= tuning.front().most_edges ? tuning.front() : tuning.back();
+  return edges <= tuning.front().max_edges ? tuning.front() : tuning.back();
 }
 
 /// Neighbours whose loads a lane has in flight together.
 inline constexpr int kLoadsInFlight = 4;
 
 /// Blocks in a sum over all rows: about four for each SM of an H100.
-inline constexpr int kMostSummingBlocks = 512;
+inline constexpr int kMaxSummingBlocks = 512;
 
 /// A dense projection this small is bound by launch latency, so one kernel of ours does the
 /// product and the scores, in place of cuBLAS and a second launch. Outputs are rows x columns; the
 /// weight's gradient has one block read them all.
-inline constexpr Index kMostDirectOutputs = 1 << 16;
-inline constexpr Index kMostDirectWeights = 1 << 12;
+inline constexpr Index kMaxDirectOutputs = 1 << 16;
+inline constexpr Index kMaxDirectWeights = 1 << 12;
 
 }  // namespace cugat::cuda

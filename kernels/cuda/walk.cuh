@@ -1,7 +1,7 @@
 // The loop over a row's edges, for an operation as rows.cuh describes it.
 #pragma once
 
-#include "kernels/common/plan.h"
+#include "kernels/base/plan.h"
 #include "kernels/cuda/platform.cuh"
 #include "kernels/cuda/tuning.h"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "kernels/common/arena.h"
+#include "kernels/base/arena.h"
 #include "kernels/cuda/rows.cuh"
 
 namespace cugat::cuda {
@@ -33,10 +33,10 @@ struct Scratch {
     const Lanes lanes(shape.heads, shape.width, 1);
     const Index partials = std::max(graph.incoming.work.partials, graph.outgoing.work.partials);
     const int wide = static_cast<int>(16 / element_bytes(shape.precision));
-    std::size_t row_bytes = lanes.row_lanes() * most_state_bytes(1);
+    std::size_t row_bytes = lanes.row_lanes() * max_state_bytes(1);
     if (shape.width % wide == 0) {
       row_bytes = std::max(
-          row_bytes, Lanes(shape.heads, shape.width, wide).row_lanes() * most_state_bytes(wide));
+          row_bytes, Lanes(shape.heads, shape.width, wide).row_lanes() * max_state_bytes(wide));
     }
     Arena arena(block);
     arena.take<std::byte>(partials, static_cast<std::int64_t>(row_bytes));

@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from cugat._attention import Graph, gat_attention
-from cugat._native import MOST_INDICES
+from cugat._native import MAX_INDICES
 
 _LAYER_KEYS = ("inputs", "heads", "width", "residual")
 # For a file without metadata.
@@ -90,9 +90,9 @@ class Model(nn.Module):
         hops = self._description["hops"]
         if hops == "all":
             members = [nodes] if batch is None else [nodes[batch == g] for g in torch.unique(batch)]
-            if (count := sum(len(part) ** 2 for part in members)) > MOST_INDICES:
+            if (count := sum(len(part) ** 2 for part in members)) > MAX_INDICES:
                 raise ValueError(
-                    f"global attention needs {count} edges; the most is {MOST_INDICES}"
+                    f"global attention needs {count} edges; the most is {MAX_INDICES}"
                 )
             pairs = [torch.cartesian_prod(part, part).T for part in members]
             return Graph(torch.cat(pairs, dim=1), num_nodes)

@@ -14,7 +14,7 @@ from torch import Tensor
 
 PRECISIONS = {torch.float32: 0, torch.bfloat16: 1, torch.float16: 2}
 DEVICES = ("cpu", "cuda")
-MOST_INDICES = 2**31 - 1
+MAX_INDICES = 2**31 - 1
 ALIGNMENT = 256
 
 # The arrays of CugatArguments, in order: what numbers their rows, and whether they have a width.

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from cugat._native import DEVICES, MOST_INDICES, Plan
+from cugat._native import DEVICES, MAX_INDICES, Plan
 
 CACHED_GRAPHS = 64
 _INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
@@ -73,8 +73,8 @@ def _check_indices(edge_index: Tensor, extent: Extent) -> None:
     """Runs before the indices are narrowed to 32 bits, which could wrap a bad one into range."""
     edges = edge_index.size(1) + (extent.loops or 0)
     for name, count in ("sources", extent.sources), ("targets", extent.targets), ("edges", edges):
-        if not 0 <= count <= MOST_INDICES:
-            raise ValueError(f"the number of {name} must be from 0 to {MOST_INDICES}, not {count}")
+        if not 0 <= count <= MAX_INDICES:
+            raise ValueError(f"the number of {name} must be from 0 to {MAX_INDICES}, not {count}")
     if edge_index.size(1) == 0:
         return
     # Each row by itself: a reduction to two numbers along a long axis is slow on the CPU.

@@ -128,7 +128,7 @@ TEST(BestTable, PartsTheGraphsWhereTheWinnerChanges) {
   };
   std::vector<Sweep> sweeps{won_by(40000, 40), won_by(10, 5), won_by(100, 5), won_by(1 << 30, 40)};
   const cuda::Tuning best = best_table(sweeps);
-  EXPECT_EQ(best.front().most_edges, 2000);
+  EXPECT_EQ(best.front().max_edges, 2000);
   EXPECT_EQ(best.front().chunk_edges, shapes[5].chunk_edges);
   EXPECT_EQ(best.back().block_threads, shapes[40].block_threads);
   EXPECT_DOUBLE_EQ(mean_seconds(sweeps, best), 1);

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "host/io/input_file.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

@@ -1,7 +1,7 @@
 // nodes.csv and edges.csv: clean, as people save them, and wrong.
 #include <cmath>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

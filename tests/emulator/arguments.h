@@ -30,8 +30,8 @@ struct MarkedMember {
 /// An aggregate with as many members marked as it has.
 template <class T, class... Members>
 T marked_aggregate(Members... members) {
-  constexpr std::size_t kMostMembers = 48;
-  if constexpr (sizeof...(Members) < kMostMembers && requires { T{members..., MarkedMember{}}; }) {
+  constexpr std::size_t kMaxMembers = 48;
+  if constexpr (sizeof...(Members) < kMaxMembers && requires { T{members..., MarkedMember{}}; }) {
     return marked_aggregate<T>(members..., MarkedMember{});
   } else {
     return T{members...};

@@ -14,7 +14,7 @@
 namespace cugat::emulator {
 namespace {
 
-constexpr int kMostThreads = 1024;
+constexpr int kMaxThreads = 1024;
 constexpr int kMultiprocessors = 4;
 
 thread_local cudaError_t last_error = cudaSuccess;
@@ -84,8 +84,8 @@ cudaError_t launch(dim3 grid, dim3 block, cudaStream_t stream, std::function<voi
                    const std::vector<const void*>& pointers) {
   runtime_call([&](Machine& self) {
     if (!within(grid, dim3(INT_MAX, 65535, 65535)) ||
-        !within(block, dim3(kMostThreads, kMostThreads, 64)) ||
-        block.x * block.y * block.z > kMostThreads) {
+        !within(block, dim3(kMaxThreads, kMaxThreads, 64)) ||
+        block.x * block.y * block.z > kMaxThreads) {
       violate(cudaErrorInvalidConfiguration, "cannot launch ", grid.x, " x ", grid.y, " x ", grid.z,
               " blocks of ", block.x, " x ", block.y, " x ", block.z, " threads");
     }
@@ -140,8 +140,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     properties->totalGlobalMem = self.settings.total_memory;
     properties->sharedMemPerBlock = SharedMemory::kLimit;
     properties->warpSize = kWarpSize;
-    properties->maxThreadsPerBlock = kMostThreads;
-    properties->maxThreadsPerMultiProcessor = 2 * kMostThreads;
+    properties->maxThreadsPerBlock = kMaxThreads;
+    properties->maxThreadsPerMultiProcessor = 2 * kMaxThreads;
     properties->multiProcessorCount = kMultiprocessors;
     properties->l2CacheSize = 1 << 20;
   });

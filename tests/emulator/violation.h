@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::emulator {
 

@@ -13,7 +13,7 @@
 #include "host/io/npy.h"
 #include "host/io/pickle.h"
 #include "host/io/safetensors.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::fuzz {
 namespace {

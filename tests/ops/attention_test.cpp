@@ -125,7 +125,7 @@ TEST_P(Attention, MisalignedArrays) {
 TEST_P(Attention, HubsOnBothSidesOfEveryBoundary) {
   const cuda::LaunchShape& small = cuda::kTuning.front();
   const Edges graph = hub_edges(boundary_degrees(small.packed_edges, small.chunk_edges));
-  ASSERT_LE(graph.size(), small.most_edges);
+  ASSERT_LE(graph.size(), small.max_edges);
   const GraphPlan plan = plan_coo(backend(), graph);
   for (const Shape& shape : {Shape{1, 1}, Shape{8, 8}, Shape{3, 5}, Shape{1, 35},
                              Shape{33, 1, Precision::fp16}, Shape{2, 8, Precision::bf16}}) {
@@ -137,7 +137,7 @@ TEST_P(Attention, HubsOnBothSidesOfEveryBoundary) {
 TEST_P(Attention, HubsOnBothSidesOfEveryBoundaryOfLargeGraphs) {
   const cuda::LaunchShape& large = cuda::kTuning.back();
   const Edges graph = sorted_by_target(hub_edges(
-      boundary_degrees(large.packed_edges, large.chunk_edges), 300, cuda::kTuning[0].most_edges));
+      boundary_degrees(large.packed_edges, large.chunk_edges), 300, cuda::kTuning[0].max_edges));
   expect_right(backend(), random_problem(graph, {.shape = {2, 4}, .dropout = 0.3F}),
                plan_csr(backend(), graph));
 }

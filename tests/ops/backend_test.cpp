@@ -3,7 +3,7 @@
 #include <limits>
 #include <thread>
 
-#include "kernels/common/plan.h"
+#include "kernels/base/plan.h"
 #include "kernels/cuda/tuning.h"
 #include "tests/ops/counting_memory.h"
 #include "tests/ops/expect.h"

@@ -1,7 +1,7 @@
 // What needs no GPU, real or emulated: the CPU's threads, and the statistics of dropout.
 #include <cmath>
 
-#include "kernels/common/dropout.h"
+#include "kernels/base/dropout.h"
 #include "tests/ops/expect.h"
 #include "tests/support/files.h"
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "host/backend/engine.h"
+#include "kernels/base/engine.h"
 #include "tests/ops/expect.h"
 #include "tests/support/device_test.h"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/common/dropout.h"
+#include "kernels/base/dropout.h"
 
 namespace cugat::test {
 namespace {

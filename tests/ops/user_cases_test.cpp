@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/common/plan.h"
+#include "kernels/base/plan.h"
 #include "tests/ops/counting_memory.h"
 #include "tests/ops/expect.h"
 #include "tests/support/device_test.h"

@@ -19,11 +19,11 @@ double round_step(double step) {
 
 Axis::Axis(double low, double high, double start, double end, double least_step)
     : start_(start), end_(end) {
-  constexpr double kMostSteps = 7;
+  constexpr double kMaxSteps = 7;
   constexpr double kFinest = 1e-4;  // Of the values, so that six digits tell the ticks apart.
   const double size = std::max(std::abs(low), std::abs(high));
   step_ =
-      round_step(std::max({(high - low) / kMostSteps, size > 0 ? kFinest * size : 1, least_step}));
+      round_step(std::max({(high - low) / kMaxSteps, size > 0 ? kFinest * size : 1, least_step}));
   high_ = step_ * std::ceil(high / step_ - 1e-6);
   low_ = std::min(step_ * std::floor(low / step_ + 1e-6), high_ - step_);
 }

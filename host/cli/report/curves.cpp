@@ -5,14 +5,14 @@
 #include "host/cli/report/chart.h"
 #include "host/cli/report/sections.h"
 #include "host/cli/wording.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 namespace {
 
 constexpr double kCurvesLeft = 52, kCurvesRight = kPictureWidth - 22, kCurvesTop = 22,
                  kCurvesBottom = 190, kCurvesHeight = 234;
-constexpr std::size_t kMostPoints = 500;
+constexpr std::size_t kMaxPoints = 500;
 
 struct Point {
   double epoch, value;
@@ -26,7 +26,7 @@ struct Curve {
 /// A long run is thinned by averaging neighbouring epochs.
 std::vector<Point> points_of(const Run& run, float EpochRecord::* member) {
   const std::size_t epochs = run.history.size();
-  const std::size_t stride = (epochs + kMostPoints - 1) / kMostPoints;
+  const std::size_t stride = (epochs + kMaxPoints - 1) / kMaxPoints;
   std::vector<Point> points;
   for (std::size_t first = 0; first < epochs; first += stride) {
     const std::size_t end = std::min(first + stride, epochs);

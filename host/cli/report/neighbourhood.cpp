@@ -7,13 +7,13 @@
 #include "host/cli/report/chart.h"
 #include "host/cli/report/sections.h"
 #include "host/cli/statistics.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 namespace {
 
-constexpr std::size_t kMostNeighbours = 16;
-constexpr std::size_t kMostChords = 40;
+constexpr std::size_t kMaxNeighbours = 16;
+constexpr std::size_t kMaxChords = 40;
 constexpr double kHeight = 330, kRadiusX = 112, kRadiusY = 122;
 constexpr std::array kColours{"#3b82d6", "#e8833a", "#2fa877", "#d4527c", "#8f6fd6",
                               "#d1ac1f", "#2bb3c4", "#a3714b", "#86b32d", "#8a94a3"};
@@ -74,7 +74,7 @@ void choose_edges(const Report& report, Layout& layout) {
     weighed.emplace_back(-sum, edge);
   }
   std::ranges::sort(weighed);
-  weighed.resize(std::min(weighed.size(), kMostNeighbours));
+  weighed.resize(std::min(weighed.size(), kMaxNeighbours));
   for (const auto& [weight, edge] : weighed) {
     // The first sits beside the top, so that no two labels meet there.
     const double angle = 2 * std::numbers::pi * (static_cast<double>(layout.edges.size()) + 0.5) /
@@ -100,7 +100,7 @@ Html draw_chords(const Csr& graph, const Layout& layout) {
   for (std::size_t one = 0; one < layout.edges.size(); ++one) {
     for (std::size_t other = 0; other < one; ++other) {
       if (!joins(one, other) && !joins(other, one)) continue;
-      if (++count > kMostChords) return {};
+      if (++count > kMaxChords) return {};
       chords +=
           html(R"(<path class="chord" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)", layout.places[one].x,
                layout.places[one].y, layout.places[other].x, layout.places[other].y);

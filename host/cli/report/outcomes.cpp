@@ -9,14 +9,14 @@
 #include "host/cli/statistics.h"
 #include "host/io/strings.h"
 #include "host/model/truth.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 namespace {
 
-constexpr std::size_t kMostRows = 12;
-constexpr std::size_t kMostScatters = 3;
-constexpr std::size_t kMostDots = 1000;
+constexpr std::size_t kMaxRows = 12;
+constexpr std::size_t kMaxScatters = 3;
+constexpr std::size_t kMaxDots = 1000;
 
 /// The test nodes, or failing those the validation or the training nodes.
 struct Sample {
@@ -76,8 +76,8 @@ Html shaded(std::int64_t count, std::int64_t total, const char* kind) {
 Html confusion_matrix(const Prediction& prediction, const Sample& sample) {
   std::vector<std::int64_t> sizes(prediction.outputs);
   for (const Index node : sample.nodes) ++sizes[prediction.labels[node]];
-  const bool all = sizes.size() <= kMostRows;
-  const std::vector<Index> shown = commonest(sizes, all ? kMostRows : kMostRows - 1);
+  const bool all = sizes.size() <= kMaxRows;
+  const std::vector<Index> shown = commonest(sizes, all ? kMaxRows : kMaxRows - 1);
   std::vector<Html> names = headings(prediction, shown);
   if (!all) names.push_back(html("<th><span>(all others)</span></th>"));
 
@@ -120,7 +120,7 @@ Html label_matrices(const Report& report, const Sample& sample) {
     }
     sizes[label] = counts[label][1][0] + counts[label][1][1];
   }
-  const std::vector<Index> shown = commonest(sizes, kMostRows);
+  const std::vector<Index> shown = commonest(sizes, kMaxRows);
   const std::vector<Html> names = headings(prediction, shown);
   Html body;
   for (std::size_t row = 0; row < shown.size(); ++row) {
@@ -140,7 +140,7 @@ Html label_matrices(const Report& report, const Sample& sample) {
 
 Html scatter(const Report& report, const Sample& sample, Index output) {
   constexpr double kLeft = 62, kRight = kPictureWidth - 26, kTop = 26, kBottom = 246;
-  const std::size_t stride = (sample.nodes.size() + kMostDots - 1) / kMostDots;
+  const std::size_t stride = (sample.nodes.size() + kMaxDots - 1) / kMaxDots;
   std::vector<std::pair<float, float>> dots;
   float low = std::numeric_limits<float>::max(), high = -low;
   for (std::size_t i = 0; i < sample.nodes.size(); i += stride) {
@@ -184,7 +184,7 @@ Html predicted_counts(const Report& report) {
       if (logits_of(prediction, node)[label] > 0) ++counts[label];
     }
   }
-  const std::vector<Index> shown = commonest(counts, kMostRows);
+  const std::vector<Index> shown = commonest(counts, kMaxRows);
   const std::vector<Html> names = headings(prediction, shown);
   Html body;
   for (std::size_t row = 0; row < shown.size(); ++row) {
@@ -205,7 +205,7 @@ Html outcomes(const Report& report) {
   if (task == Task::classes) return confusion_matrix(report.prediction, sample);
   if (task == Task::multilabel) return label_matrices(report, sample);
   Html cards;
-  for (Index output = 0; output < std::min<Index>(report.prediction.outputs, kMostScatters);
+  for (Index output = 0; output < std::min<Index>(report.prediction.outputs, kMaxScatters);
        ++output) {
     cards += scatter(report, sample, output);
   }

@@ -5,7 +5,7 @@
 #include "host/cli/settings.h"
 #include "host/cli/wording.h"
 #include "host/io/strings.h"
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat::cli {
 namespace {

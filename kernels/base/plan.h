@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "cugat/backend.h"
-#include "kernels/common/portable.h"
+#include "kernels/base/portable.h"
 
 namespace cugat {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "kernels/common/schedule.h"
+#include "kernels/base/schedule.h"
 
 namespace cugat {
 

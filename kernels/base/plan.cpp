@@ -1,7 +1,7 @@
-#include "host/backend/device_backend.h"
-#include "host/graph/check.h"
-#include "host/support/fail.h"
-#include "host/support/limits.h"
+#include "kernels/base/device_backend.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/graph_check.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {

@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "cugat/ops.h"
-#include "kernels/common/dropout.h"
+#include "kernels/base/dropout.h"
 
 namespace cugat {
 

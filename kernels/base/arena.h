@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/common/portable.h"
+#include "kernels/base/portable.h"
 
 namespace cugat {
 

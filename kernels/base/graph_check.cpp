@@ -1,9 +1,9 @@
-#include "host/graph/check.h"
+#include "kernels/base/graph_check.h"
 
 #include <algorithm>
 
-#include "host/support/fail.h"
-#include "host/support/limits.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 

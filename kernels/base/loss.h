@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "cugat/dataset.h"
-#include "kernels/common/schedule.h"
+#include "kernels/base/schedule.h"
 
 namespace cugat {
 

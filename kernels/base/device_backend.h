@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "cugat/backend.h"
-#include "kernels/common/graph_ops.h"
-#include "kernels/common/plan.h"
+#include "kernels/base/graph_ops.h"
+#include "kernels/base/plan.h"
 
 namespace cugat {
 

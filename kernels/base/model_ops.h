@@ -4,10 +4,10 @@
 
 #include <variant>
 
-#include "kernels/common/adam.h"
-#include "kernels/common/graph_ops.h"
-#include "kernels/common/loss.h"
-#include "kernels/common/plan.h"
+#include "kernels/base/adam.h"
+#include "kernels/base/graph_ops.h"
+#include "kernels/base/loss.h"
+#include "kernels/base/plan.h"
 
 namespace cugat {
 

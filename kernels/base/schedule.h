@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "kernels/common/dropout.h"
+#include "kernels/base/dropout.h"
 
 namespace cugat {
 

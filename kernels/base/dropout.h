@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "cugat/ops.h"
-#include "kernels/common/portable.h"
+#include "kernels/base/portable.h"
 
 namespace cugat {
 

@@ -2,14 +2,14 @@
 #include <cmath>
 #include <cstdint>
 
-#include "host/backend/device_backend.h"
-#include "host/support/fail.h"
+#include "kernels/base/device_backend.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 namespace {
 
-constexpr Index kMostHeads = 65535;  // A grid's second dimension.
-constexpr Index kMostColumns = 1 << 20;
+constexpr Index kMaxHeads = 65535;  // A grid's second dimension.
+constexpr Index kMaxLayerColumns = 1 << 20;
 
 void require(const void* array, Index rows, const char* name) {
   if (array == nullptr && rows > 0) fail(name, " is null, but must hold ", rows, " rows");
@@ -59,11 +59,11 @@ void check(const GraphPlan& graph, const AggregateForward& args) {
 }  // namespace
 
 void check_shape(const Shape& shape) {
-  if (shape.heads < 1 || shape.heads > kMostHeads) {
-    fail("the number of heads must be from 1 to ", kMostHeads, ", not ", shape.heads);
+  if (shape.heads < 1 || shape.heads > kMaxHeads) {
+    fail("the number of heads must be from 1 to ", kMaxHeads, ", not ", shape.heads);
   }
-  if (shape.width < 1 || std::int64_t{shape.heads} * shape.width > kMostColumns) {
-    fail("heads x width must be from 1 to ", kMostColumns, ", not ", shape.heads, " x ",
+  if (shape.width < 1 || std::int64_t{shape.heads} * shape.width > kMaxLayerColumns) {
+    fail("heads x width must be from 1 to ", kMaxLayerColumns, ", not ", shape.heads, " x ",
          shape.width);
   }
 }

@@ -1,4 +1,4 @@
-#include "host/support/limits.h"
+#include "kernels/base/limits.h"
 
 #include <sys/resource.h>
 
@@ -9,7 +9,7 @@
 #include <limits>
 #include <optional>
 
-#include "host/support/fail.h"
+#include "kernels/base/fail.h"
 
 namespace cugat {
 namespace {
@@ -56,9 +56,10 @@ void require_memory(std::string_view what, double needed, std::size_t free) {
 }
 
 Index checked_index(std::int64_t count, std::string_view things) {
-  constexpr Index kMost = std::numeric_limits<Index>::max();
+  constexpr Index kMaxIndex = std::numeric_limits<Index>::max();
   if (count < 0) fail("the number of ", things, " is negative: ", count);
-  if (count > kMost) fail("too many ", things, ": ", count, ", and 32-bit indices allow ", kMost);
+  if (count > kMaxIndex)
+    fail("too many ", things, ": ", count, ", and 32-bit indices allow ", kMaxIndex);
   return static_cast<Index>(count);
 }
 

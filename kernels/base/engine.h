@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "cugat/model.h"
-#include "host/backend/device_backend.h"
-#include "kernels/common/model_ops.h"
+#include "kernels/base/device_backend.h"
+#include "kernels/base/model_ops.h"
 
 namespace cugat {
 

@@ -1,0 +1,21 @@
+// The flags that say which data to read, and how.
+#pragma once
+
+#include <string>
+
+#include "cugat/dataset.h"
+
+namespace CLI {
+class App;
+}
+
+namespace cugat::cli {
+
+struct DataFlags {
+  std::string source;
+  LoadOptions load;
+};
+
+void add_data(CLI::App& command, DataFlags& data);
+
+}  // namespace cugat::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cugat/model.h"
+#include "host/cli/console.h"
+#include "host/cli/data_flags.h"
+
+namespace cugat::cli {
+
+/// Loads the data, with a progress bar if it is downloaded. `model`, if there is one, and the data
+/// end with the same task: the model's if its file has one, else the data's.
+Dataset load_data(const DataFlags& flags, Model* model, Console& console);
+
+}  // namespace cugat::cli
