@@ -16,6 +16,7 @@ using Json = nlohmann::json;
 constexpr const char* kVersionKey = "cugat_format";
 constexpr const char* kVersion = "1";
 constexpr const char* kModelKey = "cugat_model";
+constexpr const char* kEncodingKey = "cugat_encoding";
 
 std::string tensor_name(const std::string& prefix, std::size_t layer, std::string_view name) {
   return text(prefix, "layers.", layer, '.', name);
@@ -149,6 +150,7 @@ Safetensors to_safetensors(const Model& model) {
   put_layers(file, "", model.layers, model.attention);
   file.metadata[kVersionKey] = kVersion;
   file.metadata[kModelKey] = describe(model).dump(-1, ' ', false, Json::error_handler_t::replace);
+  if (!model.encoding.empty()) file.metadata[kEncodingKey] = model.encoding;
   return file;
 }
 
@@ -161,6 +163,7 @@ Model from_safetensors(const Safetensors& file) {
   }
   if (!bare && !file.metadata.contains(kModelKey)) fail("the metadata has no ", kModelKey);
   Model model = bare ? model_shaped_like(file) : model_described_by(file.metadata.at(kModelKey));
+  if (file.metadata.contains(kEncodingKey)) model.encoding = file.metadata.at(kEncodingKey);
   check_sizes(model.layers);
   refuse_other_tensors(file, model);
   model.layers = get_layers(file, "", model.layers, model.attention);

@@ -27,7 +27,8 @@ void check(const Preprocessing& preprocessing, Index inputs) {
 Problem::Problem(const Dataset& data, const Model& blueprint, Projection projection)
     : dataset(data),
       model{sizes_of(blueprint.layers), blueprint.attention,   blueprint.task,
-            blueprint.preprocessing,    blueprint.class_names, blueprint.feature_names} {
+            blueprint.preprocessing,    blueprint.class_names, blueprint.feature_names,
+            blueprint.encoding} {
   if (dataset.nodes() == 0) fail("the data has no nodes");
   check(model.preprocessing, model.layers.front().inputs);
   inputs = model_inputs(dataset, model, projection);

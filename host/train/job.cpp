@@ -27,7 +27,8 @@ Model blueprint(const Dataset& dataset, const TrainOptions& options) {
               dataset.task,
               recipe.preprocessing,
               dataset.class_names,
-              dataset.feature_names};
+              dataset.feature_names,
+              dataset.encoding};
   if (!options.initial) {
     model.layers = layer_sizes(recipe, dataset.features.columns, dataset.outputs());
     return model;

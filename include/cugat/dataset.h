@@ -20,6 +20,7 @@ enum class Task {
 enum class Split : std::uint8_t { none, train, validation, test };
 
 /// A matrix with a row for each node: dense and row-major, or CSR if `row_offsets` is filled.
+/// NaN marks a missing value.
 struct Features {
   Index columns = 0;
   std::vector<float> values;          ///< [nodes, columns], or one for each stored entry.
@@ -41,13 +42,21 @@ struct Dataset {
   /// Empty if the data has no labels, which is enough to predict.
   std::vector<std::string> class_names;
   std::vector<Index> labels;   ///< Task::classes: [nodes], -1 if unlabelled.
-  std::vector<float> targets;  ///< Other tasks: [nodes, outputs], a row of NaN if unlabelled.
+  std::vector<float> targets;  ///< Other tasks: [nodes, outputs], NaN where a label is missing.
   std::vector<Split> split;    ///< [nodes]. An unlabelled node is Split::none.
 
   std::vector<std::string> ids;            ///< [nodes], or empty for 0, 1, 2...
   std::vector<std::string> feature_names;  ///< [features.columns], or empty.
   std::vector<Index> graph_ids;    ///< [nodes], from 0, or empty for one graph. No edge joins two.
   std::vector<std::string> notes;  ///< What the loader assumed or left out; show these to the user.
+
+  /// [features.columns] and [outputs], or empty for zeros. A column that float32 would blur, such
+  /// as 1,700,000,000 +- 30, is stored less its offset.
+  std::vector<double> feature_offsets;
+  std::vector<double> target_offsets;
+  /// How the tables were read, as JSON: see LoadOptions::encoding.
+  std::string encoding;
+  int splits = 1;  ///< How many the files hold, for LoadOptions::split_index.
 
   Index nodes() const { return edges.nodes; }
   Index outputs() const { return static_cast<Index>(class_names.size()); }
@@ -74,6 +83,9 @@ struct LoadOptions {
   /// Called during a download with the file's name, the bytes received and the total (0 if
   /// unknown).
   std::function<void(const std::string&, std::int64_t, std::int64_t)> on_download;
+
+  /// A model's or another data set's `encoding`, to read these tables as those were read.
+  std::string encoding;
 };
 
 /// Loads `cora`, `citeseer`, `pubmed`, `synthetic`, or a file or folder in a layout of

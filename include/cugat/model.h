@@ -67,6 +67,7 @@ struct Model {
   Preprocessing preprocessing;
   std::vector<std::string> class_names;    ///< One for each output, or empty if not known.
   std::vector<std::string> feature_names;  ///< One for each input, or empty if not known.
+  std::string encoding;  ///< That of the data it was trained on: see LoadOptions::encoding.
 };
 
 /// Reads the safetensors file of docs/model.md, or a PyTorch Geometric state_dict saved as one.
