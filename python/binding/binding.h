@@ -1,4 +1,4 @@
-// The C interface that the Python package loads with ctypes; python/cugat/_native.py mirrors it.
+// The attention operations as a C interface, which python/cugat/_native.py loads with ctypes.
 // It knows neither Python nor PyTorch, so one build serves every version of both.
 #pragma once
 
@@ -7,64 +7,70 @@
 
 #include "cugat/backend.h"
 
+// The one struct that Python shares. This list declares it here and describes it to Python.
+// A function reads the fields that it needs; cugat/ops.h gives the arrays' shapes.
+#define CUGAT_CALL_FIELDS(FIELD)                                       \
+  FIELD(bool, cuda) /* If set, the caller makes the device current. */ \
+  FIELD(int, threads)                                                  \
+  FIELD(CUstream_st*, stream)                                          \
+  FIELD(cugat::GraphPlan*, plan)                                       \
+  FIELD(int, heads)                                                    \
+  FIELD(int, width)                                                    \
+  FIELD(int, precision) /* A cugat::Precision. */                      \
+  FIELD(float, negative_slope)                                         \
+  FIELD(float, dropout)                                                \
+  FIELD(const std::uint64_t*, seed)                                    \
+  FIELD(const void*, values)                                           \
+  FIELD(const float*, source_scores)                                   \
+  FIELD(const float*, target_scores)                                   \
+  FIELD(const float*, edge_scores)                                     \
+  FIELD(void*, output)                                                 \
+  FIELD(float*, weights)                                               \
+  FIELD(const void*, grad_output)                                      \
+  FIELD(void*, grad_values)                                            \
+  FIELD(float*, grad_source_scores)                                    \
+  FIELD(float*, grad_target_scores)                                    \
+  FIELD(float*, grad_edge_scores)                                      \
+  FIELD(float*, grad_weights)                                          \
+  FIELD(void*, saved)                                                  \
+  FIELD(std::size_t, saved_bytes)                                      \
+  FIELD(std::byte*, workspace)                                         \
+  FIELD(std::size_t, workspace_bytes)
+
+struct CugatCall {
+#define CUGAT_DECLARE(type, name) type name;
+  CUGAT_CALL_FIELDS(CUGAT_DECLARE)
+#undef CUGAT_DECLARE
+};
+
+#pragma GCC visibility push(default)
 extern "C" {
 
-struct CugatPlan;
-
-/// Where one call runs. For CUDA, the caller makes the device current.
-struct CugatQueue {
-  bool cuda;
-  int threads;
-  CUstream_st* stream;
-};
+/// CugatCall's fields in order, as "bool cuda;int threads;...".
+const char* cugat_call_fields();
 
 /// The caller's allocator. Blocks are 256-byte aligned; null reports a failure.
-struct CugatAllocator {
-  void* (*allocate)(std::size_t bytes);
-  void (*release)(void* block);
-};
-
-/// The arguments of every operation, as in cugat/ops.h. Each reads the ones that it needs.
-struct CugatArguments {
-  cugat::Shape shape;
-  float negative_slope;
-  float dropout;
-  const std::uint64_t* seed;
-  const void* values;
-  const float* source_scores;
-  const float* target_scores;
-  const float* edge_scores;
-  void* output;
-  float* weights;
-  const void* grad_output;
-  void* grad_values;
-  float* grad_source_scores;
-  float* grad_target_scores;
-  float* grad_edge_scores;
-  float* grad_weights;
-  void* saved;
-  std::size_t saved_bytes;
-  std::byte* workspace;
-  std::size_t workspace_bytes;
-};
+using CugatAllocate = void*(std::size_t bytes);
+using CugatRelease = void(void* block);
 
 // These return null, or an error message that lasts until this thread's next call.
 
-/// The allocator is used during this call only. The blocks that have not been released by its end
-/// hold the plan: the caller keeps them for as long as it keeps the plan.
-const char* cugat_plan(const CugatQueue* queue, const CugatAllocator* allocator,
-                       const cugat::CooView* graph, CugatPlan** plan);
-const char* cugat_workspace_bytes(const CugatQueue* queue, const CugatPlan* plan,
-                                  const cugat::Shape* shape, std::size_t* bytes);
+/// Sets `call->plan`. The allocator is used during this call only. The blocks that have not been
+/// released by its end hold the plan: the caller keeps them for as long as it keeps the plan.
+const char* cugat_plan(CugatCall* call, int sources, int targets, int edges,
+                       const cugat::Index* edge_sources, const cugat::Index* edge_targets,
+                       CugatAllocate* allocate, CugatRelease* release);
+/// Sets `call->workspace_bytes`.
+const char* cugat_workspace_bytes(CugatCall* call);
 
-using CugatOperation = const char*(const CugatQueue*, const CugatPlan*, const CugatArguments*);
-CugatOperation cugat_attention;
-CugatOperation cugat_attention_backward;
+const char* cugat_attention(const CugatCall* call);
+const char* cugat_attention_backward(const CugatCall* call);
 /// The attention weights before dropout.
-CugatOperation cugat_weights;
+const char* cugat_weights(const CugatCall* call);
 /// Uses `grad_weights` as scratch.
-CugatOperation cugat_weights_backward;
-CugatOperation cugat_aggregate_backward;
+const char* cugat_weights_backward(const CugatCall* call);
+const char* cugat_aggregate_backward(const CugatCall* call);
 
-void cugat_destroy_plan(CugatPlan* plan);
+void cugat_destroy_plan(cugat::GraphPlan* plan);
 }
+#pragma GCC visibility pop

@@ -60,9 +60,13 @@ def attend(
     edge_scores: Tensor | None,
     negative_slope: float,
     dropout: float,
-    weighed_edges: int | None,
+    weight_rows: int | None,
 ) -> tuple[Tensor, Tensor | None]:
-    """The output, and the weights if the number of edges is given as `weighed_edges`."""
+    """The output and the weights, which are computed only if `weight_rows` is given.
+
+    `weight_rows` is the number of edges, added loops included. The caller counts them because a
+    compiler must know the shape of the weights without reading `edge_index`.
+    """
     if not 0 <= dropout <= 1:
         raise ValueError(f"dropout must be from 0 to 1, not {dropout}")
     if not abs(negative_slope) < math.inf:
@@ -79,14 +83,16 @@ def attend(
     )
     # Drawn by torch, as a tensor, so that manual_seed, checkpointing and graph replay all see it.
     seed = torch.randint(2**62, (1,), device=values.device) if dropout > 0 else None
-    graph = (edge_index, loops)
-    output = _ops.attention(values, *scores, *graph, negative_slope, dropout, seed, save)
-    if weighed_edges is None:
+    attention = _ops.EagerAttention.apply if is_eager(values) else _ops.attention
+    output, _ = attention(values, *scores, edge_index, loops, negative_slope, dropout, seed, save)
+    if weight_rows is None:
         return output, None
-    weights = _ops.weights(*scores, *graph, negative_slope, weighed_edges)
+    weights = _ops.weights(*scores, edge_index, loops, negative_slope, weight_rows)
     if seed is not None:
-        sizes = (source_scores.size(0), target_scores.size(0), weighed_edges, values.size(1))
-        weights = weights * _ops.dropout_factors(*graph, *sizes, dropout, seed)
+        sources, targets, heads = values.size(0), output.size(0), output.size(1)
+        weights = weights * _ops.dropout_factors(
+            edge_index, loops, sources, targets, weight_rows, heads, dropout, seed
+        )
     return output, weights
 
 
@@ -161,9 +167,15 @@ def gat_attention(
             raise ValueError(
                 f"{name} must have shape {[rows, values.size(1)]}, not {list(scores.shape)}"
             )
-    edges = with_loops(graph._edges.int(), loops).size(1) if return_weights else None
-    scores_of = (source_scores, target_scores, edge_scores)
     output, weights = attend(
-        graph._edges, loops, values, *scores_of, negative_slope, dropout, edges
+        graph._edges,
+        loops,
+        values,
+        source_scores,
+        target_scores,
+        edge_scores,
+        negative_slope,
+        dropout,
+        weight_rows=with_loops(graph._edges.int(), loops).size(1) if return_weights else None,
     )
     return output if weights is None else (output, weights)

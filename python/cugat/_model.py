@@ -91,9 +91,7 @@ class Model(nn.Module):
         if hops == "all":
             members = [nodes] if batch is None else [nodes[batch == g] for g in torch.unique(batch)]
             if (count := sum(len(part) ** 2 for part in members)) > MAX_INDICES:
-                raise ValueError(
-                    f"global attention needs {count} edges; the most is {MAX_INDICES}"
-                )
+                raise ValueError(f"global attention needs {count} edges; the most is {MAX_INDICES}")
             pairs = [torch.cartesian_prod(part, part).T for part in members]
             return Graph(torch.cat(pairs, dim=1), num_nodes)
 

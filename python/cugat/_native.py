@@ -5,81 +5,56 @@ Every tensor is checked here, just before its address leaves Python.
 
 import contextlib
 import ctypes
+import re
 import weakref
-from ctypes import c_bool, c_float, c_int, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import c_bool, c_char_p, c_float, c_int, c_size_t, c_void_p
 from importlib import resources
 
 import torch
 from torch import Tensor
 
-PRECISIONS = {torch.float32: 0, torch.bfloat16: 1, torch.float16: 2}
+PRECISIONS = {torch.float32: 0, torch.bfloat16: 1, torch.float16: 2}  # As cugat::Precision.
 DEVICES = ("cpu", "cuda")
 MAX_INDICES = 2**31 - 1
 ALIGNMENT = 256
 
-# The arrays of CugatArguments, in order: what numbers their rows, and whether they have a width.
-_ARRAYS = {
-    "values": ("sources", True),
-    "source_scores": ("sources", False),
-    "target_scores": ("targets", False),
-    "edge_scores": ("edges", False),
-    "output": ("targets", True),
-    "weights": ("edges", False),
-    "grad_output": ("targets", True),
-    "grad_values": ("sources", True),
-    "grad_source_scores": ("sources", False),
-    "grad_target_scores": ("targets", False),
-    "grad_edge_scores": ("edges", False),
-    "grad_weights": ("edges", False),
+# What each array, and its gradient, has a row for. Those in _WIDE are [rows, heads, width] in the
+# call's precision; the others are float32 [rows, heads].
+_ROWS = {
+    "values": "sources",
+    "output": "targets",
+    "source_scores": "sources",
+    "target_scores": "targets",
+    "edge_scores": "edges",
+    "weights": "edges",
 }
+_WIDE = ("values", "output")
 
 _Allocate = ctypes.CFUNCTYPE(c_void_p, c_size_t)
 _Release = ctypes.CFUNCTYPE(None, c_void_p)
 
-
-class Queue(ctypes.Structure):
-    _fields_ = (("cuda", c_bool), ("threads", c_int), ("stream", c_void_p))
-
-
-class _Allocator(ctypes.Structure):
-    _fields_ = (("allocate", _Allocate), ("release", _Release))
-
-
-class _CooView(ctypes.Structure):
-    _fields_ = (
-        ("sources", c_int32),
-        ("targets", c_int32),
-        ("edges", c_int64),
-        ("edge_sources", c_void_p),
-        ("edge_targets", c_void_p),
-    )
-
-
-class _Shape(ctypes.Structure):
-    _fields_ = (("heads", c_int32), ("width", c_int32), ("precision", c_int))
-
-
-class _Arguments(ctypes.Structure):
-    _fields_ = (
-        ("shape", _Shape),
-        ("negative_slope", c_float),
-        ("dropout", c_float),
-        ("seed", c_void_p),
-        *((name, c_void_p) for name in _ARRAYS),
-        ("saved", c_void_p),
-        ("saved_bytes", c_size_t),
-        ("workspace", c_void_p),
-        ("workspace_bytes", c_size_t),
-    )
-
-
 library = ctypes.CDLL(str(resources.files("cugat") / "libcugat_binding.so"))
 
 
-def queue(device: torch.device) -> Queue:
+def _call_fields() -> list[tuple[str, type]]:
+    scalars = {"bool": c_bool, "int": c_int, "float": c_float, "std::size_t": c_size_t}
+    library.cugat_call_fields.restype = c_char_p
+    declarations = re.findall(r"([^;]+) (\w+);", library.cugat_call_fields().decode())
+    return [(name, c_void_p if "*" in kind else scalars[kind]) for kind, name in declarations]
+
+
+class Call(ctypes.Structure):
+    """binding.h's CugatCall, as the library describes it."""
+
+    __slots__ = ()  # Setting a field that the library lacks is then an error.
+    _fields_ = _call_fields()
+
+
+def new_call(device: torch.device) -> Call:
+    """A call that will run where torch would run its own next operation."""
     if device.type == "cuda":
-        return Queue(cuda=True, stream=torch.cuda.current_stream(device).cuda_stream)
-    return Queue(threads=torch.get_num_threads())
+        return Call(cuda=True, stream=torch.cuda.current_stream(device).cuda_stream)
+    return Call(threads=torch.get_num_threads())
 
 
 class _Blocks:
@@ -111,21 +86,22 @@ class Plan:
         self.device = edges.device
         self.rows = {"sources": sources, "targets": targets, "edges": edges.size(1)}
         self._library = library
-        self._handle = c_void_p()
         self._workspace_bytes: dict[tuple[int, int, int], int] = {}
         self._streams: set[int | None] = set()
 
         edges = edges.contiguous()
-        graph = _CooView(sources, targets, edges.size(1), edges[0].data_ptr(), edges[1].data_ptr())
+        ends = [c_void_p(row.data_ptr()) for row in edges]
         blocks = _Blocks(self.device)
-        allocator = _Allocator(_Allocate(blocks.allocate), _Release(blocks.release))
+        allocator = (_Allocate(blocks.allocate), _Release(blocks.release))
         self._blocks = blocks.live
+        call = new_call(self.device)
         try:
-            self._call("plan", allocator, graph, ctypes.pointer(self._handle))
+            self._invoke("plan", call, sources, targets, edges.size(1), *ends, *allocator)
         except RuntimeError as error:
             raise (blocks.failure or error) from None
+        self._handle = call.plan
         library.cugat_destroy_plan.restype = None
-        weakref.finalize(self, library.cugat_destroy_plan, self._handle).atexit = False
+        weakref.finalize(self, library.cugat_destroy_plan, c_void_p(call.plan)).atexit = False
 
     def run(
         self,
@@ -144,32 +120,34 @@ class Plan:
         """
         heads, width = like.size(1), like.size(2) if like.dim() == 3 else 1
         shape = (heads, width, PRECISIONS[like.dtype])
-        arguments = _Arguments(shape, negative_slope, dropout)
+        call = new_call(self.device)
+        call.heads, call.width, call.precision = shape
+        call.plan, call.negative_slope, call.dropout = self._handle, negative_slope, dropout
         held = []  # Copies must outlive the call.
         for name, array in arrays.items():
             if array is not None:
-                rows, wide = _ARRAYS[name]
-                if wide:
-                    self._check(name, array, (self.rows[rows], heads, width), like.dtype)
+                kind = name.removeprefix("grad_")
+                rows = self.rows[_ROWS[kind]]
+                if kind in _WIDE:
+                    self._check(name, array, (rows, heads, width), like.dtype)
                 else:
-                    self._check(name, array, (self.rows[rows], heads), torch.float32)
+                    self._check(name, array, (rows, heads), torch.float32)
                 held.append(array.contiguous())
-                setattr(arguments, name, held[-1].data_ptr())
+                setattr(call, name, held[-1].data_ptr())
         if seed is not None:
             self._check("seed", seed, (1,), torch.int64)
-            arguments.seed = seed.data_ptr()
+            call.seed = seed.data_ptr()
         if saved is not None:
             self._check("saved", saved, (saved.numel(),), torch.uint8)
             saved = saved.contiguous()
-            arguments.saved, arguments.saved_bytes = saved.data_ptr(), saved.numel()
+            call.saved, call.saved_bytes = saved.data_ptr(), saved.numel()
 
         if shape not in self._workspace_bytes:
-            size = c_size_t()
-            self._call("workspace_bytes", self._handle, arguments.shape, ctypes.pointer(size))
-            self._workspace_bytes[shape] = size.value
+            self._invoke("workspace_bytes", call)
+            self._workspace_bytes[shape] = call.workspace_bytes
         workspace = like.new_empty(self._workspace_bytes[shape], dtype=torch.uint8)
-        arguments.workspace, arguments.workspace_bytes = workspace.data_ptr(), workspace.numel()
-        self._call(operation, self._handle, arguments)
+        call.workspace, call.workspace_bytes = workspace.data_ptr(), workspace.numel()
+        self._invoke(operation, call)
 
     def _check(self, name: str, array: Tensor, shape: tuple[int, ...], dtype: torch.dtype) -> None:
         if array.shape != shape:
@@ -179,20 +157,17 @@ class Plan:
         if array.device != self.device:
             raise ValueError(f"{name} is on {array.device}, but the graph is on {self.device}")
 
-    def _call(self, name: str, *arguments: object) -> None:
-        on = queue(self.device)
+    def _invoke(self, name: str, call: Call, *arguments: object) -> None:
         cuda = self.device.type == "cuda"
-        if cuda and on.stream not in self._streams:
-            # Or the allocator could reuse the plan's blocks while this stream still reads them.
+        if cuda and call.stream not in self._streams:
+            # Unless it is told of this stream, torch's allocator may hand out the blocks of a freed
+            # plan while the stream still reads them.
             for block in self._blocks.values():
                 block.record_stream(torch.cuda.current_stream(self.device))
-            self._streams.add(on.stream)
+            self._streams.add(call.stream)
         function = getattr(self._library, "cugat_" + name)
-        function.restype = ctypes.c_char_p
-        by_address = [
-            ctypes.byref(a) if isinstance(a, ctypes.Structure) else a for a in (on, *arguments)
-        ]
+        function.restype = c_char_p
         with torch.cuda.device(self.device) if cuda else contextlib.nullcontext():
-            message = function(*by_address)
+            message = function(ctypes.byref(call), *arguments)
         if message is not None:
             raise RuntimeError(message.decode())

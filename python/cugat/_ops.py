@@ -1,22 +1,40 @@
-"""The kernels as torch.library operators, with their shapes and their gradients.
+"""The kernels as torch.library operators, with their gradients.
 
-`edge_index` and `loops` name the graph (see _plans); the scores' rows give its sizes. Per-edge
-arrays follow _plans.with_loops. Operators hold no state: dropout is a function of `seed`.
+An operator takes only tensors and numbers. So the graph arrives as `edge_index` and `loops`, which
+_plans turns into a plan, and dropout arrives as a `seed`, of which its mask is a pure function.
+Arrays with a row for each edge follow the order of _plans.with_loops.
 """
 
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._subclasses import FakeTensor
 
 from cugat import _unfused
-from cugat._native import ALIGNMENT, PRECISIONS, Plan
+from cugat._native import ALIGNMENT, PRECISIONS
 from cugat._plans import Extent, is_eager, plan_for, with_loops
 
-# Inductor copies a CUDA graph's inputs to buffers of its own and refills those between replays, so
-# it must leave out the operators that look at the contents of edge_index.
-_operator = partial(torch.library.custom_op, mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,))
+
+def _operator(function: Callable[..., Any]) -> torch.library.CustomOpDef:
+    """Registers `function` as torch.ops.cugat.<its name>.
+
+    To learn the shapes of the outputs, a compiler calls the same function on tensors that have no
+    data. So each allocates its outputs itself, and leaves all work on the data to _launch.
+    """
+    name = "cugat::" + function.__name__.removeprefix("_")
+    # Inductor's CUDA graphs refill their input buffers between replays, which would give edge_index
+    # contents that its plan has not seen. The tag keeps the operator out of those graphs.
+    tags = (torch.Tag.cudagraph_unsafe,)
+    operator = torch.library.custom_op(name, function, mutates_args=(), tags=tags)
+    operator.register_fake(function)
+    return operator
+
+
+def _launch(kernel: str, like: Tensor, edges: Tensor, extent: Extent, **arguments: Any) -> None:
+    if not (like.is_meta or isinstance(like, FakeTensor)):
+        plan_for(edges, extent).run(kernel, like, **arguments)
 
 
 def check_values(values: Tensor) -> None:
@@ -28,27 +46,34 @@ def check_values(values: Tensor) -> None:
         raise TypeError(f"values must be float32, bfloat16 or float16, not {values.dtype}")
 
 
-def _plan(edge_index: Tensor, loops: int | None, source: Tensor, target: Tensor) -> Plan:
+def _extent_and_scores(
+    source: Tensor, target: Tensor, edge: Tensor | None, loops: int | None
+) -> tuple[Extent, dict[str, Tensor]]:
+    """The graph's size, and those of the scores that are given, under the binding's names."""
     if source.dim() != 2 or source.dtype != torch.float32:
         raise ValueError(
             f"source_scores must be float32 [sources, heads], not {source.dtype} "
             f"{list(source.shape)}"
         )
-    return plan_for(edge_index, Extent(source.size(0), target.size(0), loops))
+    scores = {"source_scores": source, "target_scores": target}
+    if edge is not None:
+        scores["edge_scores"] = edge
+    return Extent(source.size(0), target.size(0), loops), scores
 
 
-def _empty_like(*tensors: Tensor | None) -> list[Tensor]:
-    return [tensor.new_empty(tensor.shape) for tensor in tensors if tensor is not None]
+def _empty_gradients(**inputs: Tensor) -> dict[str, Tensor]:
+    return {"grad_" + name: tensor.new_empty(tensor.shape) for name, tensor in inputs.items()}
 
 
-def _attention_outputs(values: Tensor, targets: int, save: bool) -> tuple[Tensor, Tensor]:
-    """Tracing needs the size of `saved` as a formula; the binding checks that it is enough."""
-    _, heads, width = values.shape
-    element = values.element_size() if values.is_cuda else 4
-    saved_bytes = targets * heads * (8 + width * element) + 3 * ALIGNMENT if save else 0
-    # Zeroed because the kernels skip its padding, and equal inputs must give equal outputs.
-    saved = values.new_zeros(saved_bytes, dtype=torch.uint8)
-    return values.new_empty(targets, heads, width), saved
+def _saved_bytes(output: Tensor) -> int:
+    """Backend::saved_bytes as a formula that a compiler can trace. The binding checks it.
+
+    The kernels save three aligned arrays: one shaped like the output (always float32 on the CPU),
+    and two with a float32 for each target and head.
+    """
+    targets, heads, width = output.shape
+    element = output.element_size() if output.is_cuda else torch.float32.itemsize
+    return targets * heads * (width * element + 2 * torch.float32.itemsize) + 3 * ALIGNMENT
 
 
 def _attention(
@@ -63,23 +88,15 @@ def _attention(
     seed: Tensor | None,
     save: bool,
 ) -> tuple[Tensor, Tensor]:
-    """The output, and what the backward pass needs if `save` is set."""
+    """The output, and the bytes that the backward pass needs (none unless `save` is set)."""
     check_values(values)
-    plan = _plan(edge_index, loops, source_scores, target_scores)
-    output, saved = _attention_outputs(values, target_scores.size(0), save)
-    plan.run(
-        "attention",
-        values,
-        negative_slope=negative_slope,
-        dropout=dropout,
-        seed=seed,
-        saved=saved if save else None,
-        values=values,
-        source_scores=source_scores,
-        target_scores=target_scores,
-        edge_scores=edge_scores,
-        output=output,
-    )
+    extent, scores = _extent_and_scores(source_scores, target_scores, edge_scores, loops)
+    output = values.new_empty(extent.targets, values.size(1), values.size(2))
+    # Zeroed because the kernels skip its padding, and equal inputs must give equal outputs.
+    saved = values.new_zeros(_saved_bytes(output) if save else 0, dtype=torch.uint8)
+    options = {"negative_slope": negative_slope, "dropout": dropout, "seed": seed}
+    arrays = {"values": values, "output": output, "saved": saved if save else None, **scores}
+    _launch("attention", values, edge_index, extent, **options, **arrays)
     return output, saved
 
 
@@ -99,29 +116,21 @@ def _attention_backward(
 ) -> list[Tensor]:
     """The gradients of the values and of each of the scores that is given."""
     check_values(values)
-    grads = _empty_like(values, source_scores, target_scores, edge_scores)
-    _plan(edge_index, loops, source_scores, target_scores).run(
-        "attention_backward",
-        values,
-        negative_slope=negative_slope,
-        dropout=dropout,
-        seed=seed,
-        saved=saved,
-        values=values,
-        source_scores=source_scores,
-        target_scores=target_scores,
-        edge_scores=edge_scores,
-        output=output,
-        grad_output=grad_output,
-        grad_values=grads[0],
-        grad_source_scores=grads[1],
-        grad_target_scores=grads[2],
-        grad_edge_scores=None if edge_scores is None else grads[3],
+    extent, scores = _extent_and_scores(source_scores, target_scores, edge_scores, loops)
+    grads = _empty_gradients(values=values, **scores)
+    options = {"negative_slope": negative_slope, "dropout": dropout, "seed": seed}
+    arrays = {"values": values, "output": output, "saved": saved, "grad_output": grad_output}
+    _launch(
+        "attention_backward", values, edge_index, extent, **options, **arrays, **scores, **grads
     )
-    return grads
+    return list(grads.values())
 
 
-@_operator("cugat::weights")
+attention = _operator(_attention)
+attention_backward = _operator(_attention_backward)
+
+
+@_operator
 def weights(
     source_scores: Tensor,
     target_scores: Tensor,
@@ -132,21 +141,14 @@ def weights(
     edges: int,
 ) -> Tensor:
     """The attention weights before dropout. `edges` counts the edges after the loops are added."""
-    plan = _plan(edge_index, loops, source_scores, target_scores)
+    extent, scores = _extent_and_scores(source_scores, target_scores, edge_scores, loops)
     result = source_scores.new_empty(edges, source_scores.size(1))
-    plan.run(
-        "weights",
-        source_scores,
-        negative_slope=negative_slope,
-        source_scores=source_scores,
-        target_scores=target_scores,
-        edge_scores=edge_scores,
-        weights=result,
-    )
+    arguments = {"negative_slope": negative_slope, "weights": result, **scores}
+    _launch("weights", result, edge_index, extent, **arguments)
     return result
 
 
-@_operator("cugat::weights_backward")
+@_operator
 def weights_backward(
     source_scores: Tensor,
     target_scores: Tensor,
@@ -157,24 +159,16 @@ def weights_backward(
     weights: Tensor,
     grad_weights: Tensor,
 ) -> list[Tensor]:
-    grads = _empty_like(source_scores, target_scores, edge_scores)
-    _plan(edge_index, loops, source_scores, target_scores).run(
-        "weights_backward",
-        source_scores,
-        negative_slope=negative_slope,
-        source_scores=source_scores,
-        target_scores=target_scores,
-        edge_scores=edge_scores,
-        weights=weights,
-        grad_weights=grad_weights.clone(memory_format=torch.contiguous_format),
-        grad_source_scores=grads[0],
-        grad_target_scores=grads[1],
-        grad_edge_scores=None if edge_scores is None else grads[2],
-    )
-    return grads
+    """The gradients of each of the scores that is given."""
+    extent, scores = _extent_and_scores(source_scores, target_scores, edge_scores, loops)
+    grads = _empty_gradients(**scores)
+    scratch = grad_weights.clone(memory_format=torch.contiguous_format)  # The kernels overwrite it.
+    arguments = {"negative_slope": negative_slope, "weights": weights, "grad_weights": scratch}
+    _launch("weights_backward", source_scores, edge_index, extent, **arguments, **scores, **grads)
+    return list(grads.values())
 
 
-@_operator("cugat::dropout_factors")
+@_operator
 def dropout_factors(
     edge_index: Tensor,
     loops: int | None,
@@ -185,12 +179,18 @@ def dropout_factors(
     dropout: float,
     seed: Tensor,
 ) -> Tensor:
-    """What `attention` multiplies each weight by: the weights' gradient when all else is one."""
+    """What dropout multiplies each weight by, [edges, heads].
+
+    No kernel writes the mask out. But a weight's gradient is its factor times a value times the
+    output's gradient, so the backward kernel yields the factors when those two are all ones.
+    """
     factors = seed.new_empty(edges, heads, dtype=torch.float32)
     values = factors.new_ones(sources, heads, 1)
-    plan_for(edge_index, Extent(sources, targets, loops)).run(
+    _launch(
         "aggregate_backward",
         values,
+        edge_index,
+        Extent(sources, targets, loops),
         dropout=dropout,
         seed=seed,
         values=values,
@@ -202,66 +202,60 @@ def dropout_factors(
     return factors
 
 
-_attention_op = _operator("cugat::attention")(_attention)
-_attention_backward_op = _operator("cugat::attention_backward")(_attention_backward)
-
-_attention_op.register_fake(lambda *args: _attention_outputs(args[0], args[2].size(0), args[-1]))
-_attention_backward_op.register_fake(lambda *args: _empty_like(*args[:4]))
-weights.register_fake(lambda source, *args: source.new_empty(args[-1], source.size(1)))
-weights_backward.register_fake(lambda *args: _empty_like(*args[:3]))
-dropout_factors.register_fake(lambda *args: args[-1].new_empty(args[4:6], dtype=torch.float32))
+def _one_for_each_input(ctx: Any, grads: Sequence[Tensor | None]) -> tuple[Tensor | None, ...]:
+    """Autograd wants a None for each input after those that have gradients."""
+    return *grads, *[None] * (len(ctx.needs_input_grad) - len(grads))
 
 
 def _save_attention(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    *tensors, ctx.loops, ctx.negative_slope, ctx.dropout, seed, _ = inputs
-    ctx.save_for_backward(*tensors, seed, *output)
+    values, *scores, edge_index, ctx.loops, ctx.negative_slope, ctx.dropout, seed, _save = inputs
+    ctx.save_for_backward(values, *scores, edge_index, seed, *output)
     ctx.set_materialize_grads(False)  # Or autograd would fill a gradient for `saved` with zeros.
 
 
-def _attention_gradients(ctx: Any, grad_output: Tensor | None, _: None) -> tuple[Any, ...]:
+def _attention_gradients(ctx: Any, grad_output: Tensor | None, _grad_saved: None) -> Any:
     if grad_output is None:
-        return (None,) * 10
-    *inputs, edge_index, seed, output, saved = ctx.saved_tensors
-    if torch.is_grad_enabled():
+        return _one_for_each_input(ctx, [])
+    values, *scores, edge_index, seed, output, saved = ctx.saved_tensors
+    if torch.is_grad_enabled():  # create_graph=True: the gradients need gradients of their own.
         edges = with_loops(edge_index.long(), ctx.loops)
-        sizes = (inputs[0].size(0), output.size(0), edges.size(1), output.size(1))
+        sources, targets, heads = values.size(0), output.size(0), output.size(1)
         factors = 1.0
         if seed is not None:
-            factors = dropout_factors(edge_index, ctx.loops, *sizes, ctx.dropout, seed)
-        grads = _unfused.gradients(
-            _unfused.attention, inputs, (edges, ctx.negative_slope, factors), grad_output
-        )
+            factors = dropout_factors(
+                edge_index, ctx.loops, sources, targets, edges.size(1), heads, ctx.dropout, seed
+            )
+        constants = (edges, ctx.negative_slope, factors)
+        grads = _unfused.gradients(_unfused.attention, [values, *scores], constants, grad_output)
     else:
-        options = (edge_index, ctx.loops, ctx.negative_slope, ctx.dropout, seed)
-        backward: Any = _attention_backward if is_eager(grad_output) else _attention_backward_op
-        grads = backward(*inputs, *options, output, saved, grad_output)
-    return *grads, *[None] * (10 - len(grads))
+        backward: Any = _attention_backward if is_eager(grad_output) else attention_backward
+        inputs = (values, *scores, edge_index, ctx.loops, ctx.negative_slope, ctx.dropout, seed)
+        grads = backward(*inputs, output, saved, grad_output)
+    return _one_for_each_input(ctx, grads)
 
 
 def _save_weights(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    *tensors, ctx.loops, ctx.negative_slope, _ = inputs
-    ctx.save_for_backward(*tensors, output)
+    *scores, edge_index, ctx.loops, ctx.negative_slope, _edges = inputs
+    ctx.save_for_backward(*scores, edge_index, output)
 
 
-def _weights_gradients(ctx: Any, grad_weights: Tensor) -> tuple[Any, ...]:
-    *inputs, edge_index, output = ctx.saved_tensors
-    if torch.is_grad_enabled():
-        edges = with_loops(edge_index.long(), ctx.loops)
-        grads = _unfused.gradients(
-            _unfused.weights, inputs, (edges, ctx.negative_slope), grad_weights
-        )
+def _weights_gradients(ctx: Any, grad_weights: Tensor) -> Any:
+    *scores, edge_index, output = ctx.saved_tensors
+    if torch.is_grad_enabled():  # As in _attention_gradients.
+        constants = (with_loops(edge_index.long(), ctx.loops), ctx.negative_slope)
+        grads = _unfused.gradients(_unfused.weights, scores, constants, grad_weights)
     else:
-        options = (edge_index, ctx.loops, ctx.negative_slope)
-        grads = weights_backward(*inputs, *options, output, grad_weights)
-    return *grads, *[None] * (7 - len(grads))
+        inputs = (*scores, edge_index, ctx.loops, ctx.negative_slope)
+        grads = weights_backward(*inputs, output, grad_weights)
+    return _one_for_each_input(ctx, grads)
 
 
-_attention_op.register_autograd(_attention_gradients, setup_context=_save_attention)
+attention.register_autograd(_attention_gradients, setup_context=_save_attention)
 weights.register_autograd(_weights_gradients, setup_context=_save_weights)
 
 
-class _DirectAttention(torch.autograd.Function):
-    """cugat::attention without the dispatcher, which takes longer than a small graph's kernels."""
+class EagerAttention(torch.autograd.Function):
+    """`attention` without torch's dispatcher, which takes longer than a small graph's kernels."""
 
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, Tensor]:
@@ -270,10 +264,3 @@ class _DirectAttention(torch.autograd.Function):
         return outputs
 
     backward = staticmethod(_attention_gradients)
-
-
-def attention(values: Tensor, *arguments: Any) -> Tensor:
-    """The output of cugat::attention, for the same arguments."""
-    direct = is_eager(values)
-    output: Tensor = (_DirectAttention.apply if direct else _attention_op)(values, *arguments)[0]
-    return output

@@ -78,9 +78,9 @@ def _check_indices(edge_index: Tensor, extent: Extent) -> None:
     if edge_index.size(1) == 0:
         return
     # Each row by itself: a reduction to two numbers along a long axis is slow on the CPU.
-    ranges = torch.stack([end for row in edge_index for end in row.aminmax()]).tolist()
+    extremes = torch.stack([end for row in edge_index for end in row.aminmax()]).view(2, 2).tolist()
     for row, (role, nodes) in enumerate([("source", extent.sources), ("target", extent.targets)]):
-        for index in ranges[2 * row : 2 * row + 2]:
+        for index in extremes[row]:
             if not 0 <= index < nodes:
                 edge = int((edge_index[row] == index).nonzero()[0])
                 raise IndexError(
@@ -119,10 +119,10 @@ def cached(edge_index: Tensor, extent: Extent, owner: Tensor) -> Tensor:
     key = (id(storage), owner.storage_offset(), owner.shape, owner.stride(), owner.dtype, extent)
     entry = _cache.pop(key, None)
     if entry is not None and _capturing(edge_index):
-        # A capture cannot read back, so each replay compares instead. Replays use the plan for as
-        # long as they can use the user's tensor, even if the cache drops it.
+        # The host cannot read a result during a capture, so each replay compares on the device.
         same = (entry.frozen == edge_index).all()
         torch._assert_async(same, "edge_index has changed since its plan was built")
+        # Replays use the plan even if the cache drops it, so it is held until `owner` is freed.
         weakref.finalize(storage, lambda frozen: None, entry.frozen)
     elif entry is None or not torch.equal(entry.frozen, edge_index):
         del entry  # Frees a stale plan before the new one is built.
@@ -135,8 +135,8 @@ def cached(edge_index: Tensor, extent: Extent, owner: Tensor) -> Tensor:
 
 
 def plan_for(edge_index: Tensor, extent: Extent) -> Plan:
-    known = _plans.get(edge_index.untyped_storage())
-    if known is None or known[0] != extent:
-        frozen = cached(edge_index, extent, owner=edge_index)
-        known = _plans[frozen.untyped_storage()]
-    return known[1]
+    """The plan that a frozen edge_index stands for; for any other, a cached or a new one."""
+    planned_extent, plan = _plans.get(edge_index.untyped_storage(), (None, None))
+    if plan is None or planned_extent != extent:
+        _, plan = _plans[cached(edge_index, extent, owner=edge_index).untyped_storage()]
+    return plan

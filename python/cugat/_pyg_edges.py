@@ -11,11 +11,11 @@ from cugat._plans import Extent, cached, check_edge_index, is_eager
 
 
 class Edges(NamedTuple):
-    indices: Tensor  # With `loops`, what the operators take.
+    indices: Tensor  # This and `loops` name the graph to the operators.
     loops: int | None
     attributes: Tensor | None  # A row for each edge, added loops included.
     listed: Any  # The edges with the added loops, in the user's form, if they had to be listed.
-    listed_edges: int | None
+    count: int | None  # How many edges are listed.
 
 
 def _plain(edge_index: Tensor) -> Tensor:
@@ -52,7 +52,11 @@ def from_indices(
     reverse: bool,
     must_list: bool,
 ) -> Edges:
-    """For a [2, edges] tensor or an EdgeIndex. `reverse` makes row 0 the targets."""
+    """For a [2, edges] tensor or an EdgeIndex. `reverse` makes row 0 the targets.
+
+    Listing the edges with their loops costs a copy, so it is done only for edge features or when
+    `must_list` asks for it.
+    """
     plain = _plain(edge_index)
     check_edge_index(plain)
     index = _planned(plain.flip(0) if reverse else plain, extent, owner=plain)

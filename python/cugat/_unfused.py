@@ -45,12 +45,12 @@ def attention(
 def gradients(
     function: Callable[..., Tensor],
     inputs: Sequence[Tensor | None],
-    options: Sequence[object],
+    constants: Sequence[object],
     grad: Tensor,
 ) -> list[Tensor | None]:
-    """Differentiable gradients of function(*inputs, *options), one for each input."""
+    """Differentiable gradients of function(*inputs, *constants), one for each input."""
     # The scores are often computed from the values. Fresh views keep that path out of the result.
     views = [None if tensor is None else tensor.view_as(tensor) for tensor in inputs]
     wanted = [view for view in views if view is not None and view.requires_grad]
-    found = iter(torch.autograd.grad(function(*views, *options), wanted, grad, create_graph=True))
+    found = iter(torch.autograd.grad(function(*views, *constants), wanted, grad, create_graph=True))
     return [next(found) if view is not None and view.requires_grad else None for view in views]

@@ -55,8 +55,8 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
     `message`, runs on PyG's own code; docs/python.md has the list.
     """
 
-    # PyG generates its own path from these two comments. It finds source by the class's name, so
-    # this class hides those of its base.
+    # PyG reads the next two comments to generate its unfused code. They are copied from the base
+    # class because PyG finds source code by the class's name, which is the same for both.
     # edge_updater_type: (alpha: OptPairTensor, edge_attr: OptTensor)
     # propagate_type: (x: OptPairTensor, alpha: Tensor)
 
@@ -68,7 +68,8 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        # PyG writes `propagate` and `edge_updater` into a class with its first instance: look now.
+        # Decided as the subclass is defined, because its first instance makes PyG write a
+        # `propagate` and an `edge_updater` into it, which would look like the user's own.
         cls._customised = (
             cls._customised
             or not {"propagate", "edge_updater"}.isdisjoint(vars(cls))
@@ -96,8 +97,8 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
         extent = self._extent(x_source, x_target, edge_index, size)
         if target_scores is None:
             target_scores = source_scores.new_zeros(extent.targets, self.heads)
-        weighed = bool(return_attention_weights)
-        edges = self._edges(edge_index, edge_attr, extent, weighed)
+        want_weights = bool(return_attention_weights)
+        edges = self._edges(edge_index, edge_attr, extent, want_weights)
         attended, weights = attend(
             edges.indices,
             edges.loops,
@@ -107,7 +108,7 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
             self._edge_scores(edges.attributes),
             self.negative_slope,
             self.dropout if self.training else 0.0,
-            edges.listed_edges if weighed else None,
+            weight_rows=edges.count if want_weights else None,
         )
 
         dtype = torch.promote_types(values.dtype, self.att_src.dtype)  # They differ in autocast.
@@ -159,30 +160,31 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
         edge_index: Tensor,
         size: Sequence[int | None] | None,
     ) -> Extent:
-        rows = (x_source.size(0), None if x_target is None else x_target.size(0))
+        sources, targets = x_source.size(0), None if x_target is None else x_target.size(0)
         if _is_sparse(edge_index):
             size = (edge_index.size(1), edge_index.size(0))
         elif size is None and isinstance(edge_index, torch_geometric.EdgeIndex):
             size = (None, edge_index.num_cols if x_target is None else None)
-        stated = size or (None, None)
-        for side, found, expected in zip(("source", "target"), rows, stated, strict=True):
+        stated_sources, stated_targets = size or (None, None)
+        sides = ("source", sources, stated_sources), ("target", targets, stated_targets)
+        for side, found, expected in sides:
             if found is not None and expected is not None and found != expected:
                 raise ValueError(f"x has {found} {side} nodes, but the graph's size is {expected}")
-        targets = next(count for count in (rows[1], stated[1], rows[0]) if count is not None)
-        return Extent(rows[0], targets, min(rows[0], targets) if self.add_self_loops else None)
+        targets = next(count for count in (targets, stated_targets, sources) if count is not None)
+        return Extent(sources, targets, min(sources, targets) if self.add_self_loops else None)
 
     def _edges(
-        self, edge_index: Tensor, edge_attr: Tensor | None, extent: Extent, weighed: bool
+        self, edge_index: Tensor, edge_attr: Tensor | None, extent: Extent, want_weights: bool
     ) -> _pyg_edges.Edges:
         if self.lin_edge is None:
             edge_attr = None
         elif edge_attr is not None and edge_attr.dim() == 1:
             edge_attr = edge_attr.unsqueeze(1)
         if _is_sparse(edge_index):
-            return _pyg_edges.from_sparse(edge_index, edge_attr, extent, weighed)
+            return _pyg_edges.from_sparse(edge_index, edge_attr, extent, want_weights)
         reverse = self.flow == "target_to_source"
         return _pyg_edges.from_indices(
-            edge_index, edge_attr, extent, self.fill_value, reverse, weighed
+            edge_index, edge_attr, extent, self.fill_value, reverse, want_weights
         )
 
     def _edge_scores(self, attributes: Tensor | None) -> Tensor | None:

@@ -54,7 +54,7 @@ def device(request, monkeypatch):
         skip_or_fail(f"{twin} is missing; it needs the CUDA toolkit's headers", strict_if=["CI"])
     monkeypatch.setenv("CUGAT_EMULATED_UNIFIED", "1")
     monkeypatch.setattr(_native, "library", ctypes.CDLL(str(twin)))
-    monkeypatch.setattr(_native, "queue", lambda device: _native.Queue(cuda=True))
+    monkeypatch.setattr(_native, "new_call", lambda device: _native.Call(cuda=True))
     return "cpu"
 
 
