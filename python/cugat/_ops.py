@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._library.custom_ops import CustomOpDef
 from torch._subclasses import FakeTensor
 
 from cugat import _unfused
@@ -17,7 +18,7 @@ from cugat._native import ALIGNMENT, PRECISIONS
 from cugat._plans import Extent, is_eager, plan_for, with_loops
 
 
-def _operator(function: Callable[..., Any]) -> torch.library.CustomOpDef:
+def _operator(function: Callable[..., Any]) -> CustomOpDef:
     """Registers `function` as torch.ops.cugat.<its name>.
 
     To learn the shapes of the outputs, a compiler calls the same function on tensors that have no

@@ -15,7 +15,7 @@ class Edges(NamedTuple):
     loops: int | None
     attributes: Tensor | None  # A row for each edge, added loops included.
     listed: Any  # The edges with the added loops, in the user's form, if they had to be listed.
-    count: int | None  # How many edges are listed.
+    listed_count: int | None  # How many edges are listed.
 
 
 def _plain(edge_index: Tensor) -> Tensor:

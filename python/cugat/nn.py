@@ -108,7 +108,7 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
             self._edge_scores(edges.attributes),
             self.negative_slope,
             self.dropout if self.training else 0.0,
-            weight_rows=edges.count if want_weights else None,
+            weight_rows=edges.listed_count if want_weights else None,
         )
 
         dtype = torch.promote_types(values.dtype, self.att_src.dtype)  # They differ in autocast.
