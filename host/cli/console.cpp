@@ -34,21 +34,12 @@ std::string labelled(std::string_view topic, std::string_view line) {
 
 }  // namespace
 
-Console::Console() : terminal_(is_terminal()) {}
-
 void Console::result(std::string_view topic, std::string_view line) {
-  end_progress();
-  (diverted_ ? std::cerr : std::cout) << labelled(topic, line);
-}
-
-void Console::print(std::string_view text) {
-  end_progress();
-  std::cout << text;
+  write_result(labelled(topic, line));
 }
 
 void Console::say(std::string_view topic, std::string_view line) {
-  end_progress();
-  std::cerr << labelled(topic, line);
+  write_remark(labelled(topic, line));
 }
 
 void Console::notes(const std::vector<std::string>& lines) {
@@ -58,24 +49,6 @@ void Console::notes(const std::vector<std::string>& lines) {
 void Console::device(const DeviceInfo& info) {
   const std::string& reason = info.fallback_reason;
   say("device", describe(info) + (reason.empty() ? "" : "; " + reason));
-}
-
-void Console::error(std::string_view message) {
-  end_progress();
-  std::cerr << "cugat: error: " + printable(message) + '\n';
-}
-
-void Console::progress(std::string_view line) {
-  const Clock::time_point now = Clock::now();
-  const bool first_on_terminal = terminal_ && !progress_shown_;
-  if (!first_on_terminal && now - last_progress_ < (terminal_ ? kTerminalInterval : kLogInterval)) {
-    return;
-  }
-  last_progress_ = now;
-  if (!terminal_) return say("progress", line);
-  // A line that wrapped could not be redrawn.
-  std::cerr << std::string(kClearLine) + printable(line.substr(0, terminal_columns() - 1));
-  progress_shown_ = true;
 }
 
 void Console::download(const std::string& file, std::int64_t received, std::int64_t total) {
@@ -89,13 +62,48 @@ void Console::download(const std::string& file, std::int64_t received, std::int6
   progress(fmt::format("{}{} kB", line, received / 1000));
 }
 
-void Console::end_progress() {
+Terminal::Terminal() : terminal_(is_terminal()) {}
+
+void Terminal::print(std::string_view text) {
+  end_progress();
+  std::cout << text;
+  printed_ = true;
+}
+
+void Terminal::write_result(std::string_view line) {
+  end_progress();
+  if (!printed_) (diverted_ ? std::cerr : std::cout) << line;
+}
+
+void Terminal::write_remark(std::string_view line) {
+  end_progress();
+  std::cerr << line;
+}
+
+void Terminal::error(std::string_view message) {
+  write_remark("cugat: error: " + printable(message) + '\n');
+}
+
+void Terminal::progress(std::string_view line) {
+  const Clock::time_point now = Clock::now();
+  const bool first_on_terminal = terminal_ && !progress_shown_;
+  if (!first_on_terminal && now - last_progress_ < (terminal_ ? kTerminalInterval : kLogInterval)) {
+    return;
+  }
+  last_progress_ = now;
+  if (!terminal_) return say("progress", line);
+  // A line that wrapped could not be redrawn.
+  std::cerr << std::string(kClearLine) + printable(line.substr(0, terminal_columns() - 1));
+  progress_shown_ = true;
+}
+
+void Terminal::end_progress() {
   if (std::exchange(progress_shown_, false)) std::cerr << kClearLine;
 }
 
-void Console::begin_training() { catch_interrupts(); }
+void Terminal::begin_training() { catch_interrupts(); }
 
-bool Console::epoch(const Progress& /*state*/, std::string_view line) {
+bool Terminal::epoch(const Progress& /*state*/, std::string_view line) {
   progress(line);
   return caught_signal() == 0;
 }
