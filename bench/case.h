@@ -18,7 +18,7 @@ struct Trial {
   /// If set, the action is a whole task that waits for its end. Each of this many samples is then
   /// one call, on the host's clock.
   int whole_runs = 0;
-  DeviceBackend* backend = nullptr;  ///< The one that the action uses, if not the rig's.
+  Engine* backend = nullptr;  ///< The one that the action uses, if not the rig's.
 };
 
 struct Case {

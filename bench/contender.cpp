@@ -7,7 +7,7 @@ namespace cugat::bench {
 namespace {
 
 template <class T>
-void poison(DeviceBackend& backend, const Buffer<T>& buffer) {
+void poison(Engine& backend, const Buffer<T>& buffer) {
   const std::size_t bytes = buffer.size() * sizeof(T);
   const std::vector<std::byte> ones(std::min<std::size_t>(bytes, 1 << 16), std::byte{0xFF});
   backend.copy_to_device(buffer.data(), ones.data(), ones.size());  // NaN in every precision.
@@ -18,7 +18,7 @@ void poison(DeviceBackend& backend, const Buffer<T>& buffer) {
 class Stages {
  public:
   Stages(const Workload& workload, const GraphPlan& plan)
-      : backend_(workload.rig.backend()),
+      : backend_(workload.rig.engine()),
         plan_(plan),
         workspace_bytes_(backend_.workspace_bytes(plan, workload.shape)),
         workspace_(keep<std::byte>(workspace_bytes_)) {}
@@ -41,7 +41,7 @@ class Stages {
 
  private:
   using Storage = std::vector<Buffer<std::byte>>;
-  DeviceBackend& backend_;
+  Engine& backend_;
   GraphPlan plan_;
   std::shared_ptr<Storage> storage_ = std::make_shared<Storage>();
   std::size_t workspace_bytes_;
@@ -56,7 +56,7 @@ std::vector<Stage> fused(const Workload& workload, const GraphPlan& plan, const 
                            .output = arrays.output.data()};
   if (arrays.has_gradients()) {
     forward.saved =
-        list.keep<std::byte>(workload.rig.backend().saved_bytes(plan.targets(), workload.shape));
+        list.keep<std::byte>(workload.rig.engine().saved_bytes(plan.targets(), workload.shape));
   }
   list.add("forward", forward);
   if (arrays.has_gradients()) {
@@ -108,7 +108,7 @@ double max_bytes(Method method, const Workload& workload, bool backward) {
 }  // namespace
 
 Arrays::Arrays(const Workload& workload, bool by_head, bool backward) : head_major(by_head) {
-  DeviceBackend& backend = workload.rig.backend();
+  Engine& backend = workload.rig.engine();
   source_scores = backend.upload(workload.source_scores);
   target_scores = backend.upload(workload.target_scores);
   values = workload.values.upload(backend, head_major);
@@ -120,7 +120,7 @@ Arrays::Arrays(const Workload& workload, bool by_head, bool backward) : head_maj
   grad_target = backend.allocate<float>(target_scores.size());
 }
 
-void Arrays::poison_results(DeviceBackend& backend) const {
+void Arrays::poison_results(Engine& backend) const {
   poison(backend, output);
   poison(backend, grad_values);
   poison(backend, grad_source);
@@ -129,7 +129,7 @@ void Arrays::poison_results(DeviceBackend& backend) const {
 
 Contender make_contender(Method method, const Workload& workload, const GraphPlan& plan,
                          bool backward) {
-  skip_unless_fits(max_bytes(method, workload, backward), workload.rig.backend().free_bytes());
+  skip_unless_fits(max_bytes(method, workload, backward), workload.rig.engine().free_bytes());
   Arrays arrays(workload, method == Method::cusparse, backward);
   std::vector<Stage> stages = method == Method::fused    ? fused(workload, plan, arrays)
                               : method == Method::staged ? staged(workload, plan, arrays)

@@ -12,7 +12,7 @@ namespace cugat::bench {
 struct Arrays {
   Arrays(const Workload& workload, bool by_head, bool backward);
   /// Fills them with NaN, so that one which is left unwritten fails verification.
-  void poison_results(DeviceBackend& backend) const;
+  void poison_results(Engine& backend) const;
 
   bool has_gradients() const { return grad_output.size() > 0; }
   Scores scores() const { return {source_scores.data(), target_scores.data()}; }

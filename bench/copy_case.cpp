@@ -4,7 +4,7 @@
 #include "bench/case.h"
 #include "bench/gpu.h"
 #include "kernels/base/fail.h"
-#include "kernels/cpu/backend.h"
+#include "kernels/cpu/engine.h"
 
 namespace cugat::bench {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kPiece = 1 << 20;
 
 Trial prepare_copy(const Rig& rig, std::size_t bytes) {
-  DeviceBackend& backend = rig.backend();
+  Engine& backend = rig.engine();
   skip_unless_fits(2.0 * static_cast<double>(bytes), backend.free_bytes());
   const auto from = std::make_shared<Buffer<std::byte>>(backend.allocate<std::byte>(bytes));
   const auto to = std::make_shared<Buffer<std::byte>>(backend.allocate<std::byte>(bytes));
@@ -23,7 +23,7 @@ Trial prepare_copy(const Rig& rig, std::size_t bytes) {
 
   const Action copy = [=, &backend] {
     if (!backend.on_cpu()) return gpu::enqueue_copy(backend, to->data(), from->data(), bytes);
-    const int threads = static_cast<cpu::CpuBackend&>(backend).threads();
+    const int threads = static_cast<cpu::CpuEngine&>(backend).threads();
     cpu::for_each_range({threads}, bytes, ceil_div<std::size_t>(bytes, threads),
                         [&](std::size_t begin, std::size_t end) {
                           std::memcpy(to->data() + begin, from->data() + begin, end - begin);

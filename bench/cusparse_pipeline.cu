@@ -122,7 +122,7 @@ struct Storage {
 
 float* floats(const Buffer<std::byte>& buffer) { return reinterpret_cast<float*>(buffer.data()); }
 
-Buffer<float> zeros(cuda::CudaBackend& backend, std::size_t size) {
+Buffer<float> zeros(cuda::CudaEngine& backend, std::size_t size) {
   Buffer<float> buffer = backend.allocate<float>(size);
   cuda::check(cudaMemsetAsync(buffer.data(), 0, size * sizeof(float), backend.stream()),
               "cudaMemsetAsync");
@@ -132,7 +132,7 @@ Buffer<float> zeros(cuda::CudaBackend& backend, std::size_t size) {
 }  // namespace
 
 std::vector<Stage> cusparse_pipeline(const Workload& workload, const Arrays& arrays) {
-  auto& backend = static_cast<cuda::CudaBackend&>(workload.rig.backend());
+  auto& backend = static_cast<cuda::CudaEngine&>(workload.rig.engine());
   const GraphPlan plan = workload.graph.plan;
   const Shape shape = workload.shape;
   const Adjacency& incoming = workload.graph.topology->incoming;
@@ -185,7 +185,9 @@ std::vector<Stage> cusparse_pipeline(const Workload& workload, const Arrays& arr
                                             held->spare.data(), held->dots.data(),
                                             held->grad_logits.data());
                     }});
-  stages.push_back({"logits-backward", [=] { cuda::run(context, plan.data().view, sums); }});
+  stages.push_back({"logits-backward", [=, &backend] {
+                      backend.enqueue(OnGraph{plan.data().view, sums}, context.workspace);
+                    }});
   return stages;
 }
 

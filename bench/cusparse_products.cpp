@@ -24,7 +24,7 @@ DenseMatrix describe_dense(Index rows, Index width, float* values) {
 
 /// One head's descriptors. Only the values differ among heads, so all share what was preprocessed.
 struct Operands {
-  Operands(cuda::CudaBackend& backend, const HeadMatrices& of, float* first_array,
+  Operands(cuda::CudaEngine& backend, const HeadMatrices& of, float* first_array,
            float* second_array)
       : matrices(of),
         first_values(first_array),
@@ -55,7 +55,7 @@ struct Operands {
 };
 
 /// `call(routine, last_argument)` passes the arguments that the three routines share.
-Action prepare(cuda::CudaBackend& backend, const std::shared_ptr<Operands>& operands,
+Action prepare(cuda::CudaEngine& backend, const std::shared_ptr<Operands>& operands,
                const char* name, const auto& call, auto size, auto preprocess, auto product) {
   std::size_t bytes = 0;
   check(call(size, &bytes), name);
@@ -69,7 +69,7 @@ Action prepare(cuda::CudaBackend& backend, const std::shared_ptr<Operands>& oper
   };
 }
 
-Action multiply_by(cusparseSpMMAlg_t algorithm, cuda::CudaBackend& backend,
+Action multiply_by(cusparseSpMMAlg_t algorithm, cuda::CudaEngine& backend,
                    const HeadMatrices& matrices, float* dense, float* product) {
   const auto operands = std::make_shared<Operands>(backend, matrices, dense, product);
   const auto call = [operands, algorithm](auto routine, auto last) {
@@ -83,7 +83,7 @@ Action multiply_by(cusparseSpMMAlg_t algorithm, cuda::CudaBackend& backend,
 
 }  // namespace
 
-Action multiply(cuda::CudaBackend& backend, const HeadMatrices& matrices, float* dense,
+Action multiply(cuda::CudaEngine& backend, const HeadMatrices& matrices, float* dense,
                 float* product) {
   Action fastest;
   double least = INFINITY;
@@ -107,7 +107,7 @@ Action multiply(cuda::CudaBackend& backend, const HeadMatrices& matrices, float*
   return fastest;
 }
 
-Action sample_products(cuda::CudaBackend& backend, const HeadMatrices& matrices, float* left,
+Action sample_products(cuda::CudaEngine& backend, const HeadMatrices& matrices, float* left,
                        float* right) {
   const auto operands = std::make_shared<Operands>(backend, matrices, left, right);
   const auto call = [operands](auto routine, auto last) {

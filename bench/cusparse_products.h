@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/rig.h"
-#include "kernels/cuda/backend.h"
+#include "kernels/cuda/engine.h"
 
 namespace cugat::bench::gpu {
 
@@ -15,11 +15,11 @@ struct HeadMatrices {
 };
 
 /// product = matrices x dense, by whichever of the three CSR algorithms is fastest here.
-Action multiply(cuda::CudaBackend& backend, const HeadMatrices& matrices, float* dense,
+Action multiply(cuda::CudaEngine& backend, const HeadMatrices& matrices, float* dense,
                 float* product);
 
 /// matrices = left x transpose(right), at the pattern's entries.
-Action sample_products(cuda::CudaBackend& backend, const HeadMatrices& matrices, float* left,
+Action sample_products(cuda::CudaEngine& backend, const HeadMatrices& matrices, float* left,
                        float* right);
 
 }  // namespace cugat::bench::gpu

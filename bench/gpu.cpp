@@ -1,16 +1,14 @@
 #include "bench/gpu.h"
 
 #include "kernels/base/fail.h"
-#include "kernels/cuda/backend.h"
+#include "kernels/cuda/engine.h"
 
 namespace cugat::bench::gpu {
 namespace {
 
 using cuda::check;
 
-cudaStream_t stream_of(DeviceBackend& backend) {
-  return static_cast<cuda::CudaBackend&>(backend).stream();
-}
+cudaStream_t stream_of(Engine& backend) { return static_cast<cuda::CudaEngine&>(backend).stream(); }
 
 auto make_event() {
   cudaEvent_t event = nullptr;
@@ -37,7 +35,7 @@ std::map<std::string, std::string> describe() {
           {"toolkit", dotted(CUDART_VERSION)}};
 }
 
-double seconds(DeviceBackend& backend, const Action& action) {
+double seconds(Engine& backend, const Action& action) {
   const auto start = make_event();
   const auto end = make_event();
   check(cudaEventRecord(start.get(), stream_of(backend)), "cudaEventRecord");
@@ -49,13 +47,13 @@ double seconds(DeviceBackend& backend, const Action& action) {
   return milliseconds / 1e3;
 }
 
-void enqueue_copy(DeviceBackend& backend, void* to, const void* from, std::size_t bytes) {
+void enqueue_copy(Engine& backend, void* to, const void* from, std::size_t bytes) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_of(backend)),
         "cudaMemcpyAsync");
 }
 
 GraphPlan plan(const std::shared_ptr<const Topology>& topology, const cuda::LaunchShape& shape) {
-  cuda::CudaBackend planner({}, {shape, shape});
+  cuda::CudaEngine planner({}, {shape, shape});
   return planner.plan_prefix(topology, topology->incoming.rows(), topology->incoming.columns);
 }
 

@@ -71,9 +71,9 @@ const Dataset& Input::dataset() {
 Csr Input::graph() {
   if (make_) return make_();
   const std::unique_ptr<Engine> engine = cpu_engine({});
-  const Adjacency rows = engine->build_graph(dataset().edges, /*both_ways=*/true);
-  return {engine->backend().download(rows.row_offsets.data(), rows.row_offsets.size()),
-          engine->backend().download(rows.neighbours.data(), rows.neighbours.size())};
+  const Adjacency rows = engine->build_graph(dataset().edges, /*both_ways=*/true, /*loops=*/true);
+  return {engine->download(rows.row_offsets.data(), rows.row_offsets.size()),
+          engine->download(rows.neighbours.data(), rows.neighbours.size())};
 }
 
 void export_arrays(Input& input, const std::filesystem::path& folder) {

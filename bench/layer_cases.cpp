@@ -100,7 +100,7 @@ Trial prepare(Method method, const Workload& workload, const GraphPlan& plan, bo
     return Action([replay = engine.record(work, /*eager=*/false), contender] { replay(); });
   };
   const Action whole = record(nullptr);
-  contender->arrays.poison_results(engine.backend());
+  contender->arrays.poison_results(engine);
   whole();
   verify_output(workload, contender->arrays);
   if (backward) verify_gradients(workload, contender->arrays);

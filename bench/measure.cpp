@@ -15,7 +15,7 @@ double sample(const Rig& rig, const Trial& trial, std::int64_t calls) {
     for (std::int64_t call = 0; call < calls; ++call) trial.action();
   };
   if (trial.whole_runs > 0) return wall_seconds(action);
-  return device_seconds(trial.backend != nullptr ? *trial.backend : rig.backend(), action);
+  return device_seconds(trial.backend != nullptr ? *trial.backend : rig.engine(), action);
 }
 
 struct Collector final : benchmark::BenchmarkReporter {

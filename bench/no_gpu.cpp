@@ -8,8 +8,8 @@ constexpr const char* kNoToolkit = "no usable GPU: this build was made without t
 
 Memory memory() { fail(kNoToolkit); }
 std::map<std::string, std::string> describe() { fail(kNoToolkit); }
-double seconds(DeviceBackend&, const Action&) { fail(kNoToolkit); }
-void enqueue_copy(DeviceBackend&, void*, const void*, std::size_t) { fail(kNoToolkit); }
+double seconds(Engine&, const Action&) { fail(kNoToolkit); }
+void enqueue_copy(Engine&, void*, const void*, std::size_t) { fail(kNoToolkit); }
 GraphPlan plan(const std::shared_ptr<const Topology>&, const cuda::LaunchShape&) {
   fail(kNoToolkit);
 }

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "kernels/base/fail.h"
-#include "kernels/cpu/half.h"
+#include "kernels/base/half.h"
 
 namespace cugat::bench {
 namespace {
@@ -70,25 +70,29 @@ double tolerance(Precision precision) {
   return precision == Precision::fp32 ? 1e-4 : precision == Precision::fp16 ? 4e-3 : 3e-2;
 }
 
+template <class T>
+void append_as(const std::vector<std::byte>& stored, std::vector<double>& numbers) {
+  for (const T element :
+       std::span(reinterpret_cast<const T*>(stored.data()), stored.size() / sizeof(T))) {
+    numbers.push_back(static_cast<float>(element));
+  }
+}
+
 void verify_features(const char* what, const Workload& workload, const Arrays& arrays,
                      const Buffer<std::byte>& array, const std::vector<Sample>& samples) {
   const auto [heads, width, precision] = workload.shape;
   const std::size_t bytes = width * element_bytes(precision);
   std::vector<double> actual;
   std::vector<double> expected;
-  std::vector<float> stored(width);
-  std::vector<float> wide(width);
+  std::vector<std::byte> stored(bytes);
   for (const Sample& sample : samples) {
     const std::int64_t slot = arrays.head_major
                                   ? std::int64_t{sample.head} * workload.graph.nodes() + sample.node
                                   : std::int64_t{sample.node} * heads + sample.head;
-    workload.rig.backend().copy_to_host(stored.data(), array.data() + slot * bytes, bytes);
-    if (precision == Precision::fp32) {
-      wide = stored;
-    } else {
-      cpu::widen({}, precision, stored.data(), wide.data(), width);
-    }
-    actual.insert(actual.end(), wide.begin(), wide.end());
+    workload.rig.engine().copy_to_host(stored.data(), array.data() + slot * bytes, bytes);
+    if (precision == Precision::fp32) append_as<float>(stored, actual);
+    if (precision == Precision::bf16) append_as<BFloat16>(stored, actual);
+    if (precision == Precision::fp16) append_as<Float16>(stored, actual);
     expected.insert(expected.end(), sample.features.begin(), sample.features.end());
   }
   require_close(what, actual, expected, tolerance(precision));
@@ -161,7 +165,7 @@ void verify_output(const Workload& workload, const Arrays& arrays) {
 }
 
 void verify_gradients(const Workload& workload, const Arrays& arrays) {
-  DeviceBackend& backend = workload.rig.backend();
+  Engine& backend = workload.rig.engine();
   const auto sources = backend.download(arrays.grad_source.data(), arrays.grad_source.size());
   const auto targets = backend.download(arrays.grad_target.data(), arrays.grad_target.size());
   verify_features("the values' gradient", workload, arrays, arrays.grad_values, workload.sources);

@@ -4,7 +4,7 @@
 
 #include "bench/gpu.h"
 #include "cugat/error.h"
-#include "kernels/cpu/backend.h"
+#include "kernels/cpu/engine.h"
 
 namespace cugat::bench {
 
@@ -27,7 +27,7 @@ void Rig::open(Device device) {
 std::map<std::string, std::string> Rig::describe() const {
   auto facts = on_gpu() ? gpu::describe() : std::map<std::string, std::string>{};
   facts["device"] = on_gpu() ? "cuda" : "cpu";
-  facts["device_name"] = backend().name();
+  facts["device_name"] = engine_->name();
   facts["cpu"] = cpu_backend({.threads = execution_.threads})->name();
   return facts;
 }
@@ -38,7 +38,7 @@ double wall_seconds(const Action& action) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-double device_seconds(DeviceBackend& backend, const Action& action) {
+double device_seconds(Engine& backend, const Action& action) {
   return backend.on_cpu() ? wall_seconds(action) : gpu::seconds(backend, action);
 }
 

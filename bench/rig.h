@@ -50,7 +50,6 @@ class Rig {
   const Execution& execution() const { return execution_; }
   const std::string& fallback_reason() const { return fallback_reason_; }
   Engine& engine() const { return *engine_; }
-  DeviceBackend& backend() const { return engine_->backend(); }
   MemoryMeter& meter() const { return *meter_; }
   Memory memory() const { return meter_; }
 
@@ -69,6 +68,6 @@ class Rig {
 /// Seconds on the host's clock.
 double wall_seconds(const Action& action);
 /// Seconds until `backend` has done the action: between two CUDA events on a GPU.
-double device_seconds(DeviceBackend& backend, const Action& action);
+double device_seconds(Engine& backend, const Action& action);
 
 }  // namespace cugat::bench

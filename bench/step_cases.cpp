@@ -1,7 +1,6 @@
 // The operations of one training step, each alone.
 #include <array>
 
-#include "bench/recorder.h"
 #include "bench/reference.h"
 #include "bench/training_cases.h"
 #include "host/train/session.h"
@@ -14,7 +13,6 @@ namespace {
 struct FirstStep {
   FirstStep(const Rig& rig, const Dataset& dataset)
       : job(dataset, options_for(dataset, rig.execution())),
-        recorder(*job.engine),
         state(backend().upload(std::vector{RunState{.dropout_seed = dropout_seed(0, 0)}})),
         parameters(backend().upload(job.layout.pack(job.first_layers(0)))),
         gradients(zeros()),
@@ -31,23 +29,25 @@ struct FirstStep {
     if (job.training.size() > 1) throw Skip("its epoch has several steps");
     const Batch& batch = job.training.front();
     scratch =
-        backend().allocate<std::byte>(Pass(recorder, batch, options, nullptr).scratch_bytes());
-    Pass(recorder, batch, options, scratch.data()).enqueue();
-    recorder.enqueue(Adam{.size = job.layout.trained_size(),
-                          .decayed = job.layout.trained_size(),
-                          .parameters = parameters.data(),
-                          .gradients = gradients.data(),
-                          .means = means.data(),
-                          .squares = squares.data(),
-                          .learning_rate = 0.0F,  // The same work, with weights that stay put.
-                          .l2 = recipe.l2,
-                          .schedule = schedule},
-                     nullptr);
-    for (const Recorder::Step& step : recorder.steps()) step.action();
+        backend().allocate<std::byte>(Pass(backend(), batch, options, nullptr).scratch_bytes());
+    const Pass pass(backend(), batch, options, scratch.data());
+    operations = pass.operations();
+    workspace = pass.workspace();
+    operations.emplace_back(
+        Adam{.size = job.layout.trained_size(),
+             .decayed = job.layout.trained_size(),
+             .parameters = parameters.data(),
+             .gradients = gradients.data(),
+             .means = means.data(),
+             .squares = squares.data(),
+             .learning_rate = 0.0F,  // The same work, with weights that stay put.
+             .l2 = recipe.l2,
+             .schedule = schedule});
+    for (const Operation& op : operations) backend().enqueue(op, workspace);
     verify(Job(dataset, plain_options(dataset, rig)));
   }
 
-  DeviceBackend& backend() const { return job.engine->backend(); }
+  Engine& backend() const { return *job.engine; }
   Buffer<float> zeros() const { return backend().upload(std::vector<float>(job.layout.size())); }
 
   void verify(const Job& plain) const {
@@ -65,57 +65,59 @@ struct FirstStep {
   }
 
   Job job;
-  Recorder recorder;
   Buffer<RunState> state;
   Buffer<float> parameters, gradients, means, squares;
   Buffer<std::byte> scratch;
+  std::vector<Operation> operations;
+  std::byte* workspace = nullptr;
 };
 
 template <class... Ops>
-bool is(const Recorder::Step& step) {
-  const auto matches = []<class Op>(const Op&) { return (std::is_same_v<Op, Ops> || ...); };
-  return std::visit([&](const auto& op) { return std::visit(matches, op); }, step.op);
+bool is(const Operation& op) {
+  return (std::holds_alternative<Ops>(op) || ...);
 }
 
 /// The operation of this kind that comes after `earlier` others.
-struct Operation {
+struct Step {
   const char* name;
-  bool (*is_kind)(const Recorder::Step&);
+  bool (*is_kind)(const Operation&);
   int earlier;
 };
 
-constexpr std::array<Operation, 12> kOperations{{
-    {"layer-0-project", is<ProjectSparse, ProjectDense>, 0},
-    {"layer-0-attend", is<Attend>, 0},
-    {"layer-1-project", is<ProjectSparse, ProjectDense>, 1},
-    {"layer-1-attend", is<Attend>, 1},
+constexpr std::array<Step, 12> kSteps{{
+    {"layer-0-project", is<OnGraph<ProjectSparse>, ProjectDense>, 0},
+    {"layer-0-attend", is<OnGraph<Attend>>, 0},
+    {"layer-1-project", is<OnGraph<ProjectSparse>, ProjectDense>, 1},
+    {"layer-1-attend", is<OnGraph<Attend>>, 1},
     {"loss", is<Loss>, 0},
-    {"layer-1-attend-backward", is<AttendBackward>, 0},
+    {"layer-1-attend-backward", is<OnGraph<AttendBackward>>, 0},
     {"layer-1-scores-backward", is<ScoresBackward>, 0},
-    {"layer-1-project-backward", is<ProjectSparseBackward, ProjectDenseBackward>, 0},
-    {"layer-0-attend-backward", is<AttendBackward>, 1},
+    {"layer-1-project-backward", is<OnGraph<ProjectSparseBackward>, ProjectDenseBackward>, 0},
+    {"layer-0-attend-backward", is<OnGraph<AttendBackward>>, 1},
     {"layer-0-scores-backward", is<ScoresBackward>, 1},
-    {"layer-0-project-backward", is<ProjectSparseBackward, ProjectDenseBackward>, 1},
+    {"layer-0-project-backward", is<OnGraph<ProjectSparseBackward>, ProjectDenseBackward>, 1},
     {"adam", is<Adam>, 0},
 }};
 
-Trial prepare_operation(const Rig& rig, const Dataset& dataset, const Operation& operation) {
+Trial prepare_operation(const Rig& rig, const Dataset& dataset, const Step& step) {
   if (default_recipe(dataset).heads.size() != 2) throw Skip("its model does not have two layers");
   const auto first = std::make_shared<FirstStep>(rig, dataset);
-  std::vector<Recorder::Step> steps = first->recorder.steps();
-  std::erase_if(steps, std::not_fn(operation.is_kind));
-  const Action replay = first->job.engine->record(steps.at(operation.earlier).action, false);
+  std::vector<Operation> of_kind = first->operations;
+  std::erase_if(of_kind, std::not_fn(step.is_kind));
+  const Action alone = [&engine = first->backend(), op = of_kind.at(step.earlier),
+                        workspace = first->workspace] { engine.enqueue(op, workspace); };
+  const Action replay = first->backend().record(alone, /*eager=*/false);
   return {.action = [first, replay] { replay(); }, .backend = &first->backend()};
 }
 
 }  // namespace
 
 void add_step_cases(std::vector<Case>& cases, const Rig& rig, const Choice& choice) {
-  for (const Operation& operation : kOperations) {
-    cases.push_back({text("step/", choice.input->name(), '/', operation.name),
+  for (const Step& step : kSteps) {
+    cases.push_back({text("step/", choice.input->name(), '/', step.name),
                      choice.selection == Selection::broad, choice.input->generated(),
-                     [&rig, &operation, input = choice.input] {
-                       return prepare_operation(rig, input->dataset(), operation);
+                     [&rig, &step, input = choice.input] {
+                       return prepare_operation(rig, input->dataset(), step);
                      }});
   }
 }

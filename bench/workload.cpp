@@ -5,7 +5,7 @@
 #include "bench/gpu.h"
 #include "bench/inputs.h"
 #include "bench/reference.h"
-#include "kernels/cpu/half.h"
+#include "kernels/base/half.h"
 
 namespace cugat::bench {
 namespace {
@@ -19,10 +19,18 @@ std::vector<float> draw(std::size_t count, std::uint64_t seed) {
   return values;
 }
 
+template <class T>
+void store_as(std::span<const float> values, std::byte* to) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto element = static_cast<T>(values[i]);
+    std::memcpy(to + i * sizeof(T), &element, sizeof(T));
+  }
+}
+
 }  // namespace
 
 Graph::Graph(const Rig& rig, Csr graph) : host(std::move(graph)), reach(nodes()) {
-  DeviceBackend& backend = rig.backend();
+  Engine& backend = rig.engine();
   skip_unless_fits(48.0 * edges() + 64.0 * nodes(), backend.free_bytes());
   for (Index target = 0; target < nodes(); ++target) {
     const auto row = sources_of(host, target);
@@ -46,7 +54,7 @@ Pattern::Pattern(Index nodes, const Shape& shape, std::uint64_t seed)
       shape_(shape),
       rows_(draw(static_cast<std::size_t>(period_) * shape.heads * shape.width, seed)) {}
 
-Buffer<std::byte> Pattern::upload(DeviceBackend& backend, bool head_major) const {
+Buffer<std::byte> Pattern::upload(Engine& backend, bool head_major) const {
   const Index planes = head_major ? shape_.heads : 1;
   const Index columns = shape_.heads / planes * shape_.width;
   const std::size_t row_bytes = columns * element_bytes(shape_.precision);
@@ -56,11 +64,10 @@ Buffer<std::byte> Pattern::upload(DeviceBackend& backend, bool head_major) const
   for (Index plane = 0; plane < planes; ++plane) {
     for (Index node = 0; node < period_; ++node) {
       std::byte* row = &period[node * row_bytes];
-      if (shape_.precision == Precision::fp32) {
-        std::memcpy(row, at(node, plane), row_bytes);
-      } else {
-        cpu::narrow({}, shape_.precision, at(node, plane), row, columns);
-      }
+      const std::span values(at(node, plane), columns);
+      if (shape_.precision == Precision::fp32) store_as<float>(values, row);
+      if (shape_.precision == Precision::bf16) store_as<BFloat16>(values, row);
+      if (shape_.precision == Precision::fp16) store_as<Float16>(values, row);
     }
     backend.copy_to_device(array.data() + plane * plane_bytes, period.data(), period.size());
     repeat(backend, array.data() + plane * plane_bytes, period.size(), plane_bytes);
@@ -81,7 +88,7 @@ Workload::Workload(const Rig& on, const Graph& over, const Shape& of)
   sources = sample_sources(*this);
 }
 
-void repeat(DeviceBackend& backend, std::byte* to, std::size_t period, std::size_t bytes) {
+void repeat(Engine& backend, std::byte* to, std::size_t period, std::size_t bytes) {
   for (std::size_t done = period; done < bytes; done *= 2) {
     const std::size_t more = std::min(done, bytes - done);
     if (backend.on_cpu()) {

@@ -38,7 +38,7 @@ class Pattern {
     return &rows_[(static_cast<std::size_t>(node % period_) * shape_.heads + head) * shape_.width];
   }
   /// As [heads, nodes, width] if `head_major`.
-  Buffer<std::byte> upload(DeviceBackend& backend, bool head_major) const;
+  Buffer<std::byte> upload(Engine& backend, bool head_major) const;
 
  private:
   Index nodes_;
@@ -70,6 +70,6 @@ struct Workload {
 };
 
 /// Fills `to` with its first `period` bytes, over and over.
-void repeat(DeviceBackend& backend, std::byte* to, std::size_t period, std::size_t bytes);
+void repeat(Engine& backend, std::byte* to, std::size_t period, std::size_t bytes);
 
 }  // namespace cugat::bench

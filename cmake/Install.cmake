@@ -3,10 +3,13 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # One shared library, so that its users need no development package and no CUDA compiler. The
-# objects put all of each part in it; the archives bring the parts' own dependencies.
-set(parts cugat_train cugat_data cugat_io cugat_cuda cugat_core)
+# objects put the whole public API in it; the archives bring what those need.
+set(parts cugat_train cugat_data cugat_graph cugat_cuda cugat_cpu cugat_base)
 add_library(cugat-library SHARED)
 add_library(cugat::cugat ALIAS cugat-library)
+if(CUGAT_NVCC)
+  target_sources(cugat-library PRIVATE $<TARGET_OBJECTS:cugat_cuda_objects>)
+endif()
 foreach(part IN LISTS parts)
   target_sources(cugat-library PRIVATE $<TARGET_OBJECTS:${part}>)
 endforeach()

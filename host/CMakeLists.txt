@@ -1,4 +1,5 @@
 add_subdirectory(io)
+add_subdirectory(graph)
 add_subdirectory(data)
 add_subdirectory(train)
 add_subdirectory(cli)

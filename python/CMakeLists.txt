@@ -11,7 +11,7 @@ function(cugat_binding target backend folder)
 endfunction()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/cugat)
-cugat_binding(cugat_binding cugat_cuda ${package})
+cugat_binding(cugat_binding cugat_cuda_kernels_only ${package})
 if(SKBUILD)
   install(TARGETS cugat_binding LIBRARY DESTINATION cugat)
   return()

@@ -6,5 +6,5 @@ add_library(cugat_data STATIC
   matrices.cpp matrix_market.cpp node_table.cpp npz_layouts.cpp ogb.cpp planetoid.cpp ppi.cpp
   source.cpp synthetic.cpp tables.cpp validate.cpp)
 target_link_libraries(cugat_data
-  PUBLIC cugat_core
+  PUBLIC cugat_graph
   PRIVATE cugat_io nlohmann_json::nlohmann_json tsl::robin_map)

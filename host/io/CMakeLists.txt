@@ -13,6 +13,6 @@ add_library(cugat_io STATIC
   number_reader.cpp pickle.cpp safetensors.cpp strings.cpp table.cpp)
 target_include_directories(cugat_io SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 target_link_libraries(cugat_io
-  PUBLIC cugat_core
+  PUBLIC cugat_base
   PRIVATE CURL::libcurl FastFloat::fast_float OpenSSL::Crypto ZLIB::ZLIB
           nlohmann_json::nlohmann_json ${CSV_LIBRARY} ${ZIP_LIBRARY})

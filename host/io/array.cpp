@@ -31,15 +31,6 @@ std::int64_t extend_sign(std::uint64_t bits, std::int64_t bytes) {
   return static_cast<std::int64_t>(bits << unused) >> unused;
 }
 
-double from_half(std::uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 0x1F);
-  const auto fraction = static_cast<double>(bits & 0x3FF);
-  double value =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 0x1F) value = fraction == 0 ? HUGE_VAL : std::nan("");
-  return (bits & 0x8000) != 0 ? -value : value;
-}
-
 double load_number(const char* element, const ElementType& type) {
   if (type.is_text()) fail("expected numbers, but the array holds text");
   const std::uint64_t bits = load_bits(element, type.bytes, type.big_endian);
@@ -49,7 +40,7 @@ double load_number(const char* element, const ElementType& type) {
     case ElementType::bfloat:
       return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16));
     case ElementType::floating:
-      if (type.bytes == 2) return from_half(bits);
+      if (type.bytes == 2) return std::bit_cast<_Float16>(static_cast<std::uint16_t>(bits));
       if (type.bytes == 4) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
       return std::bit_cast<double>(bits);
     default:

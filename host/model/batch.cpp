@@ -9,7 +9,7 @@
 namespace cugat {
 
 Subgraph::Subgraph(Engine& engine, const Problem& problem, Part part, bool gradients) {
-  DeviceBackend& backend = engine.backend();
+  Engine& backend = engine;
   const Model& model = problem.model;
   Adjacency edges = build_neighbourhood(engine, part, problem.dataset, model.preprocessing);
   part.edges = {};
@@ -37,7 +37,7 @@ Batch::Batch(Engine& engine, const Problem& problem, std::shared_ptr<const Subgr
     : subgraph(std::move(on)),
       scored(std::move(scored_rows)),
       truth(problem.truth.select(rows_of(subgraph->nodes, 1, scored))) {
-  DeviceBackend& backend = engine.backend();
+  Engine& backend = engine;
   for (std::size_t layer = 0; layer + 1 < rows.size(); ++layer) {
     const bool as_before = layer > 0 && rows[layer - 1] == rows[layer + 1];
     layers.push_back(as_before

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "host/io/context.h"
-#include "kernels/base/device_backend.h"
 #include "kernels/base/dropout.h"
+#include "kernels/base/engine.h"
 
 namespace cugat {
 namespace {

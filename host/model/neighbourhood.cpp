@@ -17,7 +17,7 @@ constexpr Index kSampledRows = 1024;
 
 void require_edges(Engine& engine, const std::string& what, double edges) {
   const std::string named = text(what, ", with about ", std::llround(edges), " edges,");
-  require_memory(named, edges * kSetUpBytesPerEdge, engine.backend().free_bytes());
+  require_memory(named, edges * kSetUpBytesPerEdge, engine.free_bytes());
   if (edges > std::numeric_limits<Index>::max()) {
     fail(named, " is past the limit of ", std::numeric_limits<Index>::max());
   }
@@ -54,7 +54,7 @@ double estimate_edges(const Csr& graph, int hops) {
 
 Adjacency expand(Engine& engine, const Adjacency& one_hop, int hops) {
   require_edges(engine, text("the ", hops, "-hop neighbourhood"),
-                estimate_edges(download(engine.backend(), one_hop), hops));
+                estimate_edges(download(engine, one_hop), hops));
   Adjacency reached = engine.multiply_patterns(one_hop, one_hop);
   for (Index hop = 2, before = one_hop.entries(); hop < hops && reached.entries() > before; ++hop) {
     before = reached.entries();
@@ -81,7 +81,7 @@ Adjacency all_pairs(Engine& engine, const Part& part, const Dataset& dataset) {
     pairs.sources.insert(pairs.sources.end(), rows.begin(), rows.end());
     pairs.row_offsets.push_back(static_cast<Index>(pairs.sources.size()));
   }
-  Backend& backend = engine.backend();
+  Backend& backend = engine;
   return {pairs.nodes(), backend.upload(pairs.row_offsets), backend.upload(pairs.sources)};
 }
 
@@ -94,7 +94,7 @@ Adjacency build_neighbourhood(Engine& engine, const Part& part, const Dataset& d
   require_edges(
       engine, "the graph",
       static_cast<double>(part.edges.sources.size()) * (both_ways ? 2 : 1) + part.edges.nodes);
-  Adjacency one_hop = engine.build_graph(part.edges, both_ways);
+  Adjacency one_hop = engine.build_graph(part.edges, both_ways, /*loops=*/true);
   if (preprocessing.hops == 1) return one_hop;
   return expand(engine, one_hop, preprocessing.hops);
 }

@@ -2,7 +2,7 @@
 
 #include "host/model/layers.h"
 #include "kernels/base/arena.h"
-#include "kernels/base/device_backend.h"
+#include "kernels/base/engine.h"
 
 namespace cugat {
 namespace {

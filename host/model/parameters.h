@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cugat/model.h"
-#include "kernels/base/model_ops.h"
+#include "kernels/base/operations.h"
 
 namespace cugat {
 

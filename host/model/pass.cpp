@@ -16,25 +16,22 @@ std::uint32_t dropout_site(Index batch, std::size_t layer, DropoutSite site) {
 Pass::Pass(Engine& engine, const Batch& batch, PassOptions options, std::byte* scratch)
     : engine_(&engine), batch_(&batch), options_(std::move(options)), arena_(scratch) {
   const std::size_t layers = options_.parameters.size();
-  workspace_ = arena_.take<std::byte>(static_cast<std::int64_t>(workspace_bytes()));
   for (std::size_t layer = 0; layer < layers; ++layer) forward(layer);
   if (options_.schedule) take_loss();
   for (std::size_t layer = training() ? layers : 0; layer-- > 0;) backward(layer);
+  workspace_ = arena_.take<std::byte>(static_cast<std::int64_t>(workspace_bytes()));
 }
 
 std::size_t Pass::workspace_bytes() const {
   std::size_t bytes = 0;
-  for (std::size_t layer = 0; layer < options_.parameters.size(); ++layer) {
-    const LayerParameters& own = options_.parameters[layer];
-    const auto on = [&](const GraphPlan& plan) {
-      return engine_->backend().workspace_bytes(plan, {own.heads, own.width});
-    };
-    bytes =
-        std::max({bytes, on(batch_->layers[layer]), sparse(layer) ? on(*batch_->sparse_inputs) : 0,
-                  engine_->workspace_bytes(graph(layer).sources, sparse(layer) ? 0 : own.inputs,
-                                           own.columns())});
-  }
+  for (const Operation& op : operations()) bytes = std::max(bytes, engine_->workspace_bytes(op));
   return bytes;
+}
+
+std::vector<Operation> Pass::operations() const {
+  std::vector<Operation> all;
+  for (const Stage& stage : stages_) all.insert(all.end(), stage.steps.begin(), stage.steps.end());
+  return all;
 }
 
 Dropout Pass::dropout(std::size_t layer, DropoutSite site, float rate) const {
@@ -42,8 +39,7 @@ Dropout Pass::dropout(std::size_t layer, DropoutSite site, float rate) const {
 }
 
 SparseInput Pass::sparse_input() const {
-  return {batch_->sparse_inputs->data().view, batch_->subgraph->inputs.data(),
-          dropout(0, DropoutSite::input, options_.dropout.input)};
+  return {batch_->subgraph->inputs.data(), dropout(0, DropoutSite::input, options_.dropout.input)};
 }
 
 AggregateForward Pass::aggregation(const Tape& tape) const {
@@ -92,7 +88,9 @@ void Pass::project(std::size_t layer, Tape& tape) {
     output.source_scores = take(rows, own.heads);
     output.target_scores = take(rows, own.heads);
   }
-  if (sparse(layer)) return add(ProjectSparse{sparse_input(), own.weight, output});
+  if (sparse(layer))
+    return add(OnGraph{batch_->sparse_inputs->data().view,
+                       ProjectSparse{sparse_input(), own.weight, output}});
 
   // The layer before has applied this one's dropout, so only the first has to do it.
   tape.input = layer > 0 ? tapes_.back().epilogue.activated : batch_->subgraph->inputs.data();
@@ -127,7 +125,7 @@ void Pass::attend(std::size_t layer, Tape& tape) {
   if (training()) {
     args.output = take(targets, own.columns());
     args.saved = arena_.take<std::byte>(
-        static_cast<std::int64_t>(engine_->backend().saved_bytes(targets, args.shape)));
+        static_cast<std::int64_t>(engine_->saved_bytes(targets, args.shape)));
   }
   add(layer, Attend{args, tape.epilogue});
 }
@@ -190,8 +188,9 @@ void Pass::project_backward(std::size_t layer, const float* grad_projected) {
   const LayerParameters& own = options_.parameters[layer];
   const LayerParameters& grad = options_.gradients[layer];
   if (sparse(layer)) {
-    return add(
-        ProjectSparseBackward{sparse_input(), own.heads, own.width, grad_projected, grad.weight});
+    return add(OnGraph{
+        batch_->sparse_inputs->data().view,
+        ProjectSparseBackward{sparse_input(), own.heads, own.width, grad_projected, grad.weight}});
   }
   float* grad_input = layer > 0 ? tapes_[layer - 1].epilogue.gradient : nullptr;
   add(ProjectDenseBackward{graph(layer).sources, own.inputs, own.columns(), tape.input, own.weight,
@@ -214,13 +213,7 @@ void Pass::project_backward(std::size_t layer, const float* grad_projected) {
 void Pass::enqueue() const {
   for (const Stage& stage : stages_) {
     engine_->annotate(stage.name.c_str(), [&] {
-      for (const auto& step : stage.steps) {
-        if (const auto* on_graph = std::get_if<OnGraph>(&step)) {
-          engine_->backend().enqueue(*on_graph->graph, on_graph->op, workspace_);
-        } else {
-          engine_->enqueue(std::get<ModelOp>(step), workspace_);
-        }
-      }
+      for (const Operation& op : stage.steps) engine_->enqueue(op, workspace_);
     });
   }
 }
@@ -229,7 +222,7 @@ std::vector<float> Pass::activations(std::size_t layer, Index width) const {
   const LayerParameters& own = options_.parameters[layer];
   const std::size_t heads = static_cast<std::size_t>(graph(layer).targets) * own.heads;
   std::vector<float> values =
-      engine_->backend().download(tapes_[layer].epilogue.activated, heads * own.width);
+      engine_->download(tapes_[layer].epilogue.activated, heads * own.width);
   for (std::size_t at = 0; at < heads * width && width < own.width; ++at) {
     values[at] = values[at / width * own.width + at % width];
   }
@@ -253,7 +246,7 @@ std::vector<float> Pass::logits() const {
 }
 
 std::vector<float> Pass::attention_weights(std::size_t layer) const {
-  return engine_->backend().download<float>(
+  return engine_->download<float>(
       tapes_[layer].weights,
       static_cast<std::size_t>(graph(layer).edges) * options_.parameters[layer].heads);
 }

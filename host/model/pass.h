@@ -44,6 +44,8 @@ class Pass {
 
   std::size_t scratch_bytes() const { return arena_.bytes(); }
   void enqueue() const;
+  std::vector<Operation> operations() const;
+  std::byte* workspace() const { return workspace_; }
 
   // These wait for the pass and read what it left.
   /// A hidden layer's output: [rows, heads, width], for heads of that true width.
@@ -54,13 +56,9 @@ class Pass {
   std::vector<float> attention_weights(std::size_t layer) const;
 
  private:
-  struct OnGraph {
-    const GraphView* graph;
-    GraphOp op;
-  };
   struct Stage {
     std::string name;
-    std::vector<std::variant<ModelOp, OnGraph>> steps;
+    std::vector<Operation> steps;
   };
   /// What a layer's forward pass leaves for the next layer and for its backward pass.
   struct Tape {
@@ -88,10 +86,8 @@ class Pass {
   SparseInput sparse_input() const;
   AggregateForward aggregation(const Tape& tape) const;
   float* take(Index rows, Index columns) { return arena_.take<float>(rows, columns); }
-  void add(const ModelOp& op) { stages_.back().steps.emplace_back(op); }
-  void add(std::size_t layer, const GraphOp& op) {
-    stages_.back().steps.emplace_back(OnGraph{&graph(layer), op});
-  }
+  void add(const Operation& op) { stages_.back().steps.emplace_back(op); }
+  void add(std::size_t layer, const auto& op) { add(OnGraph{graph(layer), op}); }
   std::size_t workspace_bytes() const;
 
   Engine* engine_;

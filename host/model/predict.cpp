@@ -52,7 +52,7 @@ Prediction predict(const Model& model, const Dataset& dataset, const PredictOpti
 
   Prediction prediction{.outputs = problem.truth.outputs};
   const std::unique_ptr<Engine> engine = open_engine(options.execution, prediction.device);
-  DeviceBackend& backend = engine->backend();
+  Engine& backend = *engine;
   const Batch batch(*engine, problem,
                     std::make_shared<Subgraph>(*engine, problem, whole(dataset), false),
                     std::vector<Index>(layers + 1, dataset.nodes()), {});

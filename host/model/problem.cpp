@@ -47,7 +47,7 @@ std::unique_ptr<Engine> open_engine(const Execution& execution, DeviceInfo& info
   }
   info.kind = engine ? "cuda" : "cpu";
   if (!engine) engine = cpu_engine(execution);
-  info.name = engine->backend().name();
+  info.name = engine->name();
   return engine;
 }
 

@@ -10,5 +10,5 @@ add_library(
   checkpoint.cpp job.cpp recipe.cpp session.cpp target_scale.cpp trainer.cpp)
 target_link_libraries(
   cugat_train
-  PUBLIC cugat_data cugat_io cugat_core
+  PUBLIC cugat_data cugat_io cugat_cpu
   PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX ZLIB::ZLIB)

@@ -62,7 +62,7 @@ Job::Job(const Dataset& dataset, const TrainOptions& train_options, bool scale_t
       problem(dataset, blueprint(dataset, options), options.execution.projection),
       layout(problem.model),
       engine(open_engine(options.execution, device)) {
-  options.execution.device = engine->backend().on_cpu() ? Device::cpu : Device::cuda;
+  options.execution.device = engine->on_cpu() ? Device::cpu : Device::cuda;
   // The host holds the kept model, and a run's as layers and as a flat array.
   require_memory("the model", 3.0 * sizeof(float) * static_cast<double>(layout.size()),
                  free_host_bytes());

@@ -15,7 +15,7 @@ std::unique_ptr<Engine> own_engine(const Job& job, int threads) {
   return execution.device == Device::cpu ? cpu_engine(execution) : cuda_engine(execution);
 }
 
-Buffer<std::byte> allocate(DeviceBackend& backend, std::size_t bytes) {
+Buffer<std::byte> allocate(Engine& backend, std::size_t bytes) {
   require_memory("training", static_cast<double>(bytes), backend.free_bytes());
   return backend.allocate<std::byte>(bytes);
 }
@@ -72,7 +72,7 @@ std::size_t Session::bytes(const Job& job) {
 Session::Session(const Job& job, int threads)
     : job_(job),
       engine_(own_engine(job, threads)),
-      block_(allocate(engine_->backend(), bytes(job))),
+      block_(allocate(*engine_, bytes(job))),
       arrays_(job, block_.data()),
       schedule_(schedule_of(job, arrays_.state, arrays_.history)),
       passes_(*engine_, job, arrays_) {

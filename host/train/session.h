@@ -48,8 +48,8 @@ class Session {
   Snapshot snapshot();
 
   const Schedule& schedule() const { return schedule_; }
-  /// For timing: on a GPU it is a cuda::CudaBackend, whose stream the epochs run on.
-  DeviceBackend& backend() { return engine_->backend(); }
+  /// For timing: on a GPU it is a cuda::CudaEngine, whose stream the epochs run on.
+  Engine& backend() { return *engine_; }
 
  private:
   struct Arrays {

@@ -69,7 +69,7 @@ class Trainer {
     const int asked = options_.execution.threads;
     const int threads = asked != 0 ? asked : omp_get_max_threads();
     // Runs beyond the first may take half of the free memory.
-    const std::size_t fit = job_.engine->backend().free_bytes() / 2 / Session::bytes(job_);
+    const std::size_t fit = job_.engine->free_bytes() / 2 / Session::bytes(job_);
     const int count = std::min({options_.runs, on_cpu() ? threads : kMaxStreams,
                                 static_cast<int>(std::clamp<std::size_t>(fit, 1, 1024))});
     std::vector<Worker> workers(count);

@@ -62,7 +62,7 @@ struct CsrView {
 
 /// A checked copy of a graph, its transpose, and the division of both into work. It never changes,
 /// so copies share storage, and any back end on the same device may use it, from any thread.
-class GraphPlan {
+class CUGAT_EXPORT GraphPlan {
  public:
   struct Data;  // Private to the library.
 
@@ -83,7 +83,7 @@ class GraphPlan {
 ///
 /// The attention operations only enqueue work. They do not allocate, synchronise or read back, so
 /// they can be captured in a CUDA graph. The same inputs give the same bits on the same device.
-class Backend {
+class CUGAT_EXPORT Backend {
  public:
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
@@ -155,10 +155,10 @@ struct CudaOptions {
   Memory memory;  ///< Null: cudaMalloc.
 };
 
-std::unique_ptr<Backend> cpu_backend(const CpuOptions& options = {});
+CUGAT_EXPORT std::unique_ptr<Backend> cpu_backend(const CpuOptions& options = {});
 
 /// A back end on the current CUDA device, which must be current whenever it is used. Throws Error,
 /// saying why, if there is none.
-std::unique_ptr<Backend> cuda_backend(const CudaOptions& options = {});
+CUGAT_EXPORT std::unique_ptr<Backend> cuda_backend(const CudaOptions& options = {});
 
 }  // namespace cugat

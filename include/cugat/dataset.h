@@ -90,9 +90,9 @@ struct LoadOptions {
 
 /// Loads `cora`, `citeseer`, `pubmed`, `synthetic`, or a file or folder in a layout of
 /// docs/data.md. `source` may be empty if the options name the files.
-Dataset load_dataset(const std::string& source, const LoadOptions& options = {});
+CUGAT_EXPORT Dataset load_dataset(const std::string& source, const LoadOptions& options = {});
 
 /// Throws Error unless the sizes, indices and values keep the contracts above.
-void validate(const Dataset& dataset);
+CUGAT_EXPORT void validate(const Dataset& dataset);
 
 }  // namespace cugat

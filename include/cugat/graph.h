@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "cugat/export.h"
+
 namespace cugat {
 
 /// Numbers nodes and edges, so a graph has fewer than 2^31 of each. Products of these, such as
@@ -34,11 +36,11 @@ using AdjacencyLists = std::vector<std::vector<Index>>;
 
 // The conversions keep duplicates, loops and the order of each target's edges. They throw Error
 // for an index outside the graph or offsets that do not rise from 0 to the number of edges.
-Csr to_csr(const Coo& graph);
-Csr to_csr(const AdjacencyLists& graph);
-Coo to_coo(const Csr& graph);
-Coo to_coo(const AdjacencyLists& graph);
-AdjacencyLists to_adjacency_lists(const Coo& graph);
-AdjacencyLists to_adjacency_lists(const Csr& graph);
+CUGAT_EXPORT Csr to_csr(const Coo& graph);
+CUGAT_EXPORT Csr to_csr(const AdjacencyLists& graph);
+CUGAT_EXPORT Coo to_coo(const Csr& graph);
+CUGAT_EXPORT Coo to_coo(const AdjacencyLists& graph);
+CUGAT_EXPORT AdjacencyLists to_adjacency_lists(const Coo& graph);
+CUGAT_EXPORT AdjacencyLists to_adjacency_lists(const Csr& graph);
 
 }  // namespace cugat

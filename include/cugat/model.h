@@ -71,9 +71,9 @@ struct Model {
 };
 
 /// Reads the safetensors file of docs/model.md, or a PyTorch Geometric state_dict saved as one.
-Model load_model(const std::filesystem::path& path);
+CUGAT_EXPORT Model load_model(const std::filesystem::path& path);
 /// Replaces `path` in one step: a failure leaves an earlier file whole.
-void save_model(const Model& model, const std::filesystem::path& path);
+CUGAT_EXPORT void save_model(const Model& model, const std::filesystem::path& path);
 
 enum class Device { automatic, cuda, cpu };
 enum class Projection { automatic, cublas, sparse };
@@ -129,6 +129,7 @@ struct Prediction {
 
 /// Applies the model to any graph with the same features. Where both name their features or their
 /// classes, these are matched by name.
-Prediction predict(const Model& model, const Dataset& dataset, const PredictOptions& options = {});
+CUGAT_EXPORT Prediction predict(const Model& model, const Dataset& dataset,
+                                const PredictOptions& options = {});
 
 }  // namespace cugat

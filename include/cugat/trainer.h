@@ -32,11 +32,12 @@ struct Recipe {
 };
 
 /// The recipe called `cora`, `citeseer`, `pubmed`, `ppi` or `gcn`.
-Recipe preset(const std::string& name);
+CUGAT_EXPORT Recipe preset(const std::string& name);
 
 /// The preset that suits the data and the kind of attention, with a normalisation that suits the
 /// features: see docs/model.md.
-Recipe default_recipe(const Dataset& dataset, Attention attention = Attention::learned);
+CUGAT_EXPORT Recipe default_recipe(const Dataset& dataset,
+                                   Attention attention = Attention::learned);
 
 /// The losses leave out the L2 term.
 struct EpochRecord {
@@ -99,9 +100,9 @@ struct TrainResult {
 };
 
 /// Throws Error for a bad option, a job that cannot fit in memory, or a loss that is not finite.
-TrainResult train(const Dataset& dataset, const TrainOptions& options);
+CUGAT_EXPORT TrainResult train(const Dataset& dataset, const TrainOptions& options);
 
 /// The options that a checkpoint was made with, ready to resume it.
-TrainOptions resume_options(const std::filesystem::path& checkpoint);
+CUGAT_EXPORT TrainOptions resume_options(const std::filesystem::path& checkpoint);
 
 }  // namespace cugat

@@ -1,43 +1,108 @@
-// A back end with everything that a model needs besides attention. The model and the trainer are
-// written once, against this interface.
+// The one interface of a back end. Models and the trainer are written against it, and the CPU and
+// CUDA each implement it. The public Backend is a facade over it, which checks its arguments.
 #pragma once
 
 #include <functional>
 #include <memory>
+#include <optional>
 
+#include "cugat/backend.h"
 #include "cugat/model.h"
-#include "kernels/base/device_backend.h"
-#include "kernels/base/model_ops.h"
+#include "kernels/base/operations.h"
 
 namespace cugat {
 
-class Engine {
+/// Edges grouped into rows, in an engine's memory.
+struct Adjacency {
+  Index columns = 0;          ///< Neighbours are less than this.
+  Buffer<Index> row_offsets;  ///< [rows + 1]
+  Buffer<Index> neighbours;   ///< [entries]
+  Buffer<Index> edge_ids;     ///< [entries], or empty if entry k is edge k.
+
+  Index rows() const { return static_cast<Index>(row_offsets.size() - 1); }
+  Index entries() const { return static_cast<Index>(neighbours.size()); }
+};
+
+/// A graph and, if gradients are to flow through it, its transpose.
+struct Topology {
+  Adjacency incoming;
+  std::optional<Adjacency> outgoing;
+};
+
+/// A WorkList with the arrays that it points to.
+struct Work {
+  WorkList list;
+  Buffer<WorkItem> items;
+  Buffer<Index> task_rows;
+};
+
+/// Throws Error unless the kernels can launch this shape.
+void check_shape(const Shape& shape);
+
+class Engine : public Backend {
  public:
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
-  virtual ~Engine() = default;
+  virtual bool on_cpu() const = 0;
+  virtual std::size_t free_bytes() const = 0;
 
-  virtual DeviceBackend& backend() = 0;
+  // ---- Running operations ----
 
-  /// Rows of rising, distinct sources, each with its self loop. The indices must be in range.
-  virtual Adjacency build_graph(const Coo& edges, bool both_ways) = 0;
-  /// The pattern of left x right, in the same form.
-  virtual Adjacency multiply_patterns(const Adjacency& left, const Adjacency& right) = 0;
-
-  /// The scratch for any ModelOp of a layer of this size. A sparse projection also needs the back
-  /// end's workspace_bytes for its pattern.
-  virtual std::size_t workspace_bytes(Index rows, Index inputs, Index columns) const = 0;
-  virtual void enqueue(const ModelOp& op, std::byte* workspace) = 0;
-
+  virtual std::size_t workspace_bytes(const Operation& op) const = 0;
+  /// Runs an operation without checking it.
+  virtual void enqueue(const Operation& op, std::byte* workspace) = 0;
   /// Gives a function that enqueues what `work` does, as one CUDA graph unless `eager`. `work` may
   /// be run once first, so that libraries load and allocate now and never in the result.
-  virtual std::function<void()> record(std::function<void()> work, bool eager) = 0;
-
+  virtual std::function<void()> record(std::function<void()> work, bool /*eager*/) { return work; }
   /// Brackets the launches of `work` with a named range, for profilers.
   virtual void annotate(const char* /*name*/, const std::function<void()>& work) { work(); }
 
+  // ---- Preparing graphs. These allocate, and wait for their work. ----
+
+  /// Rows of rising, distinct sources. With `loops`, each node is also its own source. The indices
+  /// must be in range.
+  virtual Adjacency build_graph(const Coo& edges, bool both_ways, bool loops) = 0;
+  /// The pattern of left x right, in the same form.
+  virtual Adjacency multiply_patterns(const Adjacency& left, const Adjacency& right) = 0;
+  /// The row of each entry.
+  virtual Buffer<Index> entry_rows(const Adjacency& adjacency) = 0;
+
+  std::shared_ptr<const Topology> make_topology(Adjacency incoming, bool transpose);
+  /// A plan for the edges into the first `targets` nodes, which must all come from the first
+  /// `sources`. It shares the topology's arrays.
+  GraphPlan plan_prefix(const std::shared_ptr<const Topology>& topology, Index targets,
+                        Index sources);
+
+  // ---- The facade, in facade.cpp and plan.cpp ----
+
+  GraphPlan plan(const CooView& graph) final;
+  GraphPlan plan(const CsrView& graph) final;
+  std::size_t workspace_bytes(const GraphPlan& graph, const Shape& shape) const final;
+  void run(const GraphPlan& graph, const AttentionForward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const AttentionBackward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const EdgeLogitsForward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const EdgeLogitsBackward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const SoftmaxForward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const SoftmaxBackward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const AggregateForward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const AggregateBackward& args, Workspace workspace) final;
+
  protected:
-  Engine() = default;
+  using Backend::Backend;
+
+  /// Sorts entries by row, keeping their order within a row. Entry k is edge `edge_ids[k]`, or edge
+  /// k if that is null.
+  virtual Adjacency group(Index rows, Index entries, const Index* entry_rows,
+                          const Index* neighbours, const Index* edge_ids) = 0;
+  /// Divides the first `rows` rows into work, leaving out neighbours from `columns` up. If that
+  /// leaves any out, neighbours must rise within each row.
+  virtual Work divide(const Adjacency& adjacency, Index rows, Index columns) = 0;
+  /// The position of the first index outside [0, limit), or `count`.
+  virtual Index find_outside(const Index* indices, Index count, Index limit) = 0;
+  virtual void copy_on_device(void* to, const void* from, std::size_t bytes) = 0;
+
+ private:
+  void check_range(const Index* indices, Index count, Index limit, const char* role);
+  template <class Args>
+  void submit(const GraphPlan& graph, const Args& args, Workspace workspace);
 };
 
 /// Each has its own stream. `memory` may be null, as in CpuOptions and CudaOptions.

@@ -2,12 +2,21 @@
 #pragma once
 
 #include <cmath>
-#include <variant>
 
 #include "cugat/ops.h"
 #include "kernels/base/dropout.h"
+#include "kernels/base/plan.h"
 
 namespace cugat {
+
+/// An operation, with the graph that it walks.
+template <class Args>
+struct OnGraph {
+  GraphView graph;
+  Args args;
+};
+template <class Args>
+OnGraph(GraphView, Args) -> OnGraph<Args>;
 
 enum class Activation { none, elu, relu };
 
@@ -24,7 +33,8 @@ struct Epilogue {
   float* gradient = nullptr;
 };
 
-/// With an epilogue and no backward pass to come, `output` may be null.
+/// An epilogue needs fp32 arrays that are 16-byte aligned, and a width that is a multiple of 4.
+/// With one, and no backward pass to come, `output` may be null.
 struct Attend {
   AttentionForward args;
   Epilogue epilogue;
@@ -36,8 +46,14 @@ struct AttendBackward {
   Epilogue epilogue;
 };
 
-using GraphOp = std::variant<Attend, AttendBackward, EdgeLogitsForward, EdgeLogitsBackward,
-                             SoftmaxForward, SoftmaxBackward, AggregateForward, AggregateBackward>;
+CUGAT_PORTABLE Shape shape_of(const Attend& op) { return op.args.shape; }
+CUGAT_PORTABLE Shape shape_of(const AttendBackward& op) { return op.args.forward.shape; }
+CUGAT_PORTABLE Shape shape_of(const EdgeLogitsForward& op) { return {op.heads}; }
+CUGAT_PORTABLE Shape shape_of(const EdgeLogitsBackward& op) { return {op.heads}; }
+CUGAT_PORTABLE Shape shape_of(const SoftmaxForward& op) { return {op.heads}; }
+CUGAT_PORTABLE Shape shape_of(const SoftmaxBackward& op) { return {op.heads}; }
+CUGAT_PORTABLE Shape shape_of(const AggregateForward& op) { return op.shape; }
+CUGAT_PORTABLE Shape shape_of(const AggregateBackward& op) { return op.forward.shape; }
 
 /// Where a running maximum starts. It is finite, because -inf minus -inf is NaN.
 inline constexpr float kLowestLogit = -3.402823466e38F;

@@ -25,6 +25,8 @@ struct LossTotals {
 
 /// The mean loss over some nodes, whose logits are the mean of the last layer's heads.
 struct Loss {
+  static constexpr bool kUsesWorkspace = true;
+
   Task task = Task::classes;
   Index nodes = 0;
   Index outputs = 0;

@@ -1,4 +1,4 @@
-#include "kernels/base/device_backend.h"
+#include "kernels/base/engine.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/graph_check.h"
 #include "kernels/base/limits.h"
@@ -33,14 +33,14 @@ Index GraphPlan::sources() const { return data().view.sources; }
 Index GraphPlan::targets() const { return data().view.targets; }
 Index GraphPlan::edges() const { return data().view.edges; }
 
-void DeviceBackend::check_range(const Index* indices, Index count, Index limit, const char* role) {
+void Engine::check_range(const Index* indices, Index count, Index limit, const char* role) {
   if (count == 0) return;
   if (indices == nullptr) fail("the graph has ", count, " edges, but its ", role, "s are null");
   const Index edge = find_outside(indices, count, limit);
   if (edge < count) fail_index(role, edge, download(indices + edge, 1).front(), limit);
 }
 
-GraphPlan DeviceBackend::plan(const CooView& graph) {
+GraphPlan Engine::plan(const CooView& graph) {
   const Index edges = checked_edges(graph);
   check_range(graph.edge_sources, edges, graph.sources, "source");
   check_range(graph.edge_targets, edges, graph.targets, "target");
@@ -49,7 +49,7 @@ GraphPlan DeviceBackend::plan(const CooView& graph) {
   return plan_prefix(make_topology(std::move(incoming), true), graph.targets, graph.sources);
 }
 
-GraphPlan DeviceBackend::plan(const CsrView& graph) {
+GraphPlan Engine::plan(const CsrView& graph) {
   const Index edges = checked_edges(graph);
   if (graph.row_offsets == nullptr) fail("the graph's row offsets are null");
   const auto offsets = download(graph.row_offsets, static_cast<std::size_t>(graph.targets) + 1);
@@ -60,7 +60,7 @@ GraphPlan DeviceBackend::plan(const CsrView& graph) {
   return plan_prefix(make_topology(std::move(incoming), true), graph.targets, graph.sources);
 }
 
-std::shared_ptr<const Topology> DeviceBackend::make_topology(Adjacency incoming, bool transpose) {
+std::shared_ptr<const Topology> Engine::make_topology(Adjacency incoming, bool transpose) {
   auto topology = std::make_shared<Topology>();
   if (transpose) {
     const Buffer<Index> targets = entry_rows(incoming);
@@ -72,8 +72,8 @@ std::shared_ptr<const Topology> DeviceBackend::make_topology(Adjacency incoming,
   return topology;
 }
 
-GraphPlan DeviceBackend::plan_prefix(const std::shared_ptr<const Topology>& topology, Index targets,
-                                     Index sources) {
+GraphPlan Engine::plan_prefix(const std::shared_ptr<const Topology>& topology, Index targets,
+                              Index sources) {
   const Adjacency& incoming = topology->incoming;
   auto storage = std::make_shared<PlanStorage>();
   storage->topology = topology;

@@ -4,6 +4,7 @@
 
 namespace cugat::cpu::CUGAT_ISA {
 
+template <>
 void run(const Context& context, const Activate& op) {
   const DropoutMask mask(op.epilogue.dropout);
   map_rows(context, op.rows, 1, op.columns, [=](const auto& strip, Index row) {
@@ -11,6 +12,7 @@ void run(const Context& context, const Activate& op) {
   });
 }
 
+template <>
 void run(const Context& context, const ActivateBackward& op) {
   const DropoutMask mask(op.epilogue.dropout);
   map_rows(context, op.rows, 1, op.columns,

@@ -7,6 +7,7 @@ constexpr std::int64_t kGrain = 8192;
 
 }  // namespace
 
+template <>
 void run(const Context& context, const Adam& op) {
   if (op.schedule.stopped(*op.schedule.state)) return;
   const float step = op.step_size();
@@ -22,6 +23,7 @@ void run(const Context& context, const Adam& op) {
   });
 }
 
+template <>
 void run(const Context& context, const KeepBest& op) {
   if (!op.due()) return;
   for_each_range(context, op.size, kGrain, [&](std::int64_t begin, std::int64_t end) {

@@ -1,5 +1,6 @@
 // Staged attention, step 3. Backward is the same gather over the transpose.
 #include "kernels/cpu/rows.h"
+#include "kernels/cpu/widened.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 namespace {
@@ -37,12 +38,23 @@ void gather(const Context& context, const GatherRow& row) {
 
 }  // namespace
 
-void run(const Context& context, const GraphView& graph, const AggregateForward& op) {
-  gather(context, {op, graph.incoming, op.values, op.output, nullptr});
+template <>
+void run(const Context& context, const OnGraph<AggregateForward>& op) {
+  const auto& [graph, args] = op;
+  Widened wide(context, graph, args.shape);
+  gather(context, {args, graph.incoming, wide.read(args.values, graph.sources),
+                   wide.write(args.output, graph.targets), nullptr});
+  wide.finish();
 }
 
-void run(const Context& context, const GraphView& graph, const AggregateBackward& op) {
-  gather(context, {op.forward, graph.outgoing, op.grad_output, op.grad_values, op.grad_weights});
+template <>
+void run(const Context& context, const OnGraph<AggregateBackward>& op) {
+  auto [graph, args] = op;
+  Widened wide(context, graph, args.forward.shape);
+  args.forward.values = wide.read(args.forward.values, graph.sources);
+  gather(context, {args.forward, graph.outgoing, wide.read(args.grad_output, graph.targets),
+                   wide.write(args.grad_values, graph.sources), args.grad_weights});
+  wide.finish();
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

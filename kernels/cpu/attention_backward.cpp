@@ -2,6 +2,7 @@
 // takes one dot product with its values, not one for each edge.
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cpu/widened.h"
 #include "kernels/cpu/workspace.h"
 
 namespace cugat::cpu::CUGAT_ISA {
@@ -100,14 +101,23 @@ struct GatherSource {
 
 }  // namespace
 
-void run(const Context& context, const GraphView& graph, const AttendBackward& op) {
-  const Shape& shape = op.args.forward.shape;
-  const Saved saved(op.args.forward.saved, graph.targets, shape);
+template <>
+void run(const Context& context, const OnGraph<AttendBackward>& op) {
+  const GraphView& graph = op.graph;
+  auto [args, epilogue] = op.args;
+  const Shape& shape = args.forward.shape;
+  Widened wide(context, graph, shape);
+  args.forward.values = wide.read(args.forward.values, graph.sources);
+  args.forward.output = wide.read(args.forward.output, graph.targets);
+  args.grad_output = wide.read(args.grad_output, graph.targets);
+  args.grad_values = wide.write(args.grad_values, graph.sources);
+  const Saved saved(args.forward.saved, graph.targets, shape);
   auto* terms = reinterpret_cast<float*>(context.workspace);
   map_rows(context, graph.targets, shape.heads, shape.width,
-           PrepareTarget{op.args, op.epilogue, saved, terms});
+           PrepareTarget{args, epilogue, saved, terms});
   for_each_row(context, graph.outgoing, shape.heads, shape.width,
-               GatherSource{op.args, graph.outgoing, terms});
+               GatherSource{args, graph.outgoing, terms});
+  wide.finish();
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

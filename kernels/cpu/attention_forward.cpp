@@ -2,6 +2,7 @@
 // cheaper here than rescaling four vectors of sums at every edge.
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cpu/widened.h"
 #include "kernels/cpu/workspace.h"
 
 namespace cugat::cpu::CUGAT_ISA {
@@ -77,16 +78,23 @@ struct AttendRow {
 
 }  // namespace
 
-void run(const Context& context, const GraphView& graph, const Attend& op) {
-  const Shape& shape = op.args.shape;
-  const Saved saved(op.args.saved, graph.targets, shape);
-  if (op.args.saved != nullptr) {
+template <>
+void run(const Context& context, const OnGraph<Attend>& op) {
+  const GraphView& graph = op.graph;
+  auto [args, epilogue] = op.args;
+  const Shape& shape = args.shape;
+  Widened wide(context, graph, shape);
+  args.values = wide.read(args.values, graph.sources);
+  args.output = wide.write(args.output, graph.targets);
+  const Saved saved(args.saved, graph.targets, shape);
+  if (args.saved != nullptr) {
     for_each_row(context, graph.incoming, shape.heads, shape.width,
-                 AttendRow<true>{op.args, op.epilogue, graph.incoming, saved});
+                 AttendRow<true>{args, epilogue, graph.incoming, saved});
   } else {
     for_each_row(context, graph.incoming, shape.heads, shape.width,
-                 AttendRow<false>{op.args, op.epilogue, graph.incoming, saved});
+                 AttendRow<false>{args, epilogue, graph.incoming, saved});
   }
+  wide.finish();
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

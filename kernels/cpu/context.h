@@ -3,7 +3,8 @@
 
 #include <cstddef>
 
-#include "kernels/base/model_ops.h"
+#include "kernels/base/arena.h"
+#include "kernels/base/operations.h"
 
 namespace cugat::cpu {
 

@@ -11,7 +11,8 @@ namespace cugat::cpu {
 const InstructionSet& choose_instruction_set() {
   std::vector<const InstructionSet*> supported{&baseline::kInstructionSet};
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("f16c")) {
     supported.push_back(&avx2::kInstructionSet);
     if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq")) {
       supported.push_back(&avx512::kInstructionSet);

@@ -7,8 +7,8 @@ namespace cugat::cpu {
 
 struct InstructionSet {
   const char* name;
-  void (*run_on_graph)(const Context&, const GraphView&, const GraphOp&);
-  void (*run)(const Context&, const ModelOp&);
+  std::size_t (*workspace_bytes)(const Operation&);
+  void (*run)(const Context&, const Operation&);
 };
 
 namespace baseline {

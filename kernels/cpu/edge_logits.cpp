@@ -24,7 +24,10 @@ void sum_score_gradients(const Context& context, const Rows& rows, const EdgeLog
 
 }  // namespace
 
-void run(const Context& context, const GraphView& graph, const EdgeLogitsForward& op) {
+template <>
+void run(const Context& context, const OnGraph<EdgeLogitsForward>& walk) {
+  const GraphView& graph = walk.graph;
+  const EdgeLogitsForward& op = walk.args;
   const Rows& rows = graph.incoming;
   for_each_row(context, rows, op.heads, 1, [=](const auto& strip, const WorkItem& item) {
     const Floats own = strip.load_heads(op.scores.target, item.row);
@@ -36,11 +39,12 @@ void run(const Context& context, const GraphView& graph, const EdgeLogitsForward
   });
 }
 
-void run(const Context& context, const GraphView& graph, const EdgeLogitsBackward& op) {
-  sum_score_gradients(context, graph.incoming, op, op.scores.target, op.scores.source,
-                      op.grad_scores.target, op.grad_scores.edge);
-  sum_score_gradients(context, graph.outgoing, op, op.scores.source, op.scores.target,
-                      op.grad_scores.source, nullptr);
+template <>
+void run(const Context& context, const OnGraph<EdgeLogitsBackward>& op) {
+  sum_score_gradients(context, op.graph.incoming, op.args, op.args.scores.target,
+                      op.args.scores.source, op.args.grad_scores.target, op.args.grad_scores.edge);
+  sum_score_gradients(context, op.graph.outgoing, op.args, op.args.scores.source,
+                      op.args.scores.target, op.args.grad_scores.source, nullptr);
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

@@ -1,19 +1,19 @@
-#include "kernels/cpu/graph_setup.h"
-
+// A data set's graph, prepared on the CPU.
 #include <algorithm>
 #include <numeric>
 
 #include "kernels/base/limits.h"
+#include "kernels/cpu/engine.h"
 
 namespace cugat::cpu {
 namespace {
 
 /// Sorts each row and drops its duplicates.
-Adjacency compress(CpuBackend& backend, Csr graph) {
+Adjacency compress(CpuEngine& engine, Csr graph) {
   const Index nodes = graph.nodes();
   const auto row_start = [&](Index row) { return graph.sources.begin() + graph.row_offsets[row]; };
   std::vector<Index> offsets(graph.row_offsets.size());
-  for_each_range(Context{backend.threads()}, nodes, 1024, [&](Index begin, Index end) {
+  for_each_range(Context{engine.threads()}, nodes, 1024, [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       std::sort(row_start(row), row_start(row + 1));
       offsets[row + 1] =
@@ -21,7 +21,7 @@ Adjacency compress(CpuBackend& backend, Csr graph) {
     }
   });
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  Adjacency result{nodes, backend.upload(offsets), backend.allocate<Index>(offsets.back())};
+  Adjacency result{nodes, engine.upload(offsets), engine.allocate<Index>(offsets.back())};
   for (Index row = 0; row < nodes; ++row) {
     std::copy_n(row_start(row), offsets[row + 1] - offsets[row],
                 result.neighbours.data() + offsets[row]);
@@ -31,9 +31,10 @@ Adjacency compress(CpuBackend& backend, Csr graph) {
 
 }  // namespace
 
-Adjacency build_graph(CpuBackend& backend, const Coo& edges, bool both_ways) {
+Adjacency CpuEngine::build_graph(const Coo& edges, bool both_ways, bool loops) {
+  const Index looped = loops ? edges.nodes : 0;
   const auto for_each_edge = [&](const auto& visit) {
-    for (Index node = 0; node < edges.nodes; ++node) visit(node, node);
+    for (Index node = 0; node < looped; ++node) visit(node, node);
     for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
       visit(edges.sources[edge], edges.targets[edge]);
       if (both_ways) visit(edges.targets[edge], edges.sources[edge]);
@@ -42,16 +43,16 @@ Adjacency build_graph(CpuBackend& backend, const Coo& edges, bool both_ways) {
   Csr graph;
   graph.row_offsets.resize(static_cast<std::size_t>(edges.nodes) + 1);
   graph.sources.resize(
-      checked_index(std::ssize(edges.sources) * (both_ways ? 2 : 1) + edges.nodes, "edges"));
+      checked_index(std::ssize(edges.sources) * (both_ways ? 2 : 1) + looped, "edges"));
   // Count up to each row's end, then fill the row backwards, which leaves its start.
   for_each_edge([&](Index /*source*/, Index target) { ++graph.row_offsets[target]; });
   std::partial_sum(graph.row_offsets.begin(), graph.row_offsets.end(), graph.row_offsets.begin());
   for_each_edge(
       [&](Index source, Index target) { graph.sources[--graph.row_offsets[target]] = source; });
-  return compress(backend, std::move(graph));
+  return compress(*this, std::move(graph));
 }
 
-Adjacency multiply_patterns(CpuBackend& backend, const Adjacency& left, const Adjacency& right) {
+Adjacency CpuEngine::multiply_patterns(const Adjacency& left, const Adjacency& right) {
   const auto row_of = [](const Adjacency& matrix, Index row) {
     const Index* offsets = matrix.row_offsets.data();
     return std::span(matrix.neighbours.data() + offsets[row], offsets[row + 1] - offsets[row]);
@@ -66,7 +67,7 @@ Adjacency multiply_patterns(CpuBackend& backend, const Adjacency& left, const Ad
     }
     product.row_offsets.push_back(checked_index(std::ssize(product.sources), "edges"));
   }
-  return compress(backend, std::move(product));
+  return compress(*this, std::move(product));
 }
 
 }  // namespace cugat::cpu

@@ -3,6 +3,12 @@
 
 namespace cugat::cpu::CUGAT_ISA {
 
+template <>
+std::size_t workspace_bytes(const Loss& /*op*/) {
+  return kMaxSlabs * sizeof(LossTotals);
+}
+
+template <>
 void run(const Context& context, const Loss& op) {
   auto* partials = reinterpret_cast<LossTotals*>(context.workspace);
   const Index grain = slab_rows(op.visits());

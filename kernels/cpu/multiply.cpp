@@ -1,5 +1,7 @@
 // Dense products, blocked for registers. A BLAS would tie the order of the sums to its number of
 // threads, and a seed must give the same bits alone and beside other runs.
+#include "kernels/cpu/multiply.h"
+
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/workspace.h"
 
@@ -7,6 +9,10 @@ namespace cugat::cpu::CUGAT_ISA {
 namespace {
 
 constexpr Index kDepthBlock = 128;  // A strip of `right` this deep stays in L1.
+
+/// A product with few results and a long depth is cut along the depth, into slabs whose partial
+/// results hold at most this many numbers in all.
+constexpr std::int64_t kMaxPartialProducts = 1 << 20;
 
 struct Range {
   Index begin;
@@ -81,14 +87,25 @@ const float* untranspose_right(const Context& context, const Multiply& op) {
   return plain;
 }
 
-}  // namespace
-
-void run(const Context& context, const Multiply& op) {
+/// The most slabs for multiply_deep, or 0 if the product is not of that kind.
+Index deep_slabs(const Multiply& op) {
   const auto slabs = static_cast<Index>(
       smaller<std::int64_t>(kMaxSlabs, kMaxPartialProducts / op.rows / op.columns));
-  if (op.transpose_left && !op.transpose_right && !op.accumulate && slabs >= 32) {
-    return multiply_deep(context, op, slabs);
-  }
+  return op.transpose_left && !op.transpose_right && !op.accumulate && slabs >= 32 ? slabs : 0;
+}
+
+}  // namespace
+
+template <>
+std::size_t workspace_bytes(const Multiply& op) {
+  const std::size_t row_bytes = op.columns * sizeof(float);
+  if (const Index slabs = deep_slabs(op)) return row_bytes * op.rows * slab_count(op.depth, slabs);
+  return op.transpose_right ? row_bytes * op.depth : 0;
+}
+
+template <>
+void run(const Context& context, const Multiply& op) {
+  if (const Index slabs = deep_slabs(op)) return multiply_deep(context, op, slabs);
   Multiply plain = op;
   if (op.transpose_right) plain.right = untranspose_right(context, op);
   for_each_range(

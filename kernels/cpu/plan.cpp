@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/cpu/backend.h"
+#include "kernels/cpu/engine.h"
 
 namespace cugat::cpu {
 namespace {
@@ -14,8 +14,8 @@ constexpr std::int64_t kMaxTasks = 4096;
 
 }  // namespace
 
-Adjacency CpuBackend::group(Index rows, Index entries, const Index* entry_rows,
-                            const Index* neighbours, const Index* edge_ids) {
+Adjacency CpuEngine::group(Index rows, Index entries, const Index* entry_rows,
+                           const Index* neighbours, const Index* edge_ids) {
   std::vector<Index> next(static_cast<std::size_t>(rows) + 1);
   for (Index entry = 0; entry < entries; ++entry) ++next[entry_rows[entry] + 1];
   std::partial_sum(next.begin(), next.end(), next.begin());
@@ -28,7 +28,7 @@ Adjacency CpuBackend::group(Index rows, Index entries, const Index* entry_rows,
   return grouped;
 }
 
-Buffer<Index> CpuBackend::entry_rows(const Adjacency& adjacency) {
+Buffer<Index> CpuEngine::entry_rows(const Adjacency& adjacency) {
   Buffer<Index> result = allocate<Index>(adjacency.entries());
   const Index* offsets = adjacency.row_offsets.data();
   for (Index row = 0; row < adjacency.rows(); ++row) {
@@ -37,7 +37,7 @@ Buffer<Index> CpuBackend::entry_rows(const Adjacency& adjacency) {
   return result;
 }
 
-Work CpuBackend::divide(const Adjacency& adjacency, Index rows, Index columns) {
+Work CpuEngine::divide(const Adjacency& adjacency, Index rows, Index columns) {
   const Index* offsets = adjacency.row_offsets.data();
   const Index* neighbours = adjacency.neighbours.data();
   Work work{.items = allocate<WorkItem>(rows)};
@@ -70,7 +70,7 @@ Work CpuBackend::divide(const Adjacency& adjacency, Index rows, Index columns) {
   return work;
 }
 
-Index CpuBackend::find_outside(const Index* indices, Index count, Index limit) {
+Index CpuEngine::find_outside(const Index* indices, Index count, Index limit) {
   const auto outside = [&](Index index) { return index < 0 || index >= limit; };
   return static_cast<Index>(std::find_if(indices, indices + count, outside) - indices);
 }

@@ -37,8 +37,10 @@ struct SparseProduct {
 
 }  // namespace
 
-void run(const Context& context, const ProjectSparse& op) {
-  const SparseProduct<false> product{op.input.pattern.incoming, op.input.values, op.weight,
+template <>
+void run(const Context& context, const OnGraph<ProjectSparse>& walk) {
+  const ProjectSparse& op = walk.args;
+  const SparseProduct<false> product{walk.graph.incoming, op.input.values, op.weight,
                                      DropoutMask(op.input.dropout)};
   const ScoreRow score{op.output};
   for_each_row(context, product.rows, op.output.heads, op.output.width,
@@ -49,8 +51,10 @@ void run(const Context& context, const ProjectSparse& op) {
                });
 }
 
-void run(const Context& context, const ProjectSparseBackward& op) {
-  const SparseProduct<true> product{op.input.pattern.outgoing, op.input.values, op.grad_projected,
+template <>
+void run(const Context& context, const OnGraph<ProjectSparseBackward>& walk) {
+  const ProjectSparseBackward& op = walk.args;
+  const SparseProduct<true> product{walk.graph.outgoing, op.input.values, op.grad_projected,
                                     DropoutMask(op.input.dropout)};
   for_each_row(context, product.rows, 1, op.heads * op.width,
                [product, result = op.grad_weight](const auto& strip, const WorkItem& item) {

@@ -6,6 +6,9 @@
 namespace cugat::cpu::CUGAT_ISA {
 namespace {
 
+/// A slab holds five sums, each at most a row long.
+constexpr std::int64_t kScoreSums = 5;
+
 template <int N>
 struct ParameterSums {
   Block<N> source;
@@ -73,6 +76,12 @@ CUGAT_PORTABLE ParameterSums<N> sum_rows(const ScoresBackward op, const Strip<N>
 
 }  // namespace
 
+template <>
+std::size_t workspace_bytes(const ScoresBackward& op) {
+  return slab_count(op.forward.rows) * kScoreSums * op.forward.columns() * sizeof(float);
+}
+
+template <>
 void run(const Context& context, const ScoresBackward& op) {
   const Projected& forward = op.forward;
   const Index grain = slab_rows(forward.rows);

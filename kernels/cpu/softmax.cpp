@@ -3,7 +3,10 @@
 
 namespace cugat::cpu::CUGAT_ISA {
 
-void run(const Context& context, const GraphView& graph, const SoftmaxForward& op) {
+template <>
+void run(const Context& context, const OnGraph<SoftmaxForward>& walk) {
+  const GraphView& graph = walk.graph;
+  const SoftmaxForward& op = walk.args;
   const Rows& rows = graph.incoming;
   for_each_row(context, rows, op.heads, 1, [=](const auto& strip, const WorkItem& item) {
     const auto logit = [&](Index entry) { return strip.load_heads(op.logits, rows.edge(entry)); };
@@ -19,7 +22,10 @@ void run(const Context& context, const GraphView& graph, const SoftmaxForward& o
   });
 }
 
-void run(const Context& context, const GraphView& graph, const SoftmaxBackward& op) {
+template <>
+void run(const Context& context, const OnGraph<SoftmaxBackward>& walk) {
+  const GraphView& graph = walk.graph;
+  const SoftmaxBackward& op = walk.args;
   const Rows& rows = graph.incoming;
   for_each_row(context, rows, op.heads, 1, [=](const auto& strip, const WorkItem& item) {
     const auto at = [&](const float* array, Index entry) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/base/arena.h"
-#include "kernels/base/model_ops.h"
+#include "kernels/base/operations.h"
 
 namespace cugat::cpu {
 
@@ -32,11 +32,8 @@ CUGAT_PORTABLE Index slab_rows(Index rows, Index max_slabs = kMaxSlabs) {
   return larger(128, ceil_div(rows, max_slabs));
 }
 
-/// A slab of ScoresBackward holds five arrays of at most a row's length.
-inline constexpr std::int64_t kScoreSums = 5;
-
-/// A product with few results and a long depth is cut along the depth, into slabs whose partial
-/// results hold at most this many numbers in all.
-inline constexpr std::int64_t kMaxPartialProducts = 1 << 20;
+CUGAT_PORTABLE Index slab_count(Index rows, Index max_slabs = kMaxSlabs) {
+  return ceil_div(rows, slab_rows(rows, max_slabs));
+}
 
 }  // namespace cugat::cpu

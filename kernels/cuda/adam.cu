@@ -32,10 +32,12 @@ __global__ void __launch_bounds__(kMaxBlockThreads) keep_best_kernel(const KeepB
 
 }  // namespace
 
+template <>
 void run(const Context& context, const Adam& op) {
   launch_elements(adam_kernel, op.size / 4, context, op);
 }
 
+template <>
 void run(const Context& context, const KeepBest& op) {
   launch_elements(keep_best_kernel, op.size / 4, context, op);
 }

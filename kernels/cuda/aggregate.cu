@@ -77,12 +77,15 @@ void gather(const Context& context, const Rows& rows, const GatherArgs& args) {
 
 }  // namespace
 
-void run(const Context& context, const GraphView& graph, const AggregateForward& op) {
-  gather(context, graph.incoming, {op, op.values, op.output, nullptr});
+template <>
+void run(const Context& context, const OnGraph<AggregateForward>& op) {
+  gather(context, op.graph.incoming, {op.args, op.args.values, op.args.output, nullptr});
 }
 
-void run(const Context& context, const GraphView& graph, const AggregateBackward& op) {
-  gather(context, graph.outgoing, {op.forward, op.grad_output, op.grad_values, op.grad_weights});
+template <>
+void run(const Context& context, const OnGraph<AggregateBackward>& op) {
+  gather(context, op.graph.outgoing,
+         {op.args.forward, op.args.grad_output, op.args.grad_values, op.args.grad_weights});
 }
 
 }  // namespace cugat::cuda

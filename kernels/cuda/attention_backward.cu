@@ -51,9 +51,9 @@ class PrepareTarget {
 
  private:
   __device__ __forceinline__ Pack<kPack> load_gradient(std::int64_t offset) const {
-    if constexpr (std::is_same_v<Io, Float4>) {
+    if constexpr (TakesEpilogue<Io>) {
       if (op_.epilogue.activated != nullptr) {
-        return undo_epilogue<kPack>(op_.epilogue, target_, lane_.column, offset);
+        return undo_epilogue<Io>(op_.epilogue, target_, lane_.column, offset);
       }
     }
     return Io::load(op_.args.grad_output, offset);
@@ -146,13 +146,17 @@ class GatherSource {
 
 }  // namespace
 
-void run(const Context& context, const GraphView& graph, const AttendBackward& op) {
+template <>
+void run(const Context& context, const OnGraph<AttendBackward>& walk) {
+  const GraphView& graph = walk.graph;
+  const AttendBackward& op = walk.args;
   const AttentionForward& forward = op.args.forward;
   const Index heads = forward.shape.heads;
   const Index width = forward.shape.width;
   const BackwardArgs args{op, Saved(forward.saved, graph.targets, forward.shape),
                           Scratch(context.workspace, graph, forward.shape).target_terms};
   const auto gather = [&]<class Io>(Io) {
+    if (!TakesEpilogue<Io>) require_no_epilogue(op.epilogue);
     map_rows<PrepareTarget<Io>>(context, graph.targets, heads, width, args);
     with_flag(forward.scores.edge != nullptr, [&](auto edge_scores) {
       reduce_rows<GatherSource<Io, decltype(edge_scores)::value>>(context, graph.outgoing, heads,

@@ -116,9 +116,9 @@ class AttendRow {
         op_.saved.softmax[lane_.score(target_)] = {state.softmax.highest, normalizer};
       }
     }
-    if constexpr (std::is_same_v<Io, Float4>) {
+    if constexpr (TakesEpilogue<Io>) {
       if (op_.epilogue.activated != nullptr) {
-        apply_epilogue(op_.epilogue, target_, lane_.column, offset, output);
+        apply_epilogue<Io>(op_.epilogue, target_, lane_.column, offset, output);
       }
     }
   }
@@ -153,10 +153,14 @@ std::size_t workspace_bytes(const GraphView& graph, const Shape& shape) {
   return Scratch(nullptr, graph, shape).bytes;
 }
 
-void run(const Context& context, const GraphView& graph, const Attend& op) {
+template <>
+void run(const Context& context, const OnGraph<Attend>& walk) {
+  const GraphView& graph = walk.graph;
+  const Attend& op = walk.args;
   const Shape& shape = op.args.shape;
   const ForwardArgs args{op, Saved(op.args.saved, graph.targets, shape)};
   const auto attend = [&]<class Io>(Io) {
+    if (!TakesEpilogue<Io>) require_no_epilogue(op.epilogue);
     with_flag(op.args.saved != nullptr, [&](auto training) {
       with_flag(op.args.scores.edge != nullptr, [&](auto edge_scores) {
         reduce_rows<AttendRow<Io, decltype(training)::value, decltype(edge_scores)::value>>(

@@ -109,13 +109,15 @@ class SumScoreGradients {
 
 }  // namespace
 
-void run(const Context& context, const GraphView& graph, const EdgeLogitsForward& op) {
-  reduce_rows<WriteLogits>(context, graph.incoming, op.heads, 1, op);
+template <>
+void run(const Context& context, const OnGraph<EdgeLogitsForward>& op) {
+  reduce_rows<WriteLogits>(context, op.graph.incoming, op.args.heads, 1, op.args);
 }
 
-void run(const Context& context, const GraphView& graph, const EdgeLogitsBackward& op) {
-  reduce_rows<SumScoreGradients<true>>(context, graph.incoming, op.heads, 1, op);
-  reduce_rows<SumScoreGradients<false>>(context, graph.outgoing, op.heads, 1, op);
+template <>
+void run(const Context& context, const OnGraph<EdgeLogitsBackward>& op) {
+  reduce_rows<SumScoreGradients<true>>(context, op.graph.incoming, op.args.heads, 1, op.args);
+  reduce_rows<SumScoreGradients<false>>(context, op.graph.outgoing, op.args.heads, 1, op.args);
 }
 
 }  // namespace cugat::cuda

@@ -1,17 +1,18 @@
-#include "kernels/base/engine.h"
+#include "kernels/cuda/engine.h"
 
 #include <nvtx3/nvToolsExt.h>
 
-#include <optional>
-
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 #include "kernels/cuda/capture.h"
-#include "kernels/cuda/graph_setup.h"
-#include "kernels/cuda/launchers.h"
-#include "kernels/cuda/multiply.h"
+#include "kernels/cuda/context.h"
 
 namespace cugat {
 namespace cuda {
 namespace {
+
+/// merge_grid takes a ticket for each 128 columns, and the widest layer has 2^20.
+constexpr std::size_t kTickets = 1 << 13;
 
 class NvtxRange {
  public:
@@ -21,86 +22,142 @@ class NvtxRange {
   ~NvtxRange() { nvtxRangePop(); }
 };
 
-class CudaEngine final : public Engine {
- public:
-  CudaEngine(const Execution& execution, const Memory& memory)
-      : execution_(execution),
-        backend_({.memory = memory}),
-        tickets_(backend_.upload(std::vector<unsigned>(kTickets))) {}
+template <class Op>
+std::size_t any_workspace_bytes([[maybe_unused]] const Op& op) {
+  if constexpr (WalksGraph<Op>) return workspace_bytes(op.graph, shape_of(op.args));
+  if constexpr (UsesWorkspace<Op>) return workspace_bytes(op);
+  return 0;
+}
 
-  DeviceBackend& backend() override { return backend_; }
+std::size_t free_device_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return free;
+}
 
-  Adjacency build_graph(const Coo& edges, bool both_ways) override {
-    return cuda::build_graph(backend_, edges, both_ways);
+class DeviceMemory final : public std::pmr::memory_resource {
+  void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
+    void* block = nullptr;
+    const cudaError_t status = cudaMalloc(&block, bytes);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();  // Or the next launch would report it again.
+      fail("not enough memory: the GPU could not give ", describe_bytes(static_cast<double>(bytes)),
+           "; ", describe_bytes(static_cast<double>(free_device_bytes())), " is free");
+    }
+    check(status, "cudaMalloc");
+    return block;
   }
-  Adjacency multiply_patterns(const Adjacency& left, const Adjacency& right) override {
-    return cuda::multiply_patterns(backend_, left, right);
+  void do_deallocate(void* block, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
+    cudaFree(block);
   }
-
-  std::size_t workspace_bytes(Index rows, Index /*inputs*/, Index columns) const override {
-    return summing_bytes(rows, columns);
-  }
-
-  void enqueue(const ModelOp& op, std::byte* workspace) override {
-    const Context context{backend_.stream(), workspace, tickets_.data()};
-    std::visit([&](const auto& args) { dispatch(context, args); }, op);
-  }
-
-  std::function<void()> record(std::function<void()> work, bool eager) override {
-    work();
-    backend_.synchronize();
-    if (eager) return work;
-    return [graph = std::make_shared<CapturedGraph>(backend_.stream(), work)] { graph->launch(); };
-  }
-
-  void annotate(const char* name, const std::function<void()>& work) override {
-    const NvtxRange range(name);
-    work();
-  }
-
- private:
-  template <class Op>
-  void dispatch(const Context& context, const Op& op) {
-    run(context, op);
-  }
-
-  void dispatch(const Context& /*context*/, const Multiply& op) { multiply(op); }
-
-  void dispatch(const Context& context, const ProjectDense& op) {
-    if (is_direct(op.output.rows, op.inputs, op.output.columns())) return run(context, op);
-    multiply(forward_product(op));
-    run(context, op.output);
-  }
-
-  void dispatch(const Context& context, const ProjectDenseBackward& op) {
-    if (is_direct(op.rows, op.inputs, op.columns)) return run(context, op);
-    multiply(weight_product(op));
-    if (op.grad_input != nullptr) multiply(input_product(op));
-  }
-
-  bool is_direct(Index rows, Index inputs, Index columns) const {
-    return execution_.projection != Projection::cublas &&
-           std::int64_t{rows} * columns <= kMaxDirectOutputs &&
-           std::int64_t{inputs} * columns <= kMaxDirectWeights;
-  }
-
-  /// cuBLAS is slow to start, so a model that has no use for it never does.
-  void multiply(const Multiply& op) {
-    if (!cublas_) cublas_.emplace(backend_, execution_.tf32);
-    cublas_->run(op);
-  }
-
-  Execution execution_;
-  CudaBackend backend_;
-  Buffer<unsigned> tickets_;
-  std::optional<Cublas> cublas_;
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 };
 
+/// With no driver at all the runtime reports one that is too old, so ask for its version.
+void require_device() {
+  int devices = 0;
+  const cudaError_t status = cudaGetDeviceCount(&devices);
+  if (status == cudaSuccess && devices > 0) return;
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) fail("no usable GPU: no NVIDIA driver is installed");
+  if (status == cudaErrorInsufficientDriver) {
+    fail("no usable GPU: the driver supports CUDA ", driver / 1000, '.', driver % 1000 / 10,
+         ", and this build needs ", CUDART_VERSION / 1000, '.', CUDART_VERSION % 1000 / 10);
+  }
+  fail("no usable GPU: ", cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status));
+}
+
 }  // namespace
+
+void check(cudaError_t status, const char* what) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the next launch would report it again.
+  fail(what, " failed: ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")");
+}
+
+Memory device_memory() { return std::make_shared<DeviceMemory>(); }
+
+CudaEngine::CudaEngine(const CudaOptions& options, const Tuning& tuning, const Execution& execution)
+    : Engine(options.memory ? options.memory : device_memory()),
+      tuning_(tuning),
+      execution_(execution),
+      stream_(options.stream) {
+  require_device();
+  if (options.use_stream) return;
+  check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "cudaStreamCreate");
+  own_stream_.reset(stream_);
+}
+
+std::string CudaEngine::name() const {
+  int device = 0;
+  cudaDeviceProp properties{};
+  check(cudaGetDevice(&device), "cudaGetDevice");
+  check(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
+  return properties.name;
+}
+
+void CudaEngine::synchronize() { check(cudaStreamSynchronize(stream_), "work on the GPU"); }
+
+void CudaEngine::copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
+  if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, kind, stream_), "cudaMemcpyAsync");
+  synchronize();
+}
+
+void CudaEngine::copy_to_device(void* device, const void* host, std::size_t bytes) {
+  copy(device, host, bytes, cudaMemcpyHostToDevice);
+}
+
+void CudaEngine::copy_to_host(void* host, const void* device, std::size_t bytes) {
+  copy(host, device, bytes, cudaMemcpyDeviceToHost);
+}
+
+void CudaEngine::copy_on_device(void* to, const void* from, std::size_t bytes) {
+  copy(to, from, bytes, cudaMemcpyDeviceToDevice);
+}
+
+unsigned* CudaEngine::tickets() {
+  if (tickets_.size() == 0) tickets_ = upload(std::vector<unsigned>(kTickets));
+  return tickets_.data();
+}
+
+std::size_t CudaEngine::workspace_bytes(const Operation& op) const {
+  return std::visit([](const auto& each) { return any_workspace_bytes(each); }, op);
+}
+
+std::size_t CudaEngine::saved_bytes(Index targets, const Shape& shape) const {
+  check_shape(shape);
+  return cuda::saved_bytes(targets, shape);
+}
+
+void CudaEngine::enqueue(const Operation& op, std::byte* workspace) {
+  std::visit([&](const auto& each) { cuda::run(Context{stream_, workspace, this}, each); }, op);
+}
+
+std::function<void()> CudaEngine::record(std::function<void()> work, bool eager) {
+  work();
+  synchronize();
+  if (eager) return work;
+  return [graph = std::make_shared<CapturedGraph>(stream_, work)] { graph->launch(); };
+}
+
+void CudaEngine::annotate(const char* name, const std::function<void()>& work) {
+  const NvtxRange range(name);
+  work();
+}
+
+std::size_t CudaEngine::free_bytes() const { return free_device_bytes(); }
+
 }  // namespace cuda
 
+std::unique_ptr<Backend> cuda_backend(const CudaOptions& options) {
+  return std::make_unique<cuda::CudaEngine>(options);
+}
+
 std::unique_ptr<Engine> cuda_engine(const Execution& execution, const Memory& memory) {
-  return std::make_unique<cuda::CudaEngine>(execution, memory);
+  return std::make_unique<cuda::CudaEngine>(CudaOptions{.memory = memory}, cuda::kTuning,
+                                            execution);
 }
 
 }  // namespace cugat

@@ -1,40 +1,52 @@
 // Bias, residual, activation and dropout on one lane's pack, forward and backward.
 #pragma once
 
+#include <concepts>
+
+#include "kernels/base/fail.h"
 #include "kernels/base/graph_ops.h"
 #include "kernels/cuda/pack.cuh"
 
 namespace cugat::cuda {
 
+/// An epilogue's arrays are fp32, and a lane moves 16 bytes of them. Kernels for any other Access
+/// are compiled without one, so their launchers call require_no_epilogue.
+template <class Io>
+concept TakesEpilogue = std::same_as<Io, Float4>;
+
+inline void require_no_epilogue(const Epilogue& epilogue) {
+  if (epilogue.activated == nullptr) return;
+  fail("an epilogue needs 16-byte aligned fp32 arrays, and a width that is a multiple of 4");
+}
+
 /// `offset` is that of (row, column).
-template <int N>
+template <class Io>
 __device__ __forceinline__ void apply_epilogue(const Epilogue& epilogue, Index row, Index column,
-                                               std::int64_t offset, Pack<N> pack) {
-  using Floats = Access<float, N>;
-  if (epilogue.bias != nullptr) pack.add(Floats::load(epilogue.bias, column));
-  if (epilogue.residual != nullptr) pack.add(Floats::load(epilogue.residual, offset));
+                                               std::int64_t offset, Pack<Io::kElements> pack) {
+  static_assert(TakesEpilogue<Io>);
+  if (epilogue.bias != nullptr) pack.add(Io::load(epilogue.bias, column));
+  if (epilogue.residual != nullptr) pack.add(Io::load(epilogue.residual, offset));
   if (epilogue.activation != Activation::none) {
 #pragma unroll
-    for (int i = 0; i < N; ++i) {
+    for (int i = 0; i < 4; ++i) {
       if (pack[i] < 0.0F) pack[i] = epilogue.activation == Activation::elu ? expm1f(pack[i]) : 0.0F;
     }
   }
-  Floats::store(epilogue.activated, offset,
-                pack.dropped(DropoutMask(epilogue.dropout), row, column));
+  Io::store(epilogue.activated, offset, pack.dropped(DropoutMask(epilogue.dropout), row, column));
 }
 
 /// Turns the gradient in place into that of the layer's output, and returns it. Where dropout kept
 /// an element, undoing its scale gives back the activation's result; elsewhere none is needed.
-template <int N>
-__device__ __forceinline__ Pack<N> undo_epilogue(const Epilogue& epilogue, Index row, Index column,
+template <class Io>
+__device__ __forceinline__ Pack<4> undo_epilogue(const Epilogue& epilogue, Index row, Index column,
                                                  std::int64_t offset) {
-  using Floats = Access<float, N>;
-  const Pack<N> result = Floats::load(epilogue.activated, offset) * (1.0F - epilogue.dropout.rate);
-  Pack<N> gradient =
-      Floats::load(epilogue.gradient, offset).dropped(DropoutMask(epilogue.dropout), row, column);
+  static_assert(TakesEpilogue<Io>);
+  const Pack<4> result = Io::load(epilogue.activated, offset) * (1.0F - epilogue.dropout.rate);
+  Pack<4> gradient =
+      Io::load(epilogue.gradient, offset).dropped(DropoutMask(epilogue.dropout), row, column);
 #pragma unroll
-  for (int i = 0; i < N; ++i) gradient[i] *= activation_slope(epilogue.activation, result[i]);
-  Floats::store(epilogue.gradient, offset, gradient);
+  for (int i = 0; i < 4; ++i) gradient[i] *= activation_slope(epilogue.activation, result[i]);
+  Io::store(epilogue.gradient, offset, gradient);
   return gradient;
 }
 

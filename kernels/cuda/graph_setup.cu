@@ -1,7 +1,5 @@
 // An edge is packed into one 64-bit key, target above source. Sorting the keys puts the edges in
 // CSR order and duplicates side by side.
-#include "kernels/cuda/graph_setup.h"
-
 #include <thrust/sort.h>
 #include <thrust/unique.h>
 
@@ -21,15 +19,15 @@ CUGAT_PORTABLE EdgeKey edge_key(Index source, Index target) {
 }
 
 /// The keys of the edges, of their reverses if `both_ways`, and of `loops` self loops.
-Buffer<EdgeKey> make_keys(CudaBackend& backend, const Buffer<Index>& source_buffer,
+Buffer<EdgeKey> make_keys(CudaEngine& engine, const Buffer<Index>& source_buffer,
                           const Buffer<Index>& target_buffer, bool both_ways, Index loops) {
   const auto edges = static_cast<Index>(source_buffer.size());
   const Index count = checked_index(std::int64_t{edges} * (both_ways ? 2 : 1) + loops, "edges");
-  Buffer<EdgeKey> buffer = backend.allocate<EdgeKey>(count);
+  Buffer<EdgeKey> buffer = engine.allocate<EdgeKey>(count);
   EdgeKey* keys = buffer.data();
   const Index* sources = source_buffer.data();
   const Index* targets = target_buffer.data();
-  for_each_index(backend, count, [=] __host__ __device__(Index i) {
+  for_each_index(engine, count, [=] __host__ __device__(Index i) {
     const Index edge = i - loops;
     keys[i] = edge < 0       ? edge_key(i, i)
               : edge < edges ? edge_key(sources[edge], targets[edge])
@@ -38,36 +36,36 @@ Buffer<EdgeKey> make_keys(CudaBackend& backend, const Buffer<Index>& source_buff
   return buffer;
 }
 
-Adjacency compress(CudaBackend& backend, cusparseHandle_t cusparse,
-                   const Buffer<EdgeKey>& key_buffer, Index nodes) {
+Adjacency compress(CudaEngine& engine, cusparseHandle_t cusparse, const Buffer<EdgeKey>& key_buffer,
+                   Index nodes) {
   // cuSPARSE writes no offsets for an empty matrix.
-  if (key_buffer.size() == 0) return {nodes, backend.upload(std::vector<Index>(nodes + 1UL))};
+  if (key_buffer.size() == 0) return {nodes, engine.upload(std::vector<Index>(nodes + 1UL))};
   EdgeKey* keys = key_buffer.data();
   EdgeKey* end = keys + key_buffer.size();
-  thrust::sort(*On(backend), keys, end);
-  const auto edges = static_cast<Index>(thrust::unique(*On(backend), keys, end) - keys);
+  thrust::sort(*On(engine), keys, end);
+  const auto edges = static_cast<Index>(thrust::unique(*On(engine), keys, end) - keys);
 
-  Adjacency graph{nodes, backend.allocate<Index>(static_cast<std::size_t>(nodes) + 1),
-                  backend.allocate<Index>(edges)};
-  const Buffer<Index> target_buffer = backend.allocate<Index>(edges);
+  Adjacency graph{nodes, engine.allocate<Index>(static_cast<std::size_t>(nodes) + 1),
+                  engine.allocate<Index>(edges)};
+  const Buffer<Index> target_buffer = engine.allocate<Index>(edges);
   Index* sources = graph.neighbours.data();
   Index* targets = target_buffer.data();
-  for_each_index(backend, edges, [=] __host__ __device__(Index edge) {
+  for_each_index(engine, edges, [=] __host__ __device__(Index edge) {
     sources[edge] = static_cast<Index>(keys[edge] & 0xFFFFFFFFU);
     targets[edge] = static_cast<Index>(keys[edge] >> 32);
   });
   check(cusparseXcoo2csr(cusparse, targets, edges, nodes, graph.row_offsets.data(),
                          CUSPARSE_INDEX_BASE_ZERO),
         "cusparseXcoo2csr");
-  backend.synchronize();
+  engine.synchronize();
   return graph;
 }
 
 /// cuSPARSE multiplies values, so each pattern gets ones.
-Buffer<float> ones_for(CudaBackend& backend, const Adjacency& pattern) {
-  Buffer<float> buffer = backend.allocate<float>(pattern.entries());
+Buffer<float> ones_for(CudaEngine& engine, const Adjacency& pattern) {
+  Buffer<float> buffer = engine.allocate<float>(pattern.entries());
   float* ones = buffer.data();
-  for_each_index(backend, pattern.entries(), [=] __host__ __device__(Index i) { ones[i] = 1.0F; });
+  for_each_index(engine, pattern.entries(), [=] __host__ __device__(Index i) { ones[i] = 1.0F; });
   return buffer;
 }
 
@@ -77,11 +75,11 @@ SparseMatrix describe(const Adjacency& pattern, const Buffer<float>& values) {
 }
 
 /// The pattern of the product, with its rows in no promised order.
-Adjacency spgemm(CudaBackend& backend, cusparseHandle_t cusparse, const Adjacency& left,
+Adjacency spgemm(CudaEngine& engine, cusparseHandle_t cusparse, const Adjacency& left,
                  const Adjacency& right) {
-  const Buffer<float> left_ones = ones_for(backend, left);
-  const Buffer<float> right_ones = ones_for(backend, right);
-  Adjacency product{right.columns, backend.allocate<Index>(left.row_offsets.size())};
+  const Buffer<float> left_ones = ones_for(engine, left);
+  const Buffer<float> right_ones = ones_for(engine, right);
+  Adjacency product{right.columns, engine.allocate<Index>(left.row_offsets.size())};
   const SparseMatrix a = describe(left, left_ones);
   const SparseMatrix b = describe(right, right_ones);
   const SparseMatrix c = describe(product, {});
@@ -101,8 +99,8 @@ Adjacency spgemm(CudaBackend& backend, cusparseHandle_t cusparse, const Adjacenc
   const auto size_and_run = [&](auto step) {
     std::size_t bytes = 0;
     call(step, &bytes, nullptr);
-    require_memory("the k-hop expansion", static_cast<double>(bytes), backend.free_bytes());
-    Buffer<std::byte> buffer = backend.allocate<std::byte>(std::max<std::size_t>(bytes, 1));
+    require_memory("the k-hop expansion", static_cast<double>(bytes), engine.free_bytes());
+    Buffer<std::byte> buffer = engine.allocate<std::byte>(std::max<std::size_t>(bytes, 1));
     call(step, &bytes, buffer.data());
     return buffer;
   };
@@ -113,30 +111,29 @@ Adjacency spgemm(CudaBackend& backend, cusparseHandle_t cusparse, const Adjacenc
   std::int64_t columns = 0;
   std::int64_t entries = 0;
   check(cusparseSpMatGetSize(c.get(), &rows, &columns, &entries), "cusparseSpMatGetSize");
-  product.neighbours = backend.allocate<Index>(checked_index(entries, "edges"));
-  const Buffer<float> values = backend.allocate<float>(entries);
+  product.neighbours = engine.allocate<Index>(checked_index(entries, "edges"));
+  const Buffer<float> values = engine.allocate<float>(entries);
   check(cusparseCsrSetPointers(c.get(), product.row_offsets.data(), product.neighbours.data(),
                                values.data()),
         "cusparseCsrSetPointers");
   call(cusparseSpGEMM_copy);
-  backend.synchronize();
+  engine.synchronize();
   return product;
 }
 
 }  // namespace
 
-Adjacency build_graph(CudaBackend& backend, const Coo& edges, bool both_ways) {
-  const Buffer<EdgeKey> keys = make_keys(backend, backend.upload(edges.sources),
-                                         backend.upload(edges.targets), both_ways, edges.nodes);
-  return compress(backend, open_cusparse(backend.stream()).get(), keys, edges.nodes);
+Adjacency CudaEngine::build_graph(const Coo& edges, bool both_ways, bool loops) {
+  const Buffer<EdgeKey> keys = make_keys(*this, upload(edges.sources), upload(edges.targets),
+                                         both_ways, loops ? edges.nodes : 0);
+  return compress(*this, open_cusparse(stream_).get(), keys, edges.nodes);
 }
 
-Adjacency multiply_patterns(CudaBackend& backend, const Adjacency& left, const Adjacency& right) {
-  const Cusparse cusparse = open_cusparse(backend.stream());
-  const Adjacency product = spgemm(backend, cusparse.get(), left, right);
-  const Buffer<EdgeKey> keys =
-      make_keys(backend, product.neighbours, backend.entry_rows(product), false, 0);
-  return compress(backend, cusparse.get(), keys, product.rows());
+Adjacency CudaEngine::multiply_patterns(const Adjacency& left, const Adjacency& right) {
+  const Cusparse cusparse = open_cusparse(stream_);
+  const Adjacency product = spgemm(*this, cusparse.get(), left, right);
+  const Buffer<EdgeKey> keys = make_keys(*this, product.neighbours, entry_rows(product), false, 0);
+  return compress(*this, cusparse.get(), keys, product.rows());
 }
 
 }  // namespace cugat::cuda

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/cuda/launchers.h"
+#include "kernels/cuda/context.h"
 #include "kernels/cuda/platform.cuh"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/tuning.h"

@@ -2,6 +2,7 @@
 // takes a node; the formulas are in kernels/base/loss.h.
 #include <algorithm>
 
+#include "kernels/cuda/engine.h"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/merge.cuh"
 
@@ -20,10 +21,16 @@ __global__ void __launch_bounds__(kMaxBlockThreads, 2)
 
 }  // namespace
 
+template <>
+std::size_t workspace_bytes(const Loss& /*op*/) {
+  return kMaxSummingBlocks * sizeof(LossTotals);
+}
+
+template <>
 void run(const Context& context, const Loss& op) {
   const int blocks = std::clamp(ceil_div(op.visits(), kMaxBlockThreads), 1, kMaxSummingBlocks);
   launch(loss_kernel, blocks, 1, kMaxBlockThreads, context, op,
-         reinterpret_cast<LossTotals*>(context.workspace), context.tickets);
+         reinterpret_cast<LossTotals*>(context.workspace), context.engine->tickets());
 }
 
 }  // namespace cugat::cuda

@@ -1,39 +1,50 @@
-#include "kernels/cuda/multiply.h"
+// Dense products by cuBLAS.
+#include <cublas_v2.h>
 
 #include "kernels/base/fail.h"
+#include "kernels/cuda/engine.h"
 
 namespace cugat::cuda {
 namespace {
 
 constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20;  // NVIDIA's advice for Hopper.
 
-void check(cublasStatus_t status, const char* what) {
+void check_cublas(cublasStatus_t status, const char* what) {
   if (status != CUBLAS_STATUS_SUCCESS) fail(what, " failed: ", cublasGetStatusString(status));
 }
 
 }  // namespace
 
-Cublas::Cublas(CudaBackend& backend, bool tf32)
-    : workspace_(backend.allocate<std::byte>(kWorkspaceBytes)) {
-  cublasHandle_t handle = nullptr;
-  check(cublasCreate(&handle), "cublasCreate");
-  handle_.reset(handle);
-  // In this order, because setting the stream discards the workspace.
-  check(cublasSetStream(handle, backend.stream()), "cublasSetStream");
-  check(cublasSetWorkspace(handle, workspace_.data(), workspace_.size()), "cublasSetWorkspace");
-  check(cublasSetMathMode(handle, tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH),
-        "cublasSetMathMode");
-}
+/// With a workspace of its own, cuBLAS does not allocate under capture, and gives the same bits
+/// beside other streams.
+struct CudaEngine::Cublas {
+  explicit Cublas(CudaEngine& engine) : workspace(engine.allocate<std::byte>(kWorkspaceBytes)) {
+    cublasHandle_t created = nullptr;
+    check_cublas(cublasCreate(&created), "cublasCreate");
+    handle.reset(created);
+    // In this order, because setting the stream discards the workspace.
+    check_cublas(cublasSetStream(created, engine.stream()), "cublasSetStream");
+    check_cublas(cublasSetWorkspace(created, workspace.data(), workspace.size()),
+                 "cublasSetWorkspace");
+    const auto mode = engine.execution().tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
+    check_cublas(cublasSetMathMode(created, mode), "cublasSetMathMode");
+  }
+
+  Buffer<std::byte> workspace;  // Outlives the handle.
+  Owned<cublasHandle_t, cublasDestroy> handle;
+};
 
 // cuBLAS is column-major and so sees each of our matrices transposed: ask it for right x left.
-void Cublas::run(const Multiply& op) {
+void CudaEngine::multiply(const Multiply& op) {
+  if (!cublas_) cublas_ = std::make_shared<Cublas>(*this);
   const float one = 1.0F;
   const float kept = op.accumulate ? 1.0F : 0.0F;
-  check(cublasSgemm(handle_.get(), op.transpose_right ? CUBLAS_OP_T : CUBLAS_OP_N,
-                    op.transpose_left ? CUBLAS_OP_T : CUBLAS_OP_N, op.columns, op.rows, op.depth,
-                    &one, op.right, op.transpose_right ? op.depth : op.columns, op.left,
-                    op.transpose_left ? op.rows : op.depth, &kept, op.product, op.columns),
-        "cublasSgemm");
+  check_cublas(
+      cublasSgemm(cublas_->handle.get(), op.transpose_right ? CUBLAS_OP_T : CUBLAS_OP_N,
+                  op.transpose_left ? CUBLAS_OP_T : CUBLAS_OP_N, op.columns, op.rows, op.depth,
+                  &one, op.right, op.transpose_right ? op.depth : op.columns, op.left,
+                  op.transpose_left ? op.rows : op.depth, &kept, op.product, op.columns),
+      "cublasSgemm");
 }
 
 }  // namespace cugat::cuda

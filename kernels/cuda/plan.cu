@@ -17,11 +17,11 @@ struct Outside {
 };
 
 /// Sorts `keys`, keeping equal ones in order, and returns where each came from.
-Buffer<Index> sort_order(CudaBackend& backend, Index* keys, Index count) {
-  Buffer<Index> buffer = backend.allocate<Index>(count);
+Buffer<Index> sort_order(CudaEngine& engine, Index* keys, Index count) {
+  Buffer<Index> buffer = engine.allocate<Index>(count);
   Index* order = buffer.data();
-  for_each_index(backend, count, [=] __host__ __device__(Index i) { order[i] = i; });
-  if (count > 0) thrust::stable_sort_by_key(*On(backend), keys, keys + count, order);
+  for_each_index(engine, count, [=] __host__ __device__(Index i) { order[i] = i; });
+  if (count > 0) thrust::stable_sort_by_key(*On(engine), keys, keys + count, order);
   return buffer;
 }
 
@@ -31,53 +31,53 @@ struct SortedRows {
   Buffer<Index> negated_lengths;
 };
 
-SortedRows sort_rows(CudaBackend& backend, const Adjacency& adjacency, Index rows, Index columns) {
-  SortedRows sorted{backend.allocate<WorkItem>(rows), backend.allocate<Index>(rows)};
+SortedRows sort_rows(CudaEngine& engine, const Adjacency& adjacency, Index rows, Index columns) {
+  SortedRows sorted{engine.allocate<WorkItem>(rows), engine.allocate<Index>(rows)};
   const Index* offsets = adjacency.row_offsets.data();
   const Index* neighbours = adjacency.neighbours.data();
   const bool trimmed = columns < adjacency.columns;
   Index* keys = sorted.negated_lengths.data();
-  for_each_index(backend, rows, [=] __host__ __device__(Index row) {
+  for_each_index(engine, rows, [=] __host__ __device__(Index row) {
     const Index end = trimmed ? first_at_least(neighbours, offsets[row], offsets[row + 1], columns)
                               : offsets[row + 1];
     keys[row] = offsets[row] - end;
   });
-  const Buffer<Index> order_buffer = sort_order(backend, keys, rows);
+  const Buffer<Index> order_buffer = sort_order(engine, keys, rows);
   const Index* order = order_buffer.data();
   WorkItem* items = sorted.items.data();
-  for_each_index(backend, rows, [=] __host__ __device__(Index i) {
+  for_each_index(engine, rows, [=] __host__ __device__(Index i) {
     const Index row = order[i];
     items[i] = {row, offsets[row], offsets[row] - keys[i], WorkItem::kWholeRow};
   });
   return sorted;
 }
 
-Index count_longer(CudaBackend& backend, const SortedRows& sorted, Index length) {
+Index count_longer(CudaEngine& engine, const SortedRows& sorted, Index length) {
   const Index* keys = sorted.negated_lengths.data();
   const std::size_t rows = sorted.negated_lengths.size();
   if (rows == 0) return 0;
-  return static_cast<Index>(thrust::count_if(*On(backend), keys, keys + rows, Outside{-length, 1}));
+  return static_cast<Index>(thrust::count_if(*On(engine), keys, keys + rows, Outside{-length, 1}));
 }
 
 /// [split_rows + 1]: the number of each split row's first chunk, then the total.
-Buffer<Index> number_chunks(CudaBackend& backend, const WorkItem* rows, Index split_rows,
+Buffer<Index> number_chunks(CudaEngine& engine, const WorkItem* rows, Index split_rows,
                             Index chunk_edges) {
-  Buffer<Index> buffer = backend.allocate<Index>(split_rows + 1);
+  Buffer<Index> buffer = engine.allocate<Index>(split_rows + 1);
   Index* first = buffer.data();
-  for_each_index(backend, split_rows + 1, [=] __host__ __device__(Index i) {
+  for_each_index(engine, split_rows + 1, [=] __host__ __device__(Index i) {
     first[i] = i < split_rows ? ceil_div(rows[i].end - rows[i].begin, chunk_edges) : 0;
   });
-  thrust::exclusive_scan(*On(backend), first, first + split_rows + 1, first);
+  thrust::exclusive_scan(*On(engine), first, first + split_rows + 1, first);
   return buffer;
 }
 
 /// Fills `items` in the order that WorkList describes. A split row's chunks are of equal length.
-void write_items(CudaBackend& backend, const WorkList& work, const WorkItem* rows,
+void write_items(CudaEngine& engine, const WorkList& work, const WorkItem* rows,
                  const Index* first_chunks, WorkItem* items) {
   const Index split_rows = work.split_rows;
   const Index partials = work.partials;
   const Index merges = work.chunks + work.packed;
-  for_each_index(backend, merges + split_rows, [=] __host__ __device__(Index i) {
+  for_each_index(engine, merges + split_rows, [=] __host__ __device__(Index i) {
     if (i < partials) {
       const Index split = first_at_least(first_chunks, 0, split_rows, i + 1) - 1;
       const WorkItem row = rows[split];
@@ -98,8 +98,8 @@ void write_items(CudaBackend& backend, const WorkList& work, const WorkItem* row
 
 }  // namespace
 
-Adjacency CudaBackend::group(Index rows, Index entries, const Index* entry_rows,
-                             const Index* neighbours, const Index* edge_ids) {
+Adjacency CudaEngine::group(Index rows, Index entries, const Index* entry_rows,
+                            const Index* neighbours, const Index* edge_ids) {
   const Buffer<Index> key_buffer = allocate<Index>(entries);
   Index* keys = key_buffer.data();
   copy_on_device(keys, entry_rows, entries * sizeof(Index));
@@ -122,7 +122,7 @@ Adjacency CudaBackend::group(Index rows, Index entries, const Index* entry_rows,
   return grouped;
 }
 
-Buffer<Index> CudaBackend::entry_rows(const Adjacency& adjacency) {
+Buffer<Index> CudaEngine::entry_rows(const Adjacency& adjacency) {
   Buffer<Index> buffer = allocate<Index>(adjacency.entries());
   Index* result = buffer.data();
   const Index* offsets = adjacency.row_offsets.data();
@@ -133,7 +133,7 @@ Buffer<Index> CudaBackend::entry_rows(const Adjacency& adjacency) {
   return buffer;
 }
 
-Work CudaBackend::divide(const Adjacency& adjacency, Index rows, Index columns) {
+Work CudaEngine::divide(const Adjacency& adjacency, Index rows, Index columns) {
   const LaunchShape& shape = launch_shape(tuning_, adjacency.entries());
   const SortedRows sorted = sort_rows(*this, adjacency, rows, columns);
   const Index long_rows = count_longer(*this, sorted, shape.packed_edges);
@@ -155,7 +155,7 @@ Work CudaBackend::divide(const Adjacency& adjacency, Index rows, Index columns) 
   return work;
 }
 
-Index CudaBackend::find_outside(const Index* indices, Index count, Index limit) {
+Index CudaEngine::find_outside(const Index* indices, Index count, Index limit) {
   return static_cast<Index>(
       thrust::find_if(*On(*this), indices, indices + count, Outside{0, limit}) - indices);
 }

@@ -1,5 +1,6 @@
-// The projection of a small dense layer, such as Cora's second, in one launch each way. The weights
-// fit in L1, and the time goes to launch latency, not arithmetic. Larger layers go to cuBLAS.
+// Dense projections. Most go to cuBLAS. A small one, such as Cora's second layer, takes one launch
+// of ours each way: its weights fit in L1, and its time goes to launch latency, not arithmetic.
+#include "kernels/cuda/engine.h"
 #include "kernels/cuda/scores.cuh"
 
 namespace cugat::cuda {
@@ -19,6 +20,15 @@ struct ProjectDenseRow : ScoreRow<ProjectDense> {
       }
     }
     return store_and_score(sum);
+  }
+};
+
+/// The scores and values, once cuBLAS has filled `projected`.
+struct ScoreStoredRow : ScoreRow<ProjectDense> {
+  using ScoreRow::ScoreRow;
+
+  __device__ __forceinline__ Pack<2> finish() const {
+    return score(Float4::load(op_.output.projected, lane_.element(row_)));
   }
 };
 
@@ -68,13 +78,47 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
 static_assert(std::int64_t{kMaxDirectOutputs} * kMaxDirectWeights < 1LL << 31,
               "elements of the input are counted in 32 bits");
 
-}  // namespace
-
-void run(const Context& context, const ProjectDense& op) {
-  map_rows<ProjectDenseRow>(context, op.output.rows, op.output.heads, op.output.width, op);
+bool is_direct(const Context& context, Index rows, Index inputs, Index columns) {
+  return context.engine->execution().projection != Projection::cublas &&
+         std::int64_t{rows} * columns <= kMaxDirectOutputs &&
+         std::int64_t{inputs} * columns <= kMaxDirectWeights;
 }
 
+}  // namespace
+
+// The engine holds cuBLAS's workspace, and the direct kernels need none.
+template <>
+std::size_t workspace_bytes(const Multiply& /*op*/) {
+  return 0;
+}
+template <>
+std::size_t workspace_bytes(const ProjectDenseBackward& /*op*/) {
+  return 0;
+}
+
+template <>
+void run(const Context& context, const Multiply& op) {
+  context.engine->multiply(op);
+}
+
+template <>
+void run(const Context& context, const ProjectDense& op) {
+  const Projected& output = op.output;
+  if (is_direct(context, output.rows, op.inputs, output.columns())) {
+    return map_rows<ProjectDenseRow>(context, output.rows, output.heads, output.width, op);
+  }
+  context.engine->multiply(forward_product(op));
+  if (output.is_plain()) return;
+  map_rows<ScoreStoredRow>(context, output.rows, output.heads, output.width, op);
+}
+
+template <>
 void run(const Context& context, const ProjectDenseBackward& op) {
+  if (!is_direct(context, op.rows, op.inputs, op.columns)) {
+    context.engine->multiply(weight_product(op));
+    if (op.grad_input != nullptr) context.engine->multiply(input_product(op));
+    return;
+  }
   const Index elements = op.grad_input != nullptr ? op.rows * op.inputs : 0;
   launch(project_dense_backward_kernel, op.inputs + ceil_div(elements, kMaxBlockThreads), 1,
          kMaxBlockThreads, context, op, Lanes(1, op.columns, 4));

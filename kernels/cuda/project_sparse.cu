@@ -72,12 +72,15 @@ class SumWeightGradient {
 
 }  // namespace
 
-void run(const Context& context, const ProjectSparse& op) {
-  reduce_rows<ProjectRow>(context, op.input.pattern.incoming, op.output.heads, op.output.width, op);
+template <>
+void run(const Context& context, const OnGraph<ProjectSparse>& op) {
+  reduce_rows<ProjectRow>(context, op.graph.incoming, op.args.output.heads, op.args.output.width,
+                          op.args);
 }
 
-void run(const Context& context, const ProjectSparseBackward& op) {
-  reduce_rows<SumWeightGradient>(context, op.input.pattern.outgoing, op.heads, op.width, op);
+template <>
+void run(const Context& context, const OnGraph<ProjectSparseBackward>& op) {
+  reduce_rows<SumWeightGradient>(context, op.graph.outgoing, op.args.heads, op.args.width, op.args);
 }
 
 }  // namespace cugat::cuda

@@ -1,58 +1,36 @@
 // The two kernels that most operations are an instance of: reduce_rows, which folds each row's
 // edges into a state, and map_rows, which visits each row once.
-//
-// An operation is a class whose objects are one lane's view of kPack elements of one row:
-//
-//   Op(const Args&, Index row, const Lane&)
-//   Entry load(Index neighbour, Index edge)         only loads, so that several can be in flight
-//   void add(State&, const Entry&, bool valid)      must leave the state as it is unless valid
-//   finish(const State&)                            writes the lane's results; active lanes only
-//
-// It may also have
-//
-//   void drop(Entry&)                               draws the entry's dropout, if mask() is active
-//   void preview(State&, const Entry (&)[N])        sees a whole batch before it is added
-//
-// If the class has a constant kSums, finish returns a Pack<kSums>. That is summed over the head,
-// and the head's leader gets it in
-//
-//   static void close(const Args&, Index row, const Lane&, const Pack&)
-//
-// An operation that only writes to edges has `State = NoState` and no finish. One for map_rows has
-// no load, add or State, and its finish takes no argument.
+// row_operation.cuh says what they ask of an operation.
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 
-#include "kernels/cuda/lanes.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/merge.cuh"
 #include "kernels/cuda/walk.cuh"
 
 namespace cugat::cuda {
 
-struct NoState {};
-
 /// Bounds the State of any operation whose lanes hold `pack` elements.
 constexpr std::size_t max_state_bytes(int pack) { return (2 * pack + 3) * sizeof(float); }
 
 template <class Op>
 CUGAT_PORTABLE constexpr int sums_of() {
-  if constexpr (requires { Op::kSums; }) {
+  if constexpr (SumsOverHead<Op>) {
     return Op::kSums;
   } else {
     return 0;
   }
 }
 
-/// Collects what finish returns over a row's slices, and closes the row.
+/// Calls the operation's `finish` for each slice of a row. For one that SumsOverHead, it adds up
+/// what they return and hands that to `close`.
 template <class Op>
 class HeadSums {
  public:
   template <class... State>
   __device__ __forceinline__ void finish(Op& op, const State&... state) {
-    if constexpr (kSums > 0) {
+    if constexpr (SumsOverHead<Op>) {
       sums_.add(op.finish(state...));
     } else {
       op.finish(state...);
@@ -62,7 +40,7 @@ class HeadSums {
   /// Every lane of the warp must call.
   __device__ __forceinline__ void close(const typename Op::Args& args, Index row, const Lane& lane,
                                         bool owner) {
-    if constexpr (kSums > 0) {
+    if constexpr (SumsOverHead<Op>) {
 #pragma unroll
       for (int i = 0; i < kSums; ++i) sums_[i] = lane.head_sum(sums_[i]);
       if (owner && lane.leader) Op::close(args, row, lane, sums_);
@@ -105,7 +83,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads, kResidentBlocks<Op>)
               has_work ? item.end : 0, whole_block ? lanes.groups() : 1);
     Op op(args, item.row, lane);
     auto state = walk.fold(op);
-    if constexpr (!std::is_same_v<typename Op::State, NoState>) {
+    if constexpr (Reduces<Op>) {
       if (whole_block) merge_block(state, lanes.group_lanes());
       if (owner) {
         if (lane.active) sums.finish(op, state);
@@ -159,26 +137,28 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
 }
 
 /// One launch, and a second only if the plan has split a row. The partials go in the workspace.
-template <class Op>
+template <EdgeOperation Op>
 void reduce_rows(const Context& context, const Rows& rows, Index heads, Index width,
                  const typename Op::Args& args) {
   using State = typename Op::State;
   static_assert(sizeof(State) <= max_state_bytes(Op::kPack));
+  static_assert(HooksAreWhole<Op>);
   const Lanes lanes(heads, width, Op::kPack);
   const WorkList& work = rows.work;
   auto* partials = reinterpret_cast<State*>(context.workspace);
   const Index packed_blocks = ceil_div(work.packed, work.block_threads / lanes.group_lanes());
   launch(reduce_rows_kernel<Op>, std::int64_t{work.chunks} + packed_blocks, lanes.tiles,
          work.block_threads, context, args, rows, lanes, partials);
-  if constexpr (!std::is_same_v<State, NoState>) {
+  if constexpr (Reduces<Op>) {
     launch(merge_rows_kernel<Op>, work.split_rows, lanes.tiles, work.block_threads, context, args,
            work.items + work.chunks + work.packed, lanes, static_cast<const State*>(partials));
   }
 }
 
-template <class Op>
+template <RowOperation Op>
 void map_rows(const Context& context, Index rows, Index heads, Index width,
               const typename Op::Args& args) {
+  static_assert(HooksAreWhole<Op>);
   const Lanes lanes(heads, width, Op::kPack);
   launch(map_rows_kernel<Op>, ceil_div(rows, kMaxBlockThreads / lanes.group_lanes()), lanes.tiles,
          kMaxBlockThreads, context, args, rows, lanes);

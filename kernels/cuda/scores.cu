@@ -10,20 +10,10 @@
 
 #include <algorithm>
 
+#include "kernels/cuda/engine.h"
+
 namespace cugat::cuda {
 namespace {
-
-struct StoredProjection {
-  Projected output;
-};
-
-struct ScoreStoredRow : ScoreRow<StoredProjection> {
-  using ScoreRow::ScoreRow;
-
-  __device__ __forceinline__ Pack<2> finish() const {
-    return score(Float4::load(op_.output.projected, lane_.element(row_)));
-  }
-};
 
 struct ParameterSums {
   Pack<4> source{};
@@ -99,21 +89,18 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
 
 }  // namespace
 
-std::size_t summing_bytes(Index rows, Index columns) {
-  const Lanes lanes = column_lanes(columns);
-  return std::max(summing_blocks(rows, lanes) * lanes.row_lanes() * sizeof(ParameterSums),
-                  kMaxSummingBlocks * sizeof(LossTotals));
+template <>
+std::size_t workspace_bytes(const ScoresBackward& op) {
+  const Lanes lanes = column_lanes(op.forward.columns());
+  return summing_blocks(op.forward.rows, lanes) * lanes.row_lanes() * sizeof(ParameterSums);
 }
 
-void run(const Context& context, const Projected& op) {
-  map_rows<ScoreStoredRow>(context, op.rows, op.heads, op.width, {op});
-}
-
+template <>
 void run(const Context& context, const ScoresBackward& op) {
   const Lanes lanes = column_lanes(op.forward.columns());
   launch(scores_backward_kernel, summing_blocks(op.forward.rows, lanes), lanes.tiles,
          kMaxBlockThreads, context, op, lanes, reinterpret_cast<ParameterSums*>(context.workspace),
-         context.tickets);
+         context.engine->tickets());
 }
 
 }  // namespace cugat::cuda

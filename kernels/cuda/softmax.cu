@@ -115,12 +115,14 @@ void measure_and_write(const Context& context, const GraphView& graph, const Op&
 
 }  // namespace
 
-void run(const Context& context, const GraphView& graph, const SoftmaxForward& op) {
-  measure_and_write<MeasureLogits, WriteWeights>(context, graph, op);
+template <>
+void run(const Context& context, const OnGraph<SoftmaxForward>& op) {
+  measure_and_write<MeasureLogits, WriteWeights>(context, op.graph, op.args);
 }
 
-void run(const Context& context, const GraphView& graph, const SoftmaxBackward& op) {
-  measure_and_write<MeasureGradients, WriteGradients>(context, graph, op);
+template <>
+void run(const Context& context, const OnGraph<SoftmaxBackward>& op) {
+  measure_and_write<MeasureGradients, WriteGradients>(context, op.graph, op.args);
 }
 
 }  // namespace cugat::cuda

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/cuda/backend.h"
+#include "kernels/cuda/engine.h"
 
 #ifdef CUGAT_EMULATED
 #include "tests/emulator/host_access.h"
@@ -18,28 +18,28 @@
 
 namespace cugat::cuda {
 
-/// An execution policy for one call: `thrust::sort(*On(backend), ...)`.
+/// An execution policy for one call: `thrust::sort(*On(engine), ...)`.
 class On {
  public:
 #ifdef CUGAT_EMULATED
-  explicit On(CudaBackend& backend) : access_(backend.stream()) {}
+  explicit On(CudaEngine& engine) : access_(engine.stream()) {}
   auto operator*() { return thrust::device; }
 
  private:
   emulator::HostAccess access_;
 #else
-  explicit On(CudaBackend& backend) : scratch_{backend} {}
-  auto operator*() { return thrust::cuda::par(scratch_).on(scratch_.backend.stream()); }
+  explicit On(CudaEngine& engine) : scratch_{engine} {}
+  auto operator*() { return thrust::cuda::par(scratch_).on(scratch_.engine.stream()); }
 
  private:
   /// Holds every block until the call has returned, and with that its work has ended.
   struct Scratch {
     using value_type = char;
-    CudaBackend& backend;
+    CudaEngine& engine;
     std::vector<Buffer<char>> blocks;
 
     char* allocate(std::size_t bytes) {
-      return blocks.emplace_back(backend.allocate<char>(bytes)).data();
+      return blocks.emplace_back(engine.allocate<char>(bytes)).data();
     }
     void deallocate(char* /*block*/, std::size_t /*bytes*/) {}
   };
@@ -48,9 +48,9 @@ class On {
 };
 
 template <class Function>
-void for_each_index(CudaBackend& backend, Index count, Function function) {
+void for_each_index(CudaEngine& engine, Index count, Function function) {
   if (count > 0) {
-    thrust::for_each_n(*On(backend), thrust::counting_iterator<Index>(0), count, function);
+    thrust::for_each_n(*On(engine), thrust::counting_iterator<Index>(0), count, function);
   }
 }
 

@@ -1,5 +1,6 @@
-// Every launch shape that is a matter of tuning. `cugat-bench --tune` sweeps them on the GPU at
-// hand and prints a table to paste here. These values are reasoned, not yet measured on a GPU.
+// Every launch shape that is a matter of tuning. Each value here is a guess, with its reason beside
+// it; none comes from a measurement. `cugat-bench --tune` sweeps the table on the GPU at hand, and
+// prints a measured one to paste in its place.
 #pragma once
 
 #include <array>
@@ -30,10 +31,11 @@ struct LaunchShape {
 using Tuning = std::array<LaunchShape, 2>;
 
 inline constexpr Tuning kTuning{{
-    // Small graphs wait on their longest chain of loads, so long rows soon get a whole block. A
+    // A small graph should wait on its longest chain of loads, so long rows soon get a whole block.
+    // A
     // split costs a second launch, so it comes late.
     {1 << 18, 256, 32, 2048},
-    // Large graphs fill the GPU anyway, and a lane group needs no merge.
+    // A large graph should fill the GPU anyway, and a lane group needs no merge.
     {std::numeric_limits<Index>::max(), 256, 128, 2048},
 }};
 
@@ -47,7 +49,7 @@ inline constexpr int kLoadsInFlight = 4;
 /// Blocks in a sum over all rows: about four for each SM of an H100.
 inline constexpr int kMaxSummingBlocks = 512;
 
-/// A dense projection this small is bound by launch latency, so one kernel of ours does the
+/// A dense projection this small should be bound by launch latency, so one kernel of ours does the
 /// product and the scores, in place of cuBLAS and a second launch. Outputs are rows x columns; the
 /// weight's gradient has one block read them all.
 inline constexpr Index kMaxDirectOutputs = 1 << 16;

@@ -1,9 +1,8 @@
-// The loop over a row's edges, for an operation as rows.cuh describes it.
+// The loop over a row's edges, for an operation as row_operation.cuh describes it.
 #pragma once
 
 #include "kernels/base/plan.h"
-#include "kernels/cuda/platform.cuh"
-#include "kernels/cuda/tuning.h"
+#include "kernels/cuda/row_operation.cuh"
 
 namespace cugat::cuda {
 
@@ -27,13 +26,13 @@ class Walk {
     load_batch(op, first_, batch);
 #pragma unroll 1
     for (unsigned start = first_;;) {
-      if constexpr (requires { &Op::drop; }) {
+      if constexpr (DropsEntries<Op>) {
         if (op.mask().active()) {
 #pragma unroll
           for (int i = 0; i < kLoadsInFlight; ++i) op.drop(batch[i]);
         }
       }
-      if constexpr (requires { &Op::preview; }) op.preview(state, batch);
+      if constexpr (PreviewsBatch<Op>) op.preview(state, batch);
 #pragma unroll
       for (int i = 0; i < kLoadsInFlight; ++i) op.add(state, batch[i], start + i * stride_ < end_);
       start += kLoadsInFlight * stride_;

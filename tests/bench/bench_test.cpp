@@ -91,7 +91,7 @@ TEST_F(Verification, CatchesAWrongScoreInARowThatIsNotSampled) {
 
 TEST_F(Verification, CatchesResultsThatAreLeftOver) {
   run();
-  fused.arrays.poison_results(rig.backend());
+  fused.arrays.poison_results(rig.engine());
   EXPECT_THROW(verify_output(workload, fused.arrays), Error);
   EXPECT_THROW(verify_gradients(workload, fused.arrays), Error);
 }

@@ -46,7 +46,7 @@ endfunction()
 
 if(CUGAT_CUDA_SOURCES)
   cugat_emulate(cugat_cuda_emulated ${CUGAT_CUDA_SOURCES})
-  target_link_libraries(cugat_cuda_emulated PUBLIC cugat_core)
+  target_link_libraries(cugat_cuda_emulated PUBLIC cugat_cpu)
 endif()
 
 add_executable(cugat-emulator-tests kernel_test.cpp library_test.cpp runtime_test.cpp)

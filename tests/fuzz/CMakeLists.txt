@@ -9,8 +9,9 @@ include_directories(${root} ${root}/include)
 add_compile_options(-O1 -g1 -D_GLIBCXX_ASSERTIONS
                     -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 
-add_library(cugat_core STATIC
-  ${root}/kernels/base/limits.cpp ${root}/kernels/base/graph_check.cpp ${root}/host/graph/convert.cpp)
+add_library(cugat_base STATIC
+  ${root}/kernels/base/limits.cpp ${root}/kernels/base/graph_check.cpp)
+add_subdirectory(${root}/host/graph graph)
 add_subdirectory(${root}/host/io io)
 add_subdirectory(${root}/host/data data)
 

@@ -1,6 +1,6 @@
 // What only the CUDA back end has: streams, capture and launch shapes.
-#include "kernels/cuda/backend.h"
 #include "kernels/cuda/capture.h"
+#include "kernels/cuda/engine.h"
 #include "tests/ops/expect.h"
 #include "tests/support/device_test.h"
 #include "tests/support/files.h"
@@ -13,7 +13,7 @@ INSTANTIATE_TEST_SUITE_P(, Cuda, ::testing::Values(Device::cuda), DeviceTest::na
 
 TEST_P(Cuda, ReplayGivesTheEagerBitsAndSeesANewSeed) {
   Problem problem = skewed_problem();
-  cuda::CudaBackend device({});
+  cuda::CudaEngine device({});
   for (const Kernels kernels : kBothKernels) {
     Layer layer(device, problem);
     const cuda::CapturedGraph graph(device.stream(), [&] { layer.enqueue(kernels); });
@@ -27,7 +27,7 @@ TEST_P(Cuda, ReplayGivesTheEagerBitsAndSeesANewSeed) {
 }
 
 TEST_P(Cuda, AnErrorInACaptureLeavesTheStreamUsable) {
-  cuda::CudaBackend device({});
+  cuda::CudaEngine device({});
   const Problem problem = skewed_problem();
   Layer layer(device, problem);
   const auto work = [&] {
@@ -36,6 +36,16 @@ TEST_P(Cuda, AnErrorInACaptureLeavesTheStreamUsable) {
   };
   EXPECT_ERROR(cuda::CapturedGraph(device.stream(), work), "is null");
   expect_right(device, problem);
+}
+
+TEST_P(Cuda, AnEpilogueThatTheKernelCannotApplyIsRefused) {
+  cuda::CudaEngine device({});
+  const Problem problem = random_problem(random_edges(4, 4, 9), {.shape = {1, 3}});
+  const GraphPlan plan = plan_coo(device, problem.graph);
+  Layer layer(device, problem, plan);
+  const Buffer<float> activated = device.allocate<float>(12);
+  const Attend op{layer.attention_forward(), {.activated = activated.data()}};
+  EXPECT_ERROR(device.enqueue(OnGraph{plan.data().view, op}, nullptr), "an epilogue needs");
 }
 
 TEST_P(Cuda, RunsOnTheNullStream) {
@@ -50,7 +60,7 @@ TEST_P(Cuda, ExhaustedMemoryLeavesTheDeviceUsable) {
 TEST_P(Cuda, EveryLaunchShapeGivesTheRightResult) {
   for (const int block_threads : {32, 64, 128, 256}) {
     const cuda::LaunchShape tiny{0, block_threads, 3, 7};
-    cuda::CudaBackend device({}, {tiny, tiny});
+    cuda::CudaEngine device({}, {tiny, tiny});
     std::vector<Index> degrees = boundary_degrees(tiny.packed_edges, tiny.chunk_edges);
     degrees.push_back(250);  // More partial results than a block has lane groups.
     const Edges graph = hub_edges(degrees, 12, 20);

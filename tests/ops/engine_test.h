@@ -30,14 +30,15 @@ class EngineTest : public DeviceTest {
     engine_ = on_cpu() ? cpu_engine(execution) : cuda_engine(execution);
   }
   Engine& engine() const { return *engine_; }
-  DeviceBackend& device() const { return engine_->backend(); }
+  /// With a workspace of its own.
+  void run(const Operation& op) { engine().enqueue(op, scratch(engine().workspace_bytes(op))); }
 
   // Device arrays that last as long as the test.
   template <class T>
   T* put(const std::vector<T>& host) {
-    Buffer<std::byte> buffer = device().allocate<std::byte>(host.size() * sizeof(T));
+    Buffer<std::byte> buffer = engine().allocate<std::byte>(host.size() * sizeof(T));
     std::byte* const data = buffer.data();
-    device().copy_to_device(data, host.data(), buffer.size());
+    engine().copy_to_device(data, host.data(), buffer.size());
     arrays_[data] = std::move(buffer);
     return reinterpret_cast<T*>(data);
   }
@@ -54,7 +55,7 @@ class EngineTest : public DeviceTest {
   /// The whole of an array; nothing for null.
   Numbers get(const float* array) const {
     if (array == nullptr) return {};
-    const auto floats = device().download(array, arrays_.at(array).size() / sizeof(float));
+    const auto floats = engine().download(array, arrays_.at(array).size() / sizeof(float));
     return {floats.begin(), floats.end()};
   }
 
@@ -83,9 +84,9 @@ class EngineTest : public DeviceTest {
     for (std::size_t i = 0; i < gradient.size(); ++i) {
       const auto at = [&, original = static_cast<float>(gradient[i])](float step) {
         const float moved = original + step;
-        device().copy_to_device(array + i, &moved, sizeof moved);
+        engine().copy_to_device(array + i, &moved, sizeof moved);
         const double result = objective();
-        device().copy_to_device(array + i, &original, sizeof original);
+        engine().copy_to_device(array + i, &original, sizeof original);
         return result;
       };
       gradient[i] = (at(kStep) - at(-kStep)) / (2 * kStep);

@@ -19,7 +19,7 @@ Coo random_coo(Index nodes, Index edges) {
 class GraphSetup : public EngineTest {
  protected:
   std::vector<Index> read(const Buffer<Index>& buffer) const {
-    return device().download(buffer.data(), buffer.size());
+    return engine().download(buffer.data(), buffer.size());
   }
 
   Pairs pairs_of(const Adjacency& graph) const {
@@ -44,16 +44,22 @@ TEST_P(GraphSetup, SortsMergesDuplicatesAndAddsEachLoopOnce) {
         expected.emplace(edges.targets[edge], edges.sources[edge]);
         if (both_ways) expected.emplace(edges.sources[edge], edges.targets[edge]);
       }
-      const Adjacency graph = engine().build_graph(edges, both_ways);
+      const Adjacency graph = engine().build_graph(edges, both_ways, true);
       EXPECT_EQ(graph.rows(), edges.nodes);
       EXPECT_TRUE(std::ranges::equal(pairs_of(graph), expected)) << edges.nodes << " nodes";
     }
   }
 }
 
+TEST_P(GraphSetup, LoopsAreAddedOnlyIfAskedFor) {
+  EXPECT_EQ(pairs_of(engine().build_graph(Coo{3, {0, 0}, {2, 2}}, true, false)),
+            (Pairs{{0, 2}, {2, 0}}));
+  EXPECT_EQ(read(engine().build_graph(Coo{2}, true, false).row_offsets), std::vector<Index>(3));
+}
+
 TEST_P(GraphSetup, TheTransposeNamesEachEdge) {
   const auto topology =
-      device().make_topology(engine().build_graph(random_coo(50, 300), false), true);
+      engine().make_topology(engine().build_graph(random_coo(50, 300), false, true), true);
   const Pairs incoming = pairs_of(topology->incoming);
   const Pairs outgoing = pairs_of(*topology->outgoing);
   const std::vector<Index> edges = read(topology->outgoing->edge_ids);
@@ -65,7 +71,7 @@ TEST_P(GraphSetup, TheTransposeNamesEachEdge) {
 }
 
 TEST_P(GraphSetup, ProductsGiveTheKHopNeighbourhood) {
-  const Adjacency one = engine().build_graph(random_coo(60, 110), false);
+  const Adjacency one = engine().build_graph(random_coo(60, 110), false, true);
   const Pairs steps = pairs_of(one);
   Adjacency power = engine().multiply_patterns(one, one);
   std::set reached(steps.begin(), steps.end());
@@ -87,7 +93,7 @@ TEST_P(GraphSetup, APrefixPlanIsTheGraphOfItsRows) {
   for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
     if (edges.targets[edge] < 40) edges.sources[edge] %= 70;
   }
-  const auto topology = device().make_topology(engine().build_graph(edges, false), true);
+  const auto topology = engine().make_topology(engine().build_graph(edges, false, true), true);
   for (const Index targets : {0, 1, 40}) {
     Edges prefix{70, targets};
     for (const auto& [target, source] : pairs_of(topology->incoming)) {
@@ -95,8 +101,8 @@ TEST_P(GraphSetup, APrefixPlanIsTheGraphOfItsRows) {
       prefix.from.push_back(source);
       prefix.to.push_back(target);
     }
-    expect_right(device(), random_problem(prefix, {.shape = {3, 8}, .dropout = 0.3F}),
-                 device().plan_prefix(topology, targets, 70));
+    expect_right(engine(), random_problem(prefix, {.shape = {3, 8}, .dropout = 0.3F}),
+                 engine().plan_prefix(topology, targets, 70));
   }
 }
 

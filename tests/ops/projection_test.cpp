@@ -95,7 +95,7 @@ class Projections : public EngineTest {
     const Index rows = plan.targets();
     const Index inputs = plan.sources();
     const Index columns = shape.heads * shape.width;
-    const SparseInput input{plan.data().view, normal(plan.edges()), dropout(learned ? 0.6F : 0)};
+    const SparseInput input{normal(plan.edges()), dropout(learned ? 0.6F : 0)};
     const Numbers entries = get(input.values);
     Numbers dense(size_of(rows, inputs));
     for (Index e = 0; e < plan.edges(); ++e) {
@@ -103,14 +103,13 @@ class Projections : public EngineTest {
     }
     dense = dropped(dense, inputs, input.dropout);
 
-    std::byte* const workspace = scratch(device().workspace_bytes(plan, shape));
     const ProjectSparse forward{input, normal(size_of(inputs, columns)),
                                 projected(rows, shape, learned)};
     const ProjectSparseBackward backward{input, shape.heads, shape.width,
                                          normal(size_of(rows, columns)),
                                          nans(size_of(inputs, columns))};
-    engine().enqueue(forward, workspace);
-    engine().enqueue(backward, workspace);
+    run(OnGraph{plan.data().view, forward});
+    run(OnGraph{plan.data().view, backward});
     expect_projected(forward.output, product(dense, get(forward.weight), inputs));
     expect_array(backward.grad_weight,
                  product(transposed(dense, inputs), get(backward.grad_projected), rows),
@@ -162,9 +161,7 @@ TEST_P(Projections, MultiplyInEveryForm) {
                   op.transpose_right ? transposed(get(op.right), depth) : get(op.right), depth);
       const Numbers before = get(op.product);
       for (std::size_t i = 0; i < expected.size() && op.accumulate; ++i) expected[i] += before[i];
-      const bool deep = op.transpose_left && !op.transpose_right;
-      engine().enqueue(op, scratch(deep ? engine().workspace_bytes(depth, rows, columns)
-                                        : engine().workspace_bytes(rows, depth, columns)));
+      run(op);
       expect_array(op.product, expected, "product");
     }
   }
@@ -178,7 +175,6 @@ TEST_P(Projections, Dense) {
         SCOPED_TRACE(text(rows, " x ", inputs, " to ", shape.heads, " x ", shape.width));
         const Index columns = shape.heads * shape.width;
         const bool learned = rows != 77;
-        std::byte* const workspace = scratch(engine().workspace_bytes(rows, inputs, columns));
         const ProjectDense op{inputs, normal(size_of(rows, inputs)),
                               normal(size_of(inputs, columns)), projected(rows, shape, learned)};
         const ProjectDenseBackward backward{rows,
@@ -189,8 +185,8 @@ TEST_P(Projections, Dense) {
                                             normal(size_of(rows, columns)),
                                             nans(size_of(inputs, columns)),
                                             learned ? nans(size_of(rows, inputs)) : nullptr};
-        engine().enqueue(op, workspace);
-        engine().enqueue(backward, workspace);
+        run(op);
+        run(backward);
 
         const Numbers gradient = get(backward.grad_projected);
         expect_projected(op.output, product(get(op.input), get(op.weight), inputs));
@@ -206,17 +202,17 @@ TEST_P(Projections, Dense) {
 
 TEST_P(Projections, SparseWithEntriesInAnyOrder) {
   const Edges pattern = hub_edges({50, 2100});
-  const GraphPlan plan = plan_coo(device(), pattern);
+  const GraphPlan plan = plan_coo(engine(), pattern);
   for (const Shape& shape : kShapes) expect_sparse(pattern, plan, shape, shape.heads != 3);
 }
 
 TEST_P(Projections, SparseOnTheFirstRows) {
   const Edges pattern = sorted_by_target(random_edges(24, 200, 2500));
   const Csr rows = to_csr(Coo{pattern.targets, pattern.from, pattern.to});
-  const auto topology = device().make_topology(
-      {pattern.sources, device().upload(rows.row_offsets), device().upload(rows.sources)}, true);
+  const auto topology = engine().make_topology(
+      {pattern.sources, engine().upload(rows.row_offsets), engine().upload(rows.sources)}, true);
   for (const Index first : {1, 90, 200}) {
-    expect_sparse(pattern, device().plan_prefix(topology, first, pattern.sources), {8, 8}, true);
+    expect_sparse(pattern, engine().plan_prefix(topology, first, pattern.sources), {8, 8}, true);
   }
 }
 
@@ -230,7 +226,7 @@ TEST_P(Projections, ScoresBackward) {
       forward.projected = normal(size_of(rows, columns));
       const ScoresBackward op = scores_backward(forward, targets);
       Numbers gradient = dropped(get(op.gradient), columns, forward.dropout);
-      engine().enqueue(op, scratch(engine().workspace_bytes(rows, 0, columns)));
+      run(op);
 
       expect_array(op.grad_bias, product(Numbers(targets, 1), get(op.grad_output), targets),
                    "bias");
@@ -271,9 +267,8 @@ TEST_P(Projections, SumsOverAllRowsRepeatBitForBit) {
                                    forward.projected,
                                    nans(size_of(8, 160))};
   expect_repeatable([&] {
-    std::byte* const workspace = scratch(engine().workspace_bytes(kRows, 8, 160));
-    engine().enqueue(scores, workspace);
-    engine().enqueue(dense, workspace);
+    run(scores);
+    run(dense);
     Numbers all;
     for (const float* array :
          {scores.grad_bias, scores.grad_parameters.source, dense.grad_weight}) {
@@ -285,7 +280,7 @@ TEST_P(Projections, SumsOverAllRowsRepeatBitForBit) {
 
 TEST_P(Projections, EpilogueAloneAndFusedIntoAttention) {
   const Edges graph = hub_edges({50, 2100});
-  const GraphPlan plan = plan_coo(device(), graph);
+  const GraphPlan plan = plan_coo(engine(), graph);
   for (const Activation activation : {Activation::none, Activation::elu, Activation::relu}) {
     for (const Shape& shape : {Shape{3, 8}, Shape{1, 136}}) {
       SCOPED_TRACE(text("activation ", static_cast<int>(activation), ", width ", shape.width));
@@ -297,8 +292,8 @@ TEST_P(Projections, EpilogueAloneAndFusedIntoAttention) {
                            epilogue(rows, columns, activation, extras)};
       const auto [activated, gradient] =
           reference_epilogue(alone.epilogue, get(alone.input), columns);
-      engine().enqueue(alone, nullptr);
-      engine().enqueue(ActivateBackward{rows, columns, alone.epilogue}, nullptr);
+      run(alone);
+      run(ActivateBackward{rows, columns, alone.epilogue});
       expect_array(alone.epilogue.activated, activated, "activated");
       expect_array(alone.epilogue.gradient, gradient, "gradient");
 
@@ -306,16 +301,15 @@ TEST_P(Projections, EpilogueAloneAndFusedIntoAttention) {
       const Epilogue fused = epilogue(rows, columns, activation, extras);
       const auto [result, grad_output] =
           reference_epilogue(fused, reference(problem).at("output"), columns);
-      Layer layer(device(), problem, plan);
+      Layer layer(engine(), problem, plan);
       Attend inference{layer.attention_forward(), fused};
       inference.args.output = inference.args.saved = nullptr;
       inference.epilogue.activated = nans(result.size());
       AttendBackward backward{layer.attention_backward(), fused};
       backward.args.grad_output = fused.gradient;
-      for (const GraphOp& op :
-           {GraphOp(inference), {Attend{backward.args.forward, fused}}, {backward}}) {
-        device().enqueue(plan.data().view, op, layer.workspace().data());
-      }
+      run(OnGraph{plan.data().view, inference});
+      run(OnGraph{plan.data().view, Attend{backward.args.forward, fused}});
+      run(OnGraph{plan.data().view, backward});
       expect_array(inference.epilogue.activated, result, "inference");
       expect_array(fused.activated, result, "fused");
       expect_array(fused.gradient, grad_output, "grad_output");
@@ -329,10 +323,8 @@ TEST_P(Projections, GradientsMatchFiniteDifferences) {
   constexpr Index kRows = 5;
   constexpr Index kInputs = 8;
   constexpr Index kColumns = 16;
-  const GraphPlan plan = plan_coo(device(), random_edges(kInputs, kRows, 20));
-  std::byte* const workspace = scratch(std::max(engine().workspace_bytes(kRows, kInputs, kColumns),
-                                                device().workspace_bytes(plan, {2, 8})));
-  const SparseInput sparse{plan.data().view, normal(20), dropout(0.3F)};
+  const GraphPlan plan = plan_coo(engine(), random_edges(kInputs, kRows, 20));
+  const SparseInput sparse{normal(20), dropout(0.3F)};
   float* const input = normal(size_of(kRows, kInputs));
   float* const weight = normal(size_of(kInputs, kColumns));
   const Projected output = projected(kRows, {2, 8}, true);
@@ -341,9 +333,8 @@ TEST_P(Projections, GradientsMatchFiniteDifferences) {
     const ScoresBackward scores = scores_backward(output, kRows);
     const Numbers grad_values = get(scores.gradient);
     const auto objective = [&] {
-      engine().enqueue(dense ? ModelOp(ProjectDense{kInputs, input, weight, output})
-                             : ProjectSparse{sparse, weight, output},
-                       workspace);
+      run(dense ? Operation(ProjectDense{kInputs, input, weight, output})
+                : OnGraph{plan.data().view, ProjectSparse{sparse, weight, output}});
       return dot(get(output.values), grad_values) +
              dot(get(output.source_scores), get(scores.grad_source_scores)) +
              dot(get(output.target_scores), get(scores.grad_target_scores));
@@ -354,11 +345,11 @@ TEST_P(Projections, GradientsMatchFiniteDifferences) {
     float* const grad_weight = nans(size_of(kInputs, kColumns));
     float* const grad_input = nans(size_of(kRows, kInputs));
     objective();
-    engine().enqueue(scores, workspace);
-    engine().enqueue(dense ? ModelOp(ProjectDenseBackward{kRows, kInputs, kColumns, input, weight,
-                                                          scores.gradient, grad_weight, grad_input})
-                           : ProjectSparseBackward{sparse, 2, 8, scores.gradient, grad_weight},
-                     workspace);
+    run(scores);
+    run(dense ? Operation(ProjectDenseBackward{kRows, kInputs, kColumns, input, weight,
+                                               scores.gradient, grad_weight, grad_input})
+              : OnGraph{plan.data().view,
+                        ProjectSparseBackward{sparse, 2, 8, scores.gradient, grad_weight}});
     if (dense) expect_gradient(input, grad_input, "input");
     expect_gradient(weight, grad_weight, "weight");
     for (const auto member : {&ScoreParameters::source, &ScoreParameters::target,
@@ -370,11 +361,11 @@ TEST_P(Projections, GradientsMatchFiniteDifferences) {
   const Activate activate{kRows, kInputs, input, epilogue(kRows, kInputs, Activation::elu, true)};
   const Numbers grad_activated = get(activate.epilogue.gradient);
   const auto objective = [&] {
-    engine().enqueue(activate, nullptr);
+    run(activate);
     return dot(get(activate.epilogue.activated), grad_activated);
   };
   objective();
-  engine().enqueue(ActivateBackward{kRows, kInputs, activate.epilogue}, nullptr);
+  run(ActivateBackward{kRows, kInputs, activate.epilogue});
   EXPECT_LE(relative_error(get(activate.epilogue.gradient), finite_differences(input, objective)),
             2e-4);
 }

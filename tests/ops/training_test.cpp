@@ -22,7 +22,7 @@ class TrainingOps : public EngineTest {
   Schedule schedule(std::int32_t epochs = 9, std::int32_t patience = 9) {
     return {put<RunState>({{.seed = 7}}), nans(std::size_t{3} * epochs), epochs, patience};
   }
-  RunState state(const Schedule& of) const { return device().download(of.state, 1).front(); }
+  RunState state(const Schedule& of) const { return engine().download(of.state, 1).front(); }
 
   /// Training on the first `nodes` of `rows` rows, or validation on rows counted from the end.
   Loss loss(Task task, Index nodes, Index rows, Index heads, bool training) {
@@ -51,14 +51,10 @@ class TrainingOps : public EngineTest {
             .schedule = schedule()};
   }
 
-  void run(const Loss& op) {
-    engine().enqueue(op, scratch(engine().workspace_bytes(op.gradient_rows, 0, op.heads * kWidth)));
-  }
-
   LossReference reference_loss(const Loss& op) const {
     const Numbers each = get(op.head_logits);
     const Numbers targets = get(op.targets);
-    const std::vector<Index> labels = device().download(op.labels, op.nodes);
+    const std::vector<Index> labels = engine().download(op.labels, op.nodes);
     const double terms = op.nodes * (op.task == Task::classes ? 1.0 : kOutputs);
     LossReference result{.gradient = Numbers(each.size())};
     std::array<std::array<double, 2>, 2> outcomes{};  // By truth and prediction.
@@ -184,11 +180,11 @@ TEST_P(TrainingOps, AdamFollowsTensorFlowsForm) {
   Numbers means(kSize);
   Numbers squares(kSize);
   for (const int step : {1, 2, 3, 4, 9001}) {
-    const RunState run{.epoch = (step - 1) / 2};
-    device().copy_to_device(op.schedule.state, &run, sizeof run);
+    const RunState before{.epoch = (step - 1) / 2};
+    engine().copy_to_device(op.schedule.state, &before, sizeof before);
     op.batch = (step - 1) % 2;
     op.gradients = normal(kSize);
-    engine().enqueue(op, nullptr);
+    run(op);
     const Numbers gradients = get(op.gradients);
     const double rate = 0.01 * std::sqrt(1 - std::pow(0.999, step)) / (1 - std::pow(0.9, step));
     for (Index i = 0; i < kSize; ++i) {
@@ -219,9 +215,9 @@ TEST_P(TrainingOps, EitherCriterionRenewsPatienceAndBothKeepTheParameters) {
   // Two nodes, each right by its margin if that is positive.
   const auto epoch = [&](float first, float second) {
     validation.head_logits = put<float>({first, 0, 0, 0, 0, 0, 0, 0, second, 0, 0, 0, 0, 0, 0, 0});
-    engine().enqueue(step, nullptr);
+    run(step);
     run(validation);
-    engine().enqueue(keep, nullptr);
+    run(keep);
     const RunState now = state(step.schedule);
     return std::array{now.epoch, now.best_epoch, now.waited};
   };
@@ -268,17 +264,19 @@ TEST_P(TrainingOps, ARecordedEpochGivesTheEagerBits) {
                         .dropout = {0.5F, &run.state->dropout_seed}};
     const Adam step{
         kWeights, 0, zeros(kWeights), gradients, zeros(kWeights), zeros(kWeights), 0.1F, 0, run};
-    const std::vector<ModelOp> ops{
+    const std::vector<Operation> ops{
         Activate{kRows, kWidth, input, drop},
         Multiply{kRows, kWidth, kWidth, drop.activated, step.parameters, logits},
         training,
         Multiply{kWidth, kWidth, kRows, drop.activated, training.gradient, gradients, true},
         step,
         validation};
-    std::byte* const workspace = scratch(engine().workspace_bytes(kRows, kWidth, kWidth));
+    std::size_t bytes = 0;
+    for (const Operation& op : ops) bytes = std::max(bytes, engine().workspace_bytes(op));
+    std::byte* const workspace = scratch(bytes);
     const auto replay = engine().record(
         [&] {
-          for (const ModelOp& op : ops) engine().enqueue(op, workspace);
+          for (const Operation& op : ops) engine().enqueue(op, workspace);
         },
         eager);
     for (int epoch = 0; epoch < run.epochs + 2; ++epoch) replay();

@@ -1,13 +1,8 @@
-// The operations that a model needs besides attention. All are fp32. Every pointer is 16-byte
+// The projections of a layer, and what follows them. All are fp32. Every pointer is 16-byte
 // aligned, and every width and number of inputs is a multiple of kWidthMultiple.
 #pragma once
 
-#include <variant>
-
-#include "kernels/base/adam.h"
 #include "kernels/base/graph_ops.h"
-#include "kernels/base/loss.h"
-#include "kernels/base/plan.h"
 
 namespace cugat {
 
@@ -37,12 +32,16 @@ struct Projected {
   float* target_scores = nullptr;  ///< [rows, heads]
 
   CUGAT_PORTABLE Index columns() const { return heads * width; }
+  /// Whether the product is all there is to do: no scores, and no dropout.
+  CUGAT_PORTABLE bool is_plain() const {
+    return parameters.source == nullptr && values == projected;
+  }
 };
 
-/// A CSR matrix, held as a graph whose targets are its rows and whose sources are its columns.
+/// A CSR matrix. Its pattern is the operation's graph, with the rows as targets and the columns as
+/// sources.
 struct SparseInput {
-  GraphView pattern;
-  const float* values = nullptr;  ///< [pattern.edges]
+  const float* values = nullptr;  ///< [edges]
   Dropout dropout;
 };
 
@@ -61,6 +60,11 @@ struct ProjectSparseBackward {
   float* grad_weight = nullptr;           ///< [inputs, heads * width]
 };
 
+CUGAT_PORTABLE Shape shape_of(const ProjectSparse& op) {
+  return {op.output.heads, op.output.width};
+}
+CUGAT_PORTABLE Shape shape_of(const ProjectSparseBackward& op) { return {op.heads, op.width}; }
+
 /// projected = input weight
 struct ProjectDense {
   Index inputs = 0;
@@ -70,6 +74,8 @@ struct ProjectDense {
 };
 
 struct ProjectDenseBackward {
+  static constexpr bool kUsesWorkspace = true;
+
   Index rows = 0;
   Index inputs = 0;
   Index columns = 0;
@@ -83,6 +89,8 @@ struct ProjectDenseBackward {
 /// From the gradients of the values and scores to those of the projection, the attention
 /// parameters and the layer's bias.
 struct ScoresBackward {
+  static constexpr bool kUsesWorkspace = true;
+
   Projected forward;
   Index targets = 0;                          ///< The first of the rows.
   const float* grad_source_scores = nullptr;  ///< [rows, heads]
@@ -96,6 +104,8 @@ struct ScoresBackward {
 /// product[rows, columns] = left[rows, depth] right[depth, columns], row-major. A transposed
 /// operand is stored the other way round. No size is zero.
 struct Multiply {
+  static constexpr bool kUsesWorkspace = true;
+
   Index rows = 0;
   Index columns = 0;
   Index depth = 0;
@@ -131,9 +141,5 @@ struct ActivateBackward {
   Index columns = 0;
   Epilogue epilogue;
 };
-
-using ModelOp =
-    std::variant<ProjectSparse, ProjectSparseBackward, ProjectDense, ProjectDenseBackward,
-                 ScoresBackward, Multiply, Activate, ActivateBackward, Loss, Adam, KeepBest>;
 
 }  // namespace cugat

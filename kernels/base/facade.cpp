@@ -1,8 +1,8 @@
-// The public operations: each checks its arguments and hands them to the back end.
+// The public operations: each checks its arguments and hands them to the engine.
 #include <cmath>
 #include <cstdint>
 
-#include "kernels/base/device_backend.h"
+#include "kernels/base/engine.h"
 #include "kernels/base/fail.h"
 
 namespace cugat {
@@ -68,72 +68,73 @@ void check_shape(const Shape& shape) {
   }
 }
 
-void DeviceBackend::submit(const GraphPlan& graph, const Shape& shape, const GraphOp& op,
-                           Workspace workspace) {
+std::size_t Engine::workspace_bytes(const GraphPlan& graph, const Shape& shape) const {
+  check_shape(shape);
+  return workspace_bytes(OnGraph{graph.data().view, AggregateForward{shape}});  // Any would do.
+}
+
+template <class Args>
+void Engine::submit(const GraphPlan& graph, const Args& args, Workspace workspace) {
   if (graph.data().on_cpu != on_cpu()) fail("the graph plan was built for another device");
-  const std::size_t needed = workspace_bytes(graph, shape);
+  const std::size_t needed = workspace_bytes(graph, shape_of(args));
   if (workspace.size() < needed) {
     fail("the workspace has ", workspace.size(), " bytes, but needs ", needed);
   }
   require_aligned(workspace.data(), "the workspace");
-  enqueue(graph.data().view, op, workspace.data());
+  enqueue(OnGraph{graph.data().view, args}, workspace.data());
 }
 
-void DeviceBackend::run(const GraphPlan& graph, const AttentionForward& args, Workspace workspace) {
+void Engine::run(const GraphPlan& graph, const AttentionForward& args, Workspace workspace) {
   check(graph, args);
-  submit(graph, args.shape, Attend{args}, workspace);
+  submit(graph, Attend{args}, workspace);
 }
 
-void DeviceBackend::run(const GraphPlan& graph, const AttentionBackward& args,
-                        Workspace workspace) {
+void Engine::run(const GraphPlan& graph, const AttentionBackward& args, Workspace workspace) {
   check(graph, args.forward);
   check(graph, args.forward.scores, args.grad_scores);
   require(args.forward.saved, graph.targets(), "saved");
   require(args.grad_output, graph.targets(), "grad_output");
   require(args.grad_values, graph.sources(), "grad_values");
-  submit(graph, args.forward.shape, AttendBackward{args}, workspace);
+  submit(graph, AttendBackward{args}, workspace);
 }
 
-void DeviceBackend::run(const GraphPlan& graph, const EdgeLogitsForward& args,
-                        Workspace workspace) {
+void Engine::run(const GraphPlan& graph, const EdgeLogitsForward& args, Workspace workspace) {
   check(graph, args.scores);
   require(args.logits, graph.edges(), "logits");
-  submit(graph, {args.heads}, args, workspace);
+  submit(graph, args, workspace);
 }
 
-void DeviceBackend::run(const GraphPlan& graph, const EdgeLogitsBackward& args,
-                        Workspace workspace) {
+void Engine::run(const GraphPlan& graph, const EdgeLogitsBackward& args, Workspace workspace) {
   check(graph, args.scores);
   check(graph, args.scores, args.grad_scores);
   require(args.grad_logits, graph.edges(), "grad_logits");
-  submit(graph, {args.heads}, args, workspace);
+  submit(graph, args, workspace);
 }
 
-void DeviceBackend::run(const GraphPlan& graph, const SoftmaxForward& args, Workspace workspace) {
+void Engine::run(const GraphPlan& graph, const SoftmaxForward& args, Workspace workspace) {
   require(args.logits, graph.edges(), "logits");
   require(args.weights, graph.edges(), "weights");
-  submit(graph, {args.heads}, args, workspace);
+  submit(graph, args, workspace);
 }
 
-void DeviceBackend::run(const GraphPlan& graph, const SoftmaxBackward& args, Workspace workspace) {
+void Engine::run(const GraphPlan& graph, const SoftmaxBackward& args, Workspace workspace) {
   require(args.weights, graph.edges(), "weights");
   require(args.grad_weights, graph.edges(), "grad_weights");
   require(args.grad_logits, graph.edges(), "grad_logits");
-  submit(graph, {args.heads}, args, workspace);
+  submit(graph, args, workspace);
 }
 
-void DeviceBackend::run(const GraphPlan& graph, const AggregateForward& args, Workspace workspace) {
+void Engine::run(const GraphPlan& graph, const AggregateForward& args, Workspace workspace) {
   check(graph, args);
   require(args.output, graph.targets(), "output");
-  submit(graph, args.shape, args, workspace);
+  submit(graph, args, workspace);
 }
 
-void DeviceBackend::run(const GraphPlan& graph, const AggregateBackward& args,
-                        Workspace workspace) {
+void Engine::run(const GraphPlan& graph, const AggregateBackward& args, Workspace workspace) {
   check(graph, args.forward);
   require(args.grad_output, graph.targets(), "grad_output");
   require(args.grad_values, graph.sources(), "grad_values");
-  submit(graph, args.forward.shape, args, workspace);
+  submit(graph, args, workspace);
 }
 
 }  // namespace cugat

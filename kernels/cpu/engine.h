@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/base/device_backend.h"
+#include "kernels/base/engine.h"
 #include "kernels/cpu/dispatch.h"
 
 namespace cugat::cpu {
@@ -8,23 +8,27 @@ namespace cugat::cpu {
 /// The heap, with huge pages for large blocks.
 Memory host_memory();
 
-class CpuBackend final : public DeviceBackend {
+class CpuEngine final : public Engine {
  public:
-  explicit CpuBackend(const CpuOptions& options);
+  explicit CpuEngine(const CpuOptions& options);
 
   int threads() const { return threads_; }
-  const InstructionSet& instruction_set() const { return instruction_set_; }
 
   std::string name() const override;
   void synchronize() override {}
   void copy_to_device(void* device, const void* host, std::size_t bytes) override;
   void copy_to_host(void* host, const void* device, std::size_t bytes) override;
   void copy_on_device(void* to, const void* from, std::size_t bytes) override;
-  std::size_t workspace_bytes(const GraphPlan& graph, const Shape& shape) const override;
+  using Engine::workspace_bytes;
+  std::size_t workspace_bytes(const Operation& op) const override;
   std::size_t saved_bytes(Index targets, const Shape& shape) const override;
-  void enqueue(const GraphView& graph, const GraphOp& op, std::byte* workspace) override;
+  void enqueue(const Operation& op, std::byte* workspace) override;
   bool on_cpu() const override { return true; }
   std::size_t free_bytes() const override;
+
+  // In graph_setup.cpp.
+  Adjacency build_graph(const Coo& edges, bool both_ways, bool loops) override;
+  Adjacency multiply_patterns(const Adjacency& left, const Adjacency& right) override;
 
   // In plan.cpp.
   Adjacency group(Index rows, Index entries, const Index* entry_rows, const Index* neighbours,

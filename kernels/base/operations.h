@@ -1,0 +1,34 @@
+// Every operation that an Engine runs. Each is a plain struct of sizes and device pointers. To add
+// one, name it here, and specialise `run` for it in a file of kernels/cuda and one of kernels/cpu.
+#pragma once
+
+#include <variant>
+
+#include "kernels/base/adam.h"
+#include "kernels/base/graph_ops.h"
+#include "kernels/base/loss.h"
+#include "kernels/base/projection.h"
+
+namespace cugat {
+
+using Operation = std::variant<
+    // Attention: fused, then staged.
+    OnGraph<Attend>, OnGraph<AttendBackward>, OnGraph<EdgeLogitsForward>,
+    OnGraph<EdgeLogitsBackward>, OnGraph<SoftmaxForward>, OnGraph<SoftmaxBackward>,
+    OnGraph<AggregateForward>, OnGraph<AggregateBackward>,
+    // The rest of a model.
+    OnGraph<ProjectSparse>, OnGraph<ProjectSparseBackward>, ProjectDense, ProjectDenseBackward,
+    ScoresBackward, Multiply, Activate, ActivateBackward,
+    // Training.
+    Loss, Adam, KeepBest>;
+
+/// An operation that needs scratch memory says so by `kUsesWorkspace`. Its two files then also
+/// specialise `workspace_bytes`.
+template <class Op>
+concept UsesWorkspace = Op::kUsesWorkspace;
+
+/// These all share one layout of scratch memory, which follows from the graph and the shape.
+template <class Op>
+concept WalksGraph = requires(const Op& op) { op.graph, shape_of(op.args); };
+
+}  // namespace cugat

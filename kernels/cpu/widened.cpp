@@ -1,0 +1,75 @@
+#include "kernels/cpu/widened.h"
+
+#include "kernels/base/half.h"
+#include "kernels/cpu/simd.h"
+#include "kernels/cpu/workspace.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+namespace {
+
+template <class From, class To>
+void convert(const Context& context, const void* from_array, void* to_array, std::int64_t count) {
+  const auto* from = static_cast<const From*>(from_array);
+  auto* to = static_cast<To*>(to_array);
+  for_each_range(context, count, std::int64_t{1} << 15, [=](std::int64_t begin, std::int64_t end) {
+#ifdef __F16C__  // GCC does not vectorise these two by itself.
+    for (; std::is_same_v<From, Float16> && begin + 8 <= end; begin += 8) {
+      const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + begin));
+      _mm256_storeu_ps(reinterpret_cast<float*>(to + begin), _mm256_cvtph_ps(halves));
+    }
+    for (; std::is_same_v<To, Float16> && begin + 8 <= end; begin += 8) {
+      const __m256 floats = _mm256_loadu_ps(reinterpret_cast<const float*>(from + begin));
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(to + begin),
+                       _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+    }
+#endif
+#pragma omp simd
+    for (std::int64_t i = begin; i < end; ++i) to[i] = static_cast<To>(from[i]);
+  });
+}
+
+}  // namespace
+
+std::size_t Widened::bytes(const GraphView& graph, const Shape& shape) {
+  Widened layout({}, graph, shape);
+  if (shape.precision != Precision::fp32) {
+    layout.arena_.take<float>(graph.sources, layout.columns_);  // The values,
+    layout.arena_.take<float>(graph.targets, layout.columns_);  // the output,
+    layout.arena_.take<float>(graph.sources, layout.columns_);  // and their gradients.
+    layout.arena_.take<float>(graph.targets, layout.columns_);
+  }
+  return layout.arena_.bytes();
+}
+
+Widened::Widened(const Context& context, const GraphView& graph, const Shape& shape)
+    : context_(context),
+      precision_(shape.precision),
+      columns_(std::int64_t{shape.heads} * shape.width),
+      arena_(context.workspace) {
+  arena_.take<float>(graph.targets * kTargetTerms, shape.heads);
+}
+
+float* Widened::read(const void* array, Index rows) {
+  if (precision_ == Precision::fp32) return static_cast<float*>(const_cast<void*>(array));
+  float* wide = arena_.take<float>(rows, columns_);
+  const auto widen =
+      precision_ == Precision::bf16 ? convert<BFloat16, float> : convert<Float16, float>;
+  widen(context_, array, wide, rows * columns_);
+  return wide;
+}
+
+void* Widened::write(void* array, Index rows) {
+  if (precision_ == Precision::fp32) return array;
+  result_ = array;
+  result_rows_ = rows;
+  return wide_result_ = arena_.take<float>(rows, columns_);
+}
+
+void Widened::finish() const {
+  if (precision_ == Precision::fp32) return;
+  const auto narrow =
+      precision_ == Precision::bf16 ? convert<float, BFloat16> : convert<float, Float16>;
+  narrow(context_, wide_result_, result_, result_rows_ * columns_);
+}
+
+}  // namespace cugat::cpu::CUGAT_ISA

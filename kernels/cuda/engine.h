@@ -1,0 +1,64 @@
+#pragma once
+
+#include "kernels/base/engine.h"
+#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/tuning.h"
+
+namespace cugat::cuda {
+
+/// cudaMalloc and cudaFree. Exhaustion throws an Error with the bytes needed and the bytes free.
+Memory device_memory();
+
+/// Over a borrowed stream it is cheap to make, and holds nothing until an operation needs it.
+class CudaEngine final : public Engine {
+ public:
+  explicit CudaEngine(const CudaOptions& options, const Tuning& tuning = kTuning,
+                      const Execution& execution = {});
+
+  cudaStream_t stream() const { return stream_; }
+  const Execution& execution() const { return execution_; }
+  /// The counters of merge_grid, which are zero between launches. The first call allocates them.
+  unsigned* tickets();
+  /// By cuBLAS, in multiply.cpp. It is slow to start, so only the first call starts it.
+  void multiply(const Multiply& op);
+
+  std::string name() const override;
+  bool on_cpu() const override { return false; }
+  std::size_t free_bytes() const override;
+  void synchronize() override;
+  void copy_to_device(void* device, const void* host, std::size_t bytes) override;
+  void copy_to_host(void* host, const void* device, std::size_t bytes) override;
+  void copy_on_device(void* to, const void* from, std::size_t bytes) override;
+
+  using Engine::workspace_bytes;
+  std::size_t workspace_bytes(const Operation& op) const override;
+  std::size_t saved_bytes(Index targets, const Shape& shape) const override;
+  void enqueue(const Operation& op, std::byte* workspace) override;
+  std::function<void()> record(std::function<void()> work, bool eager) override;
+  void annotate(const char* name, const std::function<void()>& work) override;
+
+  // In graph_setup.cu.
+  Adjacency build_graph(const Coo& edges, bool both_ways, bool loops) override;
+  Adjacency multiply_patterns(const Adjacency& left, const Adjacency& right) override;
+
+  // In plan.cu.
+  Adjacency group(Index rows, Index entries, const Index* entry_rows, const Index* neighbours,
+                  const Index* edge_ids) override;
+  Buffer<Index> entry_rows(const Adjacency& adjacency) override;
+  Work divide(const Adjacency& adjacency, Index rows, Index columns) override;
+  Index find_outside(const Index* indices, Index count, Index limit) override;
+
+ private:
+  struct Cublas;
+
+  void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind);
+
+  Tuning tuning_;
+  Execution execution_;
+  Owned<cudaStream_t, cudaStreamDestroy> own_stream_;
+  cudaStream_t stream_;
+  Buffer<unsigned> tickets_;
+  std::shared_ptr<Cublas> cublas_;  // Unlike a unique_ptr, it needs no definition here.
+};
+
+}  // namespace cugat::cuda
