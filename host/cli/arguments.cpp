@@ -105,6 +105,8 @@ void add_predict(CLI::App& command, PredictCommand& predict) {
 void add_info(CLI::App& command, InfoCommand& info) {
   add_data(command, info.data);
   add_preprocessing(command, info.preprocessing, "Preprocessing");
+  Group(command, "Execution")
+      .option("--threads", info.threads, whole_number(1, kMaxThreads), "CPU threads [all]");
   add_json(Group(command, "Output"), info.json);
 }
 

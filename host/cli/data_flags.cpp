@@ -1,8 +1,40 @@
 #include "host/cli/data_flags.h"
 
 #include "host/cli/flag_group.h"
+#include "host/data/encoding.h"
 
 namespace cugat::cli {
+namespace {
+
+/// For a flag whose uses add up.
+void add_repeated(CLI::App& command, const std::string& flag, const std::string& placeholder,
+                  const std::string& help, const std::function<void(const std::string&)>& take) {
+  const auto take_all = [take](const CLI::results_t& words) {
+    for (const std::string& word : words) take(word);
+    return true;
+  };
+  command.add_option(flag, take_all, help)->take_all()->option_text(placeholder)->group("Data");
+}
+
+void take_column_kind(const std::string& word, LoadOptions& load) {
+  const Value<ColumnKind> kinds = choice<ColumnKind>();
+  const std::size_t mark = word.rfind('=');
+  const auto kind = mark == std::string::npos ? std::nullopt : kinds.read(word.substr(mark + 1));
+  if (!kind || mark == 0) {
+    throw UsageError(text("--column needs NAME=", kinds.placeholder, ", not ", quote(word)));
+  }
+  load.column_kinds[word.substr(0, mark)] = *kind;
+}
+
+void take_missing_marks(const std::string& word, LoadOptions& load) {
+  if (word.starts_with("--") && word.find_first_not_of("-,") != std::string::npos) {
+    throw UsageError(text("--missing needs marks, not ", quote(word)));
+  }
+  if (!load.missing_marks) load.missing_marks.emplace();
+  for (const std::string_view mark : split(word, ",")) load.missing_marks->emplace_back(mark);
+}
+
+}  // namespace
 
 void add_data(CLI::App& command, DataFlags& data) {
   command.add_option("DATA", data.source, "cora, citeseer, pubmed, synthetic, a file or a folder")
@@ -19,9 +51,19 @@ void add_data(CLI::App& command, DataFlags& data) {
   group.option("--source-column", load.source_column, name("NAME"), "Edges' start [source]");
   group.option("--target-column", load.target_column, name("NAME"), "Edges' end [target]");
   group.names("--ignore-column", load.ignored_columns, "Columns that are not features");
+  add_repeated(command, "--column", "NAME=KIND", "number, category, date or ignore [inferred]",
+               [&load](const std::string& word) { take_column_kind(word, load); });
+  add_repeated(command, "--missing", "MARK,...", "What stands for no value [NA, null and others]",
+               [&load](const std::string& word) { take_missing_marks(word, load); });
+  group.option("--decimal", load.decimal_mark, choice<DecimalMark>(), "Decimal mark [inferred]");
+  group.option("--date-order", load.date_order, choice<DateOrder>(), "Of 01/02/2024 [inferred]");
+  group.option("--unknown-nodes", load.unknown_nodes, choice<UnknownNodes>(),
+               "For an edge whose end has no row [refuse]");
   group.option("--task", load.task, choice<Task>(), "What the labels mean [inferred]");
-  group.option("--split-index", load.split_index, whole_number(0), "Which of a file's splits [0]");
-  group.option("--split-seed", load.split_seed, seed_number(), "Seeds a split that is made [0]");
+  group.option("--split-index", load.split_index, whole_number(0), "Which of a file's splits [0]")
+      ->each([&load](const std::string&) { load.split_index_chosen = true; });
+  group.option("--split-seed", load.split_seed, seed_number(), "Seeds a split that is made [0]")
+      ->each([&load](const std::string&) { load.split_seed_chosen = true; });
 }
 
 }  // namespace cugat::cli

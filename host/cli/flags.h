@@ -73,6 +73,7 @@ struct PredictCommand {
 struct InfoCommand {
   DataFlags data;
   PreprocessingFlags preprocessing;
+  std::optional<int> threads;
   bool json = false;
 };
 

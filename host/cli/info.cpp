@@ -6,6 +6,7 @@
 #include "host/cli/settings.h"
 #include "host/cli/statistics.h"
 #include "host/cli/wording.h"
+#include "host/data/encoding.h"
 #include "host/io/strings.h"
 #include "kernels/base/fail.h"
 
@@ -13,6 +14,7 @@ namespace cugat::cli {
 namespace {
 
 constexpr Index kMaxClassesListed = 20;
+constexpr std::int64_t kMaxColumnsListed = 100, kMaxNumbersListed = 30;
 
 void print_labels(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
   if (dataset.outputs() == 0) return console.result("task", "none: there are no labels");
@@ -33,6 +35,45 @@ void print_labels(const Dataset& dataset, const DataStatistics& statistics, Cons
   console.result("split", describe(statistics.split));
 }
 
+std::string describe_column(const ColumnEncoding& column) {
+  std::string line = quote(column.name) + ": " + name_of(column.role);
+  if (column.role == Role::ignored) line += " (" + column.reason + ")";
+  if (column.role == Role::category) {
+    line += text(", ", counted(std::ssize(column.categories), "value"),
+                 column.has_other ? " and one for the rest" : "");
+  }
+  if (column.role == Role::date) line += ", as " + quote_list(feature_names_of(column));
+  if (column.missing > 0) line += text(", ", column.missing, " missing");
+  return line;
+}
+
+/// In a wide table, the plain numbers past the first few are only counted.
+void print_columns(const std::vector<ColumnEncoding>& columns, Console& console) {
+  std::int64_t listed = 0, numbers = 0;
+  for (const ColumnEncoding& column : columns) {
+    const bool plain = column.role == Role::number && column.missing == 0;
+    if (listed == kMaxColumnsListed || (plain && ++numbers > kMaxNumbersListed)) continue;
+    console.result(listed++ == 0 ? "columns" : "", describe_column(column));
+  }
+  if (listed < std::ssize(columns)) {
+    console.result("", text("and ", std::ssize(columns) - listed, " more; --json lists them all"));
+  }
+}
+
+Json columns_json(const std::vector<ColumnEncoding>& columns) {
+  Json list = Json::array();
+  for (const ColumnEncoding& column : columns) {
+    Json object;
+    object["name"] = column.name;
+    object["kind"] = name_of(column.role);
+    object["features"] = feature_names_of(column);
+    if (is_feature(column.role)) object["missing"] = column.missing;
+    if (column.role == Role::ignored) object["reason"] = column.reason;
+    list.push_back(std::move(object));
+  }
+  return list;
+}
+
 void print_summary(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
   const double cells = static_cast<double>(dataset.nodes()) * dataset.features.columns;
   console.result("data", dataset.name);
@@ -42,6 +83,7 @@ void print_summary(const Dataset& dataset, const DataStatistics& statistics, Con
                                          100 * static_cast<double>(statistics.nonzeros) /
                                              std::max(cells, 1.0)));
   if (!dataset.feature_names.empty()) console.result("", quote_list(dataset.feature_names));
+  print_columns(read_encoding(dataset.encoding).columns, console);
   print_labels(dataset, statistics, console);
   console.result("input", describe(statistics.preprocessing));
   console.result("edges", text(dataset.edges.sources.size(), " as given"));
@@ -57,6 +99,7 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
   object["graphs"] = statistics.graphs;
   object["features"] = dataset.features.columns;
   object["nonzeros"] = statistics.nonzeros;
+  object["columns"] = columns_json(read_encoding(dataset.encoding).columns);
   object["task"] = dataset.outputs() > 0 ? Json(name_of(dataset.task)) : Json();
   object["labelled"] = statistics.labelled;
   object["class_names"] = dataset.class_names;
@@ -64,6 +107,7 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
   object["split"]["train"] = statistics.split.train;
   object["split"]["val"] = statistics.split.validation;
   object["split"]["test"] = statistics.split.test;
+  object["splits"] = dataset.splits;
   add_preprocessing(object, statistics.preprocessing);
   object["edges_given"] = dataset.edges.sources.size();
   object["edges"] = statistics.edges_with_loops - dataset.nodes();
@@ -79,7 +123,7 @@ void run(const InfoCommand& command, Console& console) {
   const Dataset dataset = load_data(command.data, nullptr, console);
   Preprocessing preprocessing = default_recipe(dataset).preprocessing;
   apply(command.preprocessing, preprocessing);
-  const DataStatistics statistics = measure(dataset, preprocessing);
+  const DataStatistics statistics = measure(dataset, preprocessing, command.threads);
   console.notes(dataset.notes);
   if (command.json) return print(info_json(dataset, statistics), console);
   print_summary(dataset, statistics, console);

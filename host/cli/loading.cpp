@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "host/data/encoding.h"
 #include "host/model/names.h"
 
 namespace cugat::cli {
@@ -9,6 +10,12 @@ namespace {
 
 /// A bare state_dict holds weights alone; a file that cugat saved also says how to use them.
 bool remembers_settings(const Model& model) { return !model.class_names.empty(); }
+
+/// A model that was saved with no encoding still knows its classes.
+std::string encoding_of(const Model& model) {
+  if (!model.encoding.empty() || !remembers_settings(model)) return model.encoding;
+  return write_encoding({.task = model.task, .class_names = model.class_names});
+}
 
 }  // namespace
 
@@ -21,6 +28,7 @@ Dataset load_data(const DataFlags& flags, Model* model, Console& console) {
     }
     options.task = model->task;
   }
+  if (model != nullptr) options.encoding = encoding_of(*model);
   options.on_download = std::bind_front(&Console::download, &console);
   Dataset dataset = load_dataset(flags.source, options);
   console.end_progress();

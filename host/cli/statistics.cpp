@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/data/labels.h"
+
 namespace cugat::cli {
 namespace {
 
 /// Asks the library, through the smallest model there is, so that the counts are those of training.
-Csr preprocessed_graph(const Dataset& dataset, const Preprocessing& preprocessing) {
+Csr preprocessed_graph(const Dataset& dataset, const Preprocessing& preprocessing,
+                       std::optional<int> threads) {
   const Dataset bare{.edges = dataset.edges,
                      .features = {.columns = 1, .values = std::vector<float>(dataset.nodes())},
                      .split = std::vector<Split>(dataset.nodes()),
@@ -18,21 +21,22 @@ Csr preprocessed_graph(const Dataset& dataset, const Preprocessing& preprocessin
                     .preprocessing = {.directed = preprocessing.directed,
                                       .hops = preprocessing.hops,
                                       .normalization = Normalization::none}};
-  return predict(model, bare, {.execution = {.device = Device::cpu}, .attention = true}).graph;
+  PredictOptions options{.execution = {.device = Device::cpu}, .attention = true};
+  if (threads) options.execution.threads = *threads;
+  return predict(model, bare, options).graph;
 }
 
 void count_labels(const Dataset& dataset, DataStatistics& statistics) {
   if (dataset.task != Task::regression) statistics.class_sizes.resize(dataset.outputs());
-  for (const Index label : dataset.labels) {
-    if (label < 0) continue;
-    ++statistics.labelled;
-    ++statistics.class_sizes[label];
+  for (Index node = 0; node < dataset.nodes(); ++node) {
+    if (is_labelled(dataset, node)) ++statistics.labelled;
   }
-  for (std::size_t i = 0; i < dataset.targets.size(); ++i) {
-    const std::size_t column = i % dataset.outputs();
-    if (column == 0 && !std::isnan(dataset.targets[i])) ++statistics.labelled;
-    if (dataset.task == Task::multilabel && dataset.targets[i] > 0)
-      ++statistics.class_sizes[column];
+  for (const Index label : dataset.labels) {
+    if (label >= 0) ++statistics.class_sizes[label];
+  }
+  if (dataset.task != Task::multilabel) return;
+  for (std::size_t at = 0; at < dataset.targets.size(); ++at) {
+    if (dataset.targets[at] > 0) ++statistics.class_sizes[at % dataset.outputs()];
   }
 }
 
@@ -43,14 +47,16 @@ SplitSizes count_split(const Dataset& dataset) {
   return {count(Split::train), count(Split::validation), count(Split::test)};
 }
 
-DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing) {
+DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing,
+                       std::optional<int> threads) {
   DataStatistics statistics{.split = count_split(dataset), .preprocessing = preprocessing};
   if (!dataset.graph_ids.empty()) statistics.graphs = std::ranges::max(dataset.graph_ids) + 1;
   const std::vector<float>& values = dataset.features.values;
-  statistics.nonzeros = std::ssize(values) - std::ranges::count(values, 0.0F);
+  statistics.nonzeros =
+      std::ranges::count_if(values, [](float value) { return std::abs(value) > 0; });
   count_labels(dataset, statistics);
 
-  const Csr graph = preprocessed_graph(dataset, preprocessing);
+  const Csr graph = preprocessed_graph(dataset, preprocessing, threads);
   statistics.edges_with_loops = std::ssize(graph.sources);
   for (Index node = 0; node < graph.nodes(); ++node) {
     statistics.longest_row = std::max(statistics.longest_row, row_length(graph, node));

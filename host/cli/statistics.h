@@ -25,7 +25,8 @@ struct DataStatistics {
   std::int64_t edges_with_loops = 0;  ///< After preprocessing, which gives each node one loop.
   Index longest_row = 0;
 };
-DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing);
+DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing,
+                       std::optional<int> threads);
 
 struct Spread {
   double mean = 0.0;

@@ -1,21 +1,61 @@
 // Finding the source and target columns of an edge table, with or without a header.
 #include <algorithm>
+#include <limits>
 
 #include "host/data/tables.h"
 
 namespace cugat {
 namespace {
 
+/// A title and a header lie within this many rows of a file whose header we do not know.
 constexpr std::size_t kPreviewRows = 20;
 
 struct EndNames {
   Names sources, targets;
 };
 
-Ends ends_in_header(const Table& table, const EndNames& names, Dataset& dataset) {
+enum class Side { neither, source, target };
+
+/// The end that a name such as "target_node" or ":START_ID(Person)" speaks of. Unless `loose`, it
+/// may say nothing else, for "start_time" and "end" are no nodes.
+Side side_named(const std::string& name, bool loose) {
+  const Names sources{"source", "src", "from", "start", "origin", "sender", "citing"};
+  const Names targets{"target", "tgt", "dst",      "dest",      "destination",
+                      "to",     "end", "receiver", "recipient", "cited"};
+  const Names fillers{"id", "ids", "node", "vertex", "name", "index", "idx", "key", "user"};
+  const Names words = words_of(name.substr(0, name.find('(')));
+  const auto count = [&](const Names& known) {
+    return std::ranges::count_if(
+        words, [&](const std::string& word) { return std::ranges::count(known, word) > 0; });
+  };
+  if (count(sources) + count(targets) != 1) return Side::neither;
+  if (!loose && (count(fillers) + 1 != std::ssize(words) || words == Names{"start"} ||
+                 words == Names{"end"})) {
+    return Side::neither;
+  }
+  return count(sources) == 1 ? Side::source : Side::target;
+}
+
+/// Set if just one column names each end.
+std::optional<Ends> ends_by_words(const Names& header) {
+  std::vector<std::size_t> sources, targets;
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    const Side side = side_named(header[column], false);
+    if (side != Side::neither) (side == Side::source ? sources : targets).push_back(column);
+  }
+  if (sources.size() != 1 || targets.size() != 1) return std::nullopt;
+  return Ends{sources[0], targets[0]};
+}
+
+void note_ends(const Names& header, const Ends& ends, Dataset& dataset) {
+  dataset.notes.push_back(text("took the column ", quote(header[ends.source]),
+                               " as the source of each edge, and ", quote(header[ends.target]),
+                               " as its target"));
+}
+
+Ends ends_in_header(const Table& table, const Ends& ends, Dataset& dataset) {
   check_distinct(table);
   const Names& header = table.header();
-  const Ends ends{*find_column(header, names.sources), *find_column(header, names.targets)};
   if (ends.source == ends.target) {
     fail("the column ", quote(header[ends.source]), " is given two roles");
   }
@@ -27,6 +67,56 @@ Ends ends_in_header(const Table& table, const EndNames& names, Dataset& dataset)
     dataset.notes.push_back("ignored these columns of the edges: " + quote_list(others));
   }
   return ends;
+}
+
+std::optional<Ends> ends_named(Table& table, const EndNames& names, Dataset& dataset) {
+  if (!table.find_header([&](const Names& cells) {
+        return find_column(cells, names.sources) && find_column(cells, names.targets);
+      })) {
+    return std::nullopt;
+  }
+  const Names& header = table.header();
+  return ends_in_header(
+      table, {*find_column(header, names.sources), *find_column(header, names.targets)}, dataset);
+}
+
+/// Two columns leave only the direction in doubt, unless one of their names gives it.
+Ends ends_of_pair(const Names& header, std::size_t first, Dataset& dataset) {
+  const bool reversed = side_named(header[first], true) == Side::target
+                            ? side_named(header[first + 1], true) != Side::target
+                            : side_named(header[first], true) == Side::neither &&
+                                  side_named(header[first + 1], true) == Side::source;
+  const Ends ends = reversed ? Ends{first + 1, first} : Ends{first, first + 1};
+  note_ends(header, ends, dataset);
+  return ends;
+}
+
+/// For a header that names both ends in words of its own, or that has two names after the row
+/// numbers of pandas or R.
+std::optional<Ends> ends_in_other_header(Table& table, const std::vector<Names>& rows,
+                                         const NodeIds* ids, Dataset& dataset) {
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    const Names& row = rows[at];
+    const bool after_index = row.size() == 3 && is_unnamed(row[0]) && !is_unnamed(row[1]);
+    const bool from_r = row.size() == 2 && at + 1 < rows.size() && rows[at + 1].size() == 3 &&
+                        (row == Names{"V1", "V2"} || row == Names{"X1", "X2"});
+    if (from_r) {
+      table.skip_rows(at + 1);
+      return ends_of_pair({"", row[0], row[1]}, 1, dataset);
+    }
+    if (!row.empty() && (is_whole_id(row[0]) || (ids != nullptr && ids->find(row[0])))) break;
+    if (!after_index && !ends_by_words(row)) continue;
+    if (!table.find_header([&](const Names& cells) {
+          return cells.size() >= row.size() && std::equal(row.begin(), row.end(), cells.begin());
+        })) {
+      continue;
+    }
+    const std::optional<Ends> ends = ends_by_words(table.header());
+    if (!ends) return ends_of_pair(table.header(), 1, dataset);
+    note_ends(table.header(), *ends, dataset);
+    return ends_in_header(table, *ends, dataset);
+  }
+  return std::nullopt;
 }
 
 /// The first row that is plainly an edge, if those above it can be a title and a header.
@@ -45,43 +135,66 @@ std::optional<std::size_t> find_first_edge(const std::vector<Names>& rows, const
   return plain ? std::optional<std::size_t>(first - rows.begin()) : std::nullopt;
 }
 
+/// For ids that are text and have no node table: whether the first row cannot be a header, since it
+/// is alone, ends in NetworkX's dictionary, or names a node of a later row.
+bool starts_with_an_edge(const Table& table, const std::vector<Names>& rows) {
+  if (rows.empty() || rows[0].size() < 2) return false;
+  const Names& top = rows[0];
+  if (rows.size() == 1) return table.is_short() && top.size() == 2;
+  return top.back() == "{" || std::any_of(rows.begin() + 1, rows.end(), [&](const Names& row) {
+           return row.size() >= 2 && row != top &&
+                  (row[0] == top[0] || row[0] == top[1] || row[1] == top[0] || row[1] == top[1]);
+         });
+}
+
 /// For a file with no header that we know. Empty if its columns must be named.
-std::optional<Ends> guess_ends(Table& table, const EndNames& names, const NodeIds* ids,
-                               bool header_is_usual, Dataset& dataset) {
+std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, bool header_is_usual,
+                               Dataset& dataset) {
+  const std::vector<Names> opening = table.preview(std::numeric_limits<std::size_t>::max());
   const std::vector<Names> rows = table.preview(kPreviewRows);
   if (rows.empty() && table.first_line().empty() && ids != nullptr) return std::nullopt;
-  const std::optional<std::size_t> first = find_first_edge(rows, ids);
-  if (!first) return ids == nullptr && !header_is_usual ? std::optional(Ends{}) : std::nullopt;
-  table.skip_rows(*first);
-  if (*first == 0 || rows[*first - 1].size() != rows[*first].size()) return Ends{};
+  refuse_other_shapes(table, opening, ids);
+  if (const std::optional<Ends> ends = ends_in_other_header(table, rows, ids, dataset)) return ends;
 
-  // Two columns leave only the direction in doubt, unless one of them has a name that we know.
-  const Names& header = rows[*first - 1];
-  if (header.size() != 2) return std::nullopt;
-  const bool reversed =
-      find_column(header, names.sources) == 1 || find_column(header, names.targets) == 0;
-  const Ends ends = reversed ? Ends{1, 0} : Ends{};
-  dataset.notes.push_back(text("took the column ", quote(header[ends.source]),
-                               " as the source of each edge, and ", quote(header[ends.target]),
-                               " as its target"));
-  return ends;
+  const std::optional<std::size_t> first = find_first_edge(rows, ids);
+  if (!first) {
+    const bool headless =
+        ids == nullptr && (!header_is_usual || starts_with_an_edge(table, opening));
+    return headless ? std::optional(Ends{}) : std::nullopt;
+  }
+  table.skip_rows(*first);
+  if (*first > 0 && rows[*first - 1].size() == rows[*first].size()) {
+    if (rows[*first].size() != 2) return std::nullopt;
+    return ends_of_pair(rows[*first - 1], 0, dataset);
+  }
+  const std::vector<Names> body(opening.begin() + static_cast<std::ptrdiff_t>(*first),
+                                opening.end());
+  if (*first > 0) refuse_other_shapes(table, body, ids);
+  if (starts_with_row_numbers(body, ids)) {
+    fail(
+        "its first column could be row numbers or sources; add a header, such as "
+        "row,source,target or source,target,weight");
+  }
+  return Ends{};
 }
 
 }  // namespace
 
 Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
-               const LoadOptions& options, Dataset& dataset) {
+               const LoadOptions& options, const Encoding& earlier, Dataset& dataset) {
   const EndNames names{
       chosen_or(options.source_column, {"source", "src", "from", "source_id"}),
       chosen_or(options.target_column, {"target", "dst", "to", "target_id", "destination"})};
-  if (table.find_header([&](const Names& cells) {
-        return find_column(cells, names.sources) && find_column(cells, names.targets);
-      })) {
-    return ends_in_header(table, names, dataset);
-  }
+  const EndNames as_earlier{
+      options.source_column.empty() ? chosen_or(earlier.source_column, names.sources)
+                                    : names.sources,
+      options.target_column.empty() ? chosen_or(earlier.target_column, names.targets)
+                                    : names.targets};
+  if (const std::optional<Ends> ends = ends_named(table, as_earlier, dataset)) return *ends;
+  if (const std::optional<Ends> ends = ends_named(table, names, dataset)) return *ends;
   if (options.source_column.empty() && options.target_column.empty()) {
     const bool header_is_usual = extension == ".csv" || extension == ".tsv";
-    if (const auto ends = guess_ends(table, names, ids, header_is_usual, dataset)) return *ends;
+    if (const auto ends = guess_ends(table, ids, header_is_usual, dataset)) return *ends;
   }
   const std::vector<Names> rows = table.preview(1);
   if (!rows.empty() && find_column(rows[0], names.sources)) {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "cugat/dataset.h"
+#include "host/data/encoding.h"
 
 namespace cugat {
 
@@ -18,16 +19,18 @@ inline constexpr std::array<std::string_view, 8> kPlanetoidParts{
 Dataset read_planetoid(const std::filesystem::path& folder, const std::string& name);
 
 /// A node table or .content file, which may be empty, and an edge table, edge list or .cites file.
+/// Replays the columns of `earlier`, and says in `encoding` how it read these.
 Dataset read_tables(const std::filesystem::path& nodes, const std::filesystem::path& edges,
-                    const LoadOptions& options);
+                    const LoadOptions& options, const Encoding& earlier, Encoding& encoding);
 
 Dataset read_npz(const std::filesystem::path& path, const LoadOptions& options);
 Dataset read_ogb(const std::filesystem::path& folder, const LoadOptions& options);
 Dataset read_ppi(const std::filesystem::path& folder, const LoadOptions& options);
 Dataset make_synthetic();
 
-/// Throws Error unless `index` is one of `count` splits.
-void check_split_index(int index, std::int64_t count);
+/// Sets Dataset::splits, and returns which to use. Throws Error if the user chose one that is not
+/// there; one that only an earlier encoding names gives way to the first.
+int choose_split(const LoadOptions& options, std::int64_t count, Dataset& dataset);
 
 /// In lower case, and looking past ".gz": ".csv" for "Nodes.CSV.gz".
 std::string extension_of(const std::filesystem::path& path);

@@ -25,6 +25,14 @@ void check_names(const std::vector<std::string>& names, std::int64_t count,
   if (bad != names.end()) fail(quote(*bad), ", among the ", things, ", is not UTF-8 text");
 }
 
+void check_column_offsets(const std::vector<double>& offsets, std::int64_t count,
+                          std::string_view things) {
+  if (!offsets.empty()) check_size(offsets, count, things);
+  const auto bad =
+      std::ranges::find_if(offsets, [](double value) { return !std::isfinite(value); });
+  if (bad != offsets.end()) fail(*bad, ", among the ", things, ", is not a finite number");
+}
+
 void check_sparse_structure(const Dataset& dataset) {
   const Features& features = dataset.features;
   check_size(features.row_offsets, std::int64_t{dataset.nodes()} + 1, "feature row offsets");
@@ -49,6 +57,7 @@ void check_features(const Dataset& dataset) {
     fail("expected 1 to ", kMaxFeatures, " features, but there are ", features.columns);
   }
   check_names(dataset.feature_names, features.columns, "feature names");
+  check_column_offsets(dataset.feature_offsets, features.columns, "feature offsets");
   if (features.sparse()) {
     check_sparse_structure(dataset);
   } else {
@@ -56,7 +65,7 @@ void check_features(const Dataset& dataset) {
     check_size(features.column_indices, 0, "column indices of dense features");
   }
 
-  const auto bad = std::ranges::find_if(features.values, [](float v) { return !std::isfinite(v); });
+  const auto bad = std::ranges::find_if(features.values, [](float v) { return std::isinf(v); });
   if (bad == features.values.end()) return;
   const std::int64_t at = bad - features.values.begin();
   const std::int64_t node = features.sparse() ? std::ranges::upper_bound(features.row_offsets, at) -
@@ -83,7 +92,8 @@ bool check_label(const Dataset& dataset, Index node) {
   if (std::ranges::all_of(row, [](float value) { return std::isnan(value); })) return false;
   const bool binary = dataset.task == Task::multilabel;
   for (const float value : row) {
-    if (binary ? value != 0 && value != 1 : !std::isfinite(value)) {
+    if (std::isnan(value)) continue;
+    if (binary ? value != 0 && value != 1 : std::isinf(value)) {
       fail("node ", quote(dataset.id(node)), " has the label ", value, ", but expected ",
            binary ? "0 or 1" : "a finite number");
     }
@@ -93,6 +103,7 @@ bool check_label(const Dataset& dataset, Index node) {
 
 void check_labels_and_split(const Dataset& dataset) {
   check_names(dataset.class_names, dataset.outputs(), "class names");
+  check_column_offsets(dataset.target_offsets, dataset.outputs(), "target offsets");
   if (dataset.task != Task::classes) {
     check_size(dataset.targets, std::int64_t{dataset.nodes()} * dataset.outputs(), "targets");
   } else if (dataset.outputs() > 0 || !dataset.labels.empty()) {

@@ -5,6 +5,8 @@
 
 #include <cerrno>
 #include <fstream>
+#include <iomanip>
+#include <sstream>
 #include <system_error>
 
 #include "kernels/base/fail.h"
@@ -35,6 +37,35 @@ void write_to(const fs::path& file, const fs::path& shown,
   } catch (const std::ios::failure&) {
     fail_to_write(shown, errno);
   }
+}
+
+bool is_terminal(const fs::path& path) {
+  // Opening a pipe only to look would end it for its reader.
+  if (std::error_code ignored; !fs::is_character_file(path, ignored)) return false;
+  const int descriptor = open(path.c_str(), O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+  const bool terminal = isatty(descriptor) == 1;
+  if (descriptor >= 0) close(descriptor);
+  return terminal;
+}
+
+/// A terminal would obey the control characters in users' text, so they are spelled out, as \x1b.
+void write_to_terminal(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  std::ostringstream held;
+  write(held);
+  const std::string_view bytes = held.view();
+  write_to(path, path, [&](std::ostream& stream) {
+    stream << std::hex << std::setfill('0');
+    for (std::size_t at = 0; at < bytes.size(); ++at) {
+      const auto byte = [&](std::size_t i) { return i < bytes.size() ? bytes[i] & 0xFF : 0; };
+      const bool two_bytes = byte(at) == 0xC2 && byte(at + 1) >= 0x80 && byte(at + 1) < 0xA0;
+      if (two_bytes || byte(at) == 0x7F ||
+          (byte(at) < ' ' && byte(at) != '\n' && byte(at) != '\t')) {
+        stream << "\\x" << std::setw(2) << byte(two_bytes ? ++at : at);
+      } else {
+        stream << bytes[at];
+      }
+    }
+  });
 }
 
 /// A new file that will take the place of another, or be removed.
@@ -79,6 +110,7 @@ class Replacement {
 }  // namespace
 
 void write_atomically(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  if (is_terminal(path)) return write_to_terminal(path, write);
   if (is_stream(path)) return write_to(path, path, write);
   Replacement replacement(path);
   write_to(replacement.path(), path, write);

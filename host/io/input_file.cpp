@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "host/io/foreign_formats.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
 #include "kernels/base/fail.h"
@@ -61,6 +62,11 @@ std::string read_file(const std::filesystem::path& path) {
   while (file.read_more(bytes)) {
   }
   return bytes;
+}
+
+LineReader::LineReader(const std::filesystem::path& path) : file_(path) {
+  refill();
+  refuse_foreign_format(buffer_);
 }
 
 bool LineReader::refill() {

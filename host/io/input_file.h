@@ -32,7 +32,8 @@ std::string read_file(const std::filesystem::path& path);
 /// The lines of a UTF-8 file, without a byte-order mark, and ended by LF, CRLF or CR.
 class LineReader {
  public:
-  explicit LineReader(const std::filesystem::path& path) : file_(path) {}
+  /// Throws Error, with the format's name, for a file such as a workbook or GraphML.
+  explicit LineReader(const std::filesystem::path& path);
 
   /// The next line, which lasts until the following call.
   std::optional<std::string_view> next();

@@ -1,29 +1,18 @@
+// Numbers as spreadsheets show them.
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
+
+#include "cugat/dataset.h"
 
 namespace cugat {
 
-/// Reads the numbers of one file, which may have a decimal point or a decimal comma.
-class NumberReader {
- public:
-  /// `true` and `false` are 1 and 0. The result may be infinite or NaN.
-  std::optional<double> read(std::string_view cell, std::int64_t line);
+/// Reads the whole of `cell`, which may group its thousands, have a currency, stand in brackets for
+/// a negative amount, or end in % for hundredths. The result may be infinite or NaN.
+std::optional<double> read_number(std::string_view cell, DecimalMark mark);
 
-  /// Throws Error if the file has both marks, or if each of its commas could group thousands.
-  void check_marks() const;
-
- private:
-  struct Sighting {
-    std::string cell;
-    std::int64_t line = 0;
-  };
-
-  std::optional<Sighting> point_, comma_;
-  bool comma_is_decimal_ = false;
-};
+/// `true`, `false`, `yes` or `no`, in any case.
+std::optional<bool> read_boolean(std::string_view cell);
 
 }  // namespace cugat

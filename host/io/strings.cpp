@@ -45,6 +45,21 @@ std::vector<std::string_view> split(std::string_view value, std::string_view sep
   return pieces;
 }
 
+std::vector<std::string> words_of(std::string_view name) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  std::string spaced;
+  char previous = ' ';
+  for (const char c : name) {
+    if (is_digit(c) != is_digit(previous) || (is_capital(c) && !is_capital(previous)))
+      spaced += ' ';
+    spaced += previous = c;
+  }
+  spaced = lower(spaced);
+  const std::vector<std::string_view> words = split(spaced, " _-.:");
+  return {words.begin(), words.end()};
+}
+
 std::string quote(std::string_view value) {
   constexpr std::size_t kLongest = 60;
   // The spaces complete a character that the cut left open, which replace_invalid would refuse.
@@ -73,6 +88,10 @@ std::string_view without_zero_fraction(std::string_view value) {
   if (value[mark] != '.' && value.substr(mark) != ",0") return value;
   if (could_group_thousands(value, '.') || (value[0] == '0' && mark > 1)) return value;
   return parse_integer(value.substr(0, mark)) ? value.substr(0, mark) : value;
+}
+
+bool has_leading_zero(std::string_view value) {
+  return value.size() > 1 && value[0] == '0' && parse_integer(value);
 }
 
 bool could_group_thousands(std::string_view value, char mark) {

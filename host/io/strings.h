@@ -21,6 +21,10 @@ std::string lower(std::string_view value);
 /// The trimmed, non-empty pieces between any of `separators`.
 std::vector<std::string_view> split(std::string_view value, std::string_view separators);
 
+/// In lower case: "from", "node" and "id" for "FromNodeId" or "from_node_id". Digits make words
+/// too.
+std::vector<std::string> words_of(std::string_view name);
+
 /// For a message: in quotes, cut short, on one line, and valid UTF-8.
 std::string quote(std::string_view value);
 
@@ -32,6 +36,9 @@ std::string counted(std::int64_t count, std::string_view noun);
 
 /// "2746" for "2746.0", which is how pandas writes a whole number; anything else as it is.
 std::string_view without_zero_fraction(std::string_view value);
+
+/// Whether `value` is digits such as 007, as a code is and a measurement is not.
+bool has_leading_zero(std::string_view value);
 
 /// Whether `value` has the form of 1,234 or 1.234, where `mark` may group thousands.
 bool could_group_thousands(std::string_view value, char mark);

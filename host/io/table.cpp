@@ -35,12 +35,27 @@ void drop_empty_end(Names& cells) {
 
 bool is_row(std::string_view line) { return has_content(line) && !starts_as_comment(line); }
 
-char guess_delimiter(std::string_view row) {
+/// NetworkX ends a line with a dictionary, whose commas and quotes delimit nothing. Its opening
+/// brace stays, as a cell.
+std::string_view without_dictionary(std::string_view line) {
+  if (!line.ends_with('}')) return line;
+  const std::size_t brace = std::min({line.find("{}"), line.find("{'"), line.find("{\"")});
+  return brace == std::string_view::npos || brace == 0 ? line : line.substr(0, brace + 1);
+}
+
+char guess_delimiter(std::string_view line) {
+  const std::string_view row = without_dictionary(line);
   const auto found = std::ranges::find_if(
       kDelimiters, [&](char delimiter) { return split_alone(row, delimiter).size() > 1; });
-  // NetworkX ends a line with a dictionary, whose commas delimit nothing.
-  const bool by_blanks = found == kDelimiters.end() || *found == '\t' || row.ends_with('}');
-  return by_blanks ? CsvSplitter::kBlanks : *found;
+  return found == kDelimiters.end() || *found == '\t' ? CsvSplitter::kBlanks : *found;
+}
+
+/// Where tabs separate names such as "New York", a space on a line with no tab separates nothing.
+bool has_spaces_in_cells(std::string_view line) {
+  if (!is_row(line)) return false;
+  const Names cells = split_alone(without_dictionary(line), '\t');
+  return cells.size() > 1 && !cells[0].empty() && !cells[1].empty() &&
+         (cells[0] + cells[1]).find(' ') != std::string::npos;
 }
 
 /// numpy.savetxt writes the header as a comment.
@@ -64,6 +79,16 @@ bool stands_as_header(const Names& lines, std::size_t line, char delimiter) {
          std::ssize(above) - std::ranges::count(above, "") < 2;
 }
 
+/// R's write.table starts each row with its name in quotes, and gives that column no heading.
+bool has_row_names(const Names& lines, std::size_t header, char delimiter) {
+  if (!lines[header].starts_with('"') || header + 1 == lines.size()) return false;
+  const std::size_t width = split_alone(lines[header], delimiter).size() + 1;
+  return std::ranges::all_of(std::span(lines).subspan(header + 1), [&](const std::string& line) {
+    const Names cells = split_alone(line, delimiter);
+    return line.starts_with('"') && cells.size() == width && !cells.back().empty();
+  });
+}
+
 }  // namespace
 
 std::optional<std::size_t> find_column(const Names& names, const Names& wanted) {
@@ -77,7 +102,8 @@ std::optional<std::size_t> find_column(const Names& names, const Names& wanted) 
 Table::Table(const std::filesystem::path& path) : lines_(path) {
   for (std::size_t bytes = 0; opening_.size() < kOpeningLines && bytes < kOpeningBytes;) {
     const std::optional<std::string_view> line = lines_.next();
-    if (!line) break;
+    is_short_ = !line;
+    if (is_short_) break;
     bytes += opening_.emplace_back(*line).size();
   }
   skip_rows(0);
@@ -89,7 +115,10 @@ void Table::skip_rows(std::size_t count) {
   if (row == opening_.end()) {
     splitter_.emplace(delimiter_);
   } else {
-    start_at(row - opening_.begin(), guess_delimiter(*row));
+    const char delimiter = guess_delimiter(*row);
+    const bool by_tabs =
+        delimiter == CsvSplitter::kBlanks && std::any_of(row, opening_.end(), has_spaces_in_cells);
+    start_at(row - opening_.begin(), by_tabs ? '\t' : delimiter);
   }
 }
 
@@ -107,7 +136,7 @@ std::vector<Names> Table::preview(std::size_t count) const {
   std::vector<Names> rows;
   for (const std::string& line : opening_) {
     if (rows.size() == count || !is_row(line)) continue;
-    Names& row = rows.emplace_back(split_alone(line, guess_delimiter(line)));
+    Names& row = rows.emplace_back(split_alone(without_dictionary(line), guess_delimiter(line)));
     drop_empty_end(row);
   }
   return rows;
@@ -138,6 +167,7 @@ void Table::take_header(std::size_t line, char delimiter) {
   split_row(uncommented(*next_line()));
   header_.assign(row().begin(), row().end());
   drop_empty_end(header_);
+  if (has_row_names(opening_, line, delimiter)) header_.insert(header_.begin(), "");
 }
 
 std::optional<std::string_view> Table::next_line() {
@@ -176,7 +206,7 @@ bool Table::next() {
       ++skipped_lines_;
       continue;
     }
-    split_row(*line);
+    split_row(header_.empty() ? without_dictionary(*line) : *line);
     std::vector<std::string_view>& cells = splitter_->cells();
     if (std::ranges::all_of(cells, &std::string_view::empty)) continue;
     while (cells.size() > header_.size() && cells.back().empty()) cells.pop_back();

@@ -31,6 +31,9 @@ class Table {
   /// The first `count` rows, each split by the delimiter that it seems to have.
   std::vector<Names> preview(std::size_t count) const;
 
+  /// Whether a preview can reach the end of the file.
+  bool is_short() const { return is_short_; }
+
   /// In a file with no header, passes over `count` rows of the preview. Call it before `next`.
   void skip_rows(std::size_t count);
 
@@ -38,6 +41,7 @@ class Table {
   /// above it are a title. Call it before `next`.
   bool find_header(const std::function<bool(const Names&)>& test);
   const Names& header() const { return header_; }
+  char delimiter() const { return delimiter_; }
 
   /// Moves to the next row that is neither empty nor a comment. Where there is a header, every row
   /// has as many cells.
@@ -62,6 +66,7 @@ class Table {
 
   LineReader lines_;
   std::vector<std::string> opening_;  ///< The first lines, read ahead.
+  bool is_short_ = false;
   char delimiter_ = CsvSplitter::kBlanks;
   std::optional<CsvSplitter> splitter_;
   Names header_;

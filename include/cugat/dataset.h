@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -63,6 +64,17 @@ struct Dataset {
   std::string id(Index node) const { return ids.empty() ? std::to_string(node) : ids[node]; }
 };
 
+/// What a column of the node table becomes.
+enum class ColumnKind { number, category, date, ignore };
+
+/// What to do with an edge whose source or target has no row in the node table.
+enum class UnknownNodes { drop, add };
+
+enum class DecimalMark { point, comma };
+
+/// Whether 01/02/2024 is the first of February or the second of January.
+enum class DateOrder { day_first, month_first };
+
 struct LoadOptions {
   std::string nodes_file;  ///< A node table to use in place of DATA/nodes.csv.
   std::string edges_file;  ///< An edge table or edge list to use in place of DATA/edges.csv.
@@ -84,8 +96,19 @@ struct LoadOptions {
   /// unknown).
   std::function<void(const std::string&, std::int64_t, std::int64_t)> on_download;
 
-  /// A model's or another data set's `encoding`, to read these tables as those were read.
+  /// A model's or another data set's `encoding`, to read these tables as those were read. An
+  /// option that is set here wins over it.
   std::string encoding;
+  /// Whether a `split_index` or `split_seed` of 0 counts as set. Any other value does.
+  bool split_index_chosen = false;
+  bool split_seed_chosen = false;
+
+  std::map<std::string, ColumnKind> column_kinds;  ///< By name. Other columns' are inferred.
+  std::optional<UnknownNodes> unknown_nodes;       ///< Unset: such an edge is an error.
+  std::optional<DecimalMark> decimal_mark;         ///< Unset: the node table must show it.
+  std::optional<DateOrder> date_order;             ///< Unset: the node table must show it.
+  /// What the node table writes for no value, beside an empty cell. Unset: the usual marks.
+  std::optional<std::vector<std::string>> missing_marks;
 };
 
 /// Loads `cora`, `citeseer`, `pubmed`, `synthetic`, or a file or folder in a layout of

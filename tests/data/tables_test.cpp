@@ -131,39 +131,37 @@ TEST(Tables, ReadLinesAcrossTheReadersBuffers) {
 }
 
 TEST(Tables, NameTheLineAndCauseOfAWrongNode) {
-  for (
-      const auto& [nodes, message] : Cases{
-          {kNodes + "ann,low,,1,1\n", "line 6: the id 'ann' is repeated from line 2"},
-          {"id,x\n7,1\n7.0,1\n", "line 3: the id '7' is repeated from line 2"},
-          {kNodes + ",low,,1,1\n", "line 6: the id is empty"},
-          {replaced(kNodes, "51", "old"),
-           "line 3: expected a finite number in the feature column 'age', but found 'old'"},
-          {replaced(kNodes, "51", "NaN"), "line 3: expected a finite number"},
-          {replaced(kNodes, "51", "-inf"), "line 3: expected a finite number"},
-          {replaced(kNodes, "51", "1e39"), "line 3: expected a finite number"},
-          {replaced(kNodes, "51", ""),
-           "line 3: expected a finite number in the feature column 'age', but found an empty cell"},
-          {replaced(kNodes, ",51", ""), "line 3: expected 5 cells, as in the header, but found 4"},
-          {replaced(kNodes, "51", "5,1"),
-           "line 3: expected 5 cells, as in the header, but found 6"},
-          {replaced(kNodes, "val", "later"), "line 3: expected train, val, test or nothing"},
-          {replaced(kNodes, "high", "\"high"), "line 3: a quote is never closed"},
-          {replaced(kNodes, "high", "hi\"gh"), "line 3: a quote is out of place"},
-          {replaced(kNodes, "ë", "\xEB"), "line 3 is not UTF-8 text"},
-          {std::string("\xFF\xFEi\0d\0", 6), "line 1 is not UTF-8 text"},
-          {replaced(kNodes, "income", "age"), "line 1: two columns are named 'age'"},
-          {replaced(kNodes, "income", "ID"), "line 1: two columns are named 'id'"},
-          {kNodes + "Total,,,120,1010.75\n", "line 6: the row 'Total' holds sums"},
-          {"id;x\na;1,250\nb;3\n", "line 2: the comma in '1,250' could mark decimals or thousands"},
-          {"id;x\na;1,5\nb;2.5\n", "line 2: '1,5' has a comma, but '2.5' on line 3 has a point"},
-          {"Title\n\nid,x\n\"a\nb\",1\n\nc,?\n", "line 7: expected a finite number"},
-          {"name,label,x\na,edge,1\nb,node,2\nc,edge,3\n",
-           "no column is named 'id' (see --id-column)"},
-          {"id,x\n", "it has a header but no nodes"},
-          {"", "it has no rows"},
-          {gzip(kNodes).substr(0, 40), "the gzip data is truncated"},
-          {gzip(kNodes).replace(20, 4, "oops"), "the gzip data is damaged"},
-      }) {
+  for (const auto& [nodes, message] : Cases{
+           {kNodes + "ann,low,,1,1\n", "line 6: the id 'ann' is repeated from line 2"},
+           {"id,x\n7,1\n7.0,1\n", "line 3: the id '7' is repeated from line 2"},
+           {kNodes + ",low,,1,1\n", "line 6: the id is empty"},
+           {replaced(kNodes, "51", "old"),
+            "line 3: expected a number in the column 'age', but found 'old'"},
+           {replaced(kNodes, "51", "-inf"), "line 3: expected a finite number"},
+           {replaced(kNodes, "51", "1e39"), "line 3: expected a finite number"},
+           {replaced(kNodes, ",51", ""), "line 3: expected 5 cells, as in the header, but found 4"},
+           {replaced(kNodes, "51", "5,1"),
+            "line 3: expected 5 cells, as in the header, but found 6"},
+           {replaced(kNodes, "val", "later"), "line 3: expected train, val, test or nothing"},
+           {replaced(kNodes, "high", "\"high"), "line 3: a quote is never closed"},
+           {replaced(kNodes, "high", "hi\"gh"), "line 3: a quote is out of place"},
+           {replaced(kNodes, "ë", "\xEB"), "line 3 is not UTF-8 text"},
+           {std::string("\xFF\xFEi\0d\0", 6), "line 1 is not UTF-8 text"},
+           {replaced(kNodes, "income", "age"), "line 1: two columns are named 'age'"},
+           {replaced(kNodes, "income", "ID"), "line 1: two columns are named 'id'"},
+           {kNodes + "Total,,,120,1010.75\n", "line 6: the row 'Total' holds sums"},
+           {"id;x\na;1,250\nb;3\n",
+            "line 2: the comma in '1,250' could mark decimals or thousands"},
+           {"id;x\na;1,5\nb;2.5\n",
+            "line 2: '1,5' needs a decimal comma, but '2.5' on line 3 needs"},
+           {"Title\n\nid,x\n\"a\nb\",1\n\nc,x\n", "line 7: expected a number"},
+           {"name,label,x\na,edge,1\nb,node,2\nc,edge,3\n",
+            "no column is named 'id' (see --id-column)"},
+           {"id,x\n", "it has a header but no nodes"},
+           {"", "it has no rows"},
+           {gzip(kNodes).substr(0, 40), "the gzip data is truncated"},
+           {gzip(kNodes).replace(20, 4, "oops"), "the gzip data is damaged"},
+       }) {
     expect_refused(tables(nodes), "nodes.csv: " + message);
   }
 }
@@ -267,7 +265,6 @@ TEST(Labels, BecomeSeveralLabelsOrTargets) {
   EXPECT_EQ(load(labelled({"0", "3"}), {.task = Task::regression}).targets, (Floats{0, 3}));
 
   expect_refused(labelled({"2.5", "1.5", "l.5"}), "line 4: expected a finite number as the label");
-  expect_refused(labelled({"1,1", "0,"}, "label_a,label_b"), "line 3: only one of");
   expect_refused(labelled({"1,1", "0,2"}, "label_a,label_b"), "expected 0 or 1",
                  {.task = Task::multilabel});
 }

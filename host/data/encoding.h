@@ -1,0 +1,71 @@
+// How a data set was read. A model keeps this, so that later tables are read in the same way.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cugat/dataset.h"
+
+namespace cugat {
+
+/// What a column of the node table became. Those from `number` on are features.
+enum class Role { ignored, id, label, split, graph, number, boolean, category, date, time };
+
+inline bool is_feature(Role role) { return role >= Role::number; }
+
+struct ColumnEncoding {
+  std::string name;
+  Role role = Role::ignored;
+  bool chosen = false;                  ///< Whether an option gave it its role.
+  std::string reason;                   ///< Why it is ignored.
+  std::int64_t missing = 0;             ///< Cells of a feature that have no value.
+  double offset = 0;                    ///< Of a number, or of a date's days.
+  std::vector<std::string> categories;  ///< One feature each.
+  bool has_other = false;               ///< Whether one more feature takes all other categories.
+  bool has_hour = false;                ///< Whether the dates have times.
+};
+
+/// Of the features that the column becomes, in their order.
+std::vector<std::string> feature_names_of(const ColumnEncoding& column);
+
+/// How the label cells are read: by their value, as text, or as lists of text.
+enum class LabelForm { numbers, names, lists };
+
+struct Encoding {
+  std::optional<Task> task;
+  std::vector<std::string> class_names;
+  LabelForm label_form = LabelForm::numbers;
+
+  int split_index = 0;
+  std::uint64_t split_seed = 0;
+  std::string split_digest;  ///< Of the ids and their parts, if the split was made.
+
+  std::vector<ColumnEncoding> columns;  ///< Empty unless the nodes came from a table with a header.
+  std::string source_column, target_column;
+  std::optional<UnknownNodes> unknown_nodes;
+  std::optional<DecimalMark> decimal_mark;
+  std::optional<DateOrder> date_order;
+  std::optional<std::vector<std::string>> missing_marks;
+};
+
+std::string write_encoding(const Encoding& encoding);
+
+/// Empty text gives the defaults. Throws Error for JSON that is damaged or of a later version.
+Encoding read_encoding(const std::string& json);
+
+// How options and the encoding spell each enumeration, in its order. A spelling never changes.
+inline std::vector<std::string> spellings(Role) {
+  return {"ignored", "id",      "label",    "split", "graph",
+          "number",  "boolean", "category", "date",  "time"};
+}
+inline std::vector<std::string> spellings(LabelForm) { return {"numbers", "names", "lists"}; }
+inline std::vector<std::string> spellings(ColumnKind) {
+  return {"number", "category", "date", "ignore"};
+}
+inline std::vector<std::string> spellings(UnknownNodes) { return {"drop", "add"}; }
+inline std::vector<std::string> spellings(DecimalMark) { return {"point", "comma"}; }
+inline std::vector<std::string> spellings(DateOrder) { return {"dmy", "mdy"}; }
+
+}  // namespace cugat

@@ -1,0 +1,96 @@
+#include "host/data/first_line.h"
+
+#include <algorithm>
+
+#include "host/data/tables.h"
+
+namespace cugat {
+namespace {
+
+/// With fewer edges, a real one may give the counts by chance, so the line is kept with a note.
+constexpr std::int64_t kMinCountedEdges = 50;
+
+bool is_in_later_edge(const Coo& edges, Index node) {
+  return std::find(edges.sources.begin() + 1, edges.sources.end(), node) != edges.sources.end() ||
+         std::find(edges.targets.begin() + 1, edges.targets.end(), node) != edges.targets.end();
+}
+
+void remove_node(Index node, Dataset& dataset) {
+  dataset.ids.erase(dataset.ids.begin() + node);
+  --dataset.edges.nodes;
+  for (Index& source : dataset.edges.sources) source -= source > node ? 1 : 0;
+  for (Index& target : dataset.edges.targets) target -= target > node ? 1 : 0;
+}
+
+/// With `prune`, its nodes go too, unless another edge has them.
+void remove_first_edge(bool prune, Dataset& dataset) {
+  Coo& edges = dataset.edges;
+  std::vector<Index> lone{std::max(edges.sources[0], edges.targets[0])};
+  if (edges.sources[0] != edges.targets[0])
+    lone.push_back(std::min(edges.sources[0], edges.targets[0]));
+  std::erase_if(lone, [&](Index node) { return !prune || is_in_later_edge(edges, node); });
+  edges.sources.erase(edges.sources.begin());
+  edges.targets.erase(edges.targets.begin());
+  for (const Index node : lone) remove_node(node, dataset);
+}
+
+}  // namespace
+
+FirstLine::FirstLine(Table& table, const NodeIds* ids)
+    : line_(table.line()),
+      has_table_(ids != nullptr),
+      first_(parse_integer(table.row()[0]).value_or(-1)),
+      second_(parse_integer(table.row()[1]).value_or(-1)),
+      like_header_(counts_from_zero(Names(table.row().begin(), table.row().end()))) {
+  if (ids == nullptr || (ids->find(table.row()[0]) && ids->find(table.row()[1]))) return;
+  is_edge_ = false;
+  set_aside_ = like_header_ || (first_ == ids->size() && second_ >= 0);
+}
+
+/// The count of an undirected graph's edges may be half its rows.
+bool FirstLine::counts_edges(std::int64_t later_rows) const {
+  return second_ == later_rows || (second_ > 0 && later_rows % 2 == 0 && second_ == later_rows / 2);
+}
+
+std::string FirstLine::name() const {
+  return text("line ", line_, " of the edges (", first_, ' ', second_, ')');
+}
+
+void FirstLine::settle(std::int64_t later_rows, Dataset& dataset) const {
+  if (set_aside_) {
+    if (!like_header_ && !counts_edges(later_rows)) {
+      fail("line ", line_, ": ", first_, ' ', second_,
+           " is neither an edge between nodes of the node table nor the counts of the nodes and "
+           "the ",
+           later_rows, " edges; mend it or delete it");
+    }
+    dataset.notes.push_back(text("left out ", name(), ", which is ",
+                                 like_header_ ? "a header" : "the counts of the nodes and edges"));
+    return;
+  }
+  if (!is_edge_ || first_ < 0 || second_ < 0 || later_rows == 0) return;
+  const Coo& edges = dataset.edges;
+  const auto is_lone = [&](Index node) { return !is_in_later_edge(edges, node); };
+  if (like_header_) {
+    if (!is_lone(edges.sources[0]) || !is_lone(edges.targets[0])) return;
+    dataset.notes.push_back(text("took ", name(),
+                                 " as an edge, but no other has its nodes; delete it if it is "
+                                 "the header that pandas writes"));
+    return;
+  }
+  if (!counts_edges(later_rows)) return;
+  const std::int64_t lone_ends =
+      (is_lone(edges.sources[0]) ? 1 : 0) + (is_lone(edges.targets[0]) ? 1 : 0);
+  const std::int64_t nodes = dataset.nodes() - (has_table_ ? 0 : lone_ends);
+  if (first_ < nodes) return;
+  if (later_rows < kMinCountedEdges || (first_ != nodes && second_ != later_rows)) {
+    dataset.notes.push_back(
+        text("took ", name(), " as an edge; delete it if it counts the nodes and the edges"));
+    return;
+  }
+  remove_first_edge(!has_table_, dataset);
+  dataset.notes.push_back(
+      text("left out ", name(), ", which is the counts of the nodes and edges"));
+}
+
+}  // namespace cugat

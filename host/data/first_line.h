@@ -1,0 +1,37 @@
+// The first line of an edge list with no header may be no edge: the counts of the nodes and the
+// edges, or the 0,1 with which pandas heads unnamed columns.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "cugat/dataset.h"
+#include "host/data/node_ids.h"
+#include "host/io/table.h"
+
+namespace cugat {
+
+class FirstLine {
+ public:
+  /// The table is at its first row. `ids` is null if there is no node table.
+  FirstLine(Table& table, const NodeIds* ids);
+
+  /// If so, the line cannot be an edge. Otherwise the caller makes it the first.
+  bool is_set_aside() const { return set_aside_; }
+
+  /// Once `later_rows` more are read: leaves the line out if it is plainly no edge, and notes that
+  /// or any doubt.
+  void settle(std::int64_t later_rows, Dataset& dataset) const;
+
+ private:
+  bool counts_edges(std::int64_t later_rows) const;
+  std::string name() const;
+
+  std::int64_t line_;
+  bool has_table_;
+  std::int64_t first_, second_;  ///< -1 unless a whole number.
+  bool like_header_;
+  bool is_edge_ = true, set_aside_ = false;
+};
+
+}  // namespace cugat

@@ -1,0 +1,38 @@
+// What tables write where there is no value.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cugat {
+
+/// Whether a cell is empty, or holds what R, pandas, a database or a spreadsheet writes for no
+/// value.
+bool is_missing(std::string_view cell);
+
+/// Such as `None` or `-`, which is no value among numbers, but may be one among text.
+bool may_be_missing(std::string_view cell);
+
+class MissingMarks {
+ public:
+  /// `listed` is LoadOptions::missing_marks.
+  explicit MissingMarks(std::optional<std::vector<std::string>> listed);
+
+  bool has_list() const { return listed_.has_value(); }
+
+  /// The listed marks if there is a list, and otherwise the usual ones.
+  bool among_text(std::string_view cell) const;
+
+  /// The listed marks and all the usual ones, which cannot be a number or a date.
+  bool among_numbers(std::string_view cell) const;
+
+ private:
+  bool is_listed(std::string_view cell) const;
+
+  std::optional<std::vector<std::string>> listed_;
+  std::vector<double> numbers_;  ///< So that -999 also stands for -999.0.
+};
+
+}  // namespace cugat
