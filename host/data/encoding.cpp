@@ -1,10 +1,11 @@
 #include "host/data/encoding.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "host/io/context.h"
 #include "host/io/json_scanner.h"
-#include "host/model/names.h"
+#include "host/io/strings.h"
 
 namespace cugat {
 namespace {
@@ -42,10 +43,19 @@ void for_each_field(Encoding& encoding, const Field& field) {
   field("missing_marks", encoding.missing_marks);
 }
 
+template <class Enum>
+std::vector<std::string> stored_names() {
+  if constexpr (std::is_same_v<Enum, Task>) {
+    return {"classes", "multilabel", "regression"};
+  } else {
+    return spellings(Enum{});
+  }
+}
+
 template <class Value>
 nlohmann::json stored_form(const Value& value) {
   if constexpr (std::is_enum_v<Value>) {
-    return name_of(value);
+    return stored_names<Value>().at(static_cast<std::size_t>(value));
   } else if constexpr (requires { value.has_value(); }) {
     return stored_form(*value);
   } else {
@@ -56,7 +66,10 @@ nlohmann::json stored_form(const Value& value) {
 template <class Value>
 void restore(const nlohmann::json& stored, Value& value) {
   if constexpr (std::is_enum_v<Value>) {
-    value = value_named<Value>(stored.get<std::string>());
+    const std::vector<std::string> names = stored_names<Value>();
+    const auto found = std::ranges::find(names, stored.get<std::string>());
+    if (found == names.end()) fail(quote(stored.dump()), " is none of ", quote_list(names));
+    value = static_cast<Value>(found - names.begin());
   } else if constexpr (requires { value.has_value(); }) {
     restore(stored, value.emplace());
   } else {
