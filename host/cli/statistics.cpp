@@ -11,10 +11,12 @@ namespace {
 /// Asks the library, through the smallest model there is, so that the counts are those of training.
 Csr preprocessed_graph(const Dataset& dataset, const Preprocessing& preprocessing,
                        std::optional<int> threads) {
-  const Dataset bare{.edges = dataset.edges,
-                     .features = {.columns = 1, .values = std::vector<float>(dataset.nodes())},
-                     .split = std::vector<Split>(dataset.nodes()),
-                     .graph_ids = dataset.graph_ids};
+  Dataset bare;
+  bare.edges = dataset.edges;
+  bare.features.columns = 1;
+  bare.features.values.resize(dataset.nodes());
+  bare.split.resize(dataset.nodes());
+  bare.graph_ids = dataset.graph_ids;
   const Model model{.layers = {{.inputs = 1, .width = 1, .weight = {0}, .bias = {0}}},
                     .attention = Attention::constant,
                     .task = Task::regression,
