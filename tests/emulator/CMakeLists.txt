@@ -50,6 +50,7 @@ if(CUGAT_CUDA_SOURCES)
 endif()
 
 add_executable(cugat-emulator-tests kernel_test.cpp library_test.cpp runtime_test.cpp)
+target_compile_definitions(cugat-emulator-tests PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
 target_compile_options(cugat-emulator-tests PRIVATE -fno-strict-aliasing)
 target_link_libraries(cugat-emulator-tests PRIVATE cugat_emulator cugat_test_support)
 gtest_discover_tests(cugat-emulator-tests DISCOVERY_MODE PRE_TEST)

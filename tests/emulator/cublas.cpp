@@ -96,7 +96,7 @@ std::vector<double> multiply(const Operand& a, const Operand& b, bool tf32) {
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   auto context = std::make_unique<cublasContext>();
   return cublas_call(context.get(), [&](Machine& self) {
-    self.refuse_unsafe("cublasCreate");
+    self.refuse_device_wide("cublasCreate");
     *handle = context.release();
   });
 }

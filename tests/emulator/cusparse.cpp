@@ -10,7 +10,8 @@ using namespace cugat::emulator;
 
 namespace {
 
-/// `alpha * value + beta * old`, with the scalars as they were at the call.
+/// `alpha * value + beta * old`, with the scalars as they were at the call. Unlike cuBLAS,
+/// cuSPARSE does not promise to ignore `old` when beta is 0, so a NaN there stays.
 struct Blend {
   float alpha;
   float beta;
@@ -20,7 +21,7 @@ struct Blend {
         beta(*static_cast<const float*>(beta_pointer)) {}
 
   void operator()(float& old, double value) const {
-    old = static_cast<float>(alpha * value + (beta == 0 ? 0 : beta * old));
+    old = static_cast<float>(alpha * value + beta * old);
   }
 };
 
@@ -111,6 +112,9 @@ cusparseStatus_t cusparseSpMM(cusparseHandle_t handle, cusparseOperation_t a_ope
     require((transposed ? a.columns : a.rows) == c.rows &&
                 (transposed ? a.rows : a.columns) == b.rows && b.columns == c.columns,
             "cusparseSpMM: the shapes do not match");
+    if (algorithm == self.settings.uncapturable_spmm) {
+      self.refuse_in_capture("this algorithm of cusparseSpMM", self.stream(handle->stream));
+    }
     b.check_array(self, "cusparseSpMM's B");
     c.check_array(self, "cusparseSpMM's C");
     submit_product(self, handle, a, compute_type, buffer, [=, blend = Blend(alpha, beta)] {

@@ -12,6 +12,7 @@ constexpr unsigned char kStamp = 0x5A;
 cusparseStatus_t cusparse_call(const std::function<void(Machine&)>& call) {
   const cudaError_t error = guarded(call);
   if (error == cudaSuccess) return CUSPARSE_STATUS_SUCCESS;
+  if (error == cudaErrorLaunchOutOfResources) return CUSPARSE_STATUS_INSUFFICIENT_RESOURCES;
   return error == cudaErrorInvalidValue ? CUSPARSE_STATUS_INVALID_VALUE
                                         : CUSPARSE_STATUS_EXECUTION_FAILED;
 }
@@ -76,7 +77,7 @@ void cusparseDnMatDescr::check_array(const Machine& machine, std::string_view na
 
 cusparseStatus_t cusparseCreate(cusparseHandle_t* handle) {
   return cusparse_call([&](Machine& self) {
-    self.refuse_unsafe("cusparseCreate");
+    self.refuse_device_wide("cusparseCreate");
     *handle = new cusparseContext;
   });
 }
@@ -84,7 +85,7 @@ cusparseStatus_t cusparseCreate(cusparseHandle_t* handle) {
 cusparseStatus_t cusparseDestroy(cusparseHandle_t handle) {
   return cusparse_call([&](Machine& self) {
     delete handle;
-    self.refuse_unsafe("cusparseDestroy");
+    self.refuse_device_wide("cusparseDestroy");
   });
 }
 
@@ -95,6 +96,7 @@ cusparseStatus_t cusparseSetStream(cusparseHandle_t handle, cudaStream_t stream)
 
 const char* cusparseGetErrorString(cusparseStatus_t status) {
   if (status == CUSPARSE_STATUS_SUCCESS) return "success";
+  if (status == CUSPARSE_STATUS_INSUFFICIENT_RESOURCES) return "insufficient resources";
   return status == CUSPARSE_STATUS_INVALID_VALUE ? "invalid value" : "execution failed";
 }
 

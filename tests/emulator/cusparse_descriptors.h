@@ -57,7 +57,7 @@ namespace cugat::emulator {
 /// CUDA 13.0's routines misbehave on anything less, without saying so.
 constexpr std::size_t kSparseAlignment = 16;
 
-/// The size of every external buffer.
+/// The size of every external buffer, before what SpGEMM adds for its intermediate products.
 constexpr std::size_t kSparseBufferBytes = 272;
 
 cusparseStatus_t cusparse_call(const std::function<void(Machine&)>& call);

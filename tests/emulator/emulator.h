@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <string>
 
 namespace cugat::emulator {
@@ -10,14 +11,23 @@ namespace cugat::emulator {
 /// The order in which blocks, warps, lanes and the branches of a graph take their turns.
 enum class Schedule { forward, reversed, random };
 
+/// The whole number in an environment variable, or `otherwise` if it is not set.
+std::int64_t from_environment(const char* name, std::int64_t otherwise);
+
 struct Settings {
   Schedule schedule = Schedule::random;
   std::uint32_t seed = 1;
-  /// cudaMalloc refuses to go past it. Starts as $CUGAT_EMULATED_MEMORY, if that is set.
-  std::size_t total_memory = std::size_t{8} << 30;
+  /// cudaMalloc refuses to go past it.
+  std::size_t total_memory = from_environment("CUGAT_EMULATED_MEMORY", std::int64_t{8} << 30);
   /// Host memory counts as device memory, and work runs as soon as it is submitted, so that arrays
   /// which the emulator did not allocate can be used. Starts on if $CUGAT_EMULATED_UNIFIED is set.
   bool unified_memory = false;
+  /// If not, every launch fails, as on a GPU of an architecture that the build left out.
+  bool has_kernel_image = true;
+  /// SpGEMM refuses to form more intermediate products. cuSPARSE counts them in 32 bits.
+  std::int64_t max_spgemm_products = std::numeric_limits<std::int32_t>::max();
+  /// A cusparseSpMMAlg_t that runs, but spoils a capture; -1 for none.
+  std::int64_t uncapturable_spmm = from_environment("CUGAT_EMULATED_UNCAPTURABLE_SPMM", -1);
 };
 
 Settings settings();

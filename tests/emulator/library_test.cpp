@@ -1,8 +1,14 @@
-// The stand-ins for cuBLAS and cuSPARSE compute what the manuals say, and enforce their rules.
+// The stand-ins for NVIDIA's libraries compute what the manuals say, and enforce their rules.
 #include <cublas_v2.h>
 #include <cusparse.h>
+#include <thrust/find.h>
+#include <thrust/reduce.h>
+
+#include <thread>
 
 #include "tests/emulator/fixture.h"
+#include "tests/emulator/thrust_policy.h"
+#include "tests/support/files.h"
 
 namespace cugat::emulator {
 namespace {
@@ -134,7 +140,23 @@ TEST_F(Cusparse, CooToCsrNeedsSortedRows) {
   EXPECT_FAULT(synchronize(), cudaErrorInvalidValue, "not sorted");
 }
 
+TEST_F(Cusparse, SpmmKeepsNanThoughBetaIsZero) {
+  spmm(cusparseSpMM, sparse(), output);
+  EXPECT_THAT(download(output, 4), ::testing::Each(IsNan()));
+}
+
+TEST_F(Cusparse, AHandleOnAnotherThreadSpoilsACapture) {
+  cusparseHandle_t other = nullptr;
+  cusparseCreate(&other);
+  begin_capture();
+  std::thread([&] {
+    EXPECT_FAULT(cusparseDestroy(other), CUSPARSE_STATUS_EXECUTION_FAILED, "during a capture");
+  }).join();
+  expect_spoiled_capture();
+}
+
 TEST_F(Cusparse, SpmmAndSddmmMultiply) {
+  cudaMemsetAsync(output, 0, 4 * sizeof(float), stream);
   spmm(cusparseSpMM, sparse(), output);
   EXPECT_THAT(download(output, 4), ElementsAre(19, 22, 15, 18));
   cusparseSDDMM(handle, kPlain, CUSPARSE_OPERATION_TRANSPOSE, &kOne, dense(output), dense(input),
@@ -188,6 +210,38 @@ TEST_F(Cusparse, SpgemmMultipliesInTheDocumentedOrderOnly) {
   EXPECT_THAT(download(output, 4), ElementsAre(7, 2, 3, 6));
   cusparseSpGEMM_destroyDescr(product);
   cusparseDestroySpMat(c);
+}
+
+TEST_F(Cusparse, SpgemmRefusesTooManyIntermediateProducts) {
+  cusparseSpMatDescr_t a = sparse();  // Its square has five.
+  const auto estimate = [&](std::int64_t max_products) {
+    const ScopedSettings scope({.max_spgemm_products = max_products});
+    cusparseSpMatDescr_t c = nullptr;
+    cusparseCreateCsr(&c, 2, 2, 0, nullptr, nullptr, nullptr, CUSPARSE_INDEX_32I,
+                      CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F);
+    cusparseSpGEMMDescr_t product = nullptr;
+    cusparseSpGEMM_createDescr(&product);
+    std::size_t bytes = 0;
+    cusparseStatus_t status = CUSPARSE_STATUS_SUCCESS;
+    for (char* scratch : {static_cast<char*>(nullptr), buffer}) {
+      status =
+          cusparseSpGEMM_workEstimation(handle, kPlain, kPlain, &kOne, a, a, &kZero, c, CUDA_R_32F,
+                                        CUSPARSE_SPGEMM_DEFAULT, product, &bytes, scratch);
+    }
+    cusparseSpGEMM_destroyDescr(product);
+    cusparseDestroySpMat(c);
+    return status;
+  };
+  EXPECT_EQ(estimate(5), CUSPARSE_STATUS_SUCCESS);
+  EXPECT_EQ(estimate(4), CUSPARSE_STATUS_INSUFFICIENT_RESOURCES);
+}
+
+TEST(Thrust, SearchesAreRefused) {
+  const int numbers[] = {1, 2, 3};
+  EXPECT_EQ(thrust::reduce(ThrustPolicy{}, numbers, numbers + 3), 6);
+  EXPECT_ERROR(thrust::find_if(ThrustPolicy{}, numbers, numbers + 3, [](int n) { return n > 1; }),
+               "uninitialised padding");
+  EXPECT_ERROR(thrust::find(ThrustPolicy{}, numbers, numbers + 3, 2), "uninitialised padding");
 }
 
 }  // namespace

@@ -8,10 +8,12 @@
 
 namespace cugat::emulator {
 
+std::int64_t from_environment(const char* name, std::int64_t otherwise) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? otherwise : std::stoll(value);
+}
+
 Machine::Machine() : random(settings.seed) {
-  if (const char* bytes = std::getenv("CUGAT_EMULATED_MEMORY")) {
-    settings.total_memory = std::stoull(bytes);
-  }
   settings.unified_memory = std::getenv("CUGAT_EMULATED_UNIFIED") != nullptr;
   streams.emplace(nullptr, std::make_shared<Stream>());
 }
@@ -100,7 +102,7 @@ void Machine::synchronize(std::string_view call, cudaStream_t handle) {
 }
 
 void Machine::synchronize_device(std::string_view call) {
-  for (const auto& [handle, each] : streams) refuse_in_capture(call, *each);
+  refuse_device_wide(call);
   ++counters.synchronizations;
   drain_all();
 }
@@ -120,6 +122,14 @@ void Machine::refuse_unsafe(std::string_view call) {
       refuse_in_capture(call, *each);
     }
   }
+}
+
+void Machine::refuse_device_wide(std::string_view call) {
+  for (const auto& [handle, each] : streams) refuse_in_capture(call, *each);
+}
+
+void Machine::require_kernel_image() const {
+  if (!settings.has_kernel_image) violate(cudaErrorNoKernelImageForDevice, "");  // Breaks no rule.
 }
 
 void Machine::require_device(std::string_view what, const void* data, std::size_t bytes,
@@ -182,6 +192,7 @@ std::string take_fault() {
 
 HostAccess::HostAccess(cudaStream_t stream) {
   const cudaError_t error = guarded([&](Machine& self) {
+    self.require_kernel_image();
     self.refuse_unsafe("a Thrust call");
     self.synchronize("a Thrust call", stream);
   });

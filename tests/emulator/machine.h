@@ -85,6 +85,10 @@ class Machine {
   void refuse_in_capture(std::string_view call, Stream& stream);
   /// The same for each capture whose mode bans calls such as cudaMalloc on this thread.
   void refuse_unsafe(std::string_view call);
+  /// The same for every capture, whatever its mode and thread: for calls that may wait for the
+  /// whole device, as freeing memory does.
+  void refuse_device_wide(std::string_view call);
+  void require_kernel_image() const;
 
   /// Requires that device code may use the bytes, and that they are aligned.
   void require_device(std::string_view what, const void* data, std::size_t bytes,

@@ -42,7 +42,7 @@ cudaError_t cudaMalloc(void** data, std::size_t bytes) {
 cudaError_t cudaFree(void* data) {
   return runtime_call([&](Machine& self) {
     if (data == nullptr) return;
-    self.refuse_unsafe("cudaFree");
+    self.refuse_device_wide("cudaFree");
     self.drain_all();
     require(self.arena.release(data), "cudaFree of what cudaMalloc did not give");
   });
@@ -73,7 +73,7 @@ cudaError_t cudaMallocHost(void** data, std::size_t bytes) {
 cudaError_t cudaFreeHost(void* data) {
   return runtime_call([&](Machine& self) {
     if (data == nullptr) return;
-    self.refuse_unsafe("cudaFreeHost");
+    self.refuse_device_wide("cudaFreeHost");
     self.drain_all();
     require(self.pinned.erase(static_cast<std::byte*>(data)) == 1,
             "cudaFreeHost of what cudaMallocHost did not give");

@@ -32,6 +32,7 @@ constexpr ErrorText kErrorTexts[] = {
     ERROR_TEXT(cudaErrorMemoryAllocation, "out of memory"),
     ERROR_TEXT(cudaErrorInvalidConfiguration, "invalid configuration argument"),
     ERROR_TEXT(cudaErrorInvalidDevice, "invalid device ordinal"),
+    ERROR_TEXT(cudaErrorNoKernelImageForDevice, "no kernel image is available for the device"),
     ERROR_TEXT(cudaErrorInvalidResourceHandle, "invalid resource handle"),
     ERROR_TEXT(cudaErrorIllegalState, "not possible in the present state"),
     ERROR_TEXT(cudaErrorNotReady, "device not ready"),
@@ -83,6 +84,7 @@ cudaError_t runtime_call(const std::function<void(Machine&)>& call) {
 cudaError_t launch(dim3 grid, dim3 block, cudaStream_t stream, std::function<void()> kernel,
                    const std::vector<const void*>& pointers) {
   runtime_call([&](Machine& self) {
+    self.require_kernel_image();
     if (!within(grid, dim3(INT_MAX, 65535, 65535)) ||
         !within(block, dim3(kMaxThreads, kMaxThreads, 64)) ||
         block.x * block.y * block.z > kMaxThreads) {

@@ -169,9 +169,24 @@ TEST_F(Runtime, OnlyAGlobalCaptureBindsOtherThreads) {
 
   cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
   std::thread([&] {
+    EXPECT_FAULT(cudaMalloc(&number, 4), cudaErrorStreamCaptureUnsupported, "cudaMalloc");
+  }).join();
+  expect_spoiled_capture();
+}
+
+TEST_F(Runtime, FreeingOnAnotherThreadSpoilsAnyCapture) {
+  begin_capture();
+  std::thread([&] {
     EXPECT_FAULT(cudaFree(number), cudaErrorStreamCaptureUnsupported, "cudaFree");
   }).join();
   expect_spoiled_capture();
+}
+
+TEST_F(Runtime, ADeviceWithoutAKernelImageFailsOnlyAtALaunch) {
+  const ScopedSettings scope({.has_kernel_image = false});
+  EXPECT_EQ(download(upload<int>({7}), 1).front(), 7);
+  EXPECT_EQ(append(1, stream), cudaErrorNoKernelImageForDevice);
+  EXPECT_ERROR(HostAccess{stream}, "no kernel image");
 }
 
 TEST_F(Runtime, BranchesMustJoinAndRunInEitherOrder) {

@@ -12,9 +12,16 @@ struct cusparseSpGEMMDescr {
   Step next = size_estimate;
   void* estimate_buffer = nullptr;
   void* compute_buffer = nullptr;
+  std::int64_t intermediate_products = 0;
   std::vector<std::int64_t> offsets{0};
   std::vector<std::int64_t> indices;
   std::vector<float> values;
+
+  void count_products(const cusparseSpMatDescr& a, const cusparseSpMatDescr& b) {
+    for (std::int64_t left = 0; left < a.entries; ++left) {
+      intermediate_products += b.offset(a.index(left) + 1) - b.offset(a.index(left));
+    }
+  }
 
   void multiply(const cusparseSpMatDescr& a, const cusparseSpMatDescr& b, float alpha) {
     std::vector<float> sums(b.columns);
@@ -40,6 +47,9 @@ struct cusparseSpGEMMDescr {
 namespace {
 
 using Product = cusparseSpGEMMDescr;
+
+/// The default algorithm holds every intermediate product at once: a row, a column and a value.
+constexpr std::size_t kBytesPerProduct = 12;
 
 /// The arguments that every step takes.
 struct Call {
@@ -78,11 +88,13 @@ struct Call {
   bool take_buffered_step(Machine& self, Product::Step sizing, std::size_t* bytes,
                           void* buffer) const {
     take_step(self, buffer == nullptr ? sizing : static_cast<Product::Step>(sizing + 1));
+    const std::size_t needed =
+        kSparseBufferBytes + kBytesPerProduct * product->intermediate_products;
     if (buffer == nullptr) {
-      *bytes = kSparseBufferBytes;
+      *bytes = needed;
       return false;
     }
-    require(*bytes >= kSparseBufferBytes, "SpGEMM's buffer is smaller than it asked for");
+    require(*bytes >= needed, "SpGEMM's buffer is smaller than it asked for");
     self.require_device("SpGEMM's buffer", buffer, *bytes, kSparseAlignment);
     self.submit(handle->stream, cudaGraphNodeTypeKernel, [=] { stamp(buffer); });
     return true;
@@ -108,8 +120,17 @@ cusparseStatus_t cusparseSpGEMM_workEstimation(
     cusparseSpGEMMDescr_t product, std::size_t* bytes, void* buffer) {
   const Call call{handle, a_operation, b_operation, a, b, beta, c, type, algorithm, product};
   return cusparse_call([&](Machine& self) {
-    call.take_buffered_step(self, Product::size_estimate, bytes, buffer);
+    if (!call.take_buffered_step(self, Product::size_estimate, bytes, buffer)) return;
     product->estimate_buffer = buffer;
+    self.enqueue(self.stream(handle->stream), [&] {
+      a->check_pattern("SpGEMM's A", /*sorted=*/true);
+      b->check_pattern("SpGEMM's B", /*sorted=*/true);
+      product->count_products(*a, *b);
+    });
+    self.synchronize("SpGEMM", handle->stream);  // The count comes back to the host.
+    if (product->intermediate_products > self.settings.max_spgemm_products) {
+      violate(cudaErrorLaunchOutOfResources, "");  // Breaks no rule.
+    }
   });
 }
 
@@ -124,11 +145,8 @@ cusparseStatus_t cusparseSpGEMM_compute(cusparseHandle_t handle, cusparseOperati
   return cusparse_call([&](Machine& self) {
     if (!call.take_buffered_step(self, Product::size_compute, bytes, buffer)) return;
     product->compute_buffer = buffer;
-    self.enqueue(self.stream(handle->stream), [&] {
-      a->check_pattern("SpGEMM's A", /*sorted=*/true);
-      b->check_pattern("SpGEMM's B", /*sorted=*/true);
-      product->multiply(*a, *b, *static_cast<const float*>(alpha));
-    });
+    self.enqueue(self.stream(handle->stream),
+                 [&] { product->multiply(*a, *b, *static_cast<const float*>(alpha)); });
     self.synchronize("SpGEMM", handle->stream);  // The size comes back to the host.
     c->entries = std::ssize(product->indices);
   });
