@@ -13,12 +13,32 @@ import pytest
 ROOT = Path(__file__).parents[2]
 ARCHITECTURES = ["sm_80", "sm_90", "sm_120"]
 
-# A kernel with each fault that the tests look for.
+# Kernels with each fault that the tests look for.
 FAULTY = """
 extern "C" __global__ void faulty(float* data, int index) {
   float local[64];
   for (int i = 0; i < index; ++i) local[i] = data[i];
   atomicAdd(data, local[index / 2]);
+}
+
+template <bool before, bool after>
+__device__ void draw_ticket(float* data, unsigned* tickets) {
+  __shared__ bool is_last;
+  data[blockIdx.x] = 1;
+  if (before) __threadfence();
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    is_last = atomicInc(tickets, gridDim.x - 1) == gridDim.x - 1;
+    if (after) __threadfence();
+  }
+  __syncthreads();
+  if (is_last) data[gridDim.x] = data[threadIdx.x];
+}
+extern "C" __global__ void no_fence_before(float* data, unsigned* tickets) {
+  draw_ticket<false, true>(data, tickets);
+}
+extern "C" __global__ void no_fence_after(float* data, unsigned* tickets) {
+  draw_ticket<true, false>(data, tickets);
 }
 """
 

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 LOADS_IN_FLIGHT = 4
+TICKET = r"ATOM.*\.INC"
 
 
 def kernels_with(kernels, pattern):
@@ -25,7 +26,23 @@ def test_no_spills_or_local_memory(kernels):
 
 def test_the_only_atomic_draws_a_ticket(kernels):
     assert kernels_with(kernels, r"(ATOM|REDG?\.)(?!.*\.INC)") == ["faulty"]
-    assert len(kernels_with(kernels, r"ATOM.*\.INC")) == 2  # The loss, and the scores' backward.
+
+
+def is_fenced(code):
+    """Whether each ticket is drawn as: fence, barrier, ticket, fence, barrier.
+
+    The first fence publishes the block's results before its ticket. The second keeps the last
+    block from reading the others' results too early. The emulated device cannot miss either.
+    """
+    letters = {r"MEMBAR\.\w+\.(GPU|SYS)": "F", r"BAR\.": "B", TICKET: "T", r"STG": "S"}
+    steps = "".join(mark for op in code for kind, mark in letters.items() if re.match(kind, op))
+    return steps.count("T") == len(re.findall("FB+TF+B", steps))
+
+
+def test_each_ticket_is_drawn_between_two_fences(kernels):
+    drawing, planted = set(kernels_with(kernels, TICKET)), {"no_fence_before", "no_fence_after"}
+    assert drawing > planted
+    assert {name for name in drawing if not is_fenced(kernels[name])} == planted
 
 
 def test_fused_kernels_store_16_bytes(kernels):
