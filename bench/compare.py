@@ -3,7 +3,6 @@
 
 import argparse
 import functools
-import importlib.util
 import re
 import sys
 import time
@@ -83,9 +82,9 @@ def bench(options: argparse.Namespace, *arguments: object) -> Any:
 def builder(case: Case, name: str, device: str) -> Callable[[], Contender]:
     """Makes the inputs, which do not count as the contender's memory."""
     words = name.split()
+    if "cudnn" in words and (obstacle := contenders.cudnn_obstacle()):
+        raise SkipError(obstacle)
     data = load(case.source, device)
-    if "cudnn" in words and importlib.util.find_spec("cudnn") is None:
-        raise SkipError("nvidia-cudnn-frontend is not installed")
     needed = MESSAGE_COPIES * 4 * data.edges.shape[1] * case.heads * case.width
     if device == "cpu" and "cugat.nn" not in words and needed > meters.free_host_bytes():
         raise SkipError(

@@ -4,6 +4,7 @@ A contender's name is a list of words: `stock` or `tuned` PyG, `cudnn` or `cugat
 `dense` features, `compile`, and `graph` for a CUDA graph.
 """
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,8 @@ from torch_geometric.utils import add_self_loops, remove_self_loops, sort_edge_i
 
 DROPOUT = 0.6
 LAYER_INPUTS = 64
+MIN_CUDNN_VERSION = 92800
+MIN_CUDNN_CAPABILITY = (8, 0)
 
 Step = Callable[[], list[Tensor]]
 
@@ -131,6 +134,23 @@ def _differentiated(
 
     chosen = _captured(step) if "graph" in words else step
     return Contender(chosen, chosen())
+
+
+def cudnn_obstacle() -> str | None:
+    """Why cuDNN's mha_gat cannot run here, if it cannot."""
+    try:
+        cudnn = importlib.import_module("cudnn")
+        version = cudnn.backend_version()
+        has_gat = hasattr(importlib.import_module("cudnn.gnn"), "mha_gat")
+    except (ImportError, OSError, RuntimeError) as error:
+        return f"cudnn.gnn of nvidia-cudnn-frontend cannot be loaded: {error}"
+    if not has_gat:
+        return "this nvidia-cudnn-frontend has no mha_gat"
+    if version < MIN_CUDNN_VERSION:
+        return f"mha_gat needs cuDNN 9.28, and this is {version // 10000}.{version // 100 % 100}"
+    if (capability := torch.cuda.get_device_capability()) < MIN_CUDNN_CAPABILITY:
+        return "mha_gat needs sm_80, and this GPU is sm_{}{}".format(*capability)
+    return None
 
 
 def _cudnn_forward(conv: Any, x: Tensor, edges: Tensor) -> Callable[[], Tensor]:

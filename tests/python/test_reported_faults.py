@@ -188,6 +188,11 @@ def test_a_product_that_passes_2_to_the_31(real_device):
 @pytest.mark.cuda
 def test_node_arrays_that_pass_2_to_the_31():
     nodes = 2**21 + 8
+    # The values and the output take 4.3 GB each, and the rest of the call less than as much again.
+    needed = 4 * nodes * 4 * 256 * 2
+    torch.cuda.empty_cache()
+    if (free := torch.cuda.mem_get_info()[0]) < needed:
+        pytest.skip(f"too little device memory: it needs {needed} bytes, and {free} are free")
     graph = cugat.Graph(torch.tensor([[nodes - 1], [nodes - 2]], device="cuda"), nodes)
     values = torch.zeros(nodes, 4, 256, dtype=torch.bfloat16, device="cuda")
     values[-1] = torch.randn(4, 256)

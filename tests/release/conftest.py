@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -19,9 +20,16 @@ def cpu():
     return Program("cugat", "cpu")
 
 
-@pytest.fixture(params=[("cugat", "cpu"), ("cugat-emulated", "cuda")], ids=["cpu", "emulated"])
-def either(request):
-    program = Program(*request.param)
-    if program.device == "cuda" and not program.binary.exists():
+@pytest.fixture(
+    scope="session", params=["cpu", "emulated", pytest.param("gpu", marks=pytest.mark.cuda)]
+)
+def each_device(request):
+    binary = "cugat-emulated" if request.param == "emulated" else "cugat"
+    program = Program(binary, "cpu" if request.param == "cpu" else "cuda")
+    if request.param == "emulated" and not program.binary.exists():
         pytest.skip("cugat-emulated needs the CUDA toolkit's headers")
+    if request.param == "gpu" and not os.environ.get("CUGAT_REQUIRE_GPU"):
+        tried = program.run("train", "synthetic", "--preset=cora", "--epochs=0")
+        if "no usable GPU" in tried.stderr:
+            pytest.skip("no GPU")
     return program

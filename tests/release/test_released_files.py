@@ -9,9 +9,9 @@ FILES, RESUMED = record("files"), record("resumed")
 
 
 @pytest.mark.parametrize("stem", FILES)
-def test_a_file_predicts_as_it_did(either, stem):
+def test_a_file_predicts_as_it_did(each_device, stem):
     data, model = FIXTURES / "data" / FILES[stem]["data"], FIXTURES / f"{stem}.safetensors"
-    result = either.json("predict", data, "--model", model, "--logits", "logits.npy")
+    result = each_device.json("predict", data, "--model", model, "--logits", "logits.npy")
     assert_logits(np.load("logits.npy"), stem, 1e-5)
     assert_holds(result, FILES[stem]["metrics"], 1e-4)
 
@@ -28,12 +28,14 @@ def test_a_file_is_read_whole(cpu, stem):
 
 
 @pytest.mark.parametrize("stem", RESUMED)
-def test_a_checkpoint_resumes_as_it_did(either, stem):
+def test_a_checkpoint_resumes_as_it_did(each_device, stem):
     expected = RESUMED[stem]
     data, epochs = FIXTURES / "data" / expected["data"], expected["recipe"]["epochs"]
     state = FIXTURES / f"{stem}.safetensors"
-    result = either.json("train", data, "--resume", state, "--epochs", epochs, "--save", "last")
+    result = each_device.json(
+        "train", data, "--resume", state, "--epochs", epochs, "--save", "last"
+    )
     assert_holds(result["recipe"], expected["recipe"])
     assert_holds(result["runs"], [expected["run"]], 1e-4)
-    either("predict", data, "--model", "last", "--logits", "logits.npy")
+    each_device("predict", data, "--model", "last", "--logits", "logits.npy")
     assert_logits(np.load("logits.npy"), f"{stem}-resumed", 1e-4)
