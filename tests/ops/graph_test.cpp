@@ -88,6 +88,28 @@ TEST_P(GraphSetup, ProductsGiveTheKHopNeighbourhood) {
   }
 }
 
+TEST_P(GraphSetup, TheSquareOfACompleteGraphIsComplete) {
+  // 1,300 nodes form more intermediate products than the 2^31 that one SpGEMM call can.
+  const Index nodes = on_gpu() ? 1300 : 40;
+  Coo edges{nodes};
+  for (Index pair = 0; pair < nodes * nodes; ++pair) {
+    edges.sources.push_back(pair % nodes);
+    edges.targets.push_back(pair / nodes);
+  }
+  const Adjacency one = engine().build_graph(edges, /*both_ways=*/false, /*loops=*/true);
+  EXPECT_TRUE(pairs_of(engine().multiply_patterns(one, one)) == pairs_of(one));
+}
+
+TEST_P(GraphSetup, AProductMayHaveEmptyRowsOrNoEntries) {
+  const auto square = [&](const Coo& edges) {
+    const Adjacency one = engine().build_graph(edges, /*both_ways=*/false, /*loops=*/false);
+    return pairs_of(engine().multiply_patterns(one, one));
+  };
+  EXPECT_EQ(square({4, {0, 1}, {1, 2}}), (Pairs{{2, 0}}));
+  EXPECT_EQ(square({4, {0}, {1}}), Pairs{});
+  EXPECT_EQ(square({4}), Pairs{});
+}
+
 TEST_P(GraphSetup, APrefixPlanIsTheGraphOfItsRows) {
   Coo edges = random_coo(90, 4000);
   for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
