@@ -1,8 +1,8 @@
 // Building a plan on the device with Thrust: sorting edges into rows, and rows into a work list.
 #include <thrust/count.h>
-#include <thrust/find.h>
 #include <thrust/scan.h>
 #include <thrust/sort.h>
+#include <thrust/transform_reduce.h>
 
 #include "kernels/base/limits.h"
 #include "kernels/cuda/thrust.cuh"
@@ -14,6 +14,18 @@ struct Outside {
   Index begin;
   Index end;
   CUGAT_PORTABLE bool operator()(Index value) const { return value < begin || value >= end; }
+};
+
+/// Gives a position itself if its index is outside the range, and else `none`.
+struct PositionIfOutside {
+  const Index* indices;
+  Outside outside;
+  Index none;
+  CUGAT_PORTABLE Index operator()(Index i) const { return outside(indices[i]) ? i : none; }
+};
+
+struct Earlier {
+  CUGAT_PORTABLE Index operator()(Index a, Index b) const { return b < a ? b : a; }
 };
 
 /// Sorts `keys`, keeping equal ones in order, and returns where each came from.
@@ -156,8 +168,11 @@ Work CudaEngine::divide(const Adjacency& adjacency, Index rows, Index columns) {
 }
 
 Index CudaEngine::find_outside(const Index* indices, Index count, Index limit) {
-  return static_cast<Index>(
-      thrust::find_if(*On(*this), indices, indices + count, Outside{0, limit}) - indices);
+  if (count == 0) return 0;
+  // Not thrust::find_if, which reads uninitialised padding and so fails compute-sanitizer.
+  const thrust::counting_iterator<Index> first(0);
+  return thrust::transform_reduce(*On(*this), first, first + count,
+                                  PositionIfOutside{indices, {0, limit}, count}, count, Earlier{});
 }
 
 }  // namespace cugat::cuda

@@ -14,6 +14,7 @@
 
 #ifdef CUGAT_EMULATED
 #include "tests/emulator/host_access.h"
+#include "tests/emulator/thrust_policy.h"
 #endif
 
 namespace cugat::cuda {
@@ -23,7 +24,7 @@ class On {
  public:
 #ifdef CUGAT_EMULATED
   explicit On(CudaEngine& engine) : access_(engine.stream()) {}
-  auto operator*() { return thrust::device; }
+  auto operator*() { return emulator::ThrustPolicy{}; }
 
  private:
   emulator::HostAccess access_;
