@@ -49,6 +49,7 @@ class DeviceMemory final : public std::pmr::memory_resource {
     return block;
   }
   void do_deallocate(void* block, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
+    const auto lock = lock_out_captures();
     cudaFree(block);
   }
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
@@ -156,8 +157,10 @@ std::unique_ptr<Backend> cuda_backend(const CudaOptions& options) {
 }
 
 std::unique_ptr<Engine> cuda_engine(const Execution& execution, const Memory& memory) {
-  return std::make_unique<cuda::CudaEngine>(CudaOptions{.memory = memory}, cuda::kTuning,
-                                            execution);
+  auto engine =
+      std::make_unique<cuda::CudaEngine>(CudaOptions{.memory = memory}, cuda::kTuning, execution);
+  engine->probe();  // Here, so that Device::automatic can still turn to the CPU.
+  return engine;
 }
 
 }  // namespace cugat

@@ -21,6 +21,9 @@ class CudaEngine final : public Engine {
   unsigned* tickets();
   /// By cuBLAS, in multiply.cpp. It is slow to start, so only the first call starts it.
   void multiply(const Multiply& op);
+  /// Runs an empty kernel and waits for it. Throws Error, saying why, if the GPU cannot. In
+  /// probe.cu.
+  void probe();
 
   std::string name() const override;
   bool on_cpu() const override { return false; }

@@ -2,6 +2,7 @@
 #include <cublas_v2.h>
 
 #include "kernels/base/fail.h"
+#include "kernels/cuda/capture.h"
 #include "kernels/cuda/engine.h"
 
 namespace cugat::cuda {
@@ -19,6 +20,7 @@ void check_cublas(cublasStatus_t status, const char* what) {
 /// beside other streams.
 struct CudaEngine::Cublas {
   explicit Cublas(CudaEngine& engine) : workspace(engine.allocate<std::byte>(kWorkspaceBytes)) {
+    const auto lock = lock_out_captures();
     cublasHandle_t created = nullptr;
     check_cublas(cublasCreate(&created), "cublasCreate");
     handle.reset(created);
@@ -31,7 +33,7 @@ struct CudaEngine::Cublas {
   }
 
   Buffer<std::byte> workspace;  // Outlives the handle.
-  Owned<cublasHandle_t, cublasDestroy> handle;
+  LibraryHandle<cublasHandle_t, cublasDestroy> handle;
 };
 
 // cuBLAS is column-major and so sees each of our matrices transposed: ask it for right x left.

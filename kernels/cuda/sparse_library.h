@@ -3,11 +3,11 @@
 #include <cusparse.h>
 
 #include "kernels/base/fail.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/capture.h"
 
 namespace cugat::cuda {
 
-using Cusparse = Owned<cusparseHandle_t, cusparseDestroy>;
+using Cusparse = LibraryHandle<cusparseHandle_t, cusparseDestroy>;
 using SparseMatrix = Owned<cusparseSpMatDescr_t, cusparseDestroySpMat>;
 
 inline void check(cusparseStatus_t status, const char* what) {
@@ -15,6 +15,7 @@ inline void check(cusparseStatus_t status, const char* what) {
 }
 
 inline Cusparse open_cusparse(cudaStream_t stream) {
+  const auto lock = lock_out_captures();
   cusparseHandle_t handle = nullptr;
   check(cusparseCreate(&handle), "cusparseCreate");
   Cusparse owned(handle);

@@ -1,4 +1,7 @@
 // What only the CUDA back end has: streams, capture and launch shapes.
+#include <chrono>
+#include <future>
+
 #include "kernels/cuda/capture.h"
 #include "kernels/cuda/engine.h"
 #include "tests/ops/expect.h"
@@ -46,6 +49,39 @@ TEST_P(Cuda, AnEpilogueThatTheKernelCannotApplyIsRefused) {
   const Buffer<float> activated = device.allocate<float>(12);
   const Attend op{layer.attention_forward(), {.activated = activated.data()}};
   EXPECT_ERROR(device.enqueue(OnGraph{plan.data().view, op}, nullptr), "an epilogue needs");
+}
+
+TEST_P(Cuda, ACaptureSurvivesAnotherThreadsFreesAndHandles) {
+  const Problem problem = skewed_problem();
+  cuda::CudaEngine device({});
+  Layer layer(device, problem);
+  layer.enqueue(Kernels::fused);  // Loads the kernels.
+
+  const auto during_a_capture = [&](const std::function<void()>& disturb) {
+    std::future<void> other;
+    const cuda::CapturedGraph graph(device.stream(), [&] {
+      other = std::async(std::launch::async, disturb);
+      other.wait_for(std::chrono::milliseconds(100));  // It should be waiting for this capture.
+      layer.enqueue(Kernels::fused);
+    });
+    other.get();
+    graph.launch();
+    expect_near(layer.results(Kernels::fused), reference(problem), Precision::fp32);
+  };
+  during_a_capture([&] { backend().allocate<float>(1); });
+
+  const Buffer<float> number = backend().upload<float>({1, 0});
+  std::unique_ptr<cuda::CudaEngine> second = std::make_unique<cuda::CudaEngine>(CudaOptions{});
+  during_a_capture([&] {  // Creates cuBLAS's handle.
+    second->multiply({.rows = 1,
+                      .columns = 1,
+                      .depth = 1,
+                      .left = number.data(),
+                      .right = number.data(),
+                      .product = number.data() + 1});
+  });
+  during_a_capture([&] { second.reset(); });
+  during_a_capture([] { cuda_engine({})->build_graph({}, false, true); });  // cuSPARSE's handle.
 }
 
 TEST_P(Cuda, RunsOnTheNullStream) {

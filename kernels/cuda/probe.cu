@@ -1,0 +1,30 @@
+// A GPU of an architecture that the build left out answers every query, and fails only at a launch.
+#include "kernels/base/fail.h"
+#include "kernels/cuda/engine.h"
+#include "kernels/cuda/platform.cuh"
+
+namespace cugat::cuda {
+namespace {
+
+__global__ void probe_kernel() {}
+
+}  // namespace
+
+void CudaEngine::probe() {
+  cudaError_t status = launch_kernel(probe_kernel, dim3(1), dim3(1), stream_);
+  if (status == cudaSuccess) status = cudaStreamSynchronize(stream_);
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the next launch would report it again.
+  // The second is what a driver gives that is too old to compile the toolkit's PTX.
+  if (status != cudaErrorNoKernelImageForDevice && status != cudaErrorUnsupportedPtxVersion) {
+    fail("no usable GPU: a kernel launch failed: ", cudaGetErrorString(status));
+  }
+  int device = 0;
+  cudaDeviceProp gpu{};
+  check(cudaGetDevice(&device), "cudaGetDevice");
+  check(cudaGetDeviceProperties(&gpu, device), "cudaGetDeviceProperties");
+  fail("no usable GPU: this build has no kernels for the ", gpu.name,
+       "; build it with CUDAARCHS=", gpu.major, gpu.minor);
+}
+
+}  // namespace cugat::cuda
