@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/base/engine.h"
 #include "kernels/base/plan.h"
 #include "tests/ops/counting_memory.h"
 #include "tests/ops/expect.h"
@@ -129,11 +130,28 @@ class VastArrays : public DeviceTest {
  protected:
   static constexpr std::size_t kSkipped = std::size_t{1} << 31;
 
+  void SetUp() override {
+    DeviceTest::SetUp();
+    if (IsSkipped() || HasFatalFailure() || !takes_memory()) return;
+    // Each test holds two such arrays, and less than 1 GiB besides.
+    const std::size_t needed = 2 * kSkipped * sizeof(float) + (std::size_t{1} << 30);
+    if (const std::size_t free = cuda_engine({})->free_bytes(); free < needed) {
+      // scripts/gpu-check knows this skip by its first words.
+      GTEST_SKIP() << "too little device memory: it needs " << needed << " bytes, and " << free
+                   << " are free";
+    }
+  }
+
+  /// An emulated device that was given a size stands for a GPU of that size.
+  bool takes_memory() const {
+    return on_gpu() || (emulated() && std::getenv("CUGAT_EMULATED_MEMORY") != nullptr);
+  }
+
   /// `tail` starts at element kSkipped of the result.
   float* vast(const std::vector<float>& tail) {
     const std::size_t bytes = (kSkipped + tail.size()) * sizeof(float);
     float* array = nullptr;
-    if (on_gpu()) {
+    if (takes_memory()) {
       const auto buffer =
           std::make_shared<Buffer<float>>(backend().allocate<float>(kSkipped + tail.size()));
       array = buffer->data();
