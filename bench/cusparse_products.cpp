@@ -1,5 +1,6 @@
 #include "bench/cusparse_products.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/cuda/capture.h"
@@ -77,8 +78,24 @@ Action multiply_by(cusparseSpMMAlg_t algorithm, cuda::CudaEngine& backend,
                    operands->first.get(), &kZero, operands->second.get(), CUDA_R_32F, algorithm,
                    last);
   };
-  return prepare(backend, operands, "cusparseSpMM", call, cusparseSpMM_bufferSize,
-                 cusparseSpMM_preprocess, cusparseSpMM);
+  Action spmm = prepare(backend, operands, "cusparseSpMM", call, cusparseSpMM_bufferSize,
+                        cusparseSpMM_preprocess, cusparseSpMM);
+
+  // Results are verified on outputs that start as NaN, and SpMM does not promise to ignore those
+  // when beta is 0. Only an algorithm that keeps them pays for clearing its output first.
+  const std::size_t head_size = std::size_t{1} * matrices.pattern.rows() * matrices.shape.width;
+  const auto fill = [product, bytes = matrices.shape.heads * head_size * sizeof(float),
+                     stream = backend.stream()](int byte) {
+    check(cudaMemsetAsync(product, byte, bytes, stream), "cudaMemsetAsync");
+  };
+  fill(0xFF);
+  spmm();
+  const auto is_nan = [](float value) { return std::isnan(value); };
+  if (std::ranges::none_of(backend.download(product, head_size), is_nan)) return spmm;
+  return [fill, spmm] {
+    fill(0);
+    spmm();
+  };
 }
 
 }  // namespace
@@ -89,19 +106,17 @@ Action multiply(cuda::CudaEngine& backend, const HeadMatrices& matrices, float* 
   double least = INFINITY;
   for (const auto algorithm :
        {CUSPARSE_SPMM_CSR_ALG2, CUSPARSE_SPMM_CSR_ALG3, CUSPARSE_SPMM_CSR_ALG1}) {
-    Action action;
     try {
-      action = multiply_by(algorithm, backend, matrices, dense, product);
-      action();
+      const Action action = multiply_by(algorithm, backend, matrices, dense, product);
+      const cuda::CapturedGraph graph(backend.stream(), action);
+      const auto time = [&] { return device_seconds(backend, [&] { graph.launch(); }); };
+      if (const double seconds = std::min(time(), time()); seconds < least) {
+        least = seconds;
+        fastest = action;
+      }
     } catch (const Error&) {
+      // The first is the one for row-major arrays. Another may refuse a size, or a capture.
       if (!fastest) throw;
-      continue;  // The first is the one for row-major arrays. Another may refuse a size.
-    }
-    const cuda::CapturedGraph graph(backend.stream(), action);
-    const auto time = [&] { return device_seconds(backend, [&] { graph.launch(); }); };
-    if (const double seconds = std::min(time(), time()); seconds < least) {
-      least = seconds;
-      fastest = action;
     }
   }
   return fastest;

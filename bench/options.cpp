@@ -19,9 +19,8 @@ std::optional<Options> parse_options(int count, char** arguments) {
   auto* all = app.add_flag("--all", options.all, "Every case, not the one-minute selection");
   auto* list = app.add_flag("--list", options.list, "Print the cases' names");
   app.add_flag("--verify", options.verify_only, "Verify the cases, and time none");
-  auto* tune =
-      app.add_flag("--tune", options.tune, "Sweep the GPU's launch shapes and print the best table")
-          ->excludes(filtered, all, list);
+  app.add_flag("--tune", options.tune, "Sweep the GPU's launch shapes and print the best table")
+      ->excludes(filtered, all, list);
   app.add_option("--device", device, "Where to run [auto]")
       ->check(CLI::IsMember({"auto", "cuda", "cpu"}));
   app.add_option("--threads", options.execution.threads, "CPU threads [all]");
@@ -30,9 +29,10 @@ std::optional<Options> parse_options(int count, char** arguments) {
           ->type_name("SECONDS");
   auto* limited = app.add_option("--time-limit", options.time_limit,
                                  "Start no case after this long [50 if none is chosen]")
-                      ->type_name("SECONDS")
-                      ->excludes(tune);
+                      ->type_name("SECONDS");
   app.add_flag("--json", options.json, "Print one JSON object; the table goes to standard error");
+  app.add_option("--output", options.output, "Write that object here, anew after each case")
+      ->type_name("FILE");
   app.add_option("--export", options.export_folder, "Write one DATA as raw arrays, for peers")
       ->type_name("FOLDER");
   try {
@@ -50,7 +50,8 @@ std::optional<Options> parse_options(int count, char** arguments) {
     fail("--export takes one DATA, not ", options.data.size());
   }
   if (options.tune && sampled->count() == 0) options.sample_seconds = 0.002;  // It takes thousands.
-  const bool plain = !options.all && filtered->count() == 0 && options.data.empty();
+  const bool plain =
+      !options.all && !options.tune && filtered->count() == 0 && options.data.empty();
   if (plain && limited->count() == 0) options.time_limit = 50;
   if (filtered->count() > 0) options.filter = filter;
   if (device != "auto") options.execution.device = device == "cpu" ? Device::cpu : Device::cuda;

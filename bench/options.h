@@ -21,6 +21,7 @@ struct Options {
   double sample_seconds = 0.02;
   double time_limit = std::numeric_limits<double>::infinity();
   std::string export_folder;
+  std::string output;  ///< A file for the JSON record, or empty.
 };
 
 /// Empty if the arguments asked for help, which has then been printed.

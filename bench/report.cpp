@@ -7,6 +7,8 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "host/io/atomic_file.h"
+
 namespace cugat::bench {
 namespace {
 
@@ -40,6 +42,7 @@ Report::Report(const Rig& rig, const Options& options, std::size_t name_width)
       hardware_(rig.describe()),
       table_(options.json ? stderr : stdout),
       name_width_(name_width + 2) {
+  if (!options.output.empty()) check_writable(options.output);
   fmt::print(table_, "cugat-bench {} on {}\n", kCommit, hardware_.at("device_name"));
   if (!rig.fallback_reason().empty()) fmt::print(table_, "({})\n", rig.fallback_reason());
   fmt::print(table_, "\n");
@@ -56,10 +59,15 @@ double Report::copy_share(const Result& result) const {
 void Report::add(const Result& result) {
   const bool repeated = !results_.empty() && results_.back().reason == result.reason;
   results_.push_back(result);
+  print_row(result, repeated);
+  save();
+}
+
+void Report::print_row(const Result& result, bool repeated_reason) {
   const std::string name = result.name + (result.generated ? " *" : "");
   if (!result.timing) {
     const std::string reason = result.reason.empty() ? ""
-                               : repeated            ? " likewise"
+                               : repeated_reason     ? " likewise"
                                                      : ": " + result.reason;
     return print_line(table_, fmt::format("{:<{}} {}{}", name, name_width_,
                                           kStatusNames[static_cast<int>(result.status)], reason));
@@ -95,11 +103,17 @@ bool Report::finish() const {
   fmt::print(table_, "\n{} verified, {} skipped, {} failed.{}\n", count(Status::verified),
              count(Status::skipped), count(Status::failed),
              std::ranges::any_of(results_, &Result::generated) ? " * marks generated data." : "");
-  if (options_.json) print_json();
+  if (options_.json) fmt::print("{}", json());
+  save();
   return count(Status::failed) == 0;
 }
 
-void Report::print_json() const {
+void Report::save() const {
+  if (options_.output.empty()) return;
+  write_atomically(options_.output, [&](std::ostream& stream) { stream << json(); });
+}
+
+std::string Report::json() const {
   Json record{{"commit", kCommit},
               {"date", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
               {"hardware", hardware_},
@@ -133,7 +147,7 @@ void Report::print_json() const {
                                            {"chunk_edges", shape.chunk_edges}});
     }
   }
-  fmt::print("{}\n", record.dump(-1, ' ', true, Json::error_handler_t::replace));
+  return record.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace cugat::bench

@@ -36,7 +36,10 @@ class Report {
   bool finish() const;
 
  private:
-  void print_json() const;
+  void print_row(const Result& result, bool repeated_reason);
+  /// Replaces the file of --output, so that a kill loses only the case that was running.
+  void save() const;
+  std::string json() const;
   double copy_share(const Result& result) const;
 
   const Options& options_;
