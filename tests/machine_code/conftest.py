@@ -78,7 +78,7 @@ def listings(compile_commands, nvdisasm, tmp_path_factory):
     commands = [
         entry["command"]
         for entry in compile_commands
-        if entry["file"].endswith(".cu") and "/cugat_cuda.dir/" in entry["command"]
+        if entry["file"].endswith(".cu") and "/cugat_cuda_objects.dir/" in entry["command"]
     ]
     if not commands:
         missing("a build with nvcc")
