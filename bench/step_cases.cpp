@@ -14,28 +14,28 @@ struct FirstStep {
   FirstStep(const Rig& rig, const Dataset& dataset)
       : job(dataset, options_for(dataset, rig.execution())),
         state(backend().upload(std::vector{RunState{.dropout_seed = dropout_seed(0, 0)}})),
-        parameters(backend().upload(job.layout.pack(job.first_layers(0)))),
+        parameters(backend().upload(job.network.tensors.flatten(job.first_tensors(0)))),
         gradients(zeros()),
         means(zeros()),
         squares(zeros()) {
     const Recipe& recipe = job.options.recipe;
     const Schedule schedule{.state = state.data(), .epochs = 1, .patience = 1};
     const PassOptions options{
-        .parameters = job.layout.bind(parameters.data()),
+        .purpose = Purpose::train,
+        .parameters = parameters.data(),
         .schedule = schedule,
-        .gradients = job.layout.bind(gradients.data()),
-        .dropout = {recipe.input_dropout, recipe.attention_dropout, recipe.feature_dropout},
-        .dropout_seed = &state.data()->dropout_seed};
+        .gradients = gradients.data(),
+        .dropout = {recipe.input_dropout, recipe.attention_dropout, recipe.feature_dropout}};
     if (job.training.size() > 1) throw Skip("its epoch has several steps");
     const Batch& batch = job.training.front();
-    scratch =
-        backend().allocate<std::byte>(Pass(backend(), batch, options, nullptr).scratch_bytes());
-    const Pass pass(backend(), batch, options, scratch.data());
+    scratch = backend().allocate<std::byte>(
+        Pass(backend(), job.network, batch, options, nullptr).scratch_bytes());
+    const Pass pass(backend(), job.network, batch, options, scratch.data());
     operations = pass.operations();
     workspace = pass.workspace();
     operations.emplace_back(
-        Adam{.size = job.layout.trained_size(),
-             .decayed = job.layout.trained_size(),
+        Adam{.size = job.network.tensors.trained_size(),
+             .decayed = job.network.tensors.trained_size(),
              .parameters = parameters.data(),
              .gradients = gradients.data(),
              .means = means.data(),
@@ -48,20 +48,23 @@ struct FirstStep {
   }
 
   Engine& backend() const { return *job.engine; }
-  Buffer<float> zeros() const { return backend().upload(std::vector<float>(job.layout.size())); }
+  Buffer<float> zeros() const {
+    return backend().upload(std::vector<float>(job.network.tensors.size()));
+  }
 
   void verify(const Job& plain) const {
     Session session(plain);
     session.start(0);
     session.enqueue_epochs(1);
-    const auto widened = [&](const std::vector<Layer>& layers) {
-      const std::vector<float> flat = job.layout.pack(layers);
-      return std::vector<double>(flat.begin(), flat.end());
+    const auto widened = [](const Tensors& tensors) {
+      std::vector<double> all;
+      for (const std::vector<float>& tensor : tensors)
+        all.insert(all.end(), tensor.begin(), tensor.end());
+      return all;
     };
-    require_close(
-        "the gradient",
-        widened(job.layout.unpack(backend().download(gradients.data(), gradients.size()))),
-        widened(session.gradients()), kTrainingTolerance);
+    const Tensors own =
+        job.network.tensors.unflatten(backend().download(gradients.data(), gradients.size()));
+    require_close("the gradient", widened(own), widened(session.gradients()), kTrainingTolerance);
   }
 
   Job job;

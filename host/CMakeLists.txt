@@ -1,5 +1,6 @@
 add_subdirectory(io)
 add_subdirectory(graph)
 add_subdirectory(data)
+add_subdirectory(model)
 add_subdirectory(train)
 add_subdirectory(cli)

@@ -36,7 +36,7 @@ endif()
 
 # cugat_cuda: the CUDA back end. cugat_cuda_kernels_only leaves out cuBLAS and cuSPARSE.
 set(on_libraries cuda/graph_setup.cu cuda/multiply.cpp)
-set(on_thrust cuda/plan.cu)
+set(on_thrust cuda/plan.cu cuda/sort.cu)
 cugat_sources(cuda_kernels cuda/*.cu ${on_libraries} ${on_thrust})
 # engine.cpp calls every specialisation of `run`, so in one unit it must come after them.
 cugat_sources(cuda_host cuda/*.cpp ${on_libraries} cuda/absent.cpp cuda/no_libraries.cpp cuda/engine.cpp)

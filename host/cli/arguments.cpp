@@ -38,11 +38,21 @@ void add_report(const Group& group, ReportFlags& report) {
 }
 
 void add_recipe(CLI::App& command, RecipeFlags& flags) {
-  const Group model(command, "Model (defaults come from the preset that suits the data)");
-  model.option("--preset", flags.preset, one_of({"cora", "citeseer", "pubmed", "ppi", "gcn"}),
-               "The recipe to start from");
+  Group(command, "Model (defaults come from the preset that suits the data)")
+      .option("--preset", flags.preset,
+              one_of({"general", "cora", "citeseer", "pubmed", "ppi", "gcn"}),
+              "The recipe to start from");
+  const Group general(command, "The general model");
+  general.option("--depth", flags.depth, whole_number(1), "Blocks of attention");
+  general.option("--width", flags.width, whole_number(1), "Columns of a block, over all its heads");
+  general.flag("--label-inputs", flags.label_inputs, "Show the model the training nodes' labels");
+  general.flag("--no-label-inputs", flags.label_inputs, "Do not, even in --tune", false);
+
+  const Group model(
+      command, "The paper's model, which any of these selects unless the general one is asked for");
   model.option("--hidden", flags.hidden, layer_sizes(), "A head's width in each hidden layer");
-  model.option("--heads", flags.heads, layer_sizes(), "Heads in each layer, the output's last");
+  model.option("--heads", flags.heads, layer_sizes(),
+               "Heads in each layer, the output's last; or in each block");
   model.flag("--residual", flags.residual, "Skip connections on hidden layers after the first");
   model.flag("--no-residual", flags.residual, "No skip connections", false);
   model.option("--attention", flags.attention, choice<Attention>(), "Edge weights [learned]");
@@ -51,22 +61,49 @@ void add_recipe(CLI::App& command, RecipeFlags& flags) {
   const Group group(command, "Training");
   group.option("--epochs", flags.epochs, whole_number(0), "At most this many; 0 only evaluates");
   group.option("--patience", flags.patience, whole_number(1), "Stop after N epochs with no gain");
+  group.option("--select", flags.select, choice<Selection>(),
+               "What decides the epoch that is kept");
   group.option("--lr", flags.learning_rate, non_negative_number(), "Adam's learning rate");
   group.option("--l2", flags.l2, non_negative_number(), "Weight of the L2 term");
-  group.option("--dropout", flags.dropout, probability(), "All three rates below");
-  group.option("--input-dropout", flags.input_dropout, probability(), "On each layer's input");
+  group.option("--weight-decay", flags.weight_decay, non_negative_number(),
+               "Decoupled, as in AdamW");
+  group.option("--class-weights", flags.class_weights, one_of({"none", "balanced"}),
+               "Of the training loss [none]");
+  group.option("--dropout", flags.dropout, probability(),
+               "After each block; in the paper's model, all three below");
+  group.option("--input-dropout", flags.input_dropout, probability(),
+               "On the inputs; in the paper's model, each layer's");
   group.option("--attention-dropout", flags.attention_dropout, probability(), "On edge weights");
   group.option("--feature-dropout", flags.feature_dropout, probability(), "On projected features");
   group.option("--batch-graphs", flags.batch_graphs, whole_number(0), "Graphs a step; 0 for all");
 }
 
+/// Only train can go through every split.
+void allow_all_splits(CLI::App& command, TrainCommand& train) {
+  const Value<int> number = whole_number(0);
+  const Value<int> or_all{"N|all", number.expected + ", or all",
+                          [number, &train](const std::string& word) {
+                            train.all_splits = lower(word) == "all";
+                            train.data.load.split_index_chosen = true;
+                            return train.all_splits ? 0 : number.read(word);
+                          }};
+  command.remove_option(command.get_option("--split-index"));
+  Group(command, "Data")
+      .option("--split-index", train.data.load.split_index, or_all, "Which of a file's splits [0]");
+}
+
 void add_train(CLI::App& command, TrainCommand& train) {
   add_data(command, train.data);
+  allow_all_splits(command, train);
   add_recipe(command, train.recipe);
 
   const Group group(command, "Training");
   group.option("--seed", train.seed, seed_number(), "Seeds the weights and dropout [0]");
   group.option("--runs", train.runs, whole_number(1, kMaxRuns), "Train N consecutive seeds [1]");
+  group.flag("--tune", train.tune, "Try a grid of general recipes, and keep the best");
+  group.flag("--baselines", train.baselines,
+             "Also score the split without the graph [general model]");
+  group.flag("--no-baselines", train.baselines, "Do not", false);
   group.option("--init", train.init, input_file("MODEL"), "Start from this model");
   group.option("--resume", train.resume, input_file("FILE"), "Continue from this checkpoint");
 
@@ -117,6 +154,17 @@ Command with_data(const Chosen& command) {
     throw UsageError("DATA is missing: give cora, citeseer, pubmed, synthetic, a file or a folder");
   }
   return command;
+}
+
+void refuse_contradictions(const TrainCommand& train) {
+  const auto refuse = [](bool both, const char* one, const char* other) {
+    if (both) throw UsageError(text(one, " cannot go with ", other));
+  };
+  refuse(train.tune && !train.init.empty(), "--tune", "--init, whose model fixes the architecture");
+  refuse(train.tune && !train.resume.empty(), "--tune",
+         "--resume, whose checkpoint fixes the recipe");
+  refuse(train.all_splits && !(train.checkpoint.empty() && train.resume.empty()),
+         "--split-index all", "a checkpoint, which holds one run");
 }
 
 /// What the user may have meant by a word that the command has no place for.
@@ -177,7 +225,10 @@ Command parse_arguments(int argc, const char* const* argv, const std::string& ve
   }
   if (argc > 1 && std::string_view(argv[1]) == "help") return TextCommand{app.help()};
   refuse_leftovers(app);
-  if (app.got_subcommand("train")) return with_data(train);
+  if (app.got_subcommand("train")) {
+    refuse_contradictions(train);
+    return with_data(train);
+  }
   if (app.got_subcommand("info")) return with_data(info);
   if (choice<Attention>().read(predict.attention)) {
     throw UsageError("for predict, --attention names a file to write; the model fixes the kind");

@@ -7,6 +7,7 @@
 
 #include "host/cli/statistics.h"
 #include "host/io/strings.h"
+#include "host/model/sizes.h"
 
 namespace cugat::cli {
 namespace {
@@ -53,6 +54,18 @@ void append_labels(std::string& row, const Prediction& prediction, Index node) {
   for (const double logit : logits) append_number(row, 1 / (1 + std::exp(-logit)));
 }
 
+/// A target with a large offset needs more digits than a float has.
+void append_targets(std::string& row, const Prediction& prediction, Index node) {
+  for (Index output = 0; output < prediction.outputs; ++output) {
+    const double value = prediction.values[std::int64_t{node} * prediction.outputs + output];
+    if (value == static_cast<float>(value)) {
+      append_number(row, value);
+    } else {
+      fmt::format_to(std::back_inserter(row), ",{}", value);
+    }
+  }
+}
+
 }  // namespace
 
 void write_predictions(std::ostream& stream, const Dataset& dataset, Task task,
@@ -69,7 +82,7 @@ void write_predictions(std::ostream& stream, const Dataset& dataset, Task task,
     } else if (task == Task::multilabel) {
       append_labels(row, prediction, node);
     } else {
-      for (const float value : logits_of(prediction, node)) append_number(row, value);
+      append_targets(row, prediction, node);
     }
     stream << row << '\n';
   }
@@ -82,16 +95,16 @@ void write_attention(std::ostream& stream, const Dataset& dataset, const Model& 
   for (Index node = 0; node < graph.nodes(); ++node) ids[node] = cell(dataset.id(node));
 
   stream << "source,target,layer,head,weight\n";
+  const std::vector<Index> heads = attention_heads(model);
   std::string rows;
   for (Index target = 0; target < graph.nodes(); ++target) {
     for (Index edge = graph.row_offsets[target]; edge < graph.row_offsets[target + 1]; ++edge) {
       rows.clear();
-      for (std::size_t layer = 0; layer < model.layers.size(); ++layer) {
-        const std::size_t heads = model.layers[layer].heads;
-        for (std::size_t head = 0; head < heads; ++head) {
+      for (std::size_t layer = 0; layer < heads.size(); ++layer) {
+        for (Index head = 0; head < heads[layer]; ++head) {
           fmt::format_to(std::back_inserter(rows), "{},{},{},{},{}\n", ids[graph.sources[edge]],
                          ids[target], layer, head,
-                         prediction.attention[layer][edge * heads + head]);
+                         prediction.attention[layer][std::int64_t{edge} * heads[layer] + head]);
         }
       }
       stream << rows;

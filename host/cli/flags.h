@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "cugat/model.h"
+#include "cugat/trainer.h"
 #include "host/cli/data_flags.h"
 
 namespace cugat::cli {
@@ -41,6 +41,11 @@ struct RecipeFlags {
   std::optional<int> epochs, patience, batch_graphs;
   std::optional<float> learning_rate, l2;
   std::optional<float> dropout, input_dropout, attention_dropout, feature_dropout;
+  std::optional<Selection> select;
+  std::optional<int> depth, width;
+  std::optional<float> weight_decay;
+  std::optional<bool> label_inputs;
+  std::optional<std::string> class_weights;
 };
 
 struct ReportFlags {
@@ -53,6 +58,9 @@ struct TrainCommand {
   RecipeFlags recipe;
   std::optional<std::uint64_t> seed;
   std::optional<int> runs;
+  bool tune = false;
+  bool all_splits = false;
+  std::optional<bool> baselines;
   ExecutionFlags execution;
   std::optional<bool> eager, all_rows;
   std::optional<int> poll_interval;

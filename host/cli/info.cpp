@@ -121,7 +121,7 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
 
 void run(const InfoCommand& command, Console& console) {
   const Dataset dataset = load_data(command.data, nullptr, console);
-  Preprocessing preprocessing = default_recipe(dataset).preprocessing;
+  Preprocessing preprocessing = usual_recipe(command.data, dataset).preprocessing;
   apply(command.preprocessing, preprocessing);
   const DataStatistics statistics = measure(dataset, preprocessing, command.threads);
   console.notes(dataset.notes);

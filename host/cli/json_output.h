@@ -3,8 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cugat/trainer.h"
-#include "host/cli/console.h"
+#include "host/cli/study.h"
 
 namespace cugat::cli {
 
@@ -13,7 +12,7 @@ using Json = nlohmann::ordered_json;
 void print(const Json& object, Console& console);
 void add_preprocessing(Json& object, const Preprocessing& preprocessing);
 
-Json to_json(const Dataset& dataset, const Recipe& recipe, const TrainResult& result);
+Json to_json(const Dataset& dataset, const Study& study);
 Json to_json(const Dataset& dataset, Task task, const Prediction& prediction);
 
 }  // namespace cugat::cli

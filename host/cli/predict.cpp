@@ -36,12 +36,32 @@ void write_outputs(const PredictCommand& command, const Report& report, Console&
   write(command.report.file, [&](std::ostream& stream) { write_report(stream, report); });
 }
 
-void print_summary(const Dataset& dataset, Task task, const Prediction& prediction,
-                   Console& console) {
+void print_prediction(const Dataset& dataset, Task task, const Prediction& prediction,
+                      Console& console) {
   console.result("predicted", counted(dataset.nodes(), "node"));
   if (prediction.train) console.result("train", describe(task, *prediction.train));
   if (prediction.validation) console.result("val", describe(task, *prediction.validation));
   if (prediction.test) console.result("test", describe(task, *prediction.test));
+}
+
+std::vector<std::string> warnings_about(const Model& model, const Dataset& dataset,
+                                        const Prediction& prediction) {
+  std::vector<std::string> warnings;
+  if (label_columns(model) > 0) {
+    warnings.emplace_back(
+        prediction.train
+            ? "the model is shown the labels of the training nodes, so their score says nothing"
+            : "the model reads the labels of the training nodes, and this data has none");
+  }
+  bool one_class = model.task == Task::classes && dataset.nodes() > 1 && prediction.outputs > 1;
+  for (Index node = 1; one_class && node < dataset.nodes(); ++node) {
+    one_class = predicted_class(prediction, node) == predicted_class(prediction, 0);
+  }
+  if (one_class) {
+    warnings.push_back("the model predicts one class for every node: " +
+                       quote(prediction.class_names[predicted_class(prediction, 0)]));
+  }
+  return warnings;
 }
 
 }  // namespace
@@ -73,12 +93,14 @@ void run(const PredictCommand& command, Console& console) {
   console.say("input", describe(model.preprocessing));
   console.say("model", describe_architecture(recipe_of(model)));
   console.device(prediction.device);
+  for (const std::string& warning : warnings_about(model, dataset, prediction))
+    console.say("warning", warning);
   write_outputs(command, {dataset, model, prediction, nullptr, report_node}, console);
   if (command.json) return print(to_json(dataset, model.task, prediction), console);
   if (std::ranges::all_of(outputs, [](const NamedFile& file) { return file.path.empty(); })) {
     console.say("note", "--output FILE.csv keeps the predictions");
   }
-  print_summary(dataset, model.task, prediction, console);
+  print_prediction(dataset, model.task, prediction, console);
 }
 
 }  // namespace cugat::cli

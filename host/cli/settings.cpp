@@ -4,6 +4,9 @@
 
 #include "host/cli/arguments.h"
 #include "host/cli/wording.h"
+#include "host/data/source.h"
+#include "host/model/scaling.h"
+#include "host/train/tuning.h"
 #include "kernels/base/fail.h"
 
 namespace cugat::cli {
@@ -30,9 +33,46 @@ void apply_layers(const RecipeFlags& flags, Recipe& recipe) {
   }
 }
 
+void apply_blocks(const RecipeFlags& flags, Blocks& blocks) {
+  if (flags.hidden || flags.residual) {
+    throw UsageError(
+        "--hidden and --residual are for the paper's model; the general one takes --depth and "
+        "--width");
+  }
+  if (flags.heads && flags.heads->size() != 1) {
+    throw UsageError("for the general model --heads is one number, not " +
+                     spell_sizes(*flags.heads));
+  }
+  const Index width = flags.width.value_or(blocks.heads * blocks.width);
+  if (flags.heads) blocks.heads = flags.heads->front();
+  if (blocks.heads < 1 || width % blocks.heads != 0) {
+    throw UsageError(text("--width ", width, " is not a multiple of --heads ", blocks.heads));
+  }
+  blocks.width = width / blocks.heads;
+  override_with(blocks.depth, flags.depth);
+  override_with(blocks.label_inputs, flags.label_inputs);
+}
+
+/// The flag that only the general model has, if one is given.
+const char* general_flag(const RecipeFlags& flags) {
+  return flags.depth                  ? "--depth"
+         : flags.width                ? "--width"
+         : flags.label_inputs == true ? "--label-inputs"
+                                      : nullptr;
+}
+
 void apply(const RecipeFlags& flags, Recipe& recipe) {
-  apply_layers(flags, recipe);
-  override_with(recipe.residual, flags.residual);
+  if (recipe.blocks) {
+    apply_blocks(flags, *recipe.blocks);
+  } else if (const char* flag = general_flag(flags)) {
+    throw UsageError(text(flag, " is for the general model, and this is the paper's"));
+  } else {
+    apply_layers(flags, recipe);
+    override_with(recipe.residual, flags.residual);
+  }
+  override_with(recipe.select, flags.select);
+  override_with(recipe.weight_decay, flags.weight_decay);
+  if (flags.class_weights) recipe.balanced_classes = *flags.class_weights == "balanced";
   override_with(recipe.attention, flags.attention);
   apply(flags.preprocessing, recipe.preprocessing);
   override_with(recipe.epochs, flags.epochs);
@@ -41,8 +81,11 @@ void apply(const RecipeFlags& flags, Recipe& recipe) {
   override_with(recipe.learning_rate, flags.learning_rate);
   override_with(recipe.l2, flags.l2);
   const auto set_rate = [&](float& rate, const std::optional<float>& own_flag) {
-    override_with(rate, own_flag ? own_flag : flags.dropout);
+    // Among blocks --dropout only caps these three, so that 0 still turns all dropout off.
+    if (flags.dropout) rate = recipe.blocks ? std::min(rate, *flags.dropout) : *flags.dropout;
+    override_with(rate, own_flag);
   };
+  if (recipe.blocks) override_with(recipe.block_dropout, flags.dropout);
   set_rate(recipe.input_dropout, flags.input_dropout);
   set_rate(recipe.attention_dropout, flags.attention_dropout);
   set_rate(recipe.feature_dropout, flags.feature_dropout);
@@ -50,6 +93,12 @@ void apply(const RecipeFlags& flags, Recipe& recipe) {
 
 /// The flags that would ask for this architecture.
 std::vector<std::string> as_flags(const Recipe& recipe) {
+  if (const auto& blocks = recipe.blocks) {
+    return {text("--depth ", blocks->depth), text("--width ", blocks->heads * blocks->width),
+            text("--heads ", blocks->heads),
+            blocks->label_inputs ? "--label-inputs" : "--no-label-inputs",
+            "--attention " + name_of(recipe.attention)};
+  }
   // Only hidden layers after the first have a residual, so it changes nothing in a shallower model.
   const bool residual = recipe.residual && recipe.hidden.size() > 1;
   return {"--hidden " + spell_sizes(recipe.hidden), "--heads " + spell_sizes(recipe.heads),
@@ -69,13 +118,44 @@ void refuse_conflicts(const Recipe& asked, const Model& model, const std::filesy
   fail("--init ", file.string(), " has", held_list, ", which conflicts with", wanted_list);
 }
 
+/// Before the other flags are applied.
+Recipe starting_recipe(const TrainCommand& command, const Dataset& dataset,
+                       const std::optional<Model>& initial) {
+  const RecipeFlags& flags = command.recipe;
+  if (flags.preset == "general") return general_recipe(dataset);
+  const Attention attention =
+      initial ? initial->attention : flags.attention.value_or(Attention::learned);
+  if (flags.preset) {  // The features, not the preset, decide their normalisation.
+    if (command.tune)
+      throw UsageError("--tune is for the general model, not for --preset " + *flags.preset);
+    Recipe recipe = preset(*flags.preset);
+    recipe.preprocessing = default_recipe(dataset).preprocessing;
+    return recipe;
+  }
+  if (initial ? initial->blocks.has_value() : command.tune || general_flag(flags) != nullptr)
+    return general_recipe(dataset);
+  const bool names_layers =
+      flags.hidden || flags.heads || flags.residual || flags.attention || flags.preprocessing.hops;
+  return initial || names_layers ? default_recipe(dataset, attention)
+                                 : usual_recipe(command.data, dataset);
+}
+
+/// A preset that is named again does not undo what the checkpoint holds of the data.
+Recipe resumed_recipe(const TrainCommand& command, const Dataset& dataset, const Recipe& held) {
+  if (!command.recipe.preset) return held;
+  Recipe recipe = starting_recipe(command, dataset, std::nullopt);
+  recipe.preprocessing = held.preprocessing;
+  return recipe;
+}
+
 }  // namespace
 
 void apply(const PreprocessingFlags& flags, Preprocessing& preprocessing) {
   override_with(preprocessing.directed, flags.directed);
   override_with(preprocessing.hops, flags.hops);
   override_with(preprocessing.normalization, flags.normalization);
-  if (preprocessing.normalization != Normalization::standard) {
+  if (!is_measured(preprocessing.normalization)) {
+    preprocessing.offsets.clear();
     preprocessing.mean.clear();
     preprocessing.deviation.clear();
   }
@@ -98,25 +178,36 @@ Recipe recipe_of(const Model& model, Recipe recipe) {
     recipe.heads.push_back(layer.heads);
     recipe.residual |= layer.residual != Residual::none;
   }
+  recipe.blocks = model.blocks;
   recipe.attention = model.attention;
   recipe.preprocessing = model.preprocessing;
   return recipe;
 }
 
+Recipe usual_recipe(const DataFlags& flags, const Dataset& dataset) {
+  const Layout layout = identify(flags.source, flags.load).layout;
+  const bool papers = layout == Layout::named || layout == Layout::planetoid ||
+                      layout == Layout::synthetic || layout == Layout::ppi;
+  return papers ? default_recipe(dataset) : general_recipe(dataset);
+}
+
+std::vector<Recipe> recipes_to_tune(const TrainCommand& command, const Dataset& dataset) {
+  std::vector<Recipe> recipes;
+  for (Recipe recipe : tuning_grid(dataset, general_recipe(dataset))) {
+    apply(command.recipe, recipe);
+    if (std::ranges::count(recipes, tuned_flags(recipe), tuned_flags) == 0)
+      recipes.push_back(recipe);
+  }
+  return recipes;
+}
+
 TrainOptions train_options(const TrainCommand& command, const Dataset& dataset,
                            std::optional<Model> initial) {
   const RecipeFlags& flags = command.recipe;
-  const Attention attention =
-      initial ? initial->attention : flags.attention.value_or(Attention::learned);
-  TrainOptions options = command.resume.empty()
-                             ? TrainOptions{.recipe = default_recipe(dataset, attention)}
-                             : resume_options(command.resume);
+  TrainOptions options = command.resume.empty() ? TrainOptions{} : resume_options(command.resume);
   Recipe& recipe = options.recipe;
-  if (flags.preset) {  // The features, not the preset, decide their normalisation.
-    const Preprocessing suitable = recipe.preprocessing;
-    recipe = preset(*flags.preset);
-    recipe.preprocessing = suitable;
-  }
+  recipe = command.resume.empty() ? starting_recipe(command, dataset, initial)
+                                  : resumed_recipe(command, dataset, recipe);
   if (initial) recipe = recipe_of(*initial, recipe);
   apply(flags, recipe);
   if (initial) {

@@ -12,6 +12,13 @@ void apply(const ExecutionFlags& flags, Execution& execution);
 /// `recipe`, with the model's architecture and preprocessing.
 Recipe recipe_of(const Model& model, Recipe recipe = {});
 
+/// What the data gets if no option names a model: the general recipe, or on the paper's own kinds
+/// of data the paper's.
+Recipe usual_recipe(const DataFlags& flags, const Dataset& dataset);
+
+/// The grid of --tune, with each setting that a flag names held at the flag's value.
+std::vector<Recipe> recipes_to_tune(const TrainCommand& command, const Dataset& dataset);
+
 /// Everything but the callbacks. `initial` is the model of --init.
 TrainOptions train_options(const TrainCommand& command, const Dataset& dataset,
                            std::optional<Model> initial);

@@ -66,15 +66,6 @@ DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessin
   return statistics;
 }
 
-std::optional<Spread> test_spread(const std::vector<Run>& runs) {
-  if (runs.empty() || !runs.front().test) return std::nullopt;
-  const auto count = static_cast<double>(runs.size());
-  double sum = 0, squares = 0;
-  for (const Run& run : runs) sum += run.test->metric;
-  for (const Run& run : runs) squares += std::pow(run.test->metric - sum / count, 2);
-  return Spread{sum / count, std::sqrt(squares / std::max(count - 1, 1.0))};
-}
-
 std::span<const float> logits_of(const Prediction& prediction, Index node) {
   const std::size_t outputs = prediction.outputs;
   return std::span(prediction.logits).subspan(node * outputs, outputs);

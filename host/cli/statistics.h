@@ -28,13 +28,6 @@ struct DataStatistics {
 DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing,
                        std::optional<int> threads);
 
-struct Spread {
-  double mean = 0.0;
-  double deviation = 0.0;  ///< The sample's, or 0 for one run.
-};
-/// Of the runs' test metrics; unset if there are no test nodes.
-std::optional<Spread> test_spread(const std::vector<Run>& runs);
-
 inline Index row_length(const Csr& graph, Index node) {
   return graph.row_offsets[node + 1] - graph.row_offsets[node];
 }

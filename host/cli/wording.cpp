@@ -1,6 +1,6 @@
 #include "host/cli/wording.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -28,6 +28,21 @@ std::string describe_outputs(const Dataset& dataset) {
   if (dataset.task == Task::multilabel) return counted(dataset.outputs(), "yes/no label");
   if (dataset.task == Task::regression) return counted(dataset.outputs(), "regression target");
   return text(dataset.outputs(), dataset.outputs() == 1 ? " class" : " classes");
+}
+
+std::string describe_dropout(const Recipe& recipe) {
+  const float input = recipe.input_dropout, attention = recipe.attention_dropout,
+              feature = recipe.feature_dropout;
+  if (!recipe.blocks) {
+    return attention == input && feature == input
+               ? text(input)
+               : text(input, " input, ", attention, " attention, ", feature, " feature");
+  }
+  const auto more = [](float rate, const char* site) {
+    return rate > 0 ? text(", ", rate, ' ', site) : "";
+  };
+  return text(recipe.block_dropout) + more(input, "input") + more(attention, "attention") +
+         more(feature, "feature");
 }
 
 }  // namespace
@@ -67,26 +82,55 @@ std::string describe(const Preprocessing& preprocessing) {
 
 std::string describe(const DeviceInfo& device) { return text(device.kind, ": ", device.name); }
 
-std::string describe(Task task, const Metrics& metrics) {
+std::string describe_scores(Task task, const Metrics& metrics) {
   std::string line = text(metric_name(task), ' ', format_metric(task, metrics.metric));
+  if (metrics.r2_each.size() > 1)
+    line += fmt::format(" (each: {:.3f})", fmt::join(metrics.r2_each, ", "));
   if (metrics.roc_auc) line += fmt::format(", ROC-AUC {:.3f}", *metrics.roc_auc);
+  if (metrics.average_precision) line += fmt::format(", AP {:.3f}", *metrics.average_precision);
+  if (metrics.macro_f1) line += fmt::format(", macro-F1 {:.3f}", *metrics.macro_f1);
   if (metrics.rmse) line += fmt::format(", RMSE {:.4g}", *metrics.rmse);
-  return fmt::format("{}, loss {:.4g} on {}", line, metrics.loss, counted(metrics.nodes, "node"));
+  return line;
+}
+
+std::string describe(Task task, const Metrics& metrics) {
+  return fmt::format("{}, loss {:.4g} on {}", describe_scores(task, metrics), metrics.loss,
+                     counted(metrics.nodes, "node"));
+}
+
+std::string describe_merit(Task task, Selection select, double merit) {
+  if (select == Selection::roc_auc) return fmt::format("ROC-AUC {:.3f}", merit);
+  if (select == Selection::metric) return text(metric_name(task), ' ', format_metric(task, merit));
+  return fmt::format("loss {:.4g}", -merit);
+}
+
+std::string constant_name(Task task) { return task == Task::regression ? "mean" : "majority"; }
+
+std::string tuned_flags(const Recipe& recipe) {
+  const Blocks& blocks = *recipe.blocks;
+  return text("--depth ", blocks.depth, " --width ", blocks.heads * blocks.width, " --lr ",
+              recipe.learning_rate, " --dropout ", recipe.block_dropout, " --input-dropout ",
+              recipe.input_dropout, " --weight-decay ", recipe.weight_decay,
+              blocks.label_inputs ? " --label-inputs" : "");
 }
 
 std::string describe_architecture(const Recipe& recipe) {
+  if (const auto& blocks = recipe.blocks) {
+    return text("general, depth ", blocks->depth, ", width ", blocks->heads * blocks->width,
+                ", heads ", blocks->heads, blocks->label_inputs ? ", labels as inputs" : "",
+                ", attention ", name_of(recipe.attention));
+  }
   return text("hidden ", spell_sizes(recipe.hidden), ", heads ", spell_sizes(recipe.heads),
               recipe.residual ? ", residual" : "", ", attention ", name_of(recipe.attention));
 }
 
 std::string describe_training(const Recipe& recipe) {
-  std::string line =
-      text("lr ", recipe.learning_rate, ", l2 ", recipe.l2, ", dropout ", recipe.input_dropout);
-  if (recipe.attention_dropout != recipe.input_dropout ||
-      recipe.feature_dropout != recipe.input_dropout) {
-    line += text(" input, ", recipe.attention_dropout, " attention, ", recipe.feature_dropout,
-                 " feature");
-  }
+  std::string line = text("lr ", recipe.learning_rate);
+  if (recipe.l2 > 0 || !recipe.blocks) line += text(", l2 ", recipe.l2);
+  if (recipe.weight_decay > 0) line += text(", weight decay ", recipe.weight_decay);
+  line += ", dropout " + describe_dropout(recipe);
+  if (recipe.balanced_classes) line += ", balanced classes";
+  if (recipe.select != Selection::both) line += ", select " + name_of(recipe.select);
   if (recipe.batch_graphs > 0) line += text(", ", counted(recipe.batch_graphs, "graph"), " a step");
   return text(line, ", patience ", recipe.patience, ", at most ", counted(recipe.epochs, "epoch"));
 }

@@ -1,65 +1,79 @@
 #include "host/model/batch.h"
 
 #include "host/model/features.h"
-#include "host/model/matching.h"
 #include "host/model/neighbourhood.h"
-#include "host/model/parameters.h"
+#include "host/model/sizes.h"
+#include "host/model/tensors.h"
 #include "kernels/base/limits.h"
 
 namespace cugat {
+namespace {
+
+/// A class is one-hot. Other targets are followed by a 1 for each that is present. No label but a
+/// training node's is read.
+std::vector<float> training_labels(const Problem& problem, const std::vector<Index>& nodes) {
+  const std::size_t columns = padded(label_columns(problem.model));
+  require_memory("the labels as inputs",
+                 static_cast<double>(nodes.size() * columns) * sizeof(float), free_host_bytes());
+  std::vector<float> known(nodes.size() * columns);
+  const std::vector<Split>& split = problem.dataset.split;
+  for (std::size_t row = 0; row < nodes.size() && !split.empty(); ++row) {
+    if (split[nodes[row]] != Split::train) continue;
+    const Truth truth = problem.truth.select({&nodes[row], 1});
+    float* cells = &known[row * columns];
+    if (truth.task == Task::classes) cells[truth.labels.front()] = 1;
+    const std::vector<float> targets = problem.scale.apply(truth);
+    for (std::size_t output = 0; output < targets.size(); ++output) {
+      if (std::isnan(targets[output])) continue;
+      cells[output] = targets[output];
+      cells[targets.size() + output] = 1;
+    }
+  }
+  return known;
+}
+
+}  // namespace
 
 Subgraph::Subgraph(Engine& engine, const Problem& problem, Part part, bool gradients) {
-  Engine& backend = engine;
   const Model& model = problem.model;
   Adjacency edges = build_neighbourhood(engine, part, problem.dataset, model.preprocessing);
   part.edges = {};
   if (model.attention != Attention::learned) {
-    edge_weights = backend.upload(fixed_weights(download(backend, edges), model.attention));
+    edge_weights = engine.upload(fixed_weights(download(engine, edges), model.attention));
   }
-  topology = backend.make_topology(std::move(edges), gradients);
+  topology = engine.make_topology(std::move(edges), gradients);
   nodes = std::move(part.nodes);
+  if (label_columns(model) > 0) known_labels = engine.upload(training_labels(problem, nodes));
 
   const Index columns = padded(problem.inputs.columns);
   if (!problem.inputs.sparse()) {
     const double bytes = static_cast<double>(nodes.size()) * columns * sizeof(float);
-    require_memory("the features", bytes * (backend.on_cpu() ? 2 : 1), backend.free_bytes());
+    require_memory("the features", bytes * (engine.on_cpu() ? 2 : 1), engine.free_bytes());
     require_memory("the features", bytes, free_host_bytes());
   }
   const Features rows = select_rows(problem.inputs, nodes, columns);
-  inputs = backend.upload(rows.values);
+  inputs = engine.upload(rows.values);
   if (!rows.sparse()) return;
-  input_pattern = backend.make_topology(
-      {columns, backend.upload(rows.row_offsets), backend.upload(rows.column_indices)}, gradients);
+  input_pattern = engine.make_topology(
+      {columns, engine.upload(rows.row_offsets), engine.upload(rows.column_indices)}, gradients);
 }
 
 Batch::Batch(Engine& engine, const Problem& problem, std::shared_ptr<const Subgraph> on,
              const std::vector<Index>& rows, std::vector<Index> scored_rows)
     : subgraph(std::move(on)),
+      input_rows(rows.front()),
       scored(std::move(scored_rows)),
-      truth(problem.truth.select(rows_of(subgraph->nodes, 1, scored))) {
-  Engine& backend = engine;
+      truth(problem.truth.select(rows_of(subgraph->nodes, 1, scored))),
+      answers(engine, problem, truth, scored) {
   for (std::size_t layer = 0; layer + 1 < rows.size(); ++layer) {
     const bool as_before = layer > 0 && rows[layer - 1] == rows[layer + 1];
     layers.push_back(as_before
                          ? layers.back()
-                         : backend.plan_prefix(subgraph->topology, rows[layer + 1], rows[layer]));
+                         : engine.plan_prefix(subgraph->topology, rows[layer + 1], rows[layer]));
   }
   if (const auto& pattern = subgraph->input_pattern) {
-    sparse_inputs = backend.plan_prefix(pattern, rows.front(), pattern->incoming.columns);
+    sparse_inputs = engine.plan_prefix(pattern, rows.front(), pattern->incoming.columns);
   }
-  if (scored != in_order(static_cast<Index>(scored.size()))) scored_ = backend.upload(scored);
-  labels_ = backend.upload(truth.labels);
-  targets_ = backend.upload(truth.targets);
-}
-
-Loss Batch::loss() const {
-  return {.task = truth.task,
-          .nodes = static_cast<Index>(scored.size()),
-          .outputs = truth.outputs,
-          .rows = scored_.data(),
-          .labels = labels_.data(),
-          .targets = targets_.data(),
-          .target_variance = truth.target_variance()};
 }
 
 }  // namespace cugat

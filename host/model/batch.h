@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "host/model/problem.h"
+#include "host/model/answers.h"
 #include "host/model/reach.h"
 
 namespace cugat {
@@ -19,6 +19,8 @@ struct Subgraph {
   Buffer<float> edge_weights;                     ///< [edges], unless the attention is learned.
   Buffer<float> inputs;                           ///< [rows, padded inputs], or the non-zero ones.
   std::shared_ptr<const Topology> input_pattern;  ///< Set if the inputs are sparse.
+  /// [rows, padded label columns], if the model reads labels. Only training nodes' are not zero.
+  Buffer<float> known_labels;
 };
 
 /// The rows of a subgraph that each layer computes, and the nodes that are scored.
@@ -28,20 +30,16 @@ struct Batch {
   Batch(Engine& engine, const Problem& problem, std::shared_ptr<const Subgraph> on,
         const std::vector<Index>& rows, std::vector<Index> scored_rows);
 
-  /// The Loss over the scored nodes, but for its logits, gradient and schedule.
-  Loss loss() const;
+  bool shows_labels() const { return subgraph->known_labels.size() > 0; }
 
   std::shared_ptr<const Subgraph> subgraph;
+  Index input_rows;
   std::vector<GraphPlan> layers;
   std::optional<GraphPlan> sparse_inputs;
 
   std::vector<Index> scored;  ///< Host: the scored rows.
   Truth truth;                ///< Host: for those rows.
-
- private:
-  Buffer<Index> scored_;  ///< Empty if they are the first rows.
-  Buffer<Index> labels_;
-  Buffer<float> targets_;
+  Answers answers;
 };
 
 }  // namespace cugat

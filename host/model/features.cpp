@@ -2,34 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "host/io/strings.h"
 #include "host/model/matching.h"
+#include "host/model/scaling.h"
+#include "host/model/sizes.h"
+#include "kernels/base/engine.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {
-
-/// Up to this share of non-zero features, gathering rows of weights does less work than a GEMM
-/// saves by its regularity. Pubmed has 10%.
-constexpr double kMaxSparseShare = 0.125;
-
-/// Calls visit(column, value) for each non-zero feature of a node.
-template <class Visit>
-void for_each_value(const Features& features, Index node, const Visit& visit) {
-  if (features.sparse()) {
-    for (Index at = features.row_offsets[node]; at < features.row_offsets[node + 1]; ++at) {
-      if (features.values[at] != 0) visit(features.column_indices[at], features.values[at]);
-    }
-    return;
-  }
-  const float* row = features.values.data() + std::int64_t{node} * features.columns;
-  for (Index column = 0; column < features.columns; ++column) {
-    if (row[column] != 0) visit(column, row[column]);
-  }
-}
 
 std::int64_t count_non_zero(const Features& features) {
   return std::ranges::count_if(features.values, [](float value) { return value != 0; });
@@ -40,9 +23,9 @@ bool mostly_zero(const Dataset& dataset) {
          kMaxSparseShare * dataset.nodes() * dataset.features.columns;
 }
 
-/// The model's input for each of the data's columns.
+/// The model's feature for each of the data's columns.
 std::vector<Index> match_columns(const Dataset& dataset, const Model& model) {
-  const Index inputs = model.layers.front().inputs;
+  const Index inputs = feature_count(model);
   if (dataset.feature_names.empty() || model.feature_names.empty()) {
     if (dataset.features.columns != inputs) {
       fail("the model takes ", counted(inputs, "feature"), ", but the data has ",
@@ -72,47 +55,16 @@ std::vector<Index> nodes_to_measure(const Dataset& dataset) {
   return nodes.empty() ? in_order(dataset.nodes()) : nodes;
 }
 
-void measure(const Dataset& dataset, const std::vector<Index>& input_of, Preprocessing& into) {
-  const std::vector<Index> nodes = nodes_to_measure(dataset);
-  const auto count = static_cast<double>(nodes.size());
-  const auto sweep = [&](const auto& visit) {
-    for (const Index node : nodes) for_each_value(dataset.features, node, visit);
-  };
-  std::vector<double> mean(input_of.size()), squares(input_of.size()), zeros(mean.size(), count);
-  sweep([&](Index column, double value) { mean[column] += value; });
-  for (double& sum : mean) sum /= count;
-  sweep([&](Index column, double value) {
-    squares[column] += (value - mean[column]) * (value - mean[column]);
-    --zeros[column];
-  });
-  into.mean.resize(mean.size());
-  into.deviation.resize(mean.size());
-  for (std::size_t column = 0; column < mean.size(); ++column) {
-    const double all_squares = squares[column] + zeros[column] * mean[column] * mean[column];
-    const auto deviation = static_cast<float>(std::sqrt(all_squares / count));
-    into.mean[input_of[column]] = static_cast<float>(mean[column]);
-    into.deviation[input_of[column]] = deviation > 0 ? deviation : 1.0F;
+/// log(1 + the node's distinct sources, other than itself).
+std::vector<float> log_degrees(const Dataset& dataset, bool directed) {
+  const Adjacency graph =
+      cpu_engine({.threads = 1})->build_graph(dataset.edges, !directed, /*loops=*/true);
+  const Index* offsets = graph.row_offsets.data();
+  std::vector<float> logs(dataset.nodes());
+  for (Index node = 0; node < dataset.nodes(); ++node) {
+    logs[node] = static_cast<float>(std::log(offsets[node + 1] - offsets[node]));
   }
-}
-
-/// One node's inputs as (input, value), with the zeros left out.
-using Entries = std::vector<std::pair<Index, float>>;
-
-void normalize(Entries& entries, const Preprocessing& preprocessing) {
-  if (preprocessing.normalization == Normalization::rows) {
-    double sum = 0;
-    for (const auto& [input, value] : entries) sum += value;
-    if (sum == 0) return;
-    for (auto& [input, value] : entries) value = static_cast<float>(value / sum);
-  } else if (preprocessing.normalization == Normalization::standard) {
-    std::vector<double> row(preprocessing.mean.size());
-    for (const auto& [input, value] : entries) row[input] = value;
-    entries.clear();
-    for (Index input = 0; input < std::ssize(row); ++input) {
-      entries.emplace_back(
-          input, (row[input] - preprocessing.mean[input]) / preprocessing.deviation[input]);
-    }
-  }
+  return logs;
 }
 
 }  // namespace
@@ -123,18 +75,27 @@ bool is_bag_of_words(const Dataset& dataset) {
 }
 
 Features model_inputs(const Dataset& dataset, Model& model, Projection projection) {
-  const std::vector<Index> input_of = match_columns(dataset, model);
+  const std::vector<Index> feature_of = match_columns(dataset, model);
   Preprocessing& preprocessing = model.preprocessing;
-  const bool standard = preprocessing.normalization == Normalization::standard;
-  if (standard && preprocessing.mean.empty()) measure(dataset, input_of, preprocessing);
+  if (is_measured(preprocessing.normalization) && preprocessing.mean.empty()) {
+    measure_scaling(dataset, nodes_to_measure(dataset), feature_of, preprocessing);
+  }
+  Scaler scaler(dataset, feature_of, preprocessing);
+  const std::vector<float> degrees =
+      preprocessing.degree ? log_degrees(dataset, preprocessing.directed) : std::vector<float>();
 
+  Features inputs{.columns = input_count(model)};
+  const std::int64_t cells = std::int64_t{dataset.nodes()} * inputs.columns;
+  const std::int64_t non_zero = std::min(
+      cells, count_non_zero(dataset.features) +
+                 std::int64_t{dataset.nodes()} * scaler.dense_inputs() + std::ssize(degrees));
+  const bool mostly_zeros =
+      static_cast<double>(non_zero) <= kMaxSparseShare * static_cast<double>(cells);
   // A residual on the first layer reads the inputs as a dense matrix.
-  const bool sparse = model.layers.front().residual == Residual::none &&
-                      (projection == Projection::sparse ||
-                       (projection == Projection::automatic && !standard && mostly_zero(dataset)));
-  Features inputs{.columns = dataset.features.columns};
-  const std::int64_t stored = sparse && !standard ? count_non_zero(dataset.features)
-                                                  : std::int64_t{dataset.nodes()} * inputs.columns;
+  const bool sparse =
+      (model.blocks || model.layers.front().residual == Residual::none) &&
+      (projection == Projection::sparse || (projection == Projection::automatic && mostly_zeros));
+  const std::int64_t stored = sparse ? non_zero : cells;
   require_memory("the features", static_cast<double>(stored) * (sparse ? 8 : 4), free_host_bytes());
   if (sparse) {
     inputs.values.reserve(checked_index(stored, "non-zero features"));
@@ -144,14 +105,10 @@ Features model_inputs(const Dataset& dataset, Model& model, Projection projectio
     inputs.values.resize(stored);
   }
 
-  Entries entries;
+  Scaler::Entries entries;
   for (Index node = 0; node < dataset.nodes(); ++node) {
-    entries.clear();
-    for_each_value(dataset.features, node, [&](Index column, float value) {
-      entries.emplace_back(input_of[column], value);
-    });
-    if (!std::ranges::is_sorted(entries)) std::ranges::sort(entries);
-    normalize(entries, preprocessing);
+    scaler.scale(node, entries);
+    if (preprocessing.degree) entries.emplace_back(inputs.columns - 1, degrees[node]);
     for (const auto& [input, value] : entries) {
       if (sparse) {
         inputs.column_indices.push_back(input);

@@ -11,7 +11,7 @@ namespace cugat {
 bool is_bag_of_words(const Dataset& dataset);
 
 /// The features in the model's order, normalised, and sparse if they are to be projected that way.
-/// Fills in the model's mean and deviation if it needs them and has none. Throws Error if the data
+/// Measures the model's scaling if it needs one and has none. Throws Error if the data
 /// has other features than the model.
 Features model_inputs(const Dataset& dataset, Model& model, Projection projection);
 

@@ -5,8 +5,9 @@
 
 #include "host/io/array.h"
 #include "host/io/context.h"
-#include "host/model/layers.h"
 #include "host/model/names.h"
+#include "host/model/network.h"
+#include "host/model/values.h"
 
 namespace cugat {
 namespace {
@@ -14,12 +15,41 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr const char* kVersionKey = "cugat_format";
-constexpr const char* kVersion = "1";
 constexpr const char* kModelKey = "cugat_model";
 constexpr const char* kEncodingKey = "cugat_encoding";
 
-std::string tensor_name(const std::string& prefix, std::size_t layer, std::string_view name) {
-  return text(prefix, "layers.", layer, '.', name);
+/// Format 2 adds the keys that `describe_additions` writes. A model that needs none stays format 1.
+Json describe_additions(const Model& model) {
+  const Preprocessing& input = model.preprocessing;
+  Json json = Json::object();
+  if (const auto& blocks = model.blocks) {
+    json["blocks"] = {{"features", blocks->features}, {"depth", blocks->depth},
+                      {"heads", blocks->heads},       {"width", blocks->width},
+                      {"outputs", blocks->outputs},   {"label_inputs", blocks->label_inputs}};
+  }
+  if (!input.self_loops) json["self_loops"] = false;
+  if (input.degree) json["degree"] = true;
+  if (!input.quantiles.empty()) json["quantiles"] = input.quantiles;
+  if (!input.offsets.empty()) json["feature_offsets"] = input.offsets;
+  if (!model.target_offsets.empty()) json["target_offsets"] = model.target_offsets;
+  return json;
+}
+
+void read_additions(const Json& json, Model& model) {
+  if (json.contains("blocks")) {
+    const Json& blocks = json.at("blocks");
+    model.blocks = {blocks.at("depth"),        blocks.at("heads"),    blocks.at("width"),
+                    blocks.at("label_inputs"), blocks.at("features"), blocks.at("outputs")};
+  }
+  const auto read = [&](const char* key, auto& field) {
+    if (json.contains(key)) json.at(key).get_to(field);
+  };
+  Preprocessing& input = model.preprocessing;
+  read("self_loops", input.self_loops);
+  read("degree", input.degree);
+  read("quantiles", input.quantiles);
+  read("feature_offsets", input.offsets);
+  read("target_offsets", model.target_offsets);
 }
 
 Json describe(const Model& model) {
@@ -60,6 +90,7 @@ Model model_described_by(const std::string& description) try {
   json.at("deviation").get_to(input.deviation);
   json.at("class_names").get_to(model.class_names);
   json.at("feature_names").get_to(model.feature_names);
+  read_additions(json, model);
   return model;
 } catch (const Json::exception& error) {
   fail("the model's metadata is damaged: ", quote(error.what()));
@@ -79,7 +110,9 @@ const Tensor& require_tensor(const Safetensors& file, const std::string& name) {
 Model model_shaped_like(const Safetensors& file) {
   Model model;
   do {
-    const auto name = [&](const char* part) { return tensor_name("", model.layers.size(), part); };
+    const auto name = [&](const char* part) {
+      return text("layers.", model.layers.size(), '.', part);
+    };
     const auto dimension = [&](const char* part, std::size_t rank, std::size_t axis) {
       const TensorShape& shape = require_tensor(file, name(part)).shape;
       if (shape.size() != rank) {
@@ -90,66 +123,66 @@ Model model_shaped_like(const Safetensors& file) {
     model.layers.push_back(
         {dimension("lin.weight", 2, 1), dimension("att_src", 3, 1), dimension("att_src", 3, 2),
          file.tensors.contains(name("res.weight")) ? Residual::projected : Residual::none});
-  } while (file.tensors.contains(tensor_name("", model.layers.size(), "lin.weight")));
+  } while (file.tensors.contains(text("layers.", model.layers.size(), ".lin.weight")));
   return model;
 }
 
 /// A tensor that the model would not use means that it is another kind of model.
-void refuse_other_tensors(const Safetensors& file, const Model& model) {
-  Safetensors used;
-  put_layers(used, "", sizes_of(model.layers), model.attention);
+void refuse_other_tensors(const Safetensors& file, const TensorTable& table) {
   for (const auto& [name, tensor] : file.tensors) {
-    if (used.tensors.contains(name) || name.starts_with(kCheckpointPrefix)) continue;
+    if (name.starts_with(kCheckpointPrefix) ||
+        std::ranges::count(table.specs(), name, &TensorSpec::name) > 0)
+      continue;
     fail("the tensor ", quote(name), " is not part of a GAT that cugat can run");
   }
 }
 
+std::vector<float> get_tensor(const Safetensors& file, const std::string& name,
+                              const TensorSpec& spec) {
+  if (name.ends_with("bias") && !file.tensors.contains(name))
+    return std::vector<float>(spec.size());
+  const Tensor& tensor = require_tensor(file, name);
+  TensorShape shape = spec.shape;
+  const bool shared =
+      spec.heads_may_share && !tensor.shape.empty() && tensor.shape.front() == spec.outputs.width;
+  if (shared) shape.front() = spec.outputs.width;
+  if (tensor.shape != shape) {
+    fail(name, " has the shape ", describe_shape(tensor.shape), ", but needs ",
+         describe_shape(shape));
+  }
+  std::vector<float> values;
+  for (Index copy = 0; copy < (shared ? spec.outputs.count : 1); ++copy) {
+    values.insert(values.end(), tensor.values.begin(), tensor.values.end());
+  }
+  return values;
+}
+
 }  // namespace
 
-void put_layers(Safetensors& file, const std::string& prefix, const std::vector<Layer>& layers,
-                Attention attention) {
-  for (std::size_t index = 0; index < layers.size(); ++index) {
-    for_each_tensor(layers[index], attention,
-                    [&](const char* name, const auto& values, const TensorShape& shape) {
-                      file.tensors[tensor_name(prefix, index, name)] = {shape, values};
-                    });
+void put_tensors(Safetensors& file, const std::string& prefix, const TensorTable& table,
+                 Tensors tensors) {
+  for (std::size_t index = 0; index < tensors.size(); ++index) {
+    const TensorSpec& spec = table.specs()[index];
+    file.tensors[prefix + spec.name] = {spec.shape, std::move(tensors[index])};
   }
 }
 
-std::vector<Layer> get_layers(const Safetensors& file, const std::string& prefix,
-                              std::vector<Layer> layers, Attention attention) {
-  for (std::size_t index = 0; index < layers.size(); ++index) {
-    Layer& layer = layers[index];
-    const auto get = [&](std::string_view part, std::vector<float>& values, TensorShape shape) {
-      const std::string name = tensor_name(prefix, index, part);
-      if (part.ends_with("bias") && !file.tensors.contains(name)) {
-        return values.assign(elements(shape), 0.0F);
-      }
-      const Tensor& tensor = require_tensor(file, name);
-      // Where PyG averages the heads, they share one bias and one residual.
-      const bool shared = index + 1 == layers.size() && (part == "bias" || part == "res.weight") &&
-                          !tensor.shape.empty() && tensor.shape.front() == layer.width;
-      if (shared) shape.front() = layer.width;
-      if (tensor.shape != shape) {
-        fail(name, " has the shape ", describe_shape(tensor.shape), ", but needs ",
-             describe_shape(shape));
-      }
-      values.clear();
-      for (Index copy = 0; copy < (shared ? layer.heads : 1); ++copy) {
-        values.insert(values.end(), tensor.values.begin(), tensor.values.end());
-      }
-    };
-    for_each_tensor(layer, attention, get);
-  }
-  return layers;
+Tensors get_tensors(const Safetensors& file, const std::string& prefix, const TensorTable& table) {
+  Tensors tensors;
+  for (const TensorSpec& spec : table.specs())
+    tensors.push_back(get_tensor(file, prefix + spec.name, spec));
+  return tensors;
 }
 
 Safetensors to_safetensors(const Model& model) {
   check(model);
+  const TensorTable table = network_of(model).tensors;
   Safetensors file;
-  put_layers(file, "", model.layers, model.attention);
-  file.metadata[kVersionKey] = kVersion;
-  file.metadata[kModelKey] = describe(model).dump(-1, ' ', false, Json::error_handler_t::replace);
+  put_tensors(file, "", table, tensors_of(model, table));
+  Json description = describe_additions(model);
+  file.metadata[kVersionKey] = description.empty() ? "1" : "2";
+  description.update(describe(model));
+  file.metadata[kModelKey] = description.dump(-1, ' ', false, Json::error_handler_t::replace);
   if (!model.encoding.empty()) file.metadata[kEncodingKey] = model.encoding;
   return file;
 }
@@ -157,16 +190,16 @@ Safetensors to_safetensors(const Model& model) {
 Model from_safetensors(const Safetensors& file) {
   const auto version = file.metadata.find(kVersionKey);
   const bool bare = version == file.metadata.end();
-  if (!bare && version->second != kVersion) {
-    fail("the model has format ", quote(version->second), ", and this cugat reads format ",
-         kVersion, "; use a newer one");
+  if (!bare && version->second != "1" && version->second != "2") {
+    fail("the model has format ", quote(version->second),
+         ", and this cugat reads formats 1 and 2; use a newer one");
   }
   if (!bare && !file.metadata.contains(kModelKey)) fail("the metadata has no ", kModelKey);
   Model model = bare ? model_shaped_like(file) : model_described_by(file.metadata.at(kModelKey));
   if (file.metadata.contains(kEncodingKey)) model.encoding = file.metadata.at(kEncodingKey);
-  check_sizes(model.layers);
-  refuse_other_tensors(file, model);
-  model.layers = get_layers(file, "", model.layers, model.attention);
+  const TensorTable table = network_of(model).tensors;
+  refuse_other_tensors(file, table);
+  model = with_tensors(std::move(model), table, get_tensors(file, "", table));
   check(model);
   return model;
 }

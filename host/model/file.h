@@ -6,6 +6,7 @@
 
 #include "cugat/model.h"
 #include "host/io/safetensors.h"
+#include "host/model/tensors.h"
 
 namespace cugat {
 
@@ -15,11 +16,9 @@ inline constexpr std::string_view kCheckpointPrefix = "checkpoint.";
 Safetensors to_safetensors(const Model& model);
 Model from_safetensors(const Safetensors& file);
 
-/// Adds the tensors `prefix`layers.N.NAME.
-void put_layers(Safetensors& file, const std::string& prefix, const std::vector<Layer>& layers,
-                Attention attention);
-/// Fills layers that have their sizes from those tensors.
-std::vector<Layer> get_layers(const Safetensors& file, const std::string& prefix,
-                              std::vector<Layer> layers, Attention attention);
+// These two put `prefix` before each name of the table.
+void put_tensors(Safetensors& file, const std::string& prefix, const TensorTable& table,
+                 Tensors tensors);
+Tensors get_tensors(const Safetensors& file, const std::string& prefix, const TensorTable& table);
 
 }  // namespace cugat

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cugat/model.h"
+#include "cugat/trainer.h"
 #include "host/io/strings.h"
 #include "kernels/base/fail.h"
 
@@ -13,9 +13,14 @@ namespace cugat {
 
 // Each is in the order of its enumeration.
 inline std::vector<std::string> spellings(Attention) { return {"learned", "const", "gcn"}; }
-inline std::vector<std::string> spellings(Normalization) { return {"rows", "standard", "none"}; }
+inline std::vector<std::string> spellings(Normalization) {
+  return {"rows", "standard", "none", "ranks"};
+}
 inline std::vector<std::string> spellings(Residual) { return {"none", "identity", "projected"}; }
 inline std::vector<std::string> spellings(Task) { return {"classes", "multilabel", "regression"}; }
+inline std::vector<std::string> spellings(Selection) {
+  return {"both", "loss", "metric", "roc-auc"};
+}
 inline std::vector<std::string> spellings(Device) { return {"auto", "cuda", "cpu"}; }
 inline std::vector<std::string> spellings(Projection) { return {"auto", "cublas", "sparse"}; }
 inline std::vector<std::string> spellings(Kernels) { return {"fused", "staged"}; }

@@ -81,8 +81,17 @@ Adjacency all_pairs(Engine& engine, const Part& part, const Dataset& dataset) {
     pairs.sources.insert(pairs.sources.end(), rows.begin(), rows.end());
     pairs.row_offsets.push_back(static_cast<Index>(pairs.sources.size()));
   }
-  Backend& backend = engine;
-  return {pairs.nodes(), backend.upload(pairs.row_offsets), backend.upload(pairs.sources)};
+  return {pairs.nodes(), engine.upload(pairs.row_offsets), engine.upload(pairs.sources)};
+}
+
+Coo without_loops(const Coo& edges) {
+  Coo others{edges.nodes};
+  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+    if (edges.sources[edge] == edges.targets[edge]) continue;
+    others.sources.push_back(edges.sources[edge]);
+    others.targets.push_back(edges.targets[edge]);
+  }
+  return others;
 }
 
 }  // namespace
@@ -94,6 +103,9 @@ Adjacency build_neighbourhood(Engine& engine, const Part& part, const Dataset& d
   require_edges(
       engine, "the graph",
       static_cast<double>(part.edges.sources.size()) * (both_ways ? 2 : 1) + part.edges.nodes);
+  if (preprocessing.hops == 1 && !preprocessing.self_loops) {
+    return engine.build_graph(without_loops(part.edges), both_ways, /*loops=*/false);
+  }
   Adjacency one_hop = engine.build_graph(part.edges, both_ways, /*loops=*/true);
   if (preprocessing.hops == 1) return one_hop;
   return expand(engine, one_hop, preprocessing.hops);
@@ -106,7 +118,7 @@ Csr download(Backend& backend, const Adjacency& adjacency) {
 
 std::vector<float> fixed_weights(const Csr& graph, Attention attention) {
   const auto degree = [&](Index node) {
-    return static_cast<double>(graph.row_offsets[node + 1] - graph.row_offsets[node]);
+    return std::max<double>(graph.row_offsets[node + 1] - graph.row_offsets[node], 1);
   };
   std::vector<float> weights(graph.sources.size());
   for (Index target = 0; target < graph.nodes(); ++target) {

@@ -1,36 +1,47 @@
 #include "host/model/problem.h"
 
-#include <algorithm>
+#include <future>
+#include <system_error>
+#include <thread>
 
 #include "host/model/features.h"
-#include "host/model/layers.h"
 #include "host/model/reach.h"
+#include "host/model/scaling.h"
+#include "host/model/sizes.h"
+#include "host/model/values.h"
 #include "kernels/base/fail.h"
 
 namespace cugat {
 namespace {
 
-void check(const Preprocessing& preprocessing, Index inputs) {
-  const int hops = preprocessing.hops;
+void check_hops(int hops) {
   if (hops != kAllHops && (hops < 1 || hops > kMaxHops)) {
     fail("the number of hops must be from 1 to ", kMaxHops, ", or all, not ", hops);
   }
-  if (preprocessing.mean.empty() && preprocessing.deviation.empty()) return;
-  if (std::ssize(preprocessing.mean) != inputs || std::ssize(preprocessing.deviation) != inputs ||
-      !std::ranges::all_of(preprocessing.deviation, [](float value) { return value > 0; })) {
-    fail("standardising ", inputs, " features needs a mean and a positive deviation for each");
+}
+
+/// OpenMP ends the process if it cannot start a thread, so an unusual number is tried here first.
+void require_threads(int count) {
+  if (count <= static_cast<int>(std::thread::hardware_concurrency())) return;
+  std::vector<std::jthread> threads;
+  std::promise<void> release;  // Destroyed first, which lets the threads end.
+  try {
+    const std::shared_future<void> released = release.get_future();
+    while (std::ssize(threads) + 1 < count) threads.emplace_back([released] { released.wait(); });
+  } catch (const std::system_error&) {
+    fail("cannot start ", count, " threads, only ", threads.size() + 1,
+         "; ask for fewer with --threads");
   }
 }
 
 }  // namespace
 
 Problem::Problem(const Dataset& data, const Model& blueprint, Projection projection)
-    : dataset(data),
-      model{sizes_of(blueprint.layers), blueprint.attention,   blueprint.task,
-            blueprint.preprocessing,    blueprint.class_names, blueprint.feature_names,
-            blueprint.encoding} {
+    : dataset(data), model(without_tensors(blueprint)), scale(model) {
   if (dataset.nodes() == 0) fail("the data has no nodes");
-  check(model.preprocessing, model.layers.front().inputs);
+  check_sizes(model);
+  check_hops(model.preprocessing.hops);
+  check_scaling(model.preprocessing, feature_count(model));
   inputs = model_inputs(dataset, model, projection);
   truth = truth_for(dataset, model);
 }
@@ -46,7 +57,10 @@ std::unique_ptr<Engine> open_engine(const Execution& execution, DeviceInfo& info
     }
   }
   info.kind = engine ? "cuda" : "cpu";
-  if (!engine) engine = cpu_engine(execution);
+  if (!engine) {
+    engine = cpu_engine(execution);
+    require_threads(execution.threads);
+  }
   info.name = engine->name();
   return engine;
 }

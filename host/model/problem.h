@@ -1,19 +1,23 @@
 // A model's view of a data set, in host memory, and the device that is to work on it.
 #pragma once
 
-#include "host/model/truth.h"
+#include "host/model/target_scale.h"
 #include "kernels/base/engine.h"
 
 namespace cugat {
 
 struct Problem {
-  /// Of the layers, only the sizes are read. Throws Error if the data does not fit them.
+  /// The blueprint's tensors are not read. Throws Error if the data does not fit its sizes.
   Problem(const Dataset& data, const Model& blueprint, Projection projection);
 
   const Dataset& dataset;
-  Model model;  ///< With the layers' sizes only, and its preprocessing complete.
+  Model model;  ///< Without its tensors, and with its preprocessing complete.
   Truth truth;
   Features inputs;
+
+  // Training sets these before it makes batches.
+  TargetScale scale;                 ///< Of the network's outputs; at first the model's own.
+  std::vector<float> class_weights;  ///< See Loss::class_weights.
 };
 
 /// Opens the device that `execution` asks for, and says in `info` which it is.

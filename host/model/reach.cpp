@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "host/model/matching.h"
+#include "host/model/sizes.h"
 #include "kernels/base/portable.h"
 
 namespace cugat {
@@ -99,7 +100,7 @@ std::vector<Index> order_by_reach(Part& part, const Dataset& dataset, Split spli
   const Preprocessing& preprocessing = model.preprocessing;
   const bool global = preprocessing.hops == kAllHops;
   const int hops = global ? 1 : preprocessing.hops;
-  const auto layers = static_cast<int>(model.layers.size());
+  const auto layers = static_cast<int>(attention_heads(model).size());
   // GCN's weights need the degrees of the outermost nodes too.
   const int steps = (layers + (model.attention == Attention::gcn ? 1 : 0)) * hops;
 

@@ -1,18 +1,19 @@
 #include "host/model/truth.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "host/model/matching.h"
 #include "host/model/names.h"
-#include "kernels/base/loss.h"
+#include "host/model/sizes.h"
 
 namespace cugat {
 namespace {
 
 /// The model's output for each of the data's, or -1 for a class that it lacks.
 std::vector<Index> match_outputs(const Dataset& dataset, const Model& model) {
-  const Index outputs = model.layers.back().width;
+  const Index outputs = output_count(model);
   if (dataset.task == Task::classes && !model.class_names.empty()) {
     return match_names(dataset.class_names, model.class_names, std::identity()).positions;
   }
@@ -27,24 +28,6 @@ std::vector<Index> match_outputs(const Dataset& dataset, const Model& model) {
        quote_list(matching.missing));
 }
 
-/// The chance that a positive node scores above a negative one, with ties counted as half.
-std::optional<double> roc_auc(std::span<const float> logits, const std::vector<Index>& labels) {
-  std::vector<double> positives, negatives;
-  for (std::size_t node = 0; node < labels.size(); ++node) {
-    const double score = double{logits[2 * node + 1]} - logits[2 * node];
-    (labels[node] == 1 ? positives : negatives).push_back(score);
-  }
-  if (positives.empty() || negatives.empty()) return std::nullopt;
-  std::ranges::sort(negatives);
-  double wins = 0;
-  for (const double score : positives) {
-    const auto ties = std::ranges::equal_range(negatives, score);
-    wins += static_cast<double>(ties.begin() - negatives.begin()) +
-            static_cast<double>(ties.size()) / 2;
-  }
-  return wins / static_cast<double>(positives.size()) / static_cast<double>(negatives.size());
-}
-
 }  // namespace
 
 Truth Truth::select(std::span<const Index> nodes) const {
@@ -52,25 +35,41 @@ Truth Truth::select(std::span<const Index> nodes) const {
   return {task, outputs, {}, rows_of(targets, outputs, nodes)};
 }
 
-std::vector<double> Truth::target_means() const {
-  std::vector<double> means(outputs);
-  for (std::size_t at = 0; at < targets.size(); ++at) means[at % outputs] += targets[at];
-  for (double& mean : means) mean = mean * outputs / static_cast<double>(targets.size());
-  return means;
+Index Truth::nodes() const {
+  return static_cast<Index>(task == Task::classes ? labels.size() : targets.size() / outputs);
 }
 
-double Truth::target_variance() const {
-  if (targets.empty()) return 0;
-  const std::vector<double> means = target_means();
-  double squares = 0;
-  for (std::size_t at = 0; at < targets.size(); ++at) {
-    squares += std::pow(targets[at] - means[at % outputs], 2);
+double Truth::terms() const {
+  const auto present =
+      std::ranges::count_if(targets, [](double target) { return !std::isnan(target); });
+  return static_cast<double>(std::ssize(labels) + present);
+}
+
+std::vector<Moments> Truth::moments() const {
+  std::vector<Moments> all(outputs);
+  const auto sweep = [&](const auto& visit) {
+    for (std::size_t at = 0; at < targets.size(); ++at) {
+      if (!std::isnan(targets[at])) visit(all[at % outputs], targets[at]);
+    }
+  };
+  sweep([](Moments& own, double target) { ++own.count, own.mean += target; });
+  for (Moments& own : all) own.mean /= std::max(own.count, 1.0);
+  sweep([](Moments& own, double target) {
+    own.squares += (target - own.mean) * (target - own.mean);
+  });
+  return all;
+}
+
+std::vector<Index> Truth::class_sizes() const {
+  std::vector<Index> sizes(task == Task::classes ? outputs : 0);
+  for (const Index label : labels) {
+    if (label >= 0) ++sizes[label];
   }
-  return squares / static_cast<double>(targets.size());
+  return sizes;
 }
 
 Truth truth_for(const Dataset& dataset, const Model& model) {
-  Truth truth{model.task, model.layers.back().width};
+  Truth truth{model.task, output_count(model)};
   if (model.task == Task::classes) truth.labels.assign(dataset.nodes(), -1);
   if (dataset.outputs() == 0) return truth;
   if (dataset.task != model.task) {
@@ -90,7 +89,8 @@ Truth truth_for(const Dataset& dataset, const Model& model) {
   truth.targets.resize(dataset.targets.size());
   for (std::size_t at = 0; at < dataset.targets.size(); ++at) {
     const std::size_t output = at % truth.outputs;
-    truth.targets[at - output + output_of[output]] = dataset.targets[at];
+    truth.targets[at - output + output_of[output]] =
+        dataset.targets[at] + (dataset.target_offsets.empty() ? 0 : dataset.target_offsets[output]);
   }
   return truth;
 }
@@ -101,25 +101,6 @@ std::vector<Index> nodes_in(const Dataset& dataset, Split split) {
     if (dataset.split[node] == split) nodes.push_back(node);
   }
   return nodes;
-}
-
-Metrics evaluate(std::span<const float> logits, const Truth& truth) {
-  const Loss loss{.task = truth.task,
-                  .nodes = static_cast<Index>(logits.size() / truth.outputs),
-                  .outputs = truth.outputs,
-                  .width = truth.outputs,
-                  .head_logits = logits.data(),
-                  .labels = truth.labels.data(),
-                  .targets = truth.targets.data(),
-                  .target_variance = truth.target_variance()};
-  LossTotals totals;
-  for (Index node = 0; node < loss.nodes; ++node) totals.merge(loss.visit(node));
-  Metrics metrics{loss.nodes, loss.mean(totals), loss.metric(totals)};
-  if (truth.task == Task::regression) metrics.rmse = std::sqrt(metrics.loss);
-  if (truth.task == Task::classes && truth.outputs == 2) {
-    metrics.roc_auc = roc_auc(logits, truth.labels);
-  }
-  return metrics;
 }
 
 }  // namespace cugat

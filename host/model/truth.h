@@ -1,4 +1,4 @@
-// The right answers, numbered as a model numbers its outputs, and how well logits meet them.
+// The right answers, numbered as a model numbers its outputs.
 #pragma once
 
 #include <span>
@@ -8,25 +8,33 @@
 
 namespace cugat {
 
+/// Of one output's targets, leaving out those that are missing.
+struct Moments {
+  double count = 0;
+  double mean = 0;
+  double squares = 0;  ///< The sum of (target - mean)^2.
+};
+
 struct Truth {
   Task task = Task::classes;
   Index outputs = 0;
-  std::vector<Index> labels;   ///< Task::classes: [nodes], -1 if unlabelled.
-  std::vector<float> targets;  ///< Other tasks: [nodes, outputs].
+  std::vector<Index> labels;  ///< Task::classes: [nodes], -1 if unlabelled.
+  std::vector<double>
+      targets;  ///< Other tasks: [nodes, outputs], NaN if missing; with the offsets.
 
+  Index nodes() const;
+  /// What a summed loss is divided by: the nodes, or the targets that are not missing.
+  double terms() const;
   Truth select(std::span<const Index> nodes) const;
-  std::vector<double> target_means() const;
-  /// The mean of the outputs' variances.
-  double target_variance() const;
+  std::vector<Moments> moments() const;
+  /// How many nodes have each class.
+  std::vector<Index> class_sizes() const;
 };
 
 /// Throws Error if the data has another task, or labels that the model cannot give.
 Truth truth_for(const Dataset& dataset, const Model& model);
 
 std::vector<Index> nodes_in(const Dataset& dataset, Split split);
-
-/// `logits` is [nodes, outputs], for the nodes of `truth`, which are all labelled.
-Metrics evaluate(std::span<const float> logits, const Truth& truth);
 
 /// Those rows of a row-major matrix.
 template <class T>

@@ -7,10 +7,12 @@
 
 #include "host/io/context.h"
 #include "host/model/file.h"
-#include "host/model/layers.h"
 #include "host/model/names.h"
 
 namespace cugat {
+
+std::vector<std::string> spellings(TargetScaling) { return {"none", "pooled", "if-far", "always"}; }
+
 namespace {
 
 using Json = nlohmann::json;
@@ -38,6 +40,17 @@ void for_each_fixed(Options& options, const Visit& visit) {
   visit("attention_dropout", recipe.attention_dropout);
   visit("feature_dropout", recipe.feature_dropout);
   visit("batch_graphs", recipe.batch_graphs);
+  visit("select", recipe.select);
+  visit("weight_decay", recipe.weight_decay);
+  visit("balanced_classes", recipe.balanced_classes);
+  visit("block_dropout", recipe.block_dropout);
+  visit("self_loops", recipe.preprocessing.self_loops);
+  visit("degree", recipe.preprocessing.degree);
+  if (!recipe.blocks) return;
+  visit("depth", recipe.blocks->depth);
+  visit("block_heads", recipe.blocks->heads);
+  visit("block_width", recipe.blocks->width);
+  visit("label_inputs", recipe.blocks->label_inputs);
 }
 
 /// Calls visit(key, field) for each value that the metadata holds.
@@ -52,7 +65,7 @@ void for_each_field(AnyCheckpoint& checkpoint, const Visit& visit) {
   visit("kernels", options.execution.kernels);
   visit("tf32", options.execution.tf32);
   visit("all_rows", options.all_rows);
-  visit("scaled_targets", checkpoint.scaled_targets);
+  visit("target_scaling", checkpoint.scaling);
   visit("data_checksum", checkpoint.data_checksum);
   visit("epoch", checkpoint.snapshot.state.epoch);
   visit("best_epoch", checkpoint.snapshot.state.best_epoch);
@@ -80,7 +93,15 @@ auto writer(Json& json) {
 
 void read_fields(const std::string& description, Checkpoint& checkpoint) try {
   const Json json = Json::parse(description);
+  // A key that is absent is younger than the file, and keeps its default.
+  for (const char* key : {"seed", "epoch", "best_epoch", "waited", "data_checksum"}) {
+    if (!json.contains(key)) fail("the checkpoint's metadata is damaged: it has no ", key);
+  }
+  checkpoint.names_selection = json.contains("select");
+  if (json.value("scaled_targets", false)) checkpoint.scaling = TargetScaling::pooled;
+  if (json.contains("depth")) checkpoint.options.recipe.blocks.emplace();
   for_each_field(checkpoint, [&]<class Field>(const char* key, Field& field) {
+    if (!json.contains(key)) return;
     if constexpr (std::is_enum_v<Field>) {
       field = value_named<Field>(json.at(key));
     } else {
@@ -91,20 +112,29 @@ void read_fields(const std::string& description, Checkpoint& checkpoint) try {
   fail("the checkpoint's metadata is damaged: ", quote(error.what()));
 }
 
-void read_history(const Safetensors& file, Snapshot& snapshot) {
-  RunState& state = snapshot.state;
+/// Each epoch's record has its ROC-AUC only if that was measured.
+std::int64_t record_floats(const Recipe& recipe) {
+  return recipe.select == Selection::roc_auc ? 4 : 3;
+}
+
+/// The best figures so far follow from the history.
+void read_history(const Safetensors& file, const Recipe& recipe, Snapshot& snapshot) {
+  const RunState saved = snapshot.state;
   const auto found = file.tensors.find(prefixed("history"));
-  if (found == file.tensors.end() ||
-      found->second.shape != TensorShape{state.epoch, Schedule::kRecordFloats} ||
-      state.best_epoch < 0 || state.best_epoch > state.epoch || state.waited < 0) {
-    fail("the checkpoint is damaged: it has no history of ", counted(state.epoch, "epoch"));
+  const std::int64_t floats = record_floats(recipe);
+  if (found == file.tensors.end() || found->second.shape != TensorShape{saved.epoch, floats} ||
+      saved.best_epoch < 0 || saved.best_epoch > saved.epoch || saved.waited < 0) {
+    fail("the checkpoint is damaged: it has no history of ", counted(saved.epoch, "epoch"));
   }
-  const std::vector<float>& values = found->second.values;
-  for (std::size_t at = 0; at < values.size(); at += Schedule::kRecordFloats) {
-    snapshot.history.push_back({values[at], values[at + 1], values[at + 2]});
-    state.best_loss = std::min(state.best_loss, values[at + 1]);
-    state.best_metric = std::max(state.best_metric, values[at + 2]);
+  const Schedule schedule{.patience = recipe.patience, .select = recipe.select};
+  RunState& state = snapshot.state = {saved.seed, dropout_seed(saved.seed, 0)};
+  for (std::int64_t epoch = 0; epoch < saved.epoch; ++epoch) {
+    const float* values = &found->second.values[epoch * floats];
+    snapshot.history.push_back({values[0], values[1], values[2], floats > 3 ? values[3] : 0.0F});
+    schedule.advance(state, snapshot.history.back());
   }
+  state.best_epoch = saved.best_epoch;
+  state.waited = saved.waited;
 }
 
 }  // namespace
@@ -121,20 +151,23 @@ std::uint32_t checksum(const Dataset& dataset) {
   };
   const Features& features = dataset.features;
   add(dataset.edges.sources, dataset.edges.targets, features.values, features.row_offsets,
-      features.column_indices, dataset.labels, dataset.targets, dataset.split, dataset.graph_ids);
+      features.column_indices, dataset.labels, dataset.targets, dataset.split, dataset.graph_ids,
+      dataset.feature_offsets, dataset.target_offsets);
   return static_cast<std::uint32_t>(sum);
 }
 
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path) {
   Safetensors file = to_safetensors(checkpoint.model);
-  for_each_copy(checkpoint.snapshot, [&](const std::string& prefix, const auto& layers) {
-    put_layers(file, prefix, layers, checkpoint.model.attention);
+  const TensorTable table = network_of(checkpoint.model).tensors;
+  for_each_copy(checkpoint.snapshot, [&](const std::string& prefix, const Tensors& tensors) {
+    put_tensors(file, prefix, table, tensors);
   });
   Tensor& history = file.tensors[prefixed("history")];
-  history.shape = {checkpoint.snapshot.state.epoch, Schedule::kRecordFloats};
+  history.shape = {checkpoint.snapshot.state.epoch, record_floats(checkpoint.options.recipe)};
   for (const EpochRecord& record : checkpoint.snapshot.history) {
-    history.values.insert(history.values.end(),
-                          {record.train_loss, record.val_loss, record.val_metric});
+    const std::array values{record.train_loss, record.val_loss, record.val_metric,
+                            record.val_roc_auc};
+    history.values.insert(history.values.end(), values.begin(), values.begin() + history.shape[1]);
   }
   Json json;
   for_each_field(checkpoint, writer(json));
@@ -152,11 +185,10 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
     read_fields(file.metadata.at(kCheckpointKey), checkpoint);
     Snapshot& snapshot = checkpoint.snapshot;
     snapshot.state.seed = checkpoint.options.seed;
-    snapshot.state.dropout_seed = dropout_seed(snapshot.state.seed, snapshot.state.epoch);
-    read_history(file, snapshot);
-    const Model& model = checkpoint.model;
-    for_each_copy(snapshot, [&](const std::string& prefix, auto& layers) {
-      layers = get_layers(file, prefix, sizes_of(model.layers), model.attention);
+    read_history(file, checkpoint.options.recipe, snapshot);
+    const TensorTable table = network_of(checkpoint.model).tensors;
+    for_each_copy(snapshot, [&](const std::string& prefix, Tensors& tensors) {
+      tensors = get_tensors(file, prefix, table);
     });
     return checkpoint;
   });
@@ -167,6 +199,10 @@ void check_continues(const Checkpoint& checkpoint, const TrainOptions& options,
   const std::string name = options.resume.string();
   if (data_checksum != checkpoint.data_checksum) {
     fail(name, " was made from other data: the edges, features, labels or split differ");
+  }
+  if (checkpoint.options.recipe.blocks.has_value() != options.recipe.blocks.has_value()) {
+    fail(name, " was made with ", options.recipe.blocks ? "the paper's" : "the general",
+         " recipe, so it cannot resume with another");
   }
   Json held, wanted;
   for_each_fixed(checkpoint.options, writer(held));

@@ -10,9 +10,10 @@ namespace cugat {
 struct Checkpoint {
   TrainOptions options;  ///< The seed, the recipe, and what else decides the bits.
   Model model;
-  bool scaled_targets = false;
+  TargetScaling scaling = TargetScaling::none;
   std::uint32_t data_checksum = 0;
   Snapshot snapshot;
+  bool names_selection = true;  ///< Format 1 does not, and always had Selection::both.
 };
 
 std::uint32_t checksum(const Dataset& dataset);

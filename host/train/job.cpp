@@ -1,7 +1,9 @@
 #include "host/train/job.h"
 
-#include "host/model/layers.h"
 #include "host/model/matching.h"
+#include "host/model/sizes.h"
+#include "host/model/values.h"
+#include "host/train/balance.h"
 #include "host/train/recipe.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
@@ -16,6 +18,28 @@ constexpr std::size_t kMaxCopied = 1 << 22;
 /// A step's share of the dropout sites and of the epoch's CUDA graph.
 constexpr std::size_t kMaxBatches = 100'000;
 
+/// The initial model's architecture, and what it has measured of the features.
+void adopt(const Model& initial, Model& model) {
+  check(initial);
+  model.layers = initial.layers;
+  model.blocks = initial.blocks;
+  model.attention = initial.attention;
+  if (!initial.feature_names.empty()) model.feature_names = initial.feature_names;
+  if (!initial.class_names.empty()) {
+    model.task = initial.task;
+    model.class_names = initial.class_names;
+  } else if (std::ssize(model.class_names) != output_count(model)) {
+    model.class_names.clear();  // Problem then names both sizes.
+  }
+  Preprocessing& own = model.preprocessing;
+  if (initial.blocks ||
+      (own.normalization == initial.preprocessing.normalization && own.mean.empty())) {
+    const Preprocessing asked = std::exchange(own, initial.preprocessing);
+    own.directed = asked.directed;
+    own.hops = asked.hops;
+  }
+}
+
 Model blueprint(const Dataset& dataset, const TrainOptions& options) {
   check(options);
   validate(dataset);
@@ -29,53 +53,71 @@ Model blueprint(const Dataset& dataset, const TrainOptions& options) {
               dataset.class_names,
               dataset.feature_names,
               dataset.encoding};
-  if (!options.initial) {
+  if (options.initial) {
+    adopt(*options.initial, model);
+  } else if (recipe.blocks) {
+    model.blocks = recipe.blocks;
+    model.blocks->features = dataset.features.columns;
+    model.blocks->outputs = dataset.outputs();
+  } else {
     model.layers = layer_sizes(recipe, dataset.features.columns, dataset.outputs());
-    return model;
-  }
-  const Model& initial = *options.initial;
-  check(initial);
-  model.layers = sizes_of(initial.layers);
-  model.attention = initial.attention;
-  if (!initial.feature_names.empty()) model.feature_names = initial.feature_names;
-  if (!initial.class_names.empty()) {
-    model.task = initial.task;
-    model.class_names = initial.class_names;
-  } else if (dataset.outputs() != model.layers.back().width) {
-    model.class_names.clear();  // Problem then names both sizes.
-  }
-  if (model.preprocessing.normalization == Normalization::standard &&
-      model.preprocessing.mean.empty()) {
-    model.preprocessing.mean = initial.preprocessing.mean;
-    model.preprocessing.deviation = initial.preprocessing.deviation;
   }
   return model;
 }
 
+TargetScaling usual_scaling(const Model& model) {
+  if (model.blocks) return TargetScaling::always;
+  // No tensor could take up the scale of an identity.
+  return model.layers.back().residual == Residual::identity ? TargetScaling::none
+                                                            : TargetScaling::if_far;
+}
+
 }  // namespace
 
-Job::Job(const Dataset& dataset, const TrainOptions& train_options)
-    : Job(dataset, train_options, !train_options.initial) {}
-
-Job::Job(const Dataset& dataset, const TrainOptions& train_options, bool scale_targets)
+Job::Job(const Dataset& dataset, const TrainOptions& train_options,
+         std::optional<TargetScaling> target_scaling)
     : options(train_options),
       problem(dataset, blueprint(dataset, options), options.execution.projection),
-      layout(problem.model),
-      engine(open_engine(options.execution, device)) {
+      network(network_of(problem.model)),
+      scaling(target_scaling.value_or(usual_scaling(problem.model))),
+      engine(open_engine(options.execution, device)),
+      validates_(!nodes_in(dataset, Split::validation).empty()) {
   options.execution.device = engine->on_cpu() ? Device::cpu : Device::cuda;
-  // The host holds the kept model, and a run's as layers and as a flat array.
-  require_memory("the model", 3.0 * sizeof(float) * static_cast<double>(layout.size()),
+  // The host holds the kept model, and a run's as tensors and as a flat array.
+  require_memory("the model", 3.0 * sizeof(float) * static_cast<double>(network.tensors.size()),
                  free_host_bytes());
-  if (scale_targets) {
-    target_scale = TargetScale(problem.truth.select(nodes_in(dataset, Split::train)));
-  }
-  if (target_scale.active()) {
-    target_scale.apply(problem.truth);
+  study_labels();
+  build_batches();
+  problem.inputs = {};
+}
+
+void Job::study_labels() {
+  const Dataset& dataset = problem.dataset;
+  const Truth trained = problem.truth.select(nodes_in(dataset, Split::train));
+  if (options.recipe.balanced_classes) problem.class_weights = balanced_weights(trained);
+  const std::string untrained =
+      describe_untrained_classes(trained, problem.truth, problem.model.class_names);
+  if (!untrained.empty()) warnings.push_back(untrained);
+
+  problem.scale = TargetScale(trained, scaling);
+  if (!dataset.target_offsets.empty()) problem.model.target_offsets = problem.scale.means();
+  if (!problem.scale.can_restore_losses()) {
+    notes.emplace_back(
+        "the losses of each epoch are of the standardised targets, since a float cannot hold their "
+        "own");
+  } else if (problem.scale.active() && scaling != TargetScaling::always) {
     notes.emplace_back(
         "the targets are standardised for training; losses and predictions are in their own units");
   }
-  build_batches();
-  problem.inputs = {};
+
+  if (label_columns(problem.model) > 0 && !validates_) {
+    fail(
+        "labels as inputs need validation nodes, or the model would be judged on labels that it is "
+        "shown");
+  }
+  if (options.recipe.select == Selection::roc_auc && !has_roc_auc(dataset)) {
+    fail("selecting by ROC-AUC needs two classes, with both among the validation nodes");
+  }
 }
 
 void Job::build_batches() {
@@ -104,11 +146,10 @@ void Job::build_batches() {
     return share ? shared_batch(training.front().subgraph, split)
                  : own_batch(whole(dataset), split, false, trim);
   };
-  const bool validates = !nodes_in(dataset, Split::validation).empty();
-  if (!validates) {
+  if (!validates_) {
     notes.emplace_back("there are no validation nodes, so the training nodes decide when to stop");
   }
-  validation = batch_of(validates ? Split::validation : Split::train);
+  validation = batch_of(validates_ ? Split::validation : Split::train);
   if (!nodes_in(dataset, Split::test).empty()) test = batch_of(Split::test);
 }
 
@@ -125,20 +166,41 @@ Batch Job::shared_batch(const std::shared_ptr<const Subgraph>& subgraph, Split s
   std::vector<Index> row_of(subgraph->nodes.size());
   for (Index row = 0; row < std::ssize(row_of); ++row) row_of[subgraph->nodes[row]] = row;
   return {*engine, problem, subgraph,
-          std::vector<Index>(problem.model.layers.size() + 1, problem.dataset.nodes()),
+          std::vector<Index>(attention_heads(problem.model).size() + 1, problem.dataset.nodes()),
           rows_of(row_of, 1, nodes_in(problem.dataset, split))};
 }
 
-std::vector<Layer> Job::first_layers(std::uint64_t seed) const {
-  if (options.initial) return options.initial->layers;
-  return initialize(problem.model.layers, problem.model.attention, seed);
+std::size_t Job::data_bytes() const {
+  constexpr std::size_t kBytesPerEdge = 16;  // Both directions, and the edges' numbers.
+  std::size_t bytes = 0;
+  const auto add = [&](const Batch& each) {
+    const Subgraph& part = *each.subgraph;
+    bytes += kBytesPerEdge * part.topology->incoming.entries() +
+             sizeof(float) * (part.inputs.size() + part.known_labels.size());
+  };
+  std::ranges::for_each(training, add);
+  add(*validation);
+  if (test) add(*test);
+  return bytes;
 }
 
-Model Job::model_with(std::vector<Layer> layers) const {
-  Model model = problem.model;
-  model.layers = std::move(layers);
-  target_scale.restore(model.layers.back());
+Tensors Job::first_tensors(std::uint64_t seed) const {
+  if (!options.initial) return network.tensors.initialize(seed);
+  Tensors tensors = tensors_of(*options.initial, network.tensors);
+  TargetScale(*options.initial).convert(network.tensors, tensors, problem.scale);
+  return tensors;
+}
+
+Model Job::untrained_model() const {
+  Model model =
+      with_tensors(problem.model, network.tensors, tensors_of(*options.initial, network.tensors));
+  model.target_offsets = options.initial->target_offsets;
   return model;
+}
+
+Model Job::model_with(Tensors tensors) const {
+  problem.scale.convert(network.tensors, tensors, TargetScale(problem.model));
+  return with_tensors(problem.model, network.tensors, std::move(tensors));
 }
 
 }  // namespace cugat

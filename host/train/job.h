@@ -1,4 +1,4 @@
-// Everything that the runs of one training share: the model's shape, and the data on the device.
+// Everything that the runs of one recipe share: the network, and the data on the device.
 #pragma once
 
 #include <optional>
@@ -6,28 +6,34 @@
 #include <vector>
 
 #include "cugat/trainer.h"
-#include "host/model/batch.h"
-#include "host/model/parameters.h"
-#include "host/train/target_scale.h"
+#include "host/model/network.h"
 
 namespace cugat {
 
 struct Job {
   /// `dataset` must outlive the job. Throws Error for bad options, or data that does not fit.
-  Job(const Dataset& dataset, const TrainOptions& train_options);
-  /// With `scale_targets`, see TargetScale.
-  Job(const Dataset& dataset, const TrainOptions& train_options, bool scale_targets);
+  /// `target_scaling`, if unset, follows from the model.
+  Job(const Dataset& dataset, const TrainOptions& train_options,
+      std::optional<TargetScaling> target_scaling = std::nullopt);
 
   /// The starting parameters of the run with this seed.
-  std::vector<Layer> first_layers(std::uint64_t seed) const;
+  Tensors first_tensors(std::uint64_t seed) const;
   /// A whole model with these parameters, which predicts in the data's own units.
-  Model model_with(std::vector<Layer> layers) const;
+  Model model_with(Tensors tensors) const;
+  /// With the initial model's tensors as they are, which model_with would round.
+  Model untrained_model() const;
+
+  /// For Split::validation and Split::test: whether the data has such nodes, and their batch.
+  bool has(Split split) const { return split == Split::test ? test.has_value() : validates_; }
+  const Batch& batch(Split split) const { return split == Split::test ? *test : *validation; }
+  /// About what the batches take of the device.
+  std::size_t data_bytes() const;
 
   TrainOptions options;  ///< Its device is no longer Device::automatic.
   Problem problem;       ///< Without its inputs, which are on the device.
-  ParameterLayout layout;
-  TargetScale target_scale;
-  std::vector<std::string> notes;
+  Network network;
+  TargetScaling scaling;
+  std::vector<std::string> notes, warnings;
 
   DeviceInfo device;
   std::unique_ptr<Engine> engine;  ///< The one that built the batches.
@@ -36,9 +42,12 @@ struct Job {
   std::optional<Batch> test;
 
  private:
+  void study_labels();
   void build_batches();
   Batch own_batch(Part part, Split split, bool gradients, bool trim);
   Batch shared_batch(const std::shared_ptr<const Subgraph>& subgraph, Split split);
+
+  bool validates_;
 };
 
 }  // namespace cugat

@@ -1,11 +1,13 @@
 #include "host/train/recipe.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "host/io/strings.h"
 #include "host/model/features.h"
-#include "host/model/layers.h"
+#include "host/model/sizes.h"
+#include "host/model/truth.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 
@@ -41,6 +43,7 @@ Recipe preset(const std::string& name) {
     recipe.heads = {8, 8};
     recipe.learning_rate = 0.01F;
     recipe.l2 = 1e-3F;
+    recipe.select = Selection::loss;
   } else if (name == "ppi") {
     recipe.hidden = {256, 256};
     recipe.heads = {4, 4, 6};
@@ -58,8 +61,18 @@ Recipe preset(const std::string& name) {
     recipe.l2_first_layer_only = true;
     set_dropout(recipe, 0.0F);
     recipe.input_dropout = 0.5F;
+  } else if (name == "general") {
+    recipe.blocks.emplace();
+    recipe.preprocessing = {
+        .normalization = Normalization::ranks, .self_loops = false, .degree = true};
+    recipe.learning_rate = 0.01F;
+    recipe.l2 = 0.0F;
+    recipe.select = Selection::metric;
+    set_dropout(recipe, 0.0F);
+    recipe.block_dropout = 0.2F;
   } else if (name != "cora" && name != "citeseer") {
-    fail("there is no preset ", quote(name), "; choose cora, citeseer, pubmed, ppi or gcn");
+    fail("there is no preset ", quote(name),
+         "; choose general, cora, citeseer, pubmed, ppi or gcn");
   }
   return recipe;
 }
@@ -73,6 +86,33 @@ Recipe default_recipe(const Dataset& dataset, Attention attention) {
   return recipe;
 }
 
+bool has_roc_auc(const Dataset& dataset) {
+  if (dataset.task != Task::classes || dataset.outputs() != 2) return false;
+  std::vector<Index> nodes = nodes_in(dataset, Split::validation);
+  if (nodes.empty()) nodes = nodes_in(dataset, Split::train);
+  return std::ranges::any_of(
+      nodes, [&](Index node) { return dataset.labels[node] != dataset.labels[nodes.front()]; });
+}
+
+bool is_wide(const Dataset& dataset) {
+  constexpr std::int64_t kMinLabelsPerFeature = 4;
+  return std::ranges::count(dataset.split, Split::train) <
+         kMinLabelsPerFeature * dataset.features.columns;
+}
+
+Recipe general_recipe(const Dataset& dataset) {
+  validate(dataset);
+  Recipe recipe = preset("general");
+  if (has_roc_auc(dataset)) recipe.select = Selection::roc_auc;
+  if (is_wide(dataset)) {
+    recipe.blocks->depth = 2;
+    recipe.learning_rate = 0.005F;
+    recipe.weight_decay = 0.1F;
+    recipe.input_dropout = recipe.block_dropout = 0.5F;
+  }
+  return recipe;
+}
+
 void check(const TrainOptions& options) {
   const Recipe& recipe = options.recipe;
   check_count("the number of epochs", recipe.epochs, 0, kMaxEpochs);
@@ -80,6 +120,8 @@ void check(const TrainOptions& options) {
   check_count("the number of graphs in a batch", recipe.batch_graphs, 0);
   check_size("the learning rate", recipe.learning_rate);
   check_size("the L2 factor", recipe.l2);
+  check_size("the weight decay", recipe.weight_decay);
+  check_rate("the dropout of the blocks", recipe.block_dropout);
   check_rate("the input dropout", recipe.input_dropout);
   check_rate("the attention dropout", recipe.attention_dropout);
   check_rate("the feature dropout", recipe.feature_dropout);

@@ -7,8 +7,6 @@
 namespace cugat {
 namespace {
 
-static_assert(sizeof(EpochRecord) == Schedule::kRecordFloats * sizeof(float));
-
 std::unique_ptr<Engine> own_engine(const Job& job, int threads) {
   Execution execution = job.options.execution;
   if (threads != 0) execution.threads = threads;
@@ -20,9 +18,13 @@ Buffer<std::byte> allocate(Engine& backend, std::size_t bytes) {
   return backend.allocate<std::byte>(bytes);
 }
 
-Schedule schedule_of(const Job& job, RunState* state, float* history) {
-  return {state, history, job.options.recipe.epochs, job.options.recipe.patience,
-          static_cast<Index>(job.training.size())};
+Schedule schedule_of(const Job& job, RunState* state, EpochRecord* history) {
+  return {state,
+          history,
+          job.options.recipe.epochs,
+          job.options.recipe.patience,
+          static_cast<Index>(job.training.size()),
+          job.options.recipe.select};
 }
 
 }  // namespace
@@ -30,36 +32,41 @@ Schedule schedule_of(const Job& job, RunState* state, float* history) {
 Session::Arrays::Arrays(const Job& job, std::byte* block) {
   Arena arena(block);
   state = arena.take<RunState>(1);
-  dropout_seed = state != nullptr ? &state->dropout_seed : nullptr;
   for (float** flat : {&parameters, &gradients, &means, &squares, &best}) {
-    *flat = arena.take<float>(job.layout.size());
+    *flat = arena.take<float>(job.network.tensors.size());
   }
-  history = arena.take<float>(job.options.recipe.epochs, Schedule::kRecordFloats);
+  history = arena.take<EpochRecord>(job.options.recipe.epochs);
   scratch = arena.take<std::byte>(0);
   bytes = arena.bytes();
 }
 
 Session::Passes::Passes(Engine& engine, const Job& job, const Arrays& arrays) {
   const Recipe& recipe = job.options.recipe;
-  PassOptions options{job.problem.model.attention, job.options.execution.kernels,
-                      job.layout.bind(arrays.best)};
-  if (job.test) test.emplace(engine, *job.test, options, arrays.scratch);
+  PassOptions options{Purpose::predict, job.options.execution.kernels, arrays.best};
+  const auto pass_over = [&](const Batch& batch) {
+    return Pass(engine, job.network, batch, options, arrays.scratch);
+  };
+  kept_validation = pass_over(*job.validation);
+  if (job.test) kept_test = pass_over(*job.test);
 
-  options.parameters = job.layout.bind(arrays.parameters);
+  options.purpose = Purpose::validate;
+  options.parameters = arrays.parameters;
   options.schedule = schedule_of(job, arrays.state, arrays.history);
-  validation.emplace(engine, *job.validation, options, arrays.scratch);
+  validation = pass_over(*job.validation);
 
-  options.gradients = job.layout.bind(arrays.gradients);
-  options.dropout = {recipe.input_dropout, recipe.attention_dropout, recipe.feature_dropout};
-  options.dropout_seed = arrays.dropout_seed;
+  options.purpose = Purpose::train;
+  options.gradients = arrays.gradients;
+  options.dropout = {recipe.input_dropout, recipe.attention_dropout, recipe.feature_dropout,
+                     recipe.block_dropout};
   for (const Batch& batch : job.training) {
-    training.emplace_back(engine, batch, options, arrays.scratch);
+    training.push_back(pass_over(batch));
     ++options.batch;
   }
 }
 
 std::size_t Session::Passes::scratch_bytes() const {
-  std::size_t most = std::max(validation->scratch_bytes(), test ? test->scratch_bytes() : 0);
+  std::size_t most =
+      std::max(validation->scratch_bytes(), kept_test ? kept_test->scratch_bytes() : 0);
   for (const Pass& pass : training) most = std::max(most, pass.scratch_bytes());
   return most;
 }
@@ -78,7 +85,7 @@ Session::Session(const Job& job, int threads)
       passes_(*engine_, job, arrays_) {
   // Recording may run the epoch once, so it must find numbers. The gaps between the gradients are
   // never written again.
-  const std::vector<float> zeros(job.layout.size());
+  const std::vector<float> zeros(job.network.tensors.size());
   for (float* flat :
        {arrays_.parameters, arrays_.gradients, arrays_.means, arrays_.squares, arrays_.best}) {
     upload(flat, zeros);
@@ -90,17 +97,17 @@ Session::Session(const Job& job, int threads)
 
 void Session::run_epoch() {
   const Recipe& recipe = job_.options.recipe;
-  const ParameterLayout& layout = job_.layout;
-  Adam adam{
-      .size = layout.trained_size(),
-      .decayed = recipe.l2_first_layer_only ? layout.first_layer_size() : layout.trained_size(),
-      .parameters = arrays_.parameters,
-      .gradients = arrays_.gradients,
-      .means = arrays_.means,
-      .squares = arrays_.squares,
-      .learning_rate = recipe.learning_rate,
-      .l2 = recipe.l2,
-      .schedule = schedule_};
+  const std::int64_t trained = job_.network.tensors.trained_size();
+  Adam adam{.size = trained,
+            .decayed = recipe.l2_first_layer_only ? job_.network.first_layer_size : trained,
+            .parameters = arrays_.parameters,
+            .gradients = arrays_.gradients,
+            .means = arrays_.means,
+            .squares = arrays_.squares,
+            .learning_rate = recipe.learning_rate,
+            .l2 = recipe.l2,
+            .schedule = schedule_,
+            .weight_decay = recipe.weight_decay};
   for (const Pass& pass : passes_.training) {
     engine_->annotate("training step", [&] {
       pass.enqueue();
@@ -123,7 +130,7 @@ void Session::upload(float* device, const std::vector<float>& values) {
 }
 
 void Session::start(std::uint64_t seed) {
-  std::vector<float> flat = job_.layout.pack(job_.first_layers(seed));
+  std::vector<float> flat = job_.network.tensors.flatten(job_.first_tensors(seed));
   upload(arrays_.parameters, flat);
   upload(arrays_.best, flat);
   std::ranges::fill(flat, 0.0F);
@@ -134,10 +141,10 @@ void Session::start(std::uint64_t seed) {
 }
 
 void Session::restore(const Snapshot& snapshot) {
-  upload(arrays_.parameters, job_.layout.pack(snapshot.parameters));
-  upload(arrays_.best, job_.layout.pack(snapshot.best));
-  upload(arrays_.means, job_.layout.pack(snapshot.means));
-  upload(arrays_.squares, job_.layout.pack(snapshot.squares));
+  upload(arrays_.parameters, job_.network.tensors.flatten(snapshot.parameters));
+  upload(arrays_.best, job_.network.tensors.flatten(snapshot.best));
+  upload(arrays_.means, job_.network.tensors.flatten(snapshot.means));
+  upload(arrays_.squares, job_.network.tensors.flatten(snapshot.squares));
   backend().copy_to_device(arrays_.history, snapshot.history.data(),
                            snapshot.history.size() * sizeof(EpochRecord));
   backend().copy_to_device(arrays_.state, &snapshot.state, sizeof snapshot.state);
@@ -146,27 +153,27 @@ void Session::restore(const Snapshot& snapshot) {
 RunState Session::look() { return backend().download(arrays_.state, 1).front(); }
 
 std::vector<EpochRecord> Session::history(int first, int count) {
-  return backend().download(reinterpret_cast<const EpochRecord*>(arrays_.history) + first, count);
+  return backend().download(arrays_.history + first, count);
 }
 
-std::vector<Layer> Session::layers_at(const float* device) {
-  return job_.layout.unpack(backend().download(device, job_.layout.size()));
+Tensors Session::tensors_at(const float* device) {
+  return job_.network.tensors.unflatten(backend().download(device, job_.network.tensors.size()));
 }
 
-std::optional<Metrics> Session::test() {
-  if (!passes_.test) return std::nullopt;
-  engine_->annotate("test", [&] { passes_.test->enqueue(); });
-  const Batch& batch = *job_.test;
-  return evaluate(rows_of(passes_.test->logits(), batch.truth.outputs, batch.scored), batch.truth);
+std::vector<float> Session::kept_logits(Split split) {
+  const Pass& pass = split == Split::test ? *passes_.kept_test : *passes_.kept_validation;
+  engine_->annotate("test", [&] { pass.enqueue(); });
+  const Batch& batch = job_.batch(split);
+  return rows_of(pass.logits(), batch.truth.outputs, batch.scored);
 }
 
 Snapshot Session::snapshot() {
   const RunState state = look();
   return {state,
-          layers_at(arrays_.parameters),
+          tensors_at(arrays_.parameters),
           best(),
-          layers_at(arrays_.means),
-          layers_at(arrays_.squares),
+          tensors_at(arrays_.means),
+          tensors_at(arrays_.squares),
           history(0, state.epoch)};
 }
 

@@ -18,7 +18,7 @@ namespace cugat {
 /// All that a run's future depends on.
 struct Snapshot {
   RunState state;
-  std::vector<Layer> parameters, best, means, squares;
+  Tensors parameters, best, means, squares;
   std::vector<EpochRecord> history;
 };
 
@@ -40,11 +40,11 @@ class Session {
   // These wait for the epochs.
   RunState look();
   std::vector<EpochRecord> history(int first, int count);
-  std::vector<Layer> best() { return layers_at(arrays_.best); }
+  Tensors best() { return tensors_at(arrays_.best); }
   /// Of the last step, without the L2 term.
-  std::vector<Layer> gradients() { return layers_at(arrays_.gradients); }
-  /// Of the kept parameters, if there are test nodes.
-  std::optional<Metrics> test();
+  Tensors gradients() { return tensors_at(arrays_.gradients); }
+  /// Of the kept parameters, for the scored nodes of Job::batch.
+  std::vector<float> kept_logits(Split split);
   Snapshot snapshot();
 
   const Schedule& schedule() const { return schedule_; }
@@ -56,8 +56,8 @@ class Session {
     Arrays(const Job& job, std::byte* block);
 
     RunState* state;
-    std::uint64_t* dropout_seed;  ///< Within the state.
-    float *parameters, *gradients, *means, *squares, *best, *history;
+    float *parameters, *gradients, *means, *squares, *best;
+    EpochRecord* history;
     std::byte* scratch;  ///< The rest of the block.
     std::size_t bytes;   ///< Before the scratch.
   };
@@ -66,12 +66,13 @@ class Session {
     std::size_t scratch_bytes() const;
 
     std::vector<Pass> training;
-    std::optional<Pass> validation, test;
+    std::optional<Pass> validation;
+    std::optional<Pass> kept_validation, kept_test;  ///< With the kept parameters.
   };
 
   void run_epoch();
   void upload(float* device, const std::vector<float>& values);
-  std::vector<Layer> layers_at(const float* device);
+  Tensors tensors_at(const float* device);
 
   const Job& job_;
   std::unique_ptr<Engine> engine_;

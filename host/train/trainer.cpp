@@ -1,207 +1,161 @@
-// Drives runs to their end. Concurrent runs take a stream each on a GPU, where one host thread
-// keeps them all fed, and a thread each on the CPU.
-#include <omp.h>
+// Trains one recipe on its seeds, keeps the checkpoint, and gathers the result.
+#include "host/train/trainer.h"
 
-#include <algorithm>
 #include <chrono>
-#include <future>
 #include <map>
 #include <mutex>
 
 #include "host/io/atomic_file.h"
+#include "host/io/strings.h"
+#include "host/model/metrics.h"
 #include "host/train/checkpoint.h"
+#include "host/train/driver.h"
 #include "kernels/base/fail.h"
 
 namespace cugat {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr int kMaxStreams = 16;
-/// Slow epochs are looked at sooner than the polling interval says, so that Ctrl-C is prompt.
-constexpr double kMaxSecondsBetweenLooks = 0.1;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-/// A session, and the run that it is working on, if any.
-struct Worker {
-  std::unique_ptr<Session> session;
-  std::optional<int> run;
-  int first_epoch = 0;
-  Clock::time_point started;
-  Clock::time_point saved;
-};
-
 class Trainer {
  public:
-  /// `checkpoint` says what to record besides the run's state; with `resume`, the run starts from
-  /// its snapshot.
-  Trainer(const Job& job, Checkpoint checkpoint, bool resume)
-      : job_(job), options_(job.options), checkpoint_(std::move(checkpoint)), resume_(resume) {}
+  /// `checkpoint` says what to record besides the run's state.
+  Trainer(std::shared_ptr<const Job> job, Checkpoint checkpoint)
+      : job_(std::move(job)), options_(job_->options), checkpoint_(std::move(checkpoint)) {}
 
-  TrainResult train() {
-    std::vector<Worker> workers = make_workers();
-    if (options_.on_start) options_.on_start(job_.device);
-    std::vector<std::future<void>> threads;
-    const std::size_t here = on_cpu() ? 1 : workers.size();
-    for (std::size_t index = here; index < workers.size(); ++index) {
-      threads.push_back(std::async(std::launch::async, &Trainer::drive, this,
-                                   std::span(workers).subspan(index, 1)));
+  /// The first run goes on from `start`, if that is given.
+  TrainResult train(const Snapshot* start) {
+    std::vector<Assignment> assignments;
+    assignments.reserve(options_.runs);
+    for (int run = 0; run < options_.runs; ++run) {
+      assignments.push_back(
+          {[this] { return job_; }, options_.seed + run, run == 0 ? start : nullptr});
     }
-    drive(std::span(workers).first(here));
-    for (std::future<void>& thread : threads) thread.get();
+    const DriverHooks hooks{[this] {
+                              if (options_.on_start) options_.on_start(job_->device);
+                            },
+                            [this](const Look& look) { save_if_due(look); },
+                            [this](const Look& look) { finish(look); }};
+    const bool interrupted =
+        drive(assignments, options_, *job_->engine, Session::bytes(*job_), hooks);
 
-    TrainResult result{.device = job_.device,
-                       .model = job_.model_with(std::move(best_layers_)),
-                       .best_run = static_cast<std::size_t>(best_.second),
-                       .interrupted = cut_short_ || started_runs_ < options_.runs,
-                       .notes = job_.notes};
+    const bool untrained = options_.initial && runs_.at(best_.second).best_epoch == 0;
+    TrainResult result{
+        .device = job_->device,
+        .model = untrained ? job_->untrained_model() : job_->model_with(std::move(best_tensors_)),
+        .best_run = best_.second,
+        .interrupted = interrupted,
+        .notes = job_->notes,
+        .warnings = job_->warnings,
+        .checkpoint_error = checkpoint_error_};
+    if (sole_class_) {
+      const std::vector<std::string>& names = result.model.class_names;
+      result.warnings.push_back(
+          text("the model predicts one class for every node that was held out: ",
+               quote(names.empty() ? text(*sole_class_) : names[*sole_class_]),
+               options_.recipe.balanced_classes ? "" : "; --class-weights balanced may help"));
+    }
     for (auto& [index, run] : runs_) result.runs.push_back(std::move(run));
     return result;
   }
 
  private:
-  bool on_cpu() const { return options_.execution.device == Device::cpu; }
+  using Clock = std::chrono::steady_clock;
 
-  std::vector<Worker> make_workers() const {
-    const int asked = options_.execution.threads;
-    const int threads = asked != 0 ? asked : omp_get_max_threads();
-    // Runs beyond the first may take half of the free memory.
-    const std::size_t fit = job_.engine->free_bytes() / 2 / Session::bytes(job_);
-    const int count = std::min({options_.runs, on_cpu() ? threads : kMaxStreams,
-                                static_cast<int>(std::clamp<std::size_t>(fit, 1, 1024))});
-    std::vector<Worker> workers(count);
-    for (Worker& worker : workers) {
-      worker.session = std::make_unique<Session>(job_, std::max(threads / count, 1));
-    }
-    return workers;
+  void save_if_due(const Look& look) {
+    if (std::chrono::duration<double>(Clock::now() - saved_).count() >= options_.checkpoint_seconds)
+      save(look);
   }
 
-  void drive(std::span<Worker> workers) try {
-    for (Worker& worker : workers) begin_next_run(worker);
-    while (std::ranges::any_of(workers, [](const Worker& each) { return each.run.has_value(); })) {
-      for (Worker& worker : workers) {
-        if (worker.run) advance(worker);
-      }
-    }
-  } catch (...) {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-    throw;
-  }
-
-  void begin_next_run(Worker& worker) {
-    {
-      const std::lock_guard lock(mutex_);
-      worker.run.reset();
-      if (stopping_ || started_runs_ == options_.runs) return;
-      worker.run = started_runs_++;
-    }
-    if (resume_) {
-      worker.session->restore(checkpoint_.snapshot);
-    } else {
-      worker.session->start(options_.seed + *worker.run);
-    }
-    worker.first_epoch = resume_ ? checkpoint_.snapshot.state.epoch : 0;
-    worker.started = worker.saved = Clock::now();
-  }
-
-  /// Looks at a run, then ends it or gives it more epochs.
-  void advance(Worker& worker) {
-    Session& session = *worker.session;
-    const RunState state = session.look();
-    const int done = state.epoch - worker.first_epoch;
-    const double seconds_per_epoch = done > 0 ? seconds_since(worker.started) / done : 0.0;
-    if (state.diverged != 0) {
-      fail("the loss became NaN or infinite in epoch ", state.epoch, " with seed ", state.seed,
-           "; lower the learning rate, or normalise the features");
-    }
-    const bool go_on = done == 0 || report(session, state);
-    const bool stopped = session.schedule().stopped(state);
-    if (stopped || !go_on) {
-      save(worker);
-      finish(worker, state, seconds_per_epoch, stopped);
-      return begin_next_run(worker);
-    }
-    if (seconds_since(worker.saved) >= options_.checkpoint_seconds) save(worker);
-
-    // The run cannot stop sooner than this, so no epoch is spent in vain.
-    const int certain = std::min({options_.poll_interval, options_.recipe.epochs - state.epoch,
-                                  options_.recipe.patience - state.waited});
-    const double prompt = done > 0 ? kMaxSecondsBetweenLooks / seconds_per_epoch : 1.0;
-    session.enqueue_epochs(static_cast<int>(std::clamp<double>(prompt, 1, certain)));
-  }
-
-  /// Returns whether to go on.
-  bool report(Session& session, const RunState& state) {
-    Progress progress{state.seed, state.epoch, state.best_epoch};
-    if (options_.on_progress) progress.latest = session.history(state.epoch - 1, 1).front();
-    job_.target_scale.restore(progress.latest);
-    const std::lock_guard lock(mutex_);
-    progress.finished_runs = static_cast<int>(runs_.size());
-    if (options_.on_progress && !stopping_) stopping_ = !options_.on_progress(progress);
-    return !stopping_;
-  }
-
-  void save(Worker& worker) {
+  /// A checkpoint that cannot be written must not cost the run its model.
+  void save(const Look& look) try {
     if (options_.checkpoint.empty()) return;
-    checkpoint_.snapshot = worker.session->snapshot();
-    checkpoint_.model = job_.model_with(checkpoint_.snapshot.best);
+    saved_ = Clock::now();
+    checkpoint_.snapshot = look.session.snapshot();
+    checkpoint_.model = job_->model_with(checkpoint_.snapshot.best);
     save_checkpoint(checkpoint_, options_.checkpoint);
-    worker.saved = Clock::now();
+    checkpoint_error_.clear();
+  } catch (const Error& error) {
+    checkpoint_error_ = error.what();
   }
 
-  void finish(const Worker& worker, const RunState& state, double seconds_per_epoch, bool whole) {
-    Session& session = *worker.session;
-    Run run{state.seed, state.best_epoch, session.history(0, state.epoch), seconds_per_epoch,
-            session.test()};
-    for (EpochRecord& record : run.history) job_.target_scale.restore(record);
-    if (run.test) job_.target_scale.restore(*run.test);
-    const std::pair rank{run.best_epoch > 0 ? run.history[run.best_epoch - 1].val_loss : INFINITY,
-                         *worker.run};
+  void finish(const Look& look) {
+    save(look);
+    Session& session = look.session;
+    const TargetScale& scale = job_->problem.scale;
+    Run run{look.state.seed, look.state.best_epoch, session.history(0, look.state.epoch),
+            look.seconds_per_epoch};
+    for (EpochRecord& record : run.history) scale.restore(record);
+    std::optional<Index> sole_class;
+    for (const Split split : {Split::validation, Split::test}) {
+      if (!job_->has(split)) continue;
+      const std::vector<float> logits = session.kept_logits(split);
+      const Truth& truth = job_->batch(split).truth;
+      (split == Split::test ? run.test : run.validation) = evaluate(logits, truth, scale);
+      sole_class = sole_prediction(logits, truth);
+    }
+
+    const std::pair rank{-merit(options_.recipe.select, run.history, run.best_epoch),
+                         look.assignment};
     const std::lock_guard lock(mutex_);
     if (runs_.empty() || rank < best_) {
       best_ = rank;
-      best_layers_ = session.best();
+      best_tensors_ = session.best();
+      sole_class_ = sole_class;
     }
-    runs_[*worker.run] = std::move(run);
-    cut_short_ |= !whole;
+    runs_[look.assignment] = std::move(run);
   }
 
-  const Job& job_;
+  std::shared_ptr<const Job> job_;
   const TrainOptions& options_;
+  // Only a single run has a checkpoint, so only one thread writes these.
   Checkpoint checkpoint_;
-  bool resume_;
+  Clock::time_point saved_ = Clock::now();
+  std::string checkpoint_error_;
 
   std::mutex mutex_;  // Guards what follows.
-  bool stopping_ = false;
-  bool cut_short_ = false;
-  int started_runs_ = 0;
-  std::map<int, Run> runs_;
-  std::pair<float, int> best_;  ///< The validation loss of the best run, and its number.
-  std::vector<Layer> best_layers_;
+  std::map<std::size_t, Run> runs_;
+  std::pair<double, std::size_t> best_;  ///< The best run's merit, negated, and its number.
+  Tensors best_tensors_;
+  std::optional<Index> sole_class_;
 };
+
+TrainResult train_afresh(const Dataset& dataset, const TrainOptions& options,
+                         const Snapshot* start) {
+  const auto job = std::make_shared<const Job>(dataset, options);
+  Checkpoint checkpoint{.options = options, .scaling = job->scaling};
+  if (!options.checkpoint.empty()) checkpoint.data_checksum = checksum(dataset);
+  return Trainer(job, std::move(checkpoint)).train(start);
+}
+
+TrainResult resume(const Dataset& dataset, TrainOptions options) {
+  Checkpoint checkpoint = load_checkpoint(options.resume);
+  if (!checkpoint.names_selection) options.recipe.select = checkpoint.options.recipe.select;
+  check_continues(checkpoint, options, checksum(dataset));
+  checkpoint.options = options;
+  const Snapshot start = std::move(checkpoint.snapshot);
+  options.initial = checkpoint.model;
+  options.recipe.preprocessing = checkpoint.model.preprocessing;
+  options.recipe.epochs = std::max(options.recipe.epochs, start.state.epoch);
+  const auto job = std::make_shared<const Job>(dataset, options, checkpoint.scaling);
+  return Trainer(job, std::move(checkpoint)).train(&start);
+}
 
 }  // namespace
 
+double merit(Selection select, const std::vector<EpochRecord>& history, int best_epoch) {
+  if (best_epoch == 0) return -std::numeric_limits<double>::infinity();
+  const EpochRecord& kept = history[best_epoch - 1];
+  if (select == Selection::roc_auc) return kept.val_roc_auc;
+  return select == Selection::metric ? kept.val_metric : -kept.val_loss;
+}
+
+TrainResult train_from(const Dataset& dataset, const TrainOptions& options, const Snapshot& start) {
+  return train_afresh(dataset, options, &start);
+}
+
 TrainResult train(const Dataset& dataset, const TrainOptions& options) {
-  const bool resume = !options.resume.empty();
   if (!options.checkpoint.empty()) check_writable(options.checkpoint);
-  const std::uint32_t data = resume || !options.checkpoint.empty() ? checksum(dataset) : 0;
-  Checkpoint checkpoint{.scaled_targets = !options.initial, .data_checksum = data};
-  TrainOptions effective = options;
-  if (resume) {
-    checkpoint = load_checkpoint(options.resume);
-    check_continues(checkpoint, options, data);
-    effective.initial = checkpoint.model;
-    effective.recipe.preprocessing = checkpoint.model.preprocessing;
-    effective.recipe.epochs = std::max(options.recipe.epochs, checkpoint.snapshot.state.epoch);
-  }
-  checkpoint.options = options;
-  const Job job(dataset, effective, checkpoint.scaled_targets);
-  return Trainer(job, std::move(checkpoint), resume).train();
+  return options.resume.empty() ? train_afresh(dataset, options, nullptr)
+                                : resume(dataset, options);
 }
 
 }  // namespace cugat

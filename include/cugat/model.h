@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,19 +22,28 @@ enum class Normalization {
   rows,      ///< Divide each node's features by their sum; a row that sums to zero is kept.
   standard,  ///< Give each feature mean 0 and deviation 1.
   none,
+  /// For Blocks. A number enters twice: standardised, and by the normal score of its rank. A column
+  /// of zeros and ones, or of mostly zeros, enters once and stays sparse.
+  ranks,
 };
 
 /// Preprocessing::hops for attention over every node of the same graph.
 inline constexpr int kAllHops = std::numeric_limits<int>::max();
 
-/// How a Dataset becomes the model's input. Self loops are always added, and duplicates merged.
+/// How a Dataset becomes the model's input. Duplicate edges are merged, and a missing
+/// feature becomes 0 once it is scaled.
 struct Preprocessing {
   bool directed = false;  ///< If not, every edge also counts in reverse.
   int hops = 1;
   Normalization normalization = Normalization::rows;
-  /// [inputs], for Normalization::standard. If empty, they are measured on the data.
+  /// [features], for Normalization::standard and ::ranks. If empty, they are measured on the data,
+  /// together with `offsets` and `quantiles`.
   std::vector<float> mean;
   std::vector<float> deviation;
+  std::vector<double> offsets;  ///< [features] or empty: taken off before the mean is.
+  std::vector<std::vector<float>> quantiles;  ///< For ::ranks: see docs/model.md.
+  bool self_loops = true;  ///< Whether, at one hop, a node is among its own sources.
+  bool degree = false;     ///< For Blocks: log(1 + a node's other sources) is one more input.
 };
 
 enum class Residual {
@@ -59,7 +69,20 @@ struct Layer {
   bool operator==(const Layer&) const = default;
 };
 
-/// Hidden layers concatenate their heads and apply ELU; the last one averages its heads.
+/// The general architecture: an encoder, residual blocks of attention, and a linear head.
+struct Blocks {
+  int depth = 3;
+  Index heads = 4;
+  Index width = 16;           ///< Of one head.
+  bool label_inputs = false;  ///< The model also reads the labels of the training nodes.
+  Index features = 0;         ///< These two come from the data, so a Recipe leaves them 0.
+  Index outputs = 0;
+
+  bool operator==(const Blocks&) const = default;
+};
+
+/// It has either the paper's `layers`, or `blocks`. Hidden layers concatenate their heads and apply
+/// ELU; the last one averages its heads.
 struct Model {
   std::vector<Layer> layers;
   Attention attention = Attention::learned;
@@ -68,6 +91,9 @@ struct Model {
   std::vector<std::string> class_names;    ///< One for each output, or empty if not known.
   std::vector<std::string> feature_names;  ///< One for each input, or empty if not known.
   std::string encoding;  ///< That of the data it was trained on: see LoadOptions::encoding.
+  std::vector<double> target_offsets;  ///< [outputs] or empty: added to a regression's outputs.
+  std::optional<Blocks> blocks;
+  std::map<std::string, std::vector<float>> tensors;  ///< The blocks', as docs/model.md names them.
 };
 
 /// Reads the safetensors file of docs/model.md, or a PyTorch Geometric state_dict saved as one.
@@ -101,6 +127,10 @@ struct Metrics {
   double metric = 0.0;            ///< Accuracy, micro-F1 or R^2, by task.
   std::optional<double> roc_auc;  ///< For two classes, if both occur.
   std::optional<double> rmse;     ///< For regression.
+  std::vector<double> r2_each;    ///< For regression: each target's R^2. `metric` is their mean.
+  /// For the other tasks: means over the classes or labels that occur. Of two classes, the average
+  /// precision is the rarer one's.
+  std::optional<double> average_precision, macro_f1;
 };
 
 struct PredictOptions {
@@ -125,6 +155,8 @@ struct Prediction {
 
   Csr graph;                                  ///< The edges attended over, after preprocessing.
   std::vector<std::vector<float>> attention;  ///< For each layer, [edges of `graph`, heads].
+
+  std::vector<double> values;  ///< For regression: `logits` before they are rounded to float.
 };
 
 /// Applies the model to any graph with the same features. Where both name their features or their

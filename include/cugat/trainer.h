@@ -12,6 +12,14 @@
 
 namespace cugat {
 
+/// Which epoch's parameters are kept, and what renews the patience. All go by the validation nodes.
+enum class Selection {
+  both,     ///< The paper's: the loss and the metric at their best keep, and either renews.
+  loss,     ///< These three take a new best only; a tie is no improvement.
+  metric,   ///< Accuracy, micro-F1 or R^2.
+  roc_auc,  ///< For two classes.
+};
+
 /// What to train. The defaults are the paper's for Cora.
 struct Recipe {
   std::vector<Index> hidden{8};    ///< The width of a head in each hidden layer.
@@ -29,21 +37,32 @@ struct Recipe {
   float attention_dropout = 0.6F;
   float feature_dropout = 0.6F;
   int batch_graphs = 0;  ///< Training graphs in each step; 0 for all of them.
+
+  Selection select = Selection::both;
+  float weight_decay = 0.0F;      ///< Decoupled, as in AdamW.
+  bool balanced_classes = false;  ///< Weigh the training loss so that each class counts alike.
+  std::optional<Blocks> blocks;   ///< If set, `hidden`, `heads` and `residual` are not used.
+  float block_dropout = 0.0F;     ///< After the encoder and each block.
 };
 
-/// The recipe called `cora`, `citeseer`, `pubmed`, `ppi` or `gcn`.
+/// The recipe called `cora`, `citeseer`, `pubmed`, `ppi`, `gcn` or `general`.
 CUGAT_EXPORT Recipe preset(const std::string& name);
 
-/// The preset that suits the data and the kind of attention, with a normalisation that suits the
-/// features: see docs/model.md.
+/// The paper's preset that suits the data and the kind of attention, with a normalisation that
+/// suits the features: see docs/model.md.
 CUGAT_EXPORT Recipe default_recipe(const Dataset& dataset,
                                    Attention attention = Attention::learned);
+
+/// The preset `general`, with a regularisation and a Selection that suit the features and labels.
+/// Prefer it on all but the paper's own data.
+CUGAT_EXPORT Recipe general_recipe(const Dataset& dataset);
 
 /// The losses leave out the L2 term.
 struct EpochRecord {
   float train_loss = 0.0F;  ///< Before the step, with dropout; the mean over the batches.
   float val_loss = 0.0F;    ///< After the step.
   float val_metric = 0.0F;
+  float val_roc_auc = 0.0F;  ///< Measured only under Selection::roc_auc.
 
   bool operator==(const EpochRecord&) const = default;
 };
@@ -58,7 +77,7 @@ struct Progress {
 
 struct TrainOptions {
   Recipe recipe;
-  /// Start from this model. Its layers and attention replace the recipe's.
+  /// Start from this model. Its architecture and attention replace the recipe's.
   std::optional<Model> initial;
   std::uint64_t seed = 0;
   int runs = 1;  ///< Consecutive seeds, trained concurrently; each gets the result it has alone.
@@ -86,17 +105,21 @@ struct Run {
   std::uint64_t seed = 0;
   int best_epoch = 0;  ///< Counted from 1; 0 if the starting parameters were kept.
   std::vector<EpochRecord> history;
-  double seconds_per_epoch = 0.0;  ///< Wall time, while sharing the device with the other runs.
-  std::optional<Metrics> test;     ///< Of the kept parameters; unset if there are no test nodes.
+  double seconds_per_epoch = 0.0;     ///< Wall time, while sharing the device with the other runs.
+  std::optional<Metrics> test;        ///< Of the kept parameters; unset if there are no test nodes.
+  std::optional<Metrics> validation;  ///< Likewise.
 };
 
 struct TrainResult {
   DeviceInfo device;
   std::vector<Run> runs;  ///< By seed. Runs that an interruption kept from starting are left out.
   Model model;            ///< The kept parameters of `runs[best_run]`.
-  std::size_t best_run = 0;  ///< The run whose kept epoch has the lowest validation loss.
+  std::size_t best_run =
+      0;  ///< By the figure that kept its epoch; under Selection::both, the loss.
   bool interrupted = false;
-  std::vector<std::string> notes;  ///< What training assumed; show these to the user.
+  std::vector<std::string> notes;     ///< What training assumed; show these to the user.
+  std::vector<std::string> warnings;  ///< Reasons to doubt the model; show these too.
+  std::string checkpoint_error;       ///< Why the last checkpoint was not written; else empty.
 };
 
 /// Throws Error for a bad option, a job that cannot fit in memory, or a loss that is not finite.

@@ -21,6 +21,7 @@ struct Adam {
   float l2 = 0.0F;
   Schedule schedule;
   std::int32_t batch = 0;
+  float weight_decay = 0.0F;  ///< Decoupled: it shrinks the parameters, and is no gradient.
 
   /// The learning rate with both bias corrections. 1 - beta^t is taken as -expm1(t log beta), which
   /// keeps its precision in the first steps.
@@ -33,12 +34,13 @@ struct Adam {
   }
 
   /// `decay` is l2 or 0.
-  CUGAT_PORTABLE static void update(float& parameter, float& mean, float& square, float gradient,
-                                    float decay, float step) {
+  CUGAT_PORTABLE void update(float& parameter, float& mean, float& square, float gradient,
+                             float decay, float step) const {
     gradient += decay * parameter;
     mean += 0.1F * (gradient - mean);
     square += 0.001F * (gradient * gradient - square);
-    parameter -= step * mean / (sqrtf(square) + 1e-8F);
+    parameter =
+        parameter * (1.0F - learning_rate * weight_decay) - step * mean / (sqrtf(square) + 1e-8F);
   }
 };
 

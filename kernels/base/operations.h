@@ -7,7 +7,9 @@
 #include "kernels/base/adam.h"
 #include "kernels/base/graph_ops.h"
 #include "kernels/base/loss.h"
+#include "kernels/base/metrics.h"
 #include "kernels/base/projection.h"
+#include "kernels/base/row_ops.h"
 
 namespace cugat {
 
@@ -18,9 +20,10 @@ using Operation = std::variant<
     OnGraph<AggregateForward>, OnGraph<AggregateBackward>,
     // The rest of a model.
     OnGraph<ProjectSparse>, OnGraph<ProjectSparseBackward>, ProjectDense, ProjectDenseBackward,
-    ScoresBackward, Multiply, Activate, ActivateBackward,
+    ScoresBackward, Multiply, Activate, ActivateBackward, Normalize, NormalizeBackward, MeanHeads,
+    MeanHeadsBackward, HideRows,
     // Training.
-    Loss, Adam, KeepBest>;
+    Loss, Validate, RocAuc, Adam, KeepBest>;
 
 /// An operation that needs scratch memory says so by `kUsesWorkspace`. Its two files then also
 /// specialise `workspace_bytes`.

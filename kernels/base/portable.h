@@ -20,6 +20,11 @@ CUGAT_PORTABLE constexpr Number larger(Number a, Number b) {
   return a < b ? b : a;
 }
 
+/// NaN. Unlike std::isnan, it leaves no function for the linker to share among instruction sets.
+CUGAT_PORTABLE constexpr bool is_missing_value(float value) {
+  return value != value;  // NOLINT(misc-redundant-expression)
+}
+
 template <class Integer>
 CUGAT_PORTABLE constexpr Integer ceil_div(Integer dividend, Integer divisor) {
   return dividend / divisor + (dividend % divisor != 0 ? 1 : 0);

@@ -1,10 +1,11 @@
-// A run's state and the early-stop rule. The state lives on the device, so that replaying one
-// recorded epoch advances the run.
+// A run's state, and the rules for stopping and for keeping an epoch. The state lives on the
+// device, so that replaying one recorded epoch advances the run.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 
+#include "cugat/trainer.h"
 #include "kernels/base/dropout.h"
 
 namespace cugat {
@@ -14,12 +15,14 @@ struct RunState {
   std::uint64_t dropout_seed = 0;  ///< Of the epoch to come.
   std::int32_t epoch = 0;          ///< Epochs done.
   std::int32_t best_epoch = 0;     ///< The epoch whose parameters are kept.
-  std::int32_t waited = 0;         ///< Epochs since the validation loss or metric was at its best.
+  std::int32_t waited = 0;         ///< Epochs since the patience was last renewed.
+  std::int32_t ties = 0;           ///< Ties with a best figure since one was last beaten.
   std::int32_t diverged = 0;       ///< Whether a loss was not finite.
   float best_loss = INFINITY;
   float best_metric = -INFINITY;
+  float best_roc_auc = -INFINITY;
   float train_loss = 0.0F;  ///< Summed over this epoch's batches so far.
-  float unused = 0.0F;      ///< Leaves no padding to copy.
+  float roc_auc = 0.0F;     ///< This epoch's, under Selection::roc_auc.
 };
 
 CUGAT_PORTABLE std::uint64_t dropout_seed(std::uint64_t seed, std::int32_t epoch) {
@@ -27,13 +30,12 @@ CUGAT_PORTABLE std::uint64_t dropout_seed(std::uint64_t seed, std::int32_t epoch
 }
 
 struct Schedule {
-  static constexpr int kRecordFloats = 3;  ///< Training loss, validation loss, validation metric.
-
   RunState* state = nullptr;
-  float* history = nullptr;  ///< [epochs, kRecordFloats]
+  EpochRecord* history = nullptr;  ///< [epochs]
   std::int32_t epochs = 0;
   std::int32_t patience = 0;
   std::int32_t batches = 1;
+  Selection select = Selection::both;
 
   /// Once this holds, an epoch changes nothing, so the host may look as seldom as it likes.
   CUGAT_PORTABLE bool stopped(const RunState& run) const {
@@ -45,25 +47,42 @@ struct Schedule {
     state->train_loss = (batch == 0 ? 0.0F : state->train_loss) + loss;
   }
 
-  /// Either criterion at its best renews the patience; both together keep the parameters.
   CUGAT_PORTABLE void end_epoch(float loss, float metric) const {
     RunState run = *state;
     if (stopped(run)) return;
-    float* record = history + std::int64_t{run.epoch} * kRecordFloats;
-    record[0] = run.train_loss / static_cast<float>(batches);
-    record[1] = loss;
-    record[2] = metric;
+    const EpochRecord record{run.train_loss / static_cast<float>(batches), loss, metric,
+                             run.roc_auc};
+    history[run.epoch] = record;
+    run.diverged = fabsf(run.train_loss) < INFINITY && fabsf(loss) < INFINITY ? 0 : 1;
+    advance(run, record);
+    *state = run;
+  }
+
+  /// Counts one more epoch, and judges it by its record.
+  CUGAT_PORTABLE void advance(RunState& run, const EpochRecord& record) const {
     ++run.epoch;
     run.dropout_seed = dropout_seed(run.seed, run.epoch);
-    run.diverged = fabsf(run.train_loss) < INFINITY && fabsf(loss) < INFINITY ? 0 : 1;
-
-    const bool best_loss = loss <= run.best_loss;
-    const bool best_metric = metric >= run.best_metric;
-    if (best_loss) run.best_loss = loss;
-    if (best_metric) run.best_metric = metric;
-    if (best_loss && best_metric) run.best_epoch = run.epoch;
-    run.waited = best_loss || best_metric ? 0 : run.waited + 1;
-    *state = run;
+    const bool better_loss = record.val_loss < run.best_loss;
+    const bool better_metric = record.val_metric > run.best_metric;
+    const bool better_roc_auc = record.val_roc_auc > run.best_roc_auc;
+    bool keep = select == Selection::loss     ? better_loss
+                : select == Selection::metric ? better_metric
+                                              : better_roc_auc;
+    bool renew = keep;
+    if (select == Selection::both) {
+      // The authors count a tie as the best. Only so many ties in a row renew the patience, or a
+      // model that always predicts the commonest class would never stop.
+      const bool best_loss = record.val_loss <= run.best_loss;
+      const bool best_metric = record.val_metric >= run.best_metric;
+      run.ties = better_loss || better_metric ? 0 : run.ties + (best_loss || best_metric ? 1 : 0);
+      keep = best_loss && best_metric;
+      renew = (best_loss || best_metric) && run.ties <= patience;
+    }
+    if (better_loss) run.best_loss = record.val_loss;
+    if (better_metric) run.best_metric = record.val_metric;
+    if (better_roc_auc) run.best_roc_auc = record.val_roc_auc;
+    if (keep) run.best_epoch = run.epoch;
+    run.waited = renew ? 0 : run.waited + 1;
   }
 };
 

@@ -15,7 +15,7 @@ void run(const Context& context, const Adam& op) {
     const auto update = [op, step](std::int64_t first, std::int64_t last, float decay) {
 #pragma omp simd
       for (std::int64_t i = first; i < last; ++i) {
-        Adam::update(op.parameters[i], op.means[i], op.squares[i], op.gradients[i], decay, step);
+        op.update(op.parameters[i], op.means[i], op.squares[i], op.gradients[i], decay, step);
       }
     };
     update(begin, smaller(end, op.decayed), op.l2);

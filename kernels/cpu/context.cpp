@@ -1,5 +1,7 @@
 #include "kernels/cpu/context.h"
 
+#include <algorithm>
+
 #ifdef __x86_64__
 #include <pmmintrin.h>
 #endif
@@ -22,6 +24,8 @@ class FlushSubnormals {
 };
 
 }  // namespace
+
+void sort(float* keys, Index count) { std::sort(keys, keys + count); }
 
 void run_tasks(int threads, Index tasks, void (*function)(const void*, Index),
                const void* closure) {

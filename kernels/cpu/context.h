@@ -15,6 +15,9 @@ struct Context {
 
 void run_tasks(int threads, Index tasks, void (*function)(const void*, Index), const void* closure);
 
+/// std::sort, compiled once for all instruction sets.
+void sort(float* keys, Index count);
+
 /// Calls function(0) to function(tasks - 1), on any thread and with subnormal numbers taken as
 /// zero. How work is cut into tasks never depends on the threads, so results do not either.
 template <class Function>

@@ -1,25 +1,15 @@
-#include "kernels/cpu/kernels.h"
-#include "kernels/cpu/workspace.h"
+#include "kernels/cpu/sum_visits.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 
 template <>
 std::size_t workspace_bytes(const Loss& /*op*/) {
-  return kMaxSlabs * sizeof(LossTotals);
+  return kSumVisitsBytes<Loss>;
 }
 
 template <>
 void run(const Context& context, const Loss& op) {
-  auto* partials = reinterpret_cast<LossTotals*>(context.workspace);
-  const Index grain = slab_rows(op.visits());
-  for_each_range(context, op.visits(), grain, [&](Index begin, Index end) {
-    LossTotals totals;
-    for (Index node = begin; node < end; ++node) totals.merge(op.visit(node));
-    partials[begin / grain] = totals;
-  });
-  LossTotals totals;
-  for (Index slab = 0; slab < ceil_div(op.visits(), grain); ++slab) totals.merge(partials[slab]);
-  op.finish(totals);
+  sum_visits(context, op);
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

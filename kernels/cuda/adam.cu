@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads) adam_kernel(const Adam op) {
   const float decay = offset < op.decayed ? op.l2 : 0.0F;
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    Adam::update(parameters[i], means[i], squares[i], gradients[i], decay, step);
+    op.update(parameters[i], means[i], squares[i], gradients[i], decay, step);
   }
   Float4::store(op.parameters, offset, parameters);
   Float4::store(op.means, offset, means);

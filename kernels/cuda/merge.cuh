@@ -2,8 +2,10 @@
 // A State is trivially copyable, starts as State{}, and has merge(const State&).
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
+#include "kernels/base/portable.h"
 #include "kernels/cuda/platform.cuh"
 #include "kernels/cuda/tuning.h"
 
@@ -51,6 +53,13 @@ __device__ __forceinline__ bool merge_grid(State& state, int group_lanes, State*
   for (unsigned i = threadIdx.x; i < tile_states; i += blockDim.x) state.merge(partials[i]);
   merge_block(state, group_lanes);
   return first_group;
+}
+
+/// The blocks in each of `tiles` for a sum over rows by merge_grid. A lane group takes a few rows,
+/// so that small layers leave the last block little to merge.
+inline int summing_blocks(Index rows, int group_lanes, int tiles) {
+  const int block_rows = kMaxBlockThreads / group_lanes * 2;
+  return std::clamp(ceil_div(rows, block_rows), 1, ceil_div(kMaxSummingBlocks, tiles));
 }
 
 }  // namespace cugat::cuda

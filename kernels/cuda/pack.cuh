@@ -34,6 +34,20 @@ struct Pack {
     return product;
   }
 
+  __device__ __forceinline__ Pack operator*(const Pack& other) const {
+    Pack product;
+#pragma unroll
+    for (int i = 0; i < N; ++i) product[i] = at[i] * other[i];
+    return product;
+  }
+
+  __device__ __forceinline__ float sum() const {
+    float total = at[0];
+#pragma unroll
+    for (int i = 1; i < N; ++i) total += at[i];
+    return total;
+  }
+
   __device__ __forceinline__ float dot(const Pack& other) const {
     float sum = at[0] * other[0];
 #pragma unroll

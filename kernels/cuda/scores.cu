@@ -8,8 +8,6 @@
 // The backward launch sums every small parameter's gradient, the layer's bias included.
 #include "kernels/cuda/scores.cuh"
 
-#include <algorithm>
-
 #include "kernels/cuda/engine.h"
 
 namespace cugat::cuda {
@@ -33,12 +31,6 @@ struct ParameterSums {
 
 /// No sum here is over a head, so each pack of 4 columns counts as a head of its own.
 Lanes column_lanes(Index columns) { return {columns / 4, 4, 4}; }
-
-/// A lane group takes a few rows, so that small layers leave the last block little to merge.
-int summing_blocks(Index rows, const Lanes& lanes) {
-  const int block_rows = kMaxBlockThreads / lanes.group_lanes() * 2;
-  return std::clamp(ceil_div(rows, block_rows), 1, ceil_div(kMaxSummingBlocks, lanes.tiles));
-}
 
 __global__ void __launch_bounds__(kMaxBlockThreads)
     scores_backward_kernel(const ScoresBackward op, const Lanes lanes, ParameterSums* partials,
@@ -92,15 +84,16 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
 template <>
 std::size_t workspace_bytes(const ScoresBackward& op) {
   const Lanes lanes = column_lanes(op.forward.columns());
-  return summing_blocks(op.forward.rows, lanes) * lanes.row_lanes() * sizeof(ParameterSums);
+  return summing_blocks(op.forward.rows, lanes.group_lanes(), lanes.tiles) * lanes.row_lanes() *
+         sizeof(ParameterSums);
 }
 
 template <>
 void run(const Context& context, const ScoresBackward& op) {
   const Lanes lanes = column_lanes(op.forward.columns());
-  launch(scores_backward_kernel, summing_blocks(op.forward.rows, lanes), lanes.tiles,
-         kMaxBlockThreads, context, op, lanes, reinterpret_cast<ParameterSums*>(context.workspace),
-         context.engine->tickets());
+  launch(scores_backward_kernel, summing_blocks(op.forward.rows, lanes.group_lanes(), lanes.tiles),
+         lanes.tiles, kMaxBlockThreads, context, op, lanes,
+         reinterpret_cast<ParameterSums*>(context.workspace), context.engine->tickets());
 }
 
 }  // namespace cugat::cuda

@@ -1,6 +1,6 @@
 // The checkpoint published with the paper, against what the authors' TensorFlow graph computes.
 #include "host/io/safetensors.h"
-#include "host/model/layers.h"
+#include "host/model/values.h"
 #include "host/train/session.h"
 #include "tests/model/toy.h"
 #include "tests/support/compare.h"
@@ -60,16 +60,15 @@ TEST_P(Authors, Gradients) {
     Session session(job);
     session.start(0);
     session.enqueue_epochs(1);
-    const std::vector<Layer> gradients = session.gradients();
-    const std::vector<float> parameters = flatten(model.layers, model.attention);
-    auto parameter = parameters.begin();
-    for (std::size_t layer = 0; layer < gradients.size(); ++layer) {
-      const auto compare = [&](const char* part, std::vector<float> values, const TensorShape&) {
-        for (float& value : values) value += 5e-4F * *parameter++;
-        const std::string name = "grad.layers." + std::to_string(layer) + "." + part;
-        EXPECT_LT(relative_error(values, expected.at(name).values), 1e-5) << name;
-      };
-      for_each_tensor(gradients[layer], model.attention, compare);
+    Tensors gradients = session.gradients();
+    const Tensors parameters = tensors_of(model, job.network.tensors);
+    ASSERT_EQ(gradients.size(), 12U);
+    for (std::size_t index = 0; index < gradients.size(); ++index) {
+      std::vector<float>& values = gradients[index];
+      for (std::size_t at = 0; at < values.size(); ++at)
+        values[at] += 5e-4F * parameters[index][at];
+      const std::string name = "grad." + job.network.tensors.specs()[index].name;
+      EXPECT_LT(relative_error(values, expected.at(name).values), 1e-5) << name;
     }
   }
 }

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/model/pass.h"
+#include "host/model/stage.h"
 #include "tests/model/toy.h"
 
 namespace cugat::test {
 
 DenseModel::DenseModel(const Dataset& dataset, const Model& model, Masks masks)
     : data_(dataset), model_(model), masks_(std::move(masks)), nodes_(dataset.nodes()) {
-  for (const float value : flatten(model.layers, model.attention)) parameters.push_back(value);
+  for (const float value : flatten(model)) parameters.push_back(value);
   connect();
   normalize();
 

@@ -48,6 +48,14 @@ TEST(Epoch, BatchesResidualsAndCublasStayInOneGraph) {
   EXPECT_EQ(eager.launches, recorded.launches);
 }
 
+TEST(Epoch, TheGeneralRecipeWithItsSortIsOneGraph) {
+  const Dataset data = make_toy({.outputs = 2});
+  TrainOptions options{.recipe = general_recipe(data)};
+  options.recipe.blocks->label_inputs = true;
+  ASSERT_EQ(options.recipe.select, Selection::roc_auc);
+  EXPECT_EQ(count_one_epoch(data, options).graph_launches, 1);
+}
+
 TEST(Epoch, TheOrderOfBlocksAndWarpsChangesNoBit) {
   const Dataset data = make_toy({.nodes = 300, .edges = 3000});
   const auto train_in = [&](emulator::Schedule schedule) {

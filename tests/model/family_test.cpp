@@ -1,6 +1,7 @@
 // Every kind of model against the dense float64 one: predictions, and a training step with dropout.
 #include <gmock/gmock.h>
 
+#include "host/model/metrics.h"
 #include "host/train/session.h"
 #include "tests/model/dense_model.h"
 #include "tests/model/toy.h"
@@ -58,13 +59,14 @@ class Family : public DeviceTest {
       Session session(job);
       session.start(7);
       session.enqueue_epochs(1);
-      EXPECT_LT(relative_error(flatten(session.gradients(), model.attention), gradient),
-                kTolerance);
+      EXPECT_LT(relative_error(flatten(session.gradients()), gradient), kTolerance);
       const EpochRecord record = session.history(0, 1).front();
       const DenseModel plain(data, model);
       EXPECT_NEAR(record.train_loss / train_loss, 1, kTolerance);
       EXPECT_NEAR(record.val_loss / plain.loss(nodes_in(data, Split::validation)), 1, kTolerance);
-      EXPECT_NEAR(session.test()->loss / plain.loss(nodes_in(data, Split::test)), 1, kTolerance);
+      EXPECT_NEAR(evaluate(session.kept_logits(Split::test), job.test->truth).loss /
+                      plain.loss(nodes_in(data, Split::test)),
+                  1, kTolerance);
     }
   }
 

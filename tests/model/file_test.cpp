@@ -1,7 +1,7 @@
 // Model files, and how a model meets data that it was not trained on.
 #include "host/model/file.h"
 
-#include "host/model/truth.h"
+#include "host/model/metrics.h"
 #include "tests/model/toy.h"
 #include "tests/support/compare.h"
 #include "tests/support/files.h"
@@ -67,7 +67,7 @@ TEST(ModelFile, NamesWhatIsWrong) {
   Safetensors file = to_safetensors(deep_model());
   file.metadata["cugat_model"] = R"({"layers": 7})";
   EXPECT_ERROR(from_safetensors(file), "metadata is damaged");
-  file.metadata["cugat_format"] = "2";
+  file.metadata["cugat_format"] = "3";
   EXPECT_ERROR(from_safetensors(file), "use a newer one");
 }
 
@@ -119,6 +119,23 @@ TEST(Metrics, HaveTheirTextbookValues) {
   const Metrics numbers = evaluate(std::vector<float>{1, 2}, {Task::regression, 1, {}, {0, 4}});
   EXPECT_DOUBLE_EQ(*numbers.rmse, std::sqrt(2.5));
   EXPECT_DOUBLE_EQ(numbers.metric, 1 - 2.5 / 4);
+}
+
+TEST(Metrics, ForImbalanceHaveTheirTextbookValues) {
+  // By score the classes are 1, 0 and 1 tied, 0, 0. The first four are predicted to be 1.
+  const std::vector<float> logits{0, 9, 0, 5, 0, 5, 0, 1, 0, -1};
+  const Metrics rare_ones = evaluate(logits, {Task::classes, 2, {1, 0, 1, 0, 0}});
+  EXPECT_DOUBLE_EQ(*rare_ones.average_precision, (1 + 2.0 / 3) / 2);
+  EXPECT_DOUBLE_EQ(*rare_ones.macro_f1, (4.0 / 6 + 2.0 / 4) / 2);
+  EXPECT_DOUBLE_EQ(*evaluate(logits, {Task::classes, 2, {1, 1, 1, 0, 1}}).average_precision, 0.5);
+}
+
+TEST(Metrics, LeaveOutAMissingTargetAlone) {
+  const std::vector<float> logits{1, 100, 2, 7, 3, 200};
+  const Metrics each = evaluate(logits, {Task::regression, 2, {}, {0, 100, 2, NAN, 4, 300}});
+  EXPECT_THAT(each.r2_each, testing::ElementsAre(1 - 2.0 / 8, 1 - 1e4 / 2e4));
+  EXPECT_DOUBLE_EQ(each.metric, 0.625);
+  EXPECT_DOUBLE_EQ(evaluate(logits, {Task::multilabel, 2, {}, {1, 1, 1, NAN, 1, 1}}).metric, 1);
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "tests/model/toy.h"
 
 #include "host/data/random.h"
-#include "host/model/layers.h"
+#include "host/model/network.h"
+#include "host/model/values.h"
 #include "host/train/recipe.h"
 
 namespace cugat::test {
@@ -54,23 +55,23 @@ Model random_model(const Dataset& dataset, const Recipe& recipe) {
   Model model{layer_sizes(recipe, dataset.features.columns, dataset.outputs()), recipe.attention,
               dataset.task, recipe.preprocessing, dataset.class_names};
   PortableRandom random(1);
-  for (Layer& layer : model.layers) {
-    for_each_tensor(layer, model.attention, [&](const char*, auto& values, const auto& shape) {
-      values.resize(elements(shape));
-      for (float& value : values) value = between(random, -0.6F, 0.6F);
-    });
+  const TensorTable table = network_of(model).tensors;
+  Tensors tensors = table.initialize(0);
+  for (std::vector<float>& tensor : tensors) {
+    for (float& value : tensor) value = between(random, -0.6F, 0.6F);
   }
-  return model;
+  return with_tensors(model, table, tensors);
 }
 
-std::vector<float> flatten(const std::vector<Layer>& layers, Attention attention) {
+std::vector<float> flatten(const Tensors& tensors) {
   std::vector<float> flat;
-  for (const Layer& layer : layers) {
-    for_each_tensor(layer, attention, [&](const char*, const auto& values, const auto&) {
-      flat.insert(flat.end(), values.begin(), values.end());
-    });
-  }
+  for (const std::vector<float>& tensor : tensors)
+    flat.insert(flat.end(), tensor.begin(), tensor.end());
   return flat;
+}
+
+std::vector<float> flatten(const Model& model) {
+  return flatten(tensors_of(model, network_of(model).tensors));
 }
 
 }  // namespace cugat::test

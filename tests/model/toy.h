@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cugat/trainer.h"
+#include "host/model/tensors.h"
 
 namespace cugat::test {
 
@@ -20,6 +21,7 @@ Dataset make_toy(const Toy& toy = {});
 Model random_model(const Dataset& dataset, const Recipe& recipe);
 
 /// Every parameter, one tensor after another.
-std::vector<float> flatten(const std::vector<Layer>& layers, Attention attention);
+std::vector<float> flatten(const Tensors& tensors);
+std::vector<float> flatten(const Model& model);
 
 }  // namespace cugat::test

@@ -21,8 +21,7 @@ class Trainer : public DeviceTest {
   static void expect_same(const TrainResult& first, const TrainResult& second) {
     EXPECT_TRUE(first.runs[0].history == second.runs[0].history);
     EXPECT_EQ(first.runs[0].best_epoch, second.runs[0].best_epoch);
-    EXPECT_TRUE(same_bits(flatten(first.model.layers, Attention::learned),
-                          flatten(second.model.layers, Attention::learned)));
+    EXPECT_TRUE(same_bits(flatten(first.model), flatten(second.model)));
   }
 
   static Dataset prices() {
@@ -120,6 +119,17 @@ TEST_P(Trainer, AnInterruptedRunResumesBitForBit) {
     EXPECT_FALSE(resumed.interrupted);
     expect_same(resumed, whole);
   }
+}
+
+TEST_P(Trainer, ACheckpointThatCannotBeWrittenCostsNoModel) {
+  TrainOptions doomed = options(3);
+  const TrainResult expected = train(toy, doomed);
+  std::filesystem::create_directory(folder / "gone");
+  doomed.checkpoint = folder / "gone/run";
+  doomed.on_start = [&](const DeviceInfo&) { std::filesystem::remove(folder / "gone"); };
+  const TrainResult result = train(toy, doomed);
+  expect_same(result, expected);
+  EXPECT_THAT(result.checkpoint_error, testing::HasSubstr("gone/run"));
 }
 
 TEST_P(Trainer, ResumingNamesWhatDiffers) {

@@ -8,12 +8,24 @@ from release_support import FIXTURES, assert_holds, assert_logits, metadata_of, 
 FILES, RESUMED = record("files"), record("resumed")
 
 
+def corrected(expected, actual):
+    """The release pooled several targets in one R^2, which hid the smaller ones' errors.
+
+    It is now the mean of each target's own. The loss, from which the pooled figure follows, stays.
+    """
+    expected = dict(expected)
+    for part in ("train", "val", "test"):
+        if len(each := actual.get(f"{part}_r2_each", [])) > 1 and f"{part}_metric" in expected:
+            expected[f"{part}_metric"] = float(np.mean(each))
+    return expected
+
+
 @pytest.mark.parametrize("stem", FILES)
 def test_a_file_predicts_as_it_did(each_device, stem):
     data, model = FIXTURES / "data" / FILES[stem]["data"], FIXTURES / f"{stem}.safetensors"
     result = each_device.json("predict", data, "--model", model, "--logits", "logits.npy")
     assert_logits(np.load("logits.npy"), stem, 1e-5)
-    assert_holds(result, FILES[stem]["metrics"], 1e-4)
+    assert_holds(result, corrected(FILES[stem]["metrics"], result), 1e-4)
 
 
 @pytest.mark.parametrize("stem", [stem for stem in FILES if "state-dict" not in stem])
@@ -36,6 +48,6 @@ def test_a_checkpoint_resumes_as_it_did(each_device, stem):
         "train", data, "--resume", state, "--epochs", epochs, "--save", "last"
     )
     assert_holds(result["recipe"], expected["recipe"])
-    assert_holds(result["runs"], [expected["run"]], 1e-4)
+    assert_holds(result["runs"], [corrected(expected["run"], result["runs"][0])], 1e-4)
     each_device("predict", data, "--model", "last", "--logits", "logits.npy")
     assert_logits(np.load("logits.npy"), f"{stem}-resumed", 1e-4)

@@ -84,7 +84,8 @@ Html curves(const Report& report) {
   Html cards =
       plot("Loss", "Without the L2 term. The training loss includes dropout.", run, losses);
   if (!report.prediction.validation) return cards;
-  Curve metric = validation(&EpochRecord::val_metric);
+  const bool has_roc_auc = std::ranges::any_of(run.history, &EpochRecord::val_roc_auc);
+  Curve metric = validation(has_roc_auc ? &EpochRecord::val_roc_auc : &EpochRecord::val_metric);
   std::string caption = text("Seed ", run.seed, " kept the weights of epoch ", run.best_epoch,
                              " of ", run.history.size(), '.');
   // R^2 has no lower bound, and its first values would flatten the rest.
@@ -92,7 +93,8 @@ Html curves(const Report& report) {
       std::erase_if(metric.points, [](const Point& point) { return point.value < -1; }) > 0) {
     caption += " Values below -1 are left out.";
   }
-  cards += plot("Validation " + metric_name(report.model.task), caption, run, {metric});
+  cards += plot("Validation " + (has_roc_auc ? "ROC-AUC" : metric_name(report.model.task)), caption,
+                run, {metric});
   return cards;
 }
 

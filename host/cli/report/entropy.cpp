@@ -34,7 +34,7 @@ Head measure_head(const Report& report, const std::vector<Index>& nodes, std::si
                   std::size_t head) {
   const Csr& graph = report.prediction.graph;
   const std::vector<float>& weights = report.prediction.attention[layer];
-  const std::size_t heads = report.model.layers[layer].heads;
+  const std::size_t heads = report.heads[layer];
   Head measured{.name = text("layer ", layer, ", head ", head)};
   std::vector<double> shares;
   shares.reserve(nodes.size());
@@ -75,15 +75,15 @@ Html box(const Head& head, const Axis& x, double y) {
 Html entropy(const Report& report) {
   const Csr& graph = report.prediction.graph;
   const std::vector<Index> nodes = choosing_nodes(graph);
-  if (nodes.empty()) return card(kTitle, "No node has an edge besides its self loop.", {});
+  if (nodes.empty()) return card(kTitle, "No node has more than one edge to weigh.", {});
   double uniform = 0;
   for (const Index node : nodes) uniform += std::log2(row_length(graph, node));
   uniform /= static_cast<double>(nodes.size());
 
   std::vector<Head> heads;
   double least = 0.998;
-  for (std::size_t layer = 0; layer < report.model.layers.size(); ++layer) {
-    for (Index head = 0; head < report.model.layers[layer].heads; ++head) {
+  for (std::size_t layer = 0; layer < report.heads.size(); ++layer) {
+    for (Index head = 0; head < report.heads[layer]; ++head) {
       heads.push_back(measure_head(report, nodes, layer, head));
       least = std::min(least, heads.back().quantiles.front());
     }

@@ -23,10 +23,10 @@ struct Place {
 };
 
 /// What is the same in every layer's drawing.
-struct Layout {
+struct Drawing {
   Index node = 0;
-  Index loop = 0;            ///< The edge from the node to itself.
-  std::vector<Index> edges;  ///< Into the node, from the neighbours that are drawn.
+  std::optional<Index> loop;  ///< The edge from the node to itself.
+  std::vector<Index> edges;   ///< Into the node, from the neighbours that are drawn.
   std::vector<Place> places;
   std::vector<std::string> labels;
   Html chords, circles, legend;
@@ -38,7 +38,7 @@ Index choose_node(const Report& report) {
   Index best = 0;
   const auto rank = [&](Index node) {
     const Index length = row_length(report.prediction.graph, node);
-    return std::tuple(length == 1, report.dataset.split[node] != Split::test,
+    return std::tuple(length <= 1, report.dataset.split[node] != Split::test,
                       std::abs(length - kBestLength));
   };
   for (Index node = 1; node < report.dataset.nodes(); ++node) {
@@ -48,7 +48,7 @@ Index choose_node(const Report& report) {
 }
 
 std::span<const float> head_weights(const Report& report, std::size_t layer, Index edge) {
-  const std::size_t heads = report.model.layers[layer].heads;
+  const std::size_t heads = report.heads[layer];
   return std::span(report.prediction.attention[layer]).subspan(edge * heads, heads);
 }
 
@@ -58,7 +58,7 @@ double mean_weight(const Report& report, std::size_t layer, Index edge) {
 }
 
 /// A hub keeps the edges that weigh most over all layers.
-void choose_edges(const Report& report, Layout& layout) {
+void choose_edges(const Report& report, Drawing& layout) {
   const Csr& graph = report.prediction.graph;
   std::vector<std::pair<double, Index>> weighed;
   for (Index edge = graph.row_offsets[layout.node]; edge < graph.row_offsets[layout.node + 1];
@@ -68,7 +68,7 @@ void choose_edges(const Report& report, Layout& layout) {
       continue;
     }
     double sum = 0;
-    for (std::size_t layer = 0; layer < report.model.layers.size(); ++layer) {
+    for (std::size_t layer = 0; layer < report.heads.size(); ++layer) {
       sum += mean_weight(report, layer, edge);
     }
     weighed.emplace_back(-sum, edge);
@@ -88,7 +88,7 @@ void choose_edges(const Report& report, Layout& layout) {
 }
 
 /// The edges among the neighbours, unless they would hide the rest.
-Html draw_chords(const Csr& graph, const Layout& layout) {
+Html draw_chords(const Csr& graph, const Drawing& layout) {
   Html chords;
   std::size_t count = 0;
   const auto joins = [&](std::size_t from, std::size_t to) {
@@ -110,7 +110,7 @@ Html draw_chords(const Csr& graph, const Layout& layout) {
 }
 
 /// Colours the nodes by their predicted class, where the task has classes.
-void draw_nodes(const Report& report, Layout& layout) {
+void draw_nodes(const Report& report, Drawing& layout) {
   const Prediction& prediction = report.prediction;
   const std::vector<std::string> brief = shorten(prediction.class_names, 22);
   std::vector<Index> classes;
@@ -144,10 +144,9 @@ std::string list_heads(std::span<const float> weights) {
   return list;
 }
 
-Html draw_layer(const Report& report, const Layout& layout, std::size_t layer) {
+Html draw_layer(const Report& report, const Drawing& layout, std::size_t layer) {
   constexpr double kThickest = 8;
   const Csr& graph = report.prediction.graph;
-  const double own = mean_weight(report, layer, layout.loop);
   double heaviest = 1e-30, drawn = 0;
   for (const Index edge : layout.edges) {
     heaviest = std::max(heaviest, mean_weight(report, layer, edge));
@@ -174,11 +173,12 @@ Html draw_layer(const Report& report, const Layout& layout, std::size_t layer) {
   }
   picture += layout.circles;
 
-  const Index neighbours = row_length(graph, layout.node) - 1;
-  const Index heads = report.model.layers[layer].heads;
-  std::string caption =
-      fmt::format("Widths show attention{}. The self loop has {:.2g}.",
-                  heads > 1 ? text(", averaged over ", heads, " heads") : "", own);
+  const Index neighbours = row_length(graph, layout.node) - (layout.loop ? 1 : 0);
+  const Index heads = report.heads[layer];
+  std::string caption = text("Widths show attention",
+                             heads > 1 ? text(", averaged over ", heads, " heads") : "", '.');
+  if (layout.loop)
+    caption += fmt::format(" The self loop has {:.2g}.", mean_weight(report, layer, *layout.loop));
   if (std::ssize(layout.edges) < neighbours) {
     caption += fmt::format(" These {} heaviest of {} neighbours have {:.2g} together.",
                            layout.edges.size(), neighbours, drawn);
@@ -192,12 +192,12 @@ Html draw_layer(const Report& report, const Layout& layout, std::size_t layer) {
 }  // namespace
 
 Html neighbourhood(const Report& report) {
-  Layout layout{.node = report.node ? *report.node : choose_node(report)};
+  Drawing layout{.node = report.node ? *report.node : choose_node(report)};
   choose_edges(report, layout);
   layout.chords = draw_chords(report.prediction.graph, layout);
   draw_nodes(report, layout);
   Html cards;
-  for (std::size_t layer = 0; layer < report.model.layers.size(); ++layer) {
+  for (std::size_t layer = 0; layer < report.heads.size(); ++layer) {
     cards += draw_layer(report, layout, layer);
   }
   return cards;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -24,7 +25,7 @@ struct Sample {
   std::string description;
   Truth truth;
 
-  float target(Index node, Index output) const {
+  double target(Index node, Index output) const {
     return truth.targets[static_cast<std::size_t>(node) * truth.outputs + output];
   }
 };
@@ -115,6 +116,7 @@ Html label_matrices(const Report& report, const Sample& sample) {
       sizes.size());  // [true][predicted]
   for (Index label = 0; label < prediction.outputs; ++label) {
     for (const Index node : sample.nodes) {
+      if (std::isnan(sample.target(node, label))) continue;
       ++counts[label][sample.target(node, label) > 0 ? 1 : 0]
               [logits_of(prediction, node)[label] > 0 ? 1 : 0];
     }
@@ -141,15 +143,18 @@ Html label_matrices(const Report& report, const Sample& sample) {
 Html scatter(const Report& report, const Sample& sample, Index output) {
   constexpr double kLeft = 62, kRight = kPictureWidth - 26, kTop = 26, kBottom = 246;
   const std::size_t stride = (sample.nodes.size() + kMaxDots - 1) / kMaxDots;
-  std::vector<std::pair<float, float>> dots;
-  float low = std::numeric_limits<float>::max(), high = -low;
+  std::vector<std::pair<double, double>> dots;
+  double low = std::numeric_limits<double>::max(), high = -low;
   for (std::size_t i = 0; i < sample.nodes.size(); i += stride) {
     const Index node = sample.nodes[i];
+    if (std::isnan(sample.target(node, output))) continue;
+    const std::size_t cell = static_cast<std::size_t>(node) * report.prediction.outputs + output;
     const auto [actual, predicted] =
-        dots.emplace_back(sample.target(node, output), logits_of(report.prediction, node)[output]);
+        dots.emplace_back(sample.target(node, output), report.prediction.values[cell]);
     low = std::min({low, actual, predicted});
     high = std::max({high, actual, predicted});
   }
+  if (dots.empty()) return {};
   const Axis x(low, high, kLeft, kRight), y(low, high, kBottom, kTop);
   Html picture = horizontal_axis(x, kTop, kBottom, "actual");
   picture += vertical_axis(y, kLeft, kRight);

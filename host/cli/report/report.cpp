@@ -3,6 +3,7 @@
 #include "host/cli/report/sections.h"
 #include "host/cli/report/style.h"
 #include "host/cli/settings.h"
+#include "host/cli/spread.h"
 #include "host/cli/wording.h"
 #include "host/io/strings.h"
 #include "kernels/base/fail.h"
@@ -29,7 +30,17 @@ Html figures(const Report& report) {
     if (test->rmse) row += figure(fmt::format("{:.4g}", *test->rmse), "test RMSE");
   }
   add("validation", prediction.validation);
-  add("training", prediction.train);
+  // A model that is shown the training labels is not tested by them.
+  if (label_columns(report.model) == 0) add("training", prediction.train);
+  if (const std::optional<Baselines>& baselines = report.baselines) {
+    const auto compare = [&](const Metrics& metrics, const std::string& how) {
+      row += metrics.roc_auc
+                 ? figure(fmt::format("{:.3f}", *metrics.roc_auc), "ROC-AUC " + how)
+                 : figure(format_metric(task, metrics.metric), text(metric_name(task), ' ', how));
+    };
+    compare(baselines->no_graph, "without the graph");
+    compare(baselines->constant, "of the " + constant_name(task));
+  }
 
   if (report.training == nullptr || report.training->runs.size() < 2) return row;
   if (const std::optional<Spread> spread = test_spread(report.training->runs)) {
@@ -48,6 +59,7 @@ Html notes(const Report& report) {
   add(report.dataset.notes);
   if (report.training != nullptr) {
     add(report.training->notes);
+    add(report.training->warnings);
     if (report.training->interrupted) add({"training was interrupted"});
   }
   return lines;

@@ -6,6 +6,8 @@
 
 #include "cugat/trainer.h"
 #include "host/cli/flags.h"
+#include "host/model/sizes.h"
+#include "host/train/baselines.h"
 
 namespace cugat::cli {
 
@@ -15,6 +17,8 @@ struct Report {
   const Prediction& prediction;  ///< With its attention.
   const TrainResult* training;   ///< Null for `predict`.
   std::optional<Index> node;     ///< Whose neighbourhood to draw; unset to let the report choose.
+  std::optional<Baselines> baselines;
+  std::vector<Index> heads = attention_heads(model);  ///< Of each layer.
 };
 
 /// The node of --report-node, if it was given. Throws Error if the data has no such id.

@@ -1,0 +1,167 @@
+#include "host/cli/study.h"
+
+#include <fmt/core.h>
+
+#include "host/cli/loading.h"
+#include "host/cli/settings.h"
+#include "host/cli/wording.h"
+#include "host/io/strings.h"
+#include "kernels/base/fail.h"
+
+namespace cugat::cli {
+namespace {
+
+std::string origin_of_normalization(const TrainCommand& command, const Recipe& recipe) {
+  if (command.recipe.preprocessing.normalization) return "";
+  if (!command.resume.empty()) return " (from the checkpoint)";
+  if (!command.init.empty()) return " (from the model)";
+  return recipe.blocks ? "" : " (suits the features; see --normalize)";
+}
+
+void introduce(const TrainCommand& command, const Dataset& dataset, const Recipe& recipe,
+               Console& console) {
+  console.say("data", text(dataset.name, ": ", describe(dataset)));
+  console.say(
+      "split",
+      describe(count_split(dataset)) +
+          (command.all_splits ? text(", in the first of ", counted(dataset.splits, "split")) : ""));
+  console.notes(dataset.notes);
+  console.say("input", describe(recipe.preprocessing) + origin_of_normalization(command, recipe));
+  console.say("model", describe_architecture(recipe) + (command.tune ? ", before tuning" : ""));
+  console.say("training", describe_training(recipe));
+  if (command.recipe.residual == true && recipe.hidden.size() < 2) {
+    console.say("note", "--residual has no effect with fewer than two hidden layers");
+  }
+}
+
+std::string describe_progress(const Progress& progress, Task task, Selection select) {
+  const EpochRecord& latest = progress.latest;
+  return fmt::format("epoch {} (best {}): loss {:.3f}, val {:.3f}, {}", progress.epoch,
+                     progress.best_epoch, latest.train_loss, latest.val_loss,
+                     select == Selection::roc_auc
+                         ? describe_merit(task, select, latest.val_roc_auc)
+                         : describe_merit(task, Selection::metric, latest.val_metric));
+}
+
+void add_new(std::vector<std::string>& lines, const std::vector<std::string>& more) {
+  for (const std::string& line : more) {
+    if (std::ranges::find(lines, line) == lines.end()) lines.push_back(line);
+  }
+}
+
+void study_split(const TrainCommand& command, const Dataset& dataset,
+                 const std::optional<Model>& initial, int index, Study& study, Console& console) {
+  const bool first = study.splits.empty();
+  TrainOptions options = train_options(command, dataset, initial);
+  const std::string place = command.all_splits ? text("split ", index, ", ") : "";
+  std::function<std::string(const Progress&)> phase;
+  const auto seeds_phase = [&](const Progress& progress) {
+    return options.runs == 1 ? ""
+                             : fmt::format("{}/{} done, seed {} ", progress.finished_runs,
+                                           options.runs, progress.seed);
+  };
+  options.on_start = [&](const DeviceInfo& device) {
+    if (!first) return;
+    console.begin_training();
+    introduce(command, dataset, options.recipe, console);
+    console.device(device);
+  };
+  options.on_progress = [&](const Progress& progress) {
+    return console.epoch(
+        progress,
+        place + phase(progress) + describe_progress(progress, dataset.task, options.recipe.select));
+  };
+
+  SplitStudy split{index};
+  TrainResult result;
+  phase = seeds_phase;
+  if (command.tune) {
+    Tuned tuned = tune(dataset, options, recipes_to_tune(command, dataset), [&](std::size_t left) {
+      phase = seeds_phase;
+      if (left > 0)
+        phase = [left](const Progress& progress) {
+          return fmt::format("tuning {}/{}, ", progress.finished_runs, left);
+        };
+    });
+    options.recipe = tuned.trials[tuned.winner].recipe;
+    split.trials = std::move(tuned.trials);
+    split.winner = tuned.winner;
+    result = std::move(tuned.result);
+  } else {
+    result = train(dataset, options);
+  }
+  split.recipe = options.recipe;
+  split.runs = result.runs.size();
+
+  const bool evaluates_only = options.recipe.epochs == 0;
+  if (command.baselines.value_or(options.recipe.blocks && !evaluates_only) && !result.interrupted) {
+    phase = [](const Progress&) { return "without the graph, "; };
+    try {
+      split.baselines = train_baselines(dataset, options);
+    } catch (const Error& error) {  // The model that was asked for must not be lost to this.
+      result.notes.push_back(text("there are no baselines: ", error.what()));
+    }
+  }
+
+  study.splits.push_back(std::move(split));
+  if (first) {
+    study.result = std::move(result);
+    study.execution = options.execution;
+    return;
+  }
+  TrainResult& all = study.result;
+  all.runs.insert(all.runs.end(), result.runs.begin(), result.runs.end());
+  all.interrupted |= result.interrupted;
+  add_new(all.notes, result.notes);
+  for (const std::string& warning : result.warnings) all.warnings.push_back(place + warning);
+}
+
+/// Each figure's mean, over those that have it.
+Metrics mean_of(const std::vector<Metrics>& all) {
+  const auto mean = [&](auto member) {
+    double sum = 0, count = 0;
+    for (const Metrics& each : all) {
+      if (const std::optional<double> value = each.*member) sum += *value, ++count;
+    }
+    return count > 0 ? std::optional(sum / count) : std::nullopt;
+  };
+  return {all.front().nodes,
+          *mean(&Metrics::loss),
+          *mean(&Metrics::metric),
+          mean(&Metrics::roc_auc),
+          mean(&Metrics::rmse),
+          all.size() == 1 ? all.front().r2_each : std::vector<double>(),
+          mean(&Metrics::average_precision),
+          mean(&Metrics::macro_f1)};
+}
+
+}  // namespace
+
+std::optional<Baselines> Study::baselines() const {
+  std::vector<Metrics> constant, no_graph;
+  std::optional<Split> part;
+  for (const SplitStudy& split : splits) {
+    if (!split.baselines) continue;
+    part = split.baselines->split;
+    constant.push_back(split.baselines->constant);
+    no_graph.push_back(split.baselines->no_graph);
+  }
+  if (!part) return std::nullopt;
+  return Baselines{*part, mean_of(constant), mean_of(no_graph)};
+}
+
+Study run_study(const TrainCommand& command, const Dataset& dataset,
+                const std::optional<Model>& initial, Console& console) {
+  Study study;
+  study_split(command, dataset, initial, command.data.load.split_index, study, console);
+  DataFlags data = command.data;
+  while (command.all_splits && ++data.load.split_index < dataset.splits &&
+         !study.result.interrupted) {
+    std::optional<Model> model = initial;
+    const Dataset next = load_data(data, model ? &*model : nullptr, console);
+    study_split(command, next, model, data.load.split_index, study, console);
+  }
+  return study;
+}
+
+}  // namespace cugat::cli

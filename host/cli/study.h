@@ -1,0 +1,35 @@
+// All the training that one command asks for: tuning, seeds and baselines, on one split or on each.
+#pragma once
+
+#include "host/cli/console.h"
+#include "host/cli/flags.h"
+#include "host/train/baselines.h"
+#include "host/train/tuning.h"
+
+namespace cugat::cli {
+
+struct SplitStudy {
+  int index = 0;
+  Recipe recipe;
+  std::vector<Trial> trials;  ///< Empty without --tune.
+  std::size_t winner = 0;
+  std::size_t runs = 0;  ///< Its share of the result's.
+  std::optional<Baselines> baselines;
+};
+
+struct Study {
+  std::vector<SplitStudy> splits;
+  /// With the runs of every split, in order, and the model of the first.
+  TrainResult result;
+  Execution execution;
+
+  const Recipe& recipe() const { return splits.front().recipe; }
+  /// The mean over the splits that have them.
+  std::optional<Baselines> baselines() const;
+};
+
+/// `dataset` is the first split. `initial` is the model of --init.
+Study run_study(const TrainCommand& command, const Dataset& dataset,
+                const std::optional<Model>& initial, Console& console);
+
+}  // namespace cugat::cli

@@ -1,0 +1,91 @@
+#include "host/cli/summary.h"
+
+#include <fmt/core.h>
+
+#include "host/cli/spread.h"
+#include "host/cli/wording.h"
+#include "host/io/strings.h"
+#include "kernels/base/fail.h"
+
+namespace cugat::cli {
+namespace {
+
+std::string describe_epochs(const Run& run) {
+  return text("kept epoch ", run.best_epoch, " of ", run.history.size());
+}
+
+std::string describe_trial(const Trial& trial, Task task) {
+  const Recipe& recipe = trial.recipe;
+  const std::string score =
+      std::isfinite(trial.merit) ? describe_merit(task, recipe.select, trial.merit) : "no score";
+  return text("val ", score, " in ", counted(trial.epochs, "epoch"), ": ", tuned_flags(recipe));
+}
+
+/// Of several splits, only the winners.
+void print_tuning(const Study& study, Task task, Console& console) {
+  for (const SplitStudy& split : study.splits) {
+    for (std::size_t index = 0; index < split.trials.size(); ++index) {
+      const std::string line = describe_trial(split.trials[index], task);
+      if (index == split.winner) {
+        console.result("chosen",
+                       study.splits.size() > 1 ? text("split ", split.index, ", ", line) : line);
+      } else if (study.splits.size() == 1) {
+        console.result("tried", line);
+      }
+    }
+  }
+}
+
+void print_one_run(const TrainResult& result, Task task, Console& console) {
+  const Run& run = result.runs.front();
+  std::string line = describe_epochs(run);
+  if (run.seconds_per_epoch > 0 && !is_emulated(result.device)) {
+    line +=
+        fmt::format(", {:.3f} ms an epoch on {}", 1000 * run.seconds_per_epoch, result.device.name);
+  }
+  console.result(text("seed ", run.seed), line);
+  if (run.validation) console.result("val", describe(task, *run.validation));
+  console.result("test", run.test ? describe(task, *run.test) : "no test nodes");
+}
+
+void print_runs(const Study& study, Task task, Console& console) {
+  const std::vector<Run>& runs = study.result.runs;
+  auto run = runs.begin();
+  for (const SplitStudy& split : study.splits) {
+    const std::string place = study.splits.size() > 1 ? text("split ", split.index, ", ") : "";
+    for (const auto end = run + static_cast<std::ptrdiff_t>(split.runs); run != end; ++run) {
+      console.result(text("seed ", run->seed),
+                     place + describe_epochs(*run) +
+                         (run->test ? ": test " + describe(task, *run->test) : ""));
+    }
+  }
+  const std::optional<Spread> spread = test_spread(runs);
+  if (!spread) return console.result("test", "no test nodes");
+  std::string line = text(metric_name(task), ' ', format_metric(task, spread->mean, 1), " +- ",
+                          format_metric(task, spread->deviation, 1));
+  if (const std::optional<Spread> auc = roc_auc_spread(runs)) {
+    line += fmt::format(", ROC-AUC {:.4f} +- {:.4f}", auc->mean, auc->deviation);
+  }
+  console.result("test",
+                 text(line, " (mean and deviation of ", counted(std::ssize(runs), "run"), ")"));
+}
+
+}  // namespace
+
+bool is_emulated(const DeviceInfo& device) { return device.name.starts_with("emulated"); }
+
+void print_summary(const Study& study, Task task, Console& console) {
+  print_tuning(study, task, console);
+  if (study.result.runs.size() == 1) {
+    print_one_run(study.result, task, console);
+  } else {
+    print_runs(study, task, console);
+  }
+  if (const std::optional<Baselines> baselines = study.baselines()) {
+    const std::string part = baselines->split == Split::test ? "" : " (val)";
+    console.result("no graph", describe_scores(task, baselines->no_graph) + part);
+    console.result(constant_name(task), describe_scores(task, baselines->constant) + part);
+  }
+}
+
+}  // namespace cugat::cli

@@ -1,0 +1,15 @@
+// How well logits meet the right answers, on the host and in full.
+#pragma once
+
+#include "host/model/target_scale.h"
+
+namespace cugat {
+
+/// `logits` is [nodes, outputs] in the units of `scale`, for the nodes of `truth`, which are all
+/// labelled.
+Metrics evaluate(std::span<const float> logits, const Truth& truth, const TargetScale& scale = {});
+
+/// The class that every node is given, if the task is classes and the nodes truly have several.
+std::optional<Index> sole_prediction(std::span<const float> logits, const Truth& truth);
+
+}  // namespace cugat

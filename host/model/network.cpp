@@ -1,0 +1,78 @@
+#include "host/model/network.h"
+
+#include "host/model/sizes.h"
+#include "host/model/stages/stages.h"
+#include "kernels/base/fail.h"
+
+namespace cugat {
+namespace {
+
+void add_layers(Network& network, const Model& model, Heads inputs) {
+  for (std::size_t index = 0; index < model.layers.size(); ++index) {
+    const Layer& layer = model.layers[index];
+    AttentionStage stage{
+        index, inputs, {layer.heads, layer.width}, model.attention, layer.residual};
+    stage.gives_logits = index + 1 == model.layers.size();
+    if (!stage.gives_logits) {
+      stage.activation = model.attention == Attention::gcn ? Activation::relu : Activation::elu;
+      stage.dropout = {&DropoutRates::input, index + 1};
+    }
+    network.last_layer = network.stages.size();
+    network.stages.push_back(attention_stage(network.tensors, text("layers.", index), stage));
+    if (index == 0) network.first_layer_size = network.tensors.trained_size();
+    inputs = stage.outputs;
+  }
+  network.stages.push_back(mean_heads_stage());
+}
+
+/// A block is the paper's layer with a projected residual, which is the node's own path. The
+/// normalisation after it adds its result to the stream.
+void add_blocks(Network& network, const Model& model, const Heads& inputs) {
+  const Blocks& blocks = *model.blocks;
+  const Heads heads{blocks.heads, blocks.width};
+  TensorTable& table = network.tensors;
+  std::vector<Stage>& stages = network.stages;
+
+  stages.push_back(linear_stage(table, "encoder",
+                                {.inputs = inputs,
+                                 .outputs = heads,
+                                 .activation = Activation::relu,
+                                 .dropout = {&DropoutRates::block, 1},
+                                 .label_columns = label_columns(model),
+                                 .labels_are_targets = model.task == Task::regression}));
+  network.first_layer_size = table.trained_size();
+  for (std::size_t index = 0; index < static_cast<std::size_t>(blocks.depth); ++index) {
+    const std::string name = text("blocks.", index);
+    stages.push_back(normalize_stage(table, name + ".norm", heads, index));
+    stages.push_back(attention_stage(table, name,
+                                     {index,
+                                      heads,
+                                      heads,
+                                      model.attention,
+                                      Residual::projected,
+                                      Activation::relu,
+                                      {&DropoutRates::block, index + 2}}));
+  }
+  stages.push_back(normalize_stage(table, "norm", heads, std::nullopt));
+  network.last_layer = stages.size();
+  stages.push_back(linear_stage(
+      table, "head", {.inputs = heads, .outputs = {1, blocks.outputs}, .gives_logits = true}));
+}
+
+}  // namespace
+
+Network network_of(const Model& model) {
+  check_sizes(model);
+  const Heads inputs{1, input_count(model)};
+  Network network;
+  network.stages.push_back(inputs_stage(inputs.width));
+  if (model.blocks) {
+    add_blocks(network, model, inputs);
+  } else {
+    add_layers(network, model, inputs);
+  }
+  network.stages.push_back(objective_stage());
+  return network;
+}
+
+}  // namespace cugat

@@ -1,0 +1,19 @@
+// The two architectures, each as a list of stages over a table of tensors.
+#pragma once
+
+#include "cugat/model.h"
+#include "host/model/stage.h"
+
+namespace cugat {
+
+struct Network {
+  TensorTable tensors;
+  std::vector<Stage> stages;
+  std::size_t last_layer = 0;         ///< The stage that turns the embeddings into outputs.
+  std::int64_t first_layer_size = 0;  ///< Its floats, at the start of the flat array.
+};
+
+/// Reads only the model's sizes and preprocessing. Throws Error if a size is out of range.
+Network network_of(const Model& model);
+
+}  // namespace cugat

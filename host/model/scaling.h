@@ -1,0 +1,69 @@
+// Normalising features: what is measured of them, and what each value then becomes.
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "cugat/model.h"
+
+namespace cugat {
+
+/// Up to this share of non-zero features, gathering rows of weights does less work than a GEMM
+/// saves by its regularity. Pubmed has 10%.
+inline constexpr double kMaxSparseShare = 0.125;
+
+/// Calls visit(column, value) for each feature of a node that is not zero.
+template <class Visit>
+void for_each_value(const Features& features, Index node, const Visit& visit) {
+  if (features.sparse()) {
+    for (Index at = features.row_offsets[node]; at < features.row_offsets[node + 1]; ++at) {
+      if (features.values[at] != 0) visit(features.column_indices[at], features.values[at]);
+    }
+    return;
+  }
+  const float* row = features.values.data() + std::int64_t{node} * features.columns;
+  for (Index column = 0; column < features.columns; ++column) {
+    if (row[column] != 0) visit(column, row[column]);
+  }
+}
+
+constexpr bool is_measured(Normalization normalization) {
+  return normalization == Normalization::standard || normalization == Normalization::ranks;
+}
+
+/// Throws Error unless what has been measured, if anything, suits this many features.
+void check_scaling(const Preprocessing& preprocessing, Index features);
+
+/// Fills in the mean, deviation, offsets and quantiles from those nodes. `feature_of` is the
+/// model's feature for each of the data's columns.
+void measure_scaling(const Dataset& dataset, std::span<const Index> nodes,
+                     std::span<const Index> feature_of, Preprocessing& into);
+
+/// Turns a node's features into the model's inputs, all but the degree.
+class Scaler {
+ public:
+  /// (input, value), in rising order. Those that are left out are zero.
+  using Entries = std::vector<std::pair<Index, float>>;
+
+  /// All three must outlive it.
+  Scaler(const Dataset& dataset, std::span<const Index> feature_of,
+         const Preprocessing& preprocessing);
+
+  /// How many inputs a node has even if all its features are zero.
+  Index dense_inputs() const { return dense_inputs_; }
+  void scale(Index node, Entries& entries);
+
+ private:
+  const Features& features_;
+  std::span<const Index> feature_of_;
+  const Preprocessing& preprocessing_;
+  std::vector<double> shifts_;  ///< From the data's offsets to the model's.
+  std::vector<bool> is_dense_;
+  std::vector<Index> dense_, ranked_;
+  Index dense_inputs_ = 0;
+  std::vector<double> row_;  ///< Zero between nodes.
+  std::vector<Index> present_;
+};
+
+}  // namespace cugat

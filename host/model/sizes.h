@@ -1,0 +1,24 @@
+// A model's sizes, whichever its architecture.
+#pragma once
+
+#include <vector>
+
+#include "cugat/model.h"
+
+namespace cugat {
+
+/// Throws Error unless each size is in range and follows from those before it.
+void check_sizes(const std::vector<Layer>& layers);
+void check_sizes(const Model& model);
+
+/// The data's columns.
+Index feature_count(const Model& model);
+/// What the preprocessing makes of them.
+Index input_count(const Model& model);
+/// The width of the known labels that it reads; 0 if it reads none.
+Index label_columns(const Model& model);
+Index output_count(const Model& model);
+/// The heads of each layer or block that attends.
+std::vector<Index> attention_heads(const Model& model);
+
+}  // namespace cugat

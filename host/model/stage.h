@@ -1,0 +1,180 @@
+// A model is a list of stages. Making a stage declares its tensors; `emit` then gives its
+// operations for one pass, forward and backward together. The stages themselves are in stages/.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "host/model/batch.h"
+#include "host/model/tensors.h"
+#include "kernels/base/arena.h"
+
+namespace cugat {
+
+inline constexpr std::size_t kMaxLayers = 256;
+
+struct DropoutRates {
+  float input = 0.0F;
+  float attention = 0.0F;
+  float feature = 0.0F;
+  float block = 0.0F;
+};
+
+/// With a layer's number, these tell apart the dropout masks of one step.
+enum class DropoutSite : std::uint32_t { input, attention, feature };
+
+constexpr std::uint32_t dropout_site(Index batch, std::size_t layer, DropoutSite site) {
+  return static_cast<std::uint32_t>((batch * kMaxLayers + layer) * 3) +
+         static_cast<std::uint32_t>(site);
+}
+
+/// The dropout that a stage applies to its own output.
+struct OutputDropout {
+  float DropoutRates::* rate = nullptr;  ///< Null for none.
+  std::size_t layer = 0;                 ///< It draws that layer's input mask.
+};
+
+enum class Purpose {
+  predict,
+  validate,  ///< Also takes the validation's figures, which ends the epoch.
+  train,     ///< Also takes the loss, and every parameter's gradient.
+};
+
+struct PassOptions {
+  Purpose purpose = Purpose::predict;
+  Kernels kernels = Kernels::fused;
+  float* parameters = nullptr;  ///< The flat array.
+  bool keep_weights = false;    ///< Compute the attention weights even if the kernels are fused.
+  Schedule schedule;            ///< Unless predicting.
+
+  // For training.
+  float* gradients = nullptr;
+  DropoutRates dropout;
+  Index batch = 0;
+};
+
+/// The rows that one stage hands to the next. A stage may read only the first of them.
+struct Flow {
+  Index rows = 0;
+  Heads heads;
+  float* values = nullptr;    ///< [rows, padded columns], unless `sparse` is set.
+  float* gradient = nullptr;  ///< Where the next stage leaves it, if `wants_gradient`.
+  bool wants_gradient = false;
+  std::optional<OnGraph<SparseInput>> sparse;
+
+  // The residual stream, which a block's attention passes on untouched.
+  float* stream = nullptr;
+  float* stream_gradient = nullptr;
+  bool has_stream = false;
+
+  Index columns() const { return heads.padded_columns(); }
+};
+
+/// What a stage sees of the pass that is being built. While a pass is only being sized, every
+/// pointer that this gives is null.
+class PassBuilder {
+ public:
+  /// `lasting` and `temporary` are where the two kinds of scratch start.
+  PassBuilder(const Engine& on, const Batch& of, const TensorTable& table, const PassOptions& with,
+              std::byte* lasting, std::byte* temporary)
+      : engine(on),
+        batch(of),
+        options(with),
+        table_(table),
+        lasting_(lasting),
+        temporary_start_(temporary) {}
+
+  const Engine& engine;
+  const Batch& batch;
+  const PassOptions& options;
+
+  bool training() const { return options.purpose == Purpose::train; }
+  const GraphView& graph(std::size_t layer) const { return batch.layers[layer].data().view; }
+  float* value(const Parameter& parameter) const {
+    return table_.locate(options.parameters, parameter);
+  }
+  float* gradient(const Parameter& parameter) const {
+    return table_.locate(options.gradients, parameter);
+  }
+
+  Dropout dropout(float rate, std::size_t layer, DropoutSite site) const {
+    const RunState* state = options.schedule.state;
+    return {rate, state != nullptr ? &state->dropout_seed : nullptr,
+            dropout_site(options.batch, layer, site)};
+  }
+  Dropout dropout(const OutputDropout& of) const {
+    return dropout(of.rate != nullptr ? options.dropout.*of.rate : 0.0F, of.layer,
+                   DropoutSite::input);
+  }
+  /// Which training nodes show the model their labels in this step.
+  Dropout shown_labels() const {
+    return dropout(training() && batch.shows_labels() ? 0.5F : 0.0F, kMaxLayers - 1,
+                   DropoutSite::feature);
+  }
+
+  // Scratch, by how long it must keep its values.
+  /// To the end of the pass.
+  template <class T = float>
+  T* lasting(std::int64_t rows, std::int64_t columns = 1) {
+    return lasting_.take<T>(rows, columns);
+  }
+  /// Within this stage's forward operations, or within its backward ones.
+  template <class T = float>
+  T* temporary(std::int64_t rows, std::int64_t columns = 1) {
+    T* array = temporary_.take<T>(rows, columns);
+    temporary_bytes_ = std::max(temporary_bytes_, temporary_.bytes());
+    return array;
+  }
+  /// From this stage's forward operations to its backward ones.
+  template <class T = float>
+  T* saved(std::int64_t rows, std::int64_t columns = 1) {
+    return training() ? lasting<T>(rows, columns) : temporary<T>(rows, columns);
+  }
+  /// A stage's output, with room for its gradient. It carries `input`'s residual stream on.
+  Flow output(Index rows, const Heads& heads, const Flow& input) {
+    const Index columns = heads.padded_columns();
+    return {rows,
+            heads,
+            lasting(rows, columns),
+            training() ? lasting(rows, columns) : nullptr,
+            training(),
+            std::nullopt,
+            input.stream,
+            input.stream_gradient,
+            input.has_stream};
+  }
+
+  void forward(const Operation& op) { steps_.back().forward.push_back(op); }
+  /// In the order in which they run.
+  void backward(const Operation& op) { steps_.back().backward.push_back(op); }
+
+  /// For each attention stage, [edges, heads] if the weights are learned and kept.
+  std::vector<const float*> attention_weights;
+
+ private:
+  friend class Pass;
+  struct Steps {
+    std::string name;
+    std::vector<Operation> forward, backward;
+  };
+
+  void begin_stage(const std::string& name) {
+    steps_.push_back({name});
+    temporary_ = Arena(temporary_start_);
+  }
+
+  const TensorTable& table_;
+  Arena lasting_;
+  std::byte* temporary_start_;
+  Arena temporary_;
+  std::size_t temporary_bytes_ = 0;
+  std::vector<Steps> steps_;
+};
+
+struct Stage {
+  std::string name;  ///< For profilers.
+  std::function<Flow(PassBuilder& pass, const Flow& input)> emit;
+};
+
+}  // namespace cugat

@@ -1,0 +1,205 @@
+// The paper's layer. Fused, it is two operations forward: one projects and scores, and one attends
+// and applies the epilogue. Fixed weights, and Kernels::staged, take the staged operations.
+#include <cmath>
+
+#include "host/model/stages/projection.h"
+#include "host/model/stages/stages.h"
+
+namespace cugat {
+namespace {
+
+struct AttentionTensors {
+  Parameter weight, source, target, source_bias, target_bias, bias, residual;
+};
+
+/// Glorot uniform for each head, and biases of zero.
+AttentionTensors declare(TensorTable& table, const std::string& name, const AttentionStage& layer) {
+  const Heads& heads = layer.outputs;
+  const auto if_logits = [&](Units units) { return layer.gives_logits ? units : Units::none; };
+  const auto matrix = [&](const char* part, bool may_share) {
+    return table.add({.name = name + part,
+                      .outputs = heads,
+                      .inputs = layer.inputs,
+                      .bound = std::sqrt(6.0 / (heads.width + layer.inputs.columns())),
+                      .units = if_logits(Units::output),
+                      .heads_may_share = may_share});
+  };
+  const auto attention_vector = [&](const char* part) {
+    return table.add({.name = name + part,
+                      .outputs = heads,
+                      .shape = {1, heads.count, heads.width},
+                      .bound = std::sqrt(6.0 / (heads.width + 1)),
+                      .units = if_logits(Units::inverse)});
+  };
+  AttentionTensors tensors{.weight = matrix(".lin.weight", false)};
+  if (layer.attention == Attention::learned) {
+    tensors.source = attention_vector(".att_src");
+    tensors.target = attention_vector(".att_dst");
+    tensors.source_bias = table.add({name + ".att_src_bias", {1, heads.count}});
+    tensors.target_bias = table.add({name + ".att_dst_bias", {1, heads.count}});
+  }
+  tensors.bias = table.add({.name = name + ".bias",
+                            .outputs = heads,
+                            .units = if_logits(Units::output_bias),
+                            .heads_may_share = layer.gives_logits});
+  if (layer.residual == Residual::projected)
+    tensors.residual = matrix(".res.weight", layer.gives_logits);
+  if (layer.residual == Residual::identity)
+    tensors.residual = table.add_identity(heads, layer.inputs);
+  return tensors;
+}
+
+/// The layer's operations in one pass.
+class AttentionPass {
+ public:
+  AttentionPass(PassBuilder& pass, const AttentionStage& layer, const AttentionTensors& tensors,
+                const Flow& input)
+      : pass_(pass),
+        layer_(layer),
+        tensors_(tensors),
+        input_(input),
+        graph_(pass.graph(layer.layer)),
+        shape_{layer.outputs.count, padded(layer.outputs.width)},
+        columns_(layer.outputs.padded_columns()),
+        residual_{graph_.targets, input.columns(), columns_, input.values, tensors.residual} {}
+
+  Flow emit() {
+    const Flow output = pass_.output(graph_.targets, layer_.outputs, input_);
+    project_and_score();
+    epilogue_ = {.activated = output.values,
+                 .bias = pass_.value(tensors_.bias),
+                 .residual = tensors_.residual ? residual_.forward(pass_) : nullptr,
+                 .activation = layer_.activation,
+                 .dropout = pass_.dropout(layer_.dropout),
+                 .gradient = output.gradient};
+    attend();
+    if (pass_.training()) backward();
+    return output;
+  }
+
+ private:
+  bool learned() const { return layer_.attention == Attention::learned; }
+  bool fused() const { return learned() && pass_.options.kernels == Kernels::fused; }
+
+  ScoreParameters score_parameters(float* (PassBuilder::*locate)(const Parameter&) const) const {
+    return {(pass_.*locate)(tensors_.source), (pass_.*locate)(tensors_.target),
+            (pass_.*locate)(tensors_.source_bias), (pass_.*locate)(tensors_.target_bias)};
+  }
+
+  AggregateForward aggregation() const {
+    return {.shape = shape_,
+            .weights = learned() ? weights_ : pass_.batch.subgraph->edge_weights.data(),
+            .heads_share_weights = !learned(),
+            .values = attention_.values,
+            .dropout = attention_.dropout,
+            .output = attention_.output};
+  }
+
+  void project_and_score() {
+    const Index rows = graph_.sources;
+    const float rate = pass_.options.dropout.feature;
+    projected_ = {rows,
+                  shape_.heads,
+                  shape_.width,
+                  score_parameters(&PassBuilder::value),
+                  pass_.dropout(rate, layer_.layer, DropoutSite::feature),
+                  pass_.saved(rows, columns_)};
+    projected_.values = rate > 0 ? pass_.saved(rows, columns_) : projected_.projected;
+    if (learned()) {
+      projected_.source_scores = pass_.saved(rows, shape_.heads);
+      projected_.target_scores = pass_.saved(rows, shape_.heads);
+    }
+    project(pass_, input_, tensors_.weight, projected_);
+  }
+
+  void attend() {
+    attention_ = {.shape = shape_,
+                  .scores = {projected_.source_scores, projected_.target_scores},
+                  .values = projected_.values,
+                  .dropout = pass_.dropout(pass_.options.dropout.attention, layer_.layer,
+                                           DropoutSite::attention)};
+    if (learned() && (!fused() || pass_.options.keep_weights)) {
+      weights_ = pass_.lasting(graph_.edges, shape_.heads);
+      pass_.forward(OnGraph{graph_, EdgeLogitsForward{shape_.heads, attention_.scores, weights_}});
+      pass_.forward(OnGraph{graph_, SoftmaxForward{shape_.heads, weights_, weights_}});
+    }
+    pass_.attention_weights.push_back(weights_);
+    if (!fused()) {
+      float* sums = pass_.temporary(graph_.targets, columns_);
+      attention_.output = sums;
+      pass_.forward(OnGraph{graph_, aggregation()});
+      return pass_.forward(Activate{graph_.targets, columns_, sums, epilogue_});
+    }
+    if (pass_.training()) {
+      attention_.output = pass_.saved(graph_.targets, columns_);
+      attention_.saved = pass_.saved<std::byte>(
+          static_cast<std::int64_t>(pass_.engine.saved_bytes(graph_.targets, shape_)));
+    }
+    pass_.forward(OnGraph{graph_, Attend{attention_, epilogue_}});
+  }
+
+  void backward() {
+    float* gradient =
+        pass_.temporary(graph_.sources, columns_);  // Of the values, then the projection.
+    ScoreGradients grad_scores;
+    if (learned()) {
+      grad_scores = {pass_.temporary(graph_.sources, shape_.heads),
+                     pass_.temporary(graph_.targets, shape_.heads)};
+    }
+    attend_backward(gradient, grad_scores);
+    pass_.backward(ScoresBackward{.forward = projected_,
+                                  .targets = graph_.targets,
+                                  .grad_source_scores = grad_scores.source,
+                                  .grad_target_scores = grad_scores.target,
+                                  .grad_output = epilogue_.gradient,
+                                  .gradient = gradient,
+                                  .grad_parameters = score_parameters(&PassBuilder::gradient),
+                                  .grad_bias = pass_.gradient(tensors_.bias)});
+    project_backward(pass_, input_, tensors_.weight, projected_, gradient);
+    if (!tensors_.residual) return;
+    residual_.weight_backward(pass_, epilogue_.gradient);
+    if (input_.wants_gradient) residual_.input_backward(pass_, epilogue_.gradient, input_.gradient);
+  }
+
+  void attend_backward(float* grad_values, const ScoreGradients& grad_scores) {
+    const float* grad_output = epilogue_.gradient;
+    if (fused()) {
+      return pass_.backward(OnGraph{
+          graph_, AttendBackward{{attention_, grad_output, grad_values, grad_scores}, epilogue_}});
+    }
+    if (epilogue_.activation != Activation::none) {
+      pass_.backward(ActivateBackward{graph_.targets, columns_, epilogue_});
+    }
+    float* per_edge = learned() ? pass_.temporary(graph_.edges, shape_.heads) : nullptr;
+    pass_.backward(
+        OnGraph{graph_, AggregateBackward{aggregation(), grad_output, grad_values, per_edge}});
+    if (!learned()) return;
+    pass_.backward(OnGraph{graph_, SoftmaxBackward{shape_.heads, weights_, per_edge, per_edge}});
+    pass_.backward(OnGraph{
+        graph_, EdgeLogitsBackward{shape_.heads, attention_.scores, per_edge, grad_scores}});
+  }
+
+  PassBuilder& pass_;
+  const AttentionStage& layer_;
+  const AttentionTensors& tensors_;
+  const Flow& input_;
+  const GraphView& graph_;
+  Shape shape_;
+  Index columns_;
+  SideProduct residual_;
+  Projected projected_;
+  AttentionForward attention_;
+  float* weights_ = nullptr;
+  Epilogue epilogue_;
+};
+
+}  // namespace
+
+Stage attention_stage(TensorTable& table, const std::string& name, const AttentionStage& layer) {
+  return {"layer " + std::to_string(layer.layer),
+          [layer, tensors = declare(table, name, layer)](PassBuilder& pass, const Flow& input) {
+            return AttentionPass(pass, layer, tensors, input).emit();
+          }};
+}
+
+}  // namespace cugat

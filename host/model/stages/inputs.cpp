@@ -1,0 +1,23 @@
+#include "host/model/stages/stages.h"
+
+namespace cugat {
+
+Stage inputs_stage(Index inputs) {
+  return {"inputs", [inputs](PassBuilder& pass, const Flow& /*nothing*/) {
+            const Batch& batch = pass.batch;
+            const Dropout dropout = pass.dropout({&DropoutRates::input, 0});
+            Flow flow{batch.input_rows, {1, inputs}, batch.subgraph->inputs.data()};
+            if (batch.sparse_inputs) {  // The projection draws the mask as it goes.
+              flow.sparse =
+                  OnGraph{batch.sparse_inputs->data().view, SparseInput{flow.values, dropout}};
+            } else if (dropout.rate > 0) {
+              const Epilogue dropped{.activated = pass.lasting(flow.rows, flow.columns()),
+                                     .dropout = dropout};
+              pass.forward(Activate{flow.rows, flow.columns(), flow.values, dropped});
+              flow.values = dropped.activated;
+            }
+            return flow;
+          }};
+}
+
+}  // namespace cugat

@@ -1,0 +1,82 @@
+#include <cmath>
+
+#include "host/model/stages/projection.h"
+#include "host/model/stages/stages.h"
+
+namespace cugat {
+namespace {
+
+struct LinearTensors {
+  Parameter weight, bias, labels;
+};
+
+/// The known labels that the model may see in this pass: [rows, columns].
+const float* visible_labels(PassBuilder& pass, Index rows, Index columns) {
+  const float* known = pass.batch.subgraph->known_labels.data();
+  if (!pass.training()) return known;
+  float* shown = pass.saved(rows, columns);
+  pass.forward(HideRows{rows, columns, pass.shown_labels(), known, shown});
+  return shown;
+}
+
+Flow emit_linear(PassBuilder& pass, const LinearStage& layer, const LinearTensors& tensors,
+                 const Flow& input) {
+  const Flow output = pass.output(input.rows, layer.outputs, input);
+  const Index rows = output.rows, columns = output.columns();
+  const Projected product{.rows = rows,
+                          .heads = 1,
+                          .width = columns,
+                          .projected = output.values,
+                          .values = output.values};
+  project(pass, input, tensors.weight, product);
+
+  SideProduct labels{rows, padded(layer.label_columns), columns, nullptr, tensors.labels};
+  if (tensors.labels) labels.input = visible_labels(pass, rows, labels.inputs);
+  const Epilogue epilogue{.activated = output.values,
+                          .bias = pass.value(tensors.bias),
+                          .residual = tensors.labels ? labels.forward(pass) : nullptr,
+                          .activation = layer.activation,
+                          .dropout = pass.dropout(layer.dropout),
+                          .gradient = output.gradient};
+  pass.forward(Activate{rows, columns, output.values, epilogue});
+  if (!pass.training()) return output;
+
+  if (layer.activation != Activation::none || epilogue.dropout.rate > 0) {
+    pass.backward(ActivateBackward{rows, columns, epilogue});
+  }
+  // With no scores, this sums the bias's gradient and leaves the rest as it is.
+  pass.backward(ScoresBackward{.forward = product,
+                               .targets = rows,
+                               .grad_output = output.gradient,
+                               .gradient = output.gradient,
+                               .grad_bias = pass.gradient(tensors.bias)});
+  project_backward(pass, input, tensors.weight, product, output.gradient);
+  if (tensors.labels) labels.weight_backward(pass, output.gradient);
+  return output;
+}
+
+}  // namespace
+
+Stage linear_stage(TensorTable& table, const std::string& name, const LinearStage& layer) {
+  const auto matrix = [&](const std::string& called, const Heads& inputs, Units units) {
+    return table.add({.name = called + ".weight",
+                      .outputs = layer.outputs,
+                      .inputs = inputs,
+                      .bound = 1 / std::sqrt(inputs.columns()),
+                      .units = units});
+  };
+  LinearTensors tensors{
+      matrix(name, layer.inputs, layer.gives_logits ? Units::output : Units::none)};
+  tensors.bias = table.add({.name = name + ".bias",
+                            .outputs = layer.outputs,
+                            .units = layer.gives_logits ? Units::output_bias : Units::none});
+  if (layer.label_columns > 0) {
+    tensors.labels = matrix("labels", {1, layer.label_columns},
+                            layer.labels_are_targets ? Units::target_inputs : Units::none);
+  }
+  return {name, [layer, tensors](PassBuilder& pass, const Flow& input) {
+            return emit_linear(pass, layer, tensors, input);
+          }};
+}
+
+}  // namespace cugat

@@ -1,0 +1,49 @@
+// The kinds of stage, one to a file. Each adds its tensors to `table`, under `name` and a dot.
+#pragma once
+
+#include "host/model/stage.h"
+
+namespace cugat {
+
+/// The batch's inputs, with dropout. It comes first.
+Stage inputs_stage(Index inputs);
+
+struct AttentionStage {
+  std::size_t layer = 0;  ///< Which of the batch's graphs it walks.
+  Heads inputs;
+  Heads outputs;
+  Attention attention = Attention::learned;
+  Residual residual = Residual::none;
+  Activation activation = Activation::none;
+  OutputDropout dropout;
+  bool gives_logits = false;  ///< Its heads are then averaged.
+};
+/// The paper's layer: projection, attention, bias, residual, activation and dropout.
+Stage attention_stage(TensorTable& table, const std::string& name, const AttentionStage& layer);
+
+struct LinearStage {
+  Heads inputs;
+  Heads outputs;
+  Activation activation = Activation::none;
+  OutputDropout dropout;
+  bool gives_logits = false;
+  /// If not 0, the batch's known labels, of this many columns, are projected and added too.
+  Index label_columns = 0;
+  bool labels_are_targets = false;  ///< Of a regression, and so in the targets' units.
+};
+/// Projection, bias, activation and dropout.
+Stage linear_stage(TensorTable& table, const std::string& name, const LinearStage& layer);
+
+/// Adds its input to the residual stream, or starts the stream with it, and gives the stream's
+/// LayerNorm. `next_layer` is the attention layer that follows, if one does.
+Stage normalize_stage(TensorTable& table, const std::string& name, const Heads& heads,
+                      std::optional<std::size_t> next_layer);
+
+/// The readout of the paper's model. With one head it does nothing.
+Stage mean_heads_stage();
+
+/// The loss of a training step, or the figures of a validation. It comes last, and passes the
+/// logits on.
+Stage objective_stage();
+
+}  // namespace cugat

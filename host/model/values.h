@@ -1,0 +1,16 @@
+// Between the public Model and the table of its tensors.
+#pragma once
+
+#include "cugat/model.h"
+#include "host/model/tensors.h"
+
+namespace cugat {
+
+Tensors tensors_of(const Model& model, const TensorTable& table);
+Model with_tensors(Model model, const TensorTable& table, Tensors tensors);
+Model without_tensors(const Model& model);
+
+/// Throws Error unless the model keeps every contract of model.h and its numbers are finite.
+void check(const Model& model);
+
+}  // namespace cugat

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "host/train/session.h"
+
+namespace cugat {
+
+/// As train(), but the first run goes on from `start`, which a run of the same options left.
+TrainResult train_from(const Dataset& dataset, const TrainOptions& options, const Snapshot& start);
+
+/// How good the kept epoch is by the rule that kept it: the higher, the better.
+double merit(Selection select, const std::vector<EpochRecord>& history, int best_epoch);
+
+}  // namespace cugat

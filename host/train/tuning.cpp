@@ -1,0 +1,120 @@
+#include "host/train/tuning.h"
+
+#include <algorithm>
+
+#include "host/model/matching.h"
+#include "host/train/driver.h"
+#include "host/train/recipe.h"
+#include "host/train/trainer.h"
+#include "kernels/base/fail.h"
+
+namespace cugat {
+namespace {
+
+constexpr int kFirstRoundEpochs = 100;
+constexpr int kRoundGrowth = 2;
+/// These run until they stop by themselves.
+constexpr std::size_t kFinalists = 2;
+
+class Tournament {
+ public:
+  Tournament(const Dataset& dataset, const TrainOptions& options,
+             const std::vector<Recipe>& recipes)
+      : dataset_(dataset),
+        options_(options),
+        snapshots_(recipes.size()),
+        seconds_per_epoch_(recipes.size()) {
+    for (const Recipe& recipe : recipes) tuned_.trials.push_back({recipe, 0, -INFINITY});
+    // Every job must fit, and a bad recipe is best refused before any has trained.
+    for (std::size_t trial = 0; trial < recipes.size(); ++trial) {
+      const Job job(dataset, options_of(trial));
+      run_bytes_ = std::max(run_bytes_, Session::bytes(job) + job.data_bytes());
+    }
+    engine_ = open_engine(options.execution, device_);
+  }
+
+  Tuned play(const std::function<void(std::size_t)>& on_round) {
+    std::vector<Index> left = in_order(static_cast<Index>(tuned_.trials.size()));
+    bool interrupted = false;
+    for (int epochs = kFirstRoundEpochs;; epochs *= kRoundGrowth) {
+      const bool last = left.size() <= kFinalists;
+      interrupted = play_round(left, last ? std::numeric_limits<int>::max() : epochs, [&] {
+        if (epochs == kFirstRoundEpochs && options_.on_start) options_.on_start(device_);
+        if (on_round) on_round(left.size());
+      });
+      std::ranges::stable_sort(left, std::greater(),
+                               [&](Index trial) { return tuned_.trials[trial].merit; });
+      if (last || interrupted) break;
+      left.resize(std::max(ceil_div<std::size_t>(left.size(), 2), kFinalists));
+    }
+    if (on_round) on_round(0);
+    finish(left.front(), interrupted);
+    return std::move(tuned_);
+  }
+
+ private:
+  TrainOptions options_of(std::size_t trial) const {
+    TrainOptions options = options_;
+    options.recipe = tuned_.trials[trial].recipe;
+    options.on_start = nullptr;
+    return options;
+  }
+
+  /// A job lives only while it is being run, so that memory does not grow with the grid.
+  bool play_round(const std::vector<Index>& trials, int until_epoch,
+                  const std::function<void()>& on_start) {
+    std::vector<Assignment> assignments;
+    assignments.reserve(trials.size());
+    for (const Index trial : trials) {
+      assignments.push_back(
+          {[this, trial] { return std::make_shared<const Job>(dataset_, options_of(trial)); },
+           options_.seed, snapshots_[trial] ? &*snapshots_[trial] : nullptr, until_epoch});
+    }
+    const auto on_end = [&](const Look& look) {
+      const Index index = trials[look.assignment];
+      const Snapshot& snapshot = snapshots_[index].emplace(look.session.snapshot());
+      Trial& trial = tuned_.trials[index];
+      std::vector<EpochRecord> history = snapshot.history;
+      for (EpochRecord& record : history) look.job.problem.scale.restore(record);
+      trial.epochs = snapshot.state.epoch;
+      trial.merit = merit(trial.recipe.select, history, snapshot.state.best_epoch);
+      if (look.seconds_per_epoch > 0) seconds_per_epoch_[index] = look.seconds_per_epoch;
+    };
+    return drive(assignments, options_, *engine_, run_bytes_, {on_start, nullptr, on_end});
+  }
+
+  /// Tests the winner, and trains it on any further seeds.
+  void finish(std::size_t winner, bool interrupted) {
+    TrainOptions options = options_of(winner);
+    if (interrupted) {
+      options.runs = 1;
+      options.on_progress = [](const Progress&) { return false; };
+    }
+    tuned_.winner = winner;
+    tuned_.result = train_from(dataset_, options, *snapshots_[winner]);
+    tuned_.result.interrupted |= interrupted;
+    tuned_.result.runs.front().seconds_per_epoch = seconds_per_epoch_[winner];
+  }
+
+  const Dataset& dataset_;
+  const TrainOptions& options_;
+  DeviceInfo device_;
+  std::unique_ptr<Engine> engine_;
+  std::size_t run_bytes_ = 0;
+  Tuned tuned_;
+  std::vector<std::optional<Snapshot>> snapshots_;
+  std::vector<double> seconds_per_epoch_;
+};
+
+}  // namespace
+
+std::vector<Recipe> tuning_grid(const Dataset& /*dataset*/, const Recipe& usual) { return {usual}; }
+
+Tuned tune(const Dataset& dataset, const TrainOptions& options, const std::vector<Recipe>& recipes,
+           const std::function<void(std::size_t)>& on_round) {
+  if (nodes_in(dataset, Split::validation).empty())
+    fail("tuning needs validation nodes, and the data has none");
+  return Tournament(dataset, options, recipes).play(on_round);
+}
+
+}  // namespace cugat
