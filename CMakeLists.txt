@@ -21,7 +21,12 @@ include(cmake/Cuda.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(kernels)
-if(SKBUILD) # The Python package needs the kernels alone.
+if(SKBUILD) # The Python package builds what it links, and the trainer only if it can.
+  set_property(DIRECTORY kernels PROPERTY EXCLUDE_FROM_ALL ON)
+  include(python/trainer/Requirements.cmake)
+  if(NOT CUGAT_MISSING)
+    add_subdirectory(host EXCLUDE_FROM_ALL)
+  endif()
   add_subdirectory(python)
   return()
 endif()

@@ -1,15 +1,28 @@
-"""Fused graph attention for PyTorch. `cugat.nn` has the drop-in for PyTorch Geometric."""
+"""Graph attention networks: `fit` trains one on your tables, and the layers serve PyTorch.
+
+`cugat.nn` has the drop-in for PyTorch Geometric.
+"""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from cugat._attention import Graph, gat_attention
 from cugat._model import Model, load_model
 
-__all__ = ["Graph", "Model", "gat_attention", "load_model"]
+if TYPE_CHECKING:
+    from cugat._fit import FitResult, fit
+
+__all__ = ["FitResult", "Graph", "Model", "fit", "gat_attention", "load_model"]
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name == "nn":  # Imported on first use, because it alone needs PyG.
+def __getattr__(name: str) -> Any:
+    """What needs PyG or pandas is imported on first use."""
+    if name == "nn":
         return importlib.import_module("cugat.nn")
+    if name in ("FitResult", "fit"):
+        return getattr(importlib.import_module("cugat._fit"), name)
     raise AttributeError(f"module 'cugat' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -20,15 +21,20 @@ output.sum().backward()
 print(cugat.__file__, output.flatten().tolist(), values.grad.flatten().tolist(), sep="\\n")
 print(_native.library._name)
 """
+FIT = """
+import cugat
+try:
+    print(len(cugat.fit("synthetic", epochs=1, device="cpu", verbose=False).predict()))
+except ImportError as error:
+    print(error)
+"""
 NO_TOOLKIT = b"this build was made without the CUDA toolkit"
-# Searching for any of the command line's libraries would now be an error.
-ABSENT = ["CLI11", "CURL", "FastFloat", "OpenSSL", "ZLIB", "fmt", "nlohmann_json", "GTest"]
 # These tests are about packaging, so they build unoptimised and for one architecture.
 QUICK = ["cmake.build-type=None", "cmake.define.CMAKE_CUDA_ARCHITECTURES=80-virtual"]
 
 
 def pip(command, *arguments, absent=(), defines=None):
-    defines = {f"CMAKE_DISABLE_FIND_PACKAGE_{name}": "ON" for name in [*ABSENT, *absent]} | (
+    defines = {f"CMAKE_DISABLE_FIND_PACKAGE_{name}": "ON" for name in ["GTest", *absent]} | (
         defines or {}
     )
     chosen = [*QUICK, *(f"cmake.define.{key}={value}" for key, value in defines.items())]
@@ -41,13 +47,23 @@ def pip(command, *arguments, absent=(), defines=None):
     )
 
 
+def run(site, *arguments):
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    return subprocess.run(
+        [sys.executable, *arguments],
+        cwd=site.parent,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+
+
 def use(site):
     """Runs the package that is installed in `site`, and returns its native library's bytes."""
-    environment = os.environ | {"PYTHONPATH": str(site)}
-    output = subprocess.check_output([sys.executable, "-c", USE], cwd=site.parent, env=environment)
+    used = run(site, "-c", USE)
     library = site / "cugat/libcugat_binding.so"
     expected = [f"{site}/cugat/__init__.py", "[0.0, 1.0, 1.5]", "[1.5, 0.5, 0.0]", str(library)]
-    assert output.decode().splitlines() == expected
+    assert used.stdout.splitlines() == expected, used.stderr
     dynamic = subprocess.check_output(["readelf", "--dynamic", library], text=True)
     for needed in re.findall(r"NEEDED.*\[(.*)\]", dynamic):
         assert re.match(r"ld-linux|lib(c|m|dl|rt|pthread|gcc_s|gomp)\.so", needed)
@@ -60,29 +76,88 @@ def like_main_build(cmake_cache):
 
 
 @pytest.fixture(scope="module")
-def shared_folder(tmp_path_factory):
-    return f"--config-settings=build-dir={tmp_path_factory.mktemp('pip-build')}"
+def like_first_build(like_main_build, tmp_path_factory):
+    """Calls pip on one build folder, so that everything is compiled once."""
+    folder = f"--config-settings=build-dir={tmp_path_factory.mktemp('pip-build')}"
+    return lambda *arguments: pip(*arguments, folder, defines=like_main_build)
 
 
-def test_install_from_the_checkout(root, cmake_cache, like_main_build, shared_folder, tmp_path):
-    pip("install", root, "--target", tmp_path / "site", shared_folder, defines=like_main_build)
-    assert (NO_TOOLKIT in use(tmp_path / "site")) == ("CMAKE_CUDA_FLAGS" not in cmake_cache)
+@pytest.fixture(scope="module")
+def site(root, like_first_build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pip") / "site"
+    like_first_build("install", root, "--target", folder)
+    return folder
 
 
-def test_wheel(root, like_main_build, shared_folder, tmp_path):
-    pip("wheel", root, "--wheel-dir", tmp_path, shared_folder, defines=like_main_build)
+def test_install_from_the_checkout(site, cmake_cache):
+    assert (NO_TOOLKIT in use(site)) == ("CMAKE_CUDA_FLAGS" not in cmake_cache)
+    fitted = run(site, "-c", FIT)
+    assert fitted.stdout == "1000\n", fitted.stderr
+
+
+def test_the_command(site):
+    command = site / "bin/cugat"
+    assert os.access(command, os.X_OK) and command.read_text().startswith("#!/")
+    info = run(site, "-X", "importtime", command, "info", "synthetic")
+    assert info.returncode == 0 and "1000 in 1 graph" in info.stdout
+    assert "ctypes" in info.stderr and not re.search("torch|numpy", info.stderr)
+    wrong = run(site, command, "train", "--epochs", "many")
+    assert wrong.returncode == 2 and wrong.stderr.startswith("cugat: error: --epochs needs")
+
+
+def test_the_libraries_export_only_their_c_interface(site):
+    for name in "binding", "trainer":
+        library = site / f"cugat/libcugat_{name}.so"
+        symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", library], text=True)
+        assert symbols and all(symbol.startswith("cugat_") for symbol in symbols.split())
+
+
+def test_cublas_and_cusparse_from_pip_wheels(site, cmake_cache, tmp_path):
+    if "CMAKE_CUDA_FLAGS" not in cmake_cache:
+        pytest.skip("the build has no CUDA back end")
+    shutil.copytree(site / "cugat", tmp_path / "site/cugat")
+    subprocess.run(
+        ["patchelf", "--remove-rpath", tmp_path / "site/cugat/libcugat_trainer.so"], check=True
+    )
+    code = "import runpy; runpy.run_path('site/cugat/_library.py')['load']();"
+    maps = run(tmp_path / "site", "-c", code + "print(open('/proc/self/maps').read())")
+    loaded = set(re.findall(r"\S*libcu(?:blas|sparse)\.so\S*", maps.stdout))
+    assert len(loaded) == 2 and all("/site-packages/nvidia/" in file for file in loaded), (
+        maps.stderr
+    )
+
+
+def test_wheel(root, like_first_build, tmp_path):
+    like_first_build("wheel", root, "--wheel-dir", tmp_path)
     (wheel,) = tmp_path.glob("cugat-*-py3-none-linux_*.whl")
     with zipfile.ZipFile(wheel) as archive:
         files = {name for name in archive.namelist() if ".dist-info/" not in name}
-    sources = {f"cugat/{path.name}" for path in (root / "python/cugat").glob("*.py")}
-    assert files == sources | {"cugat/py.typed", "cugat/libcugat_binding.so"}
+    sources = {path.name for path in (root / "python/cugat").glob("*.py")}
+    built = {"py.typed", "_build.py", "libcugat_binding.so", "libcugat_trainer.so"}
+    command = f"cugat-{wheel.name.split('-')[1]}.data/scripts/cugat"
+    assert files == {f"cugat/{name}" for name in sources | built} | {command}
     pip("install", wheel, "--target", tmp_path / "site")
     use(tmp_path / "site")
 
 
-def test_git_url_without_the_toolkit(root, tmp_path):
+def test_git_url_with_nothing_but_a_compiler(root, tmp_path):
     if not (root / ".git").exists():
         pytest.skip("not a git checkout")
     site = tmp_path / "site"
-    pip("install", f"git+{root.as_uri()}", "--target", site, absent=["CUDAToolkit"])
+    absent = ["CUDAToolkit", "CLI11", "fmt"]
+    pip("install", f"git+{root.as_uri()}", "--target", site, absent=absent)
     assert NO_TOOLKIT in use(site)
+    advice = "sudo apt-get install libcli11-dev libfmt-dev)"
+    assert advice in run(site, "-c", FIT).stdout
+    command = run(site, site / "bin/cugat", "--version")
+    assert command.returncode == 1 and advice in command.stderr
+
+
+def test_pip_looks_for_all_that_the_trainer_requires(root):
+    """Or the install would fail where one is absent, and not leave the trainer out."""
+    lists = "".join(file.read_text() for file in (root / "host").rglob("CMakeLists.txt"))
+    required = set(re.findall(r"find_(?:package|path|library)\(([\w-]+)", lists))
+    looked_for = (root / "python/trainer/Requirements.cmake").read_text()
+    assert required - set(re.findall(r"[\w-]+", looked_for)) == {
+        "OpenMP"
+    }  # The layers need it too.

@@ -17,7 +17,7 @@ if (BUILD / "python/cugat").is_dir():
     paths = [str(BUILD / "python"), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
-from cugat import _native, _plans  # noqa: E402
+from cugat import _library, _native, _plans  # noqa: E402
 
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
 
@@ -36,6 +36,13 @@ def required(path):
     return path
 
 
+def emulated(library):
+    twin = BUILD / f"python/libcugat_{library}_emulated.so"
+    if not twin.exists():
+        skip_or_fail(f"{twin} is missing; it needs the CUDA toolkit's headers", strict_if=["CI"])
+    return ctypes.CDLL(str(twin))
+
+
 @pytest.fixture(autouse=True)
 def _fresh(request):
     if request.node.get_closest_marker("cuda") and not torch.cuda.is_available():
@@ -49,13 +56,20 @@ def device(request, monkeypatch):
     """Where to put tensors. The emulated device runs the CUDA kernels on CPU tensors."""
     if request.param != "emulated":
         return request.param
-    twin = BUILD / "python/libcugat_binding_emulated.so"
-    if not twin.exists():
-        skip_or_fail(f"{twin} is missing; it needs the CUDA toolkit's headers", strict_if=["CI"])
     monkeypatch.setenv("CUGAT_EMULATED_UNIFIED", "1")
-    monkeypatch.setattr(_native, "library", ctypes.CDLL(str(twin)))
+    monkeypatch.setattr(_native, "library", emulated("binding"))
     monkeypatch.setattr(_native, "new_call", lambda device: _native.Call(cuda=True))
     return "cpu"
+
+
+@pytest.fixture(params=["cpu", "emulated", CUDA])
+def trainer_device(request, monkeypatch):
+    """What to pass to fit as its `device`."""
+    if request.param != "emulated":
+        return request.param
+    twin = emulated("trainer")
+    monkeypatch.setattr(_library, "load", lambda: twin)
+    return "cuda"
 
 
 @pytest.fixture(params=["cpu", CUDA])

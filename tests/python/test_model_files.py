@@ -13,6 +13,7 @@ from torch_geometric.io import read_planetoid_data
 from torch_geometric.utils import to_undirected
 
 import cugat
+from cugat._preprocessing import scale_features
 
 NODES = 60
 
@@ -60,7 +61,8 @@ def test_a_trained_model_gives_the_same_logits(device, cli, tables, tmp_path, op
     file = tmp_path / "model.safetensors"
     output = [] if options == "--checkpoint" else ["--save"]
     train = [cli, "train", tmp_path, "--device", "cpu", "--epochs", "10", "--lr", "0.05"]
-    subprocess.run([*train, *options.split(), *output, file], check=True)
+    preset = ["--preset", "gcn" if "gcn" in options else "cora"]
+    subprocess.run([*train, *preset, *options.split(), *output, file], check=True)
     x, edges, batch = (tensor.to(device) for tensor in tables)
     model = cugat.load_model(file).to(device)
     assert (model.class_names, model.feature_names) == (["ant", "bee", "cat"], list("abcdef"))
@@ -113,7 +115,7 @@ def described(**layer):
         ({"layers.0.att_dst": None}, None, "Missing.*layers.0.att_dst"),
         ({"layers.0.att_edge": torch.ones(1, 1, 3)}, None, "Unexpected.*layers.0.att_edge"),
         ({"layers.0.bias": torch.ones(4)}, None, "size mismatch for layers.0.bias"),
-        ({}, {"cugat_format": "2"}, "format '2'"),
+        ({}, {"cugat_format": "3"}, "format '3'"),
         ({}, {"cugat_format": "1", "cugat_model": "{"}, "Expecting"),
         ({}, described(inputs=2**40), "size mismatch for layers.0.lin.weight"),
     ],
@@ -128,3 +130,83 @@ def test_other_files_are_refused(tmp_path, change, metadata, message):
     file.write_bytes(file.read_bytes()[:-1])
     with pytest.raises(ValueError, match="is not a cugat model"):
         cugat.load_model(file)
+
+
+def mixed_table(folder, task):
+    """Has skew, ties, an offset, missing cells, a 0/1 column, loops and a node with no edge."""
+    x = torch.randn(NODES, 5, dtype=torch.float64)
+    x[:, 0] = (3 * x[:, 0]).exp().float()
+    x[:, 1] = (2 * x[:, 1]).round()
+    x[:, 2] = 1_700_000_000 + 30 * x[:, 2]
+    x[:, 3] = x[:, 3] > 0
+    x[::7, 0], x[::5, 2] = torch.nan, torch.nan
+    y = {
+        "classes": torch.arange(NODES).view(-1, 1) % 3,
+        "multilabel": (torch.rand(NODES, 3) > 0.5).double(),
+        "regression": torch.randn(NODES, 2, dtype=torch.float64) * torch.tensor([20, 0.01]),
+    }[task]
+    if task == "regression":
+        y[:, 0] += 1e7
+    if task != "classes":
+        y[::8, 1] = torch.nan
+    edges = random_edges(NODES - 1, NODES, 150)
+
+    labels = [f"label_{index}" for index in range(y.size(1))]
+    rows = [["id", "split", *"abcde", *labels]]
+    for node in range(NODES):
+        split = ("train", "train", "val", "test")[node % 4]
+        rows.append([node, split, *x[node].tolist(), *y[node].tolist()])
+    for name, table in ("nodes", rows), ("edges", [["source", "target"], *edges.T.tolist()]):
+        lines = (",".join(map(str, row)).replace("nan", "") for row in table)
+        (folder / f"{name}.csv").write_text("\n".join(lines))
+    y[torch.arange(NODES) % 4 > 1] = -1 if task == "classes" else torch.nan
+    return x, edges, y.squeeze(1)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+@pytest.mark.parametrize(
+    ("task", "options"),
+    [
+        ("classes", "--preset general"),
+        ("classes", "--preset general --label-inputs --directed --depth 1 --width 15 --heads 3"),
+        ("classes", "--preset general --hops 2 --normalize standard"),
+        ("classes", "--preset general --hops all --attention const"),
+        ("classes", "--preset general --attention gcn --directed"),
+        ("multilabel", "--preset general --label-inputs"),
+        ("regression", "--preset general --label-inputs"),
+        ("regression", "--preset cora --normalize standard"),
+    ],
+)
+def test_the_general_recipe_and_its_inputs(device, cli, tmp_path, task, options):
+    x, edges, known = (tensor.to(device) for tensor in mixed_table(tmp_path, task))
+    file = tmp_path / "model.safetensors"
+    train = [cli, "train", tmp_path, "--device", "cpu", "--epochs", "10", "--no-baselines"]
+    subprocess.run([*train, "--task", task, *options.split(), "--save", file], check=True)
+    model = cugat.load_model(file).to(device)
+    assert model.state_dict().keys() == load_file(file).keys()
+    labels = known if "--label-inputs" in options else None
+    logits = model(x, model.graph(edges, NODES), labels=labels).cpu()
+    expected = predict(cli, tmp_path, file)
+    if task == "regression":  # A tolerance relative to the offset would hide any error.
+        offset = torch.tensor([1e7, 0], dtype=torch.float64)
+        assert (logits[:, 0] - expected[:, 0].double()).abs().max() <= 1  # float32's step at 1e7
+        assert (logits - offset)[:, 0].std() > 1
+        logits, expected = 100 * logits[:, 1].float(), 100 * expected[:, 1].float()
+    assert_close(logits, expected)
+    if labels is None:
+        with pytest.raises(ValueError, match="without label inputs"):
+            model(x, edges, labels=known)
+    else:
+        assert not torch.equal(model(x, edges), model(x, edges, labels=labels))
+        with pytest.raises(ValueError, match="labels must have shape"):
+            model(x, edges, labels=known[1:])
+
+
+def test_ranks_at_ties_and_past_the_ends():
+    knots = [0.0] * 33 + [float(knot) for knot in range(1, 65)]
+    description = {"normalization": "ranks", "mean": [0, 1], "deviation": [1, 2]}
+    description |= {"feature_offsets": [0, 100], "quantiles": [[], knots]}
+    column = torch.tensor([99, 100, 100.5, 116, 164, 165, torch.nan])
+    inputs = scale_features(description, torch.stack([column, column], dim=1))
+    expected = [[5] * 6 + [0], [-1, -0.5, -0.25, 5, 5, 5, 0], [-3, -2, -1 + 1 / 32, 0, 3, 3, 0]]
+    assert_close(inputs, torch.tensor(expected, dtype=torch.float64).T, tolerance=1e-12)

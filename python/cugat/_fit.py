@@ -1,0 +1,210 @@
+"""`cugat train` for data in memory."""
+
+import contextlib
+import dataclasses
+import html
+import json
+import os
+import shutil
+import tempfile
+import warnings
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cugat import _command, _predictions
+from cugat._display import Display
+from cugat._model import Model, load_model
+from cugat._options import to_flags
+from cugat._sources import absolute, prepare
+from cugat._tables import GraphFiles
+
+_MODEL = "model.safetensors"
+_REPORT = "report.html"
+# The options that hold for new data too. The model remembers those that say how to read it.
+_EXECUTION = ("device", "threads", "projection", "kernels", "tf32")
+_METRIC_PREFIXES = ("train_", "val_", "test_")
+
+
+class _Folder:
+    """Holds a result's files for as long as anything refers to it."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="cugat-"))
+        self.remove = weakref.finalize(self, _remove, self.path, os.getpid())
+
+    def __reduce__(self) -> str:
+        raise TypeError("a FitResult cannot be pickled: keep its model with save(), and its json")
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child must leave its parent's files.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class FitResult:
+    """A trained model with its figures. Get one from `fit`. A notebook shows it as its report.
+
+    Attributes:
+        json: What `cugat train --json` prints. Each key is an attribute too: `recipe`,
+            `baselines`, `notes`, `runs`, `interrupted` and the others of docs/cli.md.
+        metrics: The validation and test figures of the kept run, such as `test_metric`.
+        report: The report as a page of HTML, or None if there is none.
+    """
+
+    def __init__(self, reply: _command.Reply, data: GraphFiles, folder: _Folder) -> None:
+        self.json: dict[str, Any] = json.loads(reply.text("output"))
+        self.json["notes"] = data.notes + self.json["notes"]
+        kept = self.json["runs"][self.json["best_run"]]
+        self.metrics: dict[str, Any] = {
+            name: value for name, value in kept.items() if name.startswith(_METRIC_PREFIXES)
+        }
+        page = folder.path / _REPORT
+        self.report: str | None = page.read_text("utf-8", "replace") if page.exists() else None
+        self._data = data
+        self._folder = folder
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.__dict__["json"][name]
+        except KeyError:
+            raise AttributeError(f"'FitResult' object has no attribute {name!r}") from None
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.json]
+
+    def __repr__(self) -> str:
+        figures = [f"{n}={v:.4g}" for n, v in self.metrics.items() if isinstance(v, int | float)]
+        return f"FitResult(metric={self.json['metric']!r}, {', '.join(figures)})"
+
+    def _repr_html_(self) -> str | None:
+        if self.report is None:
+            return None
+        # A frame keeps the page's styles from the notebook's, and an empty sandbox allows nothing.
+        return (
+            f'<div><iframe sandbox="" title="cugat report" srcdoc="{html.escape(self.report)}" '
+            'style="width:100%;height:720px;border:0;resize:vertical"></iframe></div>'
+        )
+
+    @property
+    def model(self) -> Model:
+        """A new copy of the kept model, as `load_model` gives it."""
+        return load_model(self._folder.path / _MODEL)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model as `cugat train --save` does. A failure leaves an old file whole."""
+        target = absolute(path).resolve()
+        with tempfile.TemporaryDirectory(prefix=".cugat-", dir=target.parent) as folder:
+            with open(Path(folder, _MODEL), "wb") as file:
+                file.write((self._folder.path / _MODEL).read_bytes())
+                file.flush()
+                os.fsync(file.fileno())
+            if target.is_file():
+                shutil.copymode(target, file.name)
+            os.replace(file.name, target)
+
+    def predict(self, nodes: Any = None, edges: Any = None, **options: Any) -> pd.DataFrame:
+        """A row for each node, by id, with the columns of `cugat predict --output`.
+
+        With no data, the nodes are those of the training. Other data takes any form that `fit`
+        does, and the options are those of `cugat predict`.
+        """
+        with self._reading(nodes, edges, options) as (data, display):
+            model = self._folder.path / _MODEL
+            return _predictions.predictions(model, data, self._data.classes, display)
+
+    def attention(self, nodes: Any = None, edges: Any = None, **options: Any) -> pd.DataFrame:
+        """`source`, `target`, `layer`, `head` and `weight` for each edge. See `predict`."""
+        with self._reading(nodes, edges, options) as (data, display):
+            return _predictions.attention(self._folder.path / _MODEL, data, display)
+
+    @contextlib.contextmanager
+    def _reading(
+        self, nodes: Any, edges: Any, options: dict[str, Any]
+    ) -> Iterator[tuple[GraphFiles, Display]]:
+        verbose = options.pop("verbose", True)
+        trained = self._data.options
+        options = {name: trained[name] for name in _EXECUTION if name in trained} | options
+        if nodes is None and edges is None:  # Its notes were shown by `fit`.
+            yield (
+                dataclasses.replace(self._data, options=options),
+                Display(self._folder.path, False),
+            )
+            return
+        with _predictions.scratch_folder() as folder:
+            data = _predictions.read_for(self._folder.path / _MODEL, nodes, edges, options, folder)
+            yield data, Display(folder, verbose)
+
+
+def fit(
+    nodes: Any, edges: Any = None, *, label: Any = None, verbose: bool = True, **options: Any
+) -> FitResult:
+    """Trains and tests a model in this process, as `cugat train` does.
+
+    Ctrl-C ends the training, and the result then holds the best model so far.
+
+    Args:
+        nodes: A DataFrame or a file with a row for each node. Or the whole graph: a NetworkX graph,
+            PyG's `Data`, or any name or path that the command line takes.
+        edges: A DataFrame or a file with a source and a target for each edge.
+        label: The column or columns to predict (`label`), or the attribute of a `Data` (`y`).
+        verbose: Whether to show the progress and the summary.
+        **options: Those of `cugat train`, as in `epochs=200`, `directed=True`, `hidden=[16, 16]`
+            or `column={"zip": "category"}`. `report=False` skips the report.
+
+    Raises:
+        TypeError, ValueError: An argument or an option is wrong.
+        RuntimeError: The trainer refused the data, or failed.
+        ImportError: The package was built without its trainer.
+    """
+    if label is not None:
+        if options.get("label_column") is not None:
+            raise TypeError("give label or label_column, not both")
+        options["label_column"] = label
+    folder = _Folder()
+    try:
+        return _train(nodes, edges, options, verbose, folder)
+    except BaseException:
+        folder.remove()  # A notebook keeps the traceback, and with it the folder.
+        raise
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    """Changes when the file is replaced."""
+    return (file.stat().st_ino, file.stat().st_mtime_ns) if file.is_file() else None
+
+
+def _train(
+    nodes: Any, edges: Any, options: dict[str, Any], verbose: bool, folder: _Folder
+) -> FitResult:
+    # The trainer writes where the caller asks, and the result keeps copies of its own.
+    own = {"save": folder.path / _MODEL, "report": folder.path / _REPORT}
+    files = {}
+    for name, own_file in own.items():
+        asked = options.pop(name, None)
+        if asked is not False or name == "save":
+            files[name] = own_file if isinstance(asked, bool | None) else absolute(asked)
+    before = {name: _stamp(file) for name, file in files.items()}
+    to_flags("train", options)  # A mistyped option should not wait for the tables to be written.
+
+    data = prepare(nodes, edges, options, None, folder.path)
+    arguments = ["train", "--json", *to_flags("train", data.options | files), *data.arguments]
+    runs = options.get("runs")
+    display = Display(folder.path, verbose, runs if isinstance(runs, int) else 1)
+    with contextlib.closing(display):
+        for note in data.notes:
+            display("remark", f"{'note':<9} {note}\n")
+        reply = _command.run(arguments, display)
+
+    if failure := reply.failure(display.reword):
+        files = {name: file for name, file in files.items() if _stamp(file) != before[name]}
+        if "save" not in files or not reply.text("output"):
+            raise failure
+        warnings.warn(f"the model is trained, but then: {failure}", stacklevel=3)
+    for name, file in files.items():
+        if file != own[name]:
+            shutil.copyfile(file, own[name])
+    return FitResult(reply, data, folder)

@@ -1,0 +1,80 @@
+"""Loads the native trainer. Run as a script, this is the `cugat` command.
+
+It imports nothing from the package, so that the command starts without torch.
+"""
+
+import contextlib
+import ctypes
+import functools
+import importlib.util
+import os
+import runpy
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+
+def _find(package: str, pattern: str) -> list[Path]:
+    """A package may span several folders: an editable install does, and so do NVIDIA's wheels."""
+    spec = importlib.util.find_spec(package)
+    folders = (spec and spec.submodule_search_locations) or []
+    return [file for folder in folders for file in sorted(Path(folder).glob(pattern))]
+
+
+def _load_nvidia_wheels(cuda_major: str) -> None:
+    """Loads pip's cuBLAS and cuSPARSE, if it has them, so the trainer and torch share a copy.
+
+    The loader takes a library that is already in the process before it searches for another.
+    """
+    for name in "cublas", "cusparse":
+        folder = name if cuda_major == "12" else "cu" + cuda_major
+        for file in _find("nvidia", f"{folder}/lib/lib{name}.so.*")[:1]:
+            with contextlib.suppress(OSError):  # The toolkit's copy may still serve.
+                ctypes.CDLL(str(file))
+
+
+@functools.cache
+def load() -> ctypes.CDLL:
+    """libcugat_trainer.so, or an ImportError that says how to get it."""
+    (facts,) = _find("cugat", "_build.py")
+    build = runpy.run_path(str(facts))
+    if packages := build["MISSING_PACKAGES"]:
+        raise ImportError(
+            "this cugat was built without its trainer, for want of some system libraries. "
+            f"Install them (on Debian or Ubuntu: sudo apt-get install {packages}), "
+            "then repeat the pip install with --force-reinstall --no-deps --no-cache-dir"
+        )
+    if cuda_major := build["CUDA_MAJOR"]:
+        _load_nvidia_wheels(cuda_major)
+    try:
+        return ctypes.CDLL(str(facts.with_name("libcugat_trainer.so")))
+    except OSError as error:
+        remedy = "install the system package that has this library, or build cugat on this machine"
+        if str(error).startswith(("libcublas", "libcusparse", "libnvJitLink")):
+            remedy = f"pip install 'cuda-toolkit[cublas,cusparse,nvjitlink]=={cuda_major}.*'"
+        raise ImportError(f"cannot load cugat's trainer: {error}; {remedy}") from error
+
+
+def argc_and_argv(arguments: Sequence[str]) -> tuple[int, Any]:
+    words = [os.fsencode(word) for word in ("cugat", *arguments)]
+    if any(b"\0" in word for word in words):
+        raise ValueError("an option or a path holds a null character")
+    return len(words), (ctypes.c_char_p * len(words))(*words)
+
+
+def main() -> int:
+    # Python's handler would hold a Ctrl-C back until the native call returned.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        library = load()
+    except ImportError as error:
+        print(f"cugat: error: {error}", file=sys.stderr)
+        return 1
+    return int(library.cugat_main(*argc_and_argv(sys.argv[1:])))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

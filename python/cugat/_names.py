@@ -1,0 +1,50 @@
+"""The caller's ids and classes, which the trainer knows only as text."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
+# The readers take these for comments, or rewrite them: 7.0 and 7e0 become 7.
+_UNSAFE = re.compile(r"[#%].*|(?=.*[.eE+])[-+]?[0-9.]+([eE][-+]?[0-9]+)?")
+
+
+def text_of(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    whole = isinstance(value, float | np.floating) and value.is_integer()
+    return str(int(value) if whole else value).strip()
+
+
+class Names:
+    """Different values, and the text that stands for each."""
+
+    def __init__(self, values: "pd.Index[Any] | None" = None) -> None:
+        self.values = pd.Index([], dtype=np.int64) if values is None else values
+        self.texts = [text_of(value) for value in self.values]
+
+    def are_safe(self, header: Collection[str]) -> bool:
+        """Whether a table's reader will keep the texts apart, and as they are."""
+        if pd.api.types.is_integer_dtype(self.values):
+            return True
+        texts = set(self.texts)
+        if len(texts) < len(self.texts) or not texts.isdisjoint(["", *header]):
+            return False
+        return all(text.isprintable() and not _UNSAFE.fullmatch(text) for text in texts)
+
+    def restore(self, texts: list[str]) -> "pd.Index[Any]":
+        """The value of each text. One from a file stays text, unless all are whole numbers."""
+        position_of = {text: position for position, text in enumerate(self.texts)}
+        positions = [position_of.get(text) for text in texts]
+        if None not in positions:
+            return self.values.take(np.array(positions, dtype=np.int64))
+        numeric = pd.api.types.is_numeric_dtype(self.values)
+        parse = int if numeric and all(map(_WHOLE.fullmatch, texts)) else str
+        known = list(self.values)
+        values = [
+            parse(t) if at is None else known[at] for t, at in zip(texts, positions, strict=True)
+        ]
+        return pd.Index(values, name=self.values.name, tupleize_cols=False)

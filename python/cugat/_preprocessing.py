@@ -1,0 +1,127 @@
+"""From raw features, edges and labels to a saved model's inputs, as docs/model.md defines them."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cugat._attention import Graph
+from cugat._native import MAX_INDICES
+
+_MAX_DEVIATIONS = 5
+_MAX_NORMAL_SCORE = 3
+
+
+class ModelGraph(Graph):
+    """The edges attended over, and each node's degree before any further hops were added."""
+
+    degrees: Tensor
+
+
+def degrees_of(edges: Tensor, nodes: int) -> Tensor:
+    """The number of each node's sources other than itself."""
+    return edges[1, edges[0] != edges[1]].bincount(minlength=nodes)
+
+
+def _pattern(edges: Tensor, nodes: int) -> Tensor:
+    """A sparse matrix with an entry for each different edge."""
+    ones = torch.ones(edges.size(1), device=edges.device)
+    return torch.sparse_coo_tensor(edges, ones, (nodes, nodes), check_invariants=False).coalesce()
+
+
+def _all_pairs(nodes: Tensor, batch: Tensor | None) -> Tensor:
+    members = [nodes] if batch is None else [nodes[batch == graph] for graph in torch.unique(batch)]
+    if (count := sum(len(part) ** 2 for part in members)) > MAX_INDICES:
+        raise ValueError(f"global attention needs {count} edges; the most is {MAX_INDICES}")
+    return torch.cat([torch.cartesian_prod(part, part).T for part in members], dim=1)
+
+
+def model_graph(
+    description: dict[str, Any], edge_index: Tensor, num_nodes: int, batch: Tensor | None
+) -> ModelGraph:
+    given = Graph(edge_index, num_nodes).edge_index
+    nodes = torch.arange(num_nodes, device=given.device)
+    reverse = [] if description["directed"] else [given.flip(0)]
+    one_hop = _pattern(torch.cat([given, nodes.expand(2, -1), *reverse], dim=1), num_nodes)
+    reached, hops = one_hop.indices(), description["hops"]
+    if hops == "all":
+        reached = _all_pairs(nodes, batch)
+    elif hops == 1 and not description["self_loops"]:
+        reached = reached[:, reached[0] != reached[1]]
+    else:
+        for _ in range(hops - 1):
+            before, reached = reached, (_pattern(reached, num_nodes) @ one_hop).coalesce().indices()
+            if reached.size(1) == before.size(1):
+                break
+    graph = ModelGraph(reached, num_nodes)
+    graph.degrees = degrees_of(one_hop.indices(), num_nodes)
+    return graph
+
+
+def ranked_features(description: dict[str, Any]) -> list[int]:
+    """Those that give a second input."""
+    if description["normalization"] != "ranks":
+        return []
+    return [feature for feature, knots in enumerate(description["quantiles"]) if knots]
+
+
+def _normal_scores(x: Tensor, knots: Tensor) -> Tensor:
+    """Places x, [features, nodes], among [features, knots] that stand for evenly spaced scores."""
+    last = knots.size(1) - 1
+    below = torch.searchsorted(knots, x)  # How many knots are less than x.
+    not_above = torch.searchsorted(knots, x, right=True)
+    low, high = knots.gather(1, (below - 1).clamp(min=0)), knots.gather(1, below.clamp(max=last))
+    between = below - 1 + (x - low) / (high - low).masked_fill(high == low, 1)
+    place = torch.where(not_above > below, (below + not_above - 1) / 2, between)
+    place = place.masked_fill(not_above == 0, 0).masked_fill(below > last, last)
+    return (2 * place / last - 1) * _MAX_NORMAL_SCORE
+
+
+def scale_features(description: dict[str, Any], x: Tensor) -> Tensor:
+    """A missing value is NaN in `x` and 0 in the result."""
+    kind = description["normalization"]
+    missing = x.isnan()
+    x = x.masked_fill(missing, 0)
+    if kind == "none":
+        return x
+    x = x.double()  # As the command line does: a sum or a difference may cancel.
+    if kind == "rows":
+        sums = x.sum(1, keepdim=True)
+        return x / sums.masked_fill(sums == 0, 1)
+
+    if description["feature_offsets"]:
+        x = x - x.new_tensor(description["feature_offsets"])
+    mean, deviation = x.new_tensor(description["mean"]), x.new_tensor(description["deviation"])
+    if len(mean) == 0:
+        present = x.masked_fill(missing, torch.nan)
+        mean = present.nanmean(0)
+        deviation = (present - mean).square().nanmean(0).sqrt()
+    standard = ((x - mean) / deviation.masked_fill(deviation == 0, 1)).masked_fill(missing, 0)
+    if kind == "standard":
+        return standard
+
+    inputs = [standard.clamp(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)]
+    if ranked := ranked_features(description):
+        # Both are rounded as the command line holds them, so that a value meets its own knot.
+        knots = x.new_tensor([description["quantiles"][feature] for feature in ranked])
+        scores = _normal_scores(
+            x[:, ranked].T.contiguous().float().double(), knots.float().double()
+        )
+        inputs.append(scores.T.masked_fill(missing[:, ranked], 0))
+    return torch.cat(inputs, dim=1)
+
+
+def label_inputs(description: dict[str, Any], labels: Tensor, nodes: int) -> Tensor:
+    outputs = description["blocks"]["outputs"]
+    shape = (nodes,) if description["task"] == "classes" else (nodes, outputs)
+    if labels.shape != shape:
+        raise ValueError(f"labels must have shape {list(shape)}, not {list(labels.shape)}")
+    if description["task"] == "classes":
+        if labels.is_floating_point() or ((labels.long() < -1) | (labels >= outputs)).any():
+            raise ValueError(f"labels must be integers from -1 (unknown) to {outputs - 1}")
+        return labels.unsqueeze(1) == torch.arange(outputs, device=labels.device)
+    values = labels.double()
+    if description["target_offsets"]:
+        values = values - values.new_tensor(description["target_offsets"])
+    missing = values.isnan()
+    return torch.cat([values.masked_fill(missing, 0), ~missing], dim=1)

@@ -1,0 +1,112 @@
+// The command line as a C interface, which python/cugat/_library.py loads with ctypes. Python's
+// keywords arrive as flags, so the two share every option and every reader.
+#include <new>
+#include <span>
+
+#include "host/cli/arguments.h"
+#include "host/cli/commands.h"
+#include "host/cli/loading.h"
+#include "host/cli/settings.h"
+#include "host/model/names.h"
+#include "kernels/base/fail.h"
+
+/// Hands Python a named text or array, from any thread. Returns whether to go on.
+using CugatSend = bool(const char* name, const void* data, std::size_t bytes);
+
+namespace cugat::cli {
+namespace {
+
+/// Leaves the streams and the signals to Python.
+class PythonConsole final : public Console {
+ public:
+  explicit PythonConsole(CugatSend* callback) : send_(callback) {}
+
+  bool send(const char* name, std::string_view text) {
+    return send_(name, text.data(), text.size());
+  }
+
+  template <class T>
+  void send_array(const char* name, const std::vector<T>& values) {
+    send_(name, values.data(), std::span(values).size_bytes());
+  }
+
+  /// Each text ends in a null.
+  void send_texts(const char* name, Index count, const auto& text_at) {
+    std::string joined;
+    for (Index index = 0; index < count; ++index) (joined += text_at(index)) += '\0';
+    send(name, joined);
+  }
+
+  void print(std::string_view text) override { send("output", text); }
+  void progress(std::string_view line) override { send("progress", text("0 0 ", line)); }
+
+  void begin_training() override {
+    if (!send("training", "")) fail("interrupted");
+  }
+
+  bool epoch(const Progress& state, std::string_view line) override {
+    return send("progress", text(state.epoch, ' ', state.finished_runs, ' ', line));
+  }
+
+ private:
+  void write_result(std::string_view line) override { send("result", line); }
+  void write_remark(std::string_view line) override { send("remark", line); }
+
+  CugatSend* send_;
+};
+
+/// `cugat predict`, with arrays in place of its files.
+void send_prediction(const PredictCommand& command, PythonConsole& console) {
+  Model model = load_model(command.model);
+  apply(command.preprocessing, model.preprocessing);
+  const Dataset dataset = load_data(command.data, &model, console);
+  PredictOptions options{.attention = !command.attention.empty()};
+  apply(command.execution, options.execution);
+  const Prediction prediction = predict(model, dataset, options);
+
+  console.notes(dataset.notes);
+  if (model.blocks && model.blocks->label_inputs && !prediction.train) {
+    console.say("warning", "the model reads the labels of training nodes, and this data has none");
+  }
+  console.send("task", name_of(model.task));
+  console.send_texts("ids", dataset.nodes(), [&](Index node) { return dataset.id(node); });
+  console.send_texts("class_names", prediction.outputs,
+                     [&](Index output) { return prediction.class_names[output]; });
+  console.send_array("logits", prediction.logits);
+  console.send_array("values", prediction.values);
+  console.send_array("row_offsets", prediction.graph.row_offsets);
+  console.send_array("sources", prediction.graph.sources);
+  for (const std::vector<float>& layer : prediction.attention) console.send_array("weights", layer);
+}
+
+}  // namespace
+}  // namespace cugat::cli
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// The `cugat` program itself.
+int cugat_main(int argc, const char* const* argv) {
+  return cugat::cli::run_program(argc, argv, CUGAT_VERSION);
+}
+
+/// Runs a command for cugat/_command.py. A failure is sent under the name of Python's exception.
+void cugat_run(int argc, const char* const* argv, CugatSend* send) {
+  using namespace cugat::cli;
+  PythonConsole console(send);
+  try {
+    const Command command = parse_arguments(argc, argv, CUGAT_VERSION);
+    if (const auto* predict = std::get_if<PredictCommand>(&command)) {
+      return send_prediction(*predict, console);
+    }
+    std::visit([&](const auto& chosen) { run(chosen, console); }, command);
+  } catch (const UsageError& error) {
+    console.send("ValueError", error.what());
+  } catch (const std::bad_alloc&) {
+    console.send("MemoryError", "out of memory; try a smaller model, fewer runs or fewer hops");
+  } catch (const std::exception& error) {
+    console.send("RuntimeError", error.what());
+  }
+}
+}
+#pragma GCC visibility pop
