@@ -32,7 +32,7 @@ def is_fenced(code):
     """Whether each ticket is drawn as: fence, barrier, ticket, fence, barrier.
 
     The first fence publishes the block's results before its ticket. The second keeps the last
-    block from reading the others' results too early. The emulated device cannot miss either.
+    block from reading the others' results too early. The emulated device passes without them.
     """
     letters = {r"MEMBAR\.\w+\.(GPU|SYS)": "F", r"BAR\.": "B", TICKET: "T", r"STG": "S"}
     steps = "".join(mark for op in code for kind, mark in letters.items() if re.match(kind, op))
