@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "host/data/defaults.h"
 #include "host/data/encoding.h"
 #include "host/model/names.h"
 
@@ -11,10 +12,16 @@ namespace {
 /// A bare state_dict holds weights alone; a file that cugat saved also says how to use them.
 bool remembers_settings(const Model& model) { return !model.class_names.empty(); }
 
-/// A model that was saved with no encoding still knows its classes.
+/// A model that was saved with no encoding still knows its classes, and its features were numbers.
 std::string encoding_of(const Model& model) {
   if (!model.encoding.empty() || !remembers_settings(model)) return model.encoding;
-  return write_encoding({.task = model.task, .class_names = model.class_names});
+  Encoding encoding{.task = model.task, .class_names = model.class_names};
+  if (model.feature_names != degree_feature_names()) {
+    for (const std::string& name : model.feature_names) {
+      encoding.columns.push_back({.name = name, .role = Role::number});
+    }
+  }
+  return write_encoding(encoding);
 }
 
 }  // namespace

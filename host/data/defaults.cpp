@@ -48,9 +48,13 @@ std::vector<Index> labelled_graphs(const Dataset& dataset) {
 
 }  // namespace
 
+std::vector<std::string> degree_feature_names() {
+  return {"constant", "log_in_degree", "log_out_degree"};
+}
+
 void make_degree_features(Dataset& dataset) {
   check(dataset.edges);
-  dataset.feature_names = {"constant", "log_in_degree", "log_out_degree"};
+  dataset.feature_names = degree_feature_names();
   constexpr std::size_t kColumns = 3;
   std::vector<std::array<Index, 2>> degrees(dataset.nodes());
   for (const Index target : dataset.edges.targets) ++degrees[target][0];

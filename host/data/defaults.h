@@ -2,10 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "cugat/dataset.h"
 
 namespace cugat {
+
+std::vector<std::string> degree_feature_names();
 
 /// A constant, log(1 + incoming edges) and log(1 + outgoing edges).
 void make_degree_features(Dataset& dataset);

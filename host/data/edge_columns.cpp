@@ -105,7 +105,9 @@ std::optional<Ends> ends_in_other_header(Table& table, const std::vector<Names>&
       return ends_of_pair({"", row[0], row[1]}, 1, dataset);
     }
     if (!row.empty() && (is_whole_id(row[0]) || (ids != nullptr && ids->find(row[0])))) break;
-    if (!after_index && !ends_by_words(row)) continue;
+    const bool below_data = std::ranges::any_of(
+        std::span(rows).first(at), [&](const Names& above) { return above.size() == row.size(); });
+    if (below_data || (!after_index && !ends_by_words(row))) continue;
     if (!table.find_header([&](const Names& cells) {
           return cells.size() >= row.size() && std::equal(row.begin(), row.end(), cells.begin());
         })) {
@@ -135,12 +137,12 @@ std::optional<std::size_t> find_first_edge(const std::vector<Names>& rows, const
   return plain ? std::optional<std::size_t>(first - rows.begin()) : std::nullopt;
 }
 
-/// For ids that are text and have no node table: whether the first row cannot be a header, since it
-/// is alone, ends in NetworkX's dictionary, or names a node of a later row.
-bool starts_with_an_edge(const Table& table, const std::vector<Names>& rows) {
+/// For ids that are text and have no node table: whether the first row is no header, since it ends
+/// in NetworkX's dictionary, names a node of a later row, or is alone and has names with spaces.
+bool starts_with_an_edge(const std::vector<Names>& rows) {
   if (rows.empty() || rows[0].size() < 2) return false;
   const Names& top = rows[0];
-  if (rows.size() == 1) return table.is_short() && top.size() == 2;
+  if (rows.size() == 1 && (top[0] + top[1]).find(' ') != std::string::npos) return true;
   return top.back() == "{" || std::any_of(rows.begin() + 1, rows.end(), [&](const Names& row) {
            return row.size() >= 2 && row != top &&
                   (row[0] == top[0] || row[0] == top[1] || row[1] == top[0] || row[1] == top[1]);
@@ -158,8 +160,7 @@ std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, bool header_is_
 
   const std::optional<std::size_t> first = find_first_edge(rows, ids);
   if (!first) {
-    const bool headless =
-        ids == nullptr && (!header_is_usual || starts_with_an_edge(table, opening));
+    const bool headless = ids == nullptr && (!header_is_usual || starts_with_an_edge(opening));
     return headless ? std::optional(Ends{}) : std::nullopt;
   }
   table.skip_rows(*first);
@@ -200,7 +201,8 @@ Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
   if (!rows.empty() && find_column(rows[0], names.sources)) {
     fail_no_column(table, names.targets[0], "--target-column");
   }
-  fail_no_column(table, names.sources[0], "--source-column");
+  fail_no_column(table, names.sources[0], "--source-column",
+                 "; if that is an edge, add a header such as source,target");
 }
 
 }  // namespace cugat

@@ -77,6 +77,7 @@ bool is_labelled_matrix(const Rows& rows) {
     return false;
   const std::size_t corner = rows[0].size() - nodes;
   if (corner == 1 && parse_number(rows[0][0])) return false;
+  if (rows[0] == Names{"", "0", "1"}) return false;  // So pandas heads any two columns.
   for (std::size_t node = 0; node + 1 < rows.size(); ++node) {
     const Names& row = rows[node + 1];
     if (row.size() != nodes + 1 || row[0] != rows[0][corner + node]) return false;

@@ -65,7 +65,8 @@ bool MissingMarks::among_text(std::string_view cell) const {
 }
 
 bool MissingMarks::among_numbers(std::string_view cell) const {
-  return is_missing(cell) || may_be_missing(cell) || is_listed(cell);
+  return cell.empty() || is_listed(cell) ||
+         (could_be_mark(cell) && (is_missing(cell) || may_be_missing(cell)));
 }
 
 }  // namespace cugat

@@ -40,11 +40,12 @@ void Evidence::merge(const Evidence& other) {
 
 std::optional<double> see_number(std::string_view cell, std::int64_t line,
                                  std::optional<DecimalMark> chosen, Evidence& evidence) {
+  if (evidence.first) {  // Then one more plain number says nothing new.
+    if (const std::optional<double> plain = parse_number(cell)) return plain;
+  }
   const std::optional<double> by_point = read_number(cell, chosen.value_or(DecimalMark::point));
   if (chosen) return by_point;
-  const bool says_more = has_comma(cell) || (cell.find('.') != std::string_view::npos &&
-                                             !(by_point && evidence.first));
-  if (!says_more) return by_point;
+  if (!has_comma(cell) && cell.find('.') == std::string_view::npos) return by_point;
   const std::optional<double> by_comma = read_number(cell, DecimalMark::comma);
   weigh(by_point, by_comma, cell, line, evidence);
   return by_point ? by_point : by_comma;

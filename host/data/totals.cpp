@@ -81,7 +81,8 @@ void check_no_totals(const Dataset& dataset, const NodeRows& rows) {
   }
   const std::vector<ColumnSum> sums = sum_columns(dataset, last);
   const auto proofs = std::ranges::count_if(sums, [&](const ColumnSum& sum) {
-    return sum.matches() && (named || sum.addends >= kMinAddends);
+    // A single 1 above a 1 is a category that two nodes share.
+    return sum.matches() && (sum.addends >= kMinAddends || (named && sum.last != 1));
   });
   if (proofs == 0 || (!named && 2 * proofs < std::ranges::count_if(sums, &ColumnSum::is_filled))) {
     return;

@@ -127,13 +127,8 @@ std::string ok(const std::string& body) {
   return text("HTTP/1.1 200 OK\r\nContent-Length: ", body.size(), "\r\n\r\n", body);
 }
 
-/// The sample stands in for Pubmed, which has no checksums.
-std::string pubmed_file(const std::string& name) {
-  return read_file(sample(replaced(name, "pubmed", "tiny")));
-}
-
 TEST(Download, FillsTheCacheOnceAndChecksEachFile) {
-  REQUIRE_SHARED("data/planetoid/ind.citeseer.x");
+  REQUIRE_SHARED("data/planetoid/ind.pubmed.x");
   const fs::path published = fs::absolute(shared_path("data/planetoid"));
   const NewUser user;
   const LoopbackServer server(
@@ -143,32 +138,31 @@ TEST(Download, FillsTheCacheOnceAndChecksEachFile) {
       .on_download = [&](const std::string& name, std::int64_t done, std::int64_t total) {
         progress[name] = {done, total};
       }};
-  for (const char* name : {"cora", "citeseer", "cora"}) {
+  for (const char* name : {"cora", "citeseer", "pubmed", "cora"}) {
     ASSERT_EQ(locate_planetoid(name, server.url(), options), user.cache);
   }
-  EXPECT_EQ(server.requests(), 16);
-  ASSERT_EQ(count_files(user.cache), 16);
+  EXPECT_EQ(server.requests(), 24);
+  ASSERT_EQ(count_files(user.cache), 24);
   EXPECT_EQ(progress["ind.cora.allx"].first, fs::file_size(published / "ind.cora.allx"));
   EXPECT_EQ(progress["ind.cora.allx"].second, progress["ind.cora.allx"].first);
   expect_same(load_dataset("Cora"), load_dataset(published / "ind.cora"));
 }
 
+// The sample has no checksums, so any bytes pass for it.
 TEST(Download, GoesOnFromTheFileThatWasCutOff) {
   const NewUser user;
   const LoopbackServer failing([](const std::string& name) {
-    const std::string response = ok(pubmed_file(name));
-    return name == "ind.pubmed.tx" ? response.substr(0, response.size() - 1) : response;
+    const std::string response = ok(read_file(sample(name)));
+    return name == "ind.tiny.tx" ? response.substr(0, response.size() - 1) : response;
   });
-  expect_error([&] { locate_planetoid("pubmed", failing.url(), {}); },
-               "could not download ind.pubmed.tx");
+  expect_error([&] { locate_planetoid("tiny", failing.url(), {}); },
+               "could not download ind.tiny.tx");
   EXPECT_EQ(count_files(user.cache), 2);
 
-  const LoopbackServer server([](const std::string& name) { return ok(pubmed_file(name)); });
-  ASSERT_EQ(locate_planetoid("pubmed", server.url(), {}), user.cache);
+  const LoopbackServer server([](const std::string& name) { return ok(read_file(sample(name))); });
+  ASSERT_EQ(locate_planetoid("tiny", server.url(), {}), user.cache);
   ASSERT_EQ(server.requests(), 6);
-  const Dataset data = load_dataset("pubmed");
-  EXPECT_EQ(data.name, "pubmed");
-  expect_same(data, load_dataset(sample("ind.tiny")));
+  expect_same(load_dataset(user.cache / "ind.tiny"), load_dataset(sample("ind.tiny")));
 }
 
 TEST(Download, KeepsNothingOfABadResponse) {
@@ -179,7 +173,9 @@ TEST(Download, KeepsNothingOfABadResponse) {
            {"HTTP/1.1 302 Found\r\nLocation: /elsewhere\r\n\r\n", "but got 302"},
            {"HTTP/1.1 200 OK\r\nContent-Length: 9999999999\r\n\r\nx", "larger than the limit"}}) {
     const LoopbackServer server([bytes = response](const std::string&) { return bytes; });
-    expect_error([&] { locate_planetoid("cora", server.url(), {}); }, message);
+    for (const char* name : {"cora", "pubmed"}) {
+      expect_error([&] { locate_planetoid(name, server.url(), {}); }, message);
+    }
     EXPECT_EQ(count_files(user.cache), 0);
   }
 }

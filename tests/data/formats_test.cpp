@@ -185,6 +185,7 @@ TEST(Property, DamagedFilesAreReadOrRefusedInOneLine) {
   expect_read_or_refused("dense.npz", fuzz::npz, 300);
   expect_read_or_refused("nodes.csv", fuzz::nodes, 300);
   expect_read_or_refused("edges.csv", fuzz::edges, 300);
+  expect_read_or_refused("encoding.json", fuzz::encoding, 300);
   expect_read_or_refused("symmetric.mtx", fuzz::edges, 300);
 }
 

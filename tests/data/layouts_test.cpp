@@ -81,7 +81,8 @@ TEST(Npz, NamesTheArrayAtFault) {
   expect({{"edges.npy", npy("<f4", "1, 2", bytes_of(Floats{0, .5}))}},
          "'edges': expected a 32-bit");
   expect({{"node_labels.npy", npy("|i1", "1,", "\1")}}, "'node_labels': expected 2 rows");
-  expect({{"node_features.npy", npy("<f4", "2,", bytes_of(Floats{1, NAN}))}}, "of node '1' is nan");
+  expect({{"node_features.npy", npy("<f4", "2,", bytes_of(Floats{1, INFINITY}))}},
+         "of node '1' is inf");
   expect({{"train_masks.npy", mask}, {"val_masks.npy", mask}}, "'val_masks': node 0 is also in");
   expect_refused({{"data.npz", zip(arrays).substr(0, 300)}}, "data.npz: not an npz file");
   expect_refused(samples("types.npz"), "expected the array 'adj_indptr' or 'node_features'");
@@ -119,7 +120,7 @@ TEST(Ogb, NamesTheFileAtFault) {
   };
   expect("raw/edge.csv", "0,1\n0,6\n", "line 2: expected a whole number in [0, 6), but found '6'");
   expect("raw/edge.csv", "0,1\n", "expected 5 edges");
-  expect("raw/node-feat.csv", "1\nnan\n", "line 2: expected a finite number");
+  expect("raw/node-feat.csv", "1\ninf\n", "line 2: expected a finite number");
   expect("raw/node-label.csv", "1\n", "expected 6 rows");
   expect("split/time/test.csv", "2\n5\n", "line 2: node 5 is in the split already");
 }
@@ -309,7 +310,11 @@ TEST(Validate, NamesTheBrokenContract) {
   expect([](Dataset& data) { data.labels[1] = -1; }, "node 'b' has no label");
   expect([](Dataset& data) { data.split.clear(); }, "expected 6 split entries");
   expect([](Dataset& data) { data.task = Task::regression; }, "expected 18 targets");
-  expect([](Dataset& data) { data.features.values[2] = NAN; }, "feature 2 of node 'b' is nan");
+  expect([](Dataset& data) { data.features.values[2] = INFINITY; }, "feature 2 of node 'b' is inf");
+  expect([](Dataset& data) { data.feature_offsets.assign(9, 1); },
+         "feature offsets, but there are 9");
+  expect([](Dataset& data) { data.target_offsets.assign(data.outputs(), NAN); },
+         "among the target offsets");
   expect([](Dataset& data) { data.features.column_indices[2] = 0; }, "columns must rise");
   expect([](Dataset& data) { data.graph_ids = {0, 0, 0, 0, 0, 1}; }, "joins graphs 1 and 0");
 }

@@ -135,7 +135,7 @@ TEST(Limits, Tables) {
   expect_quickly_refused(nodes("id,x\n\"" + repeated(repeated("a", 1023) + '\n', 33 << 10)),
                          "line 2: a quote is still open");
   std::string classes = "id,label\n";
-  for (int node = 0; node <= kMaxClasses; ++node) classes += text(node, ",c", node, '\n');
+  for (int node = 0; node <= 2 * kMaxClasses; ++node) classes += text(node, ",c", node / 2, '\n');
   expect_quickly_refused(nodes(classes), "65537 different labels, and the limit is 65536");
 }
 

@@ -25,6 +25,18 @@ Files with(Files files, const Files& changes) {
   return files;
 }
 
+Files nodes_alone(const std::string& nodes) {
+  return {{"nodes.csv", nodes}, {"edges.csv", "source,target\n"}};
+}
+
+Files column_of(const Strings& cells, const std::string& name) {
+  std::string nodes = "id," + name + '\n';
+  for (std::size_t node = 0; node < cells.size(); ++node) {
+    nodes += 'n' + std::to_string(node) + ",\"" + cells[node] + "\"\n";
+  }
+  return nodes_alone(nodes);
+}
+
 Dataset load(const Files& files, const LoadOptions& options, const std::string& source) {
   const TemporaryFolder folder;
   for (const auto& [name, bytes] : files) folder.write(name, bytes);

@@ -27,6 +27,12 @@ Files samples(const std::string& prefix);
 /// `files`, with `changes` added or put in their place.
 Files with(Files files, const Files& changes);
 
+/// A node table, and no edges.
+Files nodes_alone(const std::string& nodes);
+
+/// Nodes n0, n1, n2... with these cells, in quotes, under `name`.
+Files column_of(const Strings& cells, const std::string& name = "x");
+
 /// Writes the files to a new folder, and loads `source` within it.
 Dataset load(const Files& files, const LoadOptions& options = {}, const std::string& source = "");
 

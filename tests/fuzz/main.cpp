@@ -9,8 +9,9 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace fuzz = cugat::fuzz;
   static const std::map<std::string, void (*)(const std::string&)> targets{
-      {"pickle", fuzz::pickle}, {"npy", fuzz::npy},     {"safetensors", fuzz::safetensors},
-      {"npz", fuzz::npz},       {"nodes", fuzz::nodes}, {"edges", fuzz::edges}};
+      {"pickle", fuzz::pickle},    {"npy", fuzz::npy},     {"safetensors", fuzz::safetensors},
+      {"npz", fuzz::npz},          {"nodes", fuzz::nodes}, {"edges", fuzz::edges},
+      {"encoding", fuzz::encoding}};
   static const char* const name = std::getenv("CUGAT_FUZZ_TARGET");
   try {
     targets.at(name != nullptr ? name : "pickle")({data, data + size});

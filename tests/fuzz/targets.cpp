@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -51,13 +53,36 @@ class ScratchFile {
   fs::path path_;
 };
 
-void load(const std::string& source, const LoadOptions& options = {}) {
-  const Dataset dataset = load_dataset(source, options);
+Dataset load(const std::string& source, const LoadOptions& options = {}) {
+  Dataset dataset = load_dataset(source, options);
   try {
     validate(dataset);
   } catch (const Error& error) {
     throw std::logic_error(text("an invalid data set was loaded: ", error.what()));
   }
+  return dataset;
+}
+
+bool same_bits(const std::vector<float>& first, const std::vector<float>& second) {
+  const auto bits = [](float value) { return std::bit_cast<std::uint32_t>(value); };
+  return std::ranges::equal(first, second, {}, bits, bits);
+}
+
+/// A table that loads must load the same by its own encoding, as it does for `cugat predict`.
+void check_replay(const Dataset& first, LoadOptions options) {
+  options.encoding = first.encoding;
+  Dataset again;
+  try {
+    again = load_dataset("", options);
+  } catch (const Error& error) {
+    throw std::logic_error(text("the table's own encoding was refused: ", error.what()));
+  }
+  require(again.feature_names == first.feature_names &&
+              same_bits(again.features.values, first.features.values),
+          "the table's own encoding gives other features");
+  require(again.class_names == first.class_names && again.labels == first.labels &&
+              same_bits(again.targets, first.targets) && again.split == first.split,
+          "the table's own encoding gives other labels or another split");
 }
 
 }  // namespace
@@ -95,9 +120,21 @@ void npz(const std::string& bytes) { load(ScratchFile("input.npz", bytes).path()
 
 void nodes(const std::string& bytes) {
   const ScratchFile table("nodes.csv", bytes), no_edges("edges.csv", "source,target\n");
-  load("", {.nodes_file = table.path(), .edges_file = no_edges.path()});
+  const LoadOptions options{.nodes_file = table.path(), .edges_file = no_edges.path()};
+  check_replay(load("", options), options);
 }
 
-void edges(const std::string& bytes) { load(ScratchFile("input.txt", bytes).path()); }
+void edges(const std::string& bytes) {
+  const ScratchFile list("input.txt", bytes), table("nodes.csv", "id,x\n0,u\n1,u\na,v\n");
+  load(list.path());
+  load(list.path(), {.nodes_file = table.path(), .unknown_nodes = UnknownNodes::add});
+}
+
+void encoding(const std::string& bytes) {
+  const ScratchFile table("nodes.csv",
+                          "id,label,age,town,seen\na,x,1.250,Oslo,01/02/2024\nb,y,,Rome,\n"),
+      links("edges.csv", "source,target\na,b\nb,c\n");
+  load("", {.nodes_file = table.path(), .edges_file = links.path(), .encoding = bytes});
+}
 
 }  // namespace cugat::fuzz

@@ -12,5 +12,6 @@ void safetensors(const std::string& bytes);
 void npz(const std::string& bytes);
 void nodes(const std::string& bytes);
 void edges(const std::string& bytes);
+void encoding(const std::string& bytes);
 
 }  // namespace cugat::fuzz

@@ -1,0 +1,174 @@
+// Edge files that are not simply a source and a target a line, and files of other formats.
+#include "kernels/base/fail.h"
+#include "tests/data/support.h"
+
+namespace cugat::test {
+namespace {
+
+using namespace std::string_literals;
+
+const std::string kFiveNodes = "id,x\n0,1\n1,1\n2,1\n3,1\n4,1\n";
+
+Files edges_alone(const std::string& edges) { return {{"edges.csv", edges}}; }
+Files with_five_nodes(const std::string& edges) {
+  return {{"nodes.csv", kFiveNodes}, {"edges.csv", edges}};
+}
+
+TEST(EdgeShapes, ThatAreNoListAreRefused) {
+  for (const auto& [edges, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"0,1,2,3\n1,2,3,0\n", "like an edge_index"},
+           {"0,1,2,3\n4,1,2,3\n1,2,3,0\n", "like an edge_index"},
+           {",0,1,2,3\n0,4,1,2,3\n1,1,2,3,0\n", "like an edge_index"},
+           {"0.0e+00 1.0e+00 2.0e+00\n1.0e+00 2.0e+00 3.0e+00\n", "like an edge_index"},
+           {"0,1,0\n0,0,1\n1,0,0\n", "adjacency matrix"},
+           {"0 2 0.5\n3 0 1\n1 4 0\n", "adjacency matrix"},
+           {"0,1,2\n0,1,0\n0,0,1\n1,0,0\n", "adjacency matrix"},
+           {",a,b\na,0,1\nb,1,0\n", "adjacency matrix"},
+           {repeated(repeated("0,", 149) + "1\n", 150), "adjacency matrix"},
+           {"0,4,2\n1,3,0\n2,4,1\n", "could be row numbers or sources; add a header"},
+           {"1 4 2\n2 3 0\n3 4 1\n4 0 1\n", "could be row numbers or sources; add a header"},
+       }) {
+    SCOPED_TRACE(edges.substr(0, 60));
+    expect_refused(edges_alone(edges), cause);
+    expect_refused(with_five_nodes(edges), cause);
+  }
+}
+
+TEST(EdgeShapes, WithWeightsAreStillLists) {
+  for (const char* edges : {"0,1,0.5\n1,2,3\n2,0,4\n", "0,1,1\n1,2,1\n2,0,1\n",
+                            "source,target,weight\n0,1,2\n1,2,3\n2,0,4\n"}) {
+    EXPECT_EQ(edges_of(load(edges_alone(edges))), "0>1 1>2 2>0") << edges;
+  }
+}
+
+TEST(EdgeHeader, NamesTheDirectionAndTheRowNumbers) {
+  for (const char* edges : {
+           "\"V1\" \"V2\"\n\"1\" 4 2\n\"2\" 3 0\n",
+           "\"from\" \"to\"\n\"1\" 4 2\n\"2\" 3 0\n",
+           "\"\",\"u\",\"v\"\n\"1\",4,2\n\"2\",3,0\n",
+           ",0,1\n0,4,2\n1,3,0\n",
+           ":END_ID,:START_ID\n2,4\n0,3\n",
+           ":END_ID(Person),since,:START_ID(Person),:TYPE\n2,1999,4,KNOWS\n0,2001,3,KNOWS\n",
+           "target_node,source_node\n2,4\n0,3\n",
+           "ToNodeId\tFromNodeId\tstart_time\n2\t4\t1\n0\t3\t1\n",
+           "to_airport,from_airport\n2,4\n0,3\n",
+           "cited,citing\n2,4\n0,3\n",
+       }) {
+    SCOPED_TRACE(edges);
+    EXPECT_EQ(edges_of(load(edges_alone(edges))), "4>2 3>0");
+    EXPECT_EQ(edges_of(load(with_five_nodes(edges))), "4>2 3>0");
+  }
+  EXPECT_EQ(edges_of(load(edges_alone("target_node,source_node\nb,a\n"))), "a>b");
+  expect_refused(edges_alone("u,v\n"), "if that is an edge, add a header");
+  expect_refused({{"edges.txt", "a,b,x\n,c,y\nb,c,z\n"}}, "line 2: the source is empty");
+  expect_refused(edges_alone("u,v,start_time,end_time\n1,2,3,4\n"), "no column is named 'source'");
+}
+
+TEST(EdgeList, DoubtsAFirstLineThatMayBeNoEdge) {
+  const std::string counted_first = "5 3\n0 1\n1 2\n3 4\n";
+  expect_note(load(edges_alone(counted_first)), "delete it if it counts the nodes and the edges");
+  const Dataset with_table = load(with_five_nodes(counted_first));
+  EXPECT_EQ(edges_of(with_table), "0>1 1>2 3>4");
+  expect_note(with_table, "left out line 1");
+  expect_refused(with_five_nodes("5 4\n0 1\n"), "line 1: 5 4 is neither an edge");
+
+  std::string ring = "60 60\n";
+  for (int node = 0; node < 60; ++node) ring += text(node, ' ', (node + 1) % 60, '\n');
+  const Dataset long_list = load(edges_alone(ring));
+  EXPECT_EQ(long_list.nodes(), 60);
+  EXPECT_THAT(edges_of(long_list), testing::StartsWith("0>1 1>2 "));
+
+  expect_note(load(edges_alone("0,1\n7,8\n8,9\n")), "the header that pandas writes");
+  EXPECT_EQ(edges_of(load({{"nodes.csv", "id\n7\n8\n9\n"}, {"edges.csv", "0,1\n7,8\n8,9\n"}})),
+            "7>8 8>9");
+  EXPECT_THAT(load(edges_alone("0,1\n1,2\n")).notes,
+              testing::Each(testing::Not(testing::HasSubstr("line 1"))));
+}
+
+TEST(EdgeList, TakesIdsWithSpacesAndNetworkXsData) {
+  for (const char* name : {"edges.txt", "edges.tsv"}) {
+    EXPECT_EQ(load({{name, "New York\tLos Angeles\n"}}).ids, (Strings{"New York", "Los Angeles"}));
+    expect_refused({{name, "New York\tRome\nRome\tOslo\nLos Angeles\n"}},
+                   "line 3: expected a source and a target");
+  }
+  for (const char* edges :
+       {"a,b,{}\nb,c,{'weight': 2}\n", "a;b;{'x': 1, 'y': \"O'Neil\"}\nb;c;{}\n",
+        "a b {'x': 1, 'y': 2}\nb c {}\n"}) {
+    EXPECT_EQ(edges_of(load(edges_alone(edges))), "a>b b>c") << edges;
+  }
+}
+
+TEST(EdgeList, KeepsWholeIdsApartByTheirSpelling) {
+  const Dataset data = load({{"edges.txt", "7 007\n4294967303 0\n00 7\n007 4294967303\n"}});
+  EXPECT_EQ(data.nodes(), 5);
+  EXPECT_EQ(edges_of(data), "7>007 4294967303>0 00>7 007>4294967303");
+}
+
+TEST(UnknownNodes, AreRefusedDroppedOrAdded) {
+  const Files files{{"nodes.csv", "id,x,kind,label,split,graph\na,1,u,p,train,g\nb,2,v,q,test,h\n"},
+                    {"edges.csv", "source,target\na,a\nb,7.0\n7,c\na,\n"}};
+  expect_refused(files,
+                 "line 3: the target '7.0' is not in the node table; --unknown-nodes drop|add");
+
+  const Dataset dropped = load(files, {.unknown_nodes = UnknownNodes::drop});
+  EXPECT_EQ(edges_of(dropped), "a>a");
+  expect_note(dropped, "left out 3 edges from or to nodes that have no row, the first on line 3");
+
+  const Dataset added = load(files, {.unknown_nodes = UnknownNodes::add});
+  EXPECT_EQ(edges_of(added), "a>a b>7 7>c");
+  EXPECT_THAT(added.features.values, testing::ElementsAre(1, 1, 0, 2, 0, 1, testing::IsNan(), 0, 0,
+                                                          testing::IsNan(), 0, 0));
+  EXPECT_EQ(added.labels, (Indices{0, 1, -1, -1}));
+  EXPECT_EQ(split_of(added), "TE..");
+  EXPECT_EQ(added.graph_ids, (Indices{0, 1, 1, 1}));
+  expect_note(added, "added 2 nodes with no row");
+
+  expect_refused(with(files, {{"edges.csv", "source,target\nx,y\n"}}), "none of its edges",
+                 {.unknown_nodes = UnknownNodes::drop});
+  expect_refused(with(files, {{"edges.csv", "source,target\nx,y\n"}}), "which graph it is in",
+                 {.unknown_nodes = UnknownNodes::add});
+}
+
+TEST(UnknownNodes, ExtendSparseFeaturesAndTargets) {
+  std::string nodes = "id,x,kind,label\n";
+  for (int node = 0; node < 20; ++node) nodes += text(node, ",1,k", node / 2, ',', node, ".5\n");
+  const Dataset data = load({{"nodes.csv", nodes}, {"edges.csv", "source,target\n0,20\n"}},
+                            {.unknown_nodes = UnknownNodes::add});
+  ASSERT_TRUE(data.features.sparse());
+  EXPECT_EQ(data.features.row_offsets.at(21), 41);
+  EXPECT_EQ(data.features.column_indices.back(), 0);
+  EXPECT_THAT(data.features.values.back(), testing::IsNan());
+  EXPECT_THAT(data.targets.at(20), testing::IsNan());
+}
+
+TEST(OtherFormats, AreRefusedByName) {
+  struct Case {
+    std::string extension, bytes, name;
+  };
+  for (const Case& file : std::vector<Case>{
+           {"xlsx", zip({{"[Content_Types].xml", ""}, {"xl/workbook.xml", ""}}), "xlsx"},
+           {"zip", zip({{"edges.csv", "1,2\n"}}), "a zip archive"},
+           {"parquet", "PAR1\x15\0\x15PAR1"s,
+            "Parquet file, which cugat does not read; pass it to cugat.fit"},
+           {"csv.bz2", "BZh91AY&SY\xFF", "bz2"},
+           {"csv.xz", "\3757zXZ\0"s, "xz"},
+           {"graphml", "<?xml version='1.0'?>\n<graphml>\n", "GraphML"},
+           {"gexf", "<?xml version='1.0'?>\n<gexf version='1.2'>\n", "GEXF"},
+           {"gml", "graph [\n  node [\n", "GML"},
+           {"gml", "Creator \"Mark\"\ngraph\n[\n", "GML"},
+           {"graphml.gz", gzip("<graphml>"), "GraphML"},
+           {"net", "*Vertices 3\n1 \"a\"\n", "Pajek"},
+           {"json", "{\"nodes\": [], \"links\": []}", "JSON"},
+       }) {
+    SCOPED_TRACE(file.extension);
+    const std::string name = "web." + file.extension;
+    expect_error([&] { load({{name, file.bytes}}, {}, name); }, file.name);
+    expect_refused({{name, file.bytes}}, file.name);
+    expect_refused({{"nodes." + file.extension, file.bytes}, {"edges.csv", "1,2\n"}}, file.name);
+    expect_refused({{"nodes.csv", file.bytes}, {"edges.csv", "1,2\n"}}, file.name);
+  }
+  EXPECT_EQ(edges_of(load({{"edges.txt", "PAR1 graph\n"}})), "PAR1>graph");
+}
+
+}  // namespace
+}  // namespace cugat::test
