@@ -39,6 +39,7 @@ void take_missing_marks(const std::string& word, LoadOptions& load) {
 void add_data(CLI::App& command, DataFlags& data) {
   command.add_option("DATA", data.source, "cora, citeseer, pubmed, synthetic, a file or a folder")
       ->option_text(" ");
+  data.needs_labels = command.get_name() == "train";
   const Group group(command, "Data");
   LoadOptions& load = data.load;
   group.option("--nodes", load.nodes_file, input_file("FILE"), "Node table, for DATA/nodes.csv");

@@ -14,6 +14,7 @@ namespace cugat::cli {
 struct DataFlags {
   std::string source;
   LoadOptions load;
+  bool needs_labels = false;  ///< Whether the command trains.
 };
 
 void add_data(CLI::App& command, DataFlags& data);

@@ -39,6 +39,10 @@ Dataset load_data(const DataFlags& flags, Model* model, Console& console) {
   options.on_download = std::bind_front(&Console::download, &console);
   Dataset dataset = load_dataset(flags.source, options);
   console.end_progress();
+  if (flags.needs_labels && model != nullptr && model->task == Task::classes &&
+      remembers_settings(*model) && dataset.outputs() == 0) {
+    fail("no node of the data has one of the model's classes, ", quote_list(model->class_names));
+  }
   if (model != nullptr) model->task = options.task.value_or(dataset.task);
   return dataset;
 }

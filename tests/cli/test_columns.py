@@ -64,7 +64,7 @@ def test_predict_uses_the_columns_and_the_split_of_training(cugat):
     graph.write("data")
     rows = zip(range(60), *graph.columns.values(), strict=True)
     write_csv("data/nodes.csv", [("id", *graph.columns), *rows])
-    options = "--id-column user --label-column colour --split-seed 3 --ignore-column d".split()
+    options = ["--id-column=user", "--label-column=colour", "--split-seed=3", "--ignore-column=d"]
     trained = cugat.json("train", "data", *options, "--epochs", 5, "--save", "model")["runs"][0]
 
     result = cugat.json("predict", "data", "--model", "model", "--output", "out.csv")

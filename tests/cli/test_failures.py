@@ -60,7 +60,8 @@ def test_a_name_with_no_copy_says_which_files_to_put_where(fails, tmp_path):
 def test_a_model_that_does_not_fit(fails):
     line = fails("predict", "synthetic", "--model", "model", "--output", "earlier")
     assert "4" in line and "300" in line
-    assert "300" in fails("train", "synthetic", "--init", "model", "--save", "earlier")
+    line = fails("train", "synthetic", "--init", "model", "--save", "earlier")
+    assert "no node of the data has one of the model's classes, 'blue'" in line
     assert "'c'" in fails("predict", Graph().without("c").write("other"), "--model", "model")
 
 
