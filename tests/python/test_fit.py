@@ -213,6 +213,23 @@ def test_ctrl_c_before_training_is_raised_and_writes_nothing(frames, tmp_path, m
     assert not model.exists()
 
 
+def test_a_second_ctrl_c_is_raised_and_an_echo_is_not(frames, tmp_path, monkeypatch):
+    def interrupt(name, line):
+        raise KeyboardInterrupt
+
+    train = ["train", str(write_frames(*frames, tmp_path)), "--device=cpu", "--json", "--tune"]
+    train += ["--epochs=1000000", "--patience=1000000"]
+    monkeypatch.setattr(_command, "_ECHO_SECONDS", 1e6)
+    assert json.loads(_command.run(train, interrupt).text("output"))["interrupted"]
+    monkeypatch.setattr(_command, "_ECHO_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        _command.run(train, interrupt)
+    for thread in threading.enumerate():
+        if thread.name == "cugat":
+            thread.join(timeout=120)
+            assert not thread.is_alive()
+
+
 def test_it_leaves_the_signals_alone(frames):
     def dispositions():
         with open("/proc/self/status") as status:
