@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Test metrics over many seeds: against the paper's, and beside PyG. See docs/benchmarks.md."""
+"""Test metrics over many seeds: against the paper's, beside PyG, and beside boosted trees.
+
+See docs/benchmarks.md.
+"""
 
 import argparse
 import statistics
@@ -16,6 +19,7 @@ import records
 import scipy.sparse
 import sklearn.metrics
 import torch
+import trees
 from inputs import BenchError, MissingDataError
 
 
@@ -25,14 +29,16 @@ class Trial:
     seeds: int
     peer_seeds: int = 0
     epochs: int | None = None  # At most, for both; None leaves it to the early stop.
-    attention: str = "learned"
+    flags: tuple[str, ...] = ("--attention", "learned")  # Naming it selects the paper's model.
+    trees: bool = False
 
 
 # The limits are what PyG can do in about half an hour on two cores.
 TRIALS = {
     "paper-cora": Trial("cora", 100),
     "paper-citeseer": Trial("citeseer", 100),
-    "paper-cora-gcn": Trial("cora", 20, attention="gcn"),
+    "paper-pubmed": Trial("pubmed", 20),
+    "paper-cora-gcn": Trial("cora", 20, flags=("--attention", "gcn")),
     "cora": Trial("cora", 20, 5),
     "citeseer": Trial("citeseer", 20, 5),
     "cora-npz": Trial("npz/cora.npz", 20, 5, 200),
@@ -42,6 +48,31 @@ TRIALS = {
     "minesweeper": Trial("npz/minesweeper.npz", 20, 3, 150),
     "tolokers": Trial("npz/tolokers.npz", 20, 3, 25),
 }
+# Each gets the rows general-NAME, with no option, and tuned-NAME. The last two take every split.
+OWN_DATA = {
+    "counties": "tables/counties",
+    "airports": "tables/airports",
+    "bitcoin": "tables/bitcoin",
+    "tolokers": "npz/tolokers.npz",
+    "minesweeper": "npz/minesweeper.npz",
+    "cora-npz": "npz/cora.npz",
+    "texas": "npz/texas.npz",
+    "chameleon-filtered": "npz/chameleon_filtered.npz",
+}
+
+
+def general_trials() -> dict[str, Trial]:
+    trials = {}
+    for index, (name, source) in enumerate(OWN_DATA.items()):
+        every_split = index >= len(OWN_DATA) - 2
+        flags = ("--split-index", "all") if every_split else ()
+        seeds = 1 if every_split else 3
+        trials[f"general-{name}"] = Trial(source, seeds, flags=flags, trees=index < 5)
+        trials[f"tuned-{name}"] = Trial(source, 1, flags=(*flags, "--tune", "--no-baselines"))
+    return trials
+
+
+TRIALS |= general_trials()
 
 
 def complete_linqs(cites: Path, folder: Path) -> str:
@@ -69,15 +100,22 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
     ours = inputs.run_json(
         "cugat",
         *("train", source, "--device", device, "--runs", trial.seeds),
-        *("--attention", trial.attention, *limit),
+        *(*trial.flags, *limit),
     )
     # With two classes the accuracy can be that of always guessing the larger.
     key = "test_roc_auc" if "test_roc_auc" in ours["runs"][0] else "test_metric"
+    metric = "ROC-AUC" if key == "test_roc_auc" else {"r2": "R^2"}.get(ours["metric"], "accuracy")
     entry = {
-        "metric": "ROC-AUC" if key == "test_roc_auc" else "accuracy",
+        "metric": metric,
         "most_epochs": trial.epochs,
         "cugat": summary([run[key] for run in ours["runs"]]),
     }
+    if "baselines" in ours:
+        entry["no_graph"] = ours["baselines"]["no_graph"][key]
+    if "tuning" in ours:
+        entry["chosen"] = [each["recipe"] for each in ours["tuning"] if each["chosen"]]
+    if trial.trees:
+        entry["trees"] = trees.score(inputs.load(source, "cpu"), metric)
     if trial.peer_seeds == 0:
         return entry
 
@@ -131,10 +169,10 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 entry = run_trial(trial, options.device, Path(folder))
         except MissingDataError as error:
-            print(f"{name:16} skipped: {error}")
+            print(f"{name:26} skipped: {error}")
             continue
         means = (f"{who} {entry[who]['mean']:.4f}" for who in ("cugat", "pyg") if who in entry)
-        print(f"{name:16} {entry['metric']:9}", *means, flush=True)
+        print(f"{name:26} {entry['metric']:9}", *means, flush=True)
         record["cases"].append({"name": name, **entry})
         records.write(path, record)
     if not record["cases"]:

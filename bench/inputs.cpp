@@ -85,6 +85,7 @@ void export_arrays(Input& input, const std::filesystem::path& folder) {
   const Dataset& dataset = input.dataset();
   write_raw(folder / "features.float32", dense(dataset.features, dataset.nodes()));
   write_raw(folder / "labels.int32", dataset.labels);
+  write_raw(folder / "targets.float32", dataset.targets);
   write_raw(folder / "split.uint8", dataset.split);
 }
 

@@ -76,6 +76,7 @@ class Data:
     train: Tensor  # These three are node numbers.
     validation: Tensor
     test: Tensor
+    targets: Tensor  # [nodes, outputs], unless the labels are classes.
 
 
 def load(source: str, device: str, normalize: str = "none") -> Data:
@@ -96,10 +97,15 @@ def load(source: str, device: str, normalize: str = "none") -> Data:
         deviations, means = torch.std_mean(features, 0, correction=0)
         features = (features - means) / deviations.where(deviations > 0, 1)
     split = arrays.get("split", nothing.flatten())
+    train, validation, test = ((split == part).nonzero().flatten() for part in (1, 2, 3))
+    numbers = arrays.get("targets", nothing)
     return Data(
         nodes,
         torch.stack([arrays["sources"].long(), targets]),
         features,
         arrays.get("labels", nothing.flatten()).long(),
-        *((split == part).nonzero().flatten() for part in (1, 2, 3)),
+        train,
+        validation,
+        test,
+        numbers.view(nodes, numbers.numel() // nodes),
     )

@@ -10,7 +10,12 @@ import records
 import targets
 from records import Record, scaled
 
-PAPER = {"paper-cora": "83.0 ± 0.7", "paper-citeseer": "72.5 ± 0.7", "paper-cora-gcn": "81.5"}
+PAPER = {
+    "paper-cora": "83.0 ± 0.7",
+    "paper-citeseer": "72.5 ± 0.7",
+    "paper-pubmed": "79.0 ± 0.3",
+    "paper-cora-gcn": "81.5",
+}
 # The rows of cugat-bench that the page shows. The records have the rest.
 SHOWN = re.compile(r"^(copy|epoch/c|step/cora|seeds/|scale/|load/|layer/.*/both|kernel/.*/8x8/)")
 
@@ -68,11 +73,25 @@ def metric_cell(metric: Record) -> str:
     return f"{100 * metric['mean']:.2f}{deviation} ({metric['seeds']})"
 
 
+def by_machine(found: list[Record]) -> list[tuple[Record, dict[str, Record]]]:
+    """Each machine's newest record, and the newest of each of its cases."""
+    return [
+        (
+            newest,
+            {
+                case["name"]: case
+                for record in found
+                if record["hardware"] == newest["hardware"]
+                for case in record["cases"]
+            },
+        )
+        for newest in newest_by_device(found)
+    ]
+
+
 def accuracy_tables(found: list[Record]) -> list[str]:
     tables = []
-    for newest in newest_by_device(found):
-        same_device = (record for record in found if record["hardware"] == newest["hardware"])
-        cases = {case["name"]: case for record in same_device for case in record["cases"]}
+    for newest, cases in by_machine(found):
         rows = [
             (
                 name,
@@ -83,9 +102,27 @@ def accuracy_tables(found: list[Record]) -> list[str]:
                 PAPER.get(name, ""),
             )
             for name, case in cases.items()
+            if not name.startswith(("general-", "tuned-"))
         ]
         header = ["Set", "Metric, %", "Most epochs", "cugat (seeds)", "PyG (seeds)", "Paper"]
-        tables.append(heading(newest) + table(header, rows))
+        tables += [heading(newest) + table(header, rows)] if rows else []
+    return tables
+
+
+def general_tables(found: list[Record]) -> list[str]:
+    tables = []
+    for newest, cases in by_machine(found):
+        rows = []
+        for name, case in cases.items():
+            if (data := name.removeprefix("general-")) == name:
+                continue
+            tuned = metric_cell(cases[f"tuned-{data}"]["cugat"]) if f"tuned-{data}" in cases else ""
+            others = (
+                f"{100 * case[key]:.2f}" if key in case else "" for key in ("no_graph", "trees")
+            )
+            rows.append((data, case["metric"], metric_cell(case["cugat"]), tuned, *others))
+        header = ["Set", "Metric, %", "No option (runs)", "`--tune` (runs)", "No graph", "Trees"]
+        tables += [heading(newest) + table(header, rows)] if rows else []
     return tables
 
 
@@ -93,6 +130,7 @@ def sections(folder: Path) -> dict[str, str]:
     tables = {
         "targets": [table(["Where", "Work", "Target", "Measured"], targets.rows(folder))],
         "accuracy": accuracy_tables(records.read(folder, "accuracy")),
+        "general": general_tables(records.read(folder, "accuracy")),
         "compare": list(map(compare_table, newest_by_device(records.read(folder, "compare")))),
         "bench": list(map(bench_table, newest_by_device(records.read(folder, "bench")))),
     }

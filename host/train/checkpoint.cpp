@@ -97,7 +97,7 @@ void read_fields(const std::string& description, Checkpoint& checkpoint) try {
   for (const char* key : {"seed", "epoch", "best_epoch", "waited", "data_checksum"}) {
     if (!json.contains(key)) fail("the checkpoint's metadata is damaged: it has no ", key);
   }
-  checkpoint.names_selection = json.contains("select");
+  checkpoint.first_format = !json.contains("select");
   if (json.value("scaled_targets", false)) checkpoint.scaling = TargetScaling::pooled;
   if (json.contains("depth")) checkpoint.options.recipe.blocks.emplace();
   for_each_field(checkpoint, [&]<class Field>(const char* key, Field& field) {
@@ -154,6 +154,18 @@ std::uint32_t checksum(const Dataset& dataset) {
       features.column_indices, dataset.labels, dataset.targets, dataset.split, dataset.graph_ids,
       dataset.feature_offsets, dataset.target_offsets);
   return static_cast<std::uint32_t>(sum);
+}
+
+Dataset without_offsets(Dataset dataset) {
+  const auto add_in = [](std::vector<float>& values, std::vector<double>& offsets) {
+    for (std::size_t at = 0; at < values.size() && !offsets.empty(); ++at) {
+      values[at] = static_cast<float>(values[at] + offsets[at % offsets.size()]);
+    }
+    offsets.clear();
+  };
+  if (!dataset.features.sparse()) add_in(dataset.features.values, dataset.feature_offsets);
+  add_in(dataset.targets, dataset.target_offsets);
+  return dataset;
 }
 
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path) {

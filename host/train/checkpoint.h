@@ -13,10 +13,12 @@ struct Checkpoint {
   TargetScaling scaling = TargetScaling::none;
   std::uint32_t data_checksum = 0;
   Snapshot snapshot;
-  bool names_selection = true;  ///< Format 1 does not, and always had Selection::both.
+  bool first_format = false;  ///< It had only Selection::both.
 };
 
 std::uint32_t checksum(const Dataset& dataset);
+/// The data as a checkpoint of format 1 saw it: with the offsets added in, and so rounded to float.
+Dataset without_offsets(Dataset dataset);
 
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path);
 Checkpoint load_checkpoint(const std::filesystem::path& path);

@@ -126,9 +126,13 @@ TrainResult train_afresh(const Dataset& dataset, const TrainOptions& options,
   return Trainer(job, std::move(checkpoint)).train(start);
 }
 
-TrainResult resume(const Dataset& dataset, TrainOptions options) {
+TrainResult resume(const Dataset& given, TrainOptions options) {
   Checkpoint checkpoint = load_checkpoint(options.resume);
-  if (!checkpoint.names_selection) options.recipe.select = checkpoint.options.recipe.select;
+  if (checkpoint.first_format) options.recipe.select = Selection::both;
+  // A later checkpoint of such a run has the same checksum, so that decides and not the format.
+  std::optional<Dataset> rounded;
+  if (checksum(given) != checkpoint.data_checksum) rounded = without_offsets(given);
+  const Dataset& dataset = rounded ? *rounded : given;
   check_continues(checkpoint, options, checksum(dataset));
   checkpoint.options = options;
   const Snapshot start = std::move(checkpoint.snapshot);

@@ -19,38 +19,63 @@ struct Range {
   Index end;
 };
 
-/// kRows rows of one strip of the product. `right` is not transposed.
-template <int kRows, int N>
-CUGAT_PORTABLE void multiply_tile(const Multiply& op, const Strip<N>& strip, Index row, Range depth,
-                                  bool accumulate) {
+/// A tile's sums, a row of `right` and one number of `left` just fit in the vector registers.
+constexpr int kTileRows = 6;
+constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
+
+/// kRows rows of the product, from `column` on. Of its kVectors vectors only the last may be short.
+/// `right` is not transposed.
+template <int kRows, int kVectors>
+CUGAT_PORTABLE void multiply_tile(const Multiply& op, Index row, Index column, const Part& last,
+                                  Range depth, bool accumulate) {
   const std::int64_t row_stride = op.transpose_left ? 1 : op.depth;
   const std::int64_t depth_stride = op.transpose_left ? op.rows : 1;
   const float* left = op.left + row * row_stride + depth.begin * depth_stride;
-  Block<N> sums[kRows] = {};
-  for (Index k = depth.begin; k < depth.end; ++k, left += depth_stride) {
-    const Block<N> right = strip.load(op.right, k);
+  const float* right = op.right + std::int64_t{depth.begin} * op.columns + column;
+  const auto part = [&](int vector) { return vector + 1 < kVectors ? Part(kLanes) : last; };
+  const auto load = [&](const float* first) {
+    return Block<kVectors>::of(
+        [&](int vector) { return part(vector).load(first + std::int64_t{vector} * kLanes); });
+  };
+  Block<kVectors> sums[kRows] = {};
+  for (Index k = depth.begin; k < depth.end; ++k, left += depth_stride, right += op.columns) {
+    const Block<kVectors> factors = load(right);
 #pragma GCC unroll 8
-    for (int i = 0; i < kRows; ++i) sums[i] += right * left[i * row_stride];
+    for (int i = 0; i < kRows; ++i) sums[i] += factors * left[i * row_stride];
   }
 #pragma GCC unroll 8
   for (int i = 0; i < kRows; ++i) {
-    if (accumulate) sums[i] += strip.load(op.product, row + i);
-    strip.store(op.product, row + i, sums[i]);
+    float* result = op.product + std::int64_t{row + i} * op.columns + column;
+    if (accumulate) sums[i] += load(result);
+#pragma GCC unroll 4
+    for (int vector = 0; vector < kVectors; ++vector, result += kLanes)
+      part(vector).store(result, sums[i][vector]);
   }
 }
 
-CUGAT_PORTABLE void multiply_block(const Multiply op, Range rows, Range depth) {
+template <int kVectors>
+CUGAT_PORTABLE void multiply_columns(const Multiply& op, Range rows, Index column, const Part& last,
+                                     Range depth, bool accumulate) {
+  Index row = rows.begin;
+  for (; rows.end - row >= kTileRows; row += kTileRows)
+    multiply_tile<kTileRows, kVectors>(op, row, column, last, depth, accumulate);
+  for (; rows.end - row >= 2; row += 2)
+    multiply_tile<2, kVectors>(op, row, column, last, depth, accumulate);
+  if (row < rows.end) multiply_tile<1, kVectors>(op, row, column, last, depth, accumulate);
+}
+
+__attribute__((noinline, flatten)) void multiply_block(const Multiply op, Range rows, Range depth) {
+  constexpr Index kTileColumns = kTileVectors * kLanes;
   for (Index begin = depth.begin; begin < depth.end;) {
     const Range block{begin, begin + smaller(kDepthBlock, depth.end - begin)};
     const bool accumulate = op.accumulate || begin > depth.begin;
-    for_each_strip(1, op.columns, [&]<int N>(const Strip<N>& strip) {
-      constexpr int kRows = smaller(8, (kLanes == 16 ? 16 : 8) / N);  // Half the registers.
-      Index row = rows.begin;
-      for (; rows.end - row >= kRows; row += kRows) {
-        multiply_tile<kRows>(op, strip, row, block, accumulate);
-      }
-      for (; row < rows.end; ++row) multiply_tile<1>(op, strip, row, block, accumulate);
-    });
+    Index column = 0;
+    for (; op.columns - column >= kTileColumns; column += kTileColumns) {
+      multiply_columns<kTileVectors>(op, rows, column, Part(kLanes), block, accumulate);
+    }
+    for (; column < op.columns; column += kLanes) {
+      multiply_columns<1>(op, rows, column, Part(op.columns - column), block, accumulate);
+    }
     begin = block.end;
   }
 }

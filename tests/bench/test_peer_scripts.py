@@ -88,6 +88,16 @@ def test_accuracy_trains_both_and_is_published(record_of, tmp_path):
     assert f"| {100 * texas['pyg']['mean']:.2f} ± " in publish.sections(tmp_path)["accuracy"]
 
 
+def test_the_general_recipe_is_published_beside_trees(record_of, tmp_path, monkeypatch):
+    shared_data()
+    monkeypatch.setattr(accuracy.trees, "ROUNDS", 10)
+    _, record = record_of(accuracy, "general-bitcoin", "--seeds", 1, "--epochs", 3)
+    (case,) = record["cases"]
+    assert case["metric"] == "ROC-AUC"
+    assert 0.7 < case["trees"] < 0.85
+    assert f"| {100 * case['trees']:.2f} |" in publish.sections(tmp_path)["general"]
+
+
 def made_up_record(device, name, seconds):
     cases = [
         {"name": "epoch/cora", "contender": who, "seconds": time, "spread": 0.01, "peak_bytes": 1}

@@ -1,4 +1,4 @@
-"""The general model against one written in float64 PyTorch from docs/model.md, with PyG's attention.
+"""The general model against one in float64 PyTorch, written from docs/model.md.
 
 The two share the starting weights, what was measured of the features, and the dropout masks.
 """

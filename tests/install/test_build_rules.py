@@ -1,0 +1,60 @@
+"""What the build promises of the sources, of the user's flags and of the shared library."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+pytestmark = pytest.mark.packaging
+
+
+def test_an_include_against_the_layers_fails_the_build(root, tmp_path):
+    shutil.copytree(root / "kernels", tmp_path / "kernels")
+    check = ["cmake", f"-DROOT={tmp_path}", "-P", root / "cmake/Layers.cmake"]
+    subprocess.run(check, check=True)
+    with open(tmp_path / "kernels/cpu/adam.cpp", "a") as file:
+        file.write('#include "host/io/strings.h"\n')
+    done = subprocess.run(check, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "kernels/cpu/adam.cpp" in done.stderr
+
+
+def test_the_library_exports_only_the_public_api(root, build):
+    command = ["nm", "--dynamic", "--defined-only", "--demangle", build / "libcugat.so"]
+    names = set(re.findall(r" T cugat::(\w+)", subprocess.check_output(command, text=True)))
+    headers = "".join(path.read_text() for path in (root / "include/cugat").iterdir())
+    assert {"train", "GraphPlan"} <= names
+    assert names <= set(re.findall(r"CUGAT_EXPORT (?:[\w:<>]+ )?(\w+)", headers))
+
+
+@pytest.fixture(scope="module")
+def split_commands(root, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("split")
+    configure = ["cmake", "--preset", "split", "-B", folder, "-DCMAKE_CXX_FLAGS_RELEASE=-O1"]
+    subprocess.run(configure, cwd=root, env=os.environ | {"CXXFLAGS": "-DOWN_FLAG"}, check=True)
+    return json.loads((folder / "compile_commands.json").read_text())
+
+
+def test_a_preset_keeps_the_users_flags(split_commands):
+    (entry,) = (e for e in split_commands if e["file"].endswith("host/model/pass.cpp"))
+    assert re.findall(r"-O\d|-DOWN_FLAG", entry["command"]) == ["-DOWN_FLAG", "-O1"]
+
+
+def test_each_source_of_the_product_compiles_alone(root, split_commands):
+    """The CUDA sources as the emulated device has them, and the CPU's for one instruction set."""
+    product = re.compile(rf"{re.escape(str(root))}/(kernels|host)/.*\.cpp|.*/cugat_cuda_emulated\.")
+    entries = {entry["file"]: entry for entry in split_commands if product.match(entry["file"])}
+    assert len(entries) > 100
+
+    def errors_of(entry):
+        command = [*shlex.split(entry["command"]), "-fsyntax-only"]
+        done = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True)
+        return done.stderr if done.returncode != 0 else ""
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        assert not "".join(pool.map(errors_of, entries.values()))
