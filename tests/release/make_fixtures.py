@@ -40,6 +40,7 @@ CHECKPOINTS = {
     "classes": "classes --seed 3 --normalize standard",
     "regression": "regression --heads 2,2 --dropout 0.1 --normalize standard",
     "batches": "graphs --preset ppi --hidden 4,3 --heads 2,2,2 --lr 0.01",
+    "large-offset": "large-offset --normalize standard",
     # Its patience is partly used up at the checkpoint, and runs out after it.
     "early-stop": "words --preset gcn --heads 1,1 --lr 0.5 --patience 4 --epochs 4",
 }
@@ -74,6 +75,9 @@ def make_data():
     edges = [(node, node + 3) for node in range(NODES - 4)]
     edges += [*random.integers(NODES - 1, size=(14, 2)).tolist(), (0, 3), (5, 5)]
     write_data("classes", label | split | features, edges)
+    # Float32 rounds this column to multiples of 128.
+    seconds = {"x_seconds": 1_700_000_000 + (900 * dense[:, 0]).round().astype(int)}
+    write_data("large-offset", label | split | features | seconds, edges)
     write_data("two-classes", {"label": kinds % 2} | split | features, edges)
 
     words = np.zeros((NODES, 20), int)  # Sparse enough for the CSR projection, with an empty row.
