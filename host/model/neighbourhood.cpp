@@ -52,9 +52,24 @@ double estimate_edges(const Csr& graph, int hops) {
   return edges * stride / static_cast<double>(row) * graph.nodes();
 }
 
+/// Two hops join each source of a node to each of its targets. Evenly spaced rows can miss them
+/// all.
+double edges_through_largest_hub(const Csr& graph) {
+  std::vector<Index> targets(graph.nodes());
+  for (const Index source : graph.sources) ++targets[source];
+  double edges = 0;
+  for (Index node = 0; node < graph.nodes(); ++node) {
+    const double sources = graph.row_offsets[node + 1] - graph.row_offsets[node];
+    edges = std::max(edges, sources * targets[node]);
+  }
+  return edges;
+}
+
 Adjacency expand(Engine& engine, const Adjacency& one_hop, int hops) {
-  require_edges(engine, text("the ", hops, "-hop neighbourhood"),
-                estimate_edges(download(engine, one_hop), hops));
+  const std::string what = text("the ", hops, "-hop neighbourhood");
+  const Csr graph = download(engine, one_hop);
+  require_edges(engine, what, edges_through_largest_hub(graph));
+  require_edges(engine, what, estimate_edges(graph, hops));
   Adjacency reached = engine.multiply_patterns(one_hop, one_hop);
   for (Index hop = 2, before = one_hop.entries(); hop < hops && reached.entries() > before; ++hop) {
     before = reached.entries();
