@@ -44,6 +44,8 @@ void print_prediction(const Dataset& dataset, Task task, const Prediction& predi
   if (prediction.test) console.result("test", describe(task, *prediction.test));
 }
 
+}  // namespace
+
 std::vector<std::string> warnings_about(const Model& model, const Dataset& dataset,
                                         const Prediction& prediction) {
   std::vector<std::string> warnings;
@@ -63,8 +65,6 @@ std::vector<std::string> warnings_about(const Model& model, const Dataset& datas
   }
   return warnings;
 }
-
-}  // namespace
 
 void run(const PredictCommand& command, Console& console) {
   const std::vector<NamedFile> outputs{{"--output", command.output},

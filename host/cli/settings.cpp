@@ -193,7 +193,7 @@ Recipe usual_recipe(const DataFlags& flags, const Dataset& dataset) {
 
 std::vector<Recipe> recipes_to_tune(const TrainCommand& command, const Dataset& dataset) {
   std::vector<Recipe> recipes;
-  for (Recipe recipe : tuning_grid(dataset, general_recipe(dataset))) {
+  for (Recipe recipe : tuning_grid(general_recipe(dataset))) {
     apply(command.recipe, recipe);
     if (std::ranges::count(recipes, tuned_flags(recipe), tuned_flags) == 0)
       recipes.push_back(recipe);

@@ -82,11 +82,8 @@ void run(const TrainCommand& command, Console& console) {
     }
   };
   attempt([&] { save(command, study, console); });
-  if (command.json) {
-    print(to_json(dataset, study), console);
-  } else {
-    print_summary(study, dataset.task, console);
-  }
+  if (command.json) print(to_json(dataset, study), console);
+  print_summary(study, dataset.task, console);
   attempt([&] { report(command, dataset, study, report_node, console); });
   if (!failure.empty()) fail(failure);
 }

@@ -55,7 +55,8 @@ std::vector<Index> nodes_to_measure(const Dataset& dataset) {
   return nodes.empty() ? in_order(dataset.nodes()) : nodes;
 }
 
-/// log(1 + the node's distinct sources, other than itself).
+}  // namespace
+
 std::vector<float> log_degrees(const Dataset& dataset, bool directed) {
   const Adjacency graph =
       cpu_engine({.threads = 1})->build_graph(dataset.edges, !directed, /*loops=*/true);
@@ -66,8 +67,6 @@ std::vector<float> log_degrees(const Dataset& dataset, bool directed) {
   }
   return logs;
 }
-
-}  // namespace
 
 bool is_bag_of_words(const Dataset& dataset) {
   return mostly_zero(dataset) &&

@@ -7,6 +7,9 @@
 
 namespace cugat {
 
+/// For each node, log(1 + its distinct sources other than itself).
+std::vector<float> log_degrees(const Dataset& dataset, bool directed);
+
 /// Whether the features look like word counts: none is negative, and most are zero.
 bool is_bag_of_words(const Dataset& dataset);
 

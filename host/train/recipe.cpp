@@ -16,6 +16,9 @@ namespace {
 
 constexpr int kMaxEpochs = 10'000'000;
 constexpr int kMaxRuns = 100'000;
+// With less to learn from than these, the general recipe regularises more.
+constexpr double kMinLabelsPerFeature = 4;
+constexpr double kMinLabelBits = 4000;
 
 void check_count(const char* name, int value, int least,
                  int most = std::numeric_limits<int>::max()) {
@@ -33,6 +36,19 @@ void check_rate(const char* name, float rate) {
 
 void set_dropout(Recipe& recipe, float rate) {
   recipe.input_dropout = recipe.attention_dropout = recipe.feature_dropout = rate;
+}
+
+/// How many hops apart two nodes would be in a random graph with these degrees (Chung and Lu,
+/// 2002).
+double typical_distance(const Dataset& dataset) {
+  double sum = 0;
+  double squares = 0;
+  for (const float log_degree : log_degrees(dataset, /*directed=*/false)) {
+    sum += std::exp(log_degree);
+    squares += std::exp(2 * log_degree);
+  }
+  const double graphs = dataset.graph_ids.empty() ? 1 : std::ranges::max(dataset.graph_ids) + 1;
+  return squares > sum ? std::log(dataset.nodes() / graphs) / std::log(squares / sum) : 0;
 }
 
 }  // namespace
@@ -94,21 +110,21 @@ bool has_roc_auc(const Dataset& dataset) {
       nodes, [&](Index node) { return dataset.labels[node] != dataset.labels[nodes.front()]; });
 }
 
-bool is_wide(const Dataset& dataset) {
-  constexpr std::int64_t kMinLabelsPerFeature = 4;
-  return std::ranges::count(dataset.split, Split::train) <
-         kMinLabelsPerFeature * dataset.features.columns;
-}
-
 Recipe general_recipe(const Dataset& dataset) {
   validate(dataset);
   Recipe recipe = preset("general");
   if (has_roc_auc(dataset)) recipe.select = Selection::roc_auc;
-  if (is_wide(dataset)) {
+  const auto labels = static_cast<double>(std::ranges::count(dataset.split, Split::train));
+  if (labels < kMinLabelsPerFeature * dataset.features.columns) {
     recipe.blocks->depth = 2;
     recipe.learning_rate = 0.005F;
     recipe.weight_decay = 0.1F;
     recipe.input_dropout = recipe.block_dropout = 0.5F;
+    return recipe;
+  }
+  recipe.blocks->depth = static_cast<int>(std::clamp(std::ceil(typical_distance(dataset)), 3., 5.));
+  if (dataset.task == Task::classes && labels * std::log2(dataset.outputs()) < kMinLabelBits) {
+    recipe.block_dropout = 0.4F;
   }
   return recipe;
 }

@@ -12,9 +12,6 @@ void check(const TrainOptions& options);
 /// Whether there are two classes, and the nodes that decide when to stop have both.
 bool has_roc_auc(const Dataset& dataset);
 
-/// Whether the features are many for the number of labels, as a bag of words is.
-bool is_wide(const Dataset& dataset);
-
 /// The recipe's layers, with their sizes only.
 std::vector<Layer> layer_sizes(const Recipe& recipe, Index features, Index outputs);
 

@@ -1,6 +1,7 @@
 #include "host/train/tuning.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "host/model/matching.h"
 #include "host/train/driver.h"
@@ -108,7 +109,24 @@ class Tournament {
 
 }  // namespace
 
-std::vector<Recipe> tuning_grid(const Dataset& /*dataset*/, const Recipe& usual) { return {usual}; }
+std::vector<Recipe> tuning_grid(const Recipe& usual) {
+  Recipe freer = usual;
+  freer.block_dropout /= 2;
+  Recipe wider = usual;
+  wider.blocks->width *= 2;
+  // In whole tenths, so that the rate that is printed is the rate that was used.
+  wider.block_dropout = (std::round(10 * usual.block_dropout) + 2) / 10;
+  Recipe shallow = usual;
+  shallow.blocks->depth = 1;
+
+  std::vector<Recipe> grid;
+  for (const bool label_inputs : {false, true}) {
+    for (const Recipe& recipe : {usual, freer, wider, shallow}) {
+      grid.emplace_back(recipe).blocks->label_inputs = label_inputs;
+    }
+  }
+  return grid;
+}
 
 Tuned tune(const Dataset& dataset, const TrainOptions& options, const std::vector<Recipe>& recipes,
            const std::function<void(std::size_t)>& on_round) {

@@ -6,7 +6,7 @@
 namespace cugat {
 
 /// The variations of a general recipe that --tune tries, itself first. docs/model.md lists them.
-std::vector<Recipe> tuning_grid(const Dataset& dataset, const Recipe& usual);
+std::vector<Recipe> tuning_grid(const Recipe& usual);
 
 struct Trial {
   Recipe recipe;

@@ -65,8 +65,8 @@ void send_prediction(const PredictCommand& command, PythonConsole& console) {
   const Prediction prediction = predict(model, dataset, options);
 
   console.notes(dataset.notes);
-  if (model.blocks && model.blocks->label_inputs && !prediction.train) {
-    console.say("warning", "the model reads the labels of training nodes, and this data has none");
+  for (const std::string& warning : warnings_about(model, dataset, prediction)) {
+    console.say("warning", warning);
   }
   console.send("task", name_of(model.task));
   console.send_texts("ids", dataset.nodes(), [&](Index node) { return dataset.id(node); });

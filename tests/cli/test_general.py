@@ -37,8 +37,23 @@ def test_its_regularisation_follows_the_features(cugat, data):
         cugat.json("train", source, "--epochs", 0)["recipe"]
         for source in (data, shared("npz/texas.npz"))
     )
-    assert (narrow["dropout"], narrow["weight_decay"], narrow["select"]) == (0.2, 0, "metric")
+    assert (narrow["dropout"], narrow["weight_decay"], narrow["select"]) == (0.4, 0, "metric")
     assert (wide["dropout"], wide["weight_decay"], wide["input_dropout"]) == (0.5, 0.1, 0.5)
+
+
+def test_its_depth_follows_the_distances_however_the_edges_are_listed(cugat):
+    def recipe(edges):
+        graph = Graph(4500)
+        graph.edges = edges
+        found = cugat.json("train", graph.write(str(len(edges))), "--epochs", 0)["recipe"]
+        return found["depth"], found["dropout"]
+
+    ring = [(node, (node + step) % 4500) for node in range(4500) for step in (1, 2, 3)]
+    both_ways = ring + [(target, source) for source, target in ring]
+    assert recipe(ring) == recipe(both_ways) == (5, 0.4)
+    assert recipe([(0, node) for node in range(1, 4500)])[0] == 3
+    airports = cugat.json("train", shared("tables/airports"), "--epochs", 0)["recipe"]
+    assert (airports["depth"], airports["dropout"]) == (3, 0.2)
 
 
 def test_a_saved_model_gives_the_scores_of_its_training(either, data):

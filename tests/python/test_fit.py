@@ -64,6 +64,7 @@ def test_what_it_prints(frames, capfd):
     fit(*frames, verbose=True)
     shown, bar = capfd.readouterr()
     assert re.search(r"^data +nodes: 60 nodes", shown, re.MULTILINE)
+    assert re.search(r"^test +accuracy", shown, re.MULTILINE)
     assert "cugat-" not in shown and "{" not in shown
     assert re.search(r"epoch \d+ \(best", bar)
 
