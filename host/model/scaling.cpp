@@ -185,6 +185,8 @@ void Scaler::scale(Index node, Entries& entries) {
   double sum = 0;
   for (const Index feature : present_) {
     row_[feature] += shifts_[feature];
+    // A model with no offsets was measured and trained on floats.
+    if (preprocessing_.offsets.empty()) row_[feature] = static_cast<float>(row_[feature]);
     if (!std::isnan(row_[feature])) sum += row_[feature];
   }
 

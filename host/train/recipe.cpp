@@ -19,6 +19,10 @@ constexpr int kMaxRuns = 100'000;
 // With less to learn from than these, the general recipe regularises more.
 constexpr double kMinLabelsPerFeature = 4;
 constexpr double kMinLabelBits = 4000;
+// Its depth, for the typical distance of two nodes.
+constexpr double kBlocksPerHop = 1.5;
+constexpr int kMinDepth = 3;
+constexpr int kMaxDepth = 6;
 
 void check_count(const char* name, int value, int least,
                  int most = std::numeric_limits<int>::max()) {
@@ -122,7 +126,8 @@ Recipe general_recipe(const Dataset& dataset) {
     recipe.input_dropout = recipe.block_dropout = 0.5F;
     return recipe;
   }
-  recipe.blocks->depth = static_cast<int>(std::clamp(std::ceil(typical_distance(dataset)), 3., 5.));
+  const double depth = std::round(kBlocksPerHop * typical_distance(dataset));
+  recipe.blocks->depth = static_cast<int>(std::clamp<double>(depth, kMinDepth, kMaxDepth));
   if (dataset.task == Task::classes && labels * std::log2(dataset.outputs()) < kMinLabelBits) {
     recipe.block_dropout = 0.4F;
   }

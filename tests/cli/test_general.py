@@ -50,7 +50,7 @@ def test_its_depth_follows_the_distances_however_the_edges_are_listed(cugat):
 
     ring = [(node, (node + step) % 4500) for node in range(4500) for step in (1, 2, 3)]
     both_ways = ring + [(target, source) for source, target in ring]
-    assert recipe(ring) == recipe(both_ways) == (5, 0.4)
+    assert recipe(ring) == recipe(both_ways) == (6, 0.4)
     assert recipe([(0, node) for node in range(1, 4500)])[0] == 3
     airports = cugat.json("train", shared("tables/airports"), "--epochs", 0)["recipe"]
     assert (airports["depth"], airports["dropout"]) == (3, 0.2)
