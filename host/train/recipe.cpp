@@ -42,8 +42,7 @@ void set_dropout(Recipe& recipe, float rate) {
   recipe.input_dropout = recipe.attention_dropout = recipe.feature_dropout = rate;
 }
 
-/// How many hops apart two nodes would be in a random graph with these degrees (Chung and Lu,
-/// 2002).
+/// How many hops apart two nodes would be in a random graph with these degrees.
 double typical_distance(const Dataset& dataset) {
   double sum = 0;
   double squares = 0;

@@ -9,7 +9,7 @@
 
 namespace cugat {
 
-/// What LayerNorm needs of a row to undo itself.
+/// Saved for each row, for the backward pass.
 struct alignas(8) RowStatistics {
   float mean;
   float inverse_deviation;
@@ -30,6 +30,7 @@ struct Normalize {
   RowStatistics* statistics = nullptr;  ///< [rows]
 
   /// `squares` sums (stream - mean)^2 over all columns, so the padding's share is taken off here.
+  /// With padding, that cancels a deviation under about a thousandth of the mean.
   CUGAT_PORTABLE RowStatistics statistics_of(float mean, float squares) const {
     constexpr float kEpsilon = 1e-5F;
     const float own = larger(squares - static_cast<float>(columns - features) * mean * mean, 0.0F);
@@ -39,6 +40,7 @@ struct Normalize {
 
 /// The gradient of the stream is also that of the branch and of the earlier stream. The branch gets
 /// a copy, which its own backward pass may overwrite. In the padding it is not zero.
+/// Neither may be `grad_normalized`, which one block reads while another writes them.
 struct NormalizeBackward {
   static constexpr bool kUsesWorkspace = true;
 

@@ -87,7 +87,8 @@ struct NormSums {
 };
 
 /// Each tile of the grid (blockIdx.y) writes one slice of every row, so that a lane sums the same 4
-/// columns of the parameters' gradients throughout. For the two means it reads the whole row.
+/// columns of the parameters' gradients throughout. For the two means it reads the whole row, so
+/// past 128 columns, where there are several tiles, those reads grow with the square of the width.
 __global__ void __launch_bounds__(kMaxBlockThreads)
     normalize_backward_kernel(const NormalizeBackward op, const Lanes lanes, NormSums* partials,
                               unsigned* tickets) {
@@ -98,7 +99,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
   const auto features = static_cast<float>(forward.features);
 
   NormSums sums;
-  // The whole block takes the same turns, since the shuffles need every lane.
+  // The trip count is uniform across the block, since the shuffles need every lane.
   for (std::int64_t first = std::int64_t{blockIdx.x} * lanes.groups(); first < forward.rows;
        first += std::int64_t{gridDim.x} * lanes.groups()) {
     const bool has_row = first + lanes.group() < forward.rows;

@@ -32,8 +32,7 @@ using Tuning = std::array<LaunchShape, 2>;
 
 inline constexpr Tuning kTuning{{
     // A small graph should wait on its longest chain of loads, so long rows soon get a whole block.
-    // A
-    // split costs a second launch, so it comes late.
+    // A split costs a second launch, so it comes late.
     {1 << 18, 256, 32, 2048},
     // A large graph should fill the GPU anyway, and a lane group needs no merge.
     {std::numeric_limits<Index>::max(), 256, 128, 2048},

@@ -91,7 +91,8 @@ def test_gpu_check_carries_on_and_leaves_a_record_and_an_archive(machine):
         ("cora", "cugat", """echo '{"runs":[{"test_metric":null}]}'""", "expected an accuracy"),
         ("bench", "cugat-bench", """echo -n '{"cases":[' >"${!#}"; echo cut; exit 9""", "cut"),
         ("memcheck", "compute-sanitizer", "[[ $6 != train ]] || { echo bad; exit 1; }", "bad"),
-        ("memcheck", "compute-sanitizer", "[[ $6 == train ]] || { echo bad; exit 1; }", "bad"),
+        ("memcheck", "compute-sanitizer", "[[ $6 != power* ]] || { echo bad; exit 1; }", "bad"),
+        ("memcheck", "compute-sanitizer", "[[ $6 != *RowOps* ]] || { echo bad; exit 1; }", "bad"),
     ],
 )
 def test_one_step_alone_can_fail(machine, step, program, body, note):

@@ -36,9 +36,10 @@ def test_version(cugat):
         (["--heads", "4"], {"hidden": [8], "heads": [4, 1]}),
         (["--hidden", "none"], {"hidden": [], "heads": [1]}),
         (
-            ["--attention-dropout", "0", "--dropout", "0.25"],
+            ["--preset", "cora", "--attention-dropout", "0", "--dropout", "0.25"],
             {"input_dropout": 0.25, "attention_dropout": 0, "feature_dropout": 0.25},
         ),
+        (["--dropout", "0.25"], {"dropout": 0.25, "input_dropout": 0, "feature_dropout": 0}),
         (
             ["--input-dropout=.1", "--feature-dropout=.2"],
             {"input_dropout": 0.1, "feature_dropout": 0.2},

@@ -29,7 +29,7 @@ def test_it_is_the_default_but_on_the_papers_data(cugat, data):
     assert (
         model("synthetic", "--preset", "general") == model("synthetic", "--depth", 1) == "general"
     )
-    assert model(data, "--heads", 2) == model(data, "--hidden", 16, "--heads", 4) == "paper"
+    assert model(data, "--heads", 2) == model(data, "--hidden", 16) == "paper"
 
 
 def test_its_regularisation_follows_the_features(cugat, data):
@@ -75,7 +75,8 @@ def test_a_saved_model_gives_the_scores_of_its_training(either, data):
 def test_fixed_weights_on_a_directed_graph_with_lone_nodes(cugat, emulated, attention):
     graph = Graph()
     graph.edges = graph.edges[:40]
-    words = ("train", graph.write("few"), "--preset", "general", "--attention", attention, *QUICK)
+    # Small, since two back ends part ways once rounding puts any ReLU's input on different sides.
+    words = ("train", graph.write("few"), "--width", 8, "--attention", attention, *QUICK)
     cpu, gpu = (p.json(*words, "--directed")["runs"][0]["history"] for p in (cugat, emulated))
     assert relative_error(gpu["val_loss"], cpu["val_loss"]) < 1e-4
 

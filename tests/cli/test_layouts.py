@@ -123,10 +123,12 @@ def test_a_file_as_a_spreadsheet_saves_it(cugat, data):
         ("npz/minesweeper.npz", []),
     ],
 )
-def test_published_layout(cugat, path, flags):
+@pytest.mark.parametrize(("preset", "loss"), [("cora", "val_loss"), ("general", "train_loss")])
+def test_published_layout(cugat, path, flags, preset, loss):
     words = (shared(path), *flags)
-    trained = cugat.json("train", *words, "--epochs", 10, "--save", "model")["runs"][0]
-    assert trained["history"]["val_loss"][-1] < trained["history"]["val_loss"][0]
+    recipe = ("--preset", preset, "--epochs", 10, "--no-baselines")
+    trained = cugat.json("train", *words, *recipe, "--save", "model")["runs"][0]
+    assert trained["history"][loss][-1] < trained["history"][loss][0]
     result = cugat.json("predict", *words, "--model", "model")
     assert result["test_loss"] == pytest.approx(trained["test_loss"], rel=1e-5)
     assert ("test_roc_auc" in result) == ("minesweeper" in path)

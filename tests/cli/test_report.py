@@ -151,7 +151,7 @@ def test_nothing_to_draw(cugat):
     graph.edges = [(0, 0)]
     graph.columns["split"] = ["train"] * 60
     page = report(cugat, "train", graph.write("data"), "--epochs", 0)
-    assert "No node has an edge" in page.text
+    assert "No node has more than one edge" in page.text
     assert "60 training nodes" in page.text
 
 

@@ -111,9 +111,9 @@ def test_init_takes_the_architecture_and_the_weights(cugat, data):
 
 def test_a_model_can_be_trained_further_in_place(cugat, data):
     cugat("train", data, "--epochs", 2, "--save", "model")
-    before = read_tensors("model")["layers.0.lin.weight"]
+    before = read_tensors("model")["encoder.weight"]
     cugat("train", data, "--epochs", 2, "--init", "model", "--save", "model")
-    assert 0 < relative_error(read_tensors("model")["layers.0.lin.weight"], before) < 0.1
+    assert 0 < relative_error(read_tensors("model")["encoder.weight"], before) < 0.1
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,11 @@ def data():
 
 
 @pytest.fixture
+def reference(data):
+    return required(data / "../reference")
+
+
+@pytest.fixture
 def cli():
     return required(BUILD / "cugat")
 

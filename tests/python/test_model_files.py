@@ -89,10 +89,10 @@ def test_a_pyg_state_dict_runs_without_python(cli, tables, tmp_path, options):
     assert_close(cugat.load_model(file)(x, edges), expected)
 
 
-def test_the_authors_checkpoint(real_device, data):
+def test_the_authors_checkpoint(real_device, data, reference):
     cora = read_planetoid_data(str(data / "planetoid"), "cora").to(real_device)
-    model = cugat.load_model(data / "../reference/cora_official.safetensors").to(real_device)
-    expected = load_file(data / "../reference/cora_official_expected.safetensors", real_device)
+    model = cugat.load_model(reference / "cora_official.safetensors").to(real_device)
+    expected = load_file(reference / "cora_official_expected.safetensors", real_device)
     logits = model(cora.x, cora.edge_index)
     assert (logits.argmax(1) == cora.y)[cora.test_mask].sum() == 844
     loss = torch.nn.functional.cross_entropy(logits[cora.train_mask], cora.y[cora.train_mask])
