@@ -105,7 +105,7 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
     # With two classes the accuracy can be that of always guessing the larger.
     key = "test_roc_auc" if "test_roc_auc" in ours["runs"][0] else "test_metric"
     metric = "ROC-AUC" if key == "test_roc_auc" else {"r2": "R^2"}.get(ours["metric"], "accuracy")
-    entry = {
+    entry: dict[str, Any] = {
         "metric": metric,
         "most_epochs": trial.epochs,
         "cugat": summary([run[key] for run in ours["runs"]]),

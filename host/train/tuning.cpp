@@ -25,7 +25,7 @@ class Tournament {
         options_(options),
         snapshots_(recipes.size()),
         seconds_per_epoch_(recipes.size()) {
-    for (const Recipe& recipe : recipes) tuned_.trials.push_back({recipe, 0, -INFINITY});
+    for (const Recipe& recipe : recipes) tuned_.trials.push_back({.recipe = recipe});
     // Every job must fit, and a bad recipe is best refused before any has trained.
     for (std::size_t trial = 0; trial < recipes.size(); ++trial) {
       const Job job(dataset, options_of(trial));

@@ -1,6 +1,8 @@
 // Choosing among recipes by their validation scores.
 #pragma once
 
+#include <limits>
+
 #include "cugat/trainer.h"
 
 namespace cugat {
@@ -11,7 +13,7 @@ std::vector<Recipe> tuning_grid(const Recipe& usual);
 struct Trial {
   Recipe recipe;
   int epochs = 0;  ///< Run before it was dropped or stopped.
-  double merit = 0;
+  double merit = -std::numeric_limits<double>::infinity();
 };
 
 struct Tuned {

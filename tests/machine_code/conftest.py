@@ -73,7 +73,7 @@ def listings(compile_commands, nvdisasm, tmp_path_factory):
     ours = [
         path
         for path in sorted(ROOT.glob("kernels/cuda/*.cu"))
-        if "thrust.cuh" not in path.read_text()
+        if not re.search(r"thrust\.cuh|<cub/", path.read_text())
     ]
     commands = [
         entry["command"]
