@@ -71,6 +71,7 @@ void apply(const RecipeFlags& flags, Recipe& recipe) {
     override_with(recipe.residual, flags.residual);
   }
   override_with(recipe.select, flags.select);
+  if (flags.select) recipe.loss_after_perfect = false;
   override_with(recipe.weight_decay, flags.weight_decay);
   if (flags.class_weights) recipe.balanced_classes = *flags.class_weights == "balanced";
   override_with(recipe.attention, flags.attention);

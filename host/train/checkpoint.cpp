@@ -41,6 +41,7 @@ void for_each_fixed(Options& options, const Visit& visit) {
   visit("feature_dropout", recipe.feature_dropout);
   visit("batch_graphs", recipe.batch_graphs);
   visit("select", recipe.select);
+  visit("loss_after_perfect", recipe.loss_after_perfect);
   visit("weight_decay", recipe.weight_decay);
   visit("balanced_classes", recipe.balanced_classes);
   visit("block_dropout", recipe.block_dropout);
@@ -126,7 +127,9 @@ void read_history(const Safetensors& file, const Recipe& recipe, Snapshot& snaps
       saved.best_epoch < 0 || saved.best_epoch > saved.epoch || saved.waited < 0) {
     fail("the checkpoint is damaged: it has no history of ", counted(saved.epoch, "epoch"));
   }
-  const Schedule schedule{.patience = recipe.patience, .select = recipe.select};
+  const Schedule schedule{.patience = recipe.patience,
+                          .select = recipe.select,
+                          .loss_after_perfect = recipe.loss_after_perfect};
   RunState& state = snapshot.state = {saved.seed, dropout_seed(saved.seed, 0)};
   for (std::int64_t epoch = 0; epoch < saved.epoch; ++epoch) {
     const float* values = &found->second.values[epoch * floats];

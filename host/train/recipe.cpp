@@ -87,6 +87,7 @@ Recipe preset(const std::string& name) {
     recipe.learning_rate = 0.01F;
     recipe.l2 = 0.0F;
     recipe.select = Selection::metric;
+    recipe.loss_after_perfect = true;
     set_dropout(recipe, 0.0F);
     recipe.block_dropout = 0.2F;
   } else if (name != "cora" && name != "citeseer") {

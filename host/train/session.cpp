@@ -24,7 +24,8 @@ Schedule schedule_of(const Job& job, RunState* state, EpochRecord* history) {
           job.options.recipe.epochs,
           job.options.recipe.patience,
           static_cast<Index>(job.training.size()),
-          job.options.recipe.select};
+          job.options.recipe.select,
+          job.options.recipe.loss_after_perfect};
 }
 
 }  // namespace

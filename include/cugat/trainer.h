@@ -39,6 +39,9 @@ struct Recipe {
   int batch_graphs = 0;  ///< Training graphs in each step; 0 for all of them.
 
   Selection select = Selection::both;
+  /// A perfect metric or ROC-AUC cannot be beaten, so also keep one that comes with a new best
+  /// loss.
+  bool loss_after_perfect = false;
   float weight_decay = 0.0F;      ///< Decoupled, as in AdamW.
   bool balanced_classes = false;  ///< Weigh the training loss so that each class counts alike.
   std::optional<Blocks> blocks;   ///< If set, `hidden`, `heads` and `residual` are not used.

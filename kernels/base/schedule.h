@@ -36,6 +36,7 @@ struct Schedule {
   std::int32_t patience = 0;
   std::int32_t batches = 1;
   Selection select = Selection::both;
+  bool loss_after_perfect = false;
 
   /// Once this holds, an epoch changes nothing, so the host may look as seldom as it likes.
   CUGAT_PORTABLE bool stopped(const RunState& run) const {
@@ -69,6 +70,8 @@ struct Schedule {
                 : select == Selection::metric ? better_metric
                                               : better_roc_auc;
     bool renew = keep;
+    const float score = select == Selection::roc_auc ? record.val_roc_auc : record.val_metric;
+    if (loss_after_perfect && score >= 1.0F && better_loss) keep = true;
     if (select == Selection::both) {
       // The authors count a tie as the best. Only so many ties in a row renew the patience, or a
       // model that always predicts the commonest class would never stop.

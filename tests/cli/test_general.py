@@ -114,6 +114,17 @@ def test_the_first_best_epoch_is_kept(either, data, select, figure, best):
     assert run[figure] == pytest.approx(best(history), rel=1e-5)
 
 
+@pytest.mark.parametrize(("classes", "select"), [(2, "roc-auc"), (3, "metric")])
+def test_after_a_perfect_score_the_loss_decides_unless_a_rule_is_named(either, classes, select):
+    graph = Graph()
+    graph.columns["label"] = [f"class {node % 3 % classes}" for node in range(60)]
+    words = ("train", graph.write("easy"), "--width", 16, "--epochs", 40, "--no-baselines")
+    (usual,), (named,) = (either.json(*words, *more)["runs"] for more in ((), ("--select", select)))
+    history = usual["history"]
+    assert named["best_epoch"] == history[f"val_{select.replace('-', '_')}"].index(1) + 1
+    assert usual["best_epoch"] == np.argmin(history["val_loss"]) + 1 > named["best_epoch"]
+
+
 def test_pubmed_selects_by_loss(cugat):
     shared("planetoid/ind.pubmed.x")
     assert cugat.json("train", "pubmed", "--epochs", 1)["recipe"]["select"] == "loss"

@@ -51,7 +51,9 @@ TEST_P(General, RepeatsBitForBitAndResumes) {
 }
 
 TEST_P(General, KeepsTheFirstEpochWithTheBestRocAuc) {
-  const TrainResult result = train(two_classes, options_for(two_classes, 15));
+  TrainOptions options = options_for(two_classes, 15);
+  options.recipe.loss_after_perfect = false;
+  const TrainResult result = train(two_classes, options);
   const cugat::Run& run = result.runs[0];
   const auto best = std::ranges::max_element(run.history, {}, &EpochRecord::val_roc_auc);
   EXPECT_EQ(run.best_epoch, best - run.history.begin() + 1);
