@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "cugat/error.h"
 #include "cugat/ops.h"
 
 struct CUstream_st;  // What cudaStream_t points to.
@@ -120,9 +121,14 @@ class CUGAT_EXPORT Backend {
   virtual GraphPlan plan(const CooView& graph) = 0;
   virtual GraphPlan plan(const CsrView& graph) = 0;
 
-  /// The scratch that any operation below needs for this graph and shape. It is 16-byte aligned,
-  /// need not be initialised, and holds nothing from one operation to the next.
+  /// The scratch that any of the first eight operations below needs for this graph and shape. It is
+  /// 16-byte aligned, need not be initialised, and holds nothing from one operation to the next.
   virtual std::size_t workspace_bytes(const GraphPlan& graph, const Shape& shape) const = 0;
+  /// The same for all of the operations, with EdgeFeatures::count being `edge_features`.
+  virtual std::size_t workspace_bytes(const GraphPlan& graph, const Shape& shape,
+                                      Index /*edge_features*/) const {
+    return workspace_bytes(graph, shape);
+  }
   /// The size of AttentionForward::saved, which is 16-byte aligned too.
   virtual std::size_t saved_bytes(Index targets, const Shape& shape) const = 0;
 
@@ -136,10 +142,18 @@ class CUGAT_EXPORT Backend {
   virtual void run(const GraphPlan&, const AggregateForward&, Workspace) = 0;
   virtual void run(const GraphPlan&, const AggregateBackward&, Workspace) = 0;
 
+  /// A back end of your own may leave these out, and they then throw.
+  virtual void run(const GraphPlan&, const EdgeScoresForward&, Workspace) { lacks(); }
+  virtual void run(const GraphPlan&, const EdgeScoresBackward&, Workspace) { lacks(); }
+  virtual void run(const GraphPlan&, const DynamicAttentionForward&, Workspace) { lacks(); }
+  virtual void run(const GraphPlan&, const DynamicAttentionBackward&, Workspace) { lacks(); }
+
  protected:
   explicit Backend(Memory memory) : memory_(std::move(memory)) {}
 
  private:
+  [[noreturn]] static void lacks() { throw Error("this back end lacks the operation"); }
+
   Memory memory_;
 };
 

@@ -71,6 +71,68 @@ struct AttentionBackward {
   ScoreGradients grad_scores;
 };
 
+// ---- Edge features ----
+
+/// Each edge's features, and the linear map that an operation applies to them as it goes.
+struct EdgeFeatures {
+  Index count = 0;                ///< Features of one edge; 0 for none.
+  const float* values = nullptr;  ///< [edges, count]
+  const float* weight = nullptr;  ///< [count, outputs]
+};
+
+struct EdgeFeatureGradients {
+  float* values = nullptr;  ///< [edges, count], optional.
+  float* weight = nullptr;  ///< [count, outputs]
+};
+
+/// Makes Scores::edge. GAT's two maps of an edge's features are linear, so `features.weight` is
+/// their product, with one output for each head.
+struct EdgeScoresForward {
+  Index heads = 1;
+  EdgeFeatures features;
+  float* edge_scores = nullptr;  ///< [edges, heads]
+};
+
+struct EdgeScoresBackward {
+  Index heads = 1;
+  EdgeFeatures features;
+  const float* grad_edge_scores = nullptr;  ///< [edges, heads]
+  EdgeFeatureGradients grad_features;
+};
+
+// ---- Dynamic attention: each target ranks its sources in its own way. Fused. ----
+
+/// With c_ij the projection of an edge's features, or 0 without them:
+enum class Scoring {
+  gatv2,  ///< logit = attention . LeakyReLU(query_i + key_j + c_ij); the value is key_j.
+  dot,    ///< logit = query_i . (key_j + c_ij) / sqrt(width); the value is value_j + c_ij.
+};
+
+struct DynamicAttentionForward {
+  Shape shape;
+  Scoring scoring = Scoring::gatv2;
+  const void* queries = nullptr;     ///< T [targets, heads, width]
+  const void* keys = nullptr;        ///< T [sources, heads, width]
+  const void* values = nullptr;      ///< T [sources, heads, width], for Scoring::dot only.
+  const float* attention = nullptr;  ///< [heads, width], for Scoring::gatv2 only.
+  float negative_slope = 0.2F;       ///< For Scoring::gatv2 only.
+  EdgeFeatures edge_features;        ///< With heads x width outputs.
+  Dropout dropout;
+  void* output = nullptr;    ///< T [targets, heads, width]
+  float* saved = nullptr;    ///< 2 x targets x heads, 16-byte aligned, if a backward pass follows.
+  float* weights = nullptr;  ///< [edges, heads], optional: the weights before dropout.
+};
+
+struct DynamicAttentionBackward {
+  DynamicAttentionForward forward;    ///< As passed to the forward pass, which has run.
+  const void* grad_output = nullptr;  ///< T [targets, heads, width]
+  void* grad_queries = nullptr;       ///< T [targets, heads, width]
+  void* grad_keys = nullptr;          ///< T [sources, heads, width]
+  void* grad_values = nullptr;        ///< T [sources, heads, width], for Scoring::dot only.
+  float* grad_attention = nullptr;    ///< [heads, width], for Scoring::gatv2 only.
+  EdgeFeatureGradients grad_edge_features;
+};
+
 // ---- Staged: one operation for each line of the formula ----
 
 struct EdgeLogitsForward {
