@@ -19,6 +19,8 @@ struct Subgraph {
   Buffer<float> edge_weights;                     ///< [edges], unless the attention is learned.
   Buffer<float> inputs;                           ///< [rows, padded inputs], or the non-zero ones.
   std::shared_ptr<const Topology> input_pattern;  ///< Set if the inputs are sparse.
+  /// [edges, edge_input_count], in the order of the incoming adjacency's entries.
+  Buffer<float> edge_inputs;
   /// [rows, padded label columns], if the model reads labels. Only training nodes' are not zero.
   Buffer<float> known_labels;
 };

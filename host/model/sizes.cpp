@@ -75,6 +75,8 @@ Index input_count(const Model& model) {
   return feature_count(model) + static_cast<Index>(ranked) + (input.degree ? 1 : 0);
 }
 
+Index edge_input_count(const Model& /*model*/) { return 0; }
+
 Index label_columns(const Model& model) {
   if (!model.blocks || !model.blocks->label_inputs) return 0;
   return model.blocks->outputs * (model.task == Task::classes ? 1 : 2);

@@ -15,6 +15,8 @@ void check_sizes(const Model& model);
 Index feature_count(const Model& model);
 /// What the preprocessing makes of them.
 Index input_count(const Model& model);
+/// What attention reads of each edge; 0 if it reads nothing, as in the paper's models.
+Index edge_input_count(const Model& model);
 /// The width of the known labels that it reads; 0 if it reads none.
 Index label_columns(const Model& model);
 Index output_count(const Model& model);
