@@ -55,7 +55,8 @@ void add_recipe(CLI::App& command, RecipeFlags& flags) {
                "Heads in each layer, the output's last; or in each block");
   model.flag("--residual", flags.residual, "Skip connections on hidden layers after the first");
   model.flag("--no-residual", flags.residual, "No skip connections", false);
-  model.option("--attention", flags.attention, choice<Attention>(), "Edge weights [learned]");
+  model.option("--attention", flags.attention, choice<Attention>(),
+               "Edge weights; gatv2 and dot select the general model [learned]");
   add_preprocessing(command, flags.preprocessing, "Preprocessing");
 
   const Group group(command, "Training");

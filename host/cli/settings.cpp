@@ -55,6 +55,8 @@ void apply_blocks(const RecipeFlags& flags, Blocks& blocks) {
 
 /// The flag that only the general model has, if one is given.
 const char* general_flag(const RecipeFlags& flags) {
+  if (flags.attention == Attention::gatv2) return "--attention gatv2";
+  if (flags.attention == Attention::dot) return "--attention dot";
   return flags.depth                  ? "--depth"
          : flags.width                ? "--width"
          : flags.label_inputs == true ? "--label-inputs"

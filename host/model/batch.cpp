@@ -38,7 +38,7 @@ Subgraph::Subgraph(Engine& engine, const Problem& problem, Part part, bool gradi
   const Model& model = problem.model;
   Adjacency edges = build_neighbourhood(engine, part, problem.dataset, model.preprocessing);
   part.edges = {};
-  if (model.attention != Attention::learned) {
+  if (is_fixed(model.attention)) {
     edge_weights = engine.upload(fixed_weights(download(engine, edges), model.attention));
   }
   topology = engine.make_topology(std::move(edges), gradients);

@@ -12,7 +12,9 @@
 namespace cugat {
 
 // Each is in the order of its enumeration.
-inline std::vector<std::string> spellings(Attention) { return {"learned", "const", "gcn"}; }
+inline std::vector<std::string> spellings(Attention) {
+  return {"learned", "const", "gcn", "gatv2", "dot"};
+}
 inline std::vector<std::string> spellings(Normalization) {
   return {"rows", "standard", "none", "ranks"};
 }

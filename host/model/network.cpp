@@ -44,14 +44,16 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
   for (std::size_t index = 0; index < static_cast<std::size_t>(blocks.depth); ++index) {
     const std::string name = text("blocks.", index);
     stages.push_back(normalize_stage(table, name + ".norm", heads, index));
-    stages.push_back(attention_stage(table, name,
-                                     {index,
-                                      heads,
-                                      heads,
-                                      model.attention,
-                                      Residual::projected,
-                                      Activation::relu,
-                                      {&DropoutRates::block, index + 2}}));
+    const auto stage = is_dynamic(model.attention) ? dynamic_attention_stage : attention_stage;
+    stages.push_back(stage(table, name,
+                           {.layer = index,
+                            .inputs = heads,
+                            .outputs = heads,
+                            .attention = model.attention,
+                            .residual = Residual::projected,
+                            .activation = Activation::relu,
+                            .dropout = {&DropoutRates::block, index + 2},
+                            .edge_inputs = edge_input_count(model)}));
   }
   stages.push_back(normalize_stage(table, "norm", heads, std::nullopt));
   network.last_layer = stages.size();

@@ -31,7 +31,7 @@ std::vector<std::vector<float>> attention_of(const Model& model, Engine& engine,
     require_memory("the attention weights",
                    static_cast<double>(graph.sources.size()) * heads * sizeof(float),
                    free_host_bytes());
-    if (model.attention == Attention::learned) {
+    if (!is_fixed(model.attention)) {
       layers.push_back(
           engine.download(pass.attention_weights(layers.size()), graph.sources.size() * heads));
       continue;

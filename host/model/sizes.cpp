@@ -59,6 +59,7 @@ void check_sizes(const Model& model) {
     return check_sizes(*model.blocks);
   }
   check_sizes(model.layers);
+  if (is_dynamic(model.attention)) fail("only the general recipe takes gatv2 or dot attention");
   if (model.preprocessing.normalization == Normalization::ranks || model.preprocessing.degree) {
     fail("only the general recipe takes ranks or the degree as inputs");
   }

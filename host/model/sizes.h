@@ -15,6 +15,15 @@ void check_sizes(const Model& model);
 Index feature_count(const Model& model);
 /// What the preprocessing makes of them.
 Index input_count(const Model& model);
+/// Whether the weights follow from the graph alone, and whether each target ranks its sources in
+/// its own way. GAT is neither.
+constexpr bool is_fixed(Attention kind) {
+  return kind == Attention::constant || kind == Attention::gcn;
+}
+constexpr bool is_dynamic(Attention kind) {
+  return kind == Attention::gatv2 || kind == Attention::dot;
+}
+
 /// What attention reads of each edge; 0 if it reads nothing, as in the paper's models.
 Index edge_input_count(const Model& model);
 /// The width of the known labels that it reads; 0 if it reads none.

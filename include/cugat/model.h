@@ -16,6 +16,8 @@ enum class Attention {
   learned,   ///< GAT.
   constant,  ///< Equal weights for a node's neighbours.
   gcn,       ///< 1 / sqrt(degree_i * degree_j), with ReLU in place of ELU.
+  gatv2,     ///< Scoring::gatv2. This and the next are for the general recipe only.
+  dot,       ///< Scoring::dot.
 };
 
 enum class Normalization {

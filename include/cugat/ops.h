@@ -121,6 +121,9 @@ struct DynamicAttentionForward {
   void* output = nullptr;    ///< T [targets, heads, width]
   float* saved = nullptr;    ///< 2 x targets x heads, 16-byte aligned, if a backward pass follows.
   float* weights = nullptr;  ///< [edges, heads], optional: the weights before dropout.
+  /// [targets, heads, width], in 16 bits if a backward pass follows; unused in fp32. That pass
+  /// takes differences from the output, and a 16-bit one would cost them several bits.
+  float* unrounded_output = nullptr;
 };
 
 struct DynamicAttentionBackward {

@@ -76,6 +76,8 @@ class Engine : public Backend {
   GraphPlan plan(const CooView& graph) final;
   GraphPlan plan(const CsrView& graph) final;
   std::size_t workspace_bytes(const GraphPlan& graph, const Shape& shape) const final;
+  std::size_t workspace_bytes(const GraphPlan& graph, const Shape& shape,
+                              Index edge_features) const final;
   void run(const GraphPlan& graph, const AttentionForward& args, Workspace workspace) final;
   void run(const GraphPlan& graph, const AttentionBackward& args, Workspace workspace) final;
   void run(const GraphPlan& graph, const EdgeLogitsForward& args, Workspace workspace) final;
@@ -84,6 +86,10 @@ class Engine : public Backend {
   void run(const GraphPlan& graph, const SoftmaxBackward& args, Workspace workspace) final;
   void run(const GraphPlan& graph, const AggregateForward& args, Workspace workspace) final;
   void run(const GraphPlan& graph, const AggregateBackward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const EdgeScoresForward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const EdgeScoresBackward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const DynamicAttentionForward& args, Workspace workspace) final;
+  void run(const GraphPlan& graph, const DynamicAttentionBackward& args, Workspace workspace) final;
 
  protected:
   using Backend::Backend;
@@ -101,6 +107,7 @@ class Engine : public Backend {
 
  private:
   void check_range(const Index* indices, Index count, Index limit, const char* role);
+  void submit(const GraphPlan& graph, const Shape& shape, const Operation& op, Workspace workspace);
   template <class Args>
   void submit(const GraphPlan& graph, const Args& args, Workspace workspace);
 };

@@ -1,4 +1,5 @@
 // The public operations: each checks its arguments and hands them to the engine.
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
@@ -26,12 +27,20 @@ void check(const Dropout& dropout) {
   if (dropout.rate > 0.0F && dropout.seed == nullptr) fail("dropout needs a seed");
 }
 
+void check_slope(float slope) {
+  if (!std::isfinite(slope)) fail("the negative slope must be finite, not ", slope);
+}
+
+void check_edge_features(Index count) {
+  if (count < 0 || count > kMaxEdgeFeatures) {
+    fail("an edge may have from 0 to ", kMaxEdgeFeatures, " features, not ", count);
+  }
+}
+
 void check(const GraphPlan& graph, const Scores& scores) {
   require(scores.source, graph.sources(), "scores.source");
   require(scores.target, graph.targets(), "scores.target");
-  if (!std::isfinite(scores.negative_slope)) {
-    fail("the negative slope must be finite, not ", scores.negative_slope);
-  }
+  check_slope(scores.negative_slope);
 }
 
 void check(const GraphPlan& graph, const Scores& scores, const ScoreGradients& gradients) {
@@ -56,6 +65,31 @@ void check(const GraphPlan& graph, const AggregateForward& args) {
   require(args.values, graph.sources(), "values");
 }
 
+void check(const GraphPlan& graph, const EdgeFeatures& features) {
+  check_edge_features(features.count);
+  if (features.count > 0) require(features.values, graph.edges(), "the edge features' values");
+  require(features.weight, features.count, "the edge features' weight");
+}
+
+void check(const EdgeFeatures& features, const EdgeFeatureGradients& gradients) {
+  require(gradients.weight, features.count, "the gradient of the edge features' weight");
+}
+
+void check(const GraphPlan& graph, const DynamicAttentionForward& args) {
+  check(graph, args.edge_features);
+  check(args.dropout);
+  require(args.queries, graph.targets(), "queries");
+  require(args.keys, graph.sources(), "keys");
+  if (args.scoring == Scoring::gatv2) {
+    require(args.attention, args.shape.heads, "attention");
+    check_slope(args.negative_slope);
+  } else {
+    require(args.values, graph.sources(), "values");
+  }
+  require(args.output, graph.targets(), "output");
+  require_aligned(args.saved, "saved");
+}
+
 }  // namespace
 
 void check_shape(const Shape& shape) {
@@ -73,15 +107,32 @@ std::size_t Engine::workspace_bytes(const GraphPlan& graph, const Shape& shape) 
   return workspace_bytes(OnGraph{graph.data().view, AggregateForward{shape}});  // Any would do.
 }
 
-template <class Args>
-void Engine::submit(const GraphPlan& graph, const Args& args, Workspace workspace) {
+std::size_t Engine::workspace_bytes(const GraphPlan& graph, const Shape& shape,
+                                    Index edge_features) const {
+  check_edge_features(edge_features);
+  // A backward pass needs all that its forward pass does, and gatv2 all that dot does.
+  const DynamicAttentionForward dynamic{.shape = shape, .edge_features = {edge_features}};
+  return std::max(
+      {workspace_bytes(graph, shape),
+       workspace_bytes(OnGraph{graph.data().view, AttendDynamicBackward{{dynamic}}}),
+       workspace_bytes(ScoreEdgesBackward{graph.edges(), {shape.heads, {edge_features}}})});
+}
+
+void Engine::submit(const GraphPlan& graph, const Shape& shape, const Operation& op,
+                    Workspace workspace) {
   if (graph.data().on_cpu != on_cpu()) fail("the graph plan was built for another device");
-  const std::size_t needed = workspace_bytes(graph, shape_of(args));
+  check_shape(shape);
+  const std::size_t needed = workspace_bytes(op);
   if (workspace.size() < needed) {
     fail("the workspace has ", workspace.size(), " bytes, but needs ", needed);
   }
   require_aligned(workspace.data(), "the workspace");
-  enqueue(OnGraph{graph.data().view, args}, workspace.data());
+  enqueue(op, workspace.data());
+}
+
+template <class Args>
+void Engine::submit(const GraphPlan& graph, const Args& args, Workspace workspace) {
+  submit(graph, shape_of(args), OnGraph{graph.data().view, args}, workspace);
 }
 
 void Engine::run(const GraphPlan& graph, const AttentionForward& args, Workspace workspace) {
@@ -135,6 +186,46 @@ void Engine::run(const GraphPlan& graph, const AggregateBackward& args, Workspac
   require(args.grad_output, graph.targets(), "grad_output");
   require(args.grad_values, graph.sources(), "grad_values");
   submit(graph, args, workspace);
+}
+
+void Engine::run(const GraphPlan& graph, const EdgeScoresForward& args, Workspace workspace) {
+  check(graph, args.features);
+  require(args.edge_scores, graph.edges(), "edge_scores");
+  submit(graph, {args.heads}, ScoreEdges{graph.edges(), args}, workspace);
+}
+
+void Engine::run(const GraphPlan& graph, const EdgeScoresBackward& args, Workspace workspace) {
+  check(graph, args.features);
+  check(args.features, args.grad_features);
+  require(args.grad_edge_scores, graph.edges(), "grad_edge_scores");
+  submit(graph, {args.heads}, ScoreEdgesBackward{graph.edges(), args}, workspace);
+}
+
+void Engine::run(const GraphPlan& graph, const DynamicAttentionForward& args, Workspace workspace) {
+  check(graph, args);
+  const AttendDynamic op{args, dot_product_scale(args.shape.width)};
+  submit(graph, args.shape, OnGraph{graph.data().view, op}, workspace);
+}
+
+void Engine::run(const GraphPlan& graph, const DynamicAttentionBackward& args,
+                 Workspace workspace) {
+  const DynamicAttentionForward& forward = args.forward;
+  check(graph, forward);
+  check(forward.edge_features, args.grad_edge_features);
+  require(forward.saved, graph.targets(), "saved");
+  require(args.grad_output, graph.targets(), "grad_output");
+  if (forward.shape.precision != Precision::fp32) {
+    require(forward.unrounded_output, graph.targets(), "unrounded_output");
+  }
+  require(args.grad_queries, graph.targets(), "grad_queries");
+  require(args.grad_keys, graph.sources(), "grad_keys");
+  if (forward.scoring == Scoring::gatv2) {
+    require(args.grad_attention, forward.shape.heads, "grad_attention");
+  } else {
+    require(args.grad_values, graph.sources(), "grad_values");
+  }
+  const AttendDynamicBackward op{args, dot_product_scale(forward.shape.width)};
+  submit(graph, forward.shape, OnGraph{graph.data().view, op}, workspace);
 }
 
 }  // namespace cugat

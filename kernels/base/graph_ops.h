@@ -12,6 +12,8 @@ namespace cugat {
 /// An operation, with the graph that it walks.
 template <class Args>
 struct OnGraph {
+  static constexpr bool kUsesWorkspace = requires { requires Args::kUsesWorkspace; };
+
   GraphView graph;
   Args args;
 };

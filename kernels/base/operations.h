@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "kernels/base/adam.h"
+#include "kernels/base/dynamic_attention.h"
 #include "kernels/base/graph_ops.h"
 #include "kernels/base/loss.h"
 #include "kernels/base/metrics.h"
@@ -18,6 +19,8 @@ using Operation = std::variant<
     OnGraph<Attend>, OnGraph<AttendBackward>, OnGraph<EdgeLogitsForward>,
     OnGraph<EdgeLogitsBackward>, OnGraph<SoftmaxForward>, OnGraph<SoftmaxBackward>,
     OnGraph<AggregateForward>, OnGraph<AggregateBackward>,
+    // GATv2, dot products and edge features.
+    OnGraph<AttendDynamic>, OnGraph<AttendDynamicBackward>, ScoreEdges, ScoreEdgesBackward,
     // The rest of a model.
     OnGraph<ProjectSparse>, OnGraph<ProjectSparseBackward>, ProjectDense, ProjectDenseBackward,
     ScoresBackward, Multiply, Activate, ActivateBackward, Normalize, NormalizeBackward, MeanHeads,
@@ -30,7 +33,7 @@ using Operation = std::variant<
 template <class Op>
 concept UsesWorkspace = Op::kUsesWorkspace;
 
-/// These all share one layout of scratch memory, which follows from the graph and the shape.
+/// These share one layout of scratch memory, which follows from the graph and the shape.
 template <class Op>
 concept WalksGraph = requires(const Op& op) { op.graph, shape_of(op.args); };
 

@@ -62,6 +62,15 @@ CUGAT_PORTABLE Floats sum_pairs(Floats low, Floats high) {
   }(std::make_integer_sequence<int, kLanes>());
 }
 
+/// Gives every lane the sum of its aligned run of `run` lanes.
+CUGAT_PORTABLE Floats sum_runs(Floats vector, int run) {
+#pragma GCC unroll 4
+  for (int distance = 1; distance < kLanes; distance *= 2) {
+    if (distance < run) vector += permute(vector, lane_numbers() ^ distance);
+  }
+  return vector;
+}
+
 /// Bit i is set if lane i of a comparison is true.
 CUGAT_PORTABLE unsigned true_lanes(Ints comparison) {
 #if defined(__AVX512F__)

@@ -1,4 +1,6 @@
 // Staged attention, step 2. A strip of width 1 is a vector of heads.
+#include "kernels/cpu/softmax.h"
+
 #include "kernels/cpu/rows.h"
 
 namespace cugat::cpu::CUGAT_ISA {

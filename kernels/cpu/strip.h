@@ -40,6 +40,13 @@ struct Block {
     return of([&](int i) { return at[i] + other[i]; });
   }
   CUGAT_PORTABLE void operator+=(const Block& other) { *this = *this + other; }
+
+  /// The sum of all lanes, in each lane.
+  CUGAT_PORTABLE Floats total() const {
+    Floats sum = at[0];
+    for (int i = 1; i < N; ++i) sum += at[i];
+    return sum_runs(sum, kLanes);
+  }
 };
 
 /// Where a strip lies in a row of `heads` x `width`.
@@ -72,6 +79,16 @@ class Strip {
   CUGAT_PORTABLE Index head() const { return place_.head; }
   CUGAT_PORTABLE Index heads() const { return place_.heads; }
   CUGAT_PORTABLE bool first_slice() const { return place_.feature == 0; }
+
+  /// Calls `function` with this strip and then, if it is a slice of a wide head, with each later
+  /// one.
+  template <class Function>
+  CUGAT_PORTABLE void for_each_slice(Function function) const {
+    Strip slice = *this;
+    do {
+      function(slice);
+    } while (slice.advance());
+  }
 
   // Arrays of [rows, heads, width].
   CUGAT_PORTABLE Values load(const void* array, Index row = 0) const {
@@ -108,11 +125,7 @@ class Strip {
 
   /// The sum of each head's columns.
   CUGAT_PORTABLE Floats head_sums(Values values) const {
-    if (place_.head_count == 1) {
-      Floats sum = values[0];
-      for (int i = 1; i < N; ++i) sum += values[i];
-      return sum_runs(sum, kLanes);
-    }
+    if (place_.head_count == 1) return values.total();
     const int power_of_two = place_.width & -place_.width;
     if (power_of_two == place_.width &&
         place_.width >= N) {  // Halve the row until heads are lanes.
@@ -145,13 +158,12 @@ class Strip {
   }
 
  private:
-  /// Gives every lane the sum of its aligned run of `run` lanes.
-  CUGAT_PORTABLE static Floats sum_runs(Floats vector, int run) {
-#pragma GCC unroll 4
-    for (int distance = 1; distance < kLanes; distance *= 2) {
-      if (distance < run) vector += permute(vector, lane_numbers() ^ distance);
-    }
-    return vector;
+  CUGAT_PORTABLE bool advance() {
+    if (N * kLanes < kStripColumns || place_.feature + kStripColumns >= place_.width) return false;
+    place_.feature += kStripColumns;
+    column_ += kStripColumns;
+    for (int i = 0; i < N; ++i) parts_[i] = Part(place_.width - place_.feature - i * kLanes);
+    return true;
   }
 
   StripPlace place_;

@@ -30,12 +30,10 @@ void convert(const Context& context, const void* from_array, void* to_array, std
 
 }  // namespace
 
-std::size_t Widened::bytes(const GraphView& graph, const Shape& shape) {
+std::size_t Widened::bytes(const GraphView& graph, const Shape& shape, int copies) {
   Widened layout({}, graph, shape);
-  if (shape.precision != Precision::fp32) {
-    layout.arena_.take<float>(graph.sources, layout.columns_);  // The values,
-    layout.arena_.take<float>(graph.targets, layout.columns_);  // the output,
-    layout.arena_.take<float>(graph.sources, layout.columns_);  // and their gradients.
+  for (int copy = 0; copy < copies && shape.precision != Precision::fp32; ++copy) {
+    layout.arena_.take<float>(graph.sources, layout.columns_);
     layout.arena_.take<float>(graph.targets, layout.columns_);
   }
   return layout.arena_.bytes();
@@ -58,18 +56,19 @@ float* Widened::read(const void* array, Index rows) {
   return wide;
 }
 
-void* Widened::write(void* array, Index rows) {
+void* Widened::write(void* array, Index rows, float* wide) {
   if (precision_ == Precision::fp32) return array;
-  result_ = array;
-  result_rows_ = rows;
-  return wide_result_ = arena_.take<float>(rows, columns_);
+  if (wide == nullptr) wide = arena_.take<float>(rows, columns_);
+  results_[result_count_++] = {array, wide, rows};
+  return wide;
 }
 
 void Widened::finish() const {
-  if (precision_ == Precision::fp32) return;
   const auto narrow =
       precision_ == Precision::bf16 ? convert<float, BFloat16> : convert<float, Float16>;
-  narrow(context_, wide_result_, result_, result_rows_ * columns_);
+  for (int i = 0; i < result_count_; ++i) {
+    narrow(context_, results_[i].wide, results_[i].array, results_[i].rows * columns_);
+  }
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

@@ -8,25 +8,31 @@ namespace cugat::cpu::CUGAT_ISA {
 /// which costs a pass over the nodes, not the edges. In fp32 this class does nothing.
 class Widened {
  public:
-  /// The whole workspace of an operation on this graph: the target terms, then the copies.
-  static std::size_t bytes(const GraphView& graph, const Shape& shape);
+  /// The workspace of an operation on this graph: the target terms, then `copies` arrays of the
+  /// sources and as many of the targets. Two serve the values, the output and their gradients.
+  static std::size_t bytes(const GraphView& graph, const Shape& shape, int copies = 2);
 
   Widened(const Context& context, const GraphView& graph, const Shape& shape);
 
   /// A wide copy of `array`, which is [rows, heads, width].
   float* read(const void* array, Index rows);
-  /// Where to write the one result; `finish` then narrows it into `array`.
-  void* write(void* array, Index rows);
+  /// Where to write a result; `finish` then narrows it into `array`. That is `wide`, if given.
+  void* write(void* array, Index rows, float* wide = nullptr);
   void finish() const;
 
  private:
+  struct Result {
+    void* array;
+    const float* wide;
+    Index rows;
+  };
+
   Context context_;
   Precision precision_;
   std::int64_t columns_;
   Arena arena_;
-  void* result_ = nullptr;
-  float* wide_result_ = nullptr;
-  Index result_rows_ = 0;
+  Result results_[3]{};
+  int result_count_ = 0;
 };
 
 }  // namespace cugat::cpu::CUGAT_ISA

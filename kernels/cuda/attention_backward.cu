@@ -36,7 +36,8 @@ class PrepareTarget {
     const std::int64_t offset = lane_.element(target_);
     const Pack<kPack> output = Io::load(op_.args.forward.output, offset);
     const Pack<kPack> sensitivity = Io::load(op_.saved.sensitivity, offset);
-    const Pack<kPack> gradient = load_gradient(offset);
+    const Pack<kPack> gradient =
+        load_gradient<Io>(op_.epilogue, op_.args.grad_output, target_, lane_.column, offset);
     return {gradient.dot(output), gradient.dot(sensitivity)};
   }
 
@@ -50,15 +51,6 @@ class PrepareTarget {
   }
 
  private:
-  __device__ __forceinline__ Pack<kPack> load_gradient(std::int64_t offset) const {
-    if constexpr (TakesEpilogue<Io>) {
-      if (op_.epilogue.activated != nullptr) {
-        return undo_epilogue<Io>(op_.epilogue, target_, lane_.column, offset);
-      }
-    }
-    return Io::load(op_.args.grad_output, offset);
-  }
-
   const Args& op_;
   Lane lane_;
   Index target_;

@@ -50,4 +50,15 @@ __device__ __forceinline__ Pack<4> undo_epilogue(const Epilogue& epilogue, Index
   return gradient;
 }
 
+/// The gradient of a layer's output, through its epilogue if it has one.
+template <class Io>
+__device__ __forceinline__ Pack<Io::kElements> load_gradient(const Epilogue& epilogue,
+                                                             const void* grad_output, Index row,
+                                                             Index column, std::int64_t offset) {
+  if constexpr (TakesEpilogue<Io>) {
+    if (epilogue.activated != nullptr) return undo_epilogue<Io>(epilogue, row, column, offset);
+  }
+  return Io::load(grad_output, offset);
+}
+
 }  // namespace cugat::cuda

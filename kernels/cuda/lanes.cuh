@@ -20,6 +20,16 @@ __device__ __forceinline__ std::int64_t offset_of(unsigned row, unsigned pitch, 
   return static_cast<std::int64_t>(std::uint64_t{row} * pitch + column);
 }
 
+/// Sums over each aligned run of `lanes` lanes, which all get the same bits.
+template <int N>
+__device__ __forceinline__ Pack<N> sum_lanes(Pack<N> values, int lanes, unsigned mask) {
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+#pragma unroll
+    for (int i = 0; i < N; ++i) values[i] += __shfl_xor_sync(mask, values[i], distance);
+  }
+  return values;
+}
+
 /// One thread's place in one slice of a row. A lane past the row's end is given a place that is
 /// safe to read, so that it runs along with the others, and is not `active`.
 struct Lane {
@@ -42,10 +52,7 @@ struct Lane {
 
   /// The sum over this head's lanes, which all get it. Every lane in `mask` must call.
   __device__ __forceinline__ float head_sum(float value, unsigned mask = ~0U) const {
-    for (int distance = head_lanes / 2; distance > 0; distance /= 2) {
-      value += __shfl_xor_sync(mask, value, distance);
-    }
-    return value;
+    return sum_lanes(Pack<1>{value}, head_lanes, mask)[0];
   }
 
   /// Sums over the head and all slices into array[edge, head]. Only this head's lanes need call,
@@ -92,15 +99,23 @@ struct Lanes {
   __device__ __forceinline__ int group_lane() const {
     return static_cast<int>(threadIdx.x) & (group_lanes() - 1);
   }
+  /// The lanes of this thread's group, for a shuffle. They walk the same edges, so they stay in
+  /// step.
+  __device__ __forceinline__ unsigned group_mask() const {
+    return ~0U >> (kWarpThreads - group_lanes()) << (threadIdx.x % kWarpThreads - group_lane());
+  }
   /// This thread's number among row_lanes().
   __device__ __forceinline__ int row_lane(int slice) const {
     return ((static_cast<int>(blockIdx.y) * slices + slice) << group_shift) + group_lane();
   }
 
   __device__ __forceinline__ Lane lane(int slice) const {
+    return lane(slice, static_cast<int>(blockIdx.y));
+  }
+  __device__ __forceinline__ Lane lane(int slice, int tile) const {
     const int head_lanes = 1 << head_shift;
     const int head_lane = group_lane() & (head_lanes - 1);
-    const Index head = ((static_cast<int>(blockIdx.y) << group_shift) + group_lane()) >> head_shift;
+    const Index head = ((tile << group_shift) + group_lane()) >> head_shift;
     const Index feature = ((slice << head_shift) + head_lane) * pack;
     const bool active = head < heads && feature < width;
     const Index safe_head = head < heads ? head : heads - 1;

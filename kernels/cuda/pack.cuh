@@ -17,6 +17,13 @@ template <int N>
 struct Pack {
   float at[N];
 
+  static __device__ __forceinline__ Pack all(float value) {
+    Pack pack;
+#pragma unroll
+    for (int i = 0; i < N; ++i) pack[i] = value;
+    return pack;
+  }
+
   __device__ __forceinline__ float& operator[](int i) { return at[i]; }
   __device__ __forceinline__ float operator[](int i) const { return at[i]; }
 
@@ -26,6 +33,12 @@ struct Pack {
     for (int i = 0; i < N; ++i) at[i] += factor * other[i];
   }
   __device__ __forceinline__ void merge(const Pack& other) { add(other); }
+
+  __device__ __forceinline__ Pack operator+(const Pack& other) const {
+    Pack sum = *this;
+    sum.add(other);
+    return sum;
+  }
 
   __device__ __forceinline__ Pack operator*(float factor) const {
     Pack product;
@@ -103,6 +116,31 @@ struct Access {
 };
 
 using Float4 = Access<float, 4>;
+
+/// The fp32 elements that go with a lane's N stored ones: one, or whole 16-byte words.
+template <int N>
+__device__ __forceinline__ Pack<N> load_floats(const float* array, std::int64_t offset) {
+  using Io = Access<float, N == 1 ? 1 : 4>;
+  Pack<N> pack;
+#pragma unroll
+  for (int i = 0; i < N; i += Io::kElements) {
+    const auto word = Io::load_word(array, offset + i);
+    memcpy(&pack[i], &word, sizeof word);
+  }
+  return pack;
+}
+
+template <int N>
+__device__ __forceinline__ void store_floats(float* array, std::int64_t offset,
+                                             const Pack<N>& pack) {
+  using Io = Access<float, N == 1 ? 1 : 4>;
+#pragma unroll
+  for (int i = 0; i < N; i += Io::kElements) {
+    Pack<Io::kElements> part;
+    memcpy(part.at, pack.at + i, sizeof part);
+    Io::store(array, offset + i, part);
+  }
+}
 
 /// Calls `function` with the widest Access that suits the shape and all of `arrays`.
 template <class Function, class... Arrays>

@@ -43,6 +43,17 @@ concept EdgeOperation =
       op.finish(state);    // Writes the lane's results. Only active lanes call it.
     });
 
+/// Optional: `kBatch`, the edges that a lane loads together. One that gathers several arrays for an
+/// edge has as many loads in flight with fewer.
+template <class Op>
+CUGAT_PORTABLE constexpr int batch_of() {
+  if constexpr (requires { Op::kBatch; }) {
+    return Op::kBatch;
+  } else {
+    return kLoadsInFlight;
+  }
+}
+
 /// Optional: `drop` draws an entry's dropout. It is called only while `mask()` is active.
 template <class Op>
 concept DropsEntries = requires(const Op& op, typename Op::Entry& entry) {
@@ -53,7 +64,7 @@ concept DropsEntries = requires(const Op& op, typename Op::Entry& entry) {
 /// Optional: `preview` sees a whole batch of entries before any is added.
 template <class Op>
 concept PreviewsBatch =
-    requires(const Op& op, typename Op::State& state, typename Op::Entry (&batch)[kLoadsInFlight]) {
+    requires(const Op& op, typename Op::State& state, typename Op::Entry (&batch)[batch_of<Op>()]) {
       op.preview(state, batch);
     };
 

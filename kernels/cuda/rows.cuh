@@ -57,34 +57,52 @@ class HeadSums {
 template <class Op>
 inline constexpr int kResidentBlocks = sizeof(typename Op::Entry) <= 32 && Op::kPack <= 4 ? 3 : 2;
 
-/// The first blocks take one chunk of a long row each, their lane groups striding through it. The
-/// rest take a short row for each lane group. partials: [work.partials, lanes.row_lanes()]
+/// A lane group's share of a work list. The first blocks take one chunk of a long row each, their
+/// lane groups striding through it. The rest take a short row for each lane group.
+struct Share {
+  bool whole_block;
+  bool has_work;
+  const WorkItem* item;  ///< Safe to read even without work.
+
+  static std::int64_t blocks(const WorkList& work, const Lanes& lanes, int block_threads) {
+    return std::int64_t{work.chunks} + ceil_div(work.packed, block_threads / lanes.group_lanes());
+  }
+
+  __device__ __forceinline__ Share(const WorkList& work, const Lanes& lanes, unsigned block)
+      : whole_block(block < static_cast<unsigned>(work.chunks)) {
+    const std::int64_t packed_row =
+        (std::int64_t{block} - work.chunks) * lanes.groups() + lanes.group();
+    has_work = whole_block || packed_row < work.packed;
+    item = work.items + (whole_block ? block : work.chunks + (has_work ? packed_row : 0));
+  }
+
+  __device__ __forceinline__ Entries entries(const WorkItem& of, const Lanes& lanes) const {
+    return {static_cast<unsigned>(of.begin) + (whole_block ? lanes.group() : 0),
+            static_cast<unsigned>(has_work ? of.end : 0),
+            static_cast<unsigned>(whole_block ? lanes.groups() : 1)};
+  }
+};
+
+/// partials: [work.partials, lanes.row_lanes()]
 template <class Op>
 __global__ void __launch_bounds__(kMaxBlockThreads, kResidentBlocks<Op>)
     reduce_rows_kernel(const __grid_constant__ typename Op::Args args, const Rows rows,
                        const Lanes lanes, typename Op::State* partials) {
-  const WorkList& work = rows.work;
-  const bool whole_block = blockIdx.x < static_cast<unsigned>(work.chunks);
-  const std::int64_t packed_row =
-      (std::int64_t{blockIdx.x} - work.chunks) * lanes.groups() + lanes.group();
-  const bool has_work = whole_block || packed_row < work.packed;
-  const WorkItem* const place =
-      work.items + (whole_block ? blockIdx.x : work.chunks + (has_work ? packed_row : 0));
-  const bool holds_result = whole_block ? lanes.group() == 0 : has_work;
+  const Share share(rows.work, lanes, blockIdx.x);
+  const bool holds_result = share.whole_block ? lanes.group() == 0 : share.has_work;
 
   HeadSums<Op> sums;
   for (int slice = 0;; ++slice) {
     // Read for each slice, or the compiler would keep every address made from it in registers.
-    const WorkItem item = *place;
+    const WorkItem item = *share.item;
     const bool owner = holds_result && item.partial == WorkItem::kWholeRow;
     const Lane lane = lanes.lane(slice);
     // The walk comes first, so that its loads overlap those of the operation's constructor.
-    Walk walk(rows, static_cast<unsigned>(item.begin) + (whole_block ? lanes.group() : 0),
-              has_work ? item.end : 0, whole_block ? lanes.groups() : 1);
+    Walk<batch_of<Op>()> walk(rows, share.entries(item, lanes));
     Op op(args, item.row, lane);
     auto state = walk.fold(op);
     if constexpr (Reduces<Op>) {
-      if (whole_block) merge_block(state, lanes.group_lanes());
+      if (share.whole_block) merge_block(state, lanes.group_lanes());
       if (owner) {
         if (lane.active) sums.finish(op, state);
       } else if (holds_result) {
@@ -146,8 +164,7 @@ void reduce_rows(const Context& context, const Rows& rows, Index heads, Index wi
   const Lanes lanes(heads, width, Op::kPack);
   const WorkList& work = rows.work;
   auto* partials = reinterpret_cast<State*>(context.workspace);
-  const Index packed_blocks = ceil_div(work.packed, work.block_threads / lanes.group_lanes());
-  launch(reduce_rows_kernel<Op>, std::int64_t{work.chunks} + packed_blocks, lanes.tiles,
+  launch(reduce_rows_kernel<Op>, Share::blocks(work, lanes, work.block_threads), lanes.tiles,
          work.block_threads, context, args, rows, lanes, partials);
   if constexpr (Reduces<Op>) {
     launch(merge_rows_kernel<Op>, work.split_rows, lanes.tiles, work.block_threads, context, args,

@@ -4,6 +4,7 @@
 //   grad logit_ij = weight_ij (grad weight_ij - sum_k weight_ik grad weight_ik)
 //
 // A row may span blocks, so one launch reduces the rows and a second rewrites their edges.
+#include "kernels/cuda/softmax.h"
 #include "kernels/cuda/softmax_state.cuh"
 #include "kernels/cuda/workspace.cuh"
 

@@ -48,6 +48,13 @@ inline constexpr int kLoadsInFlight = 4;
 /// Blocks in a sum over all rows: about four for each SM of an H100.
 inline constexpr int kMaxSummingBlocks = 512;
 
+/// The edges for which a lane group keeps gradients in shared memory, before its block adds them to
+/// the gradient of the edge features' weight. With 16-bit rows that is 32 KiB a block.
+inline constexpr int kStagedEdges = 4;
+
+/// Each block has a copy of that gradient, so a vast one gets fewer blocks: 64 MiB in all.
+inline constexpr std::int64_t kMaxPartialFloats = 1 << 24;
+
 /// A dense projection this small should be bound by launch latency, so one kernel of ours does the
 /// product and the scores, in place of cuBLAS and a second launch. Outputs are rows x columns; the
 /// weight's gradient has one block read them all.

@@ -6,14 +6,21 @@
 
 namespace cugat::cuda {
 
-/// Walks a row's entries first, first + stride... below `end`, in batches whose gathers are in
-/// flight together. The next batch's neighbours are loaded beside them, so a batch waits for memory
-/// once.
+/// first, first + stride... below `end`.
+struct Entries {
+  unsigned first;
+  unsigned end;
+  unsigned stride;
+};
+
+/// Walks a row's entries in batches whose gathers are in flight together. The next batch's
+/// neighbours are loaded beside them, so a batch waits for memory once.
+template <int kBatch>
 class Walk {
  public:
-  __device__ __forceinline__ Walk(const Rows& rows, unsigned first, unsigned end, unsigned stride)
-      : rows_(rows), first_(first), end_(end), stride_(stride) {
-    if (first < end) load_neighbours(first);
+  __device__ __forceinline__ Walk(const Rows& rows, const Entries& entries)
+      : rows_(rows), first_(entries.first), end_(entries.end), stride_(entries.stride) {
+    if (first_ < end_) load_neighbours(first_);
   }
 
   /// A batch is loaded in the turn before the one that adds it. Within one turn, ptxas would use
@@ -22,20 +29,20 @@ class Walk {
   __device__ __forceinline__ typename Op::State fold(const Op& op) {
     typename Op::State state{};
     if (first_ >= end_) return state;
-    typename Op::Entry batch[kLoadsInFlight];
+    typename Op::Entry batch[kBatch];
     load_batch(op, first_, batch);
 #pragma unroll 1
     for (unsigned start = first_;;) {
       if constexpr (DropsEntries<Op>) {
         if (op.mask().active()) {
 #pragma unroll
-          for (int i = 0; i < kLoadsInFlight; ++i) op.drop(batch[i]);
+          for (int i = 0; i < kBatch; ++i) op.drop(batch[i]);
         }
       }
       if constexpr (PreviewsBatch<Op>) op.preview(state, batch);
 #pragma unroll
-      for (int i = 0; i < kLoadsInFlight; ++i) op.add(state, batch[i], start + i * stride_ < end_);
-      start += kLoadsInFlight * stride_;
+      for (int i = 0; i < kBatch; ++i) op.add(state, batch[i], start + i * stride_ < end_);
+      start += kBatch * stride_;
       if (start >= end_) return state;
       load_batch(op, start, batch);
     }
@@ -44,12 +51,12 @@ class Walk {
  private:
   template <class Op>
   __device__ __forceinline__ void load_batch(const Op& op, unsigned start,
-                                             typename Op::Entry (&batch)[kLoadsInFlight]) {
+                                             typename Op::Entry (&batch)[kBatch]) {
 #pragma unroll
-    for (int i = 0; i < kLoadsInFlight; ++i) {
+    for (int i = 0; i < kBatch; ++i) {
       batch[i] = op.load(neighbours_[i], rows_.edge(static_cast<Index>(entry(start, i))));
     }
-    load_neighbours(start + kLoadsInFlight * stride_);
+    load_neighbours(start + kBatch * stride_);
     asm volatile("" ::: "memory");  // Or the compiler sinks each load to its first use.
   }
 
@@ -60,14 +67,14 @@ class Walk {
 
   __device__ __forceinline__ void load_neighbours(unsigned start) {
 #pragma unroll
-    for (int i = 0; i < kLoadsInFlight; ++i) neighbours_[i] = rows_.neighbours[entry(start, i)];
+    for (int i = 0; i < kBatch; ++i) neighbours_[i] = rows_.neighbours[entry(start, i)];
   }
 
   const Rows& rows_;
   unsigned first_;
   unsigned end_;
   unsigned stride_;
-  Index neighbours_[kLoadsInFlight]{};
+  Index neighbours_[kBatch]{};
 };
 
 }  // namespace cugat::cuda

@@ -81,6 +81,17 @@ inline void __syncthreads(cugat::emulator::Site site = cugat::emulator::Site::cu
   cugat::emulator::block_barrier(site);
 }
 
+inline int __syncthreads_or(int predicate,
+                            cugat::emulator::Site site = cugat::emulator::Site::current()) {
+  CUGAT_SHARED(bool, any, 1);
+  __syncthreads(site);  // Everyone has read the last call's result.
+  *any = false;
+  __syncthreads(site);
+  if (predicate != 0) *any = true;
+  __syncthreads(site);
+  return *any ? 1 : 0;
+}
+
 inline void __syncwarp(unsigned mask = ~0U,
                        cugat::emulator::Site site = cugat::emulator::Site::current()) {
   cugat::emulator::exchange(mask, 0, 0, site);

@@ -20,6 +20,22 @@ def wide_fused_kernels(kernels):
     return found
 
 
+def wide_dynamic_kernels(kernels):
+    pattern = r"reduce_rows_kernel<(AttendDynamicRow|GatherDynamic)<Access<\w+, [48]>"
+    found = {name: code for name, code in kernels.items() if re.search(pattern, name)}
+    assert len(found) == 3 * 2 * 3  # Precisions, scorings, walks.
+    return found
+
+
+def longest_run_of_wide_loads(code):
+    """Loads with no arithmetic between them, which are so in flight together."""
+    steps = "".join(
+        "L" if re.match(r"LDG.*\.128", op) else " " if re.match(r"F(ADD|MUL|FMA)", op) else ""
+        for op in code
+    )
+    return max(map(len, steps.split()), default=0)
+
+
 def test_no_spills_or_local_memory(kernels):
     assert kernels_with(kernels, r"LDL|STL") == ["faulty"]
 
@@ -46,18 +62,18 @@ def test_each_ticket_is_drawn_between_two_fences(kernels):
 
 
 def test_fused_kernels_store_16_bytes(kernels):
-    fused = wide_fused_kernels(kernels)
+    fused = wide_fused_kernels(kernels) | wide_dynamic_kernels(kernels)
     assert kernels_with(fused, r"STG.*\.128") == list(fused)
 
 
 def test_fused_kernels_issue_a_batch_of_16_byte_loads_before_using_any(kernels):
     for name, code in wide_fused_kernels(kernels).items():
-        steps = "".join(
-            "L" if re.match(r"LDG.*\.128", op) else " " if re.match(r"F(ADD|MUL|FMA)", op) else ""
-            for op in code
-        )
         loads = LOADS_IN_FLIGHT * (2 if "GatherSource" in name else 1)
-        assert "L" * loads in steps, name
+        assert longest_run_of_wide_loads(code) >= loads, name
+    for name, code in wide_dynamic_kernels(kernels).items():
+        # gatv2 gathers a source's one array, and only its fp32 forward pass takes a whole batch.
+        halved = re.search(r"Row<Access<\w+, 8>, \(Scoring\)0|\(Scoring\)0, true", name)
+        assert longest_run_of_wide_loads(code) >= LOADS_IN_FLIGHT // (2 if halved else 1), name
 
 
 def test_cpu_instruction_sets_share_no_function(compile_commands):

@@ -11,8 +11,6 @@
 namespace cugat::test {
 namespace {
 
-constexpr Precision kPrecisions[] = {Precision::fp32, Precision::bf16, Precision::fp16};
-
 using Attention = DeviceTest;
 CUGAT_ON_EACH_DEVICE(Attention);
 

@@ -12,6 +12,8 @@
 
 namespace cugat::test {
 
+constexpr Precision kPrecisions[] = {Precision::fp32, Precision::bf16, Precision::fp16};
+
 /// In 16 bits: two units of rounding, one for a result and one for the output that it came from.
 inline double tolerance(Precision precision) {
   if (precision == Precision::fp32) return 1e-5;

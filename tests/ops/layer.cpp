@@ -22,21 +22,8 @@ GraphPlan plan_csr(Backend& backend, const Edges& graph) {
 
 Layer::Layer(Backend& backend, const Problem& problem, GraphPlan plan,
              const std::string& misaligned)
-    : backend_(backend), settings_(problem), plan_(std::move(plan)) {
+    : Arrays(backend, std::move(plan), misaligned), settings_(problem) {
   const Shape& shape = problem.shape;
-  const auto add_bytes = [&](const std::string& name, std::size_t bytes, std::size_t skip = 0,
-                             Precision precision = Precision::fp32) {
-    Buffer<std::byte> buffer = backend.allocate<std::byte>(skip + bytes);
-    std::byte* const start = buffer.data() + skip;
-    arrays_.emplace(name, Array{std::move(buffer), start, bytes, precision});
-    poison(name);
-  };
-  const auto add = [&](const std::string& name, std::size_t size,
-                       Precision precision = Precision::fp32) {
-    const std::size_t skip =
-        size > 0 && name.starts_with(misaligned) ? element_bytes(precision) : 0;
-    add_bytes(name, size * element_bytes(precision), skip, precision);
-  };
   for (const std::string prefix : {"", "grad_"}) {
     add(prefix + "source", problem.source.size());
     add(prefix + "target", problem.target.size());
@@ -46,10 +33,8 @@ Layer::Layer(Backend& backend, const Problem& problem, GraphPlan plan,
     add(prefix + "values", problem.values.size(), shape.precision);
     add(prefix + "output", problem.grad_output.size(), shape.precision);
   }
-  // These two are promised 16-byte alignment and no more.
-  add_bytes("saved", backend.saved_bytes(problem.graph.targets, shape), 16);
-  add_bytes("workspace", backend.workspace_bytes(plan_, shape), 16);
-  add_bytes("seed", sizeof problem.seed);
+  add_scratch("saved", backend.saved_bytes(problem.graph.targets, shape));
+  add_scratch("workspace", backend.workspace_bytes(plan_, shape));
   set_seed(problem.seed);
   write("source", problem.source);
   write("target", problem.target);
@@ -58,35 +43,11 @@ Layer::Layer(Backend& backend, const Problem& problem, GraphPlan plan,
   write("grad_output", problem.grad_output);
 }
 
-void Layer::poison(const std::string& name) {
-  const std::vector<std::byte> ones(arrays_.at(name).bytes, std::byte{0xFF});
-  backend_.copy_to_device(data(name), ones.data(), ones.size());
-}
-
-void Layer::write(const std::string& name, const std::vector<float>& numbers) {
-  const std::vector<std::byte> bytes = encode(numbers, arrays_.at(name).precision);
-  backend_.copy_to_device(data(name), bytes.data(), bytes.size());
-}
-
-std::vector<double> Layer::read(const std::string& name) const {
-  const Array& array = arrays_.at(name);
-  return decode(backend_.download(array.data, array.bytes), array.precision);
-}
-
-void Layer::set_seed(std::uint64_t seed) {
-  backend_.copy_to_device(data("seed"), &seed, sizeof seed);
-}
-
-Backend::Workspace Layer::workspace() const {
-  const Array& array = arrays_.at("workspace");
-  return {array.data, array.bytes};
-}
-
 AttentionForward Layer::attention_forward() const {
   return {.shape = settings_.shape,
           .scores = {floats("source"), floats("target"), floats("edge"), settings_.negative_slope},
           .values = data("values"),
-          .dropout = {settings_.dropout, static_cast<std::uint64_t*>(data("seed")), settings_.site},
+          .dropout = {settings_.dropout, seed(), settings_.site},
           .output = data("output"),
           .saved = data("saved")};
 }

@@ -105,12 +105,11 @@ Problem random_problem(Edges graph, const Settings& settings) {
 }
 
 std::ostream& operator<<(std::ostream& stream, const Problem& problem) {
-  constexpr const char* kPrecisions[] = {"fp32", "bf16", "fp16"};
+  constexpr const char* kNames[] = {"fp32", "bf16", "fp16"};
   return stream << problem.graph.size() << " edges from " << problem.graph.sources << " to "
                 << problem.graph.targets << " nodes, " << problem.shape.heads << " x "
-                << problem.shape.width << ' '
-                << kPrecisions[static_cast<int>(problem.shape.precision)] << ", slope "
-                << problem.negative_slope << ", dropout " << problem.dropout
+                << problem.shape.width << ' ' << kNames[static_cast<int>(problem.shape.precision)]
+                << ", slope " << problem.negative_slope << ", dropout " << problem.dropout
                 << (problem.edge_scores ? ", edge scores" : "");
 }
 

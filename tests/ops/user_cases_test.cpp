@@ -8,6 +8,7 @@
 #include "kernels/base/engine.h"
 #include "kernels/base/plan.h"
 #include "tests/ops/counting_memory.h"
+#include "tests/ops/dynamic_layer.h"
 #include "tests/ops/expect.h"
 #include "tests/support/device_test.h"
 
@@ -176,7 +177,7 @@ class VastArrays : public DeviceTest {
     return buffer->data();
   }
 
-  void expect_array(const Layer& layer, const std::string& name, const Results& expected) {
+  void expect_array(const Arrays& layer, const std::string& name, const Results& expected) {
     expect_near({{name, layer.read(name)}}, expected, Precision::fp32);
   }
 
@@ -251,6 +252,47 @@ TEST_P(VastArrays, OperationsReachEdgesPast2To31Elements) {
   layer.run(aggregate);
   layer.run(SoftmaxBackward{kHeads, second, first, first});
   expect_edges(first, "grad_logits");
+}
+
+TEST_P(VastArrays, DynamicAttentionReachesNodesPast2To31Elements) {
+  const DynamicProblem problem =
+      random_dynamic_problem(random_edges(5, 4, 12), {Scoring::dot, {32, 128}});
+  Edges far_sources = problem.graph;
+  const auto skipped_rows = static_cast<Index>(kSkipped / 4096);
+  far_sources.sources += skipped_rows;
+  for (Index& source : far_sources.from) source += skipped_rows;
+  DynamicLayer layer(backend(), problem, plan_coo(backend(), far_sources));
+  DynamicAttentionForward forward = layer.forward();
+  forward.keys = vast(problem.inputs.at("keys"));
+  forward.values = vast(problem.inputs.at("values"));
+  layer.run(forward);
+  expect_array(layer, "output", reference(problem));
+}
+
+TEST_P(VastArrays, DynamicAttentionReachesEdgeFeaturesPast2To31Elements) {
+  constexpr Index kFeatures = 8;
+  const DynamicProblem problem =
+      random_dynamic_problem(hub_edges({70}), {Scoring::gatv2, {2, 4}, kFeatures});
+  const Results expected = reference(problem);
+  GraphPlan::Data data = plan_coo(backend(), problem.graph).data();
+  for (Rows* rows : {&data.view.incoming, &data.view.outgoing}) {
+    rows->edge_ids = shifted(rows->edge_ids, data.view.edges, kSkipped / kFeatures);
+  }
+  DynamicLayer layer(backend(), problem, GraphPlan(std::make_shared<GraphPlan::Data>(data)));
+  const std::vector<float>& features = problem.inputs.at("features");
+  float* const values = vast(features);
+  backend().copy_to_device(values, features.data(), kFeatures * sizeof(float));  // Edge 0 is read.
+  DynamicAttentionBackward backward = layer.backward();
+  backward.forward.weights = nullptr;
+  backward.forward.edge_features.values = values;
+  float* const gradient = backward.grad_edge_features.values = vast(features);
+  layer.run(backward.forward);
+  layer.run(backward);
+  for (const char* name : {"output", "grad_keys", "grad_projection"})
+    expect_array(layer, name, expected);
+  EXPECT_LE(relative_error(backend().download(gradient + kSkipped, features.size()),
+                           expected.at("grad_features")),
+            tolerance(Precision::fp32));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace cugat {
 namespace {
 
 struct AttentionTensors {
-  Parameter weight, source, target, source_bias, target_bias, bias, residual;
+  Parameter weight, source, target, source_bias, target_bias, bias, residual, edge;
 };
 
 /// Glorot uniform for each head, and biases of zero.
@@ -46,6 +46,12 @@ AttentionTensors declare(TensorTable& table, const std::string& name, const Atte
     tensors.residual = matrix(".res.weight", layer.gives_logits);
   if (layer.residual == Residual::identity)
     tensors.residual = table.add_identity(heads, layer.inputs);
+  if (layer.attention == Attention::learned && layer.edge_inputs > 0) {
+    tensors.edge = table.add({.name = name + ".att_edge",
+                              .outputs = {1, layer.edge_inputs * heads.count},
+                              .shape = {layer.edge_inputs, heads.count},
+                              .bound = 1 / std::sqrt(layer.edge_inputs)});
+  }
   return tensors;
 }
 
@@ -86,6 +92,11 @@ class AttentionPass {
             (pass_.*locate)(tensors_.source_bias), (pass_.*locate)(tensors_.target_bias)};
   }
 
+  EdgeFeatures edge_features() const {
+    return {layer_.edge_inputs, pass_.batch.subgraph->edge_inputs.data(),
+            pass_.value(tensors_.edge)};
+  }
+
   AggregateForward aggregation() const {
     return {.shape = shape_,
             .weights = learned() ? weights_ : pass_.batch.subgraph->edge_weights.data(),
@@ -118,6 +129,11 @@ class AttentionPass {
                   .values = projected_.values,
                   .dropout = pass_.dropout(pass_.options.dropout.attention, layer_.layer,
                                            DropoutSite::attention)};
+    if (tensors_.edge) {
+      float* scores = pass_.saved(graph_.edges, shape_.heads);
+      pass_.forward(ScoreEdges{graph_.edges, {shape_.heads, edge_features(), scores}});
+      attention_.scores.edge = scores;
+    }
     if (learned() && (!fused() || pass_.options.keep_weights)) {
       weights_ = pass_.lasting(graph_.edges, shape_.heads);
       pass_.forward(OnGraph{graph_, EdgeLogitsForward{shape_.heads, attention_.scores, weights_}});
@@ -146,7 +162,13 @@ class AttentionPass {
       grad_scores = {pass_.temporary(graph_.sources, shape_.heads),
                      pass_.temporary(graph_.targets, shape_.heads)};
     }
+    if (tensors_.edge) grad_scores.edge = pass_.temporary(graph_.edges, shape_.heads);
     attend_backward(gradient, grad_scores);
+    if (tensors_.edge) {
+      const EdgeFeatureGradients grad{.weight = pass_.gradient(tensors_.edge)};
+      pass_.backward(ScoreEdgesBackward{graph_.edges,
+                                        {shape_.heads, edge_features(), grad_scores.edge, grad}});
+    }
     pass_.backward(ScoresBackward{.forward = projected_,
                                   .targets = graph_.targets,
                                   .grad_source_scores = grad_scores.source,
@@ -156,9 +178,7 @@ class AttentionPass {
                                   .grad_parameters = score_parameters(&PassBuilder::gradient),
                                   .grad_bias = pass_.gradient(tensors_.bias)});
     project_backward(pass_, input_, tensors_.weight, projected_, gradient);
-    if (!tensors_.residual) return;
-    residual_.weight_backward(pass_, epilogue_.gradient);
-    if (input_.wants_gradient) residual_.input_backward(pass_, epilogue_.gradient, input_.gradient);
+    if (tensors_.residual) residual_.backward(pass_, epilogue_.gradient, input_);
   }
 
   void attend_backward(float* grad_values, const ScoreGradients& grad_scores) {

@@ -28,7 +28,7 @@ inline void project_backward(PassBuilder& pass, const Flow& input, const Paramet
   }
 }
 
-/// A second product, of dense rows, for an epilogue to add: [rows, columns].
+/// A further product of the same dense rows, such as one for an epilogue to add: [rows, columns].
 struct SideProduct {
   Index rows;
   Index inputs;
@@ -37,7 +37,9 @@ struct SideProduct {
   Parameter weight;
 
   const float* forward(PassBuilder& pass) const {
-    float* product = pass.temporary(rows, columns);
+    return forward(pass, pass.temporary(rows, columns));
+  }
+  const float* forward(PassBuilder& pass, float* product) const {
     pass.forward(Multiply{rows, columns, inputs, input, pass.value(weight), product});
     return product;
   }
@@ -48,14 +50,16 @@ struct SideProduct {
                            /*transpose_left=*/true});
   }
 
-  /// Adds to `grad_input`.
-  void input_backward(PassBuilder& pass, const float* grad_product, float* grad_input) const {
+  /// Also adds to the gradient of `of`, the input, if that is wanted.
+  void backward(PassBuilder& pass, const float* grad_product, const Flow& of) const {
+    weight_backward(pass, grad_product);
+    if (!of.wants_gradient) return;
     pass.backward(Multiply{.rows = rows,
                            .columns = inputs,
                            .depth = columns,
                            .left = grad_product,
                            .right = pass.value(weight),
-                           .product = grad_input,
+                           .product = of.gradient,
                            .transpose_right = true,
                            .accumulate = true});
   }

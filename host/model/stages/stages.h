@@ -17,9 +17,13 @@ struct AttentionStage {
   Activation activation = Activation::none;
   OutputDropout dropout;
   bool gives_logits = false;  ///< Its heads are then averaged.
+  Index edge_inputs = 0;      ///< The columns of Subgraph::edge_inputs that the scores read.
 };
 /// The paper's layer: projection, attention, bias, residual, activation and dropout.
 Stage attention_stage(TensorTable& table, const std::string& name, const AttentionStage& layer);
+/// The same with GATv2 or dot-product scores. It takes dense rows, and projects its residual.
+Stage dynamic_attention_stage(TensorTable& table, const std::string& name,
+                              const AttentionStage& layer);
 
 struct LinearStage {
   Heads inputs;

@@ -1,0 +1,165 @@
+// A layer of GATv2 or dot-product attention: its projections, then one operation that attends and
+// applies the epilogue. The matrices have the names of PyG's GATv2Conv and TransformerConv.
+#include <cmath>
+
+#include "host/model/stages/projection.h"
+#include "host/model/stages/stages.h"
+#include "kernels/base/fail.h"
+
+namespace cugat {
+namespace {
+
+/// gatv2 has no `keys`, as its values are its keys. dot has no `attention`.
+struct DynamicTensors {
+  Parameter values, queries, keys, attention, bias, residual, edge;
+};
+
+/// Glorot uniform for each head, and a bias of zero.
+DynamicTensors declare_dynamic(TensorTable& table, const std::string& name,
+                               const AttentionStage& layer) {
+  const Heads& heads = layer.outputs;
+  const auto matrix = [&](const char* part, const Heads& inputs) {
+    return table.add({.name = name + part,
+                      .outputs = heads,
+                      .inputs = inputs,
+                      .bound = std::sqrt(6.0 / (heads.width + layer.inputs.columns()))});
+  };
+  DynamicTensors tensors;
+  if (layer.attention == Attention::gatv2) {
+    tensors.values = matrix(".lin_l.weight", layer.inputs);
+    tensors.queries = matrix(".lin_r.weight", layer.inputs);
+    tensors.attention = table.add({.name = name + ".att",
+                                   .outputs = heads,
+                                   .shape = {1, heads.count, heads.width},
+                                   .bound = std::sqrt(6.0 / (heads.width + 1))});
+  } else {
+    tensors.values = matrix(".lin_value.weight", layer.inputs);
+    tensors.queries = matrix(".lin_query.weight", layer.inputs);
+    tensors.keys = matrix(".lin_key.weight", layer.inputs);
+  }
+  tensors.bias = table.add({name + ".bias", heads});
+  tensors.residual = matrix(".res.weight", layer.inputs);
+  if (layer.edge_inputs > 0) tensors.edge = matrix(".lin_edge.weight", {1, layer.edge_inputs});
+  return tensors;
+}
+
+/// The layer's operations in one pass.
+class DynamicPass {
+ public:
+  DynamicPass(PassBuilder& pass, const AttentionStage& layer, const DynamicTensors& tensors,
+              const Flow& input)
+      : pass_(pass),
+        layer_(layer),
+        tensors_(tensors),
+        input_(input),
+        graph_(pass.graph(layer.layer)),
+        shape_{layer.outputs.count, padded(layer.outputs.width)},
+        columns_(layer.outputs.padded_columns()),
+        queries_{graph_.targets, input.columns(), columns_, input.values, tensors.queries},
+        keys_{graph_.sources, input.columns(), columns_, input.values, tensors.keys},
+        residual_{graph_.targets, input.columns(), columns_, input.values, tensors.residual} {}
+
+  Flow emit() {
+    if (pass_.options.kernels == Kernels::staged)
+      fail("gatv2 and dot attention have no staged kernels");
+    const Flow output = pass_.output(graph_.targets, layer_.outputs, input_);
+    project_values();
+    attend_ = {.args = attention(),
+               .scale = dot_product_scale(layer_.outputs.width),
+               .epilogue = {.activated = output.values,
+                            .bias = pass_.value(tensors_.bias),
+                            .residual = residual_.forward(pass_),
+                            .activation = layer_.activation,
+                            .dropout = pass_.dropout(layer_.dropout),
+                            .gradient = output.gradient}};
+    pass_.forward(OnGraph{graph_, attend_});
+    pass_.attention_weights.push_back(attend_.args.weights);
+    if (pass_.training()) backward();
+    return output;
+  }
+
+ private:
+  bool dot() const { return layer_.attention == Attention::dot; }
+  float* saved_rows(Index rows) const { return pass_.saved(rows, columns_); }
+
+  void project_values() {
+    const float rate = pass_.options.dropout.feature;
+    values_ = {.rows = graph_.sources,
+               .heads = shape_.heads,
+               .width = shape_.width,
+               .dropout = pass_.dropout(rate, layer_.layer, DropoutSite::feature),
+               .projected = saved_rows(graph_.sources)};
+    values_.values = rate > 0 ? saved_rows(graph_.sources) : values_.projected;
+    project(pass_, input_, tensors_.values, values_);
+  }
+
+  /// Also emits the projections of the queries and the keys.
+  DynamicAttentionForward attention() const {
+    const bool training = pass_.training();
+    return {
+        .shape = shape_,
+        .scoring = dot() ? Scoring::dot : Scoring::gatv2,
+        .queries = queries_.forward(pass_, saved_rows(graph_.targets)),
+        .keys = dot() ? keys_.forward(pass_, saved_rows(graph_.sources)) : values_.values,
+        .values = values_.values,
+        .attention = pass_.value(tensors_.attention),
+        .edge_features = {layer_.edge_inputs, pass_.batch.subgraph->edge_inputs.data(),
+                          pass_.value(tensors_.edge)},
+        .dropout =
+            pass_.dropout(pass_.options.dropout.attention, layer_.layer, DropoutSite::attention),
+        .output = training ? saved_rows(graph_.targets) : nullptr,
+        .saved = training ? pass_.saved(graph_.targets, std::int64_t{2} * shape_.heads) : nullptr,
+        .weights =
+            pass_.options.keep_weights ? pass_.lasting(graph_.edges, shape_.heads) : nullptr};
+  }
+
+  void backward() const {
+    const float* grad_output = attend_.epilogue.gradient;
+    float* grad_queries = pass_.temporary(graph_.targets, columns_);
+    float* grad_values = pass_.temporary(graph_.sources, columns_);
+    float* grad_keys = dot() ? pass_.temporary(graph_.sources, columns_) : grad_values;
+    const DynamicAttentionBackward gradients{attend_.args,
+                                             grad_output,
+                                             grad_queries,
+                                             grad_keys,
+                                             grad_values,
+                                             pass_.gradient(tensors_.attention),
+                                             {.weight = pass_.gradient(tensors_.edge)}};
+    pass_.backward(
+        OnGraph{graph_, AttendDynamicBackward{gradients, attend_.scale, attend_.epilogue}});
+    // With no scores, this undoes the values' dropout and sums the bias's gradient.
+    pass_.backward(ScoresBackward{.forward = values_,
+                                  .targets = graph_.targets,
+                                  .grad_output = grad_output,
+                                  .gradient = grad_values,
+                                  .grad_bias = pass_.gradient(tensors_.bias)});
+    project_backward(pass_, input_, tensors_.values, values_, grad_values);
+    queries_.backward(pass_, grad_queries, input_);
+    if (dot()) keys_.backward(pass_, grad_keys, input_);
+    residual_.backward(pass_, grad_output, input_);
+  }
+
+  PassBuilder& pass_;
+  const AttentionStage& layer_;
+  const DynamicTensors& tensors_;
+  const Flow& input_;
+  const GraphView& graph_;
+  Shape shape_;
+  Index columns_;
+  SideProduct queries_, keys_, residual_;
+  Projected values_;
+  AttendDynamic attend_;
+};
+
+}  // namespace
+
+Stage dynamic_attention_stage(TensorTable& table, const std::string& name,
+                              const AttentionStage& layer) {
+  return {
+      "layer " + std::to_string(layer.layer),
+      [layer, tensors = declare_dynamic(table, name, layer)](PassBuilder& pass, const Flow& input) {
+        return DynamicPass(pass, layer, tensors, input).emit();
+      }};
+}
+
+}  // namespace cugat

@@ -1,0 +1,97 @@
+// What the two passes of GATv2 and dot-product attention share.
+//
+// A logit needs the whole head, and a strip may hold only a slice of it. So a row is taken in runs
+// of edges: first the run's logits, over all slices; then its weights; then each slice's sums.
+#pragma once
+
+#include "kernels/cpu/edge_features.h"
+#include "kernels/cpu/rows.h"
+#include "kernels/cpu/widened.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+
+/// For Widened: the backward pass has the keys, the values and their gradients.
+inline constexpr int kDynamicCopies = 4;
+
+template <int N>
+CUGAT_PORTABLE Block<N> leaky_slopes(const Block<N>& scores, float negative_slope) {
+  return Block<N>::of([&](int i) { return leaky_slope(scores[i], negative_slope); });
+}
+
+struct EdgeEnds {
+  Index target;
+  Index source;
+  Index edge;
+};
+
+/// Consecutive entries of one row. A row without edges is one empty run.
+struct Run {
+  const Rows& rows;
+  Index row;
+  Index begin;
+  Index size;
+  bool first;
+  bool last;
+
+  CUGAT_PORTABLE Index edge(Index i) const { return rows.edge(begin + i); }
+  /// Of a run of the incoming edges, and of the outgoing ones.
+  CUGAT_PORTABLE EdgeEnds into(Index i) const { return {row, rows.neighbours[begin + i], edge(i)}; }
+  CUGAT_PORTABLE EdgeEnds from(Index i) const { return {rows.neighbours[begin + i], row, edge(i)}; }
+  CUGAT_PORTABLE Index upcoming_neighbour(Index i) const { return upcoming(rows, begin + i); }
+
+  /// Adds the run's sums to its row of `array`, which the first run overwrites.
+  template <int N>
+  CUGAT_PORTABLE void add_to(const Strip<N>& strip, void* array, const Block<N>& sums) const {
+    strip.store(array, row, first ? sums : sums + strip.load(array, row));
+  }
+};
+
+template <class Function>
+CUGAT_PORTABLE void for_each_run(const Rows& rows, const WorkItem& item, Function function) {
+  for (Index begin = item.begin;; begin += kRunEdges) {
+    const Index left = item.end - begin;
+    function(Run{rows, item.row, begin, smaller(left, kRunEdges), begin == item.begin,
+                 left <= kRunEdges});
+    if (left <= kRunEdges) return;
+  }
+}
+
+/// The inputs of a layer, in fp32.
+template <Scoring kScoring>
+struct Scorer {
+  DynamicAttentionForward args;
+  float scale;
+
+  CUGAT_PORTABLE Scorer(const DynamicAttentionForward& stored, float dot_scale,
+                        const GraphView& graph, Widened& wide)
+      : args(stored), scale(dot_scale) {
+    args.queries = wide.read(args.queries, graph.targets);
+    args.keys = wide.read(args.keys, graph.sources);
+    args.values = kScoring == Scoring::dot ? wide.read(args.values, graph.sources) : args.keys;
+  }
+
+  template <int N>
+  CUGAT_PORTABLE Pair<kScoring, Block<N>> pair(const Strip<N>& strip, const EdgeEnds& ends) const {
+    const Block<N> factor = kScoring == Scoring::gatv2
+                                ? strip.load(args.attention)
+                                : Block<N>::of([&](int) { return Floats{} + scale; });
+    return {strip.load(args.queries, ends.target),
+            strip.load(args.keys, ends.source),
+            strip.load(args.values, ends.source),
+            project_edge(strip, args.edge_features, ends.edge),
+            factor,
+            args.negative_slope};
+  }
+
+  template <int N>
+  CUGAT_PORTABLE void prefetch_source(const Strip<N>& strip, Index source) const {
+    strip.prefetch(args.keys, source);
+    if (kScoring == Scoring::dot) strip.prefetch(args.values, source);
+  }
+};
+
+/// The rows of DynamicAttentionForward::saved, which is [targets, 2, heads] here.
+CUGAT_PORTABLE std::int64_t highest_row(std::int64_t target) { return 2 * target; }
+CUGAT_PORTABLE std::int64_t normalizer_row(std::int64_t target) { return 2 * target + 1; }
+
+}  // namespace cugat::cpu::CUGAT_ISA

@@ -1,0 +1,104 @@
+// GATv2 and dot-product attention, forward. The online softmax rescales a row's sums once a run.
+#include "kernels/cpu/dynamic.h"
+#include "kernels/cpu/epilogue.h"
+#include "kernels/cpu/softmax.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+namespace {
+
+template <Scoring kScoring>
+struct AttendDynamicRow {
+  Scorer<kScoring> scorer;
+  void* output;  ///< Also holds a row's sums from one run to the next.
+  Epilogue epilogue;
+  Rows rows;
+  DropoutMask mask{scorer.args.dropout};
+  DropoutMask next_mask{epilogue.dropout};
+
+  template <int N>
+  CUGAT_PORTABLE void operator()(const Strip<N>& strip, const WorkItem& item) const {
+    if (!strip.first_slice()) return;
+    Floats highest = Floats{} + kLowestLogit;
+    Floats total{};
+    for_each_run(rows, item, [&](const Run& run) {
+      Floats weights[kRunEdges];
+      const Floats before = highest;
+      highest = larger(highest, take_logits(strip, run, weights));
+      Floats sum{};
+      for (Index i = 0; i < run.size; ++i) {
+        weights[i] = exp(weights[i] - highest);
+        sum += weights[i];
+        if (mask.active()) weights[i] *= dropout_factors(mask, run.edge(i), strip.head());
+      }
+      const Floats shrink = run.first ? Floats{} : exp(before - highest);
+      total = total * shrink + sum;
+      strip.for_each_slice([&](const Strip<N>& slice) { add(slice, run, weights, shrink, total); });
+    });
+    if (float* saved = scorer.args.saved) {
+      strip.store_heads(saved, highest_row(item.row), highest);
+      strip.store_heads(saved, normalizer_row(item.row), normalizer_of(total));
+    }
+  }
+
+  /// Returns the highest.
+  template <int N>
+  CUGAT_PORTABLE Floats take_logits(const Strip<N>& strip, const Run& run, Floats* logits) const {
+    strip.for_each_slice([&](const Strip<N>& slice) {
+      for (Index i = 0; i < run.size; ++i) {
+        scorer.prefetch_source(slice, run.upcoming_neighbour(i));
+        const auto pair = scorer.pair(slice, run.into(i));
+        const Floats share = slice.head_sums(pair.by_key * pair.operand);
+        logits[i] = slice.first_slice() ? share : logits[i] + share;
+      }
+    });
+    Floats highest = Floats{} + kLowestLogit;
+    for (Index i = 0; i < run.size; ++i) {
+      highest = larger(highest, logits[i]);
+      if (float* stored = scorer.args.weights) strip.store_heads(stored, run.edge(i), logits[i]);
+    }
+    return highest;
+  }
+
+  template <int N>
+  CUGAT_PORTABLE void add(const Strip<N>& slice, const Run& run, const Floats* weights,
+                          Floats shrink, Floats total) const {
+    Block<N> sums{};
+    for (Index i = 0; i < run.size; ++i) {
+      sums += scorer.pair(slice, run.into(i)).value * slice.spread(weights[i]);
+    }
+    if (!run.first) sums += slice.load(output, run.row) * slice.spread(shrink);
+    if (run.last) sums = sums * slice.spread(normalizer_of(total));
+    slice.store(output, run.row, sums);
+    if (run.last && epilogue.activated != nullptr) {
+      apply_epilogue(epilogue, next_mask, slice, run.row, sums);
+    }
+  }
+};
+
+}  // namespace
+
+template <>
+std::size_t workspace_bytes(const OnGraph<AttendDynamic>& op) {
+  return Widened::bytes(op.graph, op.args.args.shape);
+}
+
+template <>
+void run(const Context& context, const OnGraph<AttendDynamic>& walk) {
+  const GraphView& graph = walk.graph;
+  const AttendDynamic& op = walk.args;
+  const Shape& shape = op.args.shape;
+  Widened wide(context, graph, shape);
+  void* output = wide.write(op.args.output != nullptr ? op.args.output : op.epilogue.activated,
+                            graph.targets, op.args.unrounded_output);
+  with_scoring(op.args.scoring, [&]<Scoring kScoring>() {
+    const Scorer<kScoring> scorer(op.args, op.scale, graph, wide);
+    for_each_row(context, graph.incoming, shape.heads, shape.width,
+                 AttendDynamicRow<kScoring>{scorer, output, op.epilogue, graph.incoming});
+  });
+  wide.finish();
+  if (float* logits = op.args.weights) {
+    run(context, OnGraph{graph, SoftmaxForward{shape.heads, logits, logits}});
+  }
+}
+
+}  // namespace cugat::cpu::CUGAT_ISA

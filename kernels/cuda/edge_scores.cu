@@ -1,0 +1,76 @@
+// GAT's scores of edge features. The products are too thin for cuBLAS to help.
+//
+//   scores = values weight      grad values = grad scores weight^T      grad weight = values^T grad
+//   scores
+#include "kernels/cuda/column_sums.cuh"
+
+namespace cugat::cuda {
+namespace {
+
+/// product[edges, columns] = left[edges, depth] right, with a thread for each element.
+struct ThinProduct {
+  Index edges;
+  Index columns;
+  Index depth;
+  const float* left;
+  const float* right;
+  Index depth_stride;  ///< Of `right`.
+  Index column_stride;
+  float* product;
+};
+
+__global__ void __launch_bounds__(kMaxBlockThreads) thin_product_kernel(const ThinProduct op) {
+  const std::int64_t element = element_index();
+  const std::int64_t edge = element / op.columns;
+  if (edge >= op.edges) return;
+  const float* left = op.left + edge * op.depth;
+  const float* right = op.right + element % op.columns * op.column_stride;
+  float sum = 0.0F;
+  for (std::int64_t i = 0; i < op.depth; ++i) sum += left[i] * right[i * op.depth_stride];
+  op.product[element] = sum;
+}
+
+void thin_product(const Context& context, const ThinProduct& op) {
+  launch_elements(thin_product_kernel, std::int64_t{op.edges} * op.columns, context, op);
+}
+
+/// Each edge's term of the weight's gradient: [edges, features x heads].
+struct WeightTerms {
+  EdgeScoresBackward args;
+
+  __device__ __forceinline__ float operator()(std::int64_t edge, std::int64_t column) const {
+    const auto weight = static_cast<Index>(column);
+    return args.features.values[edge * args.features.count + weight / args.heads] *
+           args.grad_edge_scores[edge * args.heads + weight % args.heads];
+  }
+};
+
+ColumnSums weight_sums(const ScoreEdgesBackward& op) {
+  return {op.edges, std::int64_t{op.args.features.count} * op.args.heads};
+}
+
+}  // namespace
+
+template <>
+void run(const Context& context, const ScoreEdges& op) {
+  const auto& [heads, features, scores] = op.args;
+  thin_product(context, {op.edges, heads, features.count, features.values, features.weight, heads,
+                         1, scores});
+}
+
+template <>
+std::size_t workspace_bytes(const ScoreEdgesBackward& op) {
+  return weight_sums(op).scratch_floats() * sizeof(float);
+}
+
+template <>
+void run(const Context& context, const ScoreEdgesBackward& op) {
+  const auto& [heads, features, grad_scores, grad] = op.args;
+  weight_sums(op).run(context, WeightTerms{op.args}, reinterpret_cast<float*>(context.workspace),
+                      grad.weight);
+  if (grad.values == nullptr) return;
+  thin_product(context, {op.edges, features.count, heads, grad_scores, features.weight, 1, heads,
+                         grad.values});
+}
+
+}  // namespace cugat::cuda
