@@ -54,6 +54,8 @@ void add_data(CLI::App& command, DataFlags& data) {
   group.names("--ignore-column", load.ignored_columns, "Columns that are not features");
   add_repeated(command, "--column", "NAME=KIND", "number, category, date or ignore [inferred]",
                [&load](const std::string& word) { take_column_kind(word, load); });
+  group.flag("--no-edge-features", load.edge_features, "Leave the edges' other columns unread",
+             false);
   add_repeated(command, "--missing", "MARK,...", "What stands for no value [NA, null and others]",
                [&load](const std::string& word) { take_missing_marks(word, load); });
   group.option("--decimal", load.decimal_mark, choice<DecimalMark>(), "Decimal mark [inferred]");

@@ -48,12 +48,13 @@ std::string describe_column(const ColumnEncoding& column) {
 }
 
 /// In a wide table, the plain numbers past the first few are only counted.
-void print_columns(const std::vector<ColumnEncoding>& columns, Console& console) {
+void print_columns(const char* heading, const std::vector<ColumnEncoding>& columns,
+                   Console& console) {
   std::int64_t listed = 0, numbers = 0;
   for (const ColumnEncoding& column : columns) {
     const bool plain = column.role == Role::number && column.missing == 0;
     if (listed == kMaxColumnsListed || (plain && ++numbers > kMaxNumbersListed)) continue;
-    console.result(listed++ == 0 ? "columns" : "", describe_column(column));
+    console.result(listed++ == 0 ? heading : "", describe_column(column));
   }
   if (listed < std::ssize(columns)) {
     console.result("", text("and ", std::ssize(columns) - listed, " more; --json lists them all"));
@@ -83,13 +84,18 @@ void print_summary(const Dataset& dataset, const DataStatistics& statistics, Con
                                          100 * static_cast<double>(statistics.nonzeros) /
                                              std::max(cells, 1.0)));
   if (!dataset.feature_names.empty()) console.result("", quote_list(dataset.feature_names));
-  print_columns(read_encoding(dataset.encoding).columns, console);
+  const Encoding encoding = read_encoding(dataset.encoding);
+  print_columns("columns", encoding.columns, console);
   print_labels(dataset, statistics, console);
   console.result("input", describe(statistics.preprocessing));
   console.result("edges", text(dataset.edges.sources.size(), " as given"));
   console.result("", text(statistics.edges_with_loops - dataset.nodes(), " after preprocessing, ",
                           statistics.edges_with_loops, " with self loops"));
   console.result("", text("longest row ", statistics.longest_row));
+  if (encoding.edge_columns.empty()) return;
+  console.result("",
+                 counted(dataset.edge_features.columns, "edge feature") + ", from these columns:");
+  print_columns("", encoding.edge_columns, console);
 }
 
 Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
@@ -99,7 +105,8 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
   object["graphs"] = statistics.graphs;
   object["features"] = dataset.features.columns;
   object["nonzeros"] = statistics.nonzeros;
-  object["columns"] = columns_json(read_encoding(dataset.encoding).columns);
+  const Encoding encoding = read_encoding(dataset.encoding);
+  object["columns"] = columns_json(encoding.columns);
   object["task"] = dataset.outputs() > 0 ? Json(name_of(dataset.task)) : Json();
   object["labelled"] = statistics.labelled;
   object["class_names"] = dataset.class_names;
@@ -113,6 +120,8 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
   object["edges"] = statistics.edges_with_loops - dataset.nodes();
   object["edges_with_loops"] = statistics.edges_with_loops;
   object["longest_row"] = statistics.longest_row;
+  object["edge_features"] = dataset.edge_features.columns;
+  object["edge_columns"] = columns_json(encoding.edge_columns);
   object["notes"] = dataset.notes;
   return object;
 }
@@ -120,8 +129,12 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
 }  // namespace
 
 void run(const InfoCommand& command, Console& console) {
-  const Dataset dataset = load_data(command.data, nullptr, console);
-  Preprocessing preprocessing = usual_recipe(command.data, dataset).preprocessing;
+  const bool general = is_usually_general(command.data);
+  DataFlags data = command.data;
+  if (!data.load.edge_features) data.load.edge_features = general;
+  const Dataset dataset = load_data(data, nullptr, console);
+  Preprocessing preprocessing =
+      (general ? general_recipe(dataset) : default_recipe(dataset)).preprocessing;
   apply(command.preprocessing, preprocessing);
   const DataStatistics statistics = measure(dataset, preprocessing, command.threads);
   console.notes(dataset.notes);

@@ -138,6 +138,7 @@ Json to_json(const Dataset& dataset, const Study& study) {
   notes.insert(notes.end(), result.notes.begin(), result.notes.end());
   object["notes"] = notes;
   object["warnings"] = result.warnings;
+  object["edge_feature_names"] = result.model.edges.feature_names;
   object["recipe"] = recipe_object(study.recipe());
   if (const std::optional<Baselines> baselines = study.baselines())
     object["baselines"] = baselines_object(*baselines);

@@ -21,6 +21,9 @@ std::string encoding_of(const Model& model) {
       encoding.columns.push_back({.name = name, .role = Role::number});
     }
   }
+  for (const std::string& name : model.edges.feature_names) {
+    encoding.edge_columns.push_back({.name = name, .role = Role::number});
+  }
   return write_encoding(encoding);
 }
 
@@ -35,7 +38,10 @@ Dataset load_data(const DataFlags& flags, Model* model, Console& console) {
     }
     options.task = model->task;
   }
-  if (model != nullptr) options.encoding = encoding_of(*model);
+  if (model != nullptr) {
+    options.encoding = encoding_of(*model);
+    if (!options.edge_features) options.edge_features = !model->edges.feature_names.empty();
+  }
   options.on_download = std::bind_front(&Console::download, &console);
   Dataset dataset = load_dataset(flags.source, options);
   console.end_progress();

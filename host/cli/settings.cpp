@@ -121,26 +121,32 @@ void refuse_conflicts(const Recipe& asked, const Model& model, const std::filesy
   fail("--init ", file.string(), " has", held_list, ", which conflicts with", wanted_list);
 }
 
+/// Whether the flags, or else the kind of data, choose the general model over the paper's.
+bool is_general(const TrainCommand& command) {
+  const RecipeFlags& flags = command.recipe;
+  if (flags.preset) return flags.preset == "general";
+  if (command.tune || general_flag(flags) != nullptr) return true;
+  const bool names_layers =
+      flags.hidden || flags.heads || flags.residual || flags.attention || flags.preprocessing.hops;
+  return !names_layers && is_usually_general(command.data);
+}
+
 /// Before the other flags are applied.
 Recipe starting_recipe(const TrainCommand& command, const Dataset& dataset,
                        const std::optional<Model>& initial) {
   const RecipeFlags& flags = command.recipe;
-  if (flags.preset == "general") return general_recipe(dataset);
-  const Attention attention =
-      initial ? initial->attention : flags.attention.value_or(Attention::learned);
-  if (flags.preset) {  // The features, not the preset, decide their normalisation.
-    if (command.tune)
-      throw UsageError("--tune is for the general model, not for --preset " + *flags.preset);
-    Recipe recipe = preset(*flags.preset);
-    recipe.preprocessing = default_recipe(dataset).preprocessing;
-    return recipe;
-  }
-  if (initial ? initial->blocks.has_value() : command.tune || general_flag(flags) != nullptr)
+  if (initial && !flags.preset ? initial->blocks.has_value() : is_general(command))
     return general_recipe(dataset);
-  const bool names_layers =
-      flags.hidden || flags.heads || flags.residual || flags.attention || flags.preprocessing.hops;
-  return initial || names_layers ? default_recipe(dataset, attention)
-                                 : usual_recipe(command.data, dataset);
+  if (!flags.preset) {
+    return default_recipe(
+        dataset, initial ? initial->attention : flags.attention.value_or(Attention::learned));
+  }
+  if (command.tune)
+    throw UsageError("--tune is for the general model, not for --preset " + *flags.preset);
+  Recipe recipe = preset(*flags.preset);
+  // The features, not the preset, decide their normalisation.
+  recipe.preprocessing = default_recipe(dataset).preprocessing;
+  return recipe;
 }
 
 /// A preset that is named again does not undo what the checkpoint holds of the data.
@@ -187,11 +193,18 @@ Recipe recipe_of(const Model& model, Recipe recipe) {
   return recipe;
 }
 
-Recipe usual_recipe(const DataFlags& flags, const Dataset& dataset) {
+bool is_usually_general(const DataFlags& flags) {
   const Layout layout = identify(flags.source, flags.load).layout;
-  const bool papers = layout == Layout::named || layout == Layout::planetoid ||
-                      layout == Layout::synthetic || layout == Layout::ppi;
-  return papers ? default_recipe(dataset) : general_recipe(dataset);
+  return layout != Layout::named && layout != Layout::planetoid && layout != Layout::synthetic &&
+         layout != Layout::ppi;
+}
+
+DataFlags training_data(const TrainCommand& command) {
+  DataFlags data = command.data;
+  if (!data.load.edge_features && command.init.empty() && command.resume.empty()) {
+    data.load.edge_features = is_general(command);
+  }
+  return data;
 }
 
 std::vector<Recipe> recipes_to_tune(const TrainCommand& command, const Dataset& dataset) {

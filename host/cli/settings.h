@@ -12,9 +12,11 @@ void apply(const ExecutionFlags& flags, Execution& execution);
 /// `recipe`, with the model's architecture and preprocessing.
 Recipe recipe_of(const Model& model, Recipe recipe = {});
 
-/// What the data gets if no option names a model: the general recipe, or on the paper's own kinds
-/// of data the paper's.
-Recipe usual_recipe(const DataFlags& flags, const Dataset& dataset);
+/// Whether the data gets the general model if no option names one. The paper's own kinds do not.
+bool is_usually_general(const DataFlags& flags);
+
+/// The command's data flags, with the edges' features asked for if a new model is to read them.
+DataFlags training_data(const TrainCommand& command);
 
 /// The grid of --tune, with each setting that a flag names held at the flag's value.
 std::vector<Recipe> recipes_to_tune(const TrainCommand& command, const Dataset& dataset);

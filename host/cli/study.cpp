@@ -154,7 +154,7 @@ Study run_study(const TrainCommand& command, const Dataset& dataset,
                 const std::optional<Model>& initial, Console& console) {
   Study study;
   study_split(command, dataset, initial, command.data.load.split_index, study, console);
-  DataFlags data = command.data;
+  DataFlags data = training_data(command);
   while (command.all_splits && ++data.load.split_index < dataset.splits &&
          !study.result.interrupted) {
     std::optional<Model> model = initial;

@@ -3,6 +3,7 @@
 #include "host/cli/json_output.h"
 #include "host/cli/loading.h"
 #include "host/cli/report/report.h"
+#include "host/cli/settings.h"
 #include "host/cli/summary.h"
 #include "host/io/atomic_file.h"
 #include "kernels/base/fail.h"
@@ -54,7 +55,7 @@ void run(const TrainCommand& command, Console& console) {
   std::optional<Model> initial, resumed;
   if (!command.init.empty()) initial = load_model(command.init);
   if (!command.resume.empty()) resumed = load_model(command.resume);
-  const Dataset dataset = load_data(command.data,
+  const Dataset dataset = load_data(training_data(command),
                                     initial   ? &*initial
                                     : resumed ? &*resumed
                                               : nullptr,

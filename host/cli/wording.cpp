@@ -66,9 +66,11 @@ std::string format_metric(Task task, double value, int extra_digits) {
 }
 
 std::string describe(const Dataset& dataset) {
-  return text(counted(dataset.nodes(), "node"), ", ",
-              counted(std::ssize(dataset.edges.sources), "edge"), " as given, ",
-              counted(dataset.features.columns, "feature"), ", ", describe_outputs(dataset));
+  const Index of_edges = dataset.edge_features.columns;
+  return text(
+      counted(dataset.nodes(), "node"), ", ", counted(std::ssize(dataset.edges.sources), "edge"),
+      " as given, ", counted(dataset.features.columns, "feature"), ", ",
+      of_edges > 0 ? counted(of_edges, "edge feature") + ", " : "", describe_outputs(dataset));
 }
 
 std::string describe(const SplitSizes& split) {

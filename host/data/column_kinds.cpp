@@ -5,7 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "host/data/node_table.h"
+#include "host/data/column_table.h"
 #include "host/io/date_reader.h"
 #include "host/io/number_reader.h"
 #include "host/io/strings.h"
@@ -56,11 +56,11 @@ struct Survey {
   }
 };
 
-Survey survey_of(const NodeTable& table, const Column& column) {
+Survey survey_of(const ColumnTable& table, const Column& column) {
   Survey survey;
-  column.cells.for_each([&](Index node, std::string_view cell) {
+  column.cells.for_each([&](Index row, std::string_view cell) {
     if (table.missing.among_numbers(cell)) return;
-    survey.add(table.options, cell, table.lines[node], column.role == Role::date);
+    survey.add(table.options, cell, table.lines[row], column.role == Role::date);
   });
   return survey;
 }
@@ -72,26 +72,26 @@ struct Variety {
   std::optional<Sighting> first_stray;
 };
 
-Variety variety_of(const NodeTable& table, const Column& column, const Survey& whole) {
+Variety variety_of(const ColumnTable& table, const Column& column, const Survey& whole) {
   const auto [kind, count] = whole.leader();
   Variety variety;
   std::unordered_set<std::string_view> seen;
-  column.cells.for_each([&, kind = kind, count = count](Index node, std::string_view cell) {
+  column.cells.for_each([&, kind = kind, count = count](Index row, std::string_view cell) {
     if (table.missing.among_numbers(cell) || !seen.insert(cell).second) return;
     Survey one;
-    if (count > 0) one.add(table.options, cell, table.lines[node], false);
+    if (count > 0) one.add(table.options, cell, table.lines[row], false);
     const std::size_t fitting = kind == Role::number ? one.numbers + one.trues + one.falses
                                 : kind == Role::date ? one.dates
                                                      : one.times;
     if (fitting == 0 && variety.stray_values++ == 0) {
-      variety.first_stray = {std::string(cell), table.lines[node]};
+      variety.first_stray = {std::string(cell), table.lines[row]};
     }
   });
   variety.values = seen.size();
   return variety;
 }
 
-void infer_mixed(const NodeTable& table, Column& column, const Survey& survey) {
+void infer_mixed(const ColumnTable& table, Column& column, const Survey& survey) {
   const Variety variety = variety_of(table, column, survey);
   const auto [kind, count] = survey.leader();
   const bool codes = kind == Role::number && !survey.fractions &&
@@ -115,27 +115,27 @@ void infer_mixed(const NodeTable& table, Column& column, const Survey& survey) {
 }
 
 /// A second id, or the row numbers that an export added, would let the model learn rows by heart.
-bool holds_ids(const NodeTable& table, const Column& column) {
+bool holds_ids(const ColumnTable& table, const Column& column) {
   const Names words = words_of(column.name);
   const std::string name = lower(column.name);
   const bool named_id = name == "node" || (!words.empty() && words.back() == "id");
   const Names counters{"index",      "idx",     "row",  "rowid", "rownum",
                        "row_number", "level_0", "...1", "#"};
-  if (table.nodes() < kMinRowNumbers || (!named_id && std::ranges::count(counters, name) == 0)) {
+  if (table.rows() < kMinRowNumbers || (!named_id && std::ranges::count(counters, name) == 0)) {
     return false;
   }
   std::unordered_set<std::int64_t> seen;
   return column.cells.all_of([&](Index, std::string_view cell) {
     const std::int64_t number = parse_integer(plain_id(cell)).value_or(-1);
-    return number >= 0 && (named_id || number <= table.nodes()) && seen.insert(number).second;
+    return number >= 0 && (named_id || number <= table.rows()) && seen.insert(number).second;
   });
 }
 
-void infer_kind(const NodeTable& table, Column& column, const Survey& survey) {
+void infer_kind(const ColumnTable& table, Column& column, const Survey& survey) {
   const auto [kind, count] = survey.leader();
-  // A column of "yes" and empty cells tells its nodes apart only as a category.
+  // A column of "yes" and empty cells tells its rows apart only as a category.
   const bool two_valued = (survey.trues > 0 && survey.falses > 0) ||
-                          survey.filled == static_cast<std::size_t>(table.nodes());
+                          survey.filled == static_cast<std::size_t>(table.rows());
   if (survey.filled == 0) {
     column.ignore("empty");
   } else if (survey.trues + survey.falses == survey.filled) {
@@ -151,7 +151,7 @@ void infer_kind(const NodeTable& table, Column& column, const Survey& survey) {
 
 }  // namespace
 
-void infer_kinds(NodeTable& table, Dataset& dataset) {
+void infer_kinds(ColumnTable& table, Dataset& dataset) {
   bool noted_zero = false;
   for (Column& column : table.columns) {
     if (column.open && !table.earlier.columns.empty()) column.ignore("not an input of the model");

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "host/data/node_table.h"
+#include "host/data/column_table.h"
 #include "host/data/tables.h"
 
 namespace cugat {
@@ -11,7 +11,7 @@ namespace {
 /// Finds columns by name: exactly if it can, and otherwise without regard to case.
 class ColumnFinder {
  public:
-  ColumnFinder(const Table& file, NodeTable& table) : file_(file) {
+  ColumnFinder(const Table& file, ColumnTable& table) : file_(file) {
     for (Column& column : table.columns) by_name_[lower(column.name)].push_back(&column);
   }
 
@@ -22,15 +22,15 @@ class ColumnFinder {
     return exact != found.end() ? *exact : found.empty() ? nullptr : found[0];
   }
 
+  bool has(const std::string& name) const { return by_name_.contains(lower(trim(name))); }
+
   /// For a name that the user gave to `option`.
   Column& choose(const std::string& name, const std::string& option, Role role) const {
     const std::string trimmed(trim(name));
-    if (!by_name_.contains(lower(trimmed))) fail_no_column(file_, name, option);
+    if (!has(name)) fail_no_column(file_, name, option);
     Column* column = find_open(trimmed);
     if (column == nullptr) fail("the column ", quote(trimmed), " is given two roles");
-    column->assign(role);
-    column->chosen = true;
-    if (role == Role::ignored) column->reason = "an option says so";
+    column->choose(role);
     return *column;
   }
 
@@ -58,15 +58,8 @@ class ColumnFinder {
   std::map<std::string, std::vector<Column*>> by_name_;
 };
 
-Role role_of(ColumnKind kind) {
-  return kind == ColumnKind::number     ? Role::number
-         : kind == ColumnKind::category ? Role::category
-         : kind == ColumnKind::date     ? Role::date
-                                        : Role::ignored;
-}
-
 /// The names that the id column may have, the likeliest first.
-Names id_names_of(const NodeTable& table) {
+Names id_names_of(const ColumnTable& table) {
   if (!table.options.id_column.empty()) return {table.options.id_column};
   Names names{"id", "node_id", "node id", "node"};
   for (const ColumnEncoding& column : table.earlier.columns) {
@@ -75,7 +68,7 @@ Names id_names_of(const NodeTable& table) {
   return names;
 }
 
-void find_node_header(Table& file, const NodeTable& table) {
+void find_node_header(Table& file, const ColumnTable& table) {
   const Names id_names = id_names_of(table);
   const auto has_id = [&](const Names& cells) { return find_column(cells, id_names).has_value(); };
   const auto has_index = [&](const Names& cells) {
@@ -88,11 +81,11 @@ void find_node_header(Table& file, const NodeTable& table) {
   check_distinct(file);
 }
 
-void add_label(NodeTable& table, const Column& column) {
+void add_label(ColumnTable& table, const Column& column) {
   table.labels.push_back(&column - table.columns.data());
 }
 
-void take_chosen(const ColumnFinder& finder, NodeTable& table) {
+void take_chosen(const ColumnFinder& finder, ColumnTable& table) {
   const LoadOptions& options = table.options;
   const auto choose = [&](const std::string& name, const std::string& option, Role role) {
     if (!name.empty()) finder.choose(name, option, role);
@@ -103,15 +96,16 @@ void take_chosen(const ColumnFinder& finder, NodeTable& table) {
   for (const std::string& name : options.label_columns) {
     add_label(table, finder.choose(name, "--label-column", Role::label));
   }
+  // These two may also name columns of the edges, whose encoder refuses a name that neither has.
   for (const std::string& name : options.ignored_columns) {
-    finder.choose(name, "--ignore-column", Role::ignored);
+    if (finder.has(name)) finder.choose(name, "--ignore-column", Role::ignored);
   }
   for (const auto& [name, kind] : options.column_kinds) {
-    finder.choose(name, "--column", role_of(kind));
+    if (finder.has(name)) finder.choose(name, "--column", role_of(kind));
   }
 }
 
-void take_id(const ColumnFinder& finder, NodeTable& table, Dataset& dataset) {
+void take_id(const ColumnFinder& finder, ColumnTable& table, Dataset& dataset) {
   if (table.find(Role::id) != nullptr) return;
   const auto earlier = std::ranges::find(table.earlier.columns, Role::id, &ColumnEncoding::role);
   const bool was_chosen = earlier != table.earlier.columns.end() && earlier->chosen;
@@ -132,14 +126,8 @@ void take_id(const ColumnFinder& finder, NodeTable& table, Dataset& dataset) {
       "no column is named 'id', so took the unnamed first column as the ids");
 }
 
-void replay(const ColumnEncoding& earlier, Column& column) {
-  static_cast<ColumnEncoding&>(column) = earlier;
-  column.open = false;
-  column.replayed = true;
-}
-
 /// A table may lack any column but a feature. With only some label columns it has no labels.
-void take_earlier(const ColumnFinder& finder, NodeTable& table) {
+void take_earlier(const ColumnFinder& finder, ColumnTable& table) {
   std::map<std::string, Column*> chosen;
   for (Column& column : table.columns) {
     if (!column.open) chosen.emplace(lower(column.name), &column);
@@ -155,7 +143,7 @@ void take_earlier(const ColumnFinder& finder, NodeTable& table) {
       if (found == chosen.end()) {
         lacking.push_back(earlier.name);
       } else if (found->second->role == earlier.role) {
-        replay(earlier, *found->second);
+        found->second->replay(earlier);
         found->second->chosen = true;
       }
     }
@@ -164,7 +152,7 @@ void take_earlier(const ColumnFinder& finder, NodeTable& table) {
     const bool stays_open = earlier.role == Role::id || earlier.role == Role::label ||
                             (earlier.role == Role::split && (has_split || !earlier.chosen)) ||
                             (earlier.role == Role::graph && has_graph);
-    if (column != nullptr && !stays_open) replay(earlier, *column);
+    if (column != nullptr && !stays_open) column->replay(earlier);
   }
   if (!lacking.empty()) fail("the model takes columns that the table lacks: ", quote_list(lacking));
 
@@ -172,7 +160,7 @@ void take_earlier(const ColumnFinder& finder, NodeTable& table) {
   for (const ColumnEncoding& earlier : table.earlier.columns) {
     Column* column = earlier.role == Role::label ? finder.find_open(earlier.name) : nullptr;
     if (column == nullptr) continue;
-    replay(earlier, *column);
+    column->replay(earlier);
     add_label(table, *column);
   }
 }
@@ -182,7 +170,7 @@ bool is_one_of_several_labels(const std::string& name) {
   return lower(name).starts_with("label") && name.find_first_of("_-.: 0123456789", 5) == 5;
 }
 
-void take_usual_labels(const ColumnFinder& finder, NodeTable& table, Dataset& dataset) {
+void take_usual_labels(const ColumnFinder& finder, ColumnTable& table, Dataset& dataset) {
   if (!table.labels.empty()) {
     if (Column* unused = finder.take_usual({"label"}, Role::ignored)) {
       unused->reason = "other columns are the labels";
@@ -213,12 +201,7 @@ void take_usual_labels(const ColumnFinder& finder, NodeTable& table, Dataset& da
 
 }  // namespace
 
-Column* NodeTable::find(Role role) {
-  const auto found = std::ranges::find(columns, role, &Column::role);
-  return found == columns.end() ? nullptr : &*found;
-}
-
-void assign_roles(Table& file, NodeTable& table, Dataset& dataset) {
+void assign_roles(Table& file, ColumnTable& table, Dataset& dataset) {
   find_node_header(file, table);
   for (const std::string& name : file.header()) table.columns.emplace_back().name = name;
 

@@ -41,6 +41,8 @@ void for_each_field(Encoding& encoding, const Field& field) {
   field("decimal", encoding.decimal_mark);
   field("date_order", encoding.date_order);
   field("missing_marks", encoding.missing_marks);
+  field("edge_decimal", encoding.edge_decimal_mark);
+  field("edge_date_order", encoding.edge_date_order);
 }
 
 template <class Enum>
@@ -111,10 +113,14 @@ Encoding restore_encoding(const nlohmann::json& object) {
     fail("it has version ", version, ", but this cugat reads up to version ", kEncodingVersion);
   }
   auto encoding = restore_fields<Encoding>(object);
-  if (!object.contains("columns")) return encoding;
-  for (const nlohmann::json& column : object["columns"]) {
-    encoding.columns.push_back(restore_fields<ColumnEncoding>(column));
-  }
+  const auto restore_columns = [&](const char* key, std::vector<ColumnEncoding>& columns) {
+    if (!object.contains(key)) return;
+    for (const nlohmann::json& column : object[key]) {
+      columns.push_back(restore_fields<ColumnEncoding>(column));
+    }
+  };
+  restore_columns("columns", encoding.columns);
+  restore_columns("edge_columns", encoding.edge_columns);
   return encoding;
 }
 
@@ -143,6 +149,9 @@ std::string write_encoding(const Encoding& encoding) {
   object["split_seed"] = encoding.split_seed;
   for (const ColumnEncoding& column : encoding.columns) {
     object["columns"].push_back(store_fields(column));
+  }
+  for (const ColumnEncoding& column : encoding.edge_columns) {
+    object["edge_columns"].push_back(store_fields(column));
   }
   return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

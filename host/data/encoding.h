@@ -10,7 +10,7 @@
 
 namespace cugat {
 
-/// What a column of the node table became. Those from `number` on are features.
+/// What a column of the nodes or the edges became. Those from `number` on are features.
 enum class Role { ignored, id, label, split, graph, number, boolean, category, date, time };
 
 inline bool is_feature(Role role) { return role >= Role::number; }
@@ -48,6 +48,10 @@ struct Encoding {
   std::optional<DecimalMark> decimal_mark;
   std::optional<DateOrder> date_order;
   std::optional<std::vector<std::string>> missing_marks;
+
+  std::vector<ColumnEncoding> edge_columns;  ///< All but the ends; empty if they were not read.
+  std::optional<DecimalMark> edge_decimal_mark;
+  std::optional<DateOrder> edge_date_order;
 };
 
 std::string write_encoding(const Encoding& encoding);

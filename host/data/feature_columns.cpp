@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "host/data/node_table.h"
+#include "host/data/column_table.h"
 #include "host/data/offsets.h"
 #include "host/io/date_reader.h"
 #include "host/io/limits.h"
@@ -14,19 +14,19 @@
 namespace cugat {
 namespace {
 
-/// The features are sparse if a node has a value for fewer than this share of them.
+/// The features are sparse if a row has a value for fewer than this share of them.
 constexpr double kMinDenseShare = 0.25;
 
 /// One numeric feature, or a column's one-hot features.
 struct FeatureBlock {
   Index width = 1;
-  std::vector<float> values;  ///< [nodes], if numeric.
-  std::vector<Index> hot;     ///< [nodes], if one-hot: which is 1, or -1 for none.
+  std::vector<float> values;  ///< [rows], if numeric.
+  std::vector<Index> hot;     ///< [rows], if one-hot: which is 1, or -1 for none.
 };
 
 class ColumnEncoder {
  public:
-  ColumnEncoder(const NodeTable& table, DecimalMark mark, DateOrder order, Dataset& dataset)
+  ColumnEncoder(const ColumnTable& table, DecimalMark mark, DateOrder order, Dataset& dataset)
       : table_(table), mark_(mark), order_(order), dataset_(dataset) {}
 
   void encode(Column& column) {
@@ -44,22 +44,22 @@ class ColumnEncoder {
   const std::vector<FeatureBlock>& blocks() const { return blocks_; }
 
  private:
-  /// Calls read(node, cell) for each cell that has a value. It returns whether it could read it.
+  /// Calls read(row, cell) for each cell that has a value. It returns whether it could read it.
   /// The user who chose the column's kind gets a missing value where it could not.
   template <class Read>
   void read_cells(Column& column, std::string_view expected, const Read& read) {
     std::optional<Sighting> first_unread;
     std::int64_t unread = 0;
-    column.cells.for_each([&](Index node, std::string_view cell) {
+    column.cells.for_each([&](Index row, std::string_view cell) {
       if (table_.missing.among_numbers(cell)) {
         ++column.missing;
-      } else if (!read(node, cell) && unread++ == 0) {
-        first_unread = {std::string(cell), table_.lines[node]};
+      } else if (!read(row, cell) && unread++ == 0) {
+        first_unread = {std::string(cell), table_.lines[row]};
       }
     });
     if (unread == 0) return;
     column.missing += unread;
-    if (!column.chosen || (column.missing == table_.nodes() && !column.replayed)) {
+    if (!column.chosen || (column.missing == table_.rows() && !column.replayed)) {
       fail("line ", first_unread->line, ": expected ", expected, " in the column ",
            quote(column.name), ", but found ", quote(first_unread->cell),
            "; mend it, or list it with --missing");
@@ -69,7 +69,7 @@ class ColumnEncoder {
                                   first_unread->line, ", which is not ", expected));
   }
 
-  std::vector<double> all_missing() const { return std::vector(table_.nodes(), std::nan("")); }
+  std::vector<double> all_missing() const { return std::vector(table_.rows(), std::nan("")); }
 
   void add_numeric(const std::vector<double>& values, double offset) {
     std::vector<float>& narrowed = blocks_.emplace_back().values;
@@ -89,10 +89,10 @@ class ColumnEncoder {
     const char* expected = column.role == Role::time      ? "a time"
                            : column.role == Role::boolean ? "true or false"
                                                           : "a finite number";
-    read_cells(column, expected, [&](Index node, std::string_view cell) {
+    read_cells(column, expected, [&](Index row, std::string_view cell) {
       const std::optional<double> number = number_in(column, cell);
       const bool finite = number && std::isfinite(static_cast<float>(*number));
-      if (finite) values[node] = *number;
+      if (finite) values[row] = *number;
       return finite;
     });
     if (!column.replayed) column.offset = choose_offset(values);
@@ -102,14 +102,14 @@ class ColumnEncoder {
   void encode_dates(Column& column) {
     std::vector<double> days = all_missing(), months = days, weekdays = days, hours = days;
     bool has_hour = false;
-    read_cells(column, "a date", [&](Index node, std::string_view cell) {
+    read_cells(column, "a date", [&](Index row, std::string_view cell) {
       const std::optional<Moment> moment = read_date(cell, order_);
       if (!moment) return false;
-      days[node] = moment->days;
-      months[node] = moment->month;
-      weekdays[node] = moment->weekday;
-      hours[node] = moment->hour.value_or(0);
-      has_hour = has_hour || hours[node] != 0;
+      days[row] = moment->days;
+      months[row] = moment->month;
+      weekdays[row] = moment->weekday;
+      hours[row] = moment->hour.value_or(0);
+      has_hour = has_hour || hours[row] != 0;
       return true;
     });
     if (!column.replayed) {
@@ -136,7 +136,7 @@ class ColumnEncoder {
     std::vector<std::pair<Index, std::string_view>> ranked;
     ranked.reserve(counts.size());
     for (const auto& [name, count] : counts) ranked.emplace_back(-count, name);
-    const std::size_t kept = std::min(ranked.size(), kMaxCategories);
+    const std::size_t kept = std::min(ranked.size(), table_.max_categories);
     std::ranges::partial_sort(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(kept));
     column.has_other = column.has_other || kept < ranked.size();
     for (std::size_t at = 0; at < kept; ++at) column.categories.emplace_back(ranked[at].second);
@@ -149,10 +149,10 @@ class ColumnEncoder {
     Index count = 0;
     for (const std::string& name : column.categories) numbers.emplace(name, count++);
     FeatureBlock block{.width = count + (column.has_other ? 1 : 0)};
-    make_room(block.hot, table_.nodes());
+    make_room(block.hot, table_.rows());
     std::optional<Sighting> first_new;
     std::int64_t new_cells = 0;
-    column.cells.for_each([&](Index node, std::string_view cell) {
+    column.cells.for_each([&](Index row, std::string_view cell) {
       if (table_.missing.among_text(cell)) {
         ++column.missing;
         return block.hot.push_back(-1);
@@ -160,7 +160,7 @@ class ColumnEncoder {
       const auto found = numbers.find(without_zero_fraction(cell));
       if (found != numbers.end()) return block.hot.push_back(found->second);
       block.hot.push_back(column.has_other ? count : -1);
-      if (new_cells++ == 0) first_new = {std::string(cell), table_.lines[node]};
+      if (new_cells++ == 0) first_new = {std::string(cell), table_.lines[row]};
     });
     if (new_cells > 0) {
       dataset_.notes.push_back(text(
@@ -173,17 +173,17 @@ class ColumnEncoder {
     blocks_.push_back(std::move(block));
   }
 
-  const NodeTable& table_;
+  const ColumnTable& table_;
   DecimalMark mark_;
   DateOrder order_;
   Dataset& dataset_;
   std::vector<FeatureBlock> blocks_;
 };
 
-Features assemble(const std::vector<FeatureBlock>& blocks, Index nodes, Index columns) {
+Features assemble(const std::vector<FeatureBlock>& blocks, Index rows, Index columns) {
   Features features{.columns = columns};
   const bool sparse = static_cast<double>(blocks.size()) < kMinDenseShare * columns;
-  const std::size_t stored = static_cast<std::size_t>(nodes) * (sparse ? blocks.size() : columns);
+  const std::size_t stored = static_cast<std::size_t>(rows) * (sparse ? blocks.size() : columns);
   make_room(features.values, stored);
   if (sparse) {
     make_room(features.column_indices, stored);
@@ -191,13 +191,13 @@ Features assemble(const std::vector<FeatureBlock>& blocks, Index nodes, Index co
   } else {
     features.values.resize(stored);
   }
-  for (Index node = 0; node < nodes; ++node) {
+  for (Index row = 0; row < rows; ++row) {
     Index first = 0;
     for (const FeatureBlock& block : blocks) {
-      const Index within = block.hot.empty() ? 0 : block.hot[node];
-      const float value = block.hot.empty() ? block.values[node] : 1;
+      const Index within = block.hot.empty() ? 0 : block.hot[row];
+      const float value = block.hot.empty() ? block.values[row] : 1;
       if (within >= 0 && !sparse) {
-        features.values[static_cast<std::size_t>(node) * columns + first + within] = value;
+        features.values[static_cast<std::size_t>(row) * columns + first + within] = value;
       } else if (within >= 0 && value != 0) {
         features.column_indices.push_back(first + within);
         features.values.push_back(value);
@@ -214,7 +214,7 @@ Features assemble(const std::vector<FeatureBlock>& blocks, Index nodes, Index co
 
 }  // namespace
 
-void encode_features(NodeTable& table, DecimalMark mark, DateOrder order, Dataset& dataset) {
+void encode_features(ColumnTable& table, DecimalMark mark, DateOrder order, Dataset& dataset) {
   ColumnEncoder encoder(table, mark, order, dataset);
   for (Column& column : table.columns) {
     if (!is_feature(column.role)) continue;
@@ -227,7 +227,7 @@ void encode_features(NodeTable& table, DecimalMark mark, DateOrder order, Datase
     }
   }
   dataset.features =
-      assemble(encoder.blocks(), table.nodes(), static_cast<Index>(dataset.feature_names.size()));
+      assemble(encoder.blocks(), table.rows(), static_cast<Index>(dataset.feature_names.size()));
   if (std::ranges::all_of(dataset.feature_offsets, [](double offset) { return offset == 0; })) {
     dataset.feature_offsets.clear();
   }

@@ -1,5 +1,6 @@
 // One reader for each layout of docs/data.md. A reader leaves `features` or `split` empty where the
-// files have none; load_dataset supplies them and validates the result.
+// files have none; load_dataset supplies them and validates the result. One that takes `cells`
+// gathers there what its edges have beside their ends.
 #pragma once
 
 #include <array>
@@ -8,6 +9,7 @@
 #include <string_view>
 
 #include "cugat/dataset.h"
+#include "host/data/edge_cells.h"
 #include "host/data/encoding.h"
 
 namespace cugat {
@@ -21,10 +23,11 @@ Dataset read_planetoid(const std::filesystem::path& folder, const std::string& n
 /// A node table or .content file, which may be empty, and an edge table, edge list or .cites file.
 /// Replays the columns of `earlier`, and says in `encoding` how it read these.
 Dataset read_tables(const std::filesystem::path& nodes, const std::filesystem::path& edges,
-                    const LoadOptions& options, const Encoding& earlier, Encoding& encoding);
+                    const LoadOptions& options, const Encoding& earlier, Encoding& encoding,
+                    EdgeCells& cells);
 
-Dataset read_npz(const std::filesystem::path& path, const LoadOptions& options);
-Dataset read_ogb(const std::filesystem::path& folder, const LoadOptions& options);
+Dataset read_npz(const std::filesystem::path& path, const LoadOptions& options, EdgeCells& cells);
+Dataset read_ogb(const std::filesystem::path& folder, const LoadOptions& options, EdgeCells& cells);
 Dataset read_ppi(const std::filesystem::path& folder, const LoadOptions& options);
 Dataset make_synthetic();
 

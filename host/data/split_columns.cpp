@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <map>
 
+#include "host/data/column_table.h"
 #include "host/data/layouts.h"
-#include "host/data/node_table.h"
 #include "host/io/number_reader.h"
 #include "host/io/strings.h"
 
@@ -19,12 +19,12 @@ std::optional<Split> part_named(std::string_view word) {
   return std::nullopt;
 }
 
-std::optional<Split> parse_split(const NodeTable& table, std::string_view cell) {
+std::optional<Split> parse_split(const ColumnTable& table, std::string_view cell) {
   const std::optional<Split> part = part_named(lower(cell));
   return !part && table.missing.among_numbers(cell) ? Split::none : part;
 }
 
-void read_split_words(const NodeTable& table, const Column& column, Dataset& dataset) {
+void read_split_words(const ColumnTable& table, const Column& column, Dataset& dataset) {
   column.cells.for_each([&](Index node, std::string_view cell) {
     const std::optional<Split> part = parse_split(table, cell);
     if (!part) {
@@ -36,7 +36,7 @@ void read_split_words(const NodeTable& table, const Column& column, Dataset& dat
 }
 
 /// "train" and "test" alone may be a way to travel and an exam, but not in one column.
-bool holds_split_words(const NodeTable& table, const Column& column) {
+bool holds_split_words(const ColumnTable& table, const Column& column) {
   bool has_training = false, has_other = false;
   return column.cells.all_of([&](Index, std::string_view cell) {
     const std::optional<Split> part = parse_split(table, cell);
@@ -71,8 +71,8 @@ std::optional<Mask> mask_named(const std::string& name) {
   return mask.part == Split::none ? std::nullopt : std::optional(mask);
 }
 
-bool read_marks(const NodeTable& table, Mask& mask) {
-  return mask.column->cells.all_of([&](Index, std::string_view cell) {
+bool read_marks(const ColumnTable& table, const Column& column, Mask& mask) {
+  return column.cells.all_of([&](Index, std::string_view cell) {
     const std::string digits = plain_id(cell);
     const std::optional<bool> word = read_boolean(cell);
     mask.marks.push_back(digits == "1" || word == true);
@@ -81,14 +81,14 @@ bool read_marks(const NodeTable& table, Mask& mask) {
 }
 
 /// The masks of one split as each node's part. Empty if they turn out to be features.
-std::vector<Split> combine(const NodeTable& table, const std::vector<Mask>& masks) {
+std::vector<Split> combine(const ColumnTable& table, const std::vector<Mask>& masks) {
   const bool bare = std::ranges::all_of(masks, &Mask::bare);
   const bool trains = std::ranges::count(masks, Split::train, &Mask::part) > 0;
   const bool says_mask = lower(masks[0].column->name).find("mask") != std::string::npos;
   if (!says_mask && (!trains || (bare && masks.size() == 1))) return {};
-  std::vector<Split> split(table.nodes(), Split::none);
+  std::vector<Split> split(table.rows(), Split::none);
   for (const Mask& mask : masks) {
-    for (Index node = 0; node < table.nodes(); ++node) {
+    for (Index node = 0; node < table.rows(); ++node) {
       if (!mask.marks[node]) continue;
       if (split[node] != Split::none) {
         if (bare) return {};
@@ -106,13 +106,13 @@ struct MaskedSplit {
   std::vector<Split> parts;
 };
 
-std::vector<MaskedSplit> find_masked_splits(NodeTable& table) {
+std::vector<MaskedSplit> find_masked_splits(ColumnTable& table) {
   std::map<std::int64_t, std::vector<Mask>> by_number;
   for (Column& column : table.columns) {
     std::optional<Mask> mask = column.open ? mask_named(column.name) : std::nullopt;
     if (!mask) continue;
     mask->column = &column;
-    if (read_marks(table, *mask)) by_number[mask->number].push_back(std::move(*mask));
+    if (read_marks(table, column, *mask)) by_number[mask->number].push_back(std::move(*mask));
   }
   std::vector<MaskedSplit> splits;
   for (auto& [number, masks] : by_number) {
@@ -124,7 +124,7 @@ std::vector<MaskedSplit> find_masked_splits(NodeTable& table) {
 
 constexpr const char* kOtherSplit = "another split; --split-column chooses it";
 
-void take_masks(NodeTable& table, Dataset& dataset) {
+void take_masks(ColumnTable& table, Dataset& dataset) {
   std::vector<MaskedSplit> splits = find_masked_splits(table);
   const bool has_column = table.find(Role::split) != nullptr;
   const int chosen = choose_split(table.options, has_column ? 1 : std::ssize(splits), dataset);
@@ -147,7 +147,13 @@ void take_masks(NodeTable& table, Dataset& dataset) {
 
 }  // namespace
 
-void read_split(NodeTable& table, Dataset& dataset) {
+bool holds_a_split(const ColumnTable& table, const Column& column) {
+  std::optional<Mask> mask = mask_named(column.name);
+  return (mask && !mask->bare && read_marks(table, column, *mask)) ||
+         holds_split_words(table, column);
+}
+
+void read_split(ColumnTable& table, Dataset& dataset) {
   if (const Column* column = table.find(Role::split)) read_split_words(table, *column, dataset);
   take_masks(table, dataset);
   for (Column& column : table.columns) {
@@ -160,7 +166,7 @@ void read_split(NodeTable& table, Dataset& dataset) {
     read_split_words(table, column, dataset);
     dataset.notes.push_back(text("took ", quote(column.name), " as the split"));
   }
-  if (std::ranges::count(dataset.split, Split::none) == table.nodes()) dataset.split.clear();
+  if (std::ranges::count(dataset.split, Split::none) == table.rows()) dataset.split.clear();
 }
 
 }  // namespace cugat

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <span>
 
 #include "cugat/dataset.h"
@@ -33,22 +34,50 @@ void check_column_offsets(const std::vector<double>& offsets, std::int64_t count
   if (bad != offsets.end()) fail(*bad, ", among the ", things, ", is not a finite number");
 }
 
-void check_sparse_structure(const Dataset& dataset) {
-  const Features& features = dataset.features;
-  check_size(features.row_offsets, std::int64_t{dataset.nodes()} + 1, "feature row offsets");
-  check_size(features.column_indices, std::ssize(features.values), "feature column indices");
-  naming("features", [&] { check_offsets(features.row_offsets, std::ssize(features.values)); });
-  for (Index node = 0; node < dataset.nodes(); ++node) {
+/// The features of the nodes or of the edges.
+struct Matrix {
+  const Features& features;
+  std::int64_t rows;
+  std::string noun;  ///< For one of its columns.
+  std::function<std::string(Index)> name_of_row;
+};
+
+void check_sparse_structure(const Matrix& matrix) {
+  const auto& [features, rows, noun, name_of_row] = matrix;
+  check_size(features.row_offsets, rows + 1, noun + " row offsets");
+  check_size(features.column_indices, std::ssize(features.values), noun + " column indices");
+  naming(noun + 's',
+         [&] { check_offsets(matrix.features.row_offsets, std::ssize(matrix.features.values)); });
+  for (Index row = 0; row < rows; ++row) {
     Index least = 0;
-    for (Index at = features.row_offsets[node]; at < features.row_offsets[node + 1]; ++at) {
+    for (Index at = features.row_offsets[row]; at < features.row_offsets[row + 1]; ++at) {
       const Index column = features.column_indices[at];
       if (column < least || column >= features.columns) {
-        fail("node ", quote(dataset.id(node)), " has the feature column ", column,
+        fail(name_of_row(row), " has the feature column ", column,
              ", but its columns must rise within [0, ", features.columns, ")");
       }
       least = column + 1;
     }
   }
+}
+
+void check_matrix(const Matrix& matrix) {
+  const Features& features = matrix.features;
+  if (features.sparse()) {
+    check_sparse_structure(matrix);
+  } else {
+    check_size(features.values, matrix.rows * features.columns, matrix.noun + " values");
+    check_size(features.column_indices, 0, "column indices of dense " + matrix.noun + 's');
+  }
+
+  const auto bad = std::ranges::find_if(features.values, [](float v) { return std::isinf(v); });
+  if (bad == features.values.end()) return;
+  const std::int64_t at = bad - features.values.begin();
+  const std::int64_t row = features.sparse() ? std::ranges::upper_bound(features.row_offsets, at) -
+                                                   features.row_offsets.begin() - 1
+                                             : at / features.columns;
+  fail("feature ", features.sparse() ? features.column_indices[at] : at % features.columns, " of ",
+       matrix.name_of_row(static_cast<Index>(row)), " is ", *bad, ", not a finite number");
 }
 
 void check_features(const Dataset& dataset) {
@@ -58,22 +87,20 @@ void check_features(const Dataset& dataset) {
   }
   check_names(dataset.feature_names, features.columns, "feature names");
   check_column_offsets(dataset.feature_offsets, features.columns, "feature offsets");
-  if (features.sparse()) {
-    check_sparse_structure(dataset);
-  } else {
-    check_size(features.values, std::int64_t{dataset.nodes()} * features.columns, "feature values");
-    check_size(features.column_indices, 0, "column indices of dense features");
-  }
+  check_matrix({features, dataset.nodes(), "feature",
+                [&](Index node) { return "node " + quote(dataset.id(node)); }});
+}
 
-  const auto bad = std::ranges::find_if(features.values, [](float v) { return std::isinf(v); });
-  if (bad == features.values.end()) return;
-  const std::int64_t at = bad - features.values.begin();
-  const std::int64_t node = features.sparse() ? std::ranges::upper_bound(features.row_offsets, at) -
-                                                    features.row_offsets.begin() - 1
-                                              : at / features.columns;
-  fail("feature ", features.sparse() ? features.column_indices[at] : at % features.columns,
-       " of node ", quote(dataset.id(static_cast<Index>(node))), " is ", *bad,
-       ", not a finite number");
+void check_edge_features(const Dataset& dataset) {
+  const Features& features = dataset.edge_features;
+  if (features.columns < 0 || features.columns > kMaxEdgeFeatures) {
+    fail("expected 0 to ", kMaxEdgeFeatures, " edge features, but there are ", features.columns);
+  }
+  check_size(dataset.edge_feature_names, features.columns, "edge feature names");
+  check_names(dataset.edge_feature_names, features.columns, "edge feature names");
+  check_column_offsets(dataset.edge_feature_offsets, features.columns, "edge feature offsets");
+  check_matrix({features, std::ssize(dataset.edges.sources), "edge feature",
+                [](Index edge) { return text("edge ", edge); }});
 }
 
 /// Returns whether the node is labelled.
@@ -143,6 +170,7 @@ void validate(const Dataset& dataset) {
   check(dataset.edges);
   check_names(dataset.ids, dataset.nodes(), "ids");
   check_features(dataset);
+  check_edge_features(dataset);
   check_labels_and_split(dataset);
   check_graph_ids(dataset);
 }

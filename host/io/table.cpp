@@ -206,7 +206,9 @@ bool Table::next() {
       ++skipped_lines_;
       continue;
     }
-    split_row(header_.empty() ? without_dictionary(*line) : *line);
+    const std::string_view row = header_.empty() ? without_dictionary(*line) : *line;
+    dictionary_ = row.size() < line->size() ? line->substr(row.size() - 1) : "";
+    split_row(row);
     std::vector<std::string_view>& cells = splitter_->cells();
     if (std::ranges::all_of(cells, &std::string_view::empty)) continue;
     while (cells.size() > header_.size() && cells.back().empty()) cells.pop_back();

@@ -47,6 +47,9 @@ class Table {
   /// has as many cells.
   bool next();
   std::span<const std::string_view> row() { return splitter_->cells(); }
+  /// In a file with no header, NetworkX's dictionary at the end of the row, or nothing. The row
+  /// has only its opening brace.
+  std::string_view dictionary() const { return dictionary_; }
   std::int64_t line() const { return row_line_; }
 
   /// Lines of title, comment and repeated header that were passed over.
@@ -70,6 +73,7 @@ class Table {
   char delimiter_ = CsvSplitter::kBlanks;
   std::optional<CsvSplitter> splitter_;
   Names header_;
+  std::string dictionary_;
   std::int64_t lines_taken_ = 0;
   std::int64_t row_line_ = 0;
   std::int64_t skipped_lines_ = 0;

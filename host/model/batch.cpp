@@ -36,10 +36,15 @@ std::vector<float> training_labels(const Problem& problem, const std::vector<Ind
 
 Subgraph::Subgraph(Engine& engine, const Problem& problem, Part part, bool gradients) {
   const Model& model = problem.model;
-  Adjacency edges = build_neighbourhood(engine, part, problem.dataset, model.preprocessing);
+  Adjacency edges = build_neighbourhood(engine, part, problem.dataset, model);
   part.edges = {};
   if (is_fixed(model.attention)) {
     edge_weights = engine.upload(fixed_weights(download(engine, edges), model.attention));
+  }
+  if (const Index count = edge_input_count(model); count > 0) {
+    const double bytes = static_cast<double>(edges.entries()) * count * sizeof(float);
+    require_memory("the edge features", bytes * (engine.on_cpu() ? 2 : 1), engine.free_bytes());
+    edge_inputs = engine.upload(problem.edges.along(download(engine, edges), part.nodes));
   }
   topology = engine.make_topology(std::move(edges), gradients);
   nodes = std::move(part.nodes);

@@ -43,7 +43,8 @@ std::vector<Index> match_columns(const Dataset& dataset, const Model& model) {
   return matching.positions;
 }
 
-/// Leaves out the graphs that are kept for validation and testing.
+}  // namespace
+
 std::vector<Index> nodes_to_measure(const Dataset& dataset) {
   std::vector<Index> nodes = in_order(dataset.nodes());
   if (dataset.graph_ids.empty() || dataset.split.empty()) return nodes;
@@ -54,8 +55,6 @@ std::vector<Index> nodes_to_measure(const Dataset& dataset) {
   std::erase_if(nodes, [&](Index node) { return !trained[dataset.graph_ids[node]]; });
   return nodes.empty() ? in_order(dataset.nodes()) : nodes;
 }
-
-}  // namespace
 
 std::vector<float> log_degrees(const Dataset& dataset, bool directed) {
   const Adjacency graph =
@@ -73,21 +72,25 @@ bool is_bag_of_words(const Dataset& dataset) {
          std::ranges::none_of(dataset.features.values, [](float value) { return value < 0; });
 }
 
-Features model_inputs(const Dataset& dataset, Model& model, Projection projection) {
+Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
+                      Projection projection) {
   const std::vector<Index> feature_of = match_columns(dataset, model);
+  const Measured features{dataset.features, dataset.feature_offsets, feature_of};
   Preprocessing& preprocessing = model.preprocessing;
   if (is_measured(preprocessing.normalization) && preprocessing.mean.empty()) {
-    measure_scaling(dataset, nodes_to_measure(dataset), feature_of, preprocessing);
+    measure_scaling(features, nodes_to_measure(dataset), preprocessing);
   }
-  Scaler scaler(dataset, feature_of, preprocessing);
+  Scaler scaler(features, preprocessing);
   const std::vector<float> degrees =
       preprocessing.degree ? log_degrees(dataset, preprocessing.directed) : std::vector<float>();
 
   Features inputs{.columns = input_count(model)};
+  const Index summaries = edge_summary_count(model);
   const std::int64_t cells = std::int64_t{dataset.nodes()} * inputs.columns;
-  const std::int64_t non_zero = std::min(
-      cells, count_non_zero(dataset.features) +
-                 std::int64_t{dataset.nodes()} * scaler.dense_inputs() + std::ssize(degrees));
+  const std::int64_t non_zero =
+      std::min(cells, count_non_zero(dataset.features) +
+                          std::int64_t{dataset.nodes()} * (scaler.dense_inputs() + summaries) +
+                          std::ssize(degrees));
   const bool mostly_zeros =
       static_cast<double>(non_zero) <= kMaxSparseShare * static_cast<double>(cells);
   // A residual on the first layer reads the inputs as a dense matrix.
@@ -107,7 +110,9 @@ Features model_inputs(const Dataset& dataset, Model& model, Projection projectio
   Scaler::Entries entries;
   for (Index node = 0; node < dataset.nodes(); ++node) {
     scaler.scale(node, entries);
-    if (preprocessing.degree) entries.emplace_back(inputs.columns - 1, degrees[node]);
+    Index next = inputs.columns - summaries;
+    if (preprocessing.degree) entries.emplace_back(next - 1, degrees[node]);
+    for (const float value : edges.summary_of(node)) entries.emplace_back(next++, value);
     for (const auto& [input, value] : entries) {
       if (sparse) {
         inputs.column_indices.push_back(input);

@@ -3,9 +3,12 @@
 
 #include <span>
 
-#include "cugat/model.h"
+#include "host/model/edge_inputs.h"
 
 namespace cugat {
+
+/// Leaves out the graphs that are kept for validation and testing.
+std::vector<Index> nodes_to_measure(const Dataset& dataset);
 
 /// For each node, log(1 + its distinct sources other than itself).
 std::vector<float> log_degrees(const Dataset& dataset, bool directed);
@@ -16,7 +19,8 @@ bool is_bag_of_words(const Dataset& dataset);
 /// The features in the model's order, normalised, and sparse if they are to be projected that way.
 /// Measures the model's scaling if it needs one and has none. Throws Error if the data
 /// has other features than the model.
-Features model_inputs(const Dataset& dataset, Model& model, Projection projection);
+Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
+                      Projection projection);
 
 /// Those rows, in that order, widened with zeros to `columns`.
 Features select_rows(const Features& features, std::span<const Index> nodes, Index columns);

@@ -32,6 +32,12 @@ Json describe_additions(const Model& model) {
   if (!input.quantiles.empty()) json["quantiles"] = input.quantiles;
   if (!input.offsets.empty()) json["feature_offsets"] = input.offsets;
   if (!model.target_offsets.empty()) json["target_offsets"] = model.target_offsets;
+  if (const EdgeReading& edges = model.edges; edges.directions || !edges.feature_names.empty()) {
+    json["edges"] = {
+        {"directions", edges.directions},       {"feature_names", edges.feature_names},
+        {"mean", edges.scaling.mean},           {"deviation", edges.scaling.deviation},
+        {"quantiles", edges.scaling.quantiles}, {"feature_offsets", edges.scaling.offsets}};
+  }
   return json;
 }
 
@@ -50,6 +56,14 @@ void read_additions(const Json& json, Model& model) {
   read("quantiles", input.quantiles);
   read("feature_offsets", input.offsets);
   read("target_offsets", model.target_offsets);
+  if (!json.contains("edges")) return;
+  const Json& edges = json.at("edges");
+  edges.at("directions").get_to(model.edges.directions);
+  edges.at("feature_names").get_to(model.edges.feature_names);
+  edges.at("mean").get_to(model.edges.scaling.mean);
+  edges.at("deviation").get_to(model.edges.scaling.deviation);
+  edges.at("quantiles").get_to(model.edges.scaling.quantiles);
+  edges.at("feature_offsets").get_to(model.edges.scaling.offsets);
 }
 
 Json describe(const Model& model) {

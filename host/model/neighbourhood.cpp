@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 
+#include "host/model/sizes.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 
@@ -112,9 +113,10 @@ Coo without_loops(const Coo& edges) {
 }  // namespace
 
 Adjacency build_neighbourhood(Engine& engine, const Part& part, const Dataset& dataset,
-                              const Preprocessing& preprocessing) {
+                              const Model& model) {
+  const Preprocessing& preprocessing = model.preprocessing;
   if (preprocessing.hops == kAllHops) return all_pairs(engine, part, dataset);
-  const bool both_ways = !preprocessing.directed;
+  const bool both_ways = attends_both_ways(model);
   require_edges(
       engine, "the graph",
       static_cast<double>(part.edges.sources.size()) * (both_ways ? 2 : 1) + part.edges.nodes);

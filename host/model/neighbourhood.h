@@ -9,7 +9,7 @@ namespace cugat {
 /// Rows of rising, distinct sources, in device memory. Throws Error before it
 /// starts if the result and its transpose would not fit.
 Adjacency build_neighbourhood(Engine& engine, const Part& part, const Dataset& dataset,
-                              const Preprocessing& preprocessing);
+                              const Model& model);
 
 Csr download(Backend& backend, const Adjacency& adjacency);
 

@@ -42,7 +42,8 @@ Problem::Problem(const Dataset& data, const Model& blueprint, Projection project
   check_sizes(model);
   check_hops(model.preprocessing.hops);
   check_scaling(model.preprocessing, feature_count(model));
-  inputs = model_inputs(dataset, model, projection);
+  edges = EdgeInputs(dataset, nodes_to_measure(dataset), model);
+  inputs = model_inputs(dataset, model, edges, projection);
   truth = truth_for(dataset, model);
 }
 

@@ -1,6 +1,7 @@
 // A model's view of a data set, in host memory, and the device that is to work on it.
 #pragma once
 
+#include "host/model/edge_inputs.h"
 #include "host/model/target_scale.h"
 #include "kernels/base/engine.h"
 
@@ -14,6 +15,7 @@ struct Problem {
   Model model;  ///< Without its tensors, and with its preprocessing complete.
   Truth truth;
   Features inputs;
+  EdgeInputs edges;
 
   // Training sets these before it makes batches.
   TargetScale scale;                 ///< Of the network's outputs; at first the model's own.

@@ -99,6 +99,7 @@ std::vector<Index> order_by_reach(Part& part, const Dataset& dataset, Split spli
                                   const Model& model, bool trim) {
   const Preprocessing& preprocessing = model.preprocessing;
   const bool global = preprocessing.hops == kAllHops;
+  const bool one_way = !attends_both_ways(model);
   const int hops = global ? 1 : preprocessing.hops;
   const auto layers = static_cast<int>(attention_heads(model).size());
   // GCN's weights need the degrees of the outermost nodes too.
@@ -110,7 +111,7 @@ std::vector<Index> order_by_reach(Part& part, const Dataset& dataset, Split spli
   if (global) {
     spread_over_graphs(distances, part, dataset);
   } else {
-    spread_along_edges(distances, part.edges, preprocessing.directed, steps);
+    spread_along_edges(distances, part.edges, one_way, steps);
   }
 
   const auto layers_away = [&](Index node) { return ceil_div(distances[node], hops); };
@@ -123,8 +124,7 @@ std::vector<Index> order_by_reach(Part& part, const Dataset& dataset, Split spli
   }
   if (trim) std::erase_if(order, [&](Index node) { return distances[node] == kFar; });
   renumber(part, order, [&](Index source, Index target) {
-    return !trim || distances[target] < steps ||
-           (!preprocessing.directed && distances[source] < steps);
+    return !trim || distances[target] < steps || (!one_way && distances[source] < steps);
   });
   return rows;
 }

@@ -121,12 +121,17 @@ void check_scaling(const Preprocessing& preprocessing, Index features) {
   }
 }
 
-void measure_scaling(const Dataset& dataset, std::span<const Index> nodes,
-                     std::span<const Index> feature_of, Preprocessing& into) {
-  const std::vector<ColumnSums> columns = sum_columns(dataset.features, nodes);
+Index scaled_count(const Preprocessing& preprocessing, Index features) {
+  return features + static_cast<Index>(std::ranges::count_if(
+                        preprocessing.quantiles, [](const auto& knots) { return !knots.empty(); }));
+}
+
+void measure_scaling(const Measured& data, std::span<const Index> rows, Preprocessing& into) {
+  const std::span<const Index> feature_of = data.feature_of;
+  const std::vector<ColumnSums> columns = sum_columns(data.features, rows);
   into.mean.resize(columns.size());
   into.deviation.resize(columns.size());
-  into.offsets.assign(dataset.feature_offsets.size(), 0);
+  into.offsets.assign(data.offsets.size(), 0);
   std::vector<Index> ranked;
   for (Index column = 0; column < std::ssize(columns); ++column) {
     const ColumnSums& sums = columns[column];
@@ -144,23 +149,23 @@ void measure_scaling(const Dataset& dataset, std::span<const Index> nodes,
     const auto deviation = static_cast<float>(std::sqrt(variance));
     into.mean[feature_of[column]] = static_cast<float>(mean);
     into.deviation[feature_of[column]] = deviation > 0 ? deviation : 1.0F;
-    if (!into.offsets.empty()) into.offsets[feature_of[column]] = dataset.feature_offsets[column];
+    if (!into.offsets.empty()) into.offsets[feature_of[column]] = data.offsets[column];
   }
   if (into.normalization != Normalization::ranks) return;
-  measure_quantiles(dataset.features, nodes, ranked, feature_of, into);
+  measure_quantiles(data.features, rows, ranked, feature_of, into);
 }
 
-Scaler::Scaler(const Dataset& dataset, std::span<const Index> feature_of,
-               const Preprocessing& preprocessing)
-    : features_(dataset.features),
-      feature_of_(feature_of),
+Scaler::Scaler(const Measured& data, const Preprocessing& preprocessing)
+    : features_(data.features),
+      feature_of_(data.feature_of),
       preprocessing_(preprocessing),
-      shifts_(feature_of.size()),
-      is_dense_(feature_of.size()),
-      row_(feature_of.size()) {
+      shifts_(std::max(feature_of_.size(), preprocessing.mean.size())),
+      is_dense_(shifts_.size()),
+      row_(shifts_.size(), std::nan("")) {
+  for (const Index feature : feature_of_) row_[feature] = 0;
   const bool measured = is_measured(preprocessing.normalization);
-  for (std::size_t column = 0; column < dataset.feature_offsets.size(); ++column) {
-    shifts_[feature_of[column]] = dataset.feature_offsets[column];
+  for (std::size_t column = 0; column < data.offsets.size(); ++column) {
+    shifts_[feature_of_[column]] = data.offsets[column];
   }
   for (Index feature = 0; feature < std::ssize(shifts_); ++feature) {
     if (measured && !preprocessing.offsets.empty())
@@ -169,7 +174,7 @@ Scaler::Scaler(const Dataset& dataset, std::span<const Index> feature_of,
         !preprocessing.quantiles.empty() && !preprocessing.quantiles[feature].empty();
     is_dense_[feature] =
         is_ranked || shifts_[feature] != 0 || (measured && preprocessing.mean[feature] != 0);
-    if (is_dense_[feature]) dense_.push_back(feature);
+    if (is_dense_[feature] && !std::isnan(row_[feature])) dense_.push_back(feature);
     if (is_ranked) ranked_.push_back(feature);
   }
   dense_inputs_ = static_cast<Index>(dense_.size() + ranked_.size());
@@ -204,7 +209,7 @@ void Scaler::scale(Index node, Entries& entries) {
   for (Index index = 0; index < std::ssize(ranked_); ++index) {
     const auto value = static_cast<float>(row_[ranked_[index]]);
     if (std::isnan(value)) continue;
-    entries.emplace_back(features_.columns + index,
+    entries.emplace_back(static_cast<Index>(row_.size()) + index,
                          normal_score(preprocessing_.quantiles[ranked_[index]], value));
   }
   for (const Index feature : present_) row_[feature] = 0;

@@ -35,20 +35,27 @@ constexpr bool is_measured(Normalization normalization) {
 /// Throws Error unless what has been measured, if anything, suits this many features.
 void check_scaling(const Preprocessing& preprocessing, Index features);
 
-/// Fills in the mean, deviation, offsets and quantiles from those nodes. `feature_of` is the
-/// model's feature for each of the data's columns.
-void measure_scaling(const Dataset& dataset, std::span<const Index> nodes,
-                     std::span<const Index> feature_of, Preprocessing& into);
+/// The inputs that this many features become.
+Index scaled_count(const Preprocessing& preprocessing, Index features);
 
-/// Turns a node's features into the model's inputs, all but the degree.
+/// The features of a data set's nodes or edges.
+struct Measured {
+  const Features& features;
+  std::span<const double> offsets;
+  std::span<const Index> feature_of;  ///< The model's feature for each of the data's columns.
+};
+
+/// Fills in the mean, deviation, offsets and quantiles from those rows.
+void measure_scaling(const Measured& data, std::span<const Index> rows, Preprocessing& into);
+
+/// Turns a row's features into the model's inputs. A feature that the data lacks is missing.
 class Scaler {
  public:
   /// (input, value), in rising order. Those that are left out are zero.
   using Entries = std::vector<std::pair<Index, float>>;
 
-  /// All three must outlive it.
-  Scaler(const Dataset& dataset, std::span<const Index> feature_of,
-         const Preprocessing& preprocessing);
+  /// What both refer to must outlive it.
+  Scaler(const Measured& data, const Preprocessing& preprocessing);
 
   /// How many inputs a node has even if all its features are zero.
   Index dense_inputs() const { return dense_inputs_; }
@@ -62,7 +69,7 @@ class Scaler {
   std::vector<bool> is_dense_;
   std::vector<Index> dense_, ranked_;
   Index dense_inputs_ = 0;
-  std::vector<double> row_;  ///< Zero between nodes.
+  std::vector<double> row_;  ///< Between rows: zero, or NaN where the data lacks the feature.
   std::vector<Index> present_;
 };
 

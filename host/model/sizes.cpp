@@ -1,9 +1,8 @@
 #include "host/model/sizes.h"
 
-#include <algorithm>
-
 #include "host/io/context.h"
 #include "host/io/limits.h"
+#include "host/model/scaling.h"
 #include "host/model/stage.h"
 
 namespace cugat {
@@ -31,6 +30,24 @@ void check_sizes(const Blocks& blocks) {
   naming("the head", [&] { check_heads(1, blocks.outputs); });
 }
 
+Index scaled_edge_count(const Model& model) {
+  return scaled_count(model.edges.scaling, static_cast<Index>(model.edges.feature_names.size()));
+}
+
+void check_edge_reading(const Model& model) {
+  const EdgeReading& edges = model.edges;
+  if (!model.blocks && (edges.directions || !edges.feature_names.empty())) {
+    fail("only the general model reads the edges' features and directions");
+  }
+  if (std::ssize(edges.feature_names) > kMaxEdgeFeatures) {
+    fail("a model may have ", kMaxEdgeFeatures, " edge features, not ", edges.feature_names.size());
+  }
+  if (edges.scaling.normalization != Normalization::ranks)
+    fail("edge features are scaled by ranks");
+  naming("the edges",
+         [&] { check_scaling(edges.scaling, static_cast<Index>(edges.feature_names.size())); });
+}
+
 }  // namespace
 
 void check_sizes(const std::vector<Layer>& layers) {
@@ -54,6 +71,7 @@ void check_sizes(const std::vector<Layer>& layers) {
 }
 
 void check_sizes(const Model& model) {
+  check_edge_reading(model);
   if (model.blocks) {
     if (!model.layers.empty()) fail("a model has layers or blocks, not both");
     return check_sizes(*model.blocks);
@@ -71,12 +89,23 @@ Index feature_count(const Model& model) {
 
 Index input_count(const Model& model) {
   const Preprocessing& input = model.preprocessing;
-  const auto ranked =
-      std::ranges::count_if(input.quantiles, [](const auto& knots) { return !knots.empty(); });
-  return feature_count(model) + static_cast<Index>(ranked) + (input.degree ? 1 : 0);
+  return scaled_count(input, feature_count(model)) + (input.degree ? 1 : 0) +
+         edge_summary_count(model);
 }
 
-Index edge_input_count(const Model& /*model*/) { return 0; }
+Index edge_input_count(const Model& model) {
+  if (is_fixed(model.attention)) return 0;
+  return model.edges.directions ? 2 * scaled_edge_count(model) + 2 : scaled_edge_count(model);
+}
+
+Index edge_summary_count(const Model& model) {
+  if (!model.edges.directions) return scaled_edge_count(model);
+  return 2 * scaled_edge_count(model) + (model.preprocessing.degree ? 1 : 0);
+}
+
+bool attends_both_ways(const Model& model) {
+  return !model.preprocessing.directed || model.edges.directions;
+}
 
 Index label_columns(const Model& model) {
   if (!model.blocks || !model.blocks->label_inputs) return 0;

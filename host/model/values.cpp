@@ -75,6 +75,9 @@ void check(const Model& model) {
       model.preprocessing.mean.empty()) {
     fail("the model was not trained on ranks, so it cannot take them");
   }
+  if (model.edges.scaling.mean.size() != model.edges.feature_names.size()) {
+    fail("the model has edge features, but not their scaling");
+  }
   for (const TensorSpec& spec : network.tensors.specs()) {
     check_values(tensor_of(model, spec.name), spec.size(), spec.name);
   }

@@ -45,6 +45,9 @@ std::optional<Baselines> train_baselines(const Dataset& dataset, const TrainOpti
 
   Dataset alone = dataset;
   alone.edges = {dataset.nodes()};
+  alone.edge_features = {};
+  alone.edge_feature_names.clear();
+  alone.edge_feature_offsets.clear();
   TrainOptions plain{.recipe = options.recipe,
                      .seed = options.seed,
                      .execution = options.execution,

@@ -156,6 +156,8 @@ std::uint32_t checksum(const Dataset& dataset) {
   add(dataset.edges.sources, dataset.edges.targets, features.values, features.row_offsets,
       features.column_indices, dataset.labels, dataset.targets, dataset.split, dataset.graph_ids,
       dataset.feature_offsets, dataset.target_offsets);
+  const Features& of_edges = dataset.edge_features;
+  add(of_edges.values, of_edges.row_offsets, of_edges.column_indices, dataset.edge_feature_offsets);
   return static_cast<std::uint32_t>(sum);
 }
 

@@ -24,6 +24,7 @@ void adopt(const Model& initial, Model& model) {
   model.layers = initial.layers;
   model.blocks = initial.blocks;
   model.attention = initial.attention;
+  model.edges = initial.edges;
   if (!initial.feature_names.empty()) model.feature_names = initial.feature_names;
   if (!initial.class_names.empty()) {
     model.task = initial.task;
@@ -59,6 +60,8 @@ Model blueprint(const Dataset& dataset, const TrainOptions& options) {
     model.blocks = recipe.blocks;
     model.blocks->features = dataset.features.columns;
     model.blocks->outputs = dataset.outputs();
+    model.edges.directions = recipe.preprocessing.directed && !is_fixed(recipe.attention);
+    model.edges.feature_names = dataset.edge_feature_names;
   } else {
     model.layers = layer_sizes(recipe, dataset.features.columns, dataset.outputs());
   }
@@ -89,6 +92,7 @@ Job::Job(const Dataset& dataset, const TrainOptions& train_options,
   study_labels();
   build_batches();
   problem.inputs = {};
+  problem.edges = {};
 }
 
 void Job::study_labels() {
@@ -135,9 +139,10 @@ void Job::build_batches() {
     parts.clear();
     parts.push_back(whole(dataset));
   }
-  const bool large = dataset.edges.sources.size() > kMaxCopied ||
-                     problem.inputs.values.size() > 4 * kMaxCopied ||
-                     problem.model.preprocessing.hops > 1;
+  const std::size_t edges = dataset.edges.sources.size();
+  const bool large =
+      edges > kMaxCopied || edges * edge_input_count(problem.model) > 4 * kMaxCopied ||
+      problem.inputs.values.size() > 4 * kMaxCopied || problem.model.preprocessing.hops > 1;
   const bool share = one_batch && (options.all_rows || (large && dataset.graph_ids.empty()));
   const bool trim = !options.all_rows && !share;
   for (Part& part : parts) training.push_back(own_batch(std::move(part), Split::train, true, trim));
@@ -175,8 +180,9 @@ std::size_t Job::data_bytes() const {
   std::size_t bytes = 0;
   const auto add = [&](const Batch& each) {
     const Subgraph& part = *each.subgraph;
-    bytes += kBytesPerEdge * part.topology->incoming.entries() +
-             sizeof(float) * (part.inputs.size() + part.known_labels.size());
+    bytes +=
+        kBytesPerEdge * part.topology->incoming.entries() +
+        sizeof(float) * (part.inputs.size() + part.edge_inputs.size() + part.known_labels.size());
   };
   std::ranges::for_each(training, add);
   add(*validation);

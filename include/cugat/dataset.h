@@ -20,8 +20,8 @@ enum class Task {
 
 enum class Split : std::uint8_t { none, train, validation, test };
 
-/// A matrix with a row for each node: dense and row-major, or CSR if `row_offsets` is filled.
-/// NaN marks a missing value.
+/// A matrix with a row for each node or edge: dense and row-major, or CSR if `row_offsets` is
+/// filled. NaN marks a missing value.
 struct Features {
   Index columns = 0;
   std::vector<float> values;          ///< [nodes, columns], or one for each stored entry.
@@ -59,12 +59,17 @@ struct Dataset {
   std::string encoding;
   int splits = 1;  ///< How many the files hold, for LoadOptions::split_index.
 
+  /// A row for each of `edges`, or no columns. Only the general model reads them.
+  Features edge_features;
+  std::vector<std::string> edge_feature_names;  ///< [edge_features.columns]
+  std::vector<double> edge_feature_offsets;     ///< Like `feature_offsets`.
+
   Index nodes() const { return edges.nodes; }
   Index outputs() const { return static_cast<Index>(class_names.size()); }
   std::string id(Index node) const { return ids.empty() ? std::to_string(node) : ids[node]; }
 };
 
-/// What a column of the node table becomes.
+/// What a column of the nodes or the edges becomes.
 enum class ColumnKind { number, category, date, ignore };
 
 /// What to do with an edge whose source or target has no row in the node table.
@@ -109,6 +114,11 @@ struct LoadOptions {
   std::optional<DateOrder> date_order;             ///< Unset: the node table must show it.
   /// What the node table writes for no value, beside an empty cell. Unset: the usual marks.
   std::optional<std::vector<std::string>> missing_marks;
+
+  /// Whether the edges' other columns become Dataset::edge_features. Unset: only if `encoding` has
+  /// such features. In `ignored_columns` and `column_kinds`, `edges.NAME` is an edge column, and so
+  /// is a name that the node table lacks.
+  std::optional<bool> edge_features;
 };
 
 /// Loads `cora`, `citeseer`, `pubmed`, `synthetic`, or a file or folder in a layout of

@@ -83,6 +83,15 @@ struct Blocks {
   bool operator==(const Blocks&) const = default;
 };
 
+/// What Blocks read of the edges: see docs/model.md. Training takes it from the data.
+struct EdgeReading {
+  /// It attends both ways along directed edges, and is told which way each runs.
+  bool directions = false;
+  std::vector<std::string> feature_names;
+  /// Only what it measures of features applies.
+  Preprocessing scaling{.normalization = Normalization::ranks};
+};
+
 /// It has either the paper's `layers`, or `blocks`. Hidden layers concatenate their heads and apply
 /// ELU; the last one averages its heads.
 struct Model {
@@ -96,6 +105,7 @@ struct Model {
   std::vector<double> target_offsets;  ///< [outputs] or empty: added to a regression's outputs.
   std::optional<Blocks> blocks;
   std::map<std::string, std::vector<float>> tensors;  ///< The blocks', as docs/model.md names them.
+  EdgeReading edges;
 };
 
 /// Reads the safetensors file of docs/model.md, or a PyTorch Geometric state_dict saved as one.
@@ -162,7 +172,7 @@ struct Prediction {
 };
 
 /// Applies the model to any graph with the same features. Where both name their features or their
-/// classes, these are matched by name.
+/// classes, these are matched by name. An edge feature that the data lacks counts as missing.
 CUGAT_EXPORT Prediction predict(const Model& model, const Dataset& dataset,
                                 const PredictOptions& options = {});
 

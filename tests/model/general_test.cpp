@@ -174,7 +174,8 @@ CUGAT_ON_EACH_DEVICE(General);
 std::vector<float> ranked_inputs(const Dataset& data, Model& model) {
   model.blocks = {.features = data.features.columns, .outputs = 1};
   model.preprocessing.normalization = Normalization::ranks;
-  return model_inputs(data, model, Projection::cublas).values;
+  EdgeInputs edges;
+  return model_inputs(data, model, edges, Projection::cublas).values;
 }
 
 TEST(Ranks, ANumberEntersTwiceAndAnIndicatorOnce) {

@@ -53,31 +53,24 @@ void note_ends(const Names& header, const Ends& ends, Dataset& dataset) {
                                " as its target"));
 }
 
-Ends ends_in_header(const Table& table, const Ends& ends, Dataset& dataset) {
+Ends ends_in_header(const Table& table, const Ends& ends) {
   check_distinct(table);
   const Names& header = table.header();
   if (ends.source == ends.target) {
     fail("the column ", quote(header[ends.source]), " is given two roles");
   }
-  Names others;
-  for (std::size_t column = 0; column < header.size(); ++column) {
-    if (column != ends.source && column != ends.target) others.push_back(header[column]);
-  }
-  if (!others.empty()) {
-    dataset.notes.push_back("ignored these columns of the edges: " + quote_list(others));
-  }
   return ends;
 }
 
-std::optional<Ends> ends_named(Table& table, const EndNames& names, Dataset& dataset) {
+std::optional<Ends> ends_named(Table& table, const EndNames& names) {
   if (!table.find_header([&](const Names& cells) {
         return find_column(cells, names.sources) && find_column(cells, names.targets);
       })) {
     return std::nullopt;
   }
   const Names& header = table.header();
-  return ends_in_header(
-      table, {*find_column(header, names.sources), *find_column(header, names.targets)}, dataset);
+  return ends_in_header(table,
+                        {*find_column(header, names.sources), *find_column(header, names.targets)});
 }
 
 /// Two columns leave only the direction in doubt, unless one of their names gives it.
@@ -116,7 +109,7 @@ std::optional<Ends> ends_in_other_header(Table& table, const std::vector<Names>&
     const std::optional<Ends> ends = ends_by_words(table.header());
     if (!ends) return ends_of_pair(table.header(), 1, dataset);
     note_ends(table.header(), *ends, dataset);
-    return ends_in_header(table, *ends, dataset);
+    return ends_in_header(table, *ends);
   }
   return std::nullopt;
 }
@@ -181,6 +174,10 @@ std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, bool header_is_
 
 }  // namespace
 
+bool names_an_end(const std::string& name, bool loose) {
+  return side_named(name, loose) != Side::neither;
+}
+
 Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
                const LoadOptions& options, const Encoding& earlier, Dataset& dataset) {
   const EndNames names{
@@ -191,8 +188,8 @@ Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
                                     : names.sources,
       options.target_column.empty() ? chosen_or(earlier.target_column, names.targets)
                                     : names.targets};
-  if (const std::optional<Ends> ends = ends_named(table, as_earlier, dataset)) return *ends;
-  if (const std::optional<Ends> ends = ends_named(table, names, dataset)) return *ends;
+  if (const std::optional<Ends> ends = ends_named(table, as_earlier)) return *ends;
+  if (const std::optional<Ends> ends = ends_named(table, names)) return *ends;
   if (options.source_column.empty() && options.target_column.empty()) {
     const bool header_is_usual = extension == ".csv" || extension == ".tsv";
     if (const auto ends = guess_ends(table, ids, header_is_usual, dataset)) return *ends;

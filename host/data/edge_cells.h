@@ -1,0 +1,36 @@
+// What a reader gathers of each edge beside its two ends, and the features made from that.
+#pragma once
+
+#include <span>
+
+#include "host/data/column_table.h"
+
+namespace cugat {
+
+/// The cells of every layout pass through text, so that one encoder serves them all.
+struct EdgeCells {
+  bool wanted = false;  ///< If not, only the columns' names are kept.
+  std::string file;     ///< For messages.
+  /// Of a table that a person may have saved. Other layouts always have a decimal point.
+  std::optional<char> delimiter;
+  std::vector<Column> columns;
+  std::vector<std::int64_t> lines;  ///< [edges], if there are columns and they are wanted.
+
+  /// The edges so far get an empty cell. Returns the column's position.
+  std::size_t add_column(std::string name);
+  /// `cells` has one for each column.
+  void add_edge(std::int64_t line, std::span<const std::string_view> cells);
+  void remove_first_edge();
+  /// Adds a matrix [edges, width] as the columns NAME_0, NAME_1..., or as NAME if it has one.
+  void add_numbers(const std::string& name, std::span<const double> values, std::size_t width);
+};
+
+/// Whether the options, or else the earlier encoding, ask for the edges' features.
+bool wants_edge_features(const LoadOptions& options, const Encoding& earlier);
+
+/// Fills the data set's edge features, replaying `earlier`, and says in `encoding` how. Call it
+/// with the nodes read: an option's name is that of an edge column only if no node column has it.
+void encode_edges(EdgeCells cells, const LoadOptions& options, const Encoding& earlier,
+                  Dataset& dataset, Encoding& encoding);
+
+}  // namespace cugat

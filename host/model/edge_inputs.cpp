@@ -1,0 +1,138 @@
+#include "host/model/edge_inputs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "host/io/limits.h"
+#include "host/io/strings.h"
+#include "host/model/matching.h"
+#include "host/model/scaling.h"
+#include "host/model/sizes.h"
+#include "kernels/base/fail.h"
+
+namespace cugat {
+namespace {
+
+std::vector<Index> edges_into(const Coo& edges, std::span<const Index> nodes) {
+  std::vector<bool> chosen(edges.nodes);
+  for (const Index node : nodes) chosen[node] = true;
+  std::vector<Index> found = in_order(static_cast<Index>(edges.targets.size()));
+  std::erase_if(found, [&](Index edge) { return !chosen[edges.targets[edge]]; });
+  return found;
+}
+
+}  // namespace
+
+EdgeInputs::EdgeInputs(const Dataset& dataset, std::span<const Index> measured_nodes, Model& model)
+    : directions_(model.edges.directions),
+      symmetric_(!model.preprocessing.directed),
+      counts_targets_(directions_ && model.preprocessing.degree) {
+  if (!model.edges.feature_names.empty()) scale(dataset, measured_nodes, model.edges);
+  if (width_ > 0 || directions_) link(dataset.edges, attends_both_ways(model));
+  summary_.resize(edge_summary_count(model));
+}
+
+void EdgeInputs::scale(const Dataset& dataset, std::span<const Index> measured_nodes,
+                       EdgeReading& reading) {
+  const Matching matching = match_names(dataset.edge_feature_names, reading.feature_names, lower);
+  if (!matching.unknown.empty()) {
+    fail("the data has edge features that the model does not take: ", quote_list(matching.unknown));
+  }
+  const Measured features{dataset.edge_features, dataset.edge_feature_offsets, matching.positions};
+  if (reading.scaling.mean.empty()) {
+    measure_scaling(features, edges_into(dataset.edges, measured_nodes), reading.scaling);
+  }
+  width_ = scaled_count(reading.scaling, static_cast<Index>(reading.feature_names.size()));
+
+  const std::size_t edges = dataset.edges.sources.size();
+  require_memory("the edge features", static_cast<double>(edges * width_) * sizeof(float),
+                 free_host_bytes());
+  scaled_.resize(edges * width_);
+  Scaler scaler(features, reading.scaling);
+  Scaler::Entries entries;
+  for (std::size_t edge = 0; edge < edges; ++edge) {
+    scaler.scale(static_cast<Index>(edge), entries);
+    for (const auto& [input, value] : entries) scaled_[edge * width_ + input] = value;
+  }
+}
+
+void EdgeInputs::link(const Coo& edges, bool both_ways) {
+  const auto for_each_link = [&](const auto& visit) {
+    for (auto edge = static_cast<Index>(edges.sources.size()); edge-- > 0;) {
+      const auto number = static_cast<std::uint32_t>(edge);
+      if (both_ways) visit(edges.sources[edge], Link{edges.targets[edge], number, true});
+      visit(edges.targets[edge], Link{edges.sources[edge], number, false});
+    }
+  };
+  // Count up to each node's end, then fill backwards, which leaves its start.
+  link_offsets_.resize(static_cast<std::size_t>(edges.nodes) + 1);
+  for_each_link([&](Index node, const Link&) { ++link_offsets_[node]; });
+  std::partial_sum(link_offsets_.begin(), link_offsets_.end(), link_offsets_.begin());
+  make_room(links_, link_offsets_.back());
+  links_.resize(link_offsets_.back());
+  for_each_link([&](Index node, const Link& next) { links_[--link_offsets_[node]] = next; });
+  for (Index node = 0; node < edges.nodes; ++node) {
+    std::ranges::stable_sort(links_.begin() + link_offsets_[node],
+                             links_.begin() + link_offsets_[node + 1], {}, &Link::other);
+  }
+}
+
+std::span<const EdgeInputs::Link> EdgeInputs::links_of(Index node) const {
+  return {links_.begin() + link_offsets_[node], links_.begin() + link_offsets_[node + 1]};
+}
+
+void EdgeInputs::merge(std::span<const Link> links, std::span<float> inputs) const {
+  for (std::size_t side = 0; side < sides(); ++side) {
+    const auto on_side = [&](const Link& each) {
+      return symmetric_ || each.outgoing == (side == 1);
+    };
+    const auto count = static_cast<double>(std::ranges::count_if(links, on_side));
+    if (directions_) inputs[2 * width_ + side] = count > 0 ? 1 : 0;
+    for (std::size_t input = 0; input < width_; ++input) {
+      double sum = 0;
+      for (const Link& each : links) sum += on_side(each) ? scaled_[each.edge * width_ + input] : 0;
+      inputs[side * width_ + input] = static_cast<float>(sum / std::max(count, 1.0));
+    }
+  }
+}
+
+std::vector<float> EdgeInputs::along(const Csr& graph, std::span<const Index> nodes) const {
+  const std::size_t count = pair_width();
+  require_memory("the edge features",
+                 static_cast<double>(graph.sources.size() * count) * sizeof(float),
+                 free_host_bytes());
+  std::vector<float> inputs(graph.sources.size() * count);
+  for (Index target = 0; target < graph.nodes(); ++target) {
+    const std::span<const Link> links = links_of(nodes[target]);
+    for (Index at = graph.row_offsets[target]; at < graph.row_offsets[target + 1]; ++at) {
+      merge(std::ranges::equal_range(links, nodes[graph.sources[at]], {}, &Link::other),
+            std::span(inputs).subspan(at * count, count));
+    }
+  }
+  return inputs;
+}
+
+std::span<const float> EdgeInputs::summary_of(Index node) {
+  if (summary_.empty()) return {};
+  std::vector<float> pair(pair_width());
+  std::vector<double> sums(pair.size());
+  double neighbours = 0;
+  for (std::span<const Link> rest = links_of(node); !rest.empty();) {
+    const std::span<const Link> same =
+        std::ranges::equal_range(rest, rest[0].other, {}, &Link::other);
+    rest = rest.subspan(same.size());
+    if (same[0].other == node) continue;
+    merge(same, pair);
+    std::ranges::transform(sums, pair, sums.begin(), std::plus());
+    ++neighbours;
+  }
+  for (std::size_t at = 0; at < sides() * width_; ++at) {
+    const double count = directions_ ? sums[2 * width_ + at / width_] : neighbours;
+    summary_[at] = static_cast<float>(sums[at] / std::max(count, 1.0));
+  }
+  if (counts_targets_) summary_.back() = static_cast<float>(std::log1p(sums.back()));
+  return summary_;
+}
+
+}  // namespace cugat

@@ -1,0 +1,50 @@
+// From a data set's edges to what the general model reads of them, as docs/model.md defines it.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cugat/model.h"
+
+namespace cugat {
+
+class EdgeInputs {
+ public:
+  EdgeInputs() = default;
+  /// Measures the model's scaling of the edges if it has none, on the edges into `measured_nodes`.
+  /// Throws Error if the data has edge features that the model does not take.
+  EdgeInputs(const Dataset& dataset, std::span<const Index> measured_nodes, Model& model);
+
+  /// [entries of `graph`, edge_input_count]. `nodes` is the data set's node in each row.
+  std::vector<float> along(const Csr& graph, std::span<const Index> nodes) const;
+
+  /// The node's edge_summary_count inputs. They last until the next call.
+  std::span<const float> summary_of(Index node);
+
+ private:
+  /// One of the data's edges, seen from one of its ends.
+  struct Link {
+    Index other;
+    std::uint32_t edge : 31;
+    bool outgoing : 1;
+  };
+
+  void scale(const Dataset& dataset, std::span<const Index> measured_nodes, EdgeReading& reading);
+  void link(const Coo& edges, bool both_ways);
+  std::size_t sides() const { return directions_ ? 2 : 1; }
+  std::size_t pair_width() const { return directions_ ? 2 * width_ + 2 : width_; }
+  std::span<const Link> links_of(Index node) const;
+  /// From the links between two nodes to the inputs of that pair.
+  void merge(std::span<const Link> links, std::span<float> inputs) const;
+
+  std::size_t width_ = 0;  ///< Of one edge's scaled features.
+  bool directions_ = false;
+  bool symmetric_ = false;       ///< Each edge also counts as given in reverse.
+  bool counts_targets_ = false;  ///< A summary ends in log(1 + the node's targets).
+  std::vector<float> scaled_;    ///< [edges, width_]
+  std::vector<std::int64_t> link_offsets_;
+  std::vector<Link> links_;  ///< By node, and within a node by the other end.
+  std::vector<float> summary_;
+};
+
+}  // namespace cugat
