@@ -107,9 +107,14 @@ void encode_edge_columns(ColumnTable& table, std::optional<char> delimiter,
   };
   infer_kinds(table, encoded);
   if (delimiter) {
+    // As among the nodes, 1.250 is in doubt only beside semicolons.
+    const std::optional<Sighting>& doubtful = table.decimal_marks.ambiguous;
+    const bool in_doubt =
+        doubtful && (delimiter == ';' || doubtful->cell.find(',') != std::string::npos);
+    const auto of_nodes = in_doubt ? encoding.decimal_mark : std::nullopt;
     encoding.edge_decimal_mark = settle_decimal_mark(
         table.decimal_marks, *delimiter,
-        first_of(options.decimal_mark, earlier.edge_decimal_mark, encoding.decimal_mark), encoded);
+        first_of(options.decimal_mark, earlier.edge_decimal_mark, of_nodes), encoded);
   }
   encoding.edge_date_order =
       settle_date_order(table.date_orders,

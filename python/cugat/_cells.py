@@ -67,6 +67,14 @@ def to_arrow(column: "pd.Series[Any]") -> pa.Array:
     return cells if plain or _is_number(kind) or is_list(kind) else _as_text(column)
 
 
+def are_codes(cells: pa.Array) -> bool:
+    """Whether the cells are of several categories, some of which start as a number does."""
+    if not pa.types.is_dictionary(cells.type):
+        return False
+    values = pc.unique(cells.dictionary_decode()).drop_null().cast(pa.string())
+    return len(values) > 1 and bool(pc.any(pc.match_substring_regex(values, r"^\W*\d")).as_py())
+
+
 def spread_vectors(name: str, cells: pa.Array) -> dict[str, pa.Array]:
     """NAME_0, NAME_1... if the cells are lists of equally many numbers; else nothing."""
     if not is_list(cells.type) or not _is_number(cells.type.value_type):

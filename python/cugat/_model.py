@@ -9,9 +9,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from cugat import _preprocessing
+from cugat import _edge_inputs, _preprocessing
 from cugat._attention import Graph
-from cugat._stages import stages_of
+from cugat._stages import Block, stages_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +34,7 @@ _DEFAULTS: dict[str, Any] = {
     "target_offsets": [],
     "class_names": [],
     "feature_names": [],
+    "edges": {"directions": False, "feature_names": [], "quantiles": []},
 }
 
 
@@ -43,6 +44,7 @@ class Model(nn.Module):
     Attributes:
         class_names: One for each output, or empty if the file has none.
         feature_names: The columns that `x` must have, in order, or empty if the file has none.
+        edge_feature_names: Those of `edge_attr`, or empty if the model takes none.
     """
 
     def __init__(self, description: dict[str, Any]) -> None:
@@ -51,8 +53,10 @@ class Model(nn.Module):
         self._file_metadata: dict[str, str] = {}
         self.class_names: list[str] = list(description["class_names"])
         self.feature_names: list[str] = list(description["feature_names"])
+        self.edge_feature_names: list[str] = list(description["edges"]["feature_names"])
 
         added_inputs = len(_preprocessing.ranked_features(description)) + description["degree"]
+        added_inputs += _edge_inputs.summary_count(description)
         if description["blocks"] is None:
             self._features = description["layers"][0]["inputs"]
         else:
@@ -74,12 +78,18 @@ class Model(nn.Module):
         return _preprocessing.model_graph(self._description, edge_index, num_nodes, batch)
 
     def forward(
-        self, x: Tensor, edge_index: Tensor | Graph, *, labels: Tensor | None = None
+        self,
+        x: Tensor,
+        edge_index: Tensor | Graph,
+        edge_attr: Tensor | None = None,
+        *,
+        labels: Tensor | None = None,
     ) -> Tensor:
         """Logits, [nodes, outputs], from raw features and either raw edges or `self.graph(...)`.
 
-        NaN in `x` is a missing value. `labels` is for a model trained with label inputs: each
-        node's class, or -1 if it is not known; for other tasks [nodes, outputs], with NaN.
+        `edge_attr` has a row for each raw edge. NaN there or in `x` is a missing value. `labels` is
+        for a model trained with label inputs: each node's class, or -1 if it is not known; for
+        other tasks [nodes, outputs], with NaN.
         """
         if x.dim() != 2 or x.size(1) != self._features:
             raise ValueError(f"x must have shape [nodes, {self._features}], not {list(x.shape)}")
@@ -89,9 +99,13 @@ class Model(nn.Module):
                 raise ValueError("this model was trained without label inputs, so it takes none")
             known = _preprocessing.label_inputs(self._description, labels, len(x))
         graph = edge_index if isinstance(edge_index, Graph) else self.graph(edge_index, len(x))
-        x = self._inputs(x.to_dense(), graph)
+        x, edge_inputs = self._with_edges(self._inputs(x.to_dense(), graph), graph, edge_attr)
         for name in self._stages:
-            x = self.get_submodule(name)(x, known if name == "labels" else graph)
+            stage = self.get_submodule(name)
+            if isinstance(stage, Block):
+                x = stage(x, graph, edge_inputs=edge_inputs)
+            else:
+                x = stage(x, known if name == "labels" else graph)
         if offsets := self._description["target_offsets"]:
             return x.double() + x.new_tensor(offsets, dtype=torch.float64)
         return x
@@ -106,6 +120,22 @@ class Model(nn.Module):
         else:
             degrees = _preprocessing.degrees_of(graph.edge_index, len(x))
         return torch.cat([x, degrees.double().log1p().to(dtype).unsqueeze(1)], dim=1)
+
+    def _with_edges(
+        self, x: Tensor, graph: Graph, edge_attr: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        """The nodes' inputs with their summaries of the edges, and the edges' own inputs."""
+        description = self._description
+        reads_edges = description["edges"]["directions"] or self.edge_feature_names
+        if not reads_edges and edge_attr is None:
+            return x, None
+        given = graph.given if isinstance(graph, _preprocessing.ModelGraph) else graph.edge_index
+        scaled = _edge_inputs.scale_edges(description, edge_attr, given)
+        inputs, summaries = _edge_inputs.read_edges(
+            description, given, scaled, graph.edge_index, len(x)
+        )
+        x = torch.cat([x, summaries.to(x)], dim=1)
+        return x, inputs.to(x) if _edge_inputs.edge_input_count(description) else None
 
     def predict(
         self, nodes: Any, edges: Any = None, *, verbose: bool = True, **options: Any

@@ -13,8 +13,9 @@ _MAX_NORMAL_SCORE = 3
 
 
 class ModelGraph(Graph):
-    """The edges attended over, and each node's degree before any further hops were added."""
+    """The edges attended over, the raw edges, and each node's degree before any further hops."""
 
+    given: Tensor
     degrees: Tensor
 
 
@@ -41,8 +42,10 @@ def model_graph(
 ) -> ModelGraph:
     given = Graph(edge_index, num_nodes).edge_index
     nodes = torch.arange(num_nodes, device=given.device)
-    reverse = [] if description["directed"] else [given.flip(0)]
-    one_hop = _pattern(torch.cat([given, nodes.expand(2, -1), *reverse], dim=1), num_nodes)
+    one_way = _pattern(torch.cat([given, nodes.expand(2, -1)], dim=1), num_nodes)
+    one_hop = one_way
+    if not description["directed"] or description["edges"]["directions"]:
+        one_hop = _pattern(torch.cat([one_way.indices(), given.flip(0)], dim=1), num_nodes)
     reached, hops = one_hop.indices(), description["hops"]
     if hops == "all":
         reached = _all_pairs(nodes, batch)
@@ -54,7 +57,9 @@ def model_graph(
             if reached.size(1) == before.size(1):
                 break
     graph = ModelGraph(reached, num_nodes)
-    graph.degrees = degrees_of(one_hop.indices(), num_nodes)
+    graph.given = given
+    sources = one_way if description["directed"] else one_hop
+    graph.degrees = degrees_of(sources.indices(), num_nodes)
     return graph
 
 

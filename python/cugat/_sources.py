@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -52,18 +53,30 @@ def _parquet_pair(folder: Path) -> list[Path]:
     return pair if len(pair) == 2 and any(file.suffix in _PARQUET for file in pair) else []
 
 
-def _networkx_tables(graph: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _attribute_frame(attributes: Iterable[dict[Any, Any]]) -> pd.DataFrame:
     def plain(value: Any) -> Any:
         return value.tolist() if isinstance(value, torch.Tensor) else value
 
-    rows = [{key: plain(value) for key, value in row.items()} for _, row in graph.nodes(data=True)]
-    nodes = pd.DataFrame(rows, index=range(len(rows)), dtype=object)
-    name = "id"
-    while name in (str(column).lower() for column in nodes.columns):
+    rows = [{key: plain(value) for key, value in row.items()} for row in attributes]
+    return pd.DataFrame(rows, index=range(len(rows)), dtype=object)
+
+
+def _unused_name(name: str, frame: pd.DataFrame) -> str:
+    while name in (str(column).lower() for column in frame.columns):
         name = "_" + name
-    nodes.index = pd.Index(list(graph), name=name, tupleize_cols=False)
-    edges = pd.DataFrame(list(graph.edges()), columns=["source", "target"], dtype=object)
-    return nodes, edges
+    return name
+
+
+def _networkx_tables(graph: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    nodes = _attribute_frame(row for _, row in graph.nodes(data=True))
+    nodes.index = pd.Index(list(graph), name=_unused_name("id", nodes), tupleize_cols=False)
+    ends = pd.DataFrame(list(graph.edges()), columns=["source", "target"], dtype=object)
+    others = _attribute_frame(row for _, _, row in graph.edges(data=True))
+    clashing = [name for name in others.columns if str(name).lower() in ends.columns]
+    others = others.rename(
+        columns={name: _unused_name(f"edge_{name}", others) for name in clashing}
+    )
+    return nodes, pd.concat([ends, others], axis="columns")
 
 
 def _to_numpy(value: Any) -> np.ndarray:
@@ -83,6 +96,19 @@ def _pyg_masks(graph: Any) -> dict[str, np.ndarray]:
     return {n: mask.astype(bool) for n, mask in zip(_MASKS, every, strict=True)} if masks else {}
 
 
+def _pyg_edge_values(graph: Any, edges: int) -> dict[str, np.ndarray]:
+    """`edge_attr` and `edge_weight`, each as [edges, columns]."""
+    found = {}
+    for name in "edge_attr", "edge_weight":
+        if name not in graph:
+            continue
+        values = _to_numpy(graph[name])
+        if values.shape[:1] != (edges,):
+            raise ValueError(f"{name} must have a row for each of the {edges} edges")
+        found[name] = values.reshape(edges, np.prod(values.shape[1:], dtype=int))
+    return found
+
+
 def _write_pyg(
     graph: Any, options: dict[str, Any], encoding: dict[str, Any] | None, folder: Path
 ) -> GraphFiles:
@@ -97,14 +123,19 @@ def _write_pyg(
     labels = _to_numpy(graph[label]) if label in graph else None
     if labels is not None and labels.shape[:1] != (graph.num_nodes,):
         raise ValueError(f"{label} must have a row for each of the {graph.num_nodes} nodes")
+    edge_values = _pyg_edge_values(graph, len(edges))
 
     if graph.x is None:  # That layout needs features, and tables do not.
         columns = {f"{n}_{at}": row for n, mask in masks.items() for at, row in enumerate(mask)}
         if labels is not None:
             columns["label"] = labels.ravel() if labels.size == len(labels) else list(labels)
         nodes = pd.DataFrame(columns, pd.RangeIndex(graph.num_nodes, name="id"))
-        return write_tables(nodes, pd.DataFrame(edges), options, encoding, folder)
-    arrays: dict[str, Any] = {name + "s": mask for name, mask in masks.items()}
+        columns = {"source": edges[:, 0], "target": edges[:, 1]}
+        for name, values in edge_values.items():
+            for at, column in enumerate(values.T):
+                columns[name if values.shape[1] == 1 else f"{name}_{at}"] = column
+        return write_tables(nodes, pd.DataFrame(columns), options, encoding, folder)
+    arrays: dict[str, Any] = {name + "s": mask for name, mask in masks.items()} | edge_values
     if labels is not None:
         arrays["node_labels"] = labels
     np.savez(folder / "data.npz", node_features=_to_numpy(graph.x), edges=edges, **arrays)

@@ -102,7 +102,7 @@ class Block(Layer):
         super().__init__(attention, heads * width, heads, width, "projected")
         self.norm = Normalize(heads * width)
 
-    def forward(self, x: Tensor, graph: Graph) -> Tensor:
+    def forward(self, x: Tensor, graph: Graph, edge_inputs: Tensor | None = None) -> Tensor:
         return x + super().forward(self.norm(x, graph), graph).flatten(1).relu()
 
 

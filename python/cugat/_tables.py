@@ -24,6 +24,8 @@ _SOURCES = ("source", "src", "from", "source_id")
 _TARGETS = ("target", "dst", "to", "target_id", "destination")
 _LABELS = re.compile(r"label[-_.: 0-9].*", re.IGNORECASE)
 _OTHER_ROLES = ("label", "split", "graph", "graph_id")
+_EDGE_PREFIX = "edges."
+_NO_EDGE_FEATURE = re.compile(r"label|mask|split|(^|[^a-z])id$", re.IGNORECASE)
 
 
 @dataclass
@@ -39,9 +41,18 @@ class GraphFiles:
 
 def _find(frame: pd.DataFrame, names: Iterable[Any]) -> str | None:
     """The first of these columns that the frame has, without regard to case."""
-    by_lower_case = {column.strip().lower(): column for column in frame.columns}
-    wanted = (str(name).strip().lower() for name in names if name is not None)
+    by_lower_case = {_key(column): column for column in frame.columns}
+    wanted = (_key(name) for name in names if name is not None)
     return next((by_lower_case[name] for name in wanted if name in by_lower_case), None)
+
+
+def _key(name: Any) -> str:
+    return str(name).strip().lower()
+
+
+def _spellings(prefix: str, name: str, of_nodes: Iterable[str]) -> set[str]:
+    """How an option may name a column. Without its prefix, a name is first that of the nodes."""
+    return {prefix + _key(name)} | ({_key(name)} - set(map(_key, of_nodes)))
 
 
 def _with_text_names(frame: pd.DataFrame, table: str) -> pd.DataFrame:
@@ -124,22 +135,33 @@ def _label_columns(nodes: pd.DataFrame, options: dict[str, Any]) -> list[str | N
     return [single] if single else [name for name in nodes.columns if _LABELS.fullmatch(name)]
 
 
-def _node_cells(nodes: pd.DataFrame, options: dict[str, Any]) -> dict[str, pa.Array]:
+def _column_cells(
+    frame: pd.DataFrame, table: str, options: dict[str, Any], of_nodes: Iterable[str] = ()
+) -> dict[str, pa.Array]:
     """A column of vectors becomes several, also in the options that name it."""
     columns: dict[str, pa.Array] = {}
-    for name in nodes.columns:
-        cells = _cells.to_arrow(nodes[name])
+    for name in frame.columns:
+        cells = _cells.to_arrow(frame[name])
         vectors = _cells.spread_vectors(name, cells)
         columns |= vectors or {name: cells}
         if not vectors:
             continue
-        if clash := _find(nodes, vectors):
-            raise ValueError(f"nodes: the vectors of {name!r} need the name {clash!r}")
-        for option in "label_column", "ignore_column":
+        if clash := _find(frame, vectors):
+            raise ValueError(f"{table}: the vectors of {name!r} need the name {clash!r}")
+        prefix = _EDGE_PREFIX if table == "edges" else ""
+        for option in ["ignore_column"] if prefix else ["label_column", "ignore_column"]:
             given = as_list(options.get(option))
-            others = [other for other in given if _find(nodes, [other]) != name]
-            options[option] = others if others == given else others + list(vectors)
+            others = [n for n in given if _key(n) not in _spellings(prefix, name, of_nodes)]
+            spread = [prefix + vector for vector in vectors]
+            options[option] = others if others == given else others + spread
     return columns
+
+
+def _chosen_kinds(options: dict[str, Any]) -> dict[Any, Any]:
+    chosen = options.get("column") or {}
+    if not isinstance(chosen, dict):
+        raise TypeError(f"column must be a dict from names to kinds, not {chosen!r}")
+    return chosen
 
 
 def _keep_dtypes(nodes: pd.DataFrame, columns: dict[str, pa.Array], data: GraphFiles) -> None:
@@ -157,14 +179,32 @@ def _keep_dtypes(nodes: pd.DataFrame, columns: dict[str, pa.Array], data: GraphF
         if pa.types.is_dictionary(cells.type):
             options["task"] = options.get("task") or "classes"
 
-    chosen = options.get("column") or {}
-    if not isinstance(chosen, dict):
-        raise TypeError(f"column must be a dict from names to kinds, not {chosen!r}")
+    chosen = _chosen_kinds(options)
     named = [options.get("split_column"), options.get("graph_column"), *chosen]
     named += [*as_list(options.get("ignore_column")), *labels, *_OTHER_ROLES]
     have_roles = {_find(nodes, [name]) for name in named}
     categories = [name for name, cells in columns.items() if pa.types.is_dictionary(cells.type)]
     options["column"] = {name: "category" for name in categories if name not in have_roles} | chosen
+
+
+def _keep_edge_categories(
+    columns: dict[str, pa.Array], of_nodes: Iterable[str], options: dict[str, Any]
+) -> None:
+    """Names the categories that the reader would take for numbers or dates.
+
+    Naming a column also makes it a feature, so those that may be ids or labels are not named.
+    """
+    chosen = _chosen_kinds(options)
+    named = set(map(_key, [*chosen, *as_list(options.get("ignore_column"))]))
+    labels = [_key(name) for name in as_list(options.get("label_column"))]
+    options["column"] = chosen | {
+        _EDGE_PREFIX + name: "category"
+        for name, cells in columns.items()
+        if _cells.are_codes(cells)
+        and named.isdisjoint(_spellings(_EDGE_PREFIX, name, of_nodes))
+        and not _NO_EDGE_FEATURE.search(name)
+        and not any(_key(name).endswith(label) for label in labels)
+    }
 
 
 def _write(columns: dict[str, pa.Array], file: Path, decimal_comma: bool = False) -> Path:
@@ -210,20 +250,23 @@ def write_tables(
     if options.get("report_node") is not None:
         text = as_texts([options["report_node"]])[0].as_py()
         data.options["report_node"] = text or options["report_node"]
+    of_nodes: list[str] = []
     if isinstance(nodes, pd.DataFrame):
         # Stated, so that no text in another column can make the reader take 1.250 for 1250.
         decimal = options.get("decimal") or remembered.get("decimal") or "point"
         data.options["decimal"] = decimal
-        columns = {data.options["id_column"]: texts[: len(nodes)]} | _node_cells(
-            nodes, data.options
-        )
+        columns = {data.options["id_column"]: texts[: len(nodes)]}
+        columns |= _column_cells(nodes, "nodes", data.options)
         if encoding is None:
             _keep_dtypes(nodes, columns, data)
+        of_nodes = list(columns)
         nodes = _write(columns, folder / "nodes.csv", decimal_comma=decimal.lower() == "comma")
     if isinstance(edges, pd.DataFrame):
-        # The other columns keep only their names, for the note that they are not used.
-        empty = pa.nulls(len(edges), pa.string())
-        columns = {n: as_texts(edges[n]) if n in ends else empty for n in edges.columns}
-        edges = _write(columns, folder / "edges.csv")
+        others = _column_cells(edges.drop(columns=ends), "edges", data.options, of_nodes)
+        if encoding is None:
+            _keep_edge_categories(others, of_nodes, data.options)
+        columns = {name: as_texts(edges[name]) for name in edges.columns if name in ends} | others
+        decimal = data.options.get("decimal") or remembered.get("edge_decimal") or "point"
+        edges = _write(columns, folder / "edges.csv", decimal_comma=decimal.lower() == "comma")
     data.arguments = [f"--edges={edges}"] + ([] if nodes is None else [f"--nodes={nodes}"])
     return data

@@ -80,6 +80,9 @@ void check_replay(const Dataset& first, LoadOptions options) {
   require(again.feature_names == first.feature_names &&
               same_bits(again.features.values, first.features.values),
           "the table's own encoding gives other features");
+  require(again.edge_feature_names == first.edge_feature_names &&
+              same_bits(again.edge_features.values, first.edge_features.values),
+          "the table's own encoding gives other edge features");
   require(again.class_names == first.class_names && again.labels == first.labels &&
               same_bits(again.targets, first.targets) && again.split == first.split,
           "the table's own encoding gives other labels or another split");
@@ -116,7 +119,9 @@ void safetensors(const std::string& bytes) {
   }
 }
 
-void npz(const std::string& bytes) { load(ScratchFile("input.npz", bytes).path()); }
+void npz(const std::string& bytes) {
+  load(ScratchFile("input.npz", bytes).path(), {.edge_features = true});
+}
 
 void nodes(const std::string& bytes) {
   const ScratchFile table("nodes.csv", bytes), no_edges("edges.csv", "source,target\n");
@@ -127,13 +132,17 @@ void nodes(const std::string& bytes) {
 void edges(const std::string& bytes) {
   const ScratchFile list("input.txt", bytes), table("nodes.csv", "id,x\n0,u\n1,u\na,v\n");
   load(list.path());
-  load(list.path(), {.nodes_file = table.path(), .unknown_nodes = UnknownNodes::add});
+  const LoadOptions options{.nodes_file = table.path(),
+                            .edges_file = list.path(),
+                            .unknown_nodes = UnknownNodes::add,
+                            .edge_features = true};
+  check_replay(load("", options), options);
 }
 
 void encoding(const std::string& bytes) {
   const ScratchFile table("nodes.csv",
                           "id,label,age,town,seen\na,x,1.250,Oslo,01/02/2024\nb,y,,Rome,\n"),
-      links("edges.csv", "source,target\na,b\nb,c\n");
+      links("edges.csv", "source,target,w\na,b,1\nb,c,\n");
   load("", {.nodes_file = table.path(), .edges_file = links.path(), .encoding = bytes});
 }
 
