@@ -8,8 +8,8 @@
 namespace cugat {
 
 std::size_t EdgeCells::add_column(std::string name) {
-  if (wanted && std::ssize(columns) == kMaxEdgeFeatures) {
-    fail("the edges have more columns than the limit of ", kMaxEdgeFeatures,
+  if (wanted && std::ssize(columns) == kMaxEdgeColumns) {
+    fail("the edges have more columns than the limit of ", kMaxEdgeColumns,
          "; --no-edge-features leaves them unread");
   }
   Column& column = columns.emplace_back();

@@ -122,9 +122,9 @@ void encode_edge_columns(ColumnTable& table, std::optional<char> delimiter,
   order_as_earlier(table);
   encode_features(table, encoding.edge_decimal_mark.value_or(DecimalMark::point),
                   encoding.edge_date_order.value_or(DateOrder::day_first), encoded);
-  if (encoded.features.columns > kMaxEdgeFeatures) {
+  if (encoded.features.columns > kMaxEdgeColumns) {
     fail("the columns make ", encoded.features.columns, " edge features, and the limit is ",
-         kMaxEdgeFeatures, "; see --ignore-column");
+         kMaxEdgeColumns, "; see --ignore-column");
   }
   note_columns(table, encoded);
 }

@@ -93,8 +93,8 @@ void check_features(const Dataset& dataset) {
 
 void check_edge_features(const Dataset& dataset) {
   const Features& features = dataset.edge_features;
-  if (features.columns < 0 || features.columns > kMaxEdgeFeatures) {
-    fail("expected 0 to ", kMaxEdgeFeatures, " edge features, but there are ", features.columns);
+  if (features.columns < 0 || features.columns > kMaxEdgeColumns) {
+    fail("expected 0 to ", kMaxEdgeColumns, " edge features, but there are ", features.columns);
   }
   check_size(dataset.edge_feature_names, features.columns, "edge feature names");
   check_names(dataset.edge_feature_names, features.columns, "edge feature names");

@@ -4,6 +4,7 @@
 #include "host/io/limits.h"
 #include "host/model/scaling.h"
 #include "host/model/stage.h"
+#include "kernels/base/dynamic_attention.h"
 
 namespace cugat {
 namespace {
@@ -30,6 +31,8 @@ void check_sizes(const Blocks& blocks) {
   naming("the head", [&] { check_heads(1, blocks.outputs); });
 }
 
+static_assert(4 * kMaxEdgeColumns + 2 <= kMaxEdgeFeatures);
+
 Index scaled_edge_count(const Model& model) {
   return scaled_count(model.edges.scaling, static_cast<Index>(model.edges.feature_names.size()));
 }
@@ -39,8 +42,8 @@ void check_edge_reading(const Model& model) {
   if (!model.blocks && (edges.directions || !edges.feature_names.empty())) {
     fail("only the general model reads the edges' features and directions");
   }
-  if (std::ssize(edges.feature_names) > kMaxEdgeFeatures) {
-    fail("a model may have ", kMaxEdgeFeatures, " edge features, not ", edges.feature_names.size());
+  if (std::ssize(edges.feature_names) > kMaxEdgeColumns) {
+    fail("a model may have ", kMaxEdgeColumns, " edge features, not ", edges.feature_names.size());
   }
   if (edges.scaling.normalization != Normalization::ranks)
     fail("edge features are scaled by ranks");

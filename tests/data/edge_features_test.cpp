@@ -196,7 +196,7 @@ TEST(EdgeFeatures, HaveLimits) {
   const Dataset data = load(paying(kinds), kWithEdges);
   EXPECT_EQ(data.edge_features.columns, 33);
   EXPECT_EQ(data.edge_feature_names.back(), "kind:other");
-  expect_error([&] { list_of(keys); }, "more columns than the limit of 1024");
+  expect_error([&] { list_of(keys); }, "more columns than the limit of 1000");
 
   Dataset own = load(paying(kPayments), kWithEdges);
   own.edge_features.values[7] = HUGE_VALF;
