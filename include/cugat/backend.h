@@ -120,6 +120,9 @@ class CUGAT_EXPORT Backend {
   /// names it, and the device stays usable.
   virtual GraphPlan plan(const CooView& graph) = 0;
   virtual GraphPlan plan(const CsrView& graph) = 0;
+  /// The same plan from edges in the host's memory. A GPU's back end builds a small graph's plan on
+  /// the host and sends it in one copy, which suits graphs that change every step.
+  virtual GraphPlan plan_from_host(const CooView& /*graph*/) { lacks(); }
 
   /// The scratch that any of the first eight operations below needs for this graph and shape. It is
   /// 16-byte aligned, need not be initialised, and holds nothing from one operation to the next.

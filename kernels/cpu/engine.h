@@ -25,6 +25,7 @@ class CpuEngine final : public Engine {
   void enqueue(const Operation& op, std::byte* workspace) override;
   bool on_cpu() const override { return true; }
   std::size_t free_bytes() const override;
+  GraphPlan plan_from_host(const CooView& graph) override { return plan(graph); }
 
   // In graph_setup.cpp.
   Adjacency build_graph(const Coo& edges, bool both_ways, bool loops) override;

@@ -44,6 +44,9 @@ class CudaEngine final : public Engine {
   Adjacency build_graph(const Coo& edges, bool both_ways, bool loops) override;
   Adjacency multiply_patterns(const Adjacency& left, const Adjacency& right) override;
 
+  // In host_plan.cpp.
+  GraphPlan plan_from_host(const CooView& graph) override;
+
   // In plan.cu.
   Adjacency group(Index rows, Index entries, const Index* entry_rows, const Index* neighbours,
                   const Index* edge_ids) override;

@@ -4,16 +4,25 @@
 #include <thrust/sort.h>
 #include <thrust/transform_reduce.h>
 
+#include <limits>
+
 #include "kernels/base/limits.h"
 #include "kernels/cuda/thrust.cuh"
 
 namespace cugat::cuda {
 namespace {
 
+constexpr Index kLongest = std::numeric_limits<Index>::max();
+
 struct Outside {
   Index begin;
   Index end;
   CUGAT_PORTABLE bool operator()(Index value) const { return value < begin || value >= end; }
+};
+
+struct Below {
+  Index limit;
+  CUGAT_PORTABLE bool operator()(Index value) const { return value < limit; }
 };
 
 /// Gives a position itself if its index is outside the range, and else `none`.
@@ -37,10 +46,14 @@ Buffer<Index> sort_order(CudaEngine& engine, Index* keys, Index count) {
   return buffer;
 }
 
+/// A key that rises as rows get shorter. It is never negative, because Thrust's sort on the host,
+/// which the emulated device uses, has put negative keys after the others.
+CUGAT_PORTABLE constexpr Index shortness(Index length) { return kLongest - length; }
+
 /// One item for each row, longest first.
 struct SortedRows {
   Buffer<WorkItem> items;
-  Buffer<Index> negated_lengths;
+  Buffer<Index> keys;
 };
 
 SortedRows sort_rows(CudaEngine& engine, const Adjacency& adjacency, Index rows, Index columns) {
@@ -48,27 +61,28 @@ SortedRows sort_rows(CudaEngine& engine, const Adjacency& adjacency, Index rows,
   const Index* offsets = adjacency.row_offsets.data();
   const Index* neighbours = adjacency.neighbours.data();
   const bool trimmed = columns < adjacency.columns;
-  Index* keys = sorted.negated_lengths.data();
+  Index* keys = sorted.keys.data();
   for_each_index(engine, rows, [=] __host__ __device__(Index row) {
     const Index end = trimmed ? first_at_least(neighbours, offsets[row], offsets[row + 1], columns)
                               : offsets[row + 1];
-    keys[row] = offsets[row] - end;
+    keys[row] = shortness(end - offsets[row]);
   });
   const Buffer<Index> order_buffer = sort_order(engine, keys, rows);
   const Index* order = order_buffer.data();
   WorkItem* items = sorted.items.data();
   for_each_index(engine, rows, [=] __host__ __device__(Index i) {
     const Index row = order[i];
-    items[i] = {row, offsets[row], offsets[row] - keys[i], WorkItem::kWholeRow};
+    items[i] = {row, offsets[row], offsets[row] + (kLongest - keys[i]), WorkItem::kWholeRow};
   });
   return sorted;
 }
 
 Index count_longer(CudaEngine& engine, const SortedRows& sorted, Index length) {
-  const Index* keys = sorted.negated_lengths.data();
-  const std::size_t rows = sorted.negated_lengths.size();
+  const Index* keys = sorted.keys.data();
+  const std::size_t rows = sorted.keys.size();
   if (rows == 0) return 0;
-  return static_cast<Index>(thrust::count_if(*On(engine), keys, keys + rows, Outside{-length, 1}));
+  return static_cast<Index>(
+      thrust::count_if(*On(engine), keys, keys + rows, Below{shortness(length)}));
 }
 
 /// [split_rows + 1]: the number of each split row's first chunk, then the total.

@@ -42,6 +42,10 @@ constexpr const LaunchShape& launch_shape(const Tuning& tuning, Index edges) {
   return edges <= tuning.front().max_edges ? tuning.front() : tuning.back();
 }
 
+/// With up to this many edges, sources and targets, sorting on the host should take less time than
+/// waiting for the launches that plan a graph on the device.
+inline constexpr Index kMaxHostPlanned = 1 << 15;
+
 /// Neighbours whose loads a lane has in flight together.
 inline constexpr int kLoadsInFlight = 4;
 

@@ -84,6 +84,48 @@ TEST_P(Cuda, ACaptureSurvivesAnotherThreadsFreesAndHandles) {
   during_a_capture([] { cuda_engine({})->build_graph({}, false, true); });  // cuSPARSE's handle.
 }
 
+/// All that a kernel can read of one direction of a plan.
+std::vector<Index> contents_of(Backend& device, const Rows& rows, Index edges) {
+  const WorkList& work = rows.work;
+  std::vector<Index> all{work.chunks, work.partials, work.packed, work.split_rows,
+                         work.block_threads};
+  for (const Index* array : {rows.neighbours, rows.edge_ids}) {
+    std::ranges::copy(device.download(array, edges), std::back_inserter(all));
+  }
+  for (const WorkItem& item :
+       device.download(work.items, work.chunks + work.packed + work.split_rows)) {
+    all.insert(all.end(), {item.row, item.begin, item.end, item.partial});
+  }
+  return all;
+}
+
+TEST_P(Cuda, APlanFromTheHostIsTheOneThatTheDeviceBuilds) {
+  const cuda::LaunchShape& shape = cuda::kTuning.front();
+  for (const Edges& graph :
+       {Edges{}, random_edges(3, 5, 0), random_edges(40, 70, 300),
+        hub_edges({shape.packed_edges, shape.packed_edges + 1, shape.chunk_edges}, 12, 20),
+        hub_edges({shape.chunk_edges + 1}, 12, 20),
+        random_edges(900, 900, cuda::kMaxHostPlanned + 1)}) {
+    const GraphPlan expected = plan_coo(backend(), graph);
+    const Index edges = expected.edges();
+    const GraphPlan found = backend().plan_from_host(
+        {expected.sources(), expected.targets(), edges, graph.from.data(), graph.to.data()});
+    for (const Rows GraphView::* rows : {&GraphView::incoming, &GraphView::outgoing}) {
+      EXPECT_EQ(contents_of(backend(), found.data().view.*rows, edges),
+                contents_of(backend(), expected.data().view.*rows, edges));
+    }
+  }
+}
+
+TEST_P(Cuda, APlanFromTheHostChecksItsEdges) {
+  for (const Index edges : {3, cuda::kMaxHostPlanned + 1}) {
+    const std::vector<Index> ends(edges, 4);
+    EXPECT_ERROR(backend().plan_from_host({5, 4, edges, ends.data(), ends.data()}),
+                 "target index 4");
+    EXPECT_ERROR(backend().plan_from_host({5, 5, edges, ends.data()}), "are null");
+  }
+}
+
 TEST_P(Cuda, RunsOnTheNullStream) {
   expect_right(*cuda_backend({.use_stream = true}), skewed_problem());
 }
