@@ -1,5 +1,5 @@
-// The projections of a layer, and what follows them. All are fp32. Every pointer is 16-byte
-// aligned, and every width and number of inputs is a multiple of kWidthMultiple.
+// The projections of a layer, and what follows them. All are fp32. On a GPU, every pointer must be
+// 16-byte aligned, and every width and number of inputs a multiple of kWidthMultiple.
 #pragma once
 
 #include "kernels/base/graph_ops.h"

@@ -1,9 +1,11 @@
 #include "python/binding/binding.h"
 
-#include <exception>
+#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "cugat/error.h"
+#include "python/binding/guard.h"
 
 namespace {
 
@@ -33,16 +35,38 @@ class LentMemory final : public std::pmr::memory_resource {
 /// A back end over a borrowed stream owns nothing, so each call makes its own and threads share
 /// only the plan, which never changes.
 const char* with_backend(const CugatCall* call, const Memory& memory, const auto& work) noexcept {
-  thread_local std::string message;
-  try {
+  return guarded([&] {
     work(*(call->cuda ? cuda_backend({.use_stream = true, .stream = call->stream, .memory = memory})
                       : cpu_backend({.threads = call->threads, .memory = memory})));
-    return nullptr;
-  } catch (const std::exception& error) {
-    message = error.what();
-    return message.c_str();
-  }
+  });
 }
+
+/// Two rows of 32-bit indices, made as cugat_plan_from_host describes.
+struct HostEdges {
+  std::vector<Index> sources;
+  std::vector<Index> targets;
+
+  HostEdges(const CooView& sizes, const std::int64_t* edge_index, int loops) {
+    sources.reserve(sizes.edges + std::max(loops, 0));
+    targets.reserve(sources.capacity());
+    for (std::int64_t edge = 0; edge < sizes.edges; ++edge) {
+      const std::int64_t source = edge_index[edge];
+      const std::int64_t target = edge_index[sizes.edges + edge];
+      // Checked first: narrowing could wrap a bad index into range, and a bad loop would vanish.
+      if (source < 0 || source >= sizes.sources || target < 0 || target >= sizes.targets) {
+        throw Error("edge " + std::to_string(edge) + " has an index outside the graph");
+      }
+      if (loops < 0 || source != target)
+        add(static_cast<Index>(source), static_cast<Index>(target));
+    }
+    for (Index node = 0; node < loops; ++node) add(node, node);
+  }
+
+  void add(Index source, Index target) {
+    sources.push_back(source);
+    targets.push_back(target);
+  }
+};
 
 Shape shape(const CugatCall* call) {
   return {call->heads, call->width, static_cast<Precision>(call->precision)};
@@ -63,6 +87,30 @@ AttentionForward attention(const CugatCall* call) {
           .dropout = {call->dropout, call->seed},
           .output = call->output,
           .saved = call->saved};
+}
+
+EdgeFeatures edge_features(const CugatCall* call) {
+  return {call->edge_feature_count, call->edge_features, call->edge_projection};
+}
+
+EdgeFeatureGradients grad_edge_features(const CugatCall* call) {
+  return {call->grad_edge_features, call->grad_edge_projection};
+}
+
+DynamicAttentionForward dynamic_attention(const CugatCall* call) {
+  return {.shape = shape(call),
+          .scoring = call->attention != nullptr ? Scoring::gatv2 : Scoring::dot,
+          .queries = call->queries,
+          .keys = call->keys,
+          .values = call->values,
+          .attention = call->attention,
+          .negative_slope = call->negative_slope,
+          .edge_features = edge_features(call),
+          .dropout = {call->dropout, call->seed},
+          .output = call->output,
+          .saved = call->statistics,
+          .weights = call->weights,
+          .unrounded_output = call->unrounded_output};
 }
 
 /// Runs the operations in order.
@@ -93,6 +141,20 @@ const char* cugat_plan(CugatCall* call, int sources, int targets, int edges,
     call->plan =
         new GraphPlan(backend.plan(CooView{sources, targets, edges, edge_sources, edge_targets}));
     memory->leave_blocks_to_lender();
+  });
+}
+
+const char* cugat_plan_from_host(CugatCall* call, int sources, int targets, int edges,
+                                 const std::int64_t* edge_index, int loops, CugatAllocate* allocate,
+                                 CugatRelease* release) {
+  const auto memory =
+      allocate != nullptr ? std::make_shared<LentMemory>(allocate, release) : nullptr;
+  return with_backend(call, memory, [&](Backend& backend) {
+    const HostEdges ends({sources, targets, edges}, edge_index, loops);
+    call->plan = new GraphPlan(backend.plan_from_host(
+        {sources, targets, std::ssize(ends.sources), ends.sources.data(), ends.targets.data()}));
+    call->edges = call->plan->edges();
+    if (memory) memory->leave_blocks_to_lender();
   });
 }
 
@@ -132,4 +194,34 @@ const char* cugat_aggregate_backward(const CugatCall* call) {
                                      .grad_output = call->grad_output,
                                      .grad_values = call->grad_values,
                                      .grad_weights = call->grad_weights});
+}
+
+const char* cugat_full_workspace_bytes(CugatCall* call) {
+  return with_backend(call, nullptr, [&](const Backend& backend) {
+    call->workspace_bytes =
+        backend.workspace_bytes(*call->plan, shape(call), call->edge_feature_count);
+  });
+}
+
+const char* cugat_edge_scores(const CugatCall* call) {
+  return run(call, EdgeScoresForward{call->heads, edge_features(call), call->edge_scores});
+}
+
+const char* cugat_edge_scores_backward(const CugatCall* call) {
+  return run(call, EdgeScoresBackward{call->heads, edge_features(call), call->grad_edge_scores,
+                                      grad_edge_features(call)});
+}
+
+const char* cugat_dynamic_attention(const CugatCall* call) {
+  return run(call, dynamic_attention(call));
+}
+
+const char* cugat_dynamic_attention_backward(const CugatCall* call) {
+  return run(call, DynamicAttentionBackward{.forward = dynamic_attention(call),
+                                            .grad_output = call->grad_output,
+                                            .grad_queries = call->grad_queries,
+                                            .grad_keys = call->grad_keys,
+                                            .grad_values = call->grad_values,
+                                            .grad_attention = call->grad_attention,
+                                            .grad_edge_features = grad_edge_features(call)});
 }

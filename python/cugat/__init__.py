@@ -1,24 +1,37 @@
 """Graph attention networks: `fit` trains one on your tables, and the layers serve PyTorch.
 
-`cugat.nn` has the drop-in for PyTorch Geometric.
+`cugat.nn` has the drop-ins for PyTorch Geometric's layers, and `accelerate` puts them in a model.
 """
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from cugat._attention import Graph, gat_attention
+from cugat._attention import Graph, dot_attention, gat_attention, gatv2_attention
 from cugat._model import Model, load_model
 
 if TYPE_CHECKING:
+    from cugat._accelerate import accelerate
     from cugat._fit import FitResult, fit
 
-__all__ = ["FitResult", "Graph", "Model", "fit", "gat_attention", "load_model"]
+__all__ = [
+    "FitResult",
+    "Graph",
+    "Model",
+    "accelerate",
+    "dot_attention",
+    "fit",
+    "gat_attention",
+    "gatv2_attention",
+    "load_model",
+]
 
 
 def __getattr__(name: str) -> Any:
     """What needs PyG or pandas is imported on first use."""
     if name == "nn":
         return importlib.import_module("cugat.nn")
+    if name == "accelerate":
+        return importlib.import_module("cugat._accelerate").accelerate
     if name in ("FitResult", "fit"):
         return getattr(importlib.import_module("cugat._fit"), name)
     raise AttributeError(f"module 'cugat' has no attribute '{name}'")

@@ -1,14 +1,14 @@
-"""Graph attention as a function, for models that do not use PyTorch Geometric."""
+"""Graph attention as functions, for models that do not use PyTorch Geometric."""
 
-import math
 import operator
 from typing import Literal, overload
 
 import torch
 from torch import Tensor
 
-from cugat import _ops
-from cugat._plans import Extent, check_edge_index, freeze, is_eager, with_loops
+from cugat import _attend, _ops
+from cugat._indices import Extent, check_edge_index, with_loops
+from cugat._plans import freeze, is_eager
 
 
 class Graph:
@@ -21,6 +21,8 @@ class Graph:
         add_self_loops: Remove all self loops, then append one for each node that is both a source
             and a target.
     """
+
+    _observer: _attend.Observer | None = None
 
     def __init__(
         self, edge_index: Tensor, num_nodes: int | tuple[int, int], *, add_self_loops: bool = False
@@ -51,49 +53,40 @@ class Graph:
         )
 
 
-def attend(
-    edge_index: Tensor,
-    loops: int | None,
-    values: Tensor,
-    source_scores: Tensor,
-    target_scores: Tensor,
-    edge_scores: Tensor | None,
-    negative_slope: float,
-    dropout: float,
-    weight_rows: int | None,
-) -> tuple[Tensor, Tensor | None]:
-    """The output and the weights, which are computed only if `weight_rows` is given.
+def _job(graph: Graph, dropout: float, return_weights: bool, slope: float = 0.0) -> _attend.Job:
+    if not isinstance(graph, Graph):
+        raise TypeError(f"graph must be a cugat.Graph, not {type(graph).__name__}")
+    edges, extent = graph._edges, graph._extent
+    rows = with_loops(edges.int(), extent.loops).size(1) if return_weights else None
+    return _attend.Job(edges, extent, dropout, rows, slope, graph._observer)
 
-    `weight_rows` is the number of edges, added loops included. The caller counts them because a
-    compiler must know the shape of the weights without reading `edge_index`.
-    """
-    if not 0 <= dropout <= 1:
-        raise ValueError(f"dropout must be from 0 to 1, not {dropout}")
-    if not abs(negative_slope) < math.inf:
-        raise ValueError(f"negative_slope must be finite, not {negative_slope}")
-    edge_scores = None if edge_scores is None else edge_scores.float()
-    scores = (source_scores.float(), target_scores.float(), edge_scores)
-    for tensor in values, *scores:  # A stray meta tensor would skip the operators' own checks.
-        if tensor is not None and tensor.device != edge_index.device:
-            raise ValueError(
-                f"an input is on {tensor.device}, but the graph is on {edge_index.device}"
-            )
-    save = torch.is_grad_enabled() and any(
-        tensor is not None and tensor.requires_grad for tensor in (values, *scores)
-    )
-    # Drawn by torch, as a tensor, so that manual_seed, checkpointing and graph replay all see it.
-    seed = torch.randint(2**62, (1,), device=values.device) if dropout > 0 else None
-    attention = _ops.EagerAttention.apply if is_eager(values) else _ops.attention
-    output, _ = attention(values, *scores, edge_index, loops, negative_slope, dropout, seed, save)
-    if weight_rows is None:
-        return output, None
-    weights = _ops.weights(*scores, edge_index, loops, negative_slope, weight_rows)
-    if seed is not None:
-        sources, targets, heads = values.size(0), output.size(0), output.size(1)
-        weights = weights * _ops.dropout_factors(
-            edge_index, loops, sources, targets, weight_rows, heads, dropout, seed
+
+def _check_shape(name: str, array: Tensor, *shape: int) -> None:
+    if array.shape != shape:
+        raise ValueError(f"{name} must have shape {list(shape)}, not {list(array.shape)}")
+
+
+def _check_nodes(graph: Graph, queries: Tensor, **at_sources: Tensor) -> None:
+    _ops.check_wide("queries", queries)
+    _check_shape("queries", queries, graph.num_targets, *queries.shape[1:])
+    for name, array in at_sources.items():
+        _check_shape(name, array, graph.num_sources, *queries.shape[1:])
+
+
+def _flat_projection(
+    features: Tensor | None, projection: Tensor | None, *outputs: int
+) -> Tensor | None:
+    """Checks the pair, and gives the projection as a matrix."""
+    if features is None and projection is None:
+        return None
+    if features is None or projection is None:
+        raise ValueError("give edge_features and edge_projection together")
+    if features.dim() != 2 or features.size(1) == 0:
+        raise ValueError(
+            f"edge_features must have shape [edges, 1 or more features], not {list(features.shape)}"
         )
-    return output, weights
+    _check_shape("edge_projection", projection, features.size(1), *outputs)
+    return projection.flatten(1)
 
 
 @overload
@@ -104,6 +97,8 @@ def gat_attention(
     target_scores: Tensor,
     *,
     edge_scores: Tensor | None = None,
+    edge_features: Tensor | None = None,
+    edge_projection: Tensor | None = None,
     negative_slope: float = 0.2,
     dropout: float = 0.0,
     return_weights: Literal[False] = False,
@@ -118,6 +113,8 @@ def gat_attention(
     target_scores: Tensor,
     *,
     edge_scores: Tensor | None = None,
+    edge_features: Tensor | None = None,
+    edge_projection: Tensor | None = None,
     negative_slope: float = 0.2,
     dropout: float = 0.0,
     return_weights: Literal[True],
@@ -131,6 +128,8 @@ def gat_attention(
     target_scores: Tensor,
     *,
     edge_scores: Tensor | None = None,
+    edge_features: Tensor | None = None,
+    edge_projection: Tensor | None = None,
     negative_slope: float = 0.2,
     dropout: float = 0.0,
     return_weights: bool = False,
@@ -139,7 +138,7 @@ def gat_attention(
 
     The weights are the softmax over j of
     LeakyReLU(source_scores_j + target_scores_i + edge_scores_ij). A target without edges gets
-    zeros. Nothing is stored for each edge, and all arithmetic is float32.
+    zeros. No message is stored for each edge, and all arithmetic is float32.
 
     Args:
         graph: The edges.
@@ -147,6 +146,9 @@ def gat_attention(
         source_scores: [sources, heads].
         target_scores: [targets, heads].
         edge_scores: [edges, heads], in the order of `graph.edge_index`.
+        edge_features: [edges, features], in the same order.
+        edge_projection: [features, heads]. Its product with `edge_features` is added to the edge
+            scores.
         negative_slope: LeakyReLU's slope below zero.
         dropout: The share of weights to drop. Pass 0 when evaluating.
         return_weights: Also return the weights after dropout: float32 [edges, heads], with
@@ -155,27 +157,150 @@ def gat_attention(
     Returns:
         [targets, heads, width], in the dtype of `values`.
     """
-    if not isinstance(graph, Graph):
-        raise TypeError(f"graph must be a cugat.Graph, not {type(graph).__name__}")
-    _ops.check_values(values)
-    sources, targets, loops = graph._extent
-    for name, scores, rows in (
-        ("source_scores", source_scores, sources),
-        ("target_scores", target_scores, targets),
-    ):
-        if scores.shape != (rows, values.size(1)):
-            raise ValueError(
-                f"{name} must have shape {[rows, values.size(1)]}, not {list(scores.shape)}"
-            )
-    output, weights = attend(
-        graph._edges,
-        loops,
-        values,
-        source_scores,
-        target_scores,
-        edge_scores,
-        negative_slope,
-        dropout,
-        weight_rows=with_loops(graph._edges.int(), loops).size(1) if return_weights else None,
+    job = _job(graph, dropout, return_weights, negative_slope)
+    _ops.check_wide("values", values)
+    heads = values.size(1)
+    _check_shape("source_scores", source_scores, graph.num_sources, heads)
+    _check_shape("target_scores", target_scores, graph.num_targets, heads)
+    projection = _flat_projection(edge_features, edge_projection, heads)
+    if edge_features is not None and projection is not None:
+        projected = _attend.edge_scores(job, edge_features, projection)
+        if edge_scores is not None:
+            _check_shape("edge_scores", edge_scores, *projected.shape)
+        edge_scores = projected if edge_scores is None else edge_scores + projected
+    output, weights = _attend.gat(job, values, source_scores, target_scores, edge_scores)
+    return output if weights is None else (output, weights)
+
+
+@overload
+def gatv2_attention(
+    graph: Graph,
+    queries: Tensor,
+    keys: Tensor,
+    attention: Tensor,
+    *,
+    edge_features: Tensor | None = None,
+    edge_projection: Tensor | None = None,
+    negative_slope: float = 0.2,
+    dropout: float = 0.0,
+    return_weights: Literal[False] = False,
+) -> Tensor: ...
+
+
+@overload
+def gatv2_attention(
+    graph: Graph,
+    queries: Tensor,
+    keys: Tensor,
+    attention: Tensor,
+    *,
+    edge_features: Tensor | None = None,
+    edge_projection: Tensor | None = None,
+    negative_slope: float = 0.2,
+    dropout: float = 0.0,
+    return_weights: Literal[True],
+) -> tuple[Tensor, Tensor]: ...
+
+
+def gatv2_attention(
+    graph: Graph,
+    queries: Tensor,
+    keys: Tensor,
+    attention: Tensor,
+    *,
+    edge_features: Tensor | None = None,
+    edge_projection: Tensor | None = None,
+    negative_slope: float = 0.2,
+    dropout: float = 0.0,
+    return_weights: bool = False,
+) -> Tensor | tuple[Tensor, Tensor]:
+    """GATv2 (Brody et al. 2022): for each target i and head, the sum of weight_ij * keys_j.
+
+    The weights are the softmax over i's sources j of
+    attention . LeakyReLU(queries_i + keys_j + edge_features_ij @ edge_projection).
+
+    Args:
+        queries: [targets, heads, width], in float32, bfloat16 or float16.
+        keys: [sources, heads, width], in the same dtype.
+        attention: [heads, width].
+        edge_projection: [features, heads, width].
+
+    The other arguments and the result are as for gat_attention.
+    """
+    job = _job(graph, dropout, return_weights, negative_slope)
+    _check_nodes(graph, queries, keys=keys)
+    _check_shape("attention", attention, *queries.shape[1:])
+    output, weights = _attend.dynamic(
+        job,
+        queries,
+        keys,
+        attention=attention,
+        edge_features=edge_features,
+        edge_projection=_flat_projection(edge_features, edge_projection, *queries.shape[1:]),
+    )
+    return output if weights is None else (output, weights)
+
+
+@overload
+def dot_attention(
+    graph: Graph,
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    *,
+    edge_features: Tensor | None = None,
+    edge_projection: Tensor | None = None,
+    dropout: float = 0.0,
+    return_weights: Literal[False] = False,
+) -> Tensor: ...
+
+
+@overload
+def dot_attention(
+    graph: Graph,
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    *,
+    edge_features: Tensor | None = None,
+    edge_projection: Tensor | None = None,
+    dropout: float = 0.0,
+    return_weights: Literal[True],
+) -> tuple[Tensor, Tensor]: ...
+
+
+def dot_attention(
+    graph: Graph,
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    *,
+    edge_features: Tensor | None = None,
+    edge_projection: Tensor | None = None,
+    dropout: float = 0.0,
+    return_weights: bool = False,
+) -> Tensor | tuple[Tensor, Tensor]:
+    """Scaled dot products: for each target i and head, the sum of weight_ij * (values_j + c_ij).
+
+    c_ij is edge_features_ij @ edge_projection, or 0. The weights are the softmax over i's sources
+    j of queries_i . (keys_j + c_ij) / sqrt(width).
+
+    Args:
+        queries: [targets, heads, width], in float32, bfloat16 or float16.
+        keys: [sources, heads, width], in the same dtype.
+        values: Like `keys`.
+        edge_projection: [features, heads, width].
+
+    The other arguments and the result are as for gat_attention.
+    """
+    job = _job(graph, dropout, return_weights)
+    _check_nodes(graph, queries, keys=keys, values=values)
+    output, weights = _attend.dynamic(
+        job,
+        queries,
+        keys,
+        values=values,
+        edge_features=edge_features,
+        edge_projection=_flat_projection(edge_features, edge_projection, *queries.shape[1:]),
     )
     return output if weights is None else (output, weights)

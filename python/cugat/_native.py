@@ -3,32 +3,59 @@
 Every tensor is checked here, just before its address leaves Python.
 """
 
-import contextlib
 import ctypes
 import re
 import weakref
+from collections.abc import Callable
 from ctypes import c_bool, c_char_p, c_float, c_int, c_size_t, c_void_p
 from importlib import resources
+from operator import itemgetter
 
 import torch
 from torch import Tensor
 
+from cugat._indices import Extent, check_indices, with_loops
+
 PRECISIONS = {torch.float32: 0, torch.bfloat16: 1, torch.float16: 2}  # As cugat::Precision.
 DEVICES = ("cpu", "cuda")
-MAX_INDICES = 2**31 - 1
 ALIGNMENT = 256
+SMALL_GRAPH = 2**15  # With up to this many edges and nodes, a graph is planned on the host.
 
-# What each array, and its gradient, has a row for. Those in _WIDE are [rows, heads, width] in the
-# call's precision; the others are float32 [rows, heads].
-_ROWS = {
-    "values": "sources",
-    "output": "targets",
-    "source_scores": "sources",
-    "target_scores": "targets",
-    "edge_scores": "edges",
-    "weights": "edges",
+# The axes of each array and of its gradient. Those in _WIDE are in the call's precision.
+_WIDE = {
+    "queries": "targets heads width",
+    "keys": "sources heads width",
+    "values": "sources heads width",
+    "output": "targets heads width",
 }
-_WIDE = ("values", "output")
+_FLOAT32 = {
+    "source_scores": "sources heads",
+    "target_scores": "targets heads",
+    "edge_scores": "edges heads",
+    "weights": "edges heads",
+    "attention": "heads width",
+    "edge_features": "edges features",
+    "edge_projection": "features columns",
+    "statistics": "two targets heads",
+    "unrounded_output": "targets heads width",
+    "input": "sources inputs",
+    "weight": "columns inputs",
+    "source_vector": "one heads width",
+    "target_vector": "one heads width",
+    "bias": "columns",
+    "joined": "targets columns",
+}
+
+
+def _shape_getter(axes: str) -> Callable[[dict[str, int]], tuple[int, ...]]:
+    return itemgetter(*axes.split()) if " " in axes else lambda sizes: (sizes[axes],)
+
+
+_ARRAYS = {
+    prefix + name: (_shape_getter(axes), name in _WIDE)
+    for name, axes in (_WIDE | _FLOAT32).items()
+    for prefix in ("", "grad_")
+}
 
 _Allocate = ctypes.CFUNCTYPE(c_void_p, c_size_t)
 _Release = ctypes.CFUNCTYPE(None, c_void_p)
@@ -57,6 +84,11 @@ def new_call(device: torch.device) -> Call:
     return Call(threads=torch.get_num_threads())
 
 
+def runs_on_cpu(device: torch.device) -> bool:
+    """Whether calls on this device's tensors go to the CPU's kernels, as they do but in tests."""
+    return not new_call(device).cuda
+
+
 class _Blocks:
     """Lends torch's memory to a plan that is being built, and keeps what the plan holds on to."""
 
@@ -80,25 +112,39 @@ class _Blocks:
 
 
 class Plan:
-    """A graph's transpose and work lists. `edges` is int32 [2, edges], on the CPU or a GPU."""
+    """A graph's transpose and work lists, on the device of `edge_index`."""
 
-    def __init__(self, edges: Tensor, sources: int, targets: int) -> None:
-        self.device = edges.device
-        self.rows = {"sources": sources, "targets": targets, "edges": edges.size(1)}
+    def __init__(self, edge_index: Tensor, extent: Extent) -> None:
+        sources, targets, loops = extent
+        self.device = edge_index.device
+        self._on_gpu = edge_index.is_cuda
         self._library = library
-        self._workspace_bytes: dict[tuple[int, int, int], int] = {}
+        self._workspace_bytes: dict[tuple[object, ...], int] = {}
         self._streams: set[int | None] = set()
 
-        edges = edges.contiguous()
-        ends = [c_void_p(row.data_ptr()) for row in edges]
-        blocks = _Blocks(self.device)
-        allocator = (_Allocate(blocks.allocate), _Release(blocks.release))
-        self._blocks = blocks.live
         call = new_call(self.device)
+        small = max(edge_index.size(1), sources, targets) <= SMALL_GRAPH
+        blocks = _Blocks(self.device)
+        self._blocks = blocks.live
+        allocator: tuple[object, object] = (None, None)  # The heap saves the calls back to Python.
+        if call.cuda or not small:
+            allocator = (_Allocate(blocks.allocate), _Release(blocks.release))
+        graph: list[object]
+        if call.cuda and not small:
+            check_indices(edge_index, extent)
+            edges = with_loops(edge_index.int(), loops).contiguous()
+            call.edges = edges.size(1)
+            planner, graph = "plan", [c_void_p(row.data_ptr()) for row in edges]
+        else:
+            edges = edge_index.to("cpu", torch.int64).contiguous()
+            planner = "plan_from_host"
+            graph = [c_void_p(edges.data_ptr()), c_int(-1 if loops is None else loops)]
         try:
-            self._invoke("plan", call, sources, targets, edges.size(1), *ends, *allocator)
+            self.invoke(planner, call, sources, targets, edges.size(1), *graph, *allocator)
         except RuntimeError as error:
+            check_indices(edge_index, extent)  # Names the index, if one is the cause.
             raise (blocks.failure or error) from None
+        self._sizes = {"sources": sources, "targets": targets, "edges": call.edges}
         self._handle = call.plan
         library.cugat_destroy_plan.restype = None
         weakref.finalize(self, library.cugat_destroy_plan, c_void_p(call.plan)).atexit = False
@@ -119,35 +165,63 @@ class Plan:
         `like` is [rows, heads, width] or [rows, heads]. Outputs must be contiguous.
         """
         heads, width = like.size(1), like.size(2) if like.dim() == 3 else 1
-        shape = (heads, width, PRECISIONS[like.dtype])
+        projection = arrays.get("edge_projection")
+        features = 0 if projection is None else projection.size(0)
+        call = self.call(heads, width, negative_slope, dropout, seed)
+        call.precision, call.edge_feature_count = PRECISIONS[like.dtype], features
+        held = self.point(call, like.dtype, arrays)
+        if saved is not None:
+            held.append(self.point_saved(call, saved))
+
+        full = projection is not None or "queries" in arrays
+        if (key := (full, heads, width, like.dtype, features)) not in self._workspace_bytes:
+            self.invoke("full_workspace_bytes" if full else "workspace_bytes", call)
+            self._workspace_bytes[key] = call.workspace_bytes
+        workspace = like.new_empty(self._workspace_bytes[key], dtype=torch.uint8)
+        call.workspace, call.workspace_bytes = workspace.data_ptr(), workspace.numel()
+        self.invoke(operation, call)
+
+    def call(
+        self, heads: int, width: int, negative_slope: float, dropout: float, seed: Tensor | None
+    ) -> Call:
         call = new_call(self.device)
-        call.heads, call.width, call.precision = shape
-        call.plan, call.negative_slope, call.dropout = self._handle, negative_slope, dropout
-        held = []  # Copies must outlive the call.
-        for name, array in arrays.items():
-            if array is not None:
-                kind = name.removeprefix("grad_")
-                rows = self.rows[_ROWS[kind]]
-                if kind in _WIDE:
-                    self._check(name, array, (rows, heads, width), like.dtype)
-                else:
-                    self._check(name, array, (rows, heads), torch.float32)
-                held.append(array.contiguous())
-                setattr(call, name, held[-1].data_ptr())
+        call.plan, call.heads, call.width = self._handle, heads, width
+        call.negative_slope, call.dropout = negative_slope, dropout
         if seed is not None:
             self._check("seed", seed, (1,), torch.int64)
             call.seed = seed.data_ptr()
-        if saved is not None:
-            self._check("saved", saved, (saved.numel(),), torch.uint8)
-            saved = saved.contiguous()
-            call.saved, call.saved_bytes = saved.data_ptr(), saved.numel()
+        return call
 
-        if shape not in self._workspace_bytes:
-            self._invoke("workspace_bytes", call)
-            self._workspace_bytes[shape] = call.workspace_bytes
-        workspace = like.new_empty(self._workspace_bytes[shape], dtype=torch.uint8)
-        call.workspace, call.workspace_bytes = workspace.data_ptr(), workspace.numel()
-        self._invoke(operation, call)
+    def point(
+        self, call: Call, precision: torch.dtype, arrays: dict[str, Tensor | None]
+    ) -> list[Tensor]:
+        """Checks the arrays and gives `call` their addresses. The result must outlive the call."""
+        heads, width = call.heads, call.width
+        sizes = {
+            **self._sizes,
+            "heads": heads,
+            "width": width,
+            "columns": heads * width,
+            "features": call.edge_feature_count,
+            "inputs": call.inputs,
+            "one": 1,
+            "two": 2,
+        }
+        held = []
+        for name, array in arrays.items():
+            if array is not None:
+                shape_from, wide = _ARRAYS[name]
+                self._check(name, array, shape_from(sizes), precision if wide else torch.float32)
+                array = array.contiguous()
+                held.append(array)
+                setattr(call, name, array.data_ptr())
+        return held
+
+    def point_saved(self, call: Call, saved: Tensor) -> Tensor:
+        self._check("saved", saved, (saved.numel(),), torch.uint8)
+        saved = saved.contiguous()
+        call.saved, call.saved_bytes = saved.data_ptr(), saved.numel()
+        return saved
 
     def _check(self, name: str, array: Tensor, shape: tuple[int, ...], dtype: torch.dtype) -> None:
         if array.shape != shape:
@@ -157,17 +231,21 @@ class Plan:
         if array.device != self.device:
             raise ValueError(f"{name} is on {array.device}, but the graph is on {self.device}")
 
-    def _invoke(self, name: str, call: Call, *arguments: object) -> None:
-        cuda = self.device.type == "cuda"
-        if cuda and call.stream not in self._streams:
-            # Unless it is told of this stream, torch's allocator may hand out the blocks of a freed
-            # plan while the stream still reads them.
-            for block in self._blocks.values():
-                block.record_stream(torch.cuda.current_stream(self.device))
-            self._streams.add(call.stream)
+    def invoke(self, name: str, call: Call, *arguments: object) -> None:
         function = getattr(self._library, "cugat_" + name)
         function.restype = c_char_p
-        with torch.cuda.device(self.device) if cuda else contextlib.nullcontext():
+        if self._on_gpu:
+            self._tell_allocator_of_stream(call.stream)
+            with torch.cuda.device(self.device):
+                message = function(ctypes.byref(call), *arguments)
+        else:
             message = function(ctypes.byref(call), *arguments)
         if message is not None:
             raise RuntimeError(message.decode())
+
+    def _tell_allocator_of_stream(self, stream: int | None) -> None:
+        """Or torch might hand out the blocks of a freed plan while the stream still reads them."""
+        if stream not in self._streams:
+            for block in self._blocks.values():
+                block.record_stream(torch.cuda.current_stream(self.device))
+            self._streams.add(stream)

@@ -15,18 +15,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from cugat._native import DEVICES, MAX_INDICES, Plan
+from cugat._indices import Extent, check_counts, check_edge_index
+from cugat._native import DEVICES, Plan
 
 CACHED_GRAPHS = 64
-_INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
-
-
-class Extent(NamedTuple):
-    """What a plan depends on, besides the indices."""
-
-    sources: int
-    targets: int
-    loops: int | None  # If set, self loops are removed, then added to this many nodes.
 
 
 class _Entry(NamedTuple):
@@ -49,45 +41,6 @@ def is_eager(tensor: Tensor) -> bool:
     return torch._C._len_torch_dispatch_stack() == 0
 
 
-def check_edge_index(edge_index: Tensor) -> None:
-    """Checks all that does not depend on the indices themselves."""
-    if not isinstance(edge_index, Tensor):
-        raise TypeError(f"edge_index must be a tensor, not {type(edge_index).__name__}")
-    if edge_index.dtype not in _INTEGERS:
-        raise ValueError(f"edge_index must hold integers, not {edge_index.dtype}")
-    if edge_index.layout != torch.strided:
-        raise ValueError(f"edge_index must be a dense tensor, not {edge_index.layout}")
-    if edge_index.dim() != 2 or edge_index.size(0) != 2:
-        raise ValueError(f"edge_index must have shape [2, edges], not {list(edge_index.shape)}")
-
-
-def with_loops(edge_index: Tensor, loops: int | None) -> Tensor:
-    """The edges in the order that every per-edge array follows."""
-    if loops is None:
-        return edge_index
-    nodes = torch.arange(loops, dtype=edge_index.dtype, device=edge_index.device)
-    return torch.cat([edge_index[:, edge_index[0] != edge_index[1]], nodes.expand(2, -1)], dim=1)
-
-
-def _check_indices(edge_index: Tensor, extent: Extent) -> None:
-    """Runs before the indices are narrowed to 32 bits, which could wrap a bad one into range."""
-    edges = edge_index.size(1) + (extent.loops or 0)
-    for name, count in ("sources", extent.sources), ("targets", extent.targets), ("edges", edges):
-        if not 0 <= count <= MAX_INDICES:
-            raise ValueError(f"the number of {name} must be from 0 to {MAX_INDICES}, not {count}")
-    if edge_index.size(1) == 0:
-        return
-    # Each row by itself: a reduction to two numbers along a long axis is slow on the CPU.
-    extremes = torch.stack([end for row in edge_index for end in row.aminmax()]).view(2, 2).tolist()
-    for row, (role, nodes) in enumerate([("source", extent.sources), ("target", extent.targets)]):
-        for index in extremes[row]:
-            if not 0 <= index < nodes:
-                edge = int((edge_index[row] == index).nonzero()[0])
-                raise IndexError(
-                    f"edge {edge} has {role} index {index}, outside the range [0, {nodes})"
-                )
-
-
 def _capturing(tensor: Tensor) -> bool:
     return tensor.is_cuda and torch.cuda.is_current_stream_capturing()
 
@@ -102,10 +55,12 @@ def freeze(edge_index: Tensor, extent: Extent) -> Tensor:
             "a graph cannot be planned during a CUDA graph capture: run the layer once before, "
             "on the same edge_index tensor"
         )
-    _check_indices(edge_index, extent)
-    with torch.inference_mode(False):  # A later call may have to save the copy for autograd.
-        frozen = edge_index.clone(memory_format=torch.contiguous_format)
-        plan = Plan(with_loops(frozen.int(), extent.loops), extent.sources, extent.targets)
+    check_counts(edge_index, extent)
+    if torch.is_inference_mode_enabled():
+        with torch.inference_mode(False):  # A later call may have to save the copy for autograd.
+            return freeze(edge_index, extent)
+    frozen = edge_index.clone(memory_format=torch.contiguous_format)
+    plan = Plan(frozen, extent)
     _plans[frozen.untyped_storage()] = (extent, plan)
     return frozen
 

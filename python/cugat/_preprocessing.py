@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from cugat._attention import Graph
-from cugat._native import MAX_INDICES
+from cugat._indices import MAX_INDICES
 
 _MAX_DEVIATIONS = 5
 _MAX_NORMAL_SCORE = 3

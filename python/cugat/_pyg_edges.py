@@ -1,4 +1,4 @@
-"""Reads each kind of edge_index that PyG's GATConv accepts, under its rules for self loops."""
+"""Reads each kind of edge_index that PyG's layers accept, under their rules for self loops."""
 
 from typing import Any, NamedTuple
 
@@ -7,12 +7,13 @@ from torch import Tensor
 from torch_geometric import EdgeIndex
 from torch_geometric.utils import add_self_loops, remove_self_loops, scatter, to_edge_index
 
-from cugat._plans import Extent, cached, check_edge_index, is_eager
+from cugat._indices import Extent, check_edge_index
+from cugat._plans import cached, is_eager
 
 
 class Edges(NamedTuple):
-    indices: Tensor  # This and `loops` name the graph to the operators.
-    loops: int | None
+    indices: Tensor  # This and `extent` name the graph to the operators.
+    extent: Extent
     attributes: Tensor | None  # A row for each edge, added loops included.
     listed: Any  # The edges with the added loops, in the user's form, if they had to be listed.
     listed_count: int | None  # How many edges are listed.
@@ -35,7 +36,7 @@ def _sum_by_target(attributes: Tensor, target: Tensor, targets: int) -> Tensor:
 
 
 def _loop_attributes(attributes: Tensor, target: Tensor, targets: int, reduce: str) -> Tensor:
-    if reduce not in ("mean", "add", "sum"):
+    if reduce not in ("mean", "add", "sum") or attributes.dtype == torch.bool:
         reduced: Tensor = scatter(attributes, target, dim_size=targets, reduce=reduce)
         return reduced
     total = _sum_by_target(attributes.float(), target, targets)
@@ -65,8 +66,14 @@ def from_indices(
             f"edge_attr has {attributes.size(0)} rows, but there are {plain.size(1)} edges"
         )
     if attributes is None and not must_list:
-        return Edges(index, extent.loops, None, None, None)
+        return Edges(index, extent, None, None, None)
 
+    if attributes is not None and not attributes.is_floating_point():
+        # PyG's mean of booleans is whether any is set, so for that they stay booleans.
+        averaged = isinstance(fill_value, str) and fill_value == "mean"
+        attributes = (
+            attributes if averaged and attributes.dtype == torch.bool else attributes.float()
+        )
     if extent.loops is not None:
         edge_index, attributes = remove_self_loops(edge_index, attributes)
         if attributes is not None and isinstance(fill_value, str):
@@ -74,7 +81,7 @@ def from_indices(
             target = _plain(edge_index)[1].long()
             fill_value = _loop_attributes(attributes, target, nodes, fill_value)[: extent.loops]
         edge_index, attributes = add_self_loops(edge_index, attributes, fill_value, extent.loops)
-    return Edges(index, extent.loops, attributes, edge_index, edge_index.size(1))
+    return Edges(index, extent, attributes, edge_index, edge_index.size(1))
 
 
 def from_sparse(
@@ -98,4 +105,4 @@ def from_sparse(
     if attributes is None and values.dim() > 1:
         attributes = values
     index = _planned(indices.flip(0), extent, owner)
-    return Edges(index, extent.loops, attributes, adjacency, indices.size(1))
+    return Edges(index, extent, attributes, adjacency, indices.size(1))

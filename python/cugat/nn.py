@@ -1,39 +1,31 @@
-"""A drop-in for PyTorch Geometric's GATConv."""
+"""Drop-ins for PyTorch Geometric's attention layers, on fused kernels.
 
-from collections.abc import Sequence
+Each has the arguments, state_dict and results of PyG's layer, and stores no message for each edge.
+What cannot be fused, such as float64 or a hook on `message`, runs on PyG's own code with one
+warning; docs/python.md has the list.
+"""
+
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
 try:
-    import torch_geometric
+    from torch_geometric import nn as _pyg
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         "cugat.nn needs PyTorch Geometric (pip install torch-geometric); "
         "cugat.gat_attention works without it",
         name=error.name,
     ) from error
-from torch_geometric.nn import GATConv as _PygGATConv
-from torch_geometric.nn import MessagePassing
-from torch_geometric.nn.aggr import SumAggregation
-from torch_geometric.utils.sparse import set_sparse_value
 
-from cugat import _pyg_edges
-from cugat._attention import attend
-from cugat._native import DEVICES, PRECISIONS
-from cugat._plans import Extent
+from cugat import _attend, _fallback, _whole_layer
+from cugat._fused_conv import FusedConv, with_weights
 
-__all__ = ["GATConv"]
+__all__ = ["GATConv", "GATv2Conv", "TransformerConv"]
 
-# Whoever replaces or hooks one of these steps expects PyG's per-edge tensors to pass through it.
-_STEPS = ("edge_update", "message", "aggregate", "update")
-_HOOKS = tuple(
-    f"_{step}_forward{when}_hooks"
-    for step in ("propagate", "edge_update", "message", "aggregate")
-    for when in ("_pre", "")
-)
+# PyG generates a layer's unfused code from comments of the form `propagate_type`, which it finds by
+# the class's name. Our classes have the same names as its own, so each repeats those comments.
 
 
 def _scores(features: Tensor, vectors: Tensor) -> Tensor:
@@ -48,33 +40,18 @@ def _scores(features: Tensor, vectors: Tensor) -> Tensor:
     return scores.view(-1, k, heads).transpose(0, 1).contiguous()
 
 
-class GATConv(_PygGATConv):  # type: ignore[misc]
-    """torch_geometric.nn.GATConv on fused kernels: the same arguments, state_dict and results.
+def _pair(x: Tensor | tuple[Tensor, Tensor | None]) -> tuple[Tensor, Tensor]:
+    source, target = (x, x) if isinstance(x, Tensor) else x
+    if target is None:
+        raise ValueError("this layer's scores need the targets' features, but x[1] is None")
+    return source, target
 
-    It stores no message for each edge. What cannot be fused, such as float64 or a hook on
-    `message`, runs on PyG's own code; docs/python.md has the list.
-    """
 
-    # PyG reads the next two comments to generate its unfused code. They are copied from the base
-    # class because PyG finds source code by the class's name, which is the same for both.
+class GATConv(FusedConv, _pyg.GATConv):  # type: ignore[misc]
+    """torch_geometric.nn.GATConv on fused kernels."""
+
     # edge_updater_type: (alpha: OptPairTensor, edge_attr: OptTensor)
     # propagate_type: (x: OptPairTensor, alpha: Tensor)
-
-    # Explainers switch back to the first `propagate` that a class had. It must be the general one,
-    # not the one that PyG may have generated for the base class.
-    propagate = MessagePassing.propagate
-
-    _customised = False
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        # Decided as the subclass is defined, because its first instance makes PyG write a
-        # `propagate` and an `edge_updater` into it, which would look like the user's own.
-        cls._customised = (
-            cls._customised
-            or not {"propagate", "edge_updater"}.isdisjoint(vars(cls))
-            or any(getattr(cls, step) is not getattr(_PygGATConv, step) for step in _STEPS)
-        )
 
     def forward(
         self,
@@ -86,57 +63,49 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
     ) -> Any:
         """Returns the output, or (output, (edge_index, weights)) if the weights are asked for."""
         x_source, x_target = (x, x) if isinstance(x, Tensor) else x
-        if not self._can_fuse(x_source, x_target, edge_index):
+        if edge_attr is not None and self.lin_edge is None:
+            _fallback.warn_once("cugat: GATConv ignores edge_attr, because it has no edge_dim")
+            edge_attr = None
+        if not self._fusable(x_source, x_target, edge_index):
             return super().forward(x, edge_index, edge_attr, size, return_attention_weights)
-        for features in x_source, x_target:
-            if features is not None and features.dim() != 2:
-                raise ValueError(f"x must have shape [nodes, features], not {list(features.shape)}")
 
         residual = None if self.res is None or x_target is None else self.res(x_target)
-        values, source_scores, target_scores = self._project(x_source, x_target)
-        extent = self._extent(x_source, x_target, edge_index, size)
-        if target_scores is None:
-            target_scores = source_scores.new_zeros(extent.targets, self.heads)
         want_weights = bool(return_attention_weights)
-        edges = self._edges(edge_index, edge_attr, extent, want_weights)
-        attended, weights = attend(
-            edges.indices,
-            edges.loops,
-            values.view(-1, self.heads, self.out_channels),
-            source_scores,
-            target_scores,
-            self._edge_scores(edges.attributes),
-            self.negative_slope,
-            self.dropout if self.training else 0.0,
-            weight_rows=edges.listed_count if want_weights else None,
-        )
+        parameters = (self.att_src, self.att_dst, self.bias)
+        if x_source is x_target and _whole_layer.applies(x_source, self.lin, *parameters):
+            job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights, size)
+            output, weights = self._whole(x_source, job, edges.attributes, residual)
+            return with_weights(output, edges, weights, output.dtype)
 
+        values, source_scores, target_scores = self._project(x_source, x_target)
+        job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights, size)
+        if target_scores is None:
+            target_scores = source_scores.new_zeros(job.extent.targets, self.heads)
+        edge_scores = self._edge_scores(job, edges.attributes)
+        attended, weights = _attend.gat(
+            job, self._by_head(values), source_scores, target_scores, edge_scores
+        )
         dtype = torch.promote_types(values.dtype, self.att_src.dtype)  # They differ in autocast.
-        output = attended.flatten(1) if self.concat else attended.mean(1, dtype=dtype)
-        # The backward pass reads `attended`, so the caller must get another tensor to write to.
-        output = output.to(dtype, copy=True) if self.bias is None else output + self.bias
-        if residual is not None:
-            output = output + residual
-        if weights is None:
-            return output
-        weights = weights.to(dtype)
-        dense = edge_index.layout == torch.strided
-        return output, (edges.listed if dense else set_sparse_value(edges.listed, weights), weights)
+        output = self._join_heads(attended, dtype, residual, self.bias)
+        return with_weights(output, edges, weights, dtype)
 
-    def _can_fuse(self, x_source: Tensor, x_target: Tensor | None, edge_index: Any) -> bool:
-        return (
-            isinstance(edge_index, Tensor)
-            and x_source.device.type in DEVICES
-            and self.att_src.dtype in PRECISIONS
-            and type(self.aggr_module) is SumAggregation
-            and (
-                self.flow == "source_to_target"
-                or (x_source is x_target and not _is_sparse(edge_index))
-            )
-            and not (self.explain or self._customised)
-            and not any(self.__dict__.get(name) for name in _STEPS + _HOOKS)
-            and not _is_transformed()
+    def _whole(
+        self, x: Tensor, job: _attend.Job, attributes: Tensor | None, residual: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        """The output and the weights, by the way that suits small graphs on the CPU."""
+        edge_scores, seed = self._edge_scores(job, attributes), _attend.draw_seed(job)
+        bias = self.bias if self.concat else None
+        output: Tensor = _whole_layer.WholeLayer.apply(
+            x, self.lin.weight, self.att_src, self.att_dst, bias, edge_scores, seed, job
         )
+        if not self.concat:
+            output = self._join_heads(self._by_head(output), output.dtype, residual, self.bias)
+        elif residual is not None:
+            output = output + residual
+        if job.weight_rows is None:
+            return output, None
+        source, target = _scores(self.lin(x), torch.cat([self.att_src, self.att_dst])).unbind()
+        return output, _attend.gat_weights(job, source, target, edge_scores, seed)
 
     def _project(
         self, x_source: Tensor, x_target: Tensor | None
@@ -153,57 +122,108 @@ class GATConv(_PygGATConv):  # type: ignore[misc]
         projected = (self.lin if shared else self.lin_dst)(x_target)
         return values, source_scores, _scores(projected, self.att_dst).squeeze(0)
 
-    def _extent(
-        self,
-        x_source: Tensor,
-        x_target: Tensor | None,
-        edge_index: Tensor,
-        size: Sequence[int | None] | None,
-    ) -> Extent:
-        sources, targets = x_source.size(0), None if x_target is None else x_target.size(0)
-        if _is_sparse(edge_index):
-            size = (edge_index.size(1), edge_index.size(0))
-        elif size is None and isinstance(edge_index, torch_geometric.EdgeIndex):
-            size = (None, edge_index.num_cols if x_target is None else None)
-        stated_sources, stated_targets = size or (None, None)
-        sides = ("source", sources, stated_sources), ("target", targets, stated_targets)
-        for side, found, expected in sides:
-            if found is not None and expected is not None and found != expected:
-                raise ValueError(f"x has {found} {side} nodes, but the graph's size is {expected}")
-        targets = next(count for count in (targets, stated_targets, sources) if count is not None)
-        return Extent(sources, targets, min(sources, targets) if self.add_self_loops else None)
-
-    def _edges(
-        self, edge_index: Tensor, edge_attr: Tensor | None, extent: Extent, want_weights: bool
-    ) -> _pyg_edges.Edges:
-        if self.lin_edge is None:
-            edge_attr = None
-        elif edge_attr is not None and edge_attr.dim() == 1:
-            edge_attr = edge_attr.unsqueeze(1)
-        if _is_sparse(edge_index):
-            return _pyg_edges.from_sparse(edge_index, edge_attr, extent, want_weights)
-        reverse = self.flow == "target_to_source"
-        return _pyg_edges.from_indices(
-            edge_index, edge_attr, extent, self.fill_value, reverse, want_weights
-        )
-
-    def _edge_scores(self, attributes: Tensor | None) -> Tensor | None:
+    def _edge_scores(self, job: _attend.Job, attributes: Tensor | None) -> Tensor | None:
         if attributes is None or self.lin_edge is None:
             return None
         # Both maps are linear: composed first, they need no [edges, heads, width] tensor.
-        basis = torch.eye(attributes.size(1), dtype=attributes.dtype, device=attributes.device)
-        composed = _scores(self.lin_edge(basis), self.att_edge).squeeze(0)
-        return attributes @ composed.to(attributes.dtype)
+        projection = self._by_head(self._edge_projection(attributes, like=self.att_edge))
+        return _attend.edge_scores(job, attributes, (projection * self.att_edge.float()).sum(2))
 
 
-def _is_sparse(edge_index: Tensor) -> bool:
-    return edge_index.layout != torch.strided
+class GATv2Conv(FusedConv, _pyg.GATv2Conv):  # type: ignore[misc]
+    """torch_geometric.nn.GATv2Conv on fused kernels."""
+
+    # edge_updater_type: (x: PairTensor, edge_attr: OptTensor)
+    # propagate_type: (x: PairTensor, alpha: Tensor)
+
+    def forward(
+        self,
+        x: Tensor | tuple[Tensor, Tensor],
+        edge_index: Any,
+        edge_attr: Tensor | None = None,
+        return_attention_weights: bool | None = None,
+    ) -> Any:
+        """Returns the output, or (output, (edge_index, weights)) if the weights are asked for."""
+        x_source, x_target = _pair(x)
+        if not self._fusable(x_source, x_target, edge_index):
+            return super().forward(x, edge_index, edge_attr, return_attention_weights)
+
+        residual = None if self.res is None else self.res(x_target)
+        keys = self._by_head(self.lin_l(x_source))
+        shared = self.share_weights and isinstance(x, Tensor)
+        queries = keys if shared else self._by_head(self.lin_r(x_target))
+        want_weights = bool(return_attention_weights)
+        job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights)
+        features = edges.attributes
+        attended, weights = _attend.dynamic(
+            job,
+            queries,
+            keys,
+            attention=self.att.squeeze(0),
+            edge_features=features,
+            edge_projection=None if features is None else self._edge_projection(features, keys),
+        )
+        dtype = torch.promote_types(keys.dtype, self.att.dtype)  # They differ in autocast.
+        output = self._join_heads(attended, dtype, residual, self.bias)
+        return with_weights(output, edges, weights, dtype)
 
 
-def _is_transformed() -> bool:
-    """Whether torch.func, forward-mode differentiation, torch.jit.trace or ONNX is watching."""
-    if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
-        return True
-    return (
-        torch.onnx.is_in_onnx_export() if torch.compiler.is_compiling() else torch._C._is_tracing()
-    )
+class TransformerConv(FusedConv, _pyg.TransformerConv):  # type: ignore[misc]
+    """torch_geometric.nn.TransformerConv on fused kernels."""
+
+    # propagate_type: (query: Tensor, key: Tensor, value: Tensor, edge_attr: OptTensor)
+
+    def forward(
+        self,
+        x: Tensor | tuple[Tensor, Tensor],
+        edge_index: Any,
+        edge_attr: Tensor | None = None,
+        return_attention_weights: bool | None = None,
+    ) -> Any:
+        """Returns the output, or (output, (edge_index, weights)) if the weights are asked for.
+
+        As in PyG, False asks for them too, and they are the weights before dropout.
+        """
+        x_source, x_target = _pair(x)
+        unprojected = self.lin_edge is None and _has_features(edge_index, edge_attr)
+        if unprojected:
+            _fallback.announce(self, "it has no edge_dim, so edge_attr is added to each message")
+        if unprojected or not self._fusable(x_source, x_target, edge_index):
+            return super().forward(x, edge_index, edge_attr, return_attention_weights)
+
+        queries = self._by_head(self.lin_query(x_target))
+        keys = self._by_head(self.lin_key(x_source))
+        values = self._by_head(self.lin_value(x_source))
+        want_weights = isinstance(return_attention_weights, bool)
+        job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights)
+        features = edges.attributes
+        if features is None and self.lin_edge is not None:
+            raise ValueError("this TransformerConv has an edge_dim, so it needs edge_attr")
+        attended, weights = _attend.dynamic(
+            job,
+            queries,
+            keys,
+            values=values,
+            edge_features=features,
+            edge_projection=None if features is None else self._edge_projection(features, keys),
+            drop_weights=False,
+        )
+        # PyG's softmax is widened by autocast on a GPU, and not on the CPU.
+        dtype = torch.float32 if keys.is_cuda and torch.is_autocast_enabled("cuda") else keys.dtype
+        output = self._add_root(attended, x_target, dtype)
+        return output if weights is None else (output, (edge_index, weights.to(dtype)))
+
+    def _add_root(self, attended: Tensor, x_target: Tensor, dtype: torch.dtype) -> Tensor:
+        root = self.lin_skip(x_target) if self.root_weight else None
+        if root is None or self.lin_beta is None:
+            return self._join_heads(attended, dtype, root)
+        output = self._join_heads(attended, dtype)
+        gate: Tensor = self.lin_beta(torch.cat([output, root, output - root], dim=1)).sigmoid()
+        gated: Tensor = gate * root + (1 - gate) * output
+        return gated
+
+
+def _has_features(edge_index: Any, edge_attr: Tensor | None) -> bool:
+    """A sparse matrix's entries are edge features if they are vectors."""
+    sparse = isinstance(edge_index, Tensor) and edge_index.layout != torch.strided
+    return edge_attr is not None or (sparse and edge_index.dense_dim() > 0)

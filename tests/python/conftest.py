@@ -49,6 +49,8 @@ def _fresh(request):
         skip_or_fail("no GPU", strict_if=["CUGAT_REQUIRE_GPU"])
     torch.manual_seed(0)
     _plans._cache.clear()
+    if fallback := sys.modules.get("cugat._fallback"):  # Importing it would need PyG.
+        fallback._said.clear()
 
 
 @pytest.fixture(params=["cpu", "emulated", CUDA])
@@ -70,6 +72,13 @@ def trainer_device(request, monkeypatch):
     twin = emulated("trainer")
     monkeypatch.setattr(_library, "load", lambda: twin)
     return "cuda"
+
+
+@pytest.fixture(params=["small", "large"])
+def planner(request, monkeypatch):
+    """Has a test's small graphs planned in each of the two ways."""
+    if request.param == "large":
+        monkeypatch.setattr(_native, "SMALL_GRAPH", -1)
 
 
 @pytest.fixture(params=["cpu", CUDA])

@@ -1,9 +1,18 @@
 """Builds matching layers and compares them."""
 
+import pytest
 import torch
 import torch_geometric.nn
 
-from cugat.nn import GATConv
+import cugat.nn
+
+KINDS = ["GATConv", "GATv2Conv", "TransformerConv"]
+each_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+def classes(kind):
+    """Ours and PyG's."""
+    return getattr(cugat.nn, kind), getattr(torch_geometric.nn, kind)
 
 
 def random_edges(sources, targets, count, device="cpu"):
@@ -12,12 +21,12 @@ def random_edges(sources, targets, count, device="cpu"):
     return torch.stack(rows).to(device)
 
 
-def pair(*args, device="cpu", **kwargs):
+def pair(*args, kind="GATConv", device="cpu", **kwargs):
     """Our layer and PyG's, with the same random parameters."""
-    theirs = torch_geometric.nn.GATConv(*args, **kwargs)
-    if theirs.bias is not None:
+    theirs = getattr(torch_geometric.nn, kind)(*args, **kwargs)
+    if getattr(theirs, "bias", None) is not None:
         torch.nn.init.normal_(theirs.bias)
-    ours = GATConv(*args, **kwargs)
+    ours = getattr(cugat.nn, kind)(*args, **kwargs)
     ours.load_state_dict(theirs.state_dict())
     return ours.to(device), theirs.to(device)
 

@@ -1,4 +1,4 @@
-"""cugat.nn.GATConv beside PyG's."""
+"""cugat.nn.GATConv beside PyG's, and what all three layers share."""
 
 import copy
 import inspect
@@ -7,8 +7,7 @@ import random
 
 import pytest
 import torch
-import torch_geometric.nn
-from layers import assert_close, assert_same, pair, random_edges, results
+from layers import assert_close, assert_same, classes, each_kind, pair, random_edges, results
 from torch_geometric import EdgeIndex
 from torch_geometric.data import Batch, Data
 from torch_geometric.explain import AttentionExplainer, Explainer, GNNExplainer
@@ -18,7 +17,7 @@ from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 from cugat.nn import GATConv
 
 SPARSE = {"coo": to_torch_coo_tensor, "csr": to_torch_csr_tensor}
-pytestmark = pytest.mark.filterwarnings("ignore:Sparse (CS|invariant)")
+pytestmark = pytest.mark.filterwarnings("ignore:Sparse (CS|invariant)", "ignore:cugat")
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -94,40 +93,47 @@ def test_an_uncoalesced_matrix_is_merged_but_not_changed(device):
     assert_close(output, theirs(x, adjacency))
 
 
+@each_kind
 @pytest.mark.parametrize("channels", [4, (4, 4)])
-def test_reversed_flow(device, channels):
-    layers = pair(channels, 5, heads=2, edge_dim=3, flow="target_to_source", device=device)
+def test_reversed_flow(device, channels, kind):
+    layers = pair(channels, 5, 2, edge_dim=3, flow="target_to_source", kind=kind, device=device)
     x, edge_attr = torch.randn(9, 4, device=device), torch.randn(40, 3, device=device)
-    assert_same(*layers, x, random_edges(9, 9, 40, device), edge_attr, None, True)
+    assert_same(
+        *layers, x, random_edges(9, 9, 40, device), edge_attr, return_attention_weights=True
+    )
 
 
-def test_hubs(device):
+@each_kind
+def test_hubs(device, kind):
     edges = random_edges(3000, 3000, 9000, device)
     edges[0, :3000], edges[1, 3000:6000] = 1, 2
     x = torch.randn(3000, 4, device=device) / 8
-    ours, theirs = pair(4, 8, heads=2, device=device)
+    ours, theirs = pair(4, 8, heads=2, bias=kind == "GATConv", kind=kind, device=device)
     exact = results(theirs.double(), x.double(), edges)
     for name, found in results(ours, x, edges).items():
         assert (found - exact[name]).norm() <= 1e-4 * exact[name].norm(), name
 
 
-def test_same_arguments_parameters_and_initial_values():
-    assert list(inspect.signature(GATConv.forward).parameters) == list(
-        inspect.signature(torch_geometric.nn.GATConv.forward).parameters
-    )
-    states = []
-    for layer in GATConv, torch_geometric.nn.GATConv:
+@each_kind
+def test_same_arguments_parameters_and_initial_values(kind):
+    for method in "__init__", "forward":
+        ours, theirs = (inspect.signature(getattr(cls, method)).parameters for cls in classes(kind))
+        assert list(ours) == list(theirs)
+    states, extra = [], {"beta" if kind == "TransformerConv" else "residual": True}
+    for layer in classes(kind):
         torch.manual_seed(3)
-        states.append(layer((4, 6), 5, heads=2, edge_dim=3, residual=True).state_dict())
+        states.append(layer((4, 6), 5, heads=2, edge_dim=3, **extra).state_dict())
     assert list(states[0]) == list(states[1])
     assert_close(*states, tolerance=0)
 
 
+@each_kind
 @pytest.mark.parametrize("channels", [-1, (-1, -1)])
-def test_lazy_sizes(device, channels):
+def test_lazy_sizes(device, channels, kind):
+    extra = {"beta" if kind == "TransformerConv" else "residual": True}
     inputs = (torch.randn(9, 4), random_edges(9, 9, 40), torch.randn(40, 3))
     outputs = []
-    for layer in pair(channels, 5, heads=2, edge_dim=-1, residual=True, device=device):
+    for layer in pair(channels, 5, heads=2, edge_dim=-1, kind=kind, device=device, **extra):
         torch.manual_seed(3)
         outputs.append(layer(*(tensor.to(device) for tensor in inputs)))
     assert_close(*outputs)
@@ -152,76 +158,90 @@ def two_layers(layer, channels=4, **options):
     return Sequential("x, edge_index", steps)
 
 
-def test_to_hetero(device):
+@each_kind
+def test_to_hetero(device, kind):
+    options = {} if kind == "TransformerConv" else {"add_self_loops": False}
     x = {"paper": torch.randn(9, 4, device=device), "author": torch.randn(6, 7, device=device)}
     edges = {
         (source, "to", target): random_edges(len(x[source]), len(x[target]), 20, device)
         for source, target in [("paper", "paper"), ("author", "paper"), ("paper", "author")]
     }
     outputs = []
-    for layer in GATConv, torch_geometric.nn.GATConv:
-        model = two_layers(layer, (-1, -1), add_self_loops=False)
+    for layer in classes(kind):
+        model = two_layers(layer, (-1, -1), **options)
         outputs.append(to_hetero(model, (list(x), list(edges))).to(device)(x, edges))
     assert_close(*outputs)
 
 
+@each_kind
 @pytest.mark.parametrize("algorithm", [lambda: GNNExplainer(epochs=3), AttentionExplainer])
-def test_explainers(algorithm):
+def test_explainers(algorithm, kind):
     x, edges = torch.randn(9, 4), random_edges(9, 9, 40)
     edges = edges[:, edges[0] != edges[1]]
     config = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
     masks = []
-    for layer in GATConv, torch_geometric.nn.GATConv:
+    for layer in classes(kind):
         explainer = Explainer(two_layers(layer), algorithm(), "model", config, None, "object")
         masks.append(explainer(x, edges, index=2).edge_mask)
     assert masks[0].abs().sum() > 0
     assert_close(*masks)
 
 
-@pytest.mark.parametrize("case", ["float64", "aggr", "hook", "reversed pair"])
-def test_what_cannot_be_fused_takes_pygs_path(case):
-    options = {"aggr": {"aggr": "max"}, "reversed pair": {"flow": "target_to_source"}}
-    layers = pair((4, 4), 5, heads=2, **options.get(case, {}))
+@each_kind
+@pytest.mark.parametrize("case", ["float64", "aggr", "hooked", "reversed", "lin_edge"])
+def test_what_cannot_be_fused_takes_pygs_path(case, kind):
+    options = {"aggr": {"aggr": "max"}, "reversed": {"flow": "target_to_source"}}
+    layers = pair((4, 4), 5, heads=2, edge_dim=3, kind=kind, **options.get(case, {}))
     x = torch.randn(9, 4, dtype=torch.float64 if case == "float64" else torch.float32)
     for layer in layers:
         layer.to(x.dtype)
-        if case == "hook":
+        if case == "hooked":
             layer.register_message_forward_hook(lambda _, inputs, messages: 2 * messages)
-    assert_same(*layers, (x, x + 1), random_edges(9, 9, 40), fused=False)
+        elif case == "lin_edge":
+            layer.lin_edge = torch.nn.Sequential(layer.lin_edge, torch.nn.Tanh())
+    inputs = ((x, x + 1), random_edges(9, 9, 40), torch.randn(40, 3, dtype=x.dtype))
+    with pytest.warns(UserWarning, match=f"{kind} runs on PyG's unfused code, because .*{case}"):
+        assert_same(*layers, *inputs, fused=False)
 
 
-def test_subclasses_are_fused_unless_they_replace_a_step():
-    class Renamed(GATConv):
+@each_kind
+def test_subclasses_are_fused_unless_they_replace_a_step(kind):
+    class Renamed(classes(kind)[0]):
         pass
 
     class Doubled(Renamed):
-        def message(self, x_j, alpha):
-            return 2 * alpha.unsqueeze(-1) * x_j
+        def update(self, inputs):
+            return 2 * inputs
 
+    Doubled.__name__ += kind  # PyG keeps the code that it generates under the class's name.
     x, edges = torch.randn(9, 4), random_edges(9, 9, 40)
-    renamed, doubled = Renamed(4, 5), Doubled(4, 5)
+    options = {"root_weight": False} if kind == "TransformerConv" else {}
+    renamed, doubled = Renamed(4, 5, **options), Doubled(4, 5, **options)
     doubled.load_state_dict(renamed.state_dict())
     assert_same(renamed, renamed, x, edges)
     assert_close(doubled(x, edges), 2 * renamed(x, edges))
 
 
-def test_copy_and_pickle_after_use():
-    layer, x, edges = GATConv(4, 5, heads=2), torch.randn(9, 4), random_edges(9, 9, 40)
+@each_kind
+def test_copy_and_pickle_after_use(kind):
+    layer, x, edges = classes(kind)[0](4, 5, heads=2), torch.randn(9, 4), random_edges(9, 9, 40)
     expected = layer(x, edges)
     file = io.BytesIO()
     torch.save(layer, file)
     file.seek(0)
     for twin in copy.deepcopy(layer), torch.load(file, weights_only=False):
-        assert type(twin) is GATConv
+        assert type(twin) is type(layer)
         assert torch.equal(twin(x, edges), expected)
 
 
-def test_the_output_may_be_changed_in_place(device):
+@each_kind
+def test_the_output_may_be_changed_in_place(device, kind):
     x, edges = torch.randn(9, 4, device=device), random_edges(9, 9, 40, device)
-    layers = pair(4, 5, heads=2, bias=False, device=device)
+    options = {"root_weight": False} if kind == "TransformerConv" else {}
+    layers = pair(4, 5, heads=2, bias=False, kind=kind, device=device, **options)
     for layer in layers:
-        layer(x, edges).relu_().sum().backward()
-    assert_close(layers[0].lin.weight.grad, layers[1].lin.weight.grad)
+        layer.register_forward_hook(lambda _, inputs, output: output.relu_())
+    assert_same(*layers, x, edges)
 
 
 def test_sparse_features():

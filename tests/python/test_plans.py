@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from layers import assert_close, assert_same, pair, random_edges
+from layers import assert_close, assert_same, pair, random_edges, results
 from torch_geometric import EdgeIndex
 from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
@@ -68,6 +68,19 @@ def test_one_tensor_under_other_sizes_and_loop_rules(device):
         assert_same(*layers, torch.randn(nodes, 4, device=device), view)
 
 
+@pytest.mark.parametrize("loops", [False, True])
+@pytest.mark.parametrize("dtype", [torch.int64, torch.int16])
+def test_small_and_large_graphs_get_the_same_plan(device, monkeypatch, loops, dtype):
+    layer = GATConv(4, 8, heads=2, dropout=0.5, add_self_loops=loops).to(device)
+    x = (torch.randn(30, 4, device=device), torch.randn(9, 4, device=device))
+    edges, runs = random_edges(30, 9, 300, device).to(dtype), []
+    for limit in _native.SMALL_GRAPH, -1:
+        monkeypatch.setattr(_native, "SMALL_GRAPH", limit)
+        torch.manual_seed(1)
+        runs.append(results(layer, x, edges.clone()))
+    assert_close(*runs, tolerance=0)
+
+
 def test_a_plan_from_inference_mode_serves_training(device, built):
     layers = pair(4, 5, device=device)
     x, edges = torch.randn(9, 4, device=device), random_edges(9, 9, 40, device)
@@ -114,6 +127,7 @@ def test_threads_share_plans(real_device):
 
 @pytest.mark.parametrize("allowed", [0, 3])
 def test_running_out_of_memory_while_planning(device, monkeypatch, allowed):
+    monkeypatch.setattr(_native, "SMALL_GRAPH", -1)
     edges, empty, blocks = random_edges(9, 9, 40, device), torch.empty, []
 
     def scarce(*args, **kwargs):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import torch
-from layers import assert_close, pair, random_edges, results
+from layers import assert_close, assert_same, each_kind, pair, random_edges, results
 
 import cugat
 from cugat.nn import GATConv
@@ -57,7 +57,7 @@ def test_exp_neither_overflows_nor_underflows(device, x, expected):
         pytest.param([2, 4], "1>1 0>1 1>1", True, [2, 3], id="loops are not doubled"),
     ],
 )
-def test_small_graphs(device, x, graph, loops, expected):
+def test_small_graphs(device, planner, x, graph, loops, expected):
     x = column(x, device)
     layer = unit_layer(device, add_self_loops=loops, dropout=0.5).eval()
     found = results(layer, x, edges(graph, device), None, None, True, leaves=[x])
@@ -92,6 +92,61 @@ def test_edge_features(device):
     inputs = (column([0, 0, 0], device), edges("0>2 1>2 2>2", device), column([1, 3, 100], device))
     _, (index, weights) = layer(*inputs, return_attention_weights=True)
     assert flat(weights[index[1] == 2]) == pytest.approx([0.0900, 0.6652, 0.2447], abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["GATConv", "GATv2Conv"])
+@pytest.mark.parametrize("dtype", [torch.int64, torch.uint8, torch.bool])
+def test_edge_features_of_another_type(device, kind, dtype):
+    layers = pair(4, 5, heads=2, edge_dim=1, kind=kind, device=device)
+    edge_attr = torch.randint(3, (40,), device=device).to(dtype)
+    assert_same(
+        *layers, torch.randn(9, 4, device=device), random_edges(9, 9, 40, device), edge_attr
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("GATConv", {"fill_value": 0.5}),
+        ("GATv2Conv", {"fill_value": "add"}),
+        ("TransformerConv", {}),
+    ],
+)
+@pytest.mark.parametrize("dtype", [torch.int64, torch.bool, torch.float64])
+def test_edge_features_that_pyg_refuses_count_as_float32(kind, options, dtype):
+    ours, theirs = pair(4, 5, heads=2, edge_dim=2, kind=kind, **options)
+    inputs, edge_attr = (torch.randn(9, 4), random_edges(9, 9, 40)), torch.randint(2, (40, 2))
+    assert_close(ours(*inputs, edge_attr.to(dtype)), theirs(*inputs, edge_attr.float()))
+
+
+def test_edge_features_that_go_nowhere():
+    layers = pair(4, 5, heads=2)
+    inputs = (torch.randn(9, 4), random_edges(9, 9, 40), torch.randn(40, 3))
+    with pytest.warns(UserWarning, match="ignores edge_attr, because it has no edge_dim") as caught:
+        assert_same(*layers, *inputs)
+        assert_same(*layers, *inputs)
+    assert len(caught) == 1
+
+
+@each_kind
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_batched_gradients(device, kind):
+    graph = random_edges(5, 5, 12, device)
+    inputs = (torch.randn(5, 4, device=device), torch.randn(12, 3, device=device))
+
+    def jacobians(layer):
+        def call(x, edge_attr):
+            output, (_, weights) = layer(x, graph, edge_attr, return_attention_weights=True)
+            return output, weights
+
+        x = inputs[0].clone().requires_grad_()
+        output, _ = call(x, inputs[1])
+        rows = torch.vmap(lambda grad: torch.autograd.grad(output, x, grad))(
+            output.expand(2, -1, -1)
+        )
+        return torch.autograd.functional.jacobian(call, inputs, vectorize=True), rows
+
+    assert_close(*map(jacobians, pair(4, 2, heads=2, edge_dim=3, kind=kind, device=device)))
 
 
 def test_bipartite_block(device):
@@ -158,7 +213,7 @@ def test_strided_and_misaligned_tensors(device):
 
 @pytest.mark.parametrize("index", [4, -1, 2**32 + 1])
 @pytest.mark.parametrize("row", [0, 1])
-def test_raw_ids_used_as_indices(device, index, row):
+def test_raw_ids_used_as_indices(device, planner, index, row):
     ours, theirs = pair(3, 2, device=device)
     x, graph = torch.randn(4, 3, device=device), edges("0>1 1>2 2>3", device)
     bad = graph.clone()

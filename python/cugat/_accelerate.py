@@ -1,0 +1,38 @@
+"""Puts cugat's layers in a model that was built with PyG's."""
+
+from typing import TypeVar
+
+import torch
+
+from cugat import nn
+
+# Sorted apart, so that without PyG the error is cugat.nn's, which says what to install.
+# isort: split
+from cugat import _fallback
+from cugat._fused_conv import FusedConv, change_class
+
+_Module = TypeVar("_Module", bound=torch.nn.Module)
+_DROP_INS = {ours._pyg_class: ours for ours in (nn.GATConv, nn.GATv2Conv, nn.TransformerConv)}
+
+
+def accelerate(model: _Module) -> _Module:
+    """Turns each of PyG's GATConv, GATv2Conv and TransformerConv in `model` into cugat's.
+
+    Only the layers' classes change. They stay the same objects, with the same parameters and hooks,
+    so an optimiser carries on. A subclass of one of the three is left as it is, with a warning.
+
+    Returns:
+        `model`.
+    """
+    if not isinstance(model, torch.nn.Module):
+        raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
+    for module in model.modules():
+        if type(module) in _DROP_INS:
+            change_class(module, _DROP_INS[type(module)])
+        elif not isinstance(module, FusedConv):
+            for base in _DROP_INS:
+                if isinstance(module, base):
+                    name = base.__name__
+                    reason = f"it derives from PyG's {name}, and not from cugat.nn.{name}"
+                    _fallback.announce(module, reason)
+    return model
