@@ -7,6 +7,7 @@
 #include "host/io/context.h"
 #include "host/model/names.h"
 #include "host/model/network.h"
+#include "host/model/state_dict.h"
 #include "host/model/values.h"
 
 namespace cugat {
@@ -201,9 +202,11 @@ Safetensors to_safetensors(const Model& model) {
   return file;
 }
 
-Model from_safetensors(const Safetensors& file) {
-  const auto version = file.metadata.find(kVersionKey);
-  const bool bare = version == file.metadata.end();
+Model from_safetensors(const Safetensors& given) {
+  const auto version = given.metadata.find(kVersionKey);
+  const bool bare = version == given.metadata.end();
+  const Safetensors renamed = bare ? with_present_names(given) : Safetensors{};
+  const Safetensors& file = bare ? renamed : given;
   if (!bare && version->second != "1" && version->second != "2") {
     fail("the model has format ", quote(version->second),
          ", and this cugat reads formats 1 and 2; use a newer one");

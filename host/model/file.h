@@ -14,7 +14,7 @@ namespace cugat {
 inline constexpr std::string_view kCheckpointPrefix = "checkpoint.";
 
 Safetensors to_safetensors(const Model& model);
-Model from_safetensors(const Safetensors& file);
+Model from_safetensors(const Safetensors& given);
 
 // These two put `prefix` before each name of the table.
 void put_tensors(Safetensors& file, const std::string& prefix, const TensorTable& table,

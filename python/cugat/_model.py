@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from cugat import _edge_inputs, _preprocessing
 from cugat._attention import Graph
 from cugat._stages import Block, stages_of
+from cugat._state_dicts import with_present_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,6 +72,20 @@ class Model(nn.Module):
                 self.add_module(group, nn.ModuleList())
             self.set_submodule(name, stage)
 
+    def named_modules(self, *args: Any, **kwargs: Any) -> Any:
+        """PyG's explainers start here. Importing PyG is left to them, as it takes seconds."""
+        if "torch_geometric.explain" in sys.modules and "_probes" not in self._modules:
+            from cugat._explaining import Probes
+
+            blocks = self._description["blocks"]
+            self._probes = Probes(len(self.layers) if blocks is None else blocks["depth"])
+        return super().named_modules(*args, **kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled model does not need PyG."""
+        state: dict[str, Any] = super().__getstate__()  # type: ignore[no-untyped-call]
+        return state | {"_modules": {n: m for n, m in self._modules.items() if n != "_probes"}}
+
     def graph(self, edge_index: Tensor, num_nodes: int, batch: Tensor | None = None) -> Graph:
         """The edges that the model attends over: reversed, merged, looped and expanded as saved.
 
@@ -99,6 +115,8 @@ class Model(nn.Module):
                 raise ValueError("this model was trained without label inputs, so it takes none")
             known = _preprocessing.label_inputs(self._description, labels, len(x))
         graph = edge_index if isinstance(edge_index, Graph) else self.graph(edge_index, len(x))
+        if probes := self._modules.get("_probes"):
+            probes.watch(graph, edge_index, self._description["hops"])  # type: ignore[operator]
         x, edge_inputs = self._with_edges(self._inputs(x.to_dense(), graph), graph, edge_attr)
         for name in self._stages:
             stage = self.get_submodule(name)
@@ -199,6 +217,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         with safe_open(os.fspath(path), framework="pt") as file:
             metadata = file.metadata() or {}
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if "cugat_format" not in metadata:
+            tensors = with_present_names(tensors)
         description = _describe(metadata, tensors)
         if (description.get("blocks") or {}).get("depth", 0) > len(tensors):
             raise ValueError("it describes more blocks than it has tensors")

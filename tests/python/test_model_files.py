@@ -1,6 +1,7 @@
 """Models pass between the command line and Python, in both directions."""
 
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -87,6 +88,57 @@ def test_a_pyg_state_dict_runs_without_python(cli, tables, tmp_path, options):
     expected = last(torch.nn.functional.elu(hidden(inputs, both_ways)), both_ways)
     assert_close(predict(cli, tmp_path, file), expected)
     assert_close(cugat.load_model(file)(x, edges), expected)
+
+
+def pyg_gat(**options):
+    model = torch_geometric.nn.models.GAT(6, 8, 2, out_channels=3, heads=2, act="elu", **options)
+    return model, {n.replace("convs", "layers"): t for n, t in model.state_dict().items()}
+
+
+@pytest.mark.parametrize(
+    "older",
+    [
+        {"lin.": ["lin_src.", "lin_dst."]},
+        {"lin.": ["lin_src."]},  # As safetensors' save_model leaves two names of one tensor.
+        {"lin.": ["lin_l.", "lin_r."], "att_src": ["att_l"], "att_dst": ["att_r"]},
+    ],
+)
+def test_the_key_names_of_earlier_pyg_releases(cli, tables, tmp_path, older):
+    theirs, state = pyg_gat()
+    for part, names in older.items():
+        for key in [key for key in state if part in key]:
+            tensor = state.pop(key)
+            state |= {key.replace(part, name): tensor.clone() for name in names}
+    save_file(state, file := tmp_path / "older.safetensors")
+    x, edges, _ = tables
+    expected = theirs(torch.nn.functional.normalize(x, p=1), to_undirected(edges))
+    assert_close(predict(cli, tmp_path, file), expected)
+    assert_close(cugat.load_model(file)(x, edges), expected)
+
+
+def in_layers(layer):
+    return {"layers.0." + name: tensor for name, tensor in layer.state_dict().items()}
+
+
+@pytest.mark.parametrize(
+    ("state", "message"),
+    [
+        (lambda: pyg_gat()[0].state_dict(), "in convs, as in .*activation.*rename convs to layers"),
+        (lambda: pyg_gat(v2=True)[0].state_dict(), "is of a GATv2Conv"),
+        (lambda: pyg_gat(edge_dim=2)[1], "reads edge features"),
+        (lambda: in_layers(torch_geometric.nn.TransformerConv(6, 3)), "is of a TransformerConv"),
+        (lambda: in_layers(torch_geometric.nn.GATConv((6, 6), 3)), "sources and targets apart"),
+    ],
+)
+def test_what_a_state_dict_cannot_reproduce_is_named(cli, tables, tmp_path, state, message):
+    save_file(state(), file := tmp_path / "other.safetensors")
+    with pytest.raises(ValueError, match=message):
+        cugat.load_model(file)
+    done = subprocess.run(
+        [cli, "predict", tmp_path, "--model", file], capture_output=True, text=True
+    )
+    assert done.returncode != 0
+    assert re.search(message, done.stderr)
 
 
 def test_the_authors_checkpoint(real_device, data, reference):
