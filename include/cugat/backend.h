@@ -127,7 +127,9 @@ class CUGAT_EXPORT Backend {
   /// The scratch that any of the first eight operations below needs for this graph and shape. It is
   /// 16-byte aligned, need not be initialised, and holds nothing from one operation to the next.
   virtual std::size_t workspace_bytes(const GraphPlan& graph, const Shape& shape) const = 0;
-  /// The same for all of the operations, with EdgeFeatures::count being `edge_features`.
+  /// The same for all of the operations, with EdgeFeatures::count being `edge_features`. On a GPU
+  /// it includes [targets, heads, width] floats for gatv2's backward pass; `run` asks only for what
+  /// its own operation needs.
   virtual std::size_t workspace_bytes(const GraphPlan& graph, const Shape& shape,
                                       Index /*edge_features*/) const {
     return workspace_bytes(graph, shape);

@@ -41,6 +41,9 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
 
 class ColumnSums {
  public:
+  /// Serves any matrix, since one with more columns gets fewer slabs.
+  static constexpr std::size_t kScratchFloats = std::size_t{kMaxSummingBlocks} * kWarpThreads;
+
   ColumnSums(Index rows, std::int64_t columns)
       : rows_(rows),
         columns_(columns),
@@ -50,8 +53,6 @@ class ColumnSums {
     const std::int64_t wanted = rows / (kMaxBlockThreads / lanes_ * kMinThreadRows);
     slabs_ = static_cast<int>(std::max<std::int64_t>(std::min(wanted, most), 1));
   }
-
-  std::int64_t scratch_floats() const { return slabs_ > 1 ? slabs_ * columns_ : 0; }
 
   template <class Matrix>
   void run(const Context& context, const Matrix& matrix, float* scratch, float* sums) const {

@@ -30,15 +30,19 @@ struct DynamicScratch {
   Index edge_blocks;
   float4* target_terms;
   float* attention_terms;  ///< [targets, columns]: each target's term of the vector's gradient.
-  float* weight_partials;  ///< [edge_blocks, weights]
+  float* weight_partials;  ///< See EdgeGradientArgs.
   float* slab_sums;
   std::size_t bytes;
 
   DynamicScratch(void* block, const GraphView& graph, const DynamicAttentionForward& layer)
       : columns(std::int64_t{layer.shape.heads} * layer.shape.width),
         weights(layer.edge_features.count * columns) {
-    const std::int64_t fitting = kMaxPartialFloats / std::max<std::int64_t>(weights, 1);
-    const std::int64_t useful = graph.edges / kMaxBlockThreads;
+    const std::int64_t block_floats =
+        weights > 0 ? Teams::max_floats(layer.edge_features.count, columns) : 0;
+    const std::int64_t fitting = kMaxPartialFloats / std::max<std::int64_t>(block_floats, 1);
+    // A block visits empty rows too, and takes a warp's 128 columns at a time.
+    const std::int64_t useful = std::max(graph.edges, graph.targets) *
+                                ceil_div<std::int64_t>(columns, 128) / kMaxBlockThreads;
     edge_blocks = static_cast<Index>(
         std::clamp<std::int64_t>(std::min(fitting, useful), 1, kMaxSummingBlocks));
     const Scratch common(block, graph, layer.shape);
@@ -47,9 +51,8 @@ struct DynamicScratch {
     target_terms = common.target_terms;
     attention_terms =
         arena.take<float>(layer.scoring == Scoring::gatv2 ? graph.targets : 0, columns);
-    weight_partials = arena.take<float>(edge_blocks, weights);
-    slab_sums = arena.take<float>(std::max(ColumnSums(graph.targets, columns).scratch_floats(),
-                                           ColumnSums(edge_blocks, weights).scratch_floats()));
+    weight_partials = arena.take<float>(edge_blocks, block_floats);
+    slab_sums = arena.take<float>(ColumnSums::kScratchFloats);
     bytes = arena.bytes();
   }
 };
@@ -151,10 +154,11 @@ void gather_gradients(const Context& context, const GraphView& graph,
   if (scratch.weights == 0) return;
   const auto shares =
       static_cast<unsigned>(Share::blocks(graph.incoming.work, scorer.lanes, kMaxBlockThreads));
+  const Teams teams(scorer.lanes, grad.forward.edge_features.count);
   launch(edge_gradients_kernel<Io, kScoring>, scratch.edge_blocks, 1, kMaxBlockThreads, context,
-         EdgeGradientArgs{scorer, graph.incoming, shares, grad.grad_edge_features.values,
+         EdgeGradientArgs{scorer, graph.incoming, shares, teams, grad.grad_edge_features.values,
                           scratch.weight_partials});
-  sum_columns(scratch.weight_partials, scratch.edge_blocks, scratch.weights,
+  sum_columns(scratch.weight_partials, scratch.edge_blocks * teams.count, scratch.weights,
               grad.grad_edge_features.weight);
 }
 

@@ -4,9 +4,9 @@
 //   grad f = grad c W^T              grad W = sum over edges of f^T grad c
 //
 // grad W is a sum over all edges of more numbers than a lane can hold. So a fixed number of blocks
-// share the work list, each with its own copy of the sum. A block puts a few edges' grad c in
-// shared memory, and then its lane groups each take a feature and add those edges to its row of the
-// copy.
+// share the work list. A block puts a few edges' grad c in shared memory, and its lane groups then
+// form teams, with a group for each feature. A team adds its part of those edges to a copy of the
+// sum that is its own.
 #pragma once
 
 #include "kernels/cuda/dynamic.cuh"
@@ -14,11 +14,31 @@
 
 namespace cugat::cuda {
 
+/// A team is a power of two of lane groups: enough for the features, or else the whole block.
+struct Teams {
+  int shift;  ///< log2 of the groups in a team.
+  int count;  ///< In a block.
+
+  Teams(const Lanes& lanes, Index features) {
+    const int groups = kMaxBlockThreads / lanes.group_lanes();
+    shift = static_cast<int>(std::bit_width(std::min(features, groups) - 1U));
+    count = groups >> shift;
+  }
+
+  /// Bounds the floats of one block's copies, for any Access. Several teams have a group for each
+  /// feature. A group is a warp, or has all columns at no more than 8 a lane.
+  static std::int64_t max_floats(Index features, std::int64_t columns) {
+    return std::max<std::int64_t>(std::max(features, kMaxBlockThreads / kWarpThreads) * columns,
+                                  kMaxBlockThreads * 8);
+  }
+};
+
 struct EdgeGradientArgs : ScorerArgs {
   Rows rows;
-  unsigned shares;     ///< The blocks that reduce_rows would launch.
+  unsigned shares;  ///< Of the work list, at kMaxBlockThreads a block.
+  Teams teams;
   float* grad_values;  ///< [edges, features], optional.
-  float* partials;     ///< [blocks, features, columns]
+  float* partials;     ///< [blocks, teams, features, columns]
 };
 
 /// One tile and slice of the columns, in one block.
@@ -55,17 +75,20 @@ class EdgeGradients {
   __device__ __forceinline__ const EdgeFeatures& features() const {
     return args_.layer.edge_features;
   }
+  __device__ __forceinline__ int team() const { return args_.lanes.group() >> args_.teams.shift; }
   __device__ __forceinline__ int place_of(int slot) const {
     return ((slot << args_.lanes.group_shift) + args_.lanes.group_lane()) * kPack;
   }
 
-  /// Calls function(feature, partial) for this thread's elements of the block's copy.
+  /// Calls function(feature, partial) for this thread's elements of its team's copy.
   template <class Function>
   __device__ __forceinline__ void for_own_features(Function function) const {
     if (!lane_.active) return;
-    for (Index feature = args_.lanes.group(); feature < features().count;
-         feature += args_.lanes.groups()) {
-      const Index row = static_cast<Index>(blockIdx.x) * features().count + feature;
+    const Index copy = static_cast<Index>(blockIdx.x) * args_.teams.count + team();
+    const int team_groups = 1 << args_.teams.shift;
+    for (Index feature = args_.lanes.group() & (team_groups - 1); feature < features().count;
+         feature += team_groups) {
+      const Index row = copy * features().count + feature;
       function(feature, args_.partials + lane_.element(row));
     }
   }
@@ -103,7 +126,8 @@ class EdgeGradients {
     for_own_features([&](Index feature, float* partial) {
       Pack<kPack> sum{};
 #pragma unroll 4
-      for (int slot = 0; slot < kStagedEdges * args_.lanes.groups(); ++slot) {
+      for (int slot = team(); slot < kStagedEdges * args_.lanes.groups();
+           slot += args_.teams.count) {
         sum.add(load_floats<kPack>(gradients_, place_of(slot)),
                 features().values[offset_of(edges_[slot], features().count, feature)]);
       }

@@ -1,7 +1,8 @@
 // GAT's scores of edge features. The products are too thin for cuBLAS to help.
 //
-//   scores = values weight      grad values = grad scores weight^T      grad weight = values^T grad
-//   scores
+//   scores      = values weight
+//   grad values = grad scores weight^T
+//   grad weight = values^T grad scores
 #include "kernels/cuda/column_sums.cuh"
 
 namespace cugat::cuda {
@@ -45,10 +46,6 @@ struct WeightTerms {
   }
 };
 
-ColumnSums weight_sums(const ScoreEdgesBackward& op) {
-  return {op.edges, std::int64_t{op.args.features.count} * op.args.heads};
-}
-
 }  // namespace
 
 template <>
@@ -59,15 +56,15 @@ void run(const Context& context, const ScoreEdges& op) {
 }
 
 template <>
-std::size_t workspace_bytes(const ScoreEdgesBackward& op) {
-  return weight_sums(op).scratch_floats() * sizeof(float);
+std::size_t workspace_bytes(const ScoreEdgesBackward& /*op*/) {
+  return ColumnSums::kScratchFloats * sizeof(float);
 }
 
 template <>
 void run(const Context& context, const ScoreEdgesBackward& op) {
   const auto& [heads, features, grad_scores, grad] = op.args;
-  weight_sums(op).run(context, WeightTerms{op.args}, reinterpret_cast<float*>(context.workspace),
-                      grad.weight);
+  ColumnSums(op.edges, std::int64_t{features.count} * heads)
+      .run(context, WeightTerms{op.args}, reinterpret_cast<float*>(context.workspace), grad.weight);
   if (grad.values == nullptr) return;
   thin_product(context, {op.edges, features.count, heads, grad_scores, features.weight, 1, heads,
                          grad.values});

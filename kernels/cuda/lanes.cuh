@@ -99,8 +99,8 @@ struct Lanes {
   __device__ __forceinline__ int group_lane() const {
     return static_cast<int>(threadIdx.x) & (group_lanes() - 1);
   }
-  /// The lanes of this thread's group, for a shuffle. They walk the same edges, so they stay in
-  /// step.
+  /// The lanes of this thread's group, for a shuffle. They walk the same edges, so all of them
+  /// reach it.
   __device__ __forceinline__ unsigned group_mask() const {
     return ~0U >> (kWarpThreads - group_lanes()) << (threadIdx.x % kWarpThreads - group_lane());
   }

@@ -56,7 +56,7 @@ inline constexpr int kMaxSummingBlocks = 512;
 /// the gradient of the edge features' weight. With 16-bit rows that is 32 KiB a block.
 inline constexpr int kStagedEdges = 4;
 
-/// Each block has a copy of that gradient, so a vast one gets fewer blocks: 64 MiB in all.
+/// Each block has copies of that gradient, so a vast one gets fewer blocks: 64 MiB in all.
 inline constexpr std::int64_t kMaxPartialFloats = 1 << 24;
 
 /// A dense projection this small should be bound by launch latency, so one kernel of ours does the
