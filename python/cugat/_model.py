@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from cugat import _edge_inputs, _preprocessing
 from cugat._attention import Graph
-from cugat._stages import Block, stages_of
+from cugat._stages import Block, DynamicBlock, stages_of
 from cugat._state_dicts import with_present_names
 
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ class Model(nn.Module):
         x, edge_inputs = self._with_edges(self._inputs(x.to_dense(), graph), graph, edge_attr)
         for name in self._stages:
             stage = self.get_submodule(name)
-            if isinstance(stage, Block):
+            if isinstance(stage, Block | DynamicBlock):
                 x = stage(x, graph, edge_inputs=edge_inputs)
             else:
                 x = stage(x, known if name == "labels" else graph)

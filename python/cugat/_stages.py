@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cugat._attention import Graph, gat_attention
+from cugat._attention import Graph, dot_attention, gat_attention, gatv2_attention
+from cugat._edge_inputs import edge_input_count
 
 
 def _tensor(*shape: int) -> nn.Parameter:
@@ -27,8 +28,8 @@ class Layer(nn.Module):
         if residual == "projected":
             self.res = nn.Linear(inputs, heads * width, bias=False)
 
-    def forward(self, x: Tensor, graph: Graph) -> Tensor:
-        output = self._attend(self.lin(x).view(-1, self.heads, self.width), graph)
+    def forward(self, x: Tensor, graph: Graph, edge_scores: Tensor | None = None) -> Tensor:
+        output = self._attend(self.lin(x).view(-1, self.heads, self.width), graph, edge_scores)
         output = output + self.bias.view(self.heads, self.width)
         if self.residual == "projected":
             output = output + self.res(x).view_as(output)
@@ -36,11 +37,11 @@ class Layer(nn.Module):
             output = output + x.unsqueeze(1)
         return output
 
-    def _attend(self, values: Tensor, graph: Graph) -> Tensor:
+    def _attend(self, values: Tensor, graph: Graph, edge_scores: Tensor | None) -> Tensor:
         if self.attention == "learned":
             source = (values * self.att_src).sum(2) + self.att_src_bias
             target = (values * self.att_dst).sum(2) + self.att_dst_bias
-            return gat_attention(graph, values, source, target)
+            return gat_attention(graph, values, source, target, edge_scores=edge_scores)
         equal = values.new_zeros(len(values), self.heads)
         if self.attention == "const":
             return gat_attention(graph, values, equal, equal)
@@ -98,12 +99,51 @@ class AddLabels(nn.Module):
 class Block(Layer):
     """The general recipe's residual block: the paper's layer on normalised rows."""
 
-    def __init__(self, attention: str, heads: int, width: int) -> None:
+    def __init__(self, attention: str, heads: int, width: int, edge_inputs: int) -> None:
         super().__init__(attention, heads * width, heads, width, "projected")
         self.norm = Normalize(heads * width)
+        if edge_inputs:
+            self.att_edge = _tensor(edge_inputs, heads)
 
     def forward(self, x: Tensor, graph: Graph, edge_inputs: Tensor | None = None) -> Tensor:
-        return x + super().forward(self.norm(x, graph), graph).flatten(1).relu()
+        scores = None if edge_inputs is None else edge_inputs @ self.att_edge
+        return x + super().forward(self.norm(x, graph), graph, scores).flatten(1).relu()
+
+
+class DynamicBlock(nn.Module):
+    """The same with GATv2 or dot-product attention."""
+
+    def __init__(self, attention: str, heads: int, width: int, edge_inputs: int) -> None:
+        super().__init__()
+        self.attention, self.heads, self.width = attention, heads, width
+        columns = heads * width
+        # In the order in which the attention takes their results.
+        self._inputs = ["lin_query", "lin_key", "lin_value"]
+        if attention == "gatv2":
+            self._inputs = ["lin_r", "lin_l"]
+            self.att = _tensor(1, heads, width)
+        for name in self._inputs:
+            self.add_module(name, nn.Linear(columns, columns, bias=False))
+        self.norm = Normalize(columns)
+        self.res, self.bias = nn.Linear(columns, columns, bias=False), _tensor(columns)
+        if edge_inputs:
+            self.lin_edge = nn.Linear(edge_inputs, columns, bias=False)
+
+    def forward(self, x: Tensor, graph: Graph, edge_inputs: Tensor | None = None) -> Tensor:
+        rows, shape = self.norm(x, graph), (-1, self.heads, self.width)
+        queries, keys, *values = (
+            self.get_submodule(name)(rows).view(shape) for name in self._inputs
+        )
+        edges: dict[str, Any] = {}
+        if edge_inputs is not None:
+            projection = self.lin_edge.weight.T.reshape(shape)
+            edges = {"edge_features": edge_inputs, "edge_projection": projection}
+        if self.attention == "gatv2":
+            attended = gatv2_attention(graph, queries, keys, self.att[0], **edges)
+        else:
+            attended = dot_attention(graph, queries, keys, values[0], **edges)
+        result: Tensor = x + (attended.flatten(1) + self.bias + self.res(rows)).relu()
+        return result
 
 
 def _paper_stages(description: dict[str, Any]) -> dict[str, nn.Module]:
@@ -128,8 +168,10 @@ def _general_stages(description: dict[str, Any], inputs: int) -> dict[str, nn.Mo
         known = outputs if description["task"] == "classes" else 2 * outputs
         stages["labels"] = AddLabels(known, columns)
     stages["activations.0"] = Activate(torch.relu)
+    attention = description["attention"]
+    block = DynamicBlock if attention in ("gatv2", "dot") else Block
     for index in range(blocks["depth"]):
-        stages[f"blocks.{index}"] = Block(description["attention"], heads, width)
+        stages[f"blocks.{index}"] = block(attention, heads, width, edge_input_count(description))
     return stages | {"norm": Normalize(columns), "head": Project(columns, outputs)}
 
 

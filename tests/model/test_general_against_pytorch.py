@@ -47,7 +47,7 @@ def kept(epoch, site, rate, rows, columns):
 
 
 class Tables:
-    def __init__(self, task):
+    def __init__(self, task, edge_columns):
         torch.manual_seed(1)
         self.task = task
         self.x = torch.randn(NODES, FEATURES).exp().double()
@@ -61,7 +61,10 @@ class Tables:
         if task != "classes":
             self.y[::5, 1] = math.nan
         self.given = torch.randint(NODES, (2, 110))
-        self.edges = to_undirected(remove_self_loops(self.given)[0])
+        self.flags = (torch.rand(110, edge_columns) < 0.5).double()  # Scaling leaves these alone.
+        self.edges, self.edge_inputs = to_undirected(
+            *remove_self_loops(self.given, self.flags), reduce="mean"
+        )
         self.train, self.validation = torch.arange(NODES) % 4 == 0, torch.arange(NODES) % 4 == 1
 
         # The trainer numbers its rows by their distance from the training nodes.
@@ -81,7 +84,9 @@ class Tables:
                 cells = ["" if math.isnan(value) else value for value in values]
                 table.writerow([node, ["train", "val", "test", ""][node % 4], *cells])
         with open(folder / "edges.csv", "w", newline="") as file:
-            csv.writer(file).writerows([("source", "target"), *self.given.T.tolist()])
+            header = ["source", "target", *(f"f{k}" for k in range(self.flags.size(1)))]
+            rows = torch.cat([self.given.T, self.flags.long()], 1)
+            csv.writer(file).writerows([header, *rows.tolist()])
         return [folder, "--task", self.task, "--label-column", ",".join(labels)]
 
     def inputs(self, description):
@@ -98,6 +103,7 @@ class Tables:
                 ]  # fmt: skip
                 columns.append(x.new_tensor(ranks)[:, None])
         columns.append(self.edges[1].bincount(minlength=NODES).double().log1p()[:, None])
+        columns.append(scatter(self.edge_inputs, self.edges[1], 0, NODES, "mean"))
         return torch.cat(columns, 1).nan_to_num()
 
 
@@ -105,7 +111,8 @@ class Reference:
     def __init__(self, data, checkpoint, label_inputs, balanced):
         self.data, self.label_inputs, self.balanced = data, label_inputs, balanced
         with safe_open(checkpoint, "pt") as file:
-            self.x = data.inputs(json.loads(file.metadata()["cugat_model"]))
+            description = json.loads(file.metadata()["cugat_model"])
+        self.x, self.attention = data.inputs(description), description["attention"]
         self.weights = {
             name: tensor.double().requires_grad_()
             for name, tensor in tensors_of(checkpoint, "current").items()
@@ -115,6 +122,26 @@ class Reference:
             mean = data.y[data.train].nanmean(0)
             self.units = ((data.y[data.train] - mean) ** 2).nanmean(0)
             self.y = (data.y - mean) / self.units.sqrt()
+
+    def messages(self, block, u):
+        """Each edge's logits and values."""
+
+        def project(name, x):
+            return functional.linear(x, w[f"{name}.weight"]).view(-1, HEADS, WIDTH)
+
+        w = {name.removeprefix(f"{block}."): weight for name, weight in self.weights.items()}
+        (source, target), features = self.data.edges, self.data.edge_inputs
+        if self.attention == "learned":
+            z = project("lin", u)
+            s, t = ((z * w[f"att_{end}"]).sum(2) + w[f"att_{end}_bias"] for end in ("src", "dst"))
+            edge = features @ w["att_edge"] if features.numel() else 0
+            return functional.leaky_relu(s[source] + t[target] + edge, 0.2), z[source]
+        edge = project("lin_edge", features) if features.numel() else 0
+        if self.attention == "gatv2":
+            left, right = project("lin_l", u)[source], project("lin_r", u)[target]
+            return (w["att"] * functional.leaky_relu(left + right + edge, 0.2)).sum(2), left
+        keys, values = (project(name, u)[source] + edge for name in ("lin_key", "lin_value"))
+        return (project("lin_query", u)[target] * keys).sum(2) / math.sqrt(WIDTH), values
 
     def logits(self, shown, epoch=None):
         def drop(x, layer, rate, columns):
@@ -128,7 +155,7 @@ class Reference:
         def norm(name, x):
             return functional.layer_norm(x, x.shape[1:], w[f"{name}.weight"], w[f"{name}.bias"])
 
-        w, (source, target) = self.weights, self.data.edges
+        w, target = self.weights, self.data.edges[1]
         padded = [8 * head + feature for head in range(HEADS) for feature in range(WIDTH)]
         h = linear("encoder", drop(self.x, 0, INPUT_DROPOUT, range(self.x.size(1))))
         if self.label_inputs:
@@ -141,13 +168,9 @@ class Reference:
         for block in range(DEPTH):
             name = f"blocks.{block}"
             u = norm(f"{name}.norm", h)
-            z = linear(f"{name}.lin", u).view(-1, HEADS, WIDTH)
-            s, t = (
-                (z * w[f"{name}.att_{end}"]).sum(2) + w[f"{name}.att_{end}_bias"]
-                for end in ("src", "dst")
-            )
-            weights = softmax(functional.leaky_relu(s[source] + t[target], 0.2), target)
-            attended = scatter(weights[:, :, None] * z[source], target, 0, NODES).flatten(1)
+            logits, values = self.messages(name, u)
+            weights = softmax(logits, target)
+            attended = scatter(weights[:, :, None] * values, target, 0, NODES).flatten(1)
             branch = attended + linear(f"{name}.res", u) + w[f"{name}.bias"]
             h = h + drop(branch.relu(), block + 2, DROPOUT, padded)
         return linear("head", norm("norm", h))
@@ -191,19 +214,25 @@ def tensors_of(checkpoint, copy):
 
 @pytest.mark.parametrize(("program", "device"), [("cugat", "cpu"), ("cugat-emulated", "cuda")])
 @pytest.mark.parametrize(
-    ("task", "flags"),
+    ("task", "edge_columns", "flags"),
     [
-        ("classes", []),
-        ("classes", ["--label-inputs", "--class-weights", "balanced", "--projection", "sparse"]),
-        ("multilabel", ["--class-weights", "balanced", "--kernels", "staged", "--all-rows"]),
-        ("regression", ["--label-inputs", "--projection", "cublas"]),
+        ("classes", 0, ""),
+        ("classes", 0, "--label-inputs --class-weights balanced --projection sparse"),
+        ("multilabel", 0, "--class-weights balanced --kernels staged --all-rows"),
+        ("regression", 0, "--label-inputs --projection cublas"),
+        ("classes", 2, ""),
+        ("classes", 1, "--kernels staged"),
+        ("classes", 0, "--attention gatv2"),
+        ("regression", 2, "--attention gatv2"),
+        ("multilabel", 0, "--attention dot --all-rows"),
+        ("classes", 3, "--attention dot"),
     ],
-    ids=["classes", "labels-as-inputs", "multilabel", "regression"],
 )
-def test_gradients_and_twenty_steps(tmp_path, program, device, task, flags):
+def test_gradients_and_twenty_steps(tmp_path, program, device, task, edge_columns, flags):
     if program == "cugat-emulated" and not (BUILD / program).exists():
         pytest.skip("cugat-emulated needs the CUDA toolkit's headers")
-    data, checkpoint = Tables(task), tmp_path / "run.safetensors"
+    data, checkpoint = Tables(task, edge_columns), tmp_path / "run.safetensors"
+    flags = flags.split()
     words = [BUILD / program, "train", *data.write(tmp_path), "--device", device, "--json", *flags]
     words += ["--depth", DEPTH, "--heads", HEADS, "--width", HEADS * WIDTH, "--seed", SEED]
     words += ["--lr", RATE, "--weight-decay", DECAY, "--no-baselines", "--checkpoint", checkpoint]

@@ -94,7 +94,7 @@ def test_a_model_is_as_it_was_after_an_explanation(twins, graph):
         assert torch.equal(twin(*graph), before)
 
 
-@pytest.mark.parametrize("attention", ["learned"])
+@pytest.mark.parametrize("attention", ["learned", "gatv2", "dot"])
 def test_the_general_model(graph, attention):
     model, x, edges = trained(attention=attention), graph[0][:, :2], graph[1]
     expected = model(x, edges)

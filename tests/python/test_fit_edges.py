@@ -50,6 +50,8 @@ def command_logits(result, frames, folder):
         {"directed": True, "hops": 2},
         {"hops": "all"},
         {"directed": True, "attention": "gcn"},
+        {"attention": "gatv2"},
+        {"directed": True, "attention": "dot"},
     ],
 )
 def test_a_loaded_model_gives_the_logits_of_the_command(frames, tmp_path, options):
