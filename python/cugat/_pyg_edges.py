@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch_geometric import EdgeIndex
 from torch_geometric.utils import add_self_loops, remove_self_loops, scatter, to_edge_index
+from torch_geometric.utils.loop import compute_loop_attr
 
 from cugat._indices import Extent, check_edge_index
 from cugat._plans import cached, is_eager
@@ -31,11 +32,11 @@ def _sum_by_target(attributes: Tensor, target: Tensor, targets: int) -> Tensor:
     """Each device has one way to sum that repeats bit for bit; the other way uses atomics."""
     zeros = attributes.new_zeros(targets, *attributes.shape[1:])
     if attributes.is_cuda:
-        return zeros.index_put((target,), attributes, accumulate=True)
-    return zeros.index_add(0, target, attributes)
+        return zeros.index_put_((target,), attributes, accumulate=True)
+    return zeros.index_add_(0, target, attributes)
 
 
-def _loop_attributes(attributes: Tensor, target: Tensor, targets: int, reduce: str) -> Tensor:
+def _reduce_by_target(attributes: Tensor, target: Tensor, targets: int, reduce: str) -> Tensor:
     if reduce not in ("mean", "add", "sum") or attributes.dtype == torch.bool:
         reduced: Tensor = scatter(attributes, target, dim_size=targets, reduce=reduce)
         return reduced
@@ -43,6 +44,32 @@ def _loop_attributes(attributes: Tensor, target: Tensor, targets: int, reduce: s
     if reduce == "mean":
         total = total / _sum_by_target(total.new_ones(len(target), 1), target, targets).clamp(min=1)
     return total.to(attributes.dtype)
+
+
+def _with_loop_attributes(
+    edge_index: Tensor,
+    attributes: Tensor,
+    nodes: int,
+    loops: int,
+    fill_value: float | Tensor | str | None,
+) -> Tensor:
+    """The rows that PyG gives after replacing the loops, without its copies of `edge_index`.
+
+    `nodes` counts those that row 1 of `edge_index` may name.
+    """
+    # PyG's mean of booleans is whether any is set, so for that they stay booleans.
+    averaged = isinstance(fill_value, str) and fill_value == "mean"
+    if not attributes.is_floating_point() and not (averaged and attributes.dtype == torch.bool):
+        attributes = attributes.float()
+    source, target = edge_index.unbind()
+    kept = (source != target).nonzero().squeeze(1)
+    attributes = attributes.index_select(0, kept)
+    if isinstance(fill_value, str):
+        target = target.index_select(0, kept).long()
+        added = _reduce_by_target(attributes, target, nodes, fill_value)[:loops]
+    else:
+        added = compute_loop_attr(edge_index, attributes, loops, False, fill_value)
+    return torch.cat([attributes, added])
 
 
 def from_indices(
@@ -55,8 +82,7 @@ def from_indices(
 ) -> Edges:
     """For a [2, edges] tensor or an EdgeIndex. `reverse` makes row 0 the targets.
 
-    Listing the edges with their loops costs a copy, so it is done only for edge features or when
-    `must_list` asks for it.
+    Listing the edges with their loops costs a copy, so it is done only if `must_list` asks.
     """
     plain = _plain(edge_index)
     check_edge_index(plain)
@@ -65,23 +91,16 @@ def from_indices(
         raise ValueError(
             f"edge_attr has {attributes.size(0)} rows, but there are {plain.size(1)} edges"
         )
-    if attributes is None and not must_list:
-        return Edges(index, extent, None, None, None)
-
-    if attributes is not None and not attributes.is_floating_point():
-        # PyG's mean of booleans is whether any is set, so for that they stay booleans.
-        averaged = isinstance(fill_value, str) and fill_value == "mean"
-        attributes = (
-            attributes if averaged and attributes.dtype == torch.bool else attributes.float()
-        )
+    if attributes is not None and extent.loops is not None:
+        nodes = extent.sources if reverse else extent.targets
+        attributes = _with_loop_attributes(plain, attributes, nodes, extent.loops, fill_value)
+    if not must_list:
+        return Edges(index, extent, attributes, None, None)
     if extent.loops is not None:
-        edge_index, attributes = remove_self_loops(edge_index, attributes)
-        if attributes is not None and isinstance(fill_value, str):
-            nodes = extent.sources if reverse else extent.targets
-            target = _plain(edge_index)[1].long()
-            fill_value = _loop_attributes(attributes, target, nodes, fill_value)[: extent.loops]
-        edge_index, attributes = add_self_loops(edge_index, attributes, fill_value, extent.loops)
-    return Edges(index, extent, attributes, edge_index, edge_index.size(1))
+        edge_index, _ = add_self_loops(remove_self_loops(edge_index)[0], num_nodes=extent.loops)
+    # A compiler cannot tell that the two ways of leaving out the loops leave as many edges.
+    count = edge_index.size(1) if attributes is None else attributes.size(0)
+    return Edges(index, extent, attributes, edge_index, count)
 
 
 def from_sparse(
