@@ -12,21 +12,28 @@ from pathlib import Path
 from typing import Any
 
 import contenders
+import cudnn_layers
 import inputs
 import meters
 import records
+import small_graphs
 import torch
 from contenders import Contender
 from inputs import BenchError, Data, MissingDataError
 from torch import Tensor
 
 TOLERANCE = 1e-3  # Rounding can put an edge on the other side of LeakyReLU's kink.
-MESSAGE_COPIES = 4.5  # Of an edges x heads x width tensor, at the peak of PyG's backward pass.
-CPU_LAYERS = ["cora@8x8", "npz/tolokers.npz@8x8", "powerlaw:10000:5000000:5000@8x64"]
-GPU_LAYERS = [*CPU_LAYERS, "arxiv-shape@8x8", "arxiv-shape@4x64", "products-shape@8x8"]
+# Each kind of layer case: its class, and how many edges x heads x width tensors PyG holds at once.
+LAYERS = {"layer": ("GATConv", 4.5), "gatv2": ("GATv2Conv", 7), "dot": ("TransformerConv", 7)}
+DENSE = "powerlaw:10000:5000000:5000@8x64"
+CPU_LAYERS = ["cora@8x8", "npz/tolokers.npz@8x8", DENSE, DENSE + "+4"]
+GPU_LAYERS = [*CPU_LAYERS, "arxiv-shape@8x8", "arxiv-shape@4x64"]
+GPU_LAYERS += ["reddit-shape@8x8", "products-shape@8x8"]
+CHANGING = ["molecules:20@8x8", "molecules:640@8x8", "molecules:640@8x8+4", "sampled:640@8x8"]
 EPOCH_PEERS = ["tuned", "stock", "cugat.nn", "tuned dense", "tuned graph", "tuned dense graph"]
 LAYER_PEERS = ["tuned", "cugat.nn", "stock", "tuned graph", "cugat.nn graph", "cudnn"]
 COMPILED_PEERS = ["tuned compile", "tuned compile graph"]
+CHANGING_PEERS = ["tuned", "cugat.nn", "stock"]
 
 
 class SkipError(BenchError):
@@ -35,19 +42,25 @@ class SkipError(BenchError):
 
 @dataclass
 class Case:
-    kind: str  # epoch, layer or attention
+    kind: str  # epoch, attention, or one of LAYERS
     source: str
     heads: int = 8
     width: int = 8
+    edge_features: int = 0
 
     @property
     def name(self) -> str:
         shape = "" if self.kind == "epoch" else f"/{self.heads}x{self.width}"
-        return f"{self.kind}/{Path(self.source).stem}{shape}"
+        features = f"+{self.edge_features}" if self.edge_features else ""
+        return f"{self.kind}/{Path(self.source).stem}{shape}{features}"
 
     def peers(self, compiled: bool) -> list[str]:
         if self.kind == "attention":
             return [] if compiled else ["cugat", "tuned"]
+        if small_graphs.node_count(
+            self.source
+        ):  # A CUDA graph cannot follow a changing number of edges.
+            return ["tuned compile"] if compiled else CHANGING_PEERS
         if compiled:
             return COMPILED_PEERS
         return ["cugat", "cugat all-rows", *EPOCH_PEERS] if self.kind == "epoch" else LAYER_PEERS
@@ -79,33 +92,43 @@ def bench(options: argparse.Namespace, *arguments: object) -> Any:
     )
 
 
+def draw(nodes: int, case: Case, device: str) -> tuple[Tensor, Tensor]:
+    """A layer's input, and the gradient of its output."""
+    torch.manual_seed(1)
+    gradient = torch.randn(nodes, case.heads, case.width, device=device)
+    return torch.randn(nodes, contenders.LAYER_INPUTS, device=device).requires_grad_(), gradient
+
+
 def builder(case: Case, name: str, device: str) -> Callable[[], Contender]:
     """Makes the inputs, which do not count as the contender's memory."""
     words = name.split()
-    if "cudnn" in words and (obstacle := contenders.cudnn_obstacle()):
+    layer, message_copies = LAYERS.get(case.kind, LAYERS["layer"])
+    if nodes := small_graphs.node_count(case.source):
+        batches = [edges.to(device) for edges in small_graphs.batches(case.source)]
+        graphs = [
+            contenders.graph_for(edges, nodes, words, layer, case.edge_features)
+            for edges in batches
+        ]
+        arguments = (layer, *draw(nodes, case, device), words)
+        return functools.partial(contenders.changing_layer, *arguments, graphs)
+    if "cudnn" in words and (obstacle := cudnn_layers.obstacle(layer)):
         raise SkipError(obstacle)
+    if "cudnn" in words and layer == "GATConv" and case.edge_features:
+        raise SkipError("not compared with edge features")
     data = load(case.source, device)
-    needed = MESSAGE_COPIES * 4 * data.edges.shape[1] * case.heads * case.width
+    message = 4 * data.edges.shape[1] * case.heads * case.width
+    needed = message_copies * message
     if device == "cpu" and "cugat.nn" not in words and needed > meters.free_host_bytes():
-        raise SkipError(
-            f"does not fit: one message tensor is {needed / MESSAGE_COPIES / 1e9:.1f} GB"
-        )
-    edges = data.edges if case.kind == "attention" else contenders.edges_for(data, words)
-    if case.kind == "epoch":
-        return functools.partial(contenders.epoch, data, words, edges)
-
-    torch.manual_seed(1)
-
-    def draw(*shape: int) -> Tensor:
-        return torch.randn(data.nodes, *shape, device=device)
-
-    gradient = draw(case.heads, case.width)
+        raise SkipError(f"does not fit: one message tensor is {message / 1e9:.1f} GB")
+    x, gradient = draw(data.nodes, case, device)
     if case.kind == "attention":
-        leaves = [draw(case.heads, case.width), draw(case.heads), draw(case.heads)]
-        leaves = [leaf.requires_grad_() for leaf in leaves]
-        return functools.partial(contenders.attention, leaves, gradient, edges)
-    x = draw(contenders.LAYER_INPUTS).requires_grad_()
-    return functools.partial(contenders.layer, x, gradient.flatten(1), case.heads, words, edges)
+        scores = [torch.randn(data.nodes, case.heads, device=device) for _ in range(2)]
+        leaves = [leaf.requires_grad_() for leaf in (torch.randn_like(gradient), *scores)]
+        return functools.partial(contenders.attention, leaves, gradient, data.edges)
+    graph = contenders.graph_for(data.edges, data.nodes, words, layer, case.edge_features)
+    if case.kind == "epoch":
+        return functools.partial(contenders.epoch, data, words, graph.edges)
+    return functools.partial(contenders.layer, layer, x, gradient, words, graph)
 
 
 def check(answer: list[Tensor], expected: list[Tensor]) -> None:
@@ -148,12 +171,11 @@ def measure(
 def schedule(options: argparse.Namespace) -> Iterator[tuple[Case, str]]:
     """Compiling is slow, so it comes last, where a time limit costs least."""
     cases = [Case("epoch", options.epoch)]
-    for source, heads, width in options.layers or map(
-        layer_argument, GPU_LAYERS if options.device == "cuda" else CPU_LAYERS
-    ):
-        cases.append(Case("layer", source, heads, width))
-        if (heads, width) == (8, 8):
-            cases.append(Case("attention", source, heads, width))
+    defaults = [*(GPU_LAYERS if options.device == "cuda" else CPU_LAYERS), *CHANGING]
+    for shape in options.layers or map(layer_argument, defaults):
+        cases += [Case(kind, *shape) for kind in LAYERS]
+        if shape[1:] == (8, 8, 0) and not small_graphs.node_count(shape[0]):
+            cases.append(Case("attention", *shape))
     for compiled in (False, True):
         for case in cases:
             for name in case.peers(compiled):
@@ -162,10 +184,15 @@ def schedule(options: argparse.Namespace) -> Iterator[tuple[Case, str]]:
                     yield case, name
 
 
-def layer_argument(text: str) -> tuple[str, int, int]:
-    if match := re.fullmatch(r"(.+)@([1-9]\d*)x([1-9]\d*)", text):
-        return match[1], int(match[2]), int(match[3])
-    raise argparse.ArgumentTypeError(f"expected DATA@HEADSxWIDTH, not {text}")
+def layer_argument(text: str) -> tuple[str, int, int, int]:
+    match = re.fullmatch(r"(.+)@([1-9]\d*)x([1-9]\d*)(?:\+(\d+))?", text)
+    if not match:
+        raise argparse.ArgumentTypeError(f"expected DATA@HEADSxWIDTH[+EDGE_FEATURES], not {text}")
+    try:
+        small_graphs.node_count(match[1])
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+    return match[1], int(match[2]), int(match[3]), int(match[4] or 0)
 
 
 def pattern_argument(text: str) -> re.Pattern[str]:
@@ -178,7 +205,7 @@ def pattern_argument(text: str) -> re.Pattern[str]:
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("layers", nargs="*", type=layer_argument, metavar="DATA@HEADSxWIDTH")
+    add("layers", nargs="*", type=layer_argument, metavar="DATA@HEADSxWIDTH[+EDGE_FEATURES]")
     add("--epoch", default="cora", metavar="DATA", help="the data of the epoch case")
     add("--filter", default="", type=pattern_argument, help="run the rows that match")
     add("--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu")
@@ -213,7 +240,7 @@ def main() -> int:
             entry |= {"status": "failed", "reason": f"{type(error).__name__}: {error}"[:500]}
         if "reason" in entry:
             line = f"{entry['status']}: {entry['reason']}"
-        print(f"{case.name:40} {name:20} {line}", flush=True)
+        print(f"{case.name:44} {name:20} {line}", flush=True)
         record["cases"].append(entry)
         records.write(path, record)
     print(f"Wrote {path}")

@@ -4,23 +4,22 @@ A contender's name is a list of words: `stock` or `tuned` PyG, `cudnn` or `cugat
 `dense` features, `compile`, and `graph` for a CUDA graph.
 """
 
-import importlib
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import cudnn_layers
 import torch
+import torch_geometric.nn
 from inputs import Data
 from peer_model import SparseFeatures, attend, judge, project
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import GATConv
 from torch_geometric.utils import add_self_loops, remove_self_loops, sort_edge_index
 
 DROPOUT = 0.6
 LAYER_INPUTS = 64
-MIN_CUDNN_VERSION = 92800
-MIN_CUDNN_CAPABILITY = (8, 0)
 
 Step = Callable[[], list[Tensor]]
 
@@ -31,27 +30,44 @@ class Contender:
     answer: list[Tensor]  # What must agree among the contenders of one case.
 
 
-def _conv_class(words: list[str]) -> Any:
-    if "cugat.nn" not in words:
-        return GATConv
-    import cugat.nn
+@dataclass
+class Graph:
+    edges: Tensor
+    attributes: Tensor | None = None
 
-    return cugat.nn.GATConv
+    @property
+    def edge_dim(self) -> int | None:
+        return None if self.attributes is None else self.attributes.shape[1]
 
 
-def _conv(words: list[str], inputs: int, width: int, heads: int, dropout: float = 0.0) -> Any:
+def _conv(
+    words: list[str], inputs: int, width: int, heads: int, layer: str = "GATConv", **options: Any
+) -> Any:
     """The same weights for every contender. Tuned ones have their loops added once, beforehand."""
+    package = torch_geometric.nn
+    if "cugat.nn" in words:
+        import cugat.nn
+
+        package = cugat.nn
+    if layer != "TransformerConv":
+        options["add_self_loops"] = "tuned" not in words
     torch.manual_seed(0)
-    loops = "tuned" not in words
-    return _conv_class(words)(inputs, width, heads, dropout=dropout, add_self_loops=loops)
+    return getattr(package, layer)(inputs, width, heads, **options)
 
 
-def edges_for(data: Data, words: list[str]) -> Tensor:
-    edges: Tensor = remove_self_loops(data.edges)[0]
+def graph_for(
+    edges: Tensor, nodes: int, words: list[str], layer: str = "GATConv", edge_features: int = 0
+) -> Graph:
+    """The same edges and features for every contender, in the form that suits it."""
+    edges = remove_self_loops(edges)[0]
+    torch.manual_seed(2)
+    shape = (edges.shape[1], edge_features)
+    attributes = torch.randn(shape, device=edges.device) if edge_features else None
     if "tuned" in words or "cudnn" in words:
-        edges = add_self_loops(edges, num_nodes=data.nodes)[0]
-        edges = sort_edge_index(edges, num_nodes=data.nodes, sort_by_row=False)
-    return edges
+        if layer != "TransformerConv":
+            edges, attributes = add_self_loops(edges, attributes, "mean", nodes)
+        edges, attributes = sort_edge_index(edges, attributes, nodes, sort_by_row=False)
+    return Graph(edges, attributes)
 
 
 def _captured(step: Step) -> Step:
@@ -77,8 +93,8 @@ class _CoraModel(nn.Module):
 
     def __init__(self, words: list[str], inputs: int, classes: int) -> None:
         super().__init__()
-        self.first = _conv(words, inputs, 8, 8, DROPOUT)
-        self.second = _conv(words, 64, classes, 1, DROPOUT)
+        self.first = _conv(words, inputs, 8, 8, dropout=DROPOUT)
+        self.second = _conv(words, 64, classes, 1, dropout=DROPOUT)
         self.sparse = "tuned" in words and "dense" not in words
         if self.sparse:
             self.weight = nn.Parameter(self.first.lin.weight.detach().T.contiguous())
@@ -136,46 +152,40 @@ def _differentiated(
     return Contender(chosen, chosen())
 
 
-def cudnn_obstacle() -> str | None:
-    """Why cuDNN's mha_gat cannot run here, if it cannot."""
-    try:
-        cudnn = importlib.import_module("cudnn")
-        version = cudnn.backend_version()
-        has_gat = hasattr(importlib.import_module("cudnn.gnn"), "mha_gat")
-    except (ImportError, OSError, RuntimeError) as error:
-        return f"cudnn.gnn of nvidia-cudnn-frontend cannot be loaded: {error}"
-    if not has_gat:
-        return "this nvidia-cudnn-frontend has no mha_gat"
-    if version < MIN_CUDNN_VERSION:
-        return f"mha_gat needs cuDNN 9.28, and this is {version // 10000}.{version // 100 % 100}"
-    if (capability := torch.cuda.get_device_capability()) < MIN_CUDNN_CAPABILITY:
-        return "mha_gat needs sm_80, and this GPU is sm_{}{}".format(*capability)
-    return None
+def _leaves(x: Tensor, conv: Any) -> list[Tensor]:
+    """The softmax cancels the keys' bias, so its gradient is rounding error, which cannot agree."""
+    return [x, *(tensor for name, tensor in conv.named_parameters() if name != "lin_key.bias")]
 
 
-def _cudnn_forward(conv: Any, x: Tensor, edges: Tensor) -> Callable[[], Tensor]:
-    from cudnn.gnn import CscGraph, mha_gat
-
-    offsets = torch.searchsorted(edges[1], torch.arange(len(x) + 1, device=x.device))
-    graph = CscGraph(offsets.int(), edges[0].int(), num_src_nodes=len(x))
-
-    def forward() -> Tensor:
-        vectors = torch.cat([conv.att_src.flatten(), conv.att_dst.flatten()])
-        output: Tensor = mha_gat(graph, conv.lin(x), vectors, num_heads=conv.heads) + conv.bias
-        return output
-
-    return forward
-
-
-def layer(x: Tensor, gradient: Tensor, heads: int, words: list[str], edges: Tensor) -> Contender:
-    """A whole GATConv, forward and backward."""
-    conv = _conv(words, x.shape[1], gradient.shape[1] // heads, heads).to(x.device)
+def layer(name: str, x: Tensor, gradient: Tensor, words: list[str], graph: Graph) -> Contender:
+    """A whole layer of the class `name`, forward and backward, always on the same graph."""
+    _, heads, width = gradient.shape
+    conv = _conv(words, x.shape[1], width, heads, name, edge_dim=graph.edge_dim).to(x.device)
+    arguments = (x, graph.edges, graph.attributes)
     module = torch.compile(conv, dynamic=False) if "compile" in words else conv
-    forward = _cudnn_forward(conv, x, edges) if "cudnn" in words else lambda: module(x, edges)
-    return _differentiated(forward, [x, *conv.parameters()], gradient, words)
+    forward = (
+        cudnn_layers.forward(conv, *arguments) if "cudnn" in words else lambda: module(*arguments)
+    )
+    return _differentiated(forward, _leaves(x, conv), gradient.flatten(1), words)
+
+
+def changing_layer(
+    name: str, x: Tensor, gradient: Tensor, words: list[str], graphs: list[Graph]
+) -> Contender:
+    """The same on a new edge_index tensor at every step, as a data loader gives them."""
+    _, heads, width = gradient.shape
+    conv = _conv(words, x.shape[1], width, heads, name, edge_dim=graphs[0].edge_dim).to(x.device)
+    module = torch.compile(conv, dynamic=True) if "compile" in words else conv
+    upcoming = itertools.cycle(graphs)
+
+    def forward() -> Any:
+        graph = next(upcoming)
+        return module(x, graph.edges.clone(), graph.attributes)
+
+    return _differentiated(forward, _leaves(x, conv), gradient.flatten(1), words)
 
 
 def attention(leaves: list[Tensor], gradient: Tensor, edges: Tensor) -> Contender:
     """PyG from the values and scores on: the work of cugat-bench's layer cases."""
-    conv = GATConv(1, 1)
+    conv = torch_geometric.nn.GATConv(1, 1)
     return _differentiated(lambda: attend(conv, edges, *leaves), leaves, gradient, [])

@@ -16,6 +16,7 @@ PAPER = {
     "paper-pubmed": "79.0 ± 0.3",
     "paper-cora-gcn": "81.5",
 }
+LOOKUP_TARGETS = {"GATConv": "under 60", "GATv2Conv": "99"}
 # The rows of cugat-bench that the page shows. The records have the rest.
 SHOWN = re.compile(r"^(copy|epoch/c|step/cora|seeds/|scale/|load/|layer/.*/both|kernel/.*/8x8/)")
 
@@ -126,11 +127,30 @@ def general_tables(found: list[Record]) -> list[str]:
     return tables
 
 
+def lookup_table(record: Record) -> str:
+    rows = [
+        (
+            f"`{case['name']}`",
+            str(case["keys"]),
+            str(case["steps"]),
+            *(
+                ", ".join(f"{100 * run[part]:.1f}" for run in case["runs"])
+                for part in ("train", "test")
+            ),
+            LOOKUP_TARGETS.get(case["name"], ""),
+        )
+        for case in record["cases"]
+    ]
+    header = ["Layer", "Keys", "Steps", "Training accuracy, %", "Test accuracy, %", "Target"]
+    return heading(record) + table(header, rows)
+
+
 def sections(folder: Path) -> dict[str, str]:
     tables = {
         "targets": [table(["Where", "Work", "Target", "Measured"], targets.rows(folder))],
         "accuracy": accuracy_tables(records.read(folder, "accuracy")),
         "general": general_tables(records.read(folder, "accuracy")),
+        "lookup": list(map(lookup_table, newest_by_device(records.read(folder, "lookup")))),
         "compare": list(map(compare_table, newest_by_device(records.read(folder, "compare")))),
         "bench": list(map(bench_table, newest_by_device(records.read(folder, "bench")))),
     }

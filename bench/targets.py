@@ -9,6 +9,7 @@ from records import Record, scaled
 MISSING = "not measured"
 EAGER_PYG = ("stock", "tuned", "tuned dense")
 GRAPH_PYG = ("tuned graph", "tuned dense graph", "tuned compile graph")
+DYNAMIC = {"gatv2": "GATv2Conv", "dot": "TransformerConv"}
 
 
 def times(ratio: float) -> str:
@@ -51,6 +52,17 @@ class Figures:
         return f"{found[key]:.0%}" if unit == "%" else scaled(found[key], unit)
 
 
+def changing_graphs(figures: Figures) -> Iterator[tuple[str, str, str]]:
+    for kind, layer in ({"layer": "GATConv"} | DYNAMIC).items():
+        for source, graph, target in (
+            ("molecules:20", "one molecule of 20 nodes", "1 x"),
+            ("molecules:640", "molecules of 640 nodes", "3 x"),
+            ("sampled:640", "a sample of 640 nodes", "3 x"),
+        ):
+            ratio = figures.versus(f"{kind}/{source}/8x8", "cugat.nn")
+            yield f"`{layer}`, {graph}, new each step, against PyG", target, ratio
+
+
 def on_cpu(cpu: Figures) -> Iterator[tuple[str, str, str]]:
     case = "epoch/cora"
     yield "Cora epoch, against tuned PyG", "15 x", cpu.versus(case, "cugat")
@@ -65,6 +77,18 @@ def on_cpu(cpu: Figures) -> Iterator[tuple[str, str, str]]:
     yield "The same against compiled PyG", "", cpu.versus(case, "cugat.nn", ["tuned compile"])
     memory = cpu.value(("layer/powerlaw:10000:5000000:5000/8x64", "cugat.nn"), "peak_bytes", "B")
     yield "`cugat.nn`, 10,000 nodes, 5 M edges, 8 x 64", "under 1 GB", memory
+
+    for kind, layer in DYNAMIC.items():
+        case = f"{kind}/tolokers/8x8"
+        yield f"`{layer}` on tolokers, against PyG", "20 x", cpu.versus(case, "cugat.nn")
+        compiled = cpu.versus(case, "cugat.nn", ["tuned compile"])
+        yield f"`{layer}` there, against compiled PyG", "", compiled
+        memory = cpu.versus(case, "cugat.nn", key="peak_bytes")
+        yield f"PyG's memory there, over `{layer}`'s", "20 x", memory
+        case = f"{kind}/powerlaw:10000:5000000:5000/8x64+4"
+        memory = cpu.value((case, "cugat.nn"), "peak_bytes", "B")
+        yield f"`{layer}`, 10,000 nodes, 5 M edges, 8 x 64, 4 edge features", "under 1.5 GB", memory
+    yield from changing_graphs(cpu)
 
     one, copies, ten = (f"scale/{size}/8x8/fp32/fused/both" for size in ("1x", "10-copies", "10x"))
     yield "Ten times the graph: memory", "at most 11 x", cpu.ratio(ten, one, "peak_bytes")
@@ -92,6 +116,12 @@ def on_gpu(gpu: Figures) -> Iterator[tuple[str, str, str]]:
     case = "layer/arxiv-shape/8x8"
     yield "`cugat.nn`, arxiv shape, against PyG", "5 x", gpu.versus(case, "cugat.nn")
     yield "`cugat.nn` on Cora, against PyG", "1 x", gpu.versus("layer/cora/8x8", "cugat.nn")
+    for kind, layer in DYNAMIC.items():
+        case = f"{kind}/arxiv-shape/8x8"
+        yield f"`{layer}`, arxiv shape, against PyG", "5 x", gpu.versus(case, "cugat.nn")
+        yield f"`{layer}` there, against cuDNN", "", gpu.versus(case, "cugat.nn", ["cudnn"])
+        memory = gpu.value((f"{kind}/reddit-shape/8x8", "cugat.nn"), "peak_bytes", "B")
+        yield f"`{layer}`, reddit shape", "fits", memory
 
 
 def rows(folder: Path) -> list[tuple[str, ...]]:

@@ -14,6 +14,7 @@ sys.path.insert(0, str(ROOT / "bench"))
 import accuracy  # noqa: E402
 import compare  # noqa: E402
 import inputs  # noqa: E402
+import lookup  # noqa: E402
 import peer_model  # noqa: E402
 import publish  # noqa: E402
 from safetensors.torch import load_file  # noqa: E402
@@ -42,9 +43,42 @@ def test_compare_verifies_and_times_every_eager_contender(record_of, rings):
     assert timed == {
         *(("epoch", name) for name in ("cugat", "tuned", "stock", "cugat.nn", "tuned dense")),
         *(("layer", name) for name in ("tuned", "stock", "cugat.nn")),
+        *((kind, name) for kind in ("gatv2", "dot/p") for name in ("tuned", "stock", "cugat.nn")),
         *(("atten", name) for name in ("cugat", "tuned")),
     }
     assert "absent.npz is neither here nor in" in record["cases"][-1]["reason"]
+
+
+def test_compare_agrees_with_edge_features_and_on_changing_graphs(record_of):
+    shapes = ("powerlaw:200:2000:90@2x4+3", "molecules:40@2x4+3", "sampled:20@2x4")
+    status, record = record_of(
+        compare, *shapes, "--sample-time", 1e-4, "--filter", "^(?!epoch)(?!.*compile)"
+    )
+    assert status == 0
+    assert [case["status"] for case in record["cases"]] == ["verified"] * 27
+    assert "gatv2/molecules:40/2x4+3" in {case["name"] for case in record["cases"]}
+
+
+def test_changing_graphs_are_planned_at_every_step(monkeypatch):
+    monkeypatch.syspath_prepend(BUILD / "python")
+    from cugat import _plans
+
+    step = compare.builder(compare.Case("layer", "molecules:20"), "cugat.nn", "cpu")().step
+    freeze, planned = _plans.freeze, []
+    monkeypatch.setattr(_plans, "freeze", lambda *args: planned.append(1) or freeze(*args))
+    for _ in range(40):
+        step()
+    assert len(planned) == 40
+
+
+def test_only_dynamic_attention_can_look_a_key_up(record_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(lookup, "BATCH", 16)
+    monkeypatch.setattr(lookup, "WIDTH", 64)
+    monkeypatch.setattr(lookup, "RATE", 5e-3)
+    _, record = record_of(lookup, "--keys", 6, "--steps", 300, "--seeds", 1)
+    found = {case["name"]: case["runs"][0]["test"] for case in record["cases"]}
+    assert found["GATConv"] < 0.8 < 0.95 < min(found["GATv2Conv"], found["TransformerConv"])
+    assert f"| {100 * found['GATConv']:.1f} | under 60 |" in publish.sections(tmp_path)["lookup"]
 
 
 @pytest.mark.parametrize("factor", [1.01, float("nan")])
