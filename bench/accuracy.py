@@ -72,7 +72,21 @@ def general_trials() -> dict[str, Trial]:
     return trials
 
 
+# Each is a row edges-NAME on the Bitcoin traders.
+EDGE_FLAGS = {
+    "none": ("--no-edge-features",),
+    "rating": ("--ignore-column", "time"),
+    "all": (),
+    "directed-none": ("--directed", "--no-edge-features"),
+    "directed-rating": ("--directed", "--ignore-column", "time"),
+    "directed-all": ("--directed",),
+}
+
 TRIALS |= general_trials()
+TRIALS |= {
+    f"edges-{name}": Trial(OWN_DATA["bitcoin"], 5, flags=(*flags, "--no-baselines"))
+    for name, flags in EDGE_FLAGS.items()
+}
 
 
 def complete_linqs(cites: Path, folder: Path) -> str:
@@ -109,13 +123,17 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
         "metric": metric,
         "most_epochs": trial.epochs,
         "cugat": summary([run[key] for run in ours["runs"]]),
+        "validation": summary([run[key.replace("test", "val")] for run in ours["runs"]]),
+        "directed": ours["recipe"]["directed"],
+        "edge_features": ours["edge_feature_names"],
     }
     if "baselines" in ours:
         entry["no_graph"] = ours["baselines"]["no_graph"][key]
     if "tuning" in ours:
         entry["chosen"] = [each["recipe"] for each in ours["tuning"] if each["chosen"]]
     if trial.trees:
-        entry["trees"] = trees.score(inputs.load(source, "cpu"), metric)
+        tables = Path(source) if ours["edge_feature_names"] else None
+        entry["trees"] = trees.score(inputs.load(source, "cpu"), metric, tables)
     if trial.peer_seeds == 0:
         return entry
 

@@ -103,7 +103,7 @@ def accuracy_tables(found: list[Record]) -> list[str]:
                 PAPER.get(name, ""),
             )
             for name, case in cases.items()
-            if not name.startswith(("general-", "tuned-"))
+            if not name.startswith(("general-", "tuned-", "edges-"))
         ]
         header = ["Set", "Metric, %", "Most epochs", "cugat (seeds)", "PyG (seeds)", "Paper"]
         tables += [heading(newest) + table(header, rows)] if rows else []
@@ -145,12 +145,32 @@ def lookup_table(record: Record) -> str:
     return heading(record) + table(header, rows)
 
 
+def edge_tables(found: list[Record]) -> list[str]:
+    tables = []
+    for newest, cases in by_machine(found):
+        rows = [
+            (
+                name,
+                "yes" if case["directed"] else "no",
+                ", ".join(dict.fromkeys(each.split(":")[0] for each in case["edge_features"])),
+                metric_cell(case["validation"]),
+                metric_cell(case["cugat"]),
+            )
+            for name, case in cases.items()
+            if name.startswith("edges-")
+        ]
+        header = ["Row", "`--directed`", "Edge columns", "Validation (runs)", "Test (runs)"]
+        tables += [heading(newest) + table(header, rows)] if rows else []
+    return tables
+
+
 def sections(folder: Path) -> dict[str, str]:
     tables = {
         "targets": [table(["Where", "Work", "Target", "Measured"], targets.rows(folder))],
         "accuracy": accuracy_tables(records.read(folder, "accuracy")),
         "general": general_tables(records.read(folder, "accuracy")),
         "lookup": list(map(lookup_table, newest_by_device(records.read(folder, "lookup")))),
+        "edges": edge_tables(records.read(folder, "accuracy")),
         "compare": list(map(compare_table, newest_by_device(records.read(folder, "compare")))),
         "bench": list(map(bench_table, newest_by_device(records.read(folder, "bench")))),
     }

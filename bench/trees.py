@@ -1,9 +1,11 @@
-"""Gradient-boosted trees on a node's features, its neighbours' means and its degree."""
+"""Gradient-boosted trees on a node's features, its neighbours' and edges' means, and its degree."""
 
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from inputs import Data
 from sklearn import ensemble, metrics
@@ -22,9 +24,25 @@ def columns(data: Data) -> Any:
     return np.column_stack([own, means, links.sum(1)])
 
 
-def score(data: Data, metric: str) -> float:
-    """The test score of the leaf size, rate and number of rounds that do best in validation."""
-    x = columns(data)
+def edge_means(folder: Path) -> Any:
+    """For each node of a folder of tables, the means of its edges' numbers and dates: over those
+    that end at it, those that start at it, and both."""
+    ids = pd.read_csv(folder / "nodes.csv", usecols=["id"], dtype=str, keep_default_na=False)["id"]
+    edges = pd.read_csv(folder / "edges.csv", dtype={"source": str, "target": str})
+    values = edges.drop(columns=["source", "target"])
+    for name in values.select_dtypes(exclude="number"):
+        values[name] = (pd.to_datetime(values[name]) - pd.Timestamp(0)).dt.total_seconds()
+    sides = [values.set_index(edges[end]) for end in ("target", "source")]
+    means = (side.groupby(level=0).mean().reindex(ids) for side in (*sides, pd.concat(sides)))
+    return np.column_stack([mean.to_numpy(float) for mean in means])
+
+
+def score(data: Data, metric: str, tables: Path | None = None) -> float:
+    """The test score of the leaf size, rate and number of rounds that do best in validation.
+
+    `tables` is the data's folder, if the trees are to see its edges' columns.
+    """
+    x = columns(data) if tables is None else np.column_stack([columns(data), edge_means(tables)])
     y = (data.targets[:, 0] if metric == "R^2" else data.labels).cpu().numpy()
     train, validation, test = (
         nodes.cpu().numpy() for nodes in (data.train, data.validation, data.test)

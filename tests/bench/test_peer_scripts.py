@@ -4,6 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from bench_support import BUILD, ROOT, run, shared_data
 
@@ -128,8 +129,27 @@ def test_the_general_recipe_is_published_beside_trees(record_of, tmp_path, monke
     _, record = record_of(accuracy, "general-bitcoin", "--seeds", 1, "--epochs", 3)
     (case,) = record["cases"]
     assert case["metric"] == "ROC-AUC"
-    assert 0.7 < case["trees"] < 0.85
+    assert 0.83 < case["trees"] < 0.92  # Without the ratings they stay under 0.8.
     assert f"| {100 * case['trees']:.2f} |" in publish.sections(tmp_path)["general"]
+
+
+def test_the_ratings_are_published_beside_their_absence(record_of, tmp_path):
+    shared_data()
+    _, record = record_of(accuracy, "edges-none", "edges-rating", "--seeds", 1, "--epochs", 3)
+    without, rated = record["cases"]
+    assert (without["edge_features"], rated["edge_features"]) == ([], ["rating"])
+    figures = (f"{100 * rated[part]['mean']:.2f} (1)" for part in ("validation", "cugat"))
+    sections = publish.sections(tmp_path)
+    assert f"| edges-rating | no | rating | {' | '.join(figures)} |" in sections["edges"]
+    assert "edges-" not in sections["accuracy"]
+
+
+def test_the_trees_get_the_means_of_each_nodes_edges(tmp_path):
+    (tmp_path / "nodes.csv").write_text("id\n02\n01\n03\n")
+    (tmp_path / "edges.csv").write_text("source,target,w\n01,02,1\n01,02,2\n02,01,6\n")
+    means = accuracy.trees.edge_means(tmp_path)
+    assert means[:2].tolist() == [[1.5, 6, 3], [6, 1.5, 3]]
+    assert np.isnan(means[2]).all()
 
 
 def made_up_record(device, name, seconds):
