@@ -70,6 +70,15 @@ def test_a_loaded_model_gives_the_logits_of_the_command(frames, tmp_path, option
     assert_close(missing, command_logits(result, bare, tmp_path))
 
 
+def test_undirected_gives_a_directed_model_each_edge_both_ways(frames):
+    nodes, edges = frames
+    result = fit(nodes, edges, **SMALL, directed=True)
+    both = pd.concat([edges, edges.rename(columns={"source": "target", "target": "source"})])
+    expected = result.predict(nodes, both, verbose=False)
+    pd.testing.assert_frame_equal(result.predict(directed=False), expected)
+    assert not result.predict().equals(expected)
+
+
 def test_edge_attr_must_suit_the_model(frames):
     x, edge_index, edge_attr = tensors(*frames)
     with pytest.raises(ValueError, match=r"edge_attr must have shape \[175, 3\], not \[175, 2\]"):
