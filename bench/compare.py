@@ -25,8 +25,8 @@ from torch import Tensor
 TOLERANCE = 1e-3  # Rounding can put an edge on the other side of LeakyReLU's kink.
 # Each kind of layer case: its class, and how many edges x heads x width tensors PyG holds at once.
 LAYERS = {"layer": ("GATConv", 4.5), "gatv2": ("GATv2Conv", 7), "dot": ("TransformerConv", 7)}
-DENSE = "powerlaw:10000:5000000:5000@8x64"
-CPU_LAYERS = ["cora@8x8", "npz/tolokers.npz@8x8", DENSE, DENSE + "+4"]
+DENSE = "powerlaw:10000:5000000:5000"
+CPU_LAYERS = ["cora@8x8", "npz/tolokers.npz@8x8", f"{DENSE}@8x64", f"{DENSE}@8x64+4"]
 GPU_LAYERS = [*CPU_LAYERS, "arxiv-shape@8x8", "arxiv-shape@4x64"]
 GPU_LAYERS += ["reddit-shape@8x8", "products-shape@8x8"]
 CHANGING = ["molecules:20@8x8", "molecules:640@8x8", "molecules:640@8x8+4", "sampled:640@8x8"]
@@ -173,7 +173,10 @@ def schedule(options: argparse.Namespace) -> Iterator[tuple[Case, str]]:
     cases = [Case("epoch", options.epoch)]
     defaults = [*(GPU_LAYERS if options.device == "cuda" else CPU_LAYERS), *CHANGING]
     for shape in options.layers or map(layer_argument, defaults):
-        cases += [Case(kind, *shape) for kind in LAYERS]
+        kinds = list(LAYERS)
+        if not options.layers and shape[0] == DENSE:  # It is slow, so each kind runs once.
+            kinds = ["gatv2", "dot"] if shape[3] else ["layer"]
+        cases += [Case(kind, *shape) for kind in kinds]
         if shape[1:] == (8, 8, 0) and not small_graphs.node_count(shape[0]):
             cases.append(Case("attention", *shape))
     for compiled in (False, True):

@@ -1,6 +1,8 @@
 """cugat.nn.GATv2Conv and cugat.nn.TransformerConv beside PyG's, in what sets them apart."""
 
 import random
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -116,3 +118,24 @@ def test_transformer_without_edge_dim_adds_edge_attr_as_pyg_does():
 def test_bad_arguments(layer, change, message):
     with pytest.raises(ValueError, match=message):
         layer(**({"x": torch.zeros(9, 4), "edge_index": random_edges(9, 9, 40)} | change))
+
+
+ONE_STEP = """
+import re, torch, cugat.nn
+
+def resident(field):
+    return 1024 * int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+
+edges, edge_attr = torch.randint(500, (2, 200_000)), torch.randn(200_000, 4, requires_grad=True)
+before = resident("VmRSS")
+for kind in cugat.nn.GATv2Conv, cugat.nn.TransformerConv:
+    layer = kind(8, 64, heads=8, edge_dim=4)
+    layer(torch.randn(500, 8), edges, edge_attr).square().sum().backward()
+assert edge_attr.grad.abs().sum() > 0
+print(resident("VmHWM") - before)
+"""
+
+
+def test_edge_features_make_no_message_tensor():
+    """One would take 410 MB."""
+    assert 5e6 < int(subprocess.check_output([sys.executable, "-c", ONE_STEP])) < 150e6
