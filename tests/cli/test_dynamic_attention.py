@@ -24,7 +24,8 @@ def test_from_training_to_the_weights_and_the_report(cugat, kind):
     words = ("train", DATA, *SMALL, "--attention", kind)
     words += ("--attention-dropout", 0.2, "--feature-dropout", 0.1)
     trained = cugat.json(*words, "--epochs", 4, "--save", "m", "--checkpoint", "run")["runs"][0]
-    assert trained["history"]["val_loss"][-1] < trained["history"]["val_loss"][0]
+    without = cugat.json(*words, "--epochs", 4, "--attention-dropout", 0)["runs"][0]
+    assert without["history"] != trained["history"]
     resumed = cugat.json("train", DATA, "--resume", "run", "--epochs", 6, "--no-baselines")
     assert resumed["runs"][0]["history"] == cugat.json(*words, "--epochs", 6)["runs"][0]["history"]
 

@@ -108,8 +108,9 @@ class Tables:
 
 
 class Reference:
-    def __init__(self, data, checkpoint, label_inputs, balanced):
+    def __init__(self, data, checkpoint, label_inputs, balanced, feature_dropout):
         self.data, self.label_inputs, self.balanced = data, label_inputs, balanced
+        self.feature_dropout = feature_dropout
         with safe_open(checkpoint, "pt") as file:
             description = json.loads(file.metadata()["cugat_model"])
         self.x, self.attention = data.inputs(description), description["attention"]
@@ -123,7 +124,7 @@ class Reference:
             self.units = ((data.y[data.train] - mean) ** 2).nanmean(0)
             self.y = (data.y - mean) / self.units.sqrt()
 
-    def messages(self, block, u):
+    def messages(self, block, u, value_mask):
         """Each edge's logits and values."""
 
         def project(name, x):
@@ -135,19 +136,22 @@ class Reference:
             z = project("lin", u)
             s, t = ((z * w[f"att_{end}"]).sum(2) + w[f"att_{end}_bias"] for end in ("src", "dst"))
             edge = features @ w["att_edge"] if features.numel() else 0
-            return functional.leaky_relu(s[source] + t[target] + edge, 0.2), z[source]
+            return functional.leaky_relu(s[source] + t[target] + edge, 0.2), (z * value_mask)[
+                source
+            ]
         edge = project("lin_edge", features) if features.numel() else 0
         if self.attention == "gatv2":
-            left, right = project("lin_l", u)[source], project("lin_r", u)[target]
+            left, right = (project("lin_l", u) * value_mask)[source], project("lin_r", u)[target]
             return (w["att"] * functional.leaky_relu(left + right + edge, 0.2)).sum(2), left
-        keys, values = (project(name, u)[source] + edge for name in ("lin_key", "lin_value"))
+        keys = project("lin_key", u)[source] + edge
+        values = (project("lin_value", u) * value_mask)[source] + edge
         return (project("lin_query", u)[target] * keys).sum(2) / math.sqrt(WIDTH), values
 
     def logits(self, shown, epoch=None):
-        def drop(x, layer, rate, columns):
+        def drop(x, layer, rate, columns, site=0):
             if epoch is None:
                 return x
-            return x * kept(epoch, 3 * layer, rate, self.data.rows, columns) / (1 - rate)
+            return x * kept(epoch, 3 * layer + site, rate, self.data.rows, columns) / (1 - rate)
 
         def linear(name, x):
             return functional.linear(x, w[f"{name}.weight"], w.get(f"{name}.bias"))
@@ -168,7 +172,8 @@ class Reference:
         for block in range(DEPTH):
             name = f"blocks.{block}"
             u = norm(f"{name}.norm", h)
-            logits, values = self.messages(name, u)
+            mask = drop(torch.ones_like(u), block, self.feature_dropout, padded, site=2)
+            logits, values = self.messages(name, u, mask.view(-1, HEADS, WIDTH))
             weights = softmax(logits, target)
             attended = scatter(weights[:, :, None] * values, target, 0, NODES).flatten(1)
             branch = attended + linear(f"{name}.res", u) + w[f"{name}.bias"]
@@ -223,9 +228,9 @@ def tensors_of(checkpoint, copy):
         ("classes", 2, ""),
         ("classes", 1, "--kernels staged"),
         ("classes", 0, "--attention gatv2"),
-        ("regression", 2, "--attention gatv2"),
+        ("regression", 2, "--attention gatv2 --feature-dropout 0.25"),
         ("multilabel", 0, "--attention dot --all-rows"),
-        ("classes", 3, "--attention dot"),
+        ("classes", 3, "--attention dot --feature-dropout 0.25"),
     ],
 )
 def test_gradients_and_twenty_steps(tmp_path, program, device, task, edge_columns, flags):
@@ -243,7 +248,8 @@ def test_gradients_and_twenty_steps(tmp_path, program, device, task, edge_column
         return json.loads(output)["runs"][0]["history"]
 
     train(0)
-    reference = Reference(data, checkpoint, "--label-inputs" in flags, "balanced" in flags)
+    choices = "--label-inputs" in flags, "balanced" in flags, 0.25 * ("--feature-dropout" in flags)
+    reference = Reference(data, checkpoint, *choices)
     train(1)
     # After one step, Adam's mean is a tenth of the gradient.
     gradients = {name: 10 * mean for name, mean in tensors_of(checkpoint, "adam_mean").items()}
