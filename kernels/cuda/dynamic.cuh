@@ -121,7 +121,7 @@ class Scorer {
                                                          const Vector& factor) const {
     const EdgeFeatures& features = args_.layer.edge_features;
     Vector projected{};
-#pragma unroll 2
+#pragma unroll 1
     for (Index feature = 0; feature < features.count; ++feature) {
       const float value = features.values[offset_of(edge, features.count, feature)];
       const Vector weight =
@@ -174,9 +174,13 @@ class DynamicRow {
 
  public:
   static constexpr int kPack = Io::kElements;
-  /// gatv2's forward pass gathers one array, and in fp32 has the registers for a whole batch.
+  /// Going backward, a 16-bit lane needs more than the 128 registers that two blocks leave it. So
+  /// an SM takes one block, which makes up for that with whole batches.
+  static constexpr int kResidentBlocks = kBackward && kPack == 8 ? 1 : 2;
+  /// Otherwise half a batch fills the registers, unless an edge is a single fp32 gather.
   static constexpr int kBatch =
-      kLoadsInFlight / (kScoring == Scoring::gatv2 && !kBackward && kPack <= 4 ? 1 : 2);
+      kLoadsInFlight /
+      (kResidentBlocks == 1 || (kScoring == Scoring::gatv2 && !kBackward && kPack <= 4) ? 1 : 2);
 
   struct Entry {
     Other other;

@@ -53,9 +53,12 @@ class HeadSums {
 };
 
 /// The blocks that an SM must fit, which allows a thread 80 or 128 registers. Left to itself, ptxas
-/// spills to fit more.
+/// spills to fit more. An operation may name its own number.
 template <class Op>
 inline constexpr int kResidentBlocks = sizeof(typename Op::Entry) <= 32 && Op::kPack <= 4 ? 3 : 2;
+template <class Op>
+  requires requires { Op::kResidentBlocks; }
+inline constexpr int kResidentBlocks<Op> = Op::kResidentBlocks;
 
 /// A lane group's share of a work list. The first blocks take one chunk of a long row each, their
 /// lane groups striding through it. The rest take a short row for each lane group.

@@ -71,8 +71,8 @@ def test_fused_kernels_issue_a_batch_of_16_byte_loads_before_using_any(kernels):
         loads = LOADS_IN_FLIGHT * (2 if "GatherSource" in name else 1)
         assert longest_run_of_wide_loads(code) >= loads, name
     for name, code in wide_dynamic_kernels(kernels).items():
-        # gatv2 gathers a source's one array, and only its fp32 forward pass takes a whole batch.
-        halved = re.search(r"Row<Access<\w+, 8>, \(Scoring\)0|\(Scoring\)0, true", name)
+        # gatv2 gathers a source's one array, so with half a batch it has half the loads.
+        halved = re.search(r"Row<Access<\w+, 8>, \(Scoring\)0|4>, \(Scoring\)0, true", name)
         assert longest_run_of_wide_loads(code) >= LOADS_IN_FLIGHT // (2 if halved else 1), name
 
 
