@@ -6,11 +6,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from cugat._accelerate import accelerate
 from cugat._attention import Graph, dot_attention, gat_attention, gatv2_attention
 from cugat._model import Model, load_model
 
 if TYPE_CHECKING:
-    from cugat._accelerate import accelerate
     from cugat._fit import FitResult, fit
 
 __all__ = [
@@ -30,8 +30,6 @@ def __getattr__(name: str) -> Any:
     """What needs PyG or pandas is imported on first use."""
     if name == "nn":
         return importlib.import_module("cugat.nn")
-    if name == "accelerate":
-        return importlib.import_module("cugat._accelerate").accelerate
     if name in ("FitResult", "fit"):
         return getattr(importlib.import_module("cugat._fit"), name)
     raise AttributeError(f"module 'cugat' has no attribute '{name}'")

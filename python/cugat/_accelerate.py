@@ -4,15 +4,7 @@ from typing import TypeVar
 
 import torch
 
-from cugat import nn
-
-# Sorted apart, so that without PyG the error is cugat.nn's, which says what to install.
-# isort: split
-from cugat import _fallback
-from cugat._fused_conv import FusedConv, change_class
-
 _Module = TypeVar("_Module", bound=torch.nn.Module)
-_DROP_INS = {ours._pyg_class: ours for ours in (nn.GATConv, nn.GATv2Conv, nn.TransformerConv)}
 
 
 def accelerate(model: _Module) -> _Module:
@@ -26,11 +18,17 @@ def accelerate(model: _Module) -> _Module:
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
+    # These need PyG. cugat.nn comes first, because its error says what to install.
+    from cugat.nn import GATConv, GATv2Conv, TransformerConv  # isort: skip
+    from cugat import _fallback
+    from cugat._fused_conv import FusedConv, change_class
+
+    drop_ins = {ours._pyg_class: ours for ours in (GATConv, GATv2Conv, TransformerConv)}
     for module in model.modules():
-        if type(module) in _DROP_INS:
-            change_class(module, _DROP_INS[type(module)])
+        if type(module) in drop_ins:
+            change_class(module, drop_ins[type(module)])
         elif not isinstance(module, FusedConv):
-            for base in _DROP_INS:
+            for base in drop_ins:
                 if isinstance(module, base):
                     name = base.__name__
                     reason = f"it derives from PyG's {name}, and not from cugat.nn.{name}"

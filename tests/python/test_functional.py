@@ -170,13 +170,14 @@ WITHOUT_PYG = """
 import sys, torch
 sys.modules["torch_geometric"] = None
 import cugat
+from cugat import *
 graph = cugat.Graph(torch.tensor([[0], [1]]), 2)
 print(cugat.gat_attention(graph, torch.ones(2, 1, 1), torch.ones(2, 1), torch.ones(2, 1)).sum())
-cugat.nn
+accelerate(torch.nn.Identity())
 """
 
 
-def test_only_the_layer_needs_pyg():
+def test_only_the_layers_need_pyg():
     run = subprocess.run([sys.executable, "-c", WITHOUT_PYG], capture_output=True, text=True)
     assert run.stdout == "tensor(1.)\n"
     assert "pip install torch-geometric" in run.stderr.splitlines()[-1]
