@@ -14,7 +14,7 @@ from torch import Tensor, nn
 LAYERS = ("GATConv", "GATv2Conv", "TransformerConv")
 WIDTH = 128
 BATCH = 32
-RATE = 1e-3  # GAT does best near this rate, and learns nothing at some higher ones.
+RATE = 1e-3
 DICTIONARIES = 10_000
 TEST_SHARE = 0.2
 
@@ -46,7 +46,7 @@ class Reader(nn.Module):
         ends = [nodes.unsqueeze(axis).expand(count, keys, keys) for axis in (1, 2)]
         queries = self.keys.weight.repeat(count, 1)
         entries = queries + self.values(batch.flatten())
-        heard = self.conv((entries.relu(), queries.relu()), torch.stack(ends).flatten(1))
+        heard = self.conv((entries, queries), torch.stack(ends).flatten(1))
         logits: Tensor = self.head(heard.relu())
         return logits
 
@@ -76,8 +76,8 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--keys", type=int, default=10)
-    add("--steps", type=int, default=3000)
-    add("--seeds", type=int, default=3)
+    add("--steps", type=int, default=2000)
+    add("--seeds", type=int, default=5)
     add("--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu")
     add("--output", type=Path, help="write the record here, and leave the docs as they are")
     options = parser.parse_args()

@@ -72,10 +72,7 @@ def test_changing_graphs_are_planned_at_every_step(monkeypatch):
     assert len(planned) == 40
 
 
-def test_only_dynamic_attention_can_look_a_key_up(record_of, tmp_path, monkeypatch):
-    monkeypatch.setattr(lookup, "BATCH", 16)
-    monkeypatch.setattr(lookup, "WIDTH", 64)
-    monkeypatch.setattr(lookup, "RATE", 5e-3)
+def test_only_dynamic_attention_can_look_a_key_up(record_of, tmp_path):
     _, record = record_of(lookup, "--keys", 6, "--steps", 300, "--seeds", 1)
     found = {case["name"]: case["runs"][0]["test"] for case in record["cases"]}
     assert found["GATConv"] < 0.8 < 0.95 < min(found["GATv2Conv"], found["TransformerConv"])
