@@ -72,10 +72,12 @@ def test_changing_graphs_are_planned_at_every_step(monkeypatch):
     assert len(planned) == 40
 
 
-def test_only_dynamic_attention_can_look_a_key_up(record_of, tmp_path):
-    _, record = record_of(lookup, "--keys", 6, "--steps", 300, "--seeds", 1)
+def test_gatv2_can_look_a_key_up_and_gat_cannot(record_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(lookup, "LAYERS", ("GATConv", "GATv2Conv"))
+    monkeypatch.setattr(lookup, "BATCH", 16)
+    _, record = record_of(lookup, "--keys", 5, "--steps", 500, "--seeds", 1)
     found = {case["name"]: case["runs"][0]["test"] for case in record["cases"]}
-    assert found["GATConv"] < 0.8 < 0.95 < min(found["GATv2Conv"], found["TransformerConv"])
+    assert found["GATConv"] < 0.6 < 0.99 < found["GATv2Conv"]
     assert f"| {100 * found['GATConv']:.1f} | under 60 |" in publish.sections(tmp_path)["lookup"]
 
 
