@@ -40,8 +40,9 @@ struct Run {
   CUGAT_PORTABLE Index upcoming_neighbour(Index i) const { return upcoming(rows, begin + i); }
 
   /// Adds the run's sums to its row of `array`, which the first run overwrites.
-  template <int N>
-  CUGAT_PORTABLE void add_to(const Strip<N>& strip, void* array, const Block<N>& sums) const {
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void add_to(const Strip<N, kWhole>& strip, void* array,
+                             const Block<N>& sums) const {
     strip.store(array, row, first ? sums : sums + strip.load(array, row));
   }
 };
@@ -70,8 +71,9 @@ struct Scorer {
     args.values = kScoring == Scoring::dot ? wide.read(args.values, graph.sources) : args.keys;
   }
 
-  template <int N>
-  CUGAT_PORTABLE Pair<kScoring, Block<N>> pair(const Strip<N>& strip, const EdgeEnds& ends) const {
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE Pair<kScoring, Block<N>> pair(const Strip<N, kWhole>& strip,
+                                               const EdgeEnds& ends) const {
     const Block<N> factor = kScoring == Scoring::gatv2
                                 ? strip.load(args.attention)
                                 : Block<N>::of([&](int) { return Floats{} + scale; });
@@ -83,12 +85,24 @@ struct Scorer {
             args.negative_slope};
   }
 
-  template <int N>
-  CUGAT_PORTABLE void prefetch_source(const Strip<N>& strip, Index source) const {
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void prefetch_source(const Strip<N, kWhole>& strip, Index source) const {
     strip.prefetch(args.keys, source);
     if (kScoring == Scoring::dot) strip.prefetch(args.values, source);
   }
 };
+
+/// Takes the exp of a run's vectors of heads, in place. It has a loop of its own, which is short
+/// enough for several of its long chains to overlap. Where the heads fill half a vector, two edges
+/// share one.
+CUGAT_PORTABLE void exp_each(Floats* vectors, Index count, int heads) {
+  Index i = 0;
+  for (; heads <= kLanes / 2 && i + 1 < count; i += 2) {
+    vectors[i] = exp(join_low_halves(vectors[i], vectors[i + 1]));
+    vectors[i + 1] = high_half(vectors[i]);
+  }
+  for (; i < count; ++i) vectors[i] = exp(vectors[i]);
+}
 
 /// The rows of DynamicAttentionForward::saved, which is [targets, 2, heads] here.
 CUGAT_PORTABLE std::int64_t highest_row(std::int64_t target) { return 2 * target; }

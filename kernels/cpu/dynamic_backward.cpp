@@ -20,12 +20,13 @@ struct Weigher {
   float* baselines;  ///< [targets, heads]: grad_output . output
   DropoutMask mask{scorer.args.dropout};
 
-  template <bool kByTarget, int N>
-  CUGAT_PORTABLE void weigh(const Strip<N>& strip, const Run& run, RunWeights& weights) const {
+  template <bool kByTarget, int N, bool kWhole>
+  CUGAT_PORTABLE void weigh(const Strip<N, kWhole>& strip, const Run& run,
+                            RunWeights& weights) const {
     const auto ends_at = [&](Index i) { return kByTarget ? run.into(i) : run.from(i); };
     Floats* logits = weights.kept;
     Floats* grad_kept = weights.grad_logit;
-    strip.for_each_slice([&](const Strip<N>& slice) {
+    strip.for_each_slice([&](const auto& slice) {
       for (Index i = 0; i < run.size; ++i) {
         const Index next = run.upcoming_neighbour(i);
         kByTarget ? scorer.prefetch_source(slice, next) : prefetch_target(slice, next);
@@ -37,11 +38,15 @@ struct Weigher {
         grad_kept[i] = slice.first_slice() ? along : grad_kept[i] + along;
       }
     });
+    const float* saved = scorer.args.saved;
+    for (Index i = 0; i < run.size; ++i) {
+      logits[i] =
+          smaller(logits[i] - strip.load_heads(saved, highest_row(ends_at(i).target)), Floats{});
+    }
+    exp_each(logits, run.size, strip.head_count());
     for (Index i = 0; i < run.size; ++i) {
       const auto [target, source, edge] = ends_at(i);
-      const Floats below = logits[i] - strip.load_heads(scorer.args.saved, highest_row(target));
-      const Floats weight = exp(smaller(below, Floats{})) *
-                            strip.load_heads(scorer.args.saved, normalizer_row(target));
+      const Floats weight = logits[i] * strip.load_heads(saved, normalizer_row(target));
       const Floats factor = dropout_factors(mask, edge, strip.head());
       weights.kept[i] = weight * factor;
       weights.grad_logit[i] =
@@ -49,8 +54,8 @@ struct Weigher {
     }
   }
 
-  template <int N>
-  CUGAT_PORTABLE void prefetch_target(const Strip<N>& strip, Index target) const {
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void prefetch_target(const Strip<N, kWhole>& strip, Index target) const {
     strip.prefetch(scorer.args.queries, target);
     strip.prefetch(grad_output, target);
     __builtin_prefetch(scorer.args.saved + highest_row(target) * strip.heads() + strip.head());
@@ -69,10 +74,10 @@ struct DynamicTargetRow {
   Rows rows;
   DropoutMask next_mask{epilogue.dropout};
 
-  template <int N>
-  CUGAT_PORTABLE void operator()(const Strip<N>& strip, const WorkItem& item) const {
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void operator()(const Strip<N, kWhole>& strip, const WorkItem& item) const {
     if (!strip.first_slice()) return;
-    strip.for_each_slice([&](const Strip<N>& slice) {
+    strip.for_each_slice([&](const auto& slice) {
       const Block<N> gradient = epilogue.activated != nullptr
                                     ? undo_epilogue(epilogue, next_mask, slice, item.row)
                                     : slice.load(weigher.grad_output, item.row);
@@ -82,12 +87,13 @@ struct DynamicTargetRow {
     for_each_run(rows, item, [&](const Run& run) {
       RunWeights weights;
       weigher.template weigh<true>(strip, run, weights);
-      strip.for_each_slice([&](const Strip<N>& slice) { add(slice, run, weights); });
+      strip.for_each_slice([&](const auto& slice) { add(slice, run, weights); });
     });
   }
 
-  template <int N>
-  CUGAT_PORTABLE void add(const Strip<N>& slice, const Run& run, const RunWeights& weights) const {
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void add(const Strip<N, kWhole>& slice, const Run& run,
+                          const RunWeights& weights) const {
     const EdgeFeatures& features = weigher.scorer.args.edge_features;
     const Block<N> gradient = slice.load(weigher.grad_output, run.row);
     Block<N> query{};
@@ -118,18 +124,19 @@ struct DynamicSourceRow {
   void* grad_values;
   Rows rows;
 
-  template <int N>
-  CUGAT_PORTABLE void operator()(const Strip<N>& strip, const WorkItem& item) const {
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void operator()(const Strip<N, kWhole>& strip, const WorkItem& item) const {
     if (!strip.first_slice()) return;
     for_each_run(rows, item, [&](const Run& run) {
       RunWeights weights;
       weigher.template weigh<false>(strip, run, weights);
-      strip.for_each_slice([&](const Strip<N>& slice) { add(slice, run, weights); });
+      strip.for_each_slice([&](const auto& slice) { add(slice, run, weights); });
     });
   }
 
-  template <int N>
-  CUGAT_PORTABLE void add(const Strip<N>& slice, const Run& run, const RunWeights& weights) const {
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void add(const Strip<N, kWhole>& slice, const Run& run,
+                          const RunWeights& weights) const {
     Block<N> key{};
     Block<N> value{};
     for (Index i = 0; i < run.size; ++i) {
@@ -189,7 +196,7 @@ void gather_gradients(const Context& context, const GraphView& graph,
         op.epilogue,  graph.incoming};
     const Index begin = first_row(graph, slab, slabs.count());
     const Index end = first_row(graph, slab + 1, slabs.count());
-    for_each_strip(shape.heads, shape.width, [&](const auto& strip) {
+    for_each_strip<true>(shape.heads, shape.width, [&](const auto& strip) {
       for (Index row = begin; row < end; ++row)
         gather(strip, WorkItem(graph.incoming.work.items[row]));
     });
@@ -202,8 +209,8 @@ void gather_gradients(const Context& context, const GraphView& graph,
   void* grad_keys = wide.write(args.grad_keys, graph.sources);
   void* grad_values =
       kScoring == Scoring::dot ? wide.write(args.grad_values, graph.sources) : nullptr;
-  for_each_row(context, graph.outgoing, shape.heads, shape.width,
-               DynamicSourceRow<kScoring>{weigher, grad_keys, grad_values, graph.outgoing});
+  for_each_row<true>(context, graph.outgoing, shape.heads, shape.width,
+                     DynamicSourceRow<kScoring>{weigher, grad_keys, grad_values, graph.outgoing});
   wide.finish();
 }
 

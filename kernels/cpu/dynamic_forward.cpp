@@ -15,8 +15,8 @@ struct AttendDynamicRow {
   DropoutMask mask{scorer.args.dropout};
   DropoutMask next_mask{epilogue.dropout};
 
-  template <int N>
-  CUGAT_PORTABLE void operator()(const Strip<N>& strip, const WorkItem& item) const {
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void operator()(const Strip<N, kWhole>& strip, const WorkItem& item) const {
     if (!strip.first_slice()) return;
     Floats highest = Floats{} + kLowestLogit;
     Floats total{};
@@ -24,15 +24,16 @@ struct AttendDynamicRow {
       Floats weights[kRunEdges];
       const Floats before = highest;
       highest = larger(highest, take_logits(strip, run, weights));
+      for (Index i = 0; i < run.size; ++i) weights[i] -= highest;
+      exp_each(weights, run.size, strip.head_count());
       Floats sum{};
       for (Index i = 0; i < run.size; ++i) {
-        weights[i] = exp(weights[i] - highest);
         sum += weights[i];
         if (mask.active()) weights[i] *= dropout_factors(mask, run.edge(i), strip.head());
       }
       const Floats shrink = run.first ? Floats{} : exp(before - highest);
       total = total * shrink + sum;
-      strip.for_each_slice([&](const Strip<N>& slice) { add(slice, run, weights, shrink, total); });
+      strip.for_each_slice([&](const auto& slice) { add(slice, run, weights, shrink, total); });
     });
     if (float* saved = scorer.args.saved) {
       strip.store_heads(saved, highest_row(item.row), highest);
@@ -41,9 +42,10 @@ struct AttendDynamicRow {
   }
 
   /// Returns the highest.
-  template <int N>
-  CUGAT_PORTABLE Floats take_logits(const Strip<N>& strip, const Run& run, Floats* logits) const {
-    strip.for_each_slice([&](const Strip<N>& slice) {
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE Floats take_logits(const Strip<N, kWhole>& strip, const Run& run,
+                                    Floats* logits) const {
+    strip.for_each_slice([&](const auto& slice) {
       for (Index i = 0; i < run.size; ++i) {
         scorer.prefetch_source(slice, run.upcoming_neighbour(i));
         const auto pair = scorer.pair(slice, run.into(i));
@@ -59,8 +61,8 @@ struct AttendDynamicRow {
     return highest;
   }
 
-  template <int N>
-  CUGAT_PORTABLE void add(const Strip<N>& slice, const Run& run, const Floats* weights,
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void add(const Strip<N, kWhole>& slice, const Run& run, const Floats* weights,
                           Floats shrink, Floats total) const {
     Block<N> sums{};
     for (Index i = 0; i < run.size; ++i) {
@@ -92,8 +94,8 @@ void run(const Context& context, const OnGraph<AttendDynamic>& walk) {
                             graph.targets, op.args.unrounded_output);
   with_scoring(op.args.scoring, [&]<Scoring kScoring>() {
     const Scorer<kScoring> scorer(op.args, op.scale, graph, wide);
-    for_each_row(context, graph.incoming, shape.heads, shape.width,
-                 AttendDynamicRow<kScoring>{scorer, output, op.epilogue, graph.incoming});
+    for_each_row<true>(context, graph.incoming, shape.heads, shape.width,
+                       AttendDynamicRow<kScoring>{scorer, output, op.epilogue, graph.incoming});
   });
   wide.finish();
   if (float* logits = op.args.weights) {

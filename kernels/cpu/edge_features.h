@@ -9,8 +9,8 @@ namespace cugat::cpu::CUGAT_ISA {
 /// Edges are taken in runs of at most this many, so that what is known of each fits on the stack.
 inline constexpr Index kRunEdges = 64;
 
-template <int N>
-CUGAT_PORTABLE Block<N> project_edge(const Strip<N>& strip, const EdgeFeatures& features,
+template <int N, bool kWhole>
+CUGAT_PORTABLE Block<N> project_edge(const Strip<N, kWhole>& strip, const EdgeFeatures& features,
                                      std::int64_t edge) {
   Block<N> sum{};
   for (Index feature = 0; feature < features.count; ++feature) {
@@ -21,8 +21,9 @@ CUGAT_PORTABLE Block<N> project_edge(const Strip<N>& strip, const EdgeFeatures& 
 
 /// From the gradients of a run's projections, adds to `grad.weight` and gives `grad.values`. The
 /// strips of an edge must come in order.
-template <int N, class EdgeAt>
-CUGAT_PORTABLE void project_edges_backward(const Strip<N>& strip, const EdgeFeatures& features,
+template <int N, bool kWhole, class EdgeAt>
+CUGAT_PORTABLE void project_edges_backward(const Strip<N, kWhole>& strip,
+                                           const EdgeFeatures& features,
                                            const EdgeFeatureGradients& grad, Index edges,
                                            EdgeAt edge_at, const Block<N>* grad_projected) {
   const bool first_strip = strip.head() == 0 && strip.first_slice();

@@ -6,9 +6,9 @@
 
 namespace cugat::cpu::CUGAT_ISA {
 
-template <int N>
+template <int N, bool kWhole>
 CUGAT_PORTABLE void apply_epilogue(const Epilogue& epilogue, const DropoutMask& mask,
-                                   const Strip<N>& strip, Index row, Block<N> block) {
+                                   const Strip<N, kWhole>& strip, Index row, Block<N> block) {
   if (epilogue.bias != nullptr) block += strip.load(epilogue.bias);
   if (epilogue.residual != nullptr) block += strip.load(epilogue.residual, row);
   if (epilogue.activation == Activation::elu) {
@@ -20,9 +20,9 @@ CUGAT_PORTABLE void apply_epilogue(const Epilogue& epilogue, const DropoutMask& 
 }
 
 /// Turns the gradient in place into that of the layer's output, and returns it.
-template <int N>
+template <int N, bool kWhole>
 CUGAT_PORTABLE Block<N> undo_epilogue(const Epilogue& epilogue, const DropoutMask& mask,
-                                      const Strip<N>& strip, Index row) {
+                                      const Strip<N, kWhole>& strip, Index row) {
   const Block<N> result = strip.load(epilogue.activated, row) * (1.0F - epilogue.dropout.rate);
   const Block<N> gradient =
       strip.dropped(strip.load(epilogue.gradient, row), mask, row) *

@@ -7,13 +7,13 @@
 namespace cugat::cpu::CUGAT_ISA {
 
 /// Calls function(strip, item) for each strip of each row. A row stays on one thread.
-template <class Function>
+template <bool kUseWhole = false, class Function>
 CUGAT_PORTABLE void for_each_row(const Context& context, const Rows& rows, Index heads, Index width,
                                  const Function& function) {
   const WorkList& work = rows.work;
   for_each_task(context, work.tasks, [&](Index task) {
     const Function local = function;  // A store cannot alias this copy, so it stays in registers.
-    for_each_strip(heads, width, [&](const auto& strip) {
+    for_each_strip<kUseWhole>(heads, width, [&](const auto& strip) {
       for (Index row = work.task_rows[task]; row < work.task_rows[task + 1]; ++row) {
         local(strip, WorkItem(work.items[row]));
       }

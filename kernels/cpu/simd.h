@@ -62,6 +62,36 @@ CUGAT_PORTABLE Floats sum_pairs(Floats low, Floats high) {
   }(std::make_integer_sequence<int, kLanes>());
 }
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+/// The sums of four vectors, or of their two pairs, in the first lanes. It adds in the order of
+/// repeated sum_pairs, but crosses the two halves of a register once where that would many times.
+CUGAT_PORTABLE Floats sum_vectors(const Floats (&vectors)[4], bool in_pairs) {
+  const auto within_halves = [](Floats a, Floats b) __attribute__((always_inline)) {
+    return __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14) +
+           __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
+  };
+  const Floats halves =
+      within_halves(within_halves(vectors[0], vectors[1]), within_halves(vectors[2], vectors[3]));
+  const Floats sums =
+      _mm256_zextps128_ps256(_mm256_castps256_ps128(halves) + _mm256_extractf128_ps(halves, 1));
+  return in_pairs ? within_halves(sums, Floats{}) : sums;
+}
+#endif
+
+/// The lower half of `low`, then that of `high`.
+CUGAT_PORTABLE Floats join_low_halves(Floats low, Floats high) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) __attribute__((always_inline)) {
+    return __builtin_shufflevector(low, high, (kLane < kLanes / 2 ? kLane : kLane + kLanes / 2)...);
+  }(std::make_integer_sequence<int, kLanes>());
+}
+
+/// The upper half in the lower lanes, and zeros above.
+CUGAT_PORTABLE Floats high_half(Floats vector) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) __attribute__((always_inline)) {
+    return __builtin_shufflevector(vector, Floats{}, (kLane + kLanes / 2)...);
+  }(std::make_integer_sequence<int, kLanes>());
+}
+
 /// Gives every lane the sum of its aligned run of `run` lanes.
 CUGAT_PORTABLE Floats sum_runs(Floats vector, int run) {
 #pragma GCC unroll 4

@@ -44,6 +44,7 @@ struct Block {
   /// The sum of all lanes, in each lane.
   CUGAT_PORTABLE Floats total() const {
     Floats sum = at[0];
+#pragma GCC unroll 4
     for (int i = 1; i < N; ++i) sum += at[i];
     return sum_runs(sum, kLanes);
   }
@@ -59,7 +60,8 @@ struct StripPlace {
   int columns;
 };
 
-template <int N>
+/// `kWhole` says that all N vectors are full, in this slice and any later one.
+template <int N, bool kWhole = false>
 class Strip {
  public:
   using Values = Block<N>;
@@ -78,6 +80,7 @@ class Strip {
 
   CUGAT_PORTABLE Index head() const { return place_.head; }
   CUGAT_PORTABLE Index heads() const { return place_.heads; }
+  CUGAT_PORTABLE int head_count() const { return place_.head_count; }
   CUGAT_PORTABLE bool first_slice() const { return place_.feature == 0; }
 
   /// Calls `function` with this strip and then, if it is a slice of a wide head, with each later
@@ -93,15 +96,16 @@ class Strip {
   // Arrays of [rows, heads, width].
   CUGAT_PORTABLE Values load(const void* array, Index row = 0) const {
     const float* first = static_cast<const float*>(array) + row * pitch_ + column_;
-    return Values::of([&](std::int64_t i) { return parts_[i].load(first + i * kLanes); });
+    return Values::of([&](std::int64_t i) { return part(i).load(first + i * kLanes); });
   }
   CUGAT_PORTABLE void store(void* array, Index row, const Values& values) const {
     float* first = static_cast<float*>(array) + row * pitch_ + column_;
 #pragma GCC unroll 4
-    for (int i = 0; i < N; ++i, first += kLanes) parts_[i].store(first, values[i]);
+    for (int i = 0; i < N; ++i, first += kLanes) part(i).store(first, values[i]);
   }
   CUGAT_PORTABLE void prefetch(const void* array, Index row) const {
     const float* first = static_cast<const float*>(array) + row * pitch_ + column_;
+#pragma GCC unroll 4
     for (int column = 0; column < N * kLanes; column += 16) __builtin_prefetch(first + column);
   }
 
@@ -126,6 +130,12 @@ class Strip {
   /// The sum of each head's columns.
   CUGAT_PORTABLE Floats head_sums(Values values) const {
     if (place_.head_count == 1) return values.total();
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    if constexpr (N == 4) {
+      if (place_.width == 8 || place_.width == 16)
+        return sum_vectors(values.at, place_.width == 16);
+    }
+#endif
     const int power_of_two = place_.width & -place_.width;
     if (power_of_two == place_.width &&
         place_.width >= N) {  // Halve the row until heads are lanes.
@@ -158,11 +168,14 @@ class Strip {
   }
 
  private:
+  CUGAT_PORTABLE Part part(std::int64_t i) const { return kWhole ? Part(kLanes) : parts_[i]; }
+
   CUGAT_PORTABLE bool advance() {
     if (N * kLanes < kStripColumns || place_.feature + kStripColumns >= place_.width) return false;
     place_.feature += kStripColumns;
     column_ += kStripColumns;
-    for (int i = 0; i < N; ++i) parts_[i] = Part(place_.width - place_.feature - i * kLanes);
+    for (int i = 0; i < N && !kWhole; ++i)
+      parts_[i] = Part(place_.width - place_.feature - i * kLanes);
     return true;
   }
 
@@ -174,8 +187,9 @@ class Strip {
   Ints head_of_[N];
 };
 
-/// Calls `function` with each strip of a row, a head's slices in order.
-template <class Function>
+/// Calls `function` with each strip of a row, a head's slices in order. With `kUseWhole` it is also
+/// compiled for whole strips, which spares each load a branch where there are no mask registers.
+template <bool kUseWhole = false, class Function>
 CUGAT_PORTABLE void for_each_strip(Index heads, Index width, Function function) {
   const Index fitting = width >= kStripColumns ? 1 : kStripColumns / width;
   const Index strip_heads = smaller<Index>(fitting, kLanes);
@@ -184,6 +198,12 @@ CUGAT_PORTABLE void for_each_strip(Index heads, Index width, Function function) 
       const int head_count = smaller(strip_heads, heads - head);
       const int columns = head_count * smaller<Index>(width - feature, kStripColumns);
       const StripPlace place{heads, width, head, feature, head_count, columns};
+      if constexpr (kUseWhole && kLanes == 8) {
+        if (columns == kStripColumns && (head_count > 1 || width % kStripColumns == 0)) {
+          function(Strip<4, true>(place));
+          continue;
+        }
+      }
       if (columns <= kLanes) {
         function(Strip<1>(place));
       } else if (columns <= 2 * kLanes) {
