@@ -24,8 +24,8 @@ class Figures:
             found = [
                 record["cases"]
                 for record in records.read(folder, kind)
-                if where
-                in (record["hardware"]["device"], *record["hardware"]["device_name"].split())
+                if where == record["hardware"]["device_name"]
+                or where in record["hardware"]["device_name"].split()
             ]
             return [case for case in found[-1] if "seconds" in case] if found else []
 
@@ -124,8 +124,22 @@ def on_gpu(gpu: Figures) -> Iterator[tuple[str, str, str]]:
         yield f"`{layer}`, reddit shape", "fits", memory
 
 
+def on_each_cpu(folder: Path) -> Iterator[tuple[str, str, str]]:
+    """Ratios differ much between CPUs, so where there are several each figure names its maker."""
+    found = [*records.read(folder, "bench"), *records.read(folder, "compare")]
+    hardware = [record["hardware"] for record in found]
+    names = sorted({each["device_name"] for each in hardware if each["device"] == "cpu"})
+    for figures in zip(*(on_cpu(Figures(folder, name)) for name in names or [""]), strict=True):
+        measured = [
+            figure if len(names) == 1 else f"{figure} ({name.split()[0].removesuffix('(R)')})"
+            for name, (_, _, figure) in zip(names, figures, strict=False)
+            if figure != MISSING
+        ]
+        yield figures[0][0], figures[0][1], ", ".join(measured) or MISSING
+
+
 def rows(folder: Path) -> list[tuple[str, ...]]:
     return [
-        *(("CPU", *row) for row in on_cpu(Figures(folder, "cpu"))),
+        *(("CPU", *row) for row in on_each_cpu(folder)),
         *(("H100", *row) for row in on_gpu(Figures(folder, "H100"))),
     ]
