@@ -1,5 +1,7 @@
 #include "host/train/job.h"
 
+#include <algorithm>
+
 #include "host/model/matching.h"
 #include "host/model/sizes.h"
 #include "host/model/values.h"

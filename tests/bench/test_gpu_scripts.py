@@ -213,7 +213,7 @@ def test_the_cusparse_baseline_passes_over_an_algorithm_that_cannot_be_captured(
 def test_the_cudnn_contender_says_what_it_lacks(monkeypatch, version, names, capability, obstacle):
     pytest.importorskip("torch_geometric")
     monkeypatch.syspath_prepend(ROOT / "bench")
-    import contenders
+    import cudnn_layers
 
     gnn = None if names is None else types.SimpleNamespace(**names)
     monkeypatch.setitem(
@@ -221,7 +221,7 @@ def test_the_cudnn_contender_says_what_it_lacks(monkeypatch, version, names, cap
     )
     monkeypatch.setitem(sys.modules, "cudnn.gnn", gnn)
     monkeypatch.setattr("torch.cuda.get_device_capability", lambda: capability)
-    found = contenders.cudnn_obstacle()
+    found = cudnn_layers.obstacle("GATConv")
     assert (found and found.partition(":")[0]) == obstacle
 
 
@@ -244,9 +244,14 @@ def bundle(tmp_path_factory):
     if shutil.which("patchelf") is None and not os.environ.get("CI"):
         pytest.skip("patchelf is not installed")
     run(ROOT / "scripts/gpu-bundle", "--emulated", "packed.tar.gz", cwd=folder, CUGAT_DATA=data)
-    assert (folder / "packed.tar.gz").stat().st_size < 50e6
     run("tar", "xzf", "packed.tar.gz", cwd=folder)
     return (folder / "cugat-gpu-bundle").rename(folder / "moved here")
+
+
+@pytest.mark.usefixtures("bundle")  # It skips where none can be made.
+def test_the_bundle_for_a_gpu_is_under_50_mb(tmp_path):
+    run(ROOT / "scripts/gpu-bundle", "packed.tar.gz", cwd=tmp_path, CUGAT_DATA=shared_data())
+    assert (tmp_path / "packed.tar.gz").stat().st_size < 50e6
 
 
 def test_the_bundle_needs_only_the_systems_libraries_and_nvidias(bundle):
