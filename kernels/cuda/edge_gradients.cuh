@@ -29,7 +29,7 @@ struct Teams {
   /// feature. A group is a warp, or has all columns at no more than 8 a lane.
   static std::int64_t max_floats(Index features, std::int64_t columns) {
     return std::max<std::int64_t>(std::max(features, kMaxBlockThreads / kWarpThreads) * columns,
-                                  kMaxBlockThreads * 8);
+                                  std::int64_t{kMaxBlockThreads} * 8);
   }
 };
 
@@ -146,7 +146,7 @@ template <class Io, Scoring kScoring>
 __global__ void __launch_bounds__(kMaxBlockThreads, 2)
     edge_gradients_kernel(const __grid_constant__ EdgeGradientArgs args) {
   CUGAT_SHARED(float4, gradients, kStagedEdges * kMaxBlockThreads * Io::kElements / 4);
-  CUGAT_SHARED(Index, edges, kStagedEdges * kMaxBlockThreads);
+  CUGAT_SHARED(Index, edges, std::size_t{kStagedEdges} * kMaxBlockThreads);
   for (int tile = 0; tile < args.lanes.tiles; ++tile) {
     for (int slice = 0; slice < args.lanes.slices; ++slice) {
       EdgeGradients<Io, kScoring>(args, args.lanes.lane(slice, tile), tile + slice == 0,

@@ -111,6 +111,7 @@ void solve_row(const DynamicProblem& problem, const std::vector<Index>& edges, I
   const DropoutMask mask({problem.dropout, &problem.seed, kSite});
   std::vector<EdgeHead> row;
   std::vector<double> weights;
+  weights.reserve(edges.size());
   for (const Index edge : edges) weights.push_back(row.emplace_back(problem, edge, head).logit());
   const double highest = std::ranges::max(weights);
   double total = 0;
