@@ -284,7 +284,7 @@ def test_the_bundle_passes_on_a_small_emulated_device(bundle, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     record = json.loads((tmp_path / "gpu-check-emulated-device.json").read_text())
     assert [step["status"] for step in record["steps"].values()] == ["passed"] * 3 + ["skipped"]
-    assert "1 passed, 0 failed, 2 skipped, 2 for lack of memory" in record["steps"]["suite"]["note"]
+    assert "1 passed, 0 failed, 4 skipped, 4 for lack of memory" in record["steps"]["suite"]["note"]
     assert record["figures"] == {}  # An emulator's times must never be published.
 
 
