@@ -9,61 +9,66 @@
 
 // The one struct that Python shares. This list declares it here and describes it to Python.
 // A function reads the fields that it needs; cugat/ops.h gives the arrays' shapes.
-#define CUGAT_CALL_FIELDS(FIELD)                                                    \
-  FIELD(bool, cuda) /* If set, the caller makes the device current. */              \
-  FIELD(int, threads)                                                               \
-  FIELD(CUstream_st*, stream)                                                       \
-  FIELD(cugat::GraphPlan*, plan)                                                    \
-  FIELD(int, edges)                                                                 \
-  FIELD(int, heads)                                                                 \
-  FIELD(int, width)                                                                 \
-  FIELD(int, edge_feature_count)                                                    \
-  FIELD(int, precision) /* A cugat::Precision. */                                   \
-  FIELD(float, negative_slope)                                                      \
-  FIELD(float, dropout)                                                             \
-  FIELD(const std::uint64_t*, seed)                                                 \
-  FIELD(const void*, values)                                                        \
-  FIELD(const void*, queries)                                                       \
-  FIELD(const void*, keys)                                                          \
-  FIELD(const float*, attention) /* Given for GATv2, and null for dot products. */  \
-  FIELD(const float*, edge_features)                                                \
-  FIELD(const float*, edge_projection)                                              \
-  FIELD(const float*, source_scores)                                                \
-  FIELD(const float*, target_scores)                                                \
-  FIELD(float*, edge_scores)                                                        \
-  FIELD(void*, output)                                                              \
-  FIELD(float*, weights)                                                            \
-  FIELD(const void*, grad_output)                                                   \
-  FIELD(void*, grad_values)                                                         \
-  FIELD(void*, grad_queries)                                                        \
-  FIELD(void*, grad_keys)                                                           \
-  FIELD(float*, grad_attention)                                                     \
-  FIELD(float*, grad_edge_features)                                                 \
-  FIELD(float*, grad_edge_projection)                                               \
-  FIELD(float*, grad_source_scores)                                                 \
-  FIELD(float*, grad_target_scores)                                                 \
-  FIELD(float*, grad_edge_scores)                                                   \
-  FIELD(float*, grad_weights)                                                       \
-  /* A whole layer's. */                                                            \
-  FIELD(int, inputs)                                                                \
-  FIELD(const float*, input)   /* [nodes, inputs] */                                \
-  FIELD(const float*, weight)  /* [heads * width, inputs] */                        \
-  FIELD(float*, source_vector) /* [heads, width] */                                 \
-  FIELD(float*, target_vector)                                                      \
-  FIELD(const float*, bias) /* [heads * width], optional. */                        \
-  FIELD(float*, joined)     /* [nodes, heads * width]: the output plus the bias. */ \
-  FIELD(const float*, grad_joined)                                                  \
-  FIELD(float*, grad_input) /* Optional. */                                         \
-  FIELD(float*, grad_weight)                                                        \
-  FIELD(float*, grad_source_vector)                                                 \
-  FIELD(float*, grad_target_vector)                                                 \
-  FIELD(float*, grad_bias)                                                          \
-  /* What a forward pass leaves for the backward pass, and scratch. */              \
-  FIELD(float*, statistics) /* DynamicAttentionForward::saved */                    \
-  FIELD(float*, unrounded_output)                                                   \
-  FIELD(void*, saved)                                                               \
-  FIELD(std::size_t, saved_bytes)                                                   \
-  FIELD(std::byte*, workspace)                                                      \
+#define CUGAT_CALL_FIELDS(FIELD)                                                            \
+  FIELD(bool, cuda) /* If set, the caller makes the device current. */                      \
+  FIELD(int, threads)                                                                       \
+  FIELD(CUstream_st*, stream)                                                               \
+  FIELD(cugat::GraphPlan*, plan)                                                            \
+  FIELD(int, edges)                                                                         \
+  FIELD(int, heads)                                                                         \
+  FIELD(int, width)                                                                         \
+  FIELD(int, edge_feature_count)                                                            \
+  FIELD(int, precision) /* A cugat::Precision. */                                           \
+  FIELD(float, negative_slope)                                                              \
+  FIELD(float, dropout)                                                                     \
+  FIELD(const std::uint64_t*, seed)                                                         \
+  FIELD(const void*, values)                                                                \
+  FIELD(const void*, queries)                                                               \
+  FIELD(const void*, keys)                                                                  \
+  FIELD(const float*, attention) /* Given for GATv2, and null for dot products. */          \
+  FIELD(const float*, edge_features)                                                        \
+  FIELD(const float*, edge_projection)                                                      \
+  FIELD(const float*, source_scores)                                                        \
+  FIELD(const float*, target_scores)                                                        \
+  FIELD(float*, edge_scores)                                                                \
+  FIELD(void*, output)                                                                      \
+  FIELD(float*, weights)                                                                    \
+  FIELD(const void*, grad_output)                                                           \
+  FIELD(void*, grad_values)                                                                 \
+  FIELD(void*, grad_queries)                                                                \
+  FIELD(void*, grad_keys)                                                                   \
+  FIELD(float*, grad_attention)                                                             \
+  FIELD(float*, grad_edge_features)                                                         \
+  FIELD(float*, grad_edge_projection)                                                       \
+  FIELD(float*, grad_source_scores)                                                         \
+  FIELD(float*, grad_target_scores)                                                         \
+  FIELD(float*, grad_edge_scores)                                                           \
+  FIELD(float*, grad_weights)                                                               \
+  /* A whole layer's. */                                                                    \
+  FIELD(int, inputs)                                                                        \
+  FIELD(const float*, input)   /* [nodes, inputs] */                                        \
+  FIELD(const float*, weight)  /* [heads * width, inputs] */                                \
+  FIELD(float*, source_vector) /* [heads, width] */                                         \
+  FIELD(float*, target_vector)                                                              \
+  FIELD(const float*, bias) /* [heads * width], optional. */                                \
+  FIELD(float*, joined)     /* [nodes, heads * width]: the output plus the bias. */         \
+  FIELD(const float*, grad_joined)                                                          \
+  FIELD(float*, grad_input) /* Optional. */                                                 \
+  FIELD(float*, grad_weight)                                                                \
+  FIELD(float*, grad_source_vector)                                                         \
+  FIELD(float*, grad_target_vector)                                                         \
+  FIELD(float*, grad_bias)                                                                  \
+  FIELD(int, maps)                 /* The linear maps of GATv2 or dot-product attention. */ \
+  FIELD(const float*, map_weights) /* [maps, heads * width, inputs] */                      \
+  FIELD(const float*, map_biases)  /* [maps, heads * width], optional. */                   \
+  FIELD(float*, grad_map_weights)                                                           \
+  FIELD(float*, grad_map_biases)                                                            \
+  /* What a forward pass leaves for the backward pass, and scratch. */                      \
+  FIELD(float*, statistics) /* DynamicAttentionForward::saved */                            \
+  FIELD(float*, unrounded_output)                                                           \
+  FIELD(void*, saved)                                                                       \
+  FIELD(std::size_t, saved_bytes)                                                           \
+  FIELD(std::byte*, workspace)                                                              \
   FIELD(std::size_t, workspace_bytes)
 
 struct CugatCall {
@@ -113,11 +118,14 @@ const char* cugat_edge_scores_backward(const CugatCall* call);
 const char* cugat_dynamic_attention(const CugatCall* call);
 const char* cugat_dynamic_attention_backward(const CugatCall* call);
 
-/// Sets `call->saved_bytes` for the two operations that follow. They run a GAT layer from its
-/// input on, in float32 on the CPU, and allocate their own scratch.
-const char* cugat_whole_layer_bytes(CugatCall* call);
-const char* cugat_whole_layer(const CugatCall* call);
-const char* cugat_whole_layer_backward(const CugatCall* call);
+/// Each of these runs a layer from its input on, in float32 on the CPU, and allocates its own
+/// scratch. The first of each three sets `call->saved_bytes` for the other two.
+const char* cugat_whole_gat_bytes(CugatCall* call);
+const char* cugat_whole_gat(const CugatCall* call);
+const char* cugat_whole_gat_backward(const CugatCall* call);
+const char* cugat_whole_dynamic_bytes(CugatCall* call);
+const char* cugat_whole_dynamic(const CugatCall* call);
+const char* cugat_whole_dynamic_backward(const CugatCall* call);
 
 void cugat_destroy_plan(cugat::GraphPlan* plan);
 }

@@ -46,7 +46,7 @@ def draw_seed(job: Job) -> Tensor | None:
     return torch.randint(2**62, (1,), device=job.edge_index.device) if job.dropout > 0 else None
 
 
-def _dropped(job: Job, weights: Tensor, seed: Tensor | None) -> Tensor:
+def dropped(job: Job, weights: Tensor, seed: Tensor | None) -> Tensor:
     if seed is None:
         return weights
     sources, targets, loops = job.extent
@@ -114,7 +114,7 @@ def gat_weights(
     """The weights after dropout, from float32 scores."""
     options = (job.edge_index, job.extent.loops, job.negative_slope, job.weight_rows)
     weights = _gat_ops.weights(source_scores, target_scores, edge_scores, *options)
-    return _dropped(job, weights, seed)
+    return dropped(job, weights, seed)
 
 
 def dynamic(
@@ -148,4 +148,4 @@ def dynamic(
     output, weights, _, _ = run(*inputs, *options, job.weight_rows, _backward_follows(*inputs))
     if job.weight_rows is None:
         return output, None
-    return output, _dropped(job, weights, seed) if drop_weights else weights
+    return output, dropped(job, weights, seed) if drop_weights else weights

@@ -157,9 +157,7 @@ def _gradients(ctx: Any, grad_output: Tensor | None, grad_weights: Tensor | None
     if grad_output is not None:
         grads = _through_output(ctx, saved, grad_output)
     if grad_weights is not None and ctx.weight_rows is not None:
-        for index, more in enumerate(_through_weights(ctx, saved, grad_weights)):
-            if more is not None:
-                grads[index] = more if (grad := grads[index]) is None else grad + more
+        grads = _unfused.add_gradients(grads, _through_weights(ctx, saved, grad_weights))
     return one_for_each_input(ctx, grads)
 
 

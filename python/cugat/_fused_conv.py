@@ -118,6 +118,13 @@ class FusedConv(MessagePassing):  # type: ignore[misc]
         matrix: Tensor = self.lin_edge(basis)
         return matrix
 
+    def _edge_arrays(self, edges: Edges, like: Tensor) -> dict[str, Any]:
+        """The arguments that give GATv2 or dot products the edges' features, if there are any."""
+        if edges.attributes is None:
+            return {}
+        projection = self._edge_projection(edges.attributes, like)
+        return {"edge_features": edges.attributes, "edge_projection": projection}
+
     def _by_head(self, features: Tensor) -> Tensor:
         return features.view(-1, self.heads, self.out_channels)
 
@@ -130,6 +137,12 @@ class FusedConv(MessagePassing):  # type: ignore[misc]
         for term in terms:
             output = output + term
         return output
+
+    def _finish_whole(self, output: Tensor, residual: Tensor | None, bias: Tensor | None) -> Tensor:
+        """_join_heads for a whole layer, which has added the bias if it concatenates its heads."""
+        if not self.concat:
+            return self._join_heads(self._by_head(output), output.dtype, residual, bias)
+        return output if residual is None else output + residual
 
 
 def with_weights(output: Tensor, edges: Edges, weights: Tensor | None, dtype: torch.dtype) -> Any:

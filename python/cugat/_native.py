@@ -42,6 +42,8 @@ _FLOAT32 = {
     "weight": "columns inputs",
     "source_vector": "one heads width",
     "target_vector": "one heads width",
+    "map_weights": "maps columns inputs",
+    "map_biases": "maps columns",
     "bias": "columns",
     "joined": "targets columns",
 }
@@ -204,6 +206,7 @@ class Plan:
             "columns": heads * width,
             "features": call.edge_feature_count,
             "inputs": call.inputs,
+            "maps": call.maps,
             "one": 1,
             "two": 2,
         }

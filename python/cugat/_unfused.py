@@ -131,3 +131,11 @@ def gradients(
         grads = torch.autograd.grad(result, wanted, grad, create_graph=again, allow_unused=True)
     found = iter(grads)
     return [next(found) if view is not None and view.requires_grad else None for view in views]
+
+
+def add_gradients(
+    first: Sequence[Tensor | None], second: Sequence[Tensor | None]
+) -> list[Tensor | None]:
+    """None stands for zero."""
+    pairs = zip(first, second, strict=True)
+    return [b if a is None else a if b is None else a + b for a, b in pairs]

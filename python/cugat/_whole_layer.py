@@ -1,8 +1,9 @@
-"""GATConv's projection, scores, attention and bias as one step of autograd, on the CPU.
+"""A whole layer runs its projections, attention and bias as one step of autograd, on the CPU.
 
 On a small graph, PyTorch takes longer to dispatch and record those steps than to compute them.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -10,130 +11,59 @@ from torch import Tensor
 from torch.nn.modules import module as modules
 from torch_geometric.nn import Linear
 
-from cugat import _native, _unfused
-from cugat._attend import Job
-from cugat._ops import beyond_kernels, edges_and_factors, one_for_each_input
-from cugat._plans import is_eager, plan_for
+from cugat import _native
+from cugat._plans import is_eager
 
-# Multiplications in the projection. Above this, PyTorch's own matrix product is the one to use.
+# Multiplications in one projection. Above this, PyTorch's own matrix product is the one to use.
 MAX_PRODUCT = 2**25
 
+_PLAIN = (Tensor, torch.nn.Parameter)
 
-def applies(x: Tensor, lin: Any, *others: Tensor | None) -> bool:
-    """Whether the kernels may read `lin`'s weight in place of a call to it."""
-    if type(lin) is not Linear or not x.is_cpu or not is_eager(x) or x.layout != torch.strided:
-        return False
-    if (
+
+def _is_unchanged(lin: Any) -> bool:
+    return type(lin) is Linear and not (
         lin._forward_pre_hooks  # A lazy layer has one, too.
         or lin._forward_hooks
         or lin._backward_pre_hooks
         or lin._backward_hooks
         or "forward" in lin.__dict__
-        or modules._has_any_global_hook()  # type: ignore[no-untyped-call]
-        or lin.bias is not None
-    ):
+    )
+
+
+def applies(x: Tensor, maps: Sequence[Any], *others: Tensor | None) -> bool:
+    """Whether the kernels may read the parameters of `maps` in place of calls to them."""
+    if not x.is_cpu or not is_eager(x) or x.layout != torch.strided:
         return False
-    weight = lin.weight
-    for tensor in x, weight, *others:
+    if modules._has_any_global_hook() or not all(map(_is_unchanged, maps)):  # type: ignore[no-untyped-call]
+        return False
+    weights, biases = [lin.weight for lin in maps], [lin.bias for lin in maps]
+    for tensor in x, *weights, *biases, *others:
         if tensor is not None and not (
             tensor.dtype == torch.float32 and tensor.is_cpu and type(tensor) in _PLAIN
         ):
             return False
     return (
-        0 < x.size(0) * weight.numel() <= MAX_PRODUCT
-        and x.size(1) == weight.size(1)
+        0 < x.size(0) * weights[0].numel() <= MAX_PRODUCT
+        and all(weight.shape == (weights[0].size(0), x.size(1)) for weight in weights)
+        and len({bias is None for bias in biases}) == 1
         and not torch.is_autocast_enabled("cpu")
         and _native.runs_on_cpu(x.device)
     )
 
 
-_PLAIN = (Tensor, torch.nn.Parameter)
-
-
-def _unfused_layer(
-    x: Tensor,
-    weight: Tensor,
-    source_vector: Tensor,
-    target_vector: Tensor,
-    bias: Tensor | None,
-    edge_scores: Tensor | None,
-    *constants: Any,
-) -> Tensor:
-    values = (x @ weight.T).view(-1, *source_vector.shape[1:])
-    scores = ((values * source_vector).sum(2), (values * target_vector).sum(2), edge_scores)
-    output = _unfused.gat_attention(values, *scores, *constants).flatten(1)
-    return output if bias is None else output + bias
-
-
-class WholeLayer(torch.autograd.Function):
-    """Gives [nodes, heads * width]. The vectors are [1, heads, width]."""
-
-    @staticmethod
-    def forward(
-        ctx: Any,
-        x: Tensor,
-        weight: Tensor,
-        source_vector: Tensor,
-        target_vector: Tensor,
-        bias: Tensor | None,
-        edge_scores: Tensor | None,
-        seed: Tensor | None,
-        job: Job,
-    ) -> Tensor:
-        inputs = (x, weight, source_vector, target_vector, bias, edge_scores)
-        output = x.new_empty(x.size(0), weight.size(0))
-        plan = plan_for(job.edge_index, job.extent)
-        saved = _run(plan, job, inputs, seed, None, bias=bias, joined=output)
-        ctx.save_for_backward(*inputs, seed, job.edge_index, saved)
-        ctx.job = job._replace(edge_index=None)  # type: ignore[arg-type]
-        return output
-
-    @staticmethod
-    def backward(ctx: Any, grad_output: Tensor) -> Any:
-        *inputs, seed, edge_index, saved = ctx.saved_tensors
-        x, weight, source_vector, target_vector, bias, edge_scores = inputs
-        job = ctx.job
-        if beyond_kernels(grad_output) or not is_eager(grad_output):
-            heads = source_vector.size(1)
-            edges, factors = edges_and_factors(edge_index, job.extent, heads, job.dropout, seed)
-            constants = (edges, job.negative_slope, factors)
-            grads = _unfused.gradients(_unfused_layer, inputs, constants, grad_output)
-            return one_for_each_input(ctx, grads)
-        by_name = {
-            "grad_input": x.new_empty(x.shape) if ctx.needs_input_grad[0] else None,
-            "grad_weight": x.new_empty(weight.shape),
-            "grad_source_vector": x.new_empty(source_vector.shape),
-            "grad_target_vector": x.new_empty(target_vector.shape),
-            "grad_bias": x.new_empty(weight.size(0)),
-            "grad_edge_scores": None if edge_scores is None else x.new_empty(edge_scores.shape),
-        }
-        plan = plan_for(edge_index, job.extent)
-        _run(plan, job, inputs, seed, saved, grad_joined=grad_output, **by_name)
-        if bias is None:
-            by_name["grad_bias"] = None
-        return *by_name.values(), None, None
-
-
-def _run(
+def launch(
+    layer: str,
     plan: _native.Plan,
-    job: Job,
-    inputs: Any,
-    seed: Tensor | None,
+    call: _native.Call,
+    arrays: dict[str, Tensor | None],
     saved: Tensor | None,
-    **arrays: Tensor | None,
 ) -> Tensor:
-    """The backward pass if `saved` is given. Returns what the forward pass saved."""
-    x, weight, source_vector, target_vector, _bias, edge_scores = inputs
-    _, heads, width = source_vector.shape
-    call = plan.call(heads, width, job.negative_slope, job.dropout, seed)
-    call.inputs = x.size(1)
-    arrays |= {"input": x, "weight": weight, "edge_scores": edge_scores}
-    arrays |= {"source_vector": source_vector, "target_vector": target_vector}
+    """Runs the backward pass if `saved` is given. Returns what the forward pass saved."""
     held = plan.point(call, torch.float32, arrays)
-    operation = "whole_layer" if saved is None else "whole_layer_backward"
+    operation = layer if saved is None else layer + "_backward"
     if saved is None:
-        plan.invoke("whole_layer_bytes", call)
-        saved = x.new_empty(call.saved_bytes, dtype=torch.uint8)
+        plan.invoke(layer + "_bytes", call)
+        saved = held[0].new_empty(call.saved_bytes, dtype=torch.uint8)
     held.append(plan.point_saved(call, saved))
     plan.invoke(operation, call)
     return saved

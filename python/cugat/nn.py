@@ -19,8 +19,9 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
-from cugat import _attend, _fallback, _whole_layer
+from cugat import _attend, _fallback, _whole_dynamic, _whole_gat, _whole_layer
 from cugat._fused_conv import FusedConv, with_weights
+from cugat._pyg_edges import Edges
 
 __all__ = ["GATConv", "GATv2Conv", "TransformerConv"]
 
@@ -72,7 +73,8 @@ class GATConv(FusedConv, _pyg.GATConv):  # type: ignore[misc]
         residual = None if self.res is None or x_target is None else self.res(x_target)
         want_weights = bool(return_attention_weights)
         parameters = (self.att_src, self.att_dst, self.bias)
-        if x_source is x_target and _whole_layer.applies(x_source, self.lin, *parameters):
+        whole = x_source is x_target and _whole_layer.applies(x_source, [self.lin], *parameters)
+        if whole and self.lin.bias is None:
             job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights, size)
             output, weights = self._whole(x_source, job, edges.attributes, residual)
             return with_weights(output, edges, weights, output.dtype)
@@ -95,13 +97,10 @@ class GATConv(FusedConv, _pyg.GATConv):  # type: ignore[misc]
         """The output and the weights, by the way that suits small graphs on the CPU."""
         edge_scores, seed = self._edge_scores(job, attributes), _attend.draw_seed(job)
         bias = self.bias if self.concat else None
-        output: Tensor = _whole_layer.WholeLayer.apply(
+        output: Tensor = _whole_gat.WholeGat.apply(
             x, self.lin.weight, self.att_src, self.att_dst, bias, edge_scores, seed, job
         )
-        if not self.concat:
-            output = self._join_heads(self._by_head(output), output.dtype, residual, self.bias)
-        elif residual is not None:
-            output = output + residual
+        output = self._finish_whole(output, residual, self.bias)
         if job.weight_rows is None:
             return output, None
         source, target = _scores(self.lin(x), torch.cat([self.att_src, self.att_dst])).unbind()
@@ -149,19 +148,28 @@ class GATv2Conv(FusedConv, _pyg.GATv2Conv):  # type: ignore[misc]
             return super().forward(x, edge_index, edge_attr, return_attention_weights)
 
         residual = None if self.res is None else self.res(x_target)
-        keys = self._by_head(self.lin_l(x_source))
         shared = self.share_weights and isinstance(x, Tensor)
-        queries = keys if shared else self._by_head(self.lin_r(x_target))
+        maps = [self.lin_l] if shared else [self.lin_l, self.lin_r]
         want_weights = bool(return_attention_weights)
+        if x_source is x_target and _whole_layer.applies(x_source, maps, self.att, self.bias):
+            job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights)
+            output, weights = _whole_dynamic.run(
+                job,
+                x_source,
+                maps,
+                self.heads,
+                attention=self.att.squeeze(0),
+                bias=self.bias if self.concat else None,
+                **self._edge_arrays(edges, like=x_source),
+            )
+            output = self._finish_whole(output, residual, self.bias)
+            return with_weights(output, edges, weights, output.dtype)
+
+        keys = self._by_head(self.lin_l(x_source))
+        queries = keys if shared else self._by_head(self.lin_r(x_target))
         job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights)
-        features = edges.attributes
         attended, weights = _attend.dynamic(
-            job,
-            queries,
-            keys,
-            attention=self.att.squeeze(0),
-            edge_features=features,
-            edge_projection=None if features is None else self._edge_projection(features, keys),
+            job, queries, keys, attention=self.att.squeeze(0), **self._edge_arrays(edges, like=keys)
         )
         dtype = torch.promote_types(keys.dtype, self.att.dtype)  # They differ in autocast.
         output = self._join_heads(attended, dtype, residual, self.bias)
@@ -191,27 +199,38 @@ class TransformerConv(FusedConv, _pyg.TransformerConv):  # type: ignore[misc]
         if unprojected or not self._fusable(x_source, x_target, edge_index):
             return super().forward(x, edge_index, edge_attr, return_attention_weights)
 
+        want_weights = isinstance(return_attention_weights, bool)
+        job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights)
+        if edges.attributes is None and self.lin_edge is not None:
+            raise ValueError("this TransformerConv has an edge_dim, so it needs edge_attr")
+        maps = [self.lin_key, self.lin_query, self.lin_value]
+        if adds_root := self.root_weight and self.concat and self.lin_beta is None:
+            maps.append(self.lin_skip)
+        if x_source is x_target and _whole_layer.applies(x_source, maps):
+            arrays = self._edge_arrays(edges, like=x_source)
+            output, weights = _whole_dynamic.run(
+                job, x_source, maps, self.heads, drop_weights=False, **arrays
+            )
+            if not adds_root:
+                output = self._add_root(self._by_head(output), x_target, output.dtype)
+        else:
+            output, weights = self._in_steps(x_source, x_target, job, edges)
+        return output if weights is None else (output, (edge_index, weights))
+
+    def _in_steps(
+        self, x_source: Tensor, x_target: Tensor, job: _attend.Job, edges: Edges
+    ) -> tuple[Tensor, Tensor | None]:
         queries = self._by_head(self.lin_query(x_target))
         keys = self._by_head(self.lin_key(x_source))
         values = self._by_head(self.lin_value(x_source))
-        want_weights = isinstance(return_attention_weights, bool)
-        job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights)
-        features = edges.attributes
-        if features is None and self.lin_edge is not None:
-            raise ValueError("this TransformerConv has an edge_dim, so it needs edge_attr")
+        arrays = self._edge_arrays(edges, like=keys)
         attended, weights = _attend.dynamic(
-            job,
-            queries,
-            keys,
-            values=values,
-            edge_features=features,
-            edge_projection=None if features is None else self._edge_projection(features, keys),
-            drop_weights=False,
+            job, queries, keys, values=values, drop_weights=False, **arrays
         )
         # PyG's softmax is widened by autocast on a GPU, and not on the CPU.
         dtype = torch.float32 if keys.is_cuda and torch.is_autocast_enabled("cuda") else keys.dtype
         output = self._add_root(attended, x_target, dtype)
-        return output if weights is None else (output, (edge_index, weights.to(dtype)))
+        return output, None if weights is None else weights.to(dtype)
 
     def _add_root(self, attended: Tensor, x_target: Tensor, dtype: torch.dtype) -> Tensor:
         root = self.lin_skip(x_target) if self.root_weight else None

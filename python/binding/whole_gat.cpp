@@ -1,37 +1,18 @@
-// A whole GAT layer in one call each way, on the CPU. On a small graph, the dozens of PyTorch
-// operations around the attention kernels would take longer than the arithmetic.
+// GATConv as a whole layer.
 #include <algorithm>
 #include <vector>
 
 #include "kernels/base/arena.h"
-#include "kernels/base/engine.h"
-#include "kernels/base/fail.h"
-#include "python/binding/binding.h"
 #include "python/binding/guard.h"
+#include "python/binding/whole_layer.h"
 
 namespace {
 
 using namespace cugat;
 
-class WholeLayer {
+class WholeGat : public WholeLayer {
  public:
-  explicit WholeLayer(const CugatCall& call)
-      : call_(call),
-        engine_(cpu_engine({.threads = call.threads})),
-        graph_(call.plan->data().view),
-        shape_{call.heads, call.width},
-        columns_(call.heads * call.width) {
-    check_shape(shape_);
-    if (!call.plan->data().on_cpu || graph_.sources != graph_.targets || graph_.sources == 0) {
-      fail("a whole layer needs a graph on the CPU, whose sources are its targets");
-    }
-    lay_out_saved();
-    if (call.saved != nullptr && call.saved_bytes < saved_bytes_) {
-      fail("saved has ", call.saved_bytes, " bytes, but needs ", saved_bytes_);
-    }
-  }
-
-  std::size_t saved_bytes() const { return saved_bytes_; }
+  explicit WholeGat(const CugatCall& call) : WholeLayer(call) { lay_out_saved(); }
 
   void forward() {
     const Buffer<float> transposed = floats(call_.inputs, columns_);
@@ -93,38 +74,24 @@ class WholeLayer {
                   .output = arena.take<float>(nodes, columns_),
                   .saved = arena.take<std::byte>(
                       static_cast<std::int64_t>(engine_->saved_bytes(nodes, shape_)))};
-    saved_bytes_ = arena.bytes();
+    require_saved(arena.bytes());
   }
 
-  Buffer<float> floats(std::size_t rows, std::size_t columns) const {
-    return engine_->allocate<float>(rows * columns);
-  }
-
-  void run(const Operation& op) {
-    engine_->enqueue(op, engine_->allocate<std::byte>(engine_->workspace_bytes(op)).data());
-  }
-
-  const CugatCall& call_;
-  std::unique_ptr<Engine> engine_;
-  const GraphView& graph_;
-  Shape shape_;
-  Index columns_;
   std::vector<float> no_bias_ = std::vector<float>(std::max(shape_.heads, 0));
   Projected projected_;
   AttentionForward attention_;
-  std::size_t saved_bytes_ = 0;
 };
 
 }  // namespace
 
-const char* cugat_whole_layer_bytes(CugatCall* call) {
-  return guarded([&] { call->saved_bytes = WholeLayer(*call).saved_bytes(); });
+const char* cugat_whole_gat_bytes(CugatCall* call) {
+  return guarded([&] { call->saved_bytes = WholeGat(*call).saved_bytes(); });
 }
 
-const char* cugat_whole_layer(const CugatCall* call) {
-  return guarded([&] { WholeLayer(*call).forward(); });
+const char* cugat_whole_gat(const CugatCall* call) {
+  return guarded([&] { WholeGat(*call).forward(); });
 }
 
-const char* cugat_whole_layer_backward(const CugatCall* call) {
-  return guarded([&] { WholeLayer(*call).backward(); });
+const char* cugat_whole_gat_backward(const CugatCall* call) {
+  return guarded([&] { WholeGat(*call).backward(); });
 }
