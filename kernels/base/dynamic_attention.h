@@ -64,7 +64,8 @@ struct Pair {
     if constexpr (kScoring == Scoring::gatv2) {
       operand = key + edge + query;
       const Vector slopes = leaky_slopes(operand, negative_slope);
-      by_query = by_key = factor * slopes;
+      by_key = factor * slopes;
+      by_query = factor * slopes;  // GCC would copy by_key in halves, which stalls the next load.
       by_attention = operand * slopes;
       value = key;
     } else {
