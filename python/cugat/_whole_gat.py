@@ -1,14 +1,25 @@
 """GATConv as a whole layer. _whole_layer says when and why."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from cugat import _native, _unfused, _whole_layer
+from cugat import _unfused, _whole_layer
 from cugat._attend import Job
-from cugat._ops import beyond_kernels, edges_and_factors, one_for_each_input
+from cugat._ops import beyond_kernels, edges_and_factors, empty_gradients, one_for_each_input
 from cugat._plans import is_eager, plan_for
+
+
+class _Inputs(NamedTuple):
+    """Named as in the binding. The vectors are [1, heads, width]."""
+
+    input: Tensor
+    weight: Tensor
+    source_vector: Tensor
+    target_vector: Tensor
+    bias: Tensor | None
+    edge_scores: Tensor | None
 
 
 def _unfused_layer(
@@ -27,66 +38,42 @@ def _unfused_layer(
 
 
 class WholeGat(torch.autograd.Function):
-    """Gives [nodes, heads * width]. The vectors are [1, heads, width]."""
+    """Takes _Inputs, the seed and the job. Gives [nodes, heads * width]."""
 
     @staticmethod
-    def forward(
-        ctx: Any,
-        x: Tensor,
-        weight: Tensor,
-        source_vector: Tensor,
-        target_vector: Tensor,
-        bias: Tensor | None,
-        edge_scores: Tensor | None,
-        seed: Tensor | None,
-        job: Job,
-    ) -> Tensor:
-        inputs = (x, weight, source_vector, target_vector, bias, edge_scores)
-        output = x.new_empty(x.size(0), weight.size(0))
-        plan = plan_for(job.edge_index, job.extent)
-        saved = _run(plan, job, inputs, seed, None, bias=bias, joined=output)
-        ctx.save_for_backward(*inputs, seed, job.edge_index, saved)
-        ctx.job = job._replace(edge_index=None)  # type: ignore[arg-type]
+    def forward(ctx: Any, *arguments: Any) -> Tensor:
+        *tensors, seed, job = arguments
+        inputs = _Inputs(*tensors)
+        output = inputs.input.new_empty(inputs.input.size(0), inputs.weight.size(0))
+        saved = _launch(job, inputs, seed, None, joined=output)
+        ctx.save_for_backward(*tensors, seed, job.edge_index, saved)
+        ctx.job = job._replace(edge_index=None)
         return output
 
     @staticmethod
     def backward(ctx: Any, grad_output: Tensor) -> Any:
-        *inputs, seed, edge_index, saved = ctx.saved_tensors
-        x, weight, source_vector, target_vector, bias, edge_scores = inputs
-        job = ctx.job
+        *tensors, seed, edge_index, saved = ctx.saved_tensors
+        inputs, job = _Inputs(*tensors), ctx.job._replace(edge_index=edge_index)
         if beyond_kernels(grad_output) or not is_eager(grad_output):
-            heads = source_vector.size(1)
+            heads = inputs.source_vector.size(1)
             edges, factors = edges_and_factors(edge_index, job.extent, heads, job.dropout, seed)
             constants = (edges, job.negative_slope, factors)
             grads = _unfused.gradients(_unfused_layer, inputs, constants, grad_output)
             return one_for_each_input(ctx, grads)
-        by_name = {
-            "grad_input": x.new_empty(x.shape) if ctx.needs_input_grad[0] else None,
-            "grad_weight": x.new_empty(weight.shape),
-            "grad_source_vector": x.new_empty(source_vector.shape),
-            "grad_target_vector": x.new_empty(target_vector.shape),
-            "grad_bias": x.new_empty(weight.size(0)),
-            "grad_edge_scores": None if edge_scores is None else x.new_empty(edge_scores.shape),
-        }
-        plan = plan_for(edge_index, job.extent)
-        _run(plan, job, inputs, seed, saved, grad_joined=grad_output, **by_name)
-        if bias is None:
-            by_name["grad_bias"] = None
-        return *by_name.values(), None, None
+        spared = {} if ctx.needs_input_grad[0] else {"input": None}
+        found = empty_gradients(**(inputs._asdict() | spared))
+        grads = [found.get("grad_" + name) for name in inputs._fields]
+        if inputs.bias is None:  # The kernel writes its gradient all the same.
+            found["grad_bias"] = grad_output.new_empty(grad_output.size(1))
+        _launch(job, inputs, seed, saved, grad_joined=grad_output, **found)
+        return one_for_each_input(ctx, grads)
 
 
-def _run(
-    plan: _native.Plan,
-    job: Job,
-    inputs: Any,
-    seed: Tensor | None,
-    saved: Tensor | None,
-    **arrays: Tensor | None,
+def _launch(
+    job: Job, inputs: _Inputs, seed: Tensor | None, saved: Tensor | None, **arrays: Tensor | None
 ) -> Tensor:
-    x, weight, source_vector, target_vector, _bias, edge_scores = inputs
-    _, heads, width = source_vector.shape
+    plan = plan_for(job.edge_index, job.extent)
+    _, heads, width = inputs.source_vector.shape
     call = plan.call(heads, width, job.negative_slope, job.dropout, seed)
-    call.inputs = x.size(1)
-    arrays |= {"input": x, "weight": weight, "edge_scores": edge_scores}
-    arrays |= {"source_vector": source_vector, "target_vector": target_vector}
-    return _whole_layer.launch("whole_gat", plan, call, arrays, saved)
+    call.inputs = inputs.input.size(1)
+    return _whole_layer.launch("whole_gat", plan, call, inputs._asdict() | arrays, saved)

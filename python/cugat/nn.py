@@ -151,8 +151,8 @@ class GATv2Conv(FusedConv, _pyg.GATv2Conv):  # type: ignore[misc]
         shared = self.share_weights and isinstance(x, Tensor)
         maps = [self.lin_l] if shared else [self.lin_l, self.lin_r]
         want_weights = bool(return_attention_weights)
+        job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights)
         if x_source is x_target and _whole_layer.applies(x_source, maps, self.att, self.bias):
-            job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights)
             output, weights = _whole_dynamic.run(
                 job,
                 x_source,
@@ -167,7 +167,6 @@ class GATv2Conv(FusedConv, _pyg.GATv2Conv):  # type: ignore[misc]
 
         keys = self._by_head(self.lin_l(x_source))
         queries = keys if shared else self._by_head(self.lin_r(x_target))
-        job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights)
         attended, weights = _attend.dynamic(
             job, queries, keys, attention=self.att.squeeze(0), **self._edge_arrays(edges, like=keys)
         )
