@@ -20,6 +20,10 @@ inline std::vector<std::string> spellings(Normalization) {
 }
 inline std::vector<std::string> spellings(Residual) { return {"none", "identity", "projected"}; }
 inline std::vector<std::string> spellings(Task) { return {"classes", "multilabel", "regression"}; }
+inline std::vector<std::string> spellings(Level) { return {"nodes", "graphs", "links"}; }
+inline std::vector<std::string> spellings(Pooling) {
+  return {"mean-and-sum", "mean", "sum", "attention"};
+}
 inline std::vector<std::string> spellings(Selection) {
   return {"both", "loss", "metric", "roc-auc"};
 }

@@ -12,7 +12,19 @@ struct Baselines {
   Metrics no_graph;  ///< Of the same recipe and seed, with no edges.
 };
 
-/// Unset if no node is held out, or if `on_progress` stopped it.
+/// The two usual heuristics for links, from the training edges, on the pairs that score a model.
+/// In a two-sided graph they count paths of three edges, as two nodes there share no neighbour.
+/// Only Metrics::nodes, ::roc_auc, ::average_precision, ::mrr and ::hits are set.
+struct LinkBaselines {
+  Split split = Split::test;
+  Metrics common_neighbours;
+  Metrics adamic_adar;
+};
+
+/// Unset if no link is held out.
+std::optional<LinkBaselines> link_baselines(const Dataset& dataset, bool directed);
+
+/// For nodes and graphs. Unset if no node is held out, or if `on_progress` stopped it.
 std::optional<Baselines> train_baselines(const Dataset& dataset, const TrainOptions& options);
 
 }  // namespace cugat

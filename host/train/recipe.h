@@ -9,6 +9,11 @@ namespace cugat {
 /// Throws Error for an option out of range.
 void check(const TrainOptions& options);
 
+/// Gives the recipe a fan-out. Settings that are still those of `general_recipe` become ones that
+/// suit many steps an epoch; if `fanout` has several numbers, the depth is one of them. One number
+/// serves every layer, and none asks for the usual fan-out.
+void use_sampling(Recipe& recipe, const Dataset& dataset, std::vector<Index> fanout);
+
 /// Whether there are two classes, and the nodes that decide when to stop have both.
 bool has_roc_auc(const Dataset& dataset);
 

@@ -1,10 +1,12 @@
-// A graph with node features, labels and a split, as its files give it.
+// Graphs with node features, labels and a split, as their files give them.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,16 @@ enum class Task {
   regression,  ///< One or more numbers a node: squared loss and R^2.
 };
 
+/// What a model predicts for.
+enum class Level {
+  nodes,
+  graphs,  ///< What is said here of a node's label, or its split, then holds for a graph's.
+  links,   ///< Whether two nodes are linked. The data has no labels, and its edges are split.
+};
+
+/// Of a two-sided graph, such as one of users and items: the end of its edges at which a node is.
+enum class Side : std::uint8_t { none, source, target };
+
 enum class Split : std::uint8_t { none, train, validation, test };
 
 /// A matrix with a row for each node or edge: dense and row-major, or CSR if `row_offsets` is
@@ -27,8 +39,13 @@ struct Features {
   std::vector<float> values;          ///< [nodes, columns], or one for each stored entry.
   std::vector<Index> row_offsets;     ///< [nodes + 1], or empty.
   std::vector<Index> column_indices;  ///< Rising within a row; empty if dense.
+  /// Under LoadOptions::map_features, a dense matrix in its file, in place of `values`.
+  std::span<const float> mapped;
+  std::shared_ptr<const void> mapping;  ///< Keeps `mapped` alive.
 
   bool sparse() const { return !row_offsets.empty(); }
+  /// The values, wherever they lie.
+  std::span<const float> cells() const { return mapping ? mapped : values; }
 };
 
 /// Nothing here is preprocessed: normalisation, reverse edges, self loops and the merging of
@@ -64,9 +81,26 @@ struct Dataset {
   std::vector<std::string> edge_feature_names;  ///< [edge_features.columns]
   std::vector<double> edge_feature_offsets;     ///< Like `feature_offsets`.
 
+  /// With Level::graphs, `graph_ids` counts up from 0 without a gap, so a graph's nodes are
+  /// together. A graph's own features are columns of each of its nodes.
+  Level level = Level::nodes;
+  std::vector<std::string> graph_names;  ///< Level::graphs: [graphs], or empty for 0, 1, 2...
+  /// Level::links: [edges]. All edges between two nodes count as the last of their splits.
+  std::vector<Split> edge_split;
+  std::vector<Side> sides;  ///< Level::links: [nodes] if the graph is two-sided, else empty.
+
   Index nodes() const { return edges.nodes; }
   Index outputs() const { return static_cast<Index>(class_names.size()); }
   std::string id(Index node) const { return ids.empty() ? std::to_string(node) : ids[node]; }
+
+  /// The rows of `labels`, `targets` and `split`: the graphs or the nodes.
+  Index items() const {
+    return level == Level::graphs && !graph_ids.empty() ? graph_ids.back() + 1 : nodes();
+  }
+  std::string item_id(Index item) const {
+    if (level != Level::graphs) return id(item);
+    return graph_names.empty() ? std::to_string(item) : graph_names[item];
+  }
 };
 
 /// What a column of the nodes or the edges becomes.
@@ -119,6 +153,19 @@ struct LoadOptions {
   /// such features. In `ignored_columns` and `column_kinds`, `edges.NAME` is an edge column, and so
   /// is a name that the node table lacks.
   std::optional<bool> edge_features;
+
+  std::optional<Level> level;  ///< Unset: that of `encoding`, or else where the labels are.
+  std::string graphs_file;     ///< A graph table to use in place of DATA/graphs.csv.
+  /// For Level::links: sources and targets are two kinds of node, even where their ids are the
+  /// same. Unset: inferred.
+  std::optional<bool> two_sided;
+  /// If not 0, the labelled nodes or graphs are dealt into this many folds, in place of any split
+  /// in the files, and `split_index` names the one to test on.
+  int folds = 0;
+  /// Leave a float32 matrix of features in its .npy file: see Features::mapped.
+  bool map_features = false;
+  /// Called like `on_download` while a file is read, with its bytes so far and in all.
+  std::function<void(const std::string&, std::int64_t, std::int64_t)> on_read;
 };
 
 /// Loads `cora`, `citeseer`, `pubmed`, `synthetic`, or a file or folder in a layout of

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <map>
 #include <optional>
@@ -46,6 +47,9 @@ struct Preprocessing {
   std::vector<std::vector<float>> quantiles;  ///< For ::ranks: see docs/model.md.
   bool self_loops = true;  ///< Whether, at one hop, a node is among its own sources.
   bool degree = false;     ///< For Blocks: log(1 + a node's other sources) is one more input.
+  /// For Blocks: the model learns a vector for each node that it is trained with.
+  bool node_vectors = false;
+  std::vector<std::string> node_ids;  ///< Those nodes. Training takes them from the data.
 };
 
 enum class Residual {
@@ -92,6 +96,26 @@ struct EdgeReading {
   Preprocessing scaling{.normalization = Normalization::ranks};
 };
 
+/// How the rows of a graph's nodes become one.
+enum class Pooling {
+  mean_and_sum,  ///< Side by side.
+  mean,
+  sum,
+  attention,  ///< A mean with learned weights.
+};
+
+/// What follows the last block. Only Blocks have another level than nodes.
+struct Readout {
+  Level level = Level::nodes;
+  Pooling pooling = Pooling::mean_and_sum;  ///< For graphs.
+  float typical_nodes = 1.0F;  ///< For graphs: a sum is divided by the training graphs' mean size.
+  /// For links: a node has one vector as a source and another as a target. Each has
+  /// Blocks::outputs numbers, and a pair's logit is their dot product less a threshold.
+  bool two_vectors = false;
+
+  bool operator==(const Readout&) const = default;
+};
+
 /// It has either the paper's `layers`, or `blocks`. Hidden layers concatenate their heads and apply
 /// ELU; the last one averages its heads.
 struct Model {
@@ -106,6 +130,7 @@ struct Model {
   std::optional<Blocks> blocks;
   std::map<std::string, std::vector<float>> tensors;  ///< The blocks', as docs/model.md names them.
   EdgeReading edges;
+  Readout readout;
 };
 
 /// Reads the safetensors file of docs/model.md, or a PyTorch Geometric state_dict saved as one.
@@ -117,13 +142,14 @@ enum class Device { automatic, cuda, cpu };
 enum class Projection { automatic, cublas, sparse };
 enum class Kernels { fused, staged };
 
-/// How to compute. Apart from `tf32`, these change results by rounding at most.
+/// How to compute. Apart from `tf32` and `half_features`, these change results by rounding at most.
 struct Execution {
   Device device = Device::automatic;
   Projection projection = Projection::automatic;
   Kernels kernels = Kernels::fused;
-  bool tf32 = false;  ///< Let cuBLAS round its inputs to TF32.
-  int threads = 0;    ///< CPU threads; 0 for OpenMP's default.
+  bool tf32 = false;           ///< Let cuBLAS round its inputs to TF32.
+  int threads = 0;             ///< CPU threads; 0 for OpenMP's default.
+  bool half_features = false;  ///< In sampled steps, store the scaled features in 16 bits.
 };
 
 /// The hardware that did the work.
@@ -134,7 +160,7 @@ struct DeviceInfo {
 };
 
 struct Metrics {
-  Index nodes = 0;
+  Index nodes = 0;  ///< Or graphs, or links. Links are scored beside as many unlinked pairs.
   double loss = 0.0;
   double metric = 0.0;            ///< Accuracy, micro-F1 or R^2, by task.
   std::optional<double> roc_auc;  ///< For two classes, if both occur.
@@ -143,15 +169,26 @@ struct Metrics {
   /// For the other tasks: means over the classes or labels that occur. Of two classes, the average
   /// precision is the rarer one's.
   std::optional<double> average_precision, macro_f1;
+  /// For links, each ranked among all the unlinked pairs: the mean of 1 / rank, and for each of a
+  /// few K the share that rank within the first K.
+  std::optional<double> mrr;
+  std::map<int, double> hits;
 };
 
 struct PredictOptions {
   Execution execution;
   bool attention = false;   ///< Fill Prediction::graph and ::attention.
   bool embeddings = false;  ///< Fill Prediction::embeddings.
+  Coo pairs;                ///< For links: fill Prediction::pair_logits.
+  int top = 0;              ///< For links: fill Prediction::top_nodes and ::top_logits.
+  /// Called with the work done and the work in all, in units of its own, if that takes several
+  /// steps. It may throw to stop.
+  std::function<void(std::int64_t, std::int64_t)> on_progress;
 };
 
-/// Rows follow the order of the data set's nodes.
+/// Rows follow the order of the data set's nodes, or with Level::graphs of its graphs. With
+/// Level::links there are no `logits`, no `train` and no classes, the embeddings are the vectors
+/// that score a pair, and only the training edges carry messages.
 struct Prediction {
   DeviceInfo device;
   Index outputs = 0;
@@ -169,6 +206,13 @@ struct Prediction {
   std::vector<std::vector<float>> attention;  ///< For each layer, [edges of `graph`, heads].
 
   std::vector<double> values;  ///< For regression: `logits` before they are rounded to float.
+
+  std::vector<float> pooling_weights;  ///< [nodes], under Pooling::attention. A graph's sum to 1.
+  std::vector<float> pair_logits;      ///< [pairs]
+  /// [nodes, top]: each node's likeliest targets among those to which the data has no edge, best
+  /// first, and then -1. In a two-sided graph they are of the other side.
+  std::vector<Index> top_nodes;
+  std::vector<float> top_logits;
 };
 
 /// Applies the model to any graph with the same features. Where both name their features or their

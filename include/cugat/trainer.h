@@ -20,6 +20,8 @@ enum class Selection {
   roc_auc,  ///< For two classes.
 };
 
+inline constexpr Index kAllNeighbours = -1;
+
 /// What to train. The defaults are the paper's for Cora.
 struct Recipe {
   std::vector<Index> hidden{8};    ///< The width of a head in each hidden layer.
@@ -46,6 +48,16 @@ struct Recipe {
   bool balanced_classes = false;  ///< Weigh the training loss so that each class counts alike.
   std::optional<Blocks> blocks;   ///< If set, `hidden`, `heads` and `residual` are not used.
   float block_dropout = 0.0F;     ///< After the encoder and each block.
+
+  Pooling pooling = Pooling::mean_and_sum;  ///< For Level::graphs.
+  /// For Level::links without a fan-out: the share of the training links that a step predicts.
+  float hidden_links = 0.3F;
+  /// If not empty, each step samples its graph: this many sources of each seed, then of each node
+  /// that those add, and so on. It has a number for each layer, which may be kAllNeighbours.
+  std::vector<Index> fanout;
+  /// The most graphs in a step, or with a fan-out the most seed nodes or links. 0 is 128 graphs or
+  /// 1024 seeds.
+  Index batch_size = 0;
 };
 
 /// The recipe called `cora`, `citeseer`, `pubmed`, `ppi`, `gcn` or `general`.
@@ -57,7 +69,7 @@ CUGAT_EXPORT Recipe default_recipe(const Dataset& dataset,
                                    Attention attention = Attention::learned);
 
 /// The preset `general`, with a regularisation and a Selection that suit the features and labels.
-/// Prefer it on all but the paper's own data.
+/// Prefer it on all but the paper's own data. Graphs and links need it.
 CUGAT_EXPORT Recipe general_recipe(const Dataset& dataset);
 
 /// The losses leave out the L2 term.
@@ -76,6 +88,8 @@ struct Progress {
   int best_epoch = 0;
   EpochRecord latest;
   int finished_runs = 0;
+  int step = 0;   ///< Steps done of the next epoch, where an epoch is slow.
+  int steps = 1;  ///< In an epoch.
 };
 
 struct TrainOptions {
@@ -102,6 +116,8 @@ struct TrainOptions {
   /// Called after each look at the device, from any thread but never two at once. Return false to
   /// stop every run with its best model so far.
   std::function<bool(const Progress&)> on_progress;
+  /// Called before `on_start` if the whole graph does not fit, with the recipe that samples it.
+  std::function<void(const Recipe&)> on_sampling;
 };
 
 struct Run {
@@ -123,6 +139,7 @@ struct TrainResult {
   std::vector<std::string> notes;     ///< What training assumed; show these to the user.
   std::vector<std::string> warnings;  ///< Reasons to doubt the model; show these too.
   std::string checkpoint_error;       ///< Why the last checkpoint was not written; else empty.
+  Recipe recipe;  ///< The one asked for, with a fan-out if the whole graph did not fit.
 };
 
 /// Throws Error for a bad option, a job that cannot fit in memory, or a loss that is not finite.
