@@ -1,0 +1,15 @@
+// The pairs of nodes that a link model is asked about.
+#pragma once
+
+#include <filesystem>
+
+#include "cugat/dataset.h"
+
+namespace cugat {
+
+/// Reads a table of ids as an edge table is read: with a header or without, and ignoring other
+/// columns. The pairs keep the file's order and its repeats. Throws Error, with the file and the
+/// line, for an id that `dataset` lacks.
+Coo read_pairs(const std::filesystem::path& path, const Dataset& dataset);
+
+}  // namespace cugat
