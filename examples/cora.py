@@ -1,4 +1,6 @@
-"""The usual PyTorch Geometric recipe for a GAT on Cora. Only the import of GATConv differs.
+"""The usual PyTorch Geometric recipe for a GAT on Cora, with three changes for speed.
+
+GATConv and dropout are cugat's, and the word counts are kept sparse.
 
 Reads $CUGAT_DATA/planetoid if that is set, and otherwise has PyG download Cora to ~/.cache/cugat.
 """
@@ -9,12 +11,13 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, dropout, elu
+from torch.nn.functional import cross_entropy, elu
 from torch_geometric.data import Data
 from torch_geometric.datasets import Planetoid
 from torch_geometric.io import read_planetoid_data
 from torch_geometric.transforms import NormalizeFeatures
 
+from cugat import dropout
 from cugat.nn import GATConv
 
 
@@ -37,7 +40,9 @@ def load_cora() -> Data:
         data = read_planetoid_data(str(Path(os.environ["CUGAT_DATA"], "planetoid")), "cora")
     else:
         data = Planetoid(str(Path.home() / ".cache/cugat/pyg"), "Cora")[0]
-    return NormalizeFeatures()(data)
+    data = NormalizeFeatures()(data)
+    data.x = data.x.to_sparse()  # One feature in 79 is not zero.
+    return data
 
 
 def train(model: GAT, data: Data, epochs: int) -> float:

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cugat/error.h"
+#include "kernels/base/engine.h"
 #include "python/binding/guard.h"
 
 namespace {
@@ -125,6 +126,28 @@ const char* run(const CugatCall* call, const auto&... operations) {
   });
 }
 
+/// The projections are not among Backend's operations, so nothing else checks their arguments.
+const char* project(const CugatCall* call, const auto& args, const void* from, const void* to) {
+  return with_backend(call, nullptr, [&](Backend& backend) {
+    auto& engine = static_cast<Engine&>(backend);
+    const auto misaligned = [](const void* array) {
+      return reinterpret_cast<std::uintptr_t>(array) % 16 != 0;
+    };
+    check_shape(shape(call));
+    if (call->heads != 1 || call->width % kWidthMultiple != 0 || misaligned(from) ||
+        misaligned(to)) {
+      throw Error("a sparse product needs one head, and rows that are padded and aligned");
+    }
+    if (call->plan->data().on_cpu != engine.on_cpu()) {
+      throw Error("the graph plan was built for another device");
+    }
+    const Operation op = OnGraph{call->plan->data().view, args};
+    if (call->workspace_bytes < engine.workspace_bytes(op))
+      throw Error("the workspace is too small");
+    engine.enqueue(op, call->workspace);
+  });
+}
+
 }  // namespace
 
 const char* cugat_call_fields() {
@@ -194,6 +217,27 @@ const char* cugat_aggregate_backward(const CugatCall* call) {
                                      .grad_output = call->grad_output,
                                      .grad_values = call->grad_values,
                                      .grad_weights = call->grad_weights});
+}
+
+const char* cugat_sparse_product(const CugatCall* call) {
+  auto* output = static_cast<float*>(call->output);
+  const ProjectSparse args{.input = {call->weights},
+                           .weight = static_cast<const float*>(call->values),
+                           .output = {.rows = call->plan->targets(),
+                                      .heads = call->heads,
+                                      .width = call->width,
+                                      .projected = output,
+                                      .values = output}};
+  return project(call, args, call->values, output);
+}
+
+const char* cugat_sparse_product_backward(const CugatCall* call) {
+  const ProjectSparseBackward args{.input = {call->weights},
+                                   .heads = call->heads,
+                                   .width = call->width,
+                                   .grad_projected = static_cast<const float*>(call->grad_output),
+                                   .grad_weight = static_cast<float*>(call->grad_values)};
+  return project(call, args, call->grad_output, call->grad_values);
 }
 
 const char* cugat_full_workspace_bytes(CugatCall* call) {

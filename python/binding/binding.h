@@ -101,7 +101,7 @@ const char* cugat_plan_from_host(CugatCall* call, int sources, int targets, int 
                                  const std::int64_t* edge_index, int loops, CugatAllocate* allocate,
                                  CugatRelease* release);
 
-/// Sets `call->workspace_bytes` for the five operations that follow.
+/// Sets `call->workspace_bytes` for the seven operations that follow.
 const char* cugat_workspace_bytes(CugatCall* call);
 const char* cugat_attention(const CugatCall* call);
 const char* cugat_attention_backward(const CugatCall* call);
@@ -110,6 +110,11 @@ const char* cugat_weights(const CugatCall* call);
 /// Uses `grad_weights` as scratch.
 const char* cugat_weights_backward(const CugatCall* call);
 const char* cugat_aggregate_backward(const CugatCall* call);
+/// output = matrix x values, in float32. The matrix has a row for each target, a column for each
+/// source, and `weights` [edges] as its entries. There is one head, of a width that is a multiple
+/// of 8, and the dense arrays are 16-byte aligned.
+const char* cugat_sparse_product(const CugatCall* call);
+const char* cugat_sparse_product_backward(const CugatCall* call);
 
 /// Sets `call->workspace_bytes` for the four operations that follow.
 const char* cugat_full_workspace_bytes(CugatCall* call);

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cugat._accelerate import accelerate
 from cugat._attention import Graph, dot_attention, gat_attention, gatv2_attention
+from cugat._dropout import dropout
 from cugat._model import Model, load_model
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ __all__ = [
     "Model",
     "accelerate",
     "dot_attention",
+    "dropout",
     "fit",
     "gat_attention",
     "gatv2_attention",

@@ -20,9 +20,11 @@ MAX_PRODUCT = 2**25
 _PLAIN = (Tensor, torch.nn.Parameter)
 
 
-def _is_unchanged(lin: Any) -> bool:
+def is_unchanged(lin: Any) -> bool:
+    """Whether a call to `lin` is its product and nothing else."""
     return type(lin) is Linear and not (
-        lin._forward_pre_hooks  # A lazy layer has one, too.
+        modules._has_any_global_hook()  # type: ignore[no-untyped-call]
+        or lin._forward_pre_hooks  # A lazy layer has one, too.
         or lin._forward_hooks
         or lin._backward_pre_hooks
         or lin._backward_hooks
@@ -34,7 +36,7 @@ def applies(x: Tensor, maps: Sequence[Any], *others: Tensor | None) -> bool:
     """Whether the kernels may read the parameters of `maps` in place of calls to them."""
     if not x.is_cpu or not is_eager(x) or x.layout != torch.strided:
         return False
-    if modules._has_any_global_hook() or not all(map(_is_unchanged, maps)):  # type: ignore[no-untyped-call]
+    if not all(map(is_unchanged, maps)):
         return False
     weights, biases = [lin.weight for lin in maps], [lin.bias for lin in maps]
     for tensor in x, *weights, *biases, *others:

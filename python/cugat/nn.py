@@ -2,7 +2,7 @@
 
 Each has the arguments, state_dict and results of PyG's layer, and stores no message for each edge.
 What cannot be fused, such as float64 or a hook on `message`, runs on PyG's own code with one
-warning; docs/python.md has the list.
+warning; docs/python.md has the list. `x` may be a sparse COO or CSR matrix.
 """
 
 from typing import Any
@@ -22,6 +22,7 @@ except ModuleNotFoundError as error:
 from cugat import _attend, _fallback, _whole_dynamic, _whole_gat, _whole_layer
 from cugat._fused_conv import FusedConv, with_weights
 from cugat._pyg_edges import Edges
+from cugat._sparse_input import project
 
 __all__ = ["GATConv", "GATv2Conv", "TransformerConv"]
 
@@ -70,7 +71,7 @@ class GATConv(FusedConv, _pyg.GATConv):  # type: ignore[misc]
         if not self._fusable(x_source, x_target, edge_index):
             return super().forward(x, edge_index, edge_attr, size, return_attention_weights)
 
-        residual = None if self.res is None or x_target is None else self.res(x_target)
+        residual = None if self.res is None or x_target is None else project(self.res, x_target)
         want_weights = bool(return_attention_weights)
         parameters = (self.att_src, self.att_dst, self.bias)
         whole = x_source is x_target and _whole_layer.applies(x_source, [self.lin], *parameters)
@@ -111,14 +112,14 @@ class GATConv(FusedConv, _pyg.GATConv):  # type: ignore[misc]
     ) -> tuple[Tensor, Tensor, Tensor | None]:
         """The values, and the scores of the sources and of the targets."""
         shared = self.lin is not None
-        values = (self.lin if shared else self.lin_src)(x_source)
+        values = project(self.lin if shared else self.lin_src, x_source)
         if shared and x_target is x_source:
             source, target = _scores(values, torch.cat([self.att_src, self.att_dst])).unbind()
             return values, source, target
         source_scores = _scores(values, self.att_src).squeeze(0)
         if x_target is None:
             return values, source_scores, None
-        projected = (self.lin if shared else self.lin_dst)(x_target)
+        projected = project(self.lin if shared else self.lin_dst, x_target)
         return values, source_scores, _scores(projected, self.att_dst).squeeze(0)
 
     def _edge_scores(self, job: _attend.Job, attributes: Tensor | None) -> Tensor | None:
@@ -147,7 +148,7 @@ class GATv2Conv(FusedConv, _pyg.GATv2Conv):  # type: ignore[misc]
         if not self._fusable(x_source, x_target, edge_index):
             return super().forward(x, edge_index, edge_attr, return_attention_weights)
 
-        residual = None if self.res is None else self.res(x_target)
+        residual = None if self.res is None else project(self.res, x_target)
         shared = self.share_weights and isinstance(x, Tensor)
         maps = [self.lin_l] if shared else [self.lin_l, self.lin_r]
         want_weights = bool(return_attention_weights)
@@ -165,8 +166,8 @@ class GATv2Conv(FusedConv, _pyg.GATv2Conv):  # type: ignore[misc]
             output = self._finish_whole(output, residual, self.bias)
             return with_weights(output, edges, weights, output.dtype)
 
-        keys = self._by_head(self.lin_l(x_source))
-        queries = keys if shared else self._by_head(self.lin_r(x_target))
+        keys = self._by_head(project(self.lin_l, x_source))
+        queries = keys if shared else self._by_head(project(self.lin_r, x_target))
         attended, weights = _attend.dynamic(
             job, queries, keys, attention=self.att.squeeze(0), **self._edge_arrays(edges, like=keys)
         )
@@ -219,9 +220,9 @@ class TransformerConv(FusedConv, _pyg.TransformerConv):  # type: ignore[misc]
     def _in_steps(
         self, x_source: Tensor, x_target: Tensor, job: _attend.Job, edges: Edges
     ) -> tuple[Tensor, Tensor | None]:
-        queries = self._by_head(self.lin_query(x_target))
-        keys = self._by_head(self.lin_key(x_source))
-        values = self._by_head(self.lin_value(x_source))
+        queries = self._by_head(project(self.lin_query, x_target))
+        keys = self._by_head(project(self.lin_key, x_source))
+        values = self._by_head(project(self.lin_value, x_source))
         arrays = self._edge_arrays(edges, like=keys)
         attended, weights = _attend.dynamic(
             job, queries, keys, values=values, drop_weights=False, **arrays
@@ -232,7 +233,7 @@ class TransformerConv(FusedConv, _pyg.TransformerConv):  # type: ignore[misc]
         return output, None if weights is None else weights.to(dtype)
 
     def _add_root(self, attended: Tensor, x_target: Tensor, dtype: torch.dtype) -> Tensor:
-        root = self.lin_skip(x_target) if self.root_weight else None
+        root = project(self.lin_skip, x_target) if self.root_weight else None
         if root is None or self.lin_beta is None:
             return self._join_heads(attended, dtype, root)
         output = self._join_heads(attended, dtype)

@@ -29,6 +29,9 @@ def test_cora_without_dropout_takes_pygs_steps(real_device, data, examples, monk
             monkeypatch.setattr("cugat.nn.GATConv", torch_geometric.nn.GATConv)
         example = runpy.run_path(examples / "cora.py")
         cora = example["load_cora"]().to(real_device)
+        assert cora.x.is_sparse
+        if swap_import:
+            cora.x = cora.x.to_dense()
         torch.manual_seed(0)
         model = example["GAT"](1433, 7, rate=0.0).to(real_device)
         assert type(model.layers[0]).__module__.startswith("cugat") != swap_import
