@@ -14,11 +14,11 @@ struct EndNames {
   Names sources, targets;
 };
 
-enum class Side { neither, source, target };
+enum class NamedEnd { neither, source, target };
 
 /// The end that a name such as "target_node" or ":START_ID(Person)" speaks of. Unless `loose`, it
 /// may say nothing else, for "start_time" and "end" are no nodes.
-Side side_named(const std::string& name, bool loose) {
+NamedEnd end_named(const std::string& name, bool loose) {
   const Names sources{"source", "src", "from", "start", "origin", "sender", "citing"};
   const Names targets{"target", "tgt", "dst",      "dest",      "destination",
                       "to",     "end", "receiver", "recipient", "cited"};
@@ -28,20 +28,20 @@ Side side_named(const std::string& name, bool loose) {
     return std::ranges::count_if(
         words, [&](const std::string& word) { return std::ranges::count(known, word) > 0; });
   };
-  if (count(sources) + count(targets) != 1) return Side::neither;
+  if (count(sources) + count(targets) != 1) return NamedEnd::neither;
   if (!loose && (count(fillers) + 1 != std::ssize(words) || words == Names{"start"} ||
                  words == Names{"end"})) {
-    return Side::neither;
+    return NamedEnd::neither;
   }
-  return count(sources) == 1 ? Side::source : Side::target;
+  return count(sources) == 1 ? NamedEnd::source : NamedEnd::target;
 }
 
 /// Set if just one column names each end.
 std::optional<Ends> ends_by_words(const Names& header) {
   std::vector<std::size_t> sources, targets;
   for (std::size_t column = 0; column < header.size(); ++column) {
-    const Side side = side_named(header[column], false);
-    if (side != Side::neither) (side == Side::source ? sources : targets).push_back(column);
+    const NamedEnd side = end_named(header[column], false);
+    if (side != NamedEnd::neither) (side == NamedEnd::source ? sources : targets).push_back(column);
   }
   if (sources.size() != 1 || targets.size() != 1) return std::nullopt;
   return Ends{sources[0], targets[0]};
@@ -75,10 +75,10 @@ std::optional<Ends> ends_named(Table& table, const EndNames& names) {
 
 /// Two columns leave only the direction in doubt, unless one of their names gives it.
 Ends ends_of_pair(const Names& header, std::size_t first, Dataset& dataset) {
-  const bool reversed = side_named(header[first], true) == Side::target
-                            ? side_named(header[first + 1], true) != Side::target
-                            : side_named(header[first], true) == Side::neither &&
-                                  side_named(header[first + 1], true) == Side::source;
+  const bool reversed = end_named(header[first], true) == NamedEnd::target
+                            ? end_named(header[first + 1], true) != NamedEnd::target
+                            : end_named(header[first], true) == NamedEnd::neither &&
+                                  end_named(header[first + 1], true) == NamedEnd::source;
   const Ends ends = reversed ? Ends{first + 1, first} : Ends{first, first + 1};
   note_ends(header, ends, dataset);
   return ends;
@@ -175,7 +175,7 @@ std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, bool header_is_
 }  // namespace
 
 bool names_an_end(const std::string& name, bool loose) {
-  return side_named(name, loose) != Side::neither;
+  return end_named(name, loose) != NamedEnd::neither;
 }
 
 Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
