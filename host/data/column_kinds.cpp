@@ -138,6 +138,8 @@ void infer_kind(const ColumnTable& table, Column& column, const Survey& survey) 
                           survey.filled == static_cast<std::size_t>(table.rows());
   if (survey.filled == 0) {
     column.ignore("empty");
+  } else if (column.coded && survey.numbers == survey.filled && !survey.fractions) {
+    column.assign(Role::category);
   } else if (survey.trues + survey.falses == survey.filled) {
     column.assign(two_valued ? Role::boolean : Role::category);
   } else if (count < survey.filled) {

@@ -1,8 +1,9 @@
-// Finding a node table's header, and its id, label, split and graph columns.
+// Finding the header of a node table or a graph table, and its id, label, split and graph columns.
 #include <algorithm>
 #include <map>
 
 #include "host/data/column_table.h"
+#include "host/data/labels.h"
 #include "host/data/tables.h"
 
 namespace cugat {
@@ -60,25 +61,17 @@ class ColumnFinder {
 
 /// The names that the id column may have, the likeliest first.
 Names id_names_of(const ColumnTable& table) {
+  if (table.of_graphs) {
+    Names names = graph_column_names(table.options, table.earlier.columns, Role::id);
+    names.insert(names.end(), {"graph id", "id"});
+    return names;
+  }
   if (!table.options.id_column.empty()) return {table.options.id_column};
   Names names{"id", "node_id", "node id", "node"};
   for (const ColumnEncoding& column : table.earlier.columns) {
     if (column.role == Role::id && column.chosen) names.insert(names.begin(), column.name);
   }
   return names;
-}
-
-void find_node_header(Table& file, const ColumnTable& table) {
-  const Names id_names = id_names_of(table);
-  const auto has_id = [&](const Names& cells) { return find_column(cells, id_names).has_value(); };
-  const auto has_index = [&](const Names& cells) {
-    return table.options.id_column.empty() && cells.size() > 1 && is_unnamed(cells[0]) &&
-           !is_unnamed(cells[1]) && !parse_number(cells[1]);
-  };
-  if (!file.find_header(has_id) && !file.find_header(has_index)) {
-    fail_no_column(file, id_names[0], "--id-column");
-  }
-  check_distinct(file);
 }
 
 void add_label(ColumnTable& table, const Column& column) {
@@ -92,7 +85,7 @@ void take_chosen(const ColumnFinder& finder, ColumnTable& table) {
   };
   choose(options.id_column, "--id-column", Role::id);
   choose(options.split_column, "--split-column", Role::split);
-  choose(options.graph_column, "--graph-column", Role::graph);
+  if (!table.of_graphs) choose(options.graph_column, "--graph-column", Role::graph);
   for (const std::string& name : options.label_columns) {
     add_label(table, finder.choose(name, "--label-column", Role::label));
   }
@@ -122,8 +115,8 @@ void take_id(const ColumnFinder& finder, ColumnTable& table, Dataset& dataset) {
     fail("the id column cannot be ignored or given another role");
   }
   first.assign(Role::id);
-  dataset.notes.emplace_back(
-      "no column is named 'id', so took the unnamed first column as the ids");
+  dataset.notes.push_back(text("no column is named '", table.of_graphs ? "graph" : "id",
+                               "', so took the unnamed first column as the ids"));
 }
 
 /// A table may lack any column but a feature. With only some label columns it has no labels.
@@ -183,7 +176,9 @@ void take_usual_labels(const ColumnFinder& finder, ColumnTable& table, Dataset& 
   const bool had_labels =
       std::ranges::count(table.earlier.columns, Role::label, &ColumnEncoding::role) > 0;
   if (had_labels) {
-    dataset.notes.emplace_back("it lacks a label column of the model, so the nodes have no labels");
+    if (!table.labelled) return;
+    dataset.notes.push_back(text("it lacks a label column of the model, so the ",
+                                 item_noun(dataset), "s have no labels"));
     return;
   }
   Names names;
@@ -193,16 +188,55 @@ void take_usual_labels(const ColumnFinder& finder, ColumnTable& table, Dataset& 
     add_label(table, column);
     names.push_back(column.name);
   }
-  dataset.notes.push_back(
-      names.empty()
-          ? "no column is named 'label', so the nodes have no labels; --label-column names another"
-          : "took " + quote_list(names) + " as labels");
+  if (!table.labelled) return;
+  dataset.notes.push_back(names.empty()
+                              ? text("no column is named 'label', so the ", item_noun(dataset),
+                                     "s have no labels; --label-column names another")
+                              : "took " + quote_list(names) + " as labels");
 }
 
 }  // namespace
 
+void find_id_header(Table& file, const ColumnTable& table) {
+  const Names id_names = id_names_of(table);
+  const auto has_id = [&](const Names& cells) { return find_column(cells, id_names).has_value(); };
+  const auto has_index = [&](const Names& cells) {
+    return table.options.id_column.empty() && cells.size() > 1 && is_unnamed(cells[0]) &&
+           !is_unnamed(cells[1]) && !parse_number(cells[1]);
+  };
+  if (!file.find_header(has_id) && !file.find_header(has_index)) {
+    fail_no_column(file, id_names[0], table.of_graphs ? "--graph-column" : "--id-column");
+  }
+  check_distinct(file);
+}
+
+bool names_a_label(const Names& header, const LoadOptions& options,
+                   const std::vector<ColumnEncoding>& earlier) {
+  if (!options.label_columns.empty()) return find_column(header, options.label_columns).has_value();
+  Names taken = options.ignored_columns, learned;
+  for (const auto& [name, kind] : options.column_kinds) taken.push_back(name);
+  for (const ColumnEncoding& column : earlier) {
+    (column.role == Role::label ? learned : taken).push_back(column.name);
+  }
+  return find_column(header, learned) || std::ranges::any_of(header, [&](const std::string& name) {
+           return (find_column({"label", "labels"}, {name}) || is_one_of_several_labels(name)) &&
+                  !find_column(taken, {name});
+         });
+}
+
+Names graph_column_names(const LoadOptions& options, const std::vector<ColumnEncoding>& earlier,
+                         Role role) {
+  Names names;
+  if (!options.graph_column.empty()) names.push_back(options.graph_column);
+  for (const ColumnEncoding& column : earlier) {
+    if (column.role == role && !is_unnamed(column.name)) names.push_back(column.name);
+  }
+  names.insert(names.end(), {"graph", "graph_id"});
+  return names;
+}
+
 void assign_roles(Table& file, ColumnTable& table, Dataset& dataset) {
-  find_node_header(file, table);
+  find_id_header(file, table);
   for (const std::string& name : file.header()) table.columns.emplace_back().name = name;
 
   // The user's choices come first, so that they can claim a column with a usual name.
@@ -211,13 +245,14 @@ void assign_roles(Table& file, ColumnTable& table, Dataset& dataset) {
   take_id(finder, table, dataset);
   take_earlier(finder, table);
   if (table.find(Role::split) == nullptr) finder.take_usual({"split"}, Role::split);
-  if (table.find(Role::graph) == nullptr) finder.take_usual({"graph", "graph_id"}, Role::graph);
+  if (!table.of_graphs && table.find(Role::graph) == nullptr)
+    finder.take_usual({"graph", "graph_id"}, Role::graph);
   take_usual_labels(finder, table, dataset);
   for (std::size_t at = 0; at < table.columns.size(); ++at) {
     if (!table.columns[at].open || !is_unnamed(table.columns[at].name)) continue;
     table.columns[at].ignore("no name");
-    dataset.notes.push_back(
-        text("ignored the node table's column ", at + 1, ", which has no name"));
+    dataset.notes.push_back(text("ignored the ", item_noun(dataset), " table's column ", at + 1,
+                                 ", which has no name"));
   }
 }
 

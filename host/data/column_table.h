@@ -52,6 +52,7 @@ class Cells {
 struct Column : ColumnEncoding {
   bool open = true;       ///< Its role is yet to be decided.
   bool replayed = false;  ///< Its role, categories and offset are those of the earlier encoding.
+  bool coded = false;     ///< In its layout, a column of whole numbers is one of categories.
   Cells cells;
 
   void assign(Role new_role) {
@@ -80,6 +81,8 @@ struct ColumnTable {
   const Encoding& earlier;  ///< The one to replay, or else empty.
   MissingMarks missing{options.missing_marks};
   std::size_t max_categories = kMaxCategories;
+  bool of_graphs = false;  ///< A row is a graph.
+  bool labelled = true;    ///< If not, the label columns are found only to be left out.
 
   std::vector<Column> columns;      ///< In the file's order.
   std::vector<std::size_t> labels;  ///< Positions of the label columns, in the outputs' order.
@@ -92,7 +95,14 @@ struct ColumnTable {
 
 Role role_of(ColumnKind kind);
 
-/// Finds the node table's header, and gives a role to each column that an option, the earlier
+/// Throws Error if the node table, or the graph table, has no header with an id.
+void find_id_header(Table& file, const ColumnTable& table);
+
+/// Whether assign_roles would find a label in this header.
+bool names_a_label(const Names& header, const LoadOptions& options,
+                   const std::vector<ColumnEncoding>& earlier);
+
+/// Finds the table's header, and gives a role to each column that an option, the earlier
 /// encoding or a usual name speaks for.
 void assign_roles(Table& file, ColumnTable& table, Dataset& dataset);
 

@@ -13,6 +13,7 @@ struct EdgeCells {
   std::string file;     ///< For messages.
   /// Of a table that a person may have saved. Other layouts always have a decimal point.
   std::optional<char> delimiter;
+  Names end_names;  ///< Of the source's column and the target's, if the file gives them.
   std::vector<Column> columns;
   std::vector<std::int64_t> lines;  ///< [edges], if there are columns and they are wanted.
 
@@ -28,8 +29,12 @@ struct EdgeCells {
 /// Whether the options, or else the earlier encoding, ask for the edges' features.
 bool wants_edge_features(const LoadOptions& options, const Encoding& earlier);
 
-/// Fills the data set's edge features, replaying `earlier`, and says in `encoding` how. Call it
-/// with the nodes read: an option's name is that of an edge column only if no node column has it.
+/// Gives the columns the roles that the options do. Call it with the nodes and the graphs read: an
+/// option's name is that of an edge column only if no column of those has it.
+void choose_edge_columns(EdgeCells& cells, const LoadOptions& options, const Encoding& encoding);
+
+/// Fills the data set's edge features, replaying `earlier`, and says in `encoding` how. If the
+/// edges are split, the training edges alone decide what each column becomes.
 void encode_edges(EdgeCells cells, const LoadOptions& options, const Encoding& earlier,
                   Dataset& dataset, Encoding& encoding);
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "host/data/sides.h"
 #include "host/data/tables.h"
 
 namespace cugat {
@@ -13,6 +14,9 @@ constexpr std::size_t kPreviewRows = 20;
 struct EndNames {
   Names sources, targets;
 };
+
+const EndNames kUsualEnds{{"source", "src", "from", "source_id"},
+                          {"target", "dst", "to", "target_id", "destination"}};
 
 enum class NamedEnd { neither, source, target };
 
@@ -59,7 +63,7 @@ Ends ends_in_header(const Table& table, const Ends& ends) {
   if (ends.source == ends.target) {
     fail("the column ", quote(header[ends.source]), " is given two roles");
   }
-  return ends;
+  return {ends.source, ends.target, {header[ends.source], header[ends.target]}};
 }
 
 std::optional<Ends> ends_named(Table& table, const EndNames& names) {
@@ -73,13 +77,36 @@ std::optional<Ends> ends_named(Table& table, const EndNames& names) {
                         {*find_column(header, names.sources), *find_column(header, names.targets)});
 }
 
+/// For a header such as userId,movieId,rating, in which just one column names each side.
+std::optional<Ends> ends_by_sides(Table& table, const NodeIds* ids, Dataset& dataset) {
+  const auto only = [](const Names& cells, Side side) -> std::optional<std::size_t> {
+    if (std::ranges::count(cells, side, side_named) != 1) return std::nullopt;
+    return std::ranges::find(cells, side, side_named) - cells.begin();
+  };
+  const auto is_header = [&](const Names& cells) {
+    const auto source = only(cells, Side::source), target = only(cells, Side::target);
+    return source && target && (ids == nullptr || !ids->find(cells[*source]));
+  };
+  // In a list of words with no header, "user" and "item" may well be the nodes of a later edge.
+  const std::vector<Names> rows = table.preview(kPreviewRows);
+  const auto found = std::ranges::find_if(rows, is_header);
+  if (found != rows.end() && found != rows.begin() && found[-1].size() == found->size()) {
+    return std::nullopt;
+  }
+  if (!table.find_header(is_header)) return std::nullopt;
+  const Ends ends{*only(table.header(), Side::source), *only(table.header(), Side::target)};
+  note_ends(table.header(), ends, dataset);
+  return ends_in_header(table, ends);
+}
+
 /// Two columns leave only the direction in doubt, unless one of their names gives it.
 Ends ends_of_pair(const Names& header, std::size_t first, Dataset& dataset) {
   const bool reversed = end_named(header[first], true) == NamedEnd::target
                             ? end_named(header[first + 1], true) != NamedEnd::target
                             : end_named(header[first], true) == NamedEnd::neither &&
                                   end_named(header[first + 1], true) == NamedEnd::source;
-  const Ends ends = reversed ? Ends{first + 1, first} : Ends{first, first + 1};
+  Ends ends = reversed ? Ends{first + 1, first} : Ends{first, first + 1};
+  ends.names = {header[ends.source], header[ends.target]};
   note_ends(header, ends, dataset);
   return ends;
 }
@@ -178,11 +205,23 @@ bool names_an_end(const std::string& name, bool loose) {
   return end_named(name, loose) != NamedEnd::neither;
 }
 
+std::optional<Ends> find_named_ends(Table& table, const NodeIds* ids, const Encoding& encoding) {
+  const EndNames as_data{chosen_or(encoding.source_column, kUsualEnds.sources),
+                         chosen_or(encoding.target_column, kUsualEnds.targets)};
+  for (const EndNames& names : {as_data, kUsualEnds}) {
+    if (std::optional<Ends> ends = ends_named(table, names)) return ends;
+  }
+  Dataset unused;
+  if (std::optional<Ends> ends = ends_by_sides(table, ids, unused)) return ends;
+  const std::vector<Names> opening = table.preview(std::numeric_limits<std::size_t>::max());
+  refuse_other_shapes(table, opening, ids);
+  return ends_in_other_header(table, table.preview(kPreviewRows), ids, unused);
+}
+
 Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
                const LoadOptions& options, const Encoding& earlier, Dataset& dataset) {
-  const EndNames names{
-      chosen_or(options.source_column, {"source", "src", "from", "source_id"}),
-      chosen_or(options.target_column, {"target", "dst", "to", "target_id", "destination"})};
+  const EndNames names{chosen_or(options.source_column, kUsualEnds.sources),
+                       chosen_or(options.target_column, kUsualEnds.targets)};
   const EndNames as_earlier{
       options.source_column.empty() ? chosen_or(earlier.source_column, names.sources)
                                     : names.sources,
@@ -191,6 +230,9 @@ Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
   if (const std::optional<Ends> ends = ends_named(table, as_earlier)) return *ends;
   if (const std::optional<Ends> ends = ends_named(table, names)) return *ends;
   if (options.source_column.empty() && options.target_column.empty()) {
+    if (options.level == Level::links) {
+      if (const std::optional<Ends> ends = ends_by_sides(table, ids, dataset)) return *ends;
+    }
     const bool header_is_usual = extension == ".csv" || extension == ".tsv";
     if (const auto ends = guess_ends(table, ids, header_is_usual, dataset)) return *ends;
   }

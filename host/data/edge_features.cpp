@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "host/data/edge_cells.h"
+#include "host/data/graph_table.h"
 #include "host/data/tables.h"
 #include "host/io/context.h"
 #include "host/io/limits.h"
@@ -12,13 +13,6 @@ namespace {
 
 /// In an option, this marks a name as that of an edge column.
 constexpr std::string_view kEdgePrefix = "edges.";
-
-Names names_of(const auto& columns) {
-  Names names;
-  names.reserve(columns.size());
-  for (const ColumnEncoding& column : columns) names.push_back(column.name);
-  return names;
-}
 
 /// Exactly if it can, and otherwise without regard to case.
 Column* column_named(std::vector<Column>& columns, const std::string& name) {
@@ -91,7 +85,8 @@ const char* reason_to_leave(const ColumnTable& table, const Column& column,
   if (!table.earlier.columns.empty()) return "not an input of the model";
   if (is_edge_label(column.name, of_nodes)) return "a label";
   if (name == "split" || holds_a_split(table, column)) return "a split";
-  if (name == "graph" || name == "graph_id" || names_an_end(column.name, /*loose=*/false)) {
+  const Names graphs = graph_column_names({}, of_nodes, Role::graph);
+  if (find_column(graphs, {name}) || names_an_end(column.name, /*loose=*/false)) {
     return "ids or row numbers";
   }
   return is_constant(table, column) ? "the same on every edge" : nullptr;
@@ -129,28 +124,8 @@ void encode_edge_columns(ColumnTable& table, std::optional<char> delimiter,
   note_columns(table, encoded);
 }
 
-}  // namespace
-
-bool wants_edge_features(const LoadOptions& options, const Encoding& earlier) {
-  return options.edge_features.value_or(
-      std::ranges::any_of(earlier.edge_columns, is_feature, &ColumnEncoding::role));
-}
-
-void encode_edges(EdgeCells cells, const LoadOptions& options, const Encoding& earlier,
-                  Dataset& dataset, Encoding& encoding) {
-  const Names of_nodes = names_of(encoding.columns);
-  for (const std::string& name : options.ignored_columns) {
-    choose_edge_column(name, "--ignore-column", ColumnKind::ignore, of_nodes, cells.columns);
-  }
-  for (const auto& [name, kind] : options.column_kinds) {
-    choose_edge_column(name, "--column", kind, of_nodes, cells.columns);
-  }
-  if (!cells.wanted && !cells.columns.empty()) {
-    dataset.notes.push_back("ignored these columns of the edges: " +
-                            quote_list(names_of(cells.columns)));
-    cells.columns.clear();
-  }
-
+void encode_edge_cells(EdgeCells cells, const LoadOptions& options, const Encoding& earlier,
+                       Dataset& dataset, Encoding& encoding) {
   LoadOptions reading{.missing_marks = options.missing_marks};
   if (!cells.delimiter) reading.decimal_mark = DecimalMark::point;
   const Encoding replayed{.columns = earlier.edge_columns};
@@ -182,6 +157,65 @@ void encode_edges(EdgeCells cells, const LoadOptions& options, const Encoding& e
   dataset.edge_features = std::move(encoded.features);
   dataset.edge_feature_names = std::move(encoded.feature_names);
   dataset.edge_feature_offsets = std::move(encoded.feature_offsets);
+}
+
+EdgeCells of_training_edges(const EdgeCells& cells, std::span<const Split> split) {
+  EdgeCells training{.wanted = true, .file = cells.file, .delimiter = cells.delimiter};
+  for (const Column& column : cells.columns) {
+    Cells& kept = training.columns.emplace_back(column).cells;
+    kept.release();
+    column.cells.for_each([&](Index edge, std::string_view cell) {
+      if (split[edge] == Split::train) kept.add(cell);
+    });
+  }
+  for (std::size_t edge = 0; edge < cells.lines.size(); ++edge) {
+    if (split[edge] == Split::train) append(training.lines, cells.lines[edge]);
+  }
+  return training;
+}
+
+}  // namespace
+
+bool wants_edge_features(const LoadOptions& options, const Encoding& earlier) {
+  return options.edge_features.value_or(
+      std::ranges::any_of(earlier.edge_columns, is_feature, &ColumnEncoding::role));
+}
+
+void choose_edge_columns(EdgeCells& cells, const LoadOptions& options, const Encoding& encoding) {
+  const Names of_nodes = names_of(encoding.columns);
+  Names of_graphs = names_of(encoding.graph_columns);
+  for (const ColumnEncoding& column : encoding.graph_columns) {
+    of_graphs.push_back(text(kGraphPrefix, column.name));
+  }
+  const auto choose = [&](const std::string& name, const char* option, ColumnKind kind) {
+    if (!find_column(of_graphs, {name}))
+      choose_edge_column(name, option, kind, of_nodes, cells.columns);
+  };
+  for (const std::string& name : options.ignored_columns) {
+    choose(name, "--ignore-column", ColumnKind::ignore);
+  }
+  for (const auto& [name, kind] : options.column_kinds) choose(name, "--column", kind);
+}
+
+void encode_edges(EdgeCells cells, const LoadOptions& options, const Encoding& earlier,
+                  Dataset& dataset, Encoding& encoding) {
+  std::erase_if(cells.columns, [](const Column& column) {
+    return column.role == Role::split || column.role == Role::graph;
+  });
+  if (!cells.wanted && !cells.columns.empty()) {
+    dataset.notes.push_back("ignored these columns of the edges: " +
+                            quote_list(names_of(cells.columns)));
+    cells.columns.clear();
+  }
+  if (dataset.edge_split.empty() || cells.columns.empty() || !earlier.edge_columns.empty()) {
+    return encode_edge_cells(std::move(cells), options, earlier, dataset, encoding);
+  }
+  Encoding learned = encoding;
+  encode_edge_cells(of_training_edges(cells, dataset.edge_split), options, earlier, dataset,
+                    learned);
+  const std::size_t notes = dataset.notes.size();
+  encode_edge_cells(std::move(cells), options, learned, dataset, encoding);
+  dataset.notes.resize(notes);
 }
 
 }  // namespace cugat

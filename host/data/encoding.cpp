@@ -11,7 +11,7 @@ namespace cugat {
 namespace {
 
 /// Rises only if an older cugat would misread the new form. Any key may be absent.
-constexpr int kEncodingVersion = 1;
+constexpr int kEncodingVersion = 2;
 
 /// Calls `field` with the key and the member of everything that is stored.
 template <class Field>
@@ -43,12 +43,22 @@ void for_each_field(Encoding& encoding, const Field& field) {
   field("missing_marks", encoding.missing_marks);
   field("edge_decimal", encoding.edge_decimal_mark);
   field("edge_date_order", encoding.edge_date_order);
+  field("level", encoding.level);
+  field("folds", encoding.folds);
+  field("graph_decimal", encoding.graph_decimal_mark);
+  field("graph_date_order", encoding.graph_date_order);
+  field("graph_label_form", encoding.graph_label_form);
+  field("edge_split_column", encoding.edge_split_column);
+  field("two_sided", encoding.two_sided);
+  field("side_prefixes", encoding.side_prefixes);
 }
 
 template <class Enum>
 std::vector<std::string> stored_names() {
   if constexpr (std::is_same_v<Enum, Task>) {
     return {"classes", "multilabel", "regression"};
+  } else if constexpr (std::is_same_v<Enum, Level>) {
+    return {"nodes", "graphs", "links"};
   } else {
     return spellings(Enum{});
   }
@@ -121,6 +131,10 @@ Encoding restore_encoding(const nlohmann::json& object) {
   };
   restore_columns("columns", encoding.columns);
   restore_columns("edge_columns", encoding.edge_columns);
+  restore_columns("graph_columns", encoding.graph_columns);
+  if (!encoding.side_prefixes.empty() && encoding.side_prefixes.size() != 2) {
+    fail("expected 2 side prefixes, but there are ", encoding.side_prefixes.size());
+  }
   return encoding;
 }
 
@@ -144,15 +158,17 @@ std::vector<std::string> feature_names_of(const ColumnEncoding& column) {
 
 std::string write_encoding(const Encoding& encoding) {
   nlohmann::json object = store_fields(encoding);
-  object["version"] = kEncodingVersion;
+  const bool fits_first_version =
+      encoding.level == Level::nodes && encoding.folds == 0 && encoding.graph_columns.empty();
+  object["version"] = fits_first_version ? 1 : kEncodingVersion;
   object["split_index"] = encoding.split_index;
   object["split_seed"] = encoding.split_seed;
-  for (const ColumnEncoding& column : encoding.columns) {
-    object["columns"].push_back(store_fields(column));
-  }
-  for (const ColumnEncoding& column : encoding.edge_columns) {
-    object["edge_columns"].push_back(store_fields(column));
-  }
+  const auto store_columns = [&](const char* key, const std::vector<ColumnEncoding>& columns) {
+    for (const ColumnEncoding& column : columns) object[key].push_back(store_fields(column));
+  };
+  store_columns("columns", encoding.columns);
+  store_columns("edge_columns", encoding.edge_columns);
+  store_columns("graph_columns", encoding.graph_columns);
   return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

@@ -30,6 +30,13 @@ struct ColumnEncoding {
 /// Of the features that the column becomes, in their order.
 std::vector<std::string> feature_names_of(const ColumnEncoding& column);
 
+std::vector<std::string> names_of(const auto& columns) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const ColumnEncoding& column : columns) names.push_back(column.name);
+  return names;
+}
+
 /// How the label cells are read: by their value, as text, or as lists of text.
 enum class LabelForm { numbers, names, lists };
 
@@ -52,6 +59,20 @@ struct Encoding {
   std::vector<ColumnEncoding> edge_columns;  ///< All but the ends; empty if they were not read.
   std::optional<DecimalMark> edge_decimal_mark;
   std::optional<DateOrder> edge_date_order;
+
+  Level level = Level::nodes;
+  int folds = 0;
+
+  std::vector<ColumnEncoding> graph_columns;  ///< Empty unless a graph table was read.
+  std::optional<DecimalMark> graph_decimal_mark;
+  std::optional<DateOrder> graph_date_order;
+  LabelForm graph_label_form = LabelForm::numbers;
+
+  std::string edge_split_column;  ///< If an option named it.
+  bool two_sided = false;
+  /// What the ids of the sources and of the targets start with, such as "user:", or empty if the
+  /// two sides share no id.
+  std::vector<std::string> side_prefixes;
 };
 
 std::string write_encoding(const Encoding& encoding);

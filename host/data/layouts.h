@@ -5,12 +5,14 @@
 
 #include <array>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "cugat/dataset.h"
 #include "host/data/edge_cells.h"
 #include "host/data/encoding.h"
+#include "host/data/source.h"
 
 namespace cugat {
 
@@ -20,14 +22,21 @@ inline constexpr std::array<std::string_view, 8> kPlanetoidParts{
 /// The files are `folder`/ind.`name`.PART.
 Dataset read_planetoid(const std::filesystem::path& folder, const std::string& name);
 
-/// A node table or .content file, which may be empty, and an edge table, edge list or .cites file.
-/// Replays the columns of `earlier`, and says in `encoding` how it read these.
-Dataset read_tables(const std::filesystem::path& nodes, const std::filesystem::path& edges,
-                    const LoadOptions& options, const Encoding& earlier, Encoding& encoding,
-                    EdgeCells& cells);
+// These replay the columns of `earlier`, and say in `encoding` how they read their own.
+
+/// An edge table, edge list or .cites file, and perhaps a node table or .content file and a graph
+/// table.
+Dataset read_tables(const Source& source, const LoadOptions& options, const Encoding& earlier,
+                    Encoding& encoding, EdgeCells& cells);
+Dataset read_tu(const Source& source, const LoadOptions& options, const Encoding& earlier,
+                Encoding& encoding, EdgeCells& cells);
+Dataset read_ogb(const std::filesystem::path& folder, const LoadOptions& options,
+                 const Encoding& earlier, Encoding& encoding, EdgeCells& cells);
+
+/// NAME, for a file called NAME_graph_indicator.txt.
+std::optional<std::string> tu_name(const std::filesystem::path& file);
 
 Dataset read_npz(const std::filesystem::path& path, const LoadOptions& options, EdgeCells& cells);
-Dataset read_ogb(const std::filesystem::path& folder, const LoadOptions& options, EdgeCells& cells);
 Dataset read_ppi(const std::filesystem::path& folder, const LoadOptions& options);
 Dataset make_synthetic();
 

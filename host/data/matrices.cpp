@@ -8,6 +8,26 @@
 #include "kernels/base/graph_check.h"
 
 namespace cugat {
+namespace {
+
+/// Adds to the last row of `to`, from the column `first` on. Both are dense, or both sparse.
+void append_row(const Features& from, Index row, Index first, Features& to) {
+  const std::size_t width = from.columns;
+  const std::size_t start = from.sparse() ? from.row_offsets[row] : row * width;
+  const std::size_t end = from.sparse() ? from.row_offsets[row + 1] : start + width;
+  make_room(to.values, end - start);
+  to.values.insert(to.values.end(), from.cells().data() + start, from.cells().data() + end);
+  for (std::size_t at = start; from.sparse() && at < end; ++at) {
+    append(to.column_indices, first + from.column_indices[at]);
+  }
+}
+
+void end_row(Features& features) {
+  if (!features.sparse()) return;
+  append(features.row_offsets, checked_index(std::ssize(features.values), "non-zero features"));
+}
+
+}  // namespace
 
 Features dense_features(const Array& matrix) {
   return {.columns = matrix.columns(), .values = matrix.floats()};
@@ -55,7 +75,8 @@ Features sparse_features(std::span<const Index> shape, const Array& row_offsets,
 Features to_sparse(Features features) {
   if (features.sparse()) return features;
   Features matrix{.columns = features.columns, .row_offsets = {0}};
-  for (auto next = features.values.begin(); next != features.values.end();) {
+  const std::span<const float> cells = features.cells();
+  for (auto next = cells.begin(); next != cells.end();) {
     for (Index column = 0; column < features.columns; ++column, ++next) {
       if (*next == 0) continue;
       matrix.column_indices.push_back(column);
@@ -66,10 +87,39 @@ Features to_sparse(Features features) {
   return matrix;
 }
 
+Features pick_rows(const Features& features, std::span<const Index> rows) {
+  Features picked{.columns = features.columns};
+  if (features.sparse()) picked.row_offsets = {0};
+  if (!features.sparse()) make_room(picked.values, rows.size() * features.columns);
+  for (const Index row : rows) {
+    append_row(features, row, 0, picked);
+    end_row(picked);
+  }
+  return picked;
+}
+
+Features join_columns(Features left, Features right) {
+  const Index rows = count_rows(left);
+  Features joined{.columns = checked_index(std::int64_t{left.columns} + right.columns, "features")};
+  if (left.sparse() || right.sparse()) {
+    left = to_sparse(std::move(left));
+    right = to_sparse(std::move(right));
+    joined.row_offsets = {0};
+  }
+  make_room(joined.values, left.cells().size() + right.cells().size());
+  for (Index row = 0; row < rows; ++row) {
+    append_row(left, row, 0, joined);
+    append_row(right, row, left.columns, joined);
+    end_row(joined);
+  }
+  return joined;
+}
+
 Index count_rows(const Features& features) {
   if (features.sparse()) return static_cast<Index>(features.row_offsets.size() - 1);
-  return features.columns == 0 ? 0
-                               : static_cast<Index>(std::ssize(features.values) / features.columns);
+  return features.columns == 0
+             ? 0
+             : static_cast<Index>(std::ssize(features.cells()) / features.columns);
 }
 
 void check_claimed_nodes(std::int64_t nodes, std::int64_t edges) {

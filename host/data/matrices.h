@@ -6,6 +6,7 @@
 
 #include "cugat/dataset.h"
 #include "host/io/array.h"
+#include "host/io/limits.h"
 
 namespace cugat {
 
@@ -16,6 +17,24 @@ Features sparse_features(std::span<const Index> shape, const Array& row_offsets,
                          const Array& column_indices, const Array& values);
 
 Features to_sparse(Features features);
+
+/// Those rows of a matrix [rows, width], in that order. An empty matrix stays empty.
+template <class Value>
+std::vector<Value> pick_rows(const std::vector<Value>& values, std::span<const Index> rows,
+                             std::size_t width = 1) {
+  std::vector<Value> picked;
+  if (values.empty()) return picked;
+  make_room(picked, rows.size() * width);
+  for (const Index row : rows) {
+    picked.insert(picked.end(), values.data() + row * width, values.data() + (row + 1) * width);
+  }
+  return picked;
+}
+
+Features pick_rows(const Features& features, std::span<const Index> rows);
+
+/// The two matrices side by side. They have as many rows, and at least one column each.
+Features join_columns(Features left, Features right);
 
 Index count_rows(const Features& features);
 

@@ -8,13 +8,14 @@
 
 namespace cugat {
 
-enum class Layout { synthetic, named, planetoid, npz, ogb, ppi, tables };
+enum class Layout { synthetic, named, planetoid, npz, ogb, ppi, tables, tu };
 
 struct Source {
   Layout layout = Layout::tables;
   std::string name;
-  std::filesystem::path path;   ///< The file or folder; for tables, the edges.
-  std::filesystem::path nodes;  ///< For tables; empty for an edge list alone.
+  std::filesystem::path path;    ///< The file or folder; for tables, the edges.
+  std::filesystem::path nodes;   ///< For tables; empty for an edge list alone.
+  std::filesystem::path graphs;  ///< For tables; may be empty.
 };
 
 Source identify(const std::string& source, const LoadOptions& options);

@@ -87,7 +87,7 @@ void check_no_totals(const Dataset& dataset, const NodeRows& rows) {
   if (proofs == 0 || (!named && 2 * proofs < std::ranges::count_if(sums, &ColumnSum::is_filled))) {
     return;
   }
-  fail("line ", rows.last_line, ": the row ", quote(dataset.ids[last]),
+  fail("line ", rows.lines.back(), ": the row ", quote(dataset.ids[last]),
        " holds sums of the rows above; delete it", named ? "" : ", or move it up if it is a node");
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "cugat/dataset.h"
+#include "host/data/labels.h"
 #include "host/io/context.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
@@ -12,8 +13,8 @@
 namespace cugat {
 namespace {
 
-template <class Value>
-void check_size(const std::vector<Value>& values, std::int64_t expected, std::string_view things) {
+template <class Values>
+void check_size(const Values& values, std::int64_t expected, std::string_view things) {
   if (std::ssize(values) != expected) {
     fail("expected ", expected, ' ', things, ", but there are ", values.size());
   }
@@ -64,15 +65,17 @@ void check_sparse_structure(const Matrix& matrix) {
 void check_matrix(const Matrix& matrix) {
   const Features& features = matrix.features;
   if (features.sparse()) {
+    if (features.mapping) fail("mapped ", matrix.noun, "s must be dense");
     check_sparse_structure(matrix);
   } else {
-    check_size(features.values, matrix.rows * features.columns, matrix.noun + " values");
+    check_size(features.cells(), matrix.rows * features.columns, matrix.noun + " values");
     check_size(features.column_indices, 0, "column indices of dense " + matrix.noun + 's');
   }
 
-  const auto bad = std::ranges::find_if(features.values, [](float v) { return std::isinf(v); });
-  if (bad == features.values.end()) return;
-  const std::int64_t at = bad - features.values.begin();
+  const std::span<const float> cells = features.cells();
+  const auto bad = std::ranges::find_if(cells, [](float value) { return std::isinf(value); });
+  if (bad == cells.end()) return;
+  const std::int64_t at = bad - cells.begin();
   const std::int64_t row = features.sparse() ? std::ranges::upper_bound(features.row_offsets, at) -
                                                    features.row_offsets.begin() - 1
                                              : at / features.columns;
@@ -103,25 +106,29 @@ void check_edge_features(const Dataset& dataset) {
                 [](Index edge) { return text("edge ", edge); }});
 }
 
-/// Returns whether the node is labelled.
-bool check_label(const Dataset& dataset, Index node) {
+std::string name_of_item(const Dataset& dataset, Index item) {
+  return text(item_noun(dataset), ' ', quote(dataset.item_id(item)));
+}
+
+/// Returns whether the item is labelled.
+bool check_label(const Dataset& dataset, Index item) {
   const Index outputs = dataset.outputs();
   if (dataset.task == Task::classes) {
-    const Index label = dataset.labels.empty() ? -1 : dataset.labels[node];
+    const Index label = dataset.labels.empty() ? -1 : dataset.labels[item];
     if (label < -1 || label >= outputs) {
-      fail("node ", quote(dataset.id(node)), " has the label ", label, ", outside the range [0, ",
+      fail(name_of_item(dataset, item), " has the label ", label, ", outside the range [0, ",
            outputs, ")");
     }
     return label >= 0;
   }
   const auto row =
-      std::span(dataset.targets).subspan(static_cast<std::size_t>(node) * outputs, outputs);
+      std::span(dataset.targets).subspan(static_cast<std::size_t>(item) * outputs, outputs);
   if (std::ranges::all_of(row, [](float value) { return std::isnan(value); })) return false;
   const bool binary = dataset.task == Task::multilabel;
   for (const float value : row) {
     if (std::isnan(value)) continue;
     if (binary ? value != 0 && value != 1 : std::isinf(value)) {
-      fail("node ", quote(dataset.id(node)), " has the label ", value, ", but expected ",
+      fail(name_of_item(dataset, item), " has the label ", value, ", but expected ",
            binary ? "0 or 1" : "a finite number");
     }
   }
@@ -132,15 +139,15 @@ void check_labels_and_split(const Dataset& dataset) {
   check_names(dataset.class_names, dataset.outputs(), "class names");
   check_column_offsets(dataset.target_offsets, dataset.outputs(), "target offsets");
   if (dataset.task != Task::classes) {
-    check_size(dataset.targets, std::int64_t{dataset.nodes()} * dataset.outputs(), "targets");
+    check_size(dataset.targets, std::int64_t{dataset.items()} * dataset.outputs(), "targets");
   } else if (dataset.outputs() > 0 || !dataset.labels.empty()) {
-    check_size(dataset.labels, dataset.nodes(), "labels");
+    check_size(dataset.labels, dataset.items(), "labels");
   }
   if (dataset.outputs() == 0 && dataset.split.empty()) return;
-  check_size(dataset.split, dataset.nodes(), "split entries");
-  for (Index node = 0; node < dataset.nodes(); ++node) {
-    if (!check_label(dataset, node) && dataset.split[node] != Split::none) {
-      fail("node ", quote(dataset.id(node)), " has no label, so its split must be none");
+  check_size(dataset.split, dataset.items(), "split entries");
+  for (Index item = 0; item < dataset.items(); ++item) {
+    if (!check_label(dataset, item) && dataset.split[item] != Split::none) {
+      fail(name_of_item(dataset, item), " has no label, so its split must be none");
     }
   }
 }
@@ -164,6 +171,34 @@ void check_graph_ids(const Dataset& dataset) {
   }
 }
 
+void check_whole_graphs(const Dataset& dataset) {
+  check_size(dataset.graph_ids, dataset.nodes(), "graph ids");
+  Index last = -1;
+  for (Index node = 0; node < dataset.nodes(); ++node) {
+    const Index graph = dataset.graph_ids[node];
+    if (graph != last && graph != last + 1) {
+      fail("node ", quote(dataset.id(node)), " has the graph id ", graph,
+           ", but to label whole graphs the ids must count up from 0 without a gap");
+    }
+    last = graph;
+  }
+  check_names(dataset.graph_names, dataset.items(), "graph names");
+}
+
+void check_links(const Dataset& dataset) {
+  const Coo& edges = dataset.edges;
+  check_size(dataset.edge_split, std::ssize(edges.sources), "edge split entries");
+  if (dataset.sides.empty()) return;
+  check_size(dataset.sides, dataset.nodes(), "sides");
+  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+    const Index source = edges.sources[edge], target = edges.targets[edge];
+    if (dataset.sides[source] != Side::source || dataset.sides[target] != Side::target) {
+      fail("the edge from ", quote(dataset.id(source)), " to ", quote(dataset.id(target)),
+           " does not run from the side of the sources to that of the targets");
+    }
+  }
+}
+
 }  // namespace
 
 void validate(const Dataset& dataset) {
@@ -171,8 +206,10 @@ void validate(const Dataset& dataset) {
   check_names(dataset.ids, dataset.nodes(), "ids");
   check_features(dataset);
   check_edge_features(dataset);
-  check_labels_and_split(dataset);
   check_graph_ids(dataset);
+  if (dataset.level == Level::graphs) check_whole_graphs(dataset);
+  if (dataset.level == Level::links) check_links(dataset);
+  check_labels_and_split(dataset);
 }
 
 }  // namespace cugat

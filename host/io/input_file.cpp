@@ -8,6 +8,7 @@
 
 #include "host/io/foreign_formats.h"
 #include "host/io/limits.h"
+#include "host/io/progress.h"
 #include "host/io/strings.h"
 #include "kernels/base/fail.h"
 
@@ -30,14 +31,29 @@ void check_expansion(std::uint64_t compressed, std::uint64_t expanded, std::uint
 }
 
 InputFile::InputFile(const std::filesystem::path& path)
-    : file_(gzopen(path.c_str(), "rbe"), gzclose) {
+    : file_(gzopen(path.c_str(), "rbe"), gzclose), path_(path) {
   if (!file_) fail_to_read();
   gzbuffer(file_.get(), kChunkBytes / 4);
+  std::error_code error;
+  if (const std::uintmax_t size = std::filesystem::file_size(path, error); !error)
+    file_bytes_ = size;
+}
+
+InputFile::InputFile() : file_(nullptr, gzclose) {}
+
+InputFile InputFile::holding(std::string bytes) {
+  InputFile file;
+  file.held_ = std::move(bytes);
+  return file;
 }
 
 bool InputFile::read_more(std::string& buffer) {
   const std::size_t start = buffer.size();
   make_room(buffer, kChunkBytes);
+  if (!file_) {
+    expanded_ += buffer.append(held_, expanded_, kChunkBytes).size() - start;
+    return buffer.size() > start;
+  }
   buffer.resize(start + kChunkBytes);
   const int count = gzread(file_.get(), &buffer[start], kChunkBytes);
   int status = Z_OK;
@@ -46,9 +62,10 @@ bool InputFile::read_more(std::string& buffer) {
   if (status != Z_OK) fail("the gzip data is ", status == Z_BUF_ERROR ? "truncated" : "damaged");
   buffer.resize(start + count);
   expanded_ += count;
-  if (gzdirect(file_.get()) == 0) {
-    check_expansion(gzoffset(file_.get()), expanded_, kStreamAllowanceBytes);
-  }
+  const bool compressed = gzdirect(file_.get()) == 0;
+  const std::uint64_t taken = compressed ? gzoffset(file_.get()) : expanded_;
+  if (compressed) check_expansion(taken, expanded_, kStreamAllowanceBytes);
+  if (count > 0) report_reading(path_, file_bytes_ > 0 ? taken : expanded_, file_bytes_);
   return count > 0;
 }
 
@@ -64,7 +81,7 @@ std::string read_file(const std::filesystem::path& path) {
   return bytes;
 }
 
-LineReader::LineReader(const std::filesystem::path& path) : file_(path) {
+LineReader::LineReader(InputFile file) : file_(std::move(file)) {
   refill();
   refuse_foreign_format(buffer_);
 }

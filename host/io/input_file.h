@@ -19,12 +19,19 @@ class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path);
 
+  /// Of bytes that are in memory, such as a member of an archive.
+  static InputFile holding(std::string bytes);
+
   /// Adds the next bytes to `buffer`. Returns false at the end of the file.
   bool read_more(std::string& buffer);
 
  private:
+  InputFile();
+
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
-  std::uint64_t expanded_ = 0;
+  std::filesystem::path path_;
+  std::string held_;  ///< If there is no file.
+  std::uint64_t file_bytes_ = 0, expanded_ = 0;
 };
 
 std::string read_file(const std::filesystem::path& path);
@@ -33,7 +40,8 @@ std::string read_file(const std::filesystem::path& path);
 class LineReader {
  public:
   /// Throws Error, with the format's name, for a file such as a workbook or GraphML.
-  explicit LineReader(const std::filesystem::path& path);
+  explicit LineReader(InputFile file);
+  explicit LineReader(const std::filesystem::path& path) : LineReader(InputFile(path)) {}
 
   /// The next line, which lasts until the following call.
   std::optional<std::string_view> next();

@@ -4,13 +4,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "host/io/archive.h"
 #include "host/io/array.h"
-
-struct zip;
 
 namespace cugat {
 
@@ -25,10 +23,7 @@ class Npz {
   Array take(const std::string& name);
 
  private:
-  std::string expand(std::uint64_t member) const;
-
-  std::unique_ptr<zip, void (*)(zip*)> archive_;
-  std::uint64_t file_bytes_ = 0;
+  Archive archive_;
   std::map<std::string, std::uint64_t> members_;
 };
 

@@ -99,7 +99,7 @@ std::optional<std::size_t> find_column(const Names& names, const Names& wanted) 
   return std::nullopt;
 }
 
-Table::Table(const std::filesystem::path& path) : lines_(path) {
+Table::Table(InputFile file) : lines_(std::move(file)) {
   for (std::size_t bytes = 0; opening_.size() < kOpeningLines && bytes < kOpeningBytes;) {
     const std::optional<std::string_view> line = lines_.next();
     is_short_ = !line;

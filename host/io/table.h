@@ -24,7 +24,8 @@ std::optional<std::size_t> find_column(const Names& names, const Names& wanted);
 class Table {
  public:
   /// Until a header is found, the delimiter is that of the first line which is not a comment.
-  explicit Table(const std::filesystem::path& path);
+  explicit Table(InputFile file);
+  explicit Table(const std::filesystem::path& path) : Table(InputFile(path)) {}
 
   std::string_view first_line() const;
 

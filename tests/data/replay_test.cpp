@@ -126,7 +126,7 @@ TEST(Replay, RefusesAnEncodingThatItCannotRead) {
   for (const auto& [encoding, cause] : std::vector<std::pair<std::string, std::string>>{
            {"{", "malformed"},
            {"[]", "damaged"},
-           {R"({"version":2})", "it has version 2"},
+           {R"({"version": 3})", "it has version 3"},
            {R"({"version":1,"split_index":-1})", "expected a whole number"},
            {R"({"version":1,"columns":[{"kind":"cube"}]})", "is none of"},
            {R"({"version":1,"columns":[{"name":7}]})", "damaged"},

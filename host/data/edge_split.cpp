@@ -1,0 +1,154 @@
+#include "host/data/edge_split.h"
+
+#include <tsl/robin_map.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "host/io/context.h"
+#include "host/io/strings.h"
+#include "kernels/base/dropout.h"
+
+namespace cugat {
+namespace {
+
+/// Test takes two shares of the pairs, and validation one.
+constexpr std::uint64_t kEdgeShares = 20;
+/// With more edges the shares come out right to a part in a thousand with no sorting.
+constexpr std::size_t kMaxRankedEdges = 1 << 22;
+
+/// A random number for each pair of nodes, the same on every platform and in either direction.
+class PairDraws {
+ public:
+  PairDraws(const Dataset& dataset, std::uint64_t seed) : edges_(dataset.edges) {
+    make_room(of_nodes_, dataset.nodes());
+    for (Index node = 0; node < dataset.nodes(); ++node) {
+      std::uint64_t draw = split_mix(seed, 0);
+      for (const unsigned char byte : dataset.id(node)) draw = split_mix(draw, byte);
+      of_nodes_.push_back(draw);
+    }
+  }
+
+  bool is_loop(std::size_t edge) const { return edges_.sources[edge] == edges_.targets[edge]; }
+
+  std::uint64_t of(std::size_t edge) const {
+    return split_mix(of_nodes_[edges_.sources[edge]] + of_nodes_[edges_.targets[edge]], 0);
+  }
+
+ private:
+  const Coo& edges_;
+  std::vector<std::uint64_t> of_nodes_;
+};
+
+/// Draws below the first are for test, and then those below the second for validation.
+std::pair<std::uint64_t, std::uint64_t> bounds_of_parts(const PairDraws& draws, std::size_t edges) {
+  constexpr std::uint64_t kShare = std::numeric_limits<std::uint64_t>::max() / kEdgeShares;
+  if (edges > kMaxRankedEdges) return {2 * kShare, 3 * kShare};
+  std::vector<std::uint64_t> ranked;
+  for (std::size_t edge = 0; edge < edges; ++edge) {
+    if (!draws.is_loop(edge)) ranked.push_back(draws.of(edge));
+  }
+  std::ranges::sort(ranked);
+  ranked.erase(std::unique(ranked.begin(), ranked.end()), ranked.end());
+  if (ranked.size() < 3) return {0, 0};
+  const auto pairs_in = [&](std::size_t shares) {
+    return std::max<std::size_t>((shares * ranked.size() + kEdgeShares / 2) / kEdgeShares, 1);
+  };
+  return {ranked[pairs_in(2)], ranked[pairs_in(2) + pairs_in(1)]};
+}
+
+void assign_split_column(const std::string& name, bool required, std::vector<Column>& columns) {
+  const Names names = names_of(columns);
+  const std::optional<std::size_t> at = find_column(names, {name, "split"});
+  if (required && !find_column(names, {name})) {
+    fail("no column is named ", quote(name), " (see --split-column); the edges have ",
+         names.empty() ? "only their ends" : quote_list(names));
+  }
+  if (at && columns[*at].open && !names[*at].empty()) columns[*at].assign(Role::split);
+}
+
+}  // namespace
+
+void read_edge_split(EdgeCells& cells, const std::string& column, const LoadOptions& options,
+                     Dataset& dataset) {
+  Dataset read;
+  naming(cells.file, [&] {
+    assign_split_column(column.empty() ? "split" : column, !options.split_column.empty(),
+                        cells.columns);
+    if (cells.lines.empty()) return;
+    const Encoding none;
+    ColumnTable table{.options = options,
+                      .earlier = none,
+                      .columns = std::move(cells.columns),
+                      .lines = std::move(cells.lines)};
+    read_split(table, read);
+    cells.columns = std::move(table.columns);
+    cells.lines = std::move(table.lines);
+  });
+  dataset.splits = read.splits;
+  if (read.split.empty()) return;
+  for (const std::string& note : read.notes) dataset.notes.push_back("in the edges, " + note);
+  dataset.edge_split = std::move(read.split);
+  unify_edge_split(dataset);
+}
+
+void unify_edge_split(Dataset& dataset) {
+  const Coo& edges = dataset.edges;
+  std::vector<Split>& split = dataset.edge_split;
+  const auto pair_of = [&](std::size_t edge) {
+    const auto [low, high] = std::minmax(edges.sources[edge], edges.targets[edge]);
+    return split_mix(static_cast<std::uint64_t>(low) << 32 | static_cast<std::uint64_t>(high), 0);
+  };
+  tsl::robin_map<std::uint64_t, Split> held_out;
+  for (std::size_t edge = 0; edge < split.size(); ++edge) {
+    if (split[edge] <= Split::train) continue;
+    Split& last = held_out[pair_of(edge)];
+    last = std::max(last, split[edge]);
+  }
+  std::int64_t blank = 0, moved = 0;
+  std::size_t first_moved = 0;
+  for (std::size_t edge = 0; edge < split.size(); ++edge) {
+    if (edges.sources[edge] == edges.targets[edge]) {
+      split[edge] = Split::none;
+      continue;
+    }
+    const auto found = held_out.find(pair_of(edge));
+    const Split part = found == held_out.end() ? Split::train : found->second;
+    if (split[edge] == Split::none && part == Split::train) ++blank;
+    if (split[edge] != Split::none && split[edge] != part && moved++ == 0) first_moved = edge;
+    split[edge] = part;
+  }
+  if (blank > 0) {
+    dataset.notes.push_back(text("took ", counted(blank, "edge"), " with no split for training"));
+  }
+  if (moved == 0) return;
+  dataset.notes.push_back(text("moved ", counted(moved, "edge"),
+                               " to the held-out part of a reverse or a repeat, such as that from ",
+                               quote(dataset.id(edges.sources[first_moved])), " to ",
+                               quote(dataset.id(edges.targets[first_moved]))));
+}
+
+std::string make_edge_split(Dataset& dataset, std::uint64_t seed) {
+  const std::size_t edges = dataset.edges.sources.size();
+  const PairDraws draws(dataset, seed);
+  const auto [test_below, validation_below] = bounds_of_parts(draws, edges);
+  std::vector<Split>& split = dataset.edge_split;
+  split.clear();
+  make_room(split, edges);
+  std::uint64_t digest = 0;
+  for (std::size_t edge = 0; edge < edges; ++edge) {
+    const std::uint64_t draw = draws.of(edge);
+    split.push_back(draws.is_loop(edge)       ? Split::none
+                    : draw < test_below       ? Split::test
+                    : draw < validation_below ? Split::validation
+                                              : Split::train);
+    if (split.back() == Split::test) digest += draw;
+  }
+  const auto count = [&](Split part) { return std::ranges::count(split, part); };
+  dataset.notes.push_back(text("the edges have no split, so made one with seed ", seed, ": ",
+                               count(Split::train), " training, ", count(Split::validation),
+                               " validation and ", count(Split::test), " test edges"));
+  return text(std::hex, digest);
+}
+
+}  // namespace cugat

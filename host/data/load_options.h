@@ -1,0 +1,24 @@
+// Checking the options of a load, and completing them from a model's encoding.
+#pragma once
+
+#include "cugat/dataset.h"
+#include "host/data/edge_cells.h"
+#include "host/data/encoding.h"
+#include "host/data/source.h"
+
+namespace cugat {
+
+/// LoadOptions::encoding, less what it says of labels and splits if the options choose another
+/// level.
+Encoding earlier_encoding(const LoadOptions& options);
+
+/// Fills the options that are unset from the earlier encoding. The readers replay its columns.
+LoadOptions with_earlier(LoadOptions options, const Encoding& earlier);
+
+/// An option that the layout or the level has no use for is an error, never passed over.
+void check_options(const Source& source, const LoadOptions& options, std::optional<Level> level);
+
+/// Only the files show whether the edges have columns.
+void check_cell_options(const Source& source, const LoadOptions& options, const EdgeCells& cells);
+
+}  // namespace cugat
