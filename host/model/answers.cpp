@@ -50,17 +50,17 @@ void Answers::weigh_errors(Backend& backend, const Truth& truth, const TargetSca
   units_ = backend.upload(scale.loss_units());
 }
 
-Loss Answers::loss(const float* logits) const {
+Loss Answers::loss() const {
   Loss loss{scored_, class_weights_.data()};
-  loss.scored.logits = logits;
   loss.scored.terms = weighted_terms_;
   return loss;
 }
 
-Validate Answers::validation(const float* logits) const {
-  Validate validate{scored_, error_weights_.data(), perfect_r2_};
-  validate.scored.logits = logits;
-  return validate;
+std::vector<Operation> judging(Validate figures, Index negatives, const Schedule& schedule) {
+  figures.schedule = schedule;
+  if (schedule.select != Selection::roc_auc) return {figures};
+  float* result = schedule.state != nullptr ? &schedule.state->roc_auc : nullptr;
+  return {RocAuc{figures.scored, negatives, result}, figures};
 }
 
 }  // namespace cugat

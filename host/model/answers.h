@@ -11,9 +11,9 @@ class Answers {
   Answers(Backend& backend, const Problem& problem, const Truth& truth,
           const std::vector<Index>& rows);
 
-  // These lack their schedule, and the loss its gradient.
-  Loss loss(const float* logits) const;
-  Validate validation(const float* logits) const;
+  // These lack their logits and their schedule, and the loss its gradient.
+  Loss loss() const;
+  Validate validation() const { return {scored_, error_weights_.data(), perfect_r2_}; }
 
   /// The nodes of class 0.
   Index negatives() const { return negatives_; }
@@ -30,5 +30,8 @@ class Answers {
   Buffer<float> targets_, class_weights_;
   Buffer<double> units_, error_weights_;
 };
+
+/// The operations that take an epoch's figures, and end it.
+std::vector<Operation> judging(Validate figures, Index negatives, const Schedule& schedule);
 
 }  // namespace cugat

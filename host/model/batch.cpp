@@ -1,16 +1,16 @@
 #include "host/model/batch.h"
 
 #include "host/model/features.h"
+#include "host/model/matching.h"
 #include "host/model/neighbourhood.h"
 #include "host/model/sizes.h"
 #include "host/model/tensors.h"
 #include "kernels/base/limits.h"
 
 namespace cugat {
-namespace {
 
-/// A class is one-hot. Other targets are followed by a 1 for each that is present. No label but a
-/// training node's is read.
+// A class is one-hot. Other targets are followed by a 1 for each that is present. No label but a
+// training node's is read.
 std::vector<float> training_labels(const Problem& problem, const std::vector<Index>& nodes) {
   const std::size_t columns = padded(label_columns(problem.model));
   require_memory("the labels as inputs",
@@ -32,11 +32,9 @@ std::vector<float> training_labels(const Problem& problem, const std::vector<Ind
   return known;
 }
 
-}  // namespace
-
 Subgraph::Subgraph(Engine& engine, const Problem& problem, Part part, bool gradients) {
   const Model& model = problem.model;
-  Adjacency edges = build_neighbourhood(engine, part, problem.dataset, model);
+  Adjacency edges = build_neighbourhood(engine, part.edges, part.nodes, problem.dataset, model);
   part.edges = {};
   if (is_fixed(model.attention)) {
     edge_weights = engine.upload(fixed_weights(download(engine, edges), model.attention));
@@ -66,19 +64,34 @@ Subgraph::Subgraph(Engine& engine, const Problem& problem, Part part, bool gradi
 Batch::Batch(Engine& engine, const Problem& problem, std::shared_ptr<const Subgraph> on,
              const std::vector<Index>& rows, std::vector<Index> scored_rows)
     : subgraph(std::move(on)),
-      input_rows(rows.front()),
       scored(std::move(scored_rows)),
       truth(problem.truth.select(rows_of(subgraph->nodes, 1, scored))),
       answers(engine, problem, truth, scored) {
+  input_rows = {rows.front()};
+  inputs = subgraph->inputs.data();
+  known_labels = subgraph->known_labels.data();
+  shows_labels = known_labels != nullptr;
+  edge_inputs = subgraph->edge_inputs.data();
+  edge_weights = subgraph->edge_weights.data();
+  loss = answers.loss();
+  validation = answers.validation();
+  negatives = answers.negatives();
+
   for (std::size_t layer = 0; layer + 1 < rows.size(); ++layer) {
     const bool as_before = layer > 0 && rows[layer - 1] == rows[layer + 1];
-    layers.push_back(as_before
-                         ? layers.back()
-                         : engine.plan_prefix(subgraph->topology, rows[layer + 1], rows[layer]));
+    layers.push_back(
+        as_before ? layers.back()
+                  : keep(engine.plan_prefix(subgraph->topology, rows[layer + 1], rows[layer])));
   }
   if (const auto& pattern = subgraph->input_pattern) {
-    sparse_inputs = engine.plan_prefix(pattern, rows.front(), pattern->incoming.columns);
+    sparse_inputs = keep(engine.plan_prefix(pattern, rows.front(), pattern->incoming.columns));
   }
+  if (problem.dataset.level != Level::graphs) return;
+  const std::vector<Index> offsets =
+      graph_offsets(rows_of(problem.dataset.graph_ids, 1, subgraph->nodes));
+  const auto graphs = engine.make_topology(
+      {rows.back(), engine.upload(offsets), engine.upload(in_order(rows.back()))}, false);
+  members.graph = keep(engine.plan_prefix(graphs, graphs->incoming.rows(), rows.back()));
 }
 
 }  // namespace cugat

@@ -5,9 +5,13 @@
 #include <vector>
 
 #include "host/model/answers.h"
+#include "host/model/batch_view.h"
 #include "host/model/reach.h"
 
 namespace cugat {
+
+/// [nodes, padded label columns]: see BatchView::known_labels.
+std::vector<float> training_labels(const Problem& problem, const std::vector<Index>& nodes);
 
 /// A part of the data set: its edges and its inputs.
 struct Subgraph {
@@ -21,27 +25,25 @@ struct Subgraph {
   std::shared_ptr<const Topology> input_pattern;  ///< Set if the inputs are sparse.
   /// [edges, edge_input_count], in the order of the incoming adjacency's entries.
   Buffer<float> edge_inputs;
-  /// [rows, padded label columns], if the model reads labels. Only training nodes' are not zero.
   Buffer<float> known_labels;
 };
 
 /// The rows of a subgraph that each layer computes, and the nodes that are scored.
-struct Batch {
+struct Batch : BatchView {
   /// `rows` holds the number of rows that each layer reads, then that the last one writes.
   /// `scored_rows` may be empty.
   Batch(Engine& engine, const Problem& problem, std::shared_ptr<const Subgraph> on,
         const std::vector<Index>& rows, std::vector<Index> scored_rows);
 
-  bool shows_labels() const { return subgraph->known_labels.size() > 0; }
-
   std::shared_ptr<const Subgraph> subgraph;
-  Index input_rows;
-  std::vector<GraphPlan> layers;
-  std::optional<GraphPlan> sparse_inputs;
-
   std::vector<Index> scored;  ///< Host: the scored rows.
   Truth truth;                ///< Host: for those rows.
   Answers answers;
+
+ private:
+  LiveGraph keep(GraphPlan plan) { return {plans_.emplace_back(std::move(plan)).data().view}; }
+
+  std::vector<GraphPlan> plans_;
 };
 
 }  // namespace cugat

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "host/io/strings.h"
 #include "host/model/matching.h"
@@ -15,7 +16,7 @@ namespace cugat {
 namespace {
 
 std::int64_t count_non_zero(const Features& features) {
-  return std::ranges::count_if(features.values, [](float value) { return value != 0; });
+  return std::ranges::count_if(features.cells(), [](float value) { return value != 0; });
 }
 
 bool mostly_zero(const Dataset& dataset) {
@@ -43,6 +44,22 @@ std::vector<Index> match_columns(const Dataset& dataset, const Model& model) {
   return matching.positions;
 }
 
+/// For each node, which of the model's vectors is its own, or -1. Empty if the model has none.
+std::vector<Index> match_nodes(const Dataset& dataset, const Preprocessing& preprocessing) {
+  if (!preprocessing.node_vectors) return {};
+  const std::vector<std::string>& ids = preprocessing.node_ids;
+  std::unordered_map<std::string_view, Index> place_of;
+  for (Index place = 0; place < std::ssize(ids); ++place) place_of.emplace(ids[place], place);
+  std::vector<Index> places(dataset.nodes());
+  for (Index node = 0; node < dataset.nodes(); ++node) {
+    const auto found = place_of.find(dataset.id(node));
+    places[node] = found != place_of.end() ? found->second : -1;
+  }
+  if (std::ranges::max(places) < 0)
+    fail("the model has learned a vector for each of its nodes, and the data has none of those");
+  return places;
+}
+
 }  // namespace
 
 std::vector<Index> nodes_to_measure(const Dataset& dataset) {
@@ -50,15 +67,17 @@ std::vector<Index> nodes_to_measure(const Dataset& dataset) {
   if (dataset.graph_ids.empty() || dataset.split.empty()) return nodes;
   std::vector<bool> trained(dataset.nodes());
   for (const Index node : nodes) {
-    if (dataset.split[node] == Split::train) trained[dataset.graph_ids[node]] = true;
+    const Index graph = dataset.graph_ids[node];
+    if (dataset.split[dataset.level == Level::graphs ? graph : node] == Split::train)
+      trained[graph] = true;
   }
   std::erase_if(nodes, [&](Index node) { return !trained[dataset.graph_ids[node]]; });
   return nodes.empty() ? in_order(dataset.nodes()) : nodes;
 }
 
-std::vector<float> log_degrees(const Dataset& dataset, bool directed) {
+std::vector<float> log_degrees(const Dataset& dataset, bool directed, int threads) {
   const Adjacency graph =
-      cpu_engine({.threads = 1})->build_graph(dataset.edges, !directed, /*loops=*/true);
+      cpu_engine({.threads = threads})->build_graph(dataset.edges, !directed, /*loops=*/true);
   const Index* offsets = graph.row_offsets.data();
   std::vector<float> logs(dataset.nodes());
   for (Index node = 0; node < dataset.nodes(); ++node) {
@@ -69,11 +88,18 @@ std::vector<float> log_degrees(const Dataset& dataset, bool directed) {
 
 bool is_bag_of_words(const Dataset& dataset) {
   return mostly_zero(dataset) &&
-         std::ranges::none_of(dataset.features.values, [](float value) { return value < 0; });
+         std::ranges::none_of(dataset.features.cells(), [](float value) { return value < 0; });
+}
+
+bool can_stay_unscaled(const Dataset& dataset, const Model& model) {
+  const Preprocessing& input = model.preprocessing;
+  return input.normalization == Normalization::standard && !input.node_vectors &&
+         !dataset.features.sparse() && dataset.feature_offsets.empty() && input.offsets.empty() &&
+         std::ranges::is_sorted(match_columns(dataset, model));
 }
 
 Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
-                      Projection projection) {
+                      const Execution& execution, bool leaves_features) {
   const std::vector<Index> feature_of = match_columns(dataset, model);
   const Measured features{dataset.features, dataset.feature_offsets, feature_of};
   Preprocessing& preprocessing = model.preprocessing;
@@ -82,21 +108,26 @@ Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
   }
   Scaler scaler(features, preprocessing);
   const std::vector<float> degrees =
-      preprocessing.degree ? log_degrees(dataset, preprocessing.directed) : std::vector<float>();
+      preprocessing.degree ? log_degrees(dataset, preprocessing.directed, execution.threads)
+                           : std::vector<float>();
 
-  Features inputs{.columns = input_count(model)};
+  const std::vector<Index> own_vectors = match_nodes(dataset, preprocessing);
+
+  const Index scaled = leaves_features ? 0 : scaled_count(preprocessing, feature_count(model));
+  Features inputs{.columns = input_count(model) - (leaves_features ? feature_count(model) : 0)};
   const Index summaries = edge_summary_count(model);
   const std::int64_t cells = std::int64_t{dataset.nodes()} * inputs.columns;
   const std::int64_t non_zero =
       std::min(cells, count_non_zero(dataset.features) +
                           std::int64_t{dataset.nodes()} * (scaler.dense_inputs() + summaries) +
-                          std::ssize(degrees));
+                          std::ssize(degrees) + std::ssize(own_vectors));
   const bool mostly_zeros =
       static_cast<double>(non_zero) <= kMaxSparseShare * static_cast<double>(cells);
   // A residual on the first layer reads the inputs as a dense matrix.
-  const bool sparse =
-      (model.blocks || model.layers.front().residual == Residual::none) &&
-      (projection == Projection::sparse || (projection == Projection::automatic && mostly_zeros));
+  const bool sparse = !leaves_features &&
+                      (model.blocks || model.layers.front().residual == Residual::none) &&
+                      (preprocessing.node_vectors || execution.projection == Projection::sparse ||
+                       (execution.projection == Projection::automatic && mostly_zeros));
   const std::int64_t stored = sparse ? non_zero : cells;
   require_memory("the features", static_cast<double>(stored) * (sparse ? 8 : 4), free_host_bytes());
   if (sparse) {
@@ -109,10 +140,12 @@ Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
 
   Scaler::Entries entries;
   for (Index node = 0; node < dataset.nodes(); ++node) {
-    scaler.scale(node, entries);
-    Index next = inputs.columns - summaries;
-    if (preprocessing.degree) entries.emplace_back(next - 1, degrees[node]);
+    leaves_features ? entries.clear() : scaler.scale(node, entries);
+    Index next = scaled;
+    if (preprocessing.degree) entries.emplace_back(next++, degrees[node]);
     for (const float value : edges.summary_of(node)) entries.emplace_back(next++, value);
+    if (!own_vectors.empty() && own_vectors[node] >= 0)
+      entries.emplace_back(next + own_vectors[node], 1.0F);
     for (const auto& [input, value] : entries) {
       if (sparse) {
         inputs.column_indices.push_back(input);
@@ -131,7 +164,7 @@ Features select_rows(const Features& features, std::span<const Index> nodes, Ind
   if (!features.sparse()) {
     selected.values.resize(nodes.size() * columns);
     for (std::size_t row = 0; row < nodes.size(); ++row) {
-      std::copy_n(features.values.data() + std::int64_t{nodes[row]} * features.columns,
+      std::copy_n(features.cells().data() + std::int64_t{nodes[row]} * features.columns,
                   features.columns, selected.values.data() + row * columns);
     }
     return selected;

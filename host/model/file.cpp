@@ -19,7 +19,8 @@ constexpr const char* kVersionKey = "cugat_format";
 constexpr const char* kModelKey = "cugat_model";
 constexpr const char* kEncodingKey = "cugat_encoding";
 
-/// Format 2 adds the keys that `describe_additions` writes. A model that needs none stays format 1.
+/// Format 2 adds the keys that `describe_additions` writes, and format 3 its last two. A model
+/// takes the first format that can hold it.
 Json describe_additions(const Model& model) {
   const Preprocessing& input = model.preprocessing;
   Json json = Json::object();
@@ -39,6 +40,13 @@ Json describe_additions(const Model& model) {
         {"mean", edges.scaling.mean},           {"deviation", edges.scaling.deviation},
         {"quantiles", edges.scaling.quantiles}, {"feature_offsets", edges.scaling.offsets}};
   }
+  if (const Readout& readout = model.readout; readout.level != Level::nodes) {
+    json["readout"] = {{"level", name_of(readout.level)},
+                       {"pooling", name_of(readout.pooling)},
+                       {"typical_nodes", readout.typical_nodes},
+                       {"two_vectors", readout.two_vectors}};
+  }
+  if (input.node_vectors) json.update({{"node_vectors", true}, {"node_ids", input.node_ids}});
   return json;
 }
 
@@ -57,6 +65,14 @@ void read_additions(const Json& json, Model& model) {
   read("quantiles", input.quantiles);
   read("feature_offsets", input.offsets);
   read("target_offsets", model.target_offsets);
+  read("node_vectors", input.node_vectors);
+  read("node_ids", input.node_ids);
+  if (json.contains("readout")) {
+    const Json& readout = json.at("readout");
+    model.readout = {value_named<Level>(readout.at("level")),
+                     value_named<Pooling>(readout.at("pooling")), readout.at("typical_nodes"),
+                     readout.at("two_vectors")};
+  }
   if (!json.contains("edges")) return;
   const Json& edges = json.at("edges");
   edges.at("directions").get_to(model.edges.directions);
@@ -195,7 +211,10 @@ Safetensors to_safetensors(const Model& model) {
   Safetensors file;
   put_tensors(file, "", table, tensors_of(model, table));
   Json description = describe_additions(model);
-  file.metadata[kVersionKey] = description.empty() ? "1" : "2";
+  file.metadata[kVersionKey] = description.contains("readout") || description.contains("node_ids")
+                                   ? "3"
+                               : description.empty() ? "1"
+                                                     : "2";
   description.update(describe(model));
   file.metadata[kModelKey] = description.dump(-1, ' ', false, Json::error_handler_t::replace);
   if (!model.encoding.empty()) file.metadata[kEncodingKey] = model.encoding;
@@ -207,9 +226,9 @@ Model from_safetensors(const Safetensors& given) {
   const bool bare = version == given.metadata.end();
   const Safetensors renamed = bare ? with_present_names(given) : Safetensors{};
   const Safetensors& file = bare ? renamed : given;
-  if (!bare && version->second != "1" && version->second != "2") {
+  if (!bare && version->second != "1" && version->second != "2" && version->second != "3") {
     fail("the model has format ", quote(version->second),
-         ", and this cugat reads formats 1 and 2; use a newer one");
+         ", and this cugat reads formats 1 to 3; use a newer one");
   }
   if (!bare && !file.metadata.contains(kModelKey)) fail("the metadata has no ", kModelKey);
   Model model = bare ? model_shaped_like(file) : model_described_by(file.metadata.at(kModelKey));

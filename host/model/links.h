@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cugat/model.h"
+#include "kernels/base/links.h"
 
 namespace cugat {
 
@@ -14,10 +15,36 @@ struct JudgedPairs {
   Index links = 0;
 };
 
-/// For Split::validation or ::test. The pairs follow from the data alone, not from a run's seed.
-JudgedPairs judged_pairs(const Dataset& dataset, bool directed, Split split);
+/// A link is all the edges between two distinct nodes, so it is held out, or hidden, as a whole.
+struct Links {
+  Links() = default;
+  Links(const Dataset& dataset, bool is_directed);
+
+  Index size() const { return static_cast<Index>(highs.size()); }
+  LinkTable table() const {
+    return {static_cast<Index>(offsets.size() - 1), offsets.data(), highs.data(), ways.data()};
+  }
+  Links only(Split wanted) const;
+  /// The pairs follow from the data alone, not from a run's seed.
+  JudgedPairs judged(Split wanted) const;
+
+  bool directed = false;  ///< A link that runs both ways is then judged as two.
+  std::vector<Index> offsets{0}, highs;
+  std::vector<Ways> ways;
+  std::vector<Split> split;
+  std::vector<Index> sources, targets;  ///< The nodes of each side; empty if there are no sides.
+};
+
+inline JudgedPairs judged_pairs(const Dataset& dataset, bool directed, Split split) {
+  return Links(dataset, directed).judged(split);
+}
+
+/// The data with no edges but those of its training links: all that a model may see of it.
+Dataset with_training_links(const Dataset& dataset, const Links& links);
 
 /// The figures that follow from the order of the scores. The first `links` are of links.
 Metrics rank_metrics(std::span<const float> scores, Index links);
+/// Also those that take the scores as logits.
+Metrics link_metrics(std::span<const float> logits, Index links);
 
 }  // namespace cugat

@@ -14,11 +14,14 @@ namespace {
 
 /// The peak while a graph is sorted and transposed. A third to a half of it stays in use.
 constexpr double kSetUpBytesPerEdge = 28;
+/// The host's peak, if no transpose is to follow.
+constexpr double kSortedBytesPerEdge = 8;
 constexpr Index kSampledRows = 1024;
 
-void require_edges(Engine& engine, const std::string& what, double edges) {
+void require_edges(Engine& engine, const std::string& what, double edges,
+                   double bytes_per_edge = kSetUpBytesPerEdge) {
   const std::string named = text(what, ", with about ", std::llround(edges), " edges,");
-  require_memory(named, edges * kSetUpBytesPerEdge, engine.free_bytes());
+  require_memory(named, edges * bytes_per_edge, engine.free_bytes());
   if (edges > std::numeric_limits<Index>::max()) {
     fail(named, " is past the limit of ", std::numeric_limits<Index>::max());
   }
@@ -79,12 +82,12 @@ Adjacency expand(Engine& engine, const Adjacency& one_hop, int hops) {
   return reached;
 }
 
-Adjacency all_pairs(Engine& engine, const Part& part, const Dataset& dataset) {
+Adjacency all_pairs(Engine& engine, std::span<const Index> nodes, const Dataset& dataset) {
   const auto graph_of = [&](Index row) {
-    return dataset.graph_ids.empty() ? 0 : dataset.graph_ids[part.nodes[row]];
+    return dataset.graph_ids.empty() ? 0 : dataset.graph_ids[nodes[row]];
   };
   std::map<Index, std::vector<Index>> members;
-  for (Index row = 0; row < part.edges.nodes; ++row) members[graph_of(row)].push_back(row);
+  for (Index row = 0; row < std::ssize(nodes); ++row) members[graph_of(row)].push_back(row);
   double edges = 0;
   for (const auto& [graph, rows] : members) edges += std::pow(static_cast<double>(rows.size()), 2);
   require_edges(engine, "global attention", edges);
@@ -92,7 +95,7 @@ Adjacency all_pairs(Engine& engine, const Part& part, const Dataset& dataset) {
 
   Csr pairs;
   pairs.sources.reserve(static_cast<std::size_t>(edges));
-  for (Index row = 0; row < part.edges.nodes; ++row) {
+  for (Index row = 0; row < std::ssize(nodes); ++row) {
     const std::vector<Index>& rows = members[graph_of(row)];
     pairs.sources.insert(pairs.sources.end(), rows.begin(), rows.end());
     pairs.row_offsets.push_back(static_cast<Index>(pairs.sources.size()));
@@ -112,18 +115,20 @@ Coo without_loops(const Coo& edges) {
 
 }  // namespace
 
-Adjacency build_neighbourhood(Engine& engine, const Part& part, const Dataset& dataset,
-                              const Model& model) {
+Adjacency build_neighbourhood(Engine& engine, const Coo& edges, std::span<const Index> nodes,
+                              const Dataset& dataset, const Model& model, bool transposed) {
   const Preprocessing& preprocessing = model.preprocessing;
-  if (preprocessing.hops == kAllHops) return all_pairs(engine, part, dataset);
+  if (preprocessing.hops == kAllHops) return all_pairs(engine, nodes, dataset);
   const bool both_ways = attends_both_ways(model);
-  require_edges(
-      engine, "the graph",
-      static_cast<double>(part.edges.sources.size()) * (both_ways ? 2 : 1) + part.edges.nodes);
+  require_edges(engine, "the graph",
+                static_cast<double>(edges.sources.size()) * (both_ways ? 2 : 1) + edges.nodes,
+                transposed ? kSetUpBytesPerEdge : kSortedBytesPerEdge);
   if (preprocessing.hops == 1 && !preprocessing.self_loops) {
-    return engine.build_graph(without_loops(part.edges), both_ways, /*loops=*/false);
+    if (std::ranges::equal(edges.sources, edges.targets, std::not_equal_to()))
+      return engine.build_graph(edges, both_ways, /*loops=*/false);
+    return engine.build_graph(without_loops(edges), both_ways, /*loops=*/false);
   }
-  Adjacency one_hop = engine.build_graph(part.edges, both_ways, /*loops=*/true);
+  Adjacency one_hop = engine.build_graph(edges, both_ways, /*loops=*/true);
   if (preprocessing.hops == 1) return one_hop;
   return expand(engine, one_hop, preprocessing.hops);
 }

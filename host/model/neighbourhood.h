@@ -8,8 +8,8 @@ namespace cugat {
 
 /// Rows of rising, distinct sources, in device memory. Throws Error before it
 /// starts if the result and its transpose would not fit.
-Adjacency build_neighbourhood(Engine& engine, const Part& part, const Dataset& dataset,
-                              const Model& model);
+Adjacency build_neighbourhood(Engine& engine, const Coo& edges, std::span<const Index> nodes,
+                              const Dataset& dataset, const Model& model, bool transposed = true);
 
 Csr download(Backend& backend, const Adjacency& adjacency);
 

@@ -7,6 +7,12 @@
 namespace cugat {
 namespace {
 
+/// Ends the last segment before the next stage, and begins one there.
+void cut(Network& network, const Heads& inputs, bool attends) {
+  network.segments.back().end = network.stages.size();
+  network.segments.push_back({network.stages.size(), 0, inputs, attends});
+}
+
 void add_layers(Network& network, const Model& model, Heads inputs) {
   for (std::size_t index = 0; index < model.layers.size(); ++index) {
     const Layer& layer = model.layers[index];
@@ -17,6 +23,7 @@ void add_layers(Network& network, const Model& model, Heads inputs) {
       stage.activation = model.attention == Attention::gcn ? Activation::relu : Activation::elu;
       stage.dropout = {&DropoutRates::input, index + 1};
     }
+    if (index > 0) cut(network, inputs, true);
     network.last_layer = network.stages.size();
     network.stages.push_back(attention_stage(network.tensors, text("layers.", index), stage));
     if (index == 0) network.first_layer_size = network.tensors.trained_size();
@@ -43,6 +50,7 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
   network.first_layer_size = table.trained_size();
   for (std::size_t index = 0; index < static_cast<std::size_t>(blocks.depth); ++index) {
     const std::string name = text("blocks.", index);
+    cut(network, heads, true);
     stages.push_back(normalize_stage(table, name + ".norm", heads, index));
     const auto stage = is_dynamic(model.attention) ? dynamic_attention_stage : attention_stage;
     stages.push_back(stage(table, name,
@@ -55,10 +63,28 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
                             .dropout = {&DropoutRates::block, index + 2},
                             .edge_inputs = edge_input_count(model)}));
   }
+  cut(network, heads, false);
   stages.push_back(normalize_stage(table, "norm", heads, std::nullopt));
-  network.last_layer = stages.size();
-  stages.push_back(linear_stage(
-      table, "head", {.inputs = heads, .outputs = {1, blocks.outputs}, .gives_logits = true}));
+}
+
+void add_head(Network& network, const Model& model) {
+  const Blocks& blocks = *model.blocks;
+  const Readout& readout = model.readout;
+  const Heads heads{blocks.heads, blocks.width};
+  if (readout.level == Level::graphs) {
+    network.stages.push_back(pool_stage(network.tensors, heads, readout));
+    network.stages.push_back(linear_stage(
+        network.tensors, "readout",
+        {.inputs = pooled_heads(heads, readout.pooling),
+         .outputs = heads,
+         .activation = Activation::relu,
+         .dropout = {&DropoutRates::block, static_cast<std::size_t>(blocks.depth) + 2}}));
+  }
+  network.last_layer = network.stages.size();
+  network.stages.push_back(linear_stage(network.tensors, "head",
+                                        {.inputs = heads,
+                                         .outputs = {readout.two_vectors ? 2 : 1, blocks.outputs},
+                                         .gives_logits = true}));
 }
 
 }  // namespace
@@ -66,13 +92,16 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
 Network network_of(const Model& model) {
   check_sizes(model);
   const Heads inputs{1, input_count(model)};
-  Network network;
+  Network network{.segments = {{.attends = !model.blocks}}};
   network.stages.push_back(inputs_stage(inputs.width));
   if (model.blocks) {
     add_blocks(network, model, inputs);
+    add_head(network, model);
   } else {
     add_layers(network, model, inputs);
   }
+  network.segments.back().end = network.stages.size();
+  if (model.readout.level == Level::links) network.stages.push_back(decoder_stage(network.tensors));
   network.stages.push_back(objective_stage());
   return network;
 }

@@ -11,6 +11,8 @@ struct Network {
   std::vector<Stage> stages;
   std::size_t last_layer = 0;         ///< The stage that turns the embeddings into outputs.
   std::int64_t first_layer_size = 0;  ///< Its floats, at the start of the flat array.
+  /// The stages up to the head, cut so that each piece walks the graph at most once.
+  std::vector<Segment> segments;
 };
 
 /// Reads only the model's sizes and preprocessing. Throws Error if a size is out of range.

@@ -8,22 +8,21 @@
 
 namespace cugat {
 
-Pass::Pass(Engine& engine, const Network& network, const Batch& batch, const PassOptions& options,
-           std::byte* scratch)
+Pass::Pass(Engine& engine, const Network& network, const BatchView& batch,
+           const PassOptions& options, std::byte* scratch)
     : engine_(&engine) {
   PassBuilder sizing(engine, batch, network.tensors, options, nullptr, nullptr);
   build(network, sizing);
   std::size_t workspace_bytes = 0;
-  for (const Operation& op : operations())
-    workspace_bytes = std::max(workspace_bytes, engine.workspace_bytes(op));
+  for (const Range& range : ranges_) {
+    for (const Operation& op : range.operations)
+      workspace_bytes = std::max(workspace_bytes, engine.workspace_bytes(op));
+  }
 
   Arena arena(scratch);
-  const auto take = [&](std::size_t bytes) {
-    return arena.take<std::byte>(static_cast<std::int64_t>(bytes));
-  };
-  std::byte* const lasting = take(sizing.lasting_.bytes());
-  std::byte* const temporary = take(sizing.temporary_bytes_);
-  workspace_ = take(workspace_bytes);
+  std::byte* const lasting = arena.take_bytes(sizing.lasting_.bytes());
+  std::byte* const temporary = arena.take_bytes(sizing.temporary_bytes_);
+  workspace_ = arena.take_bytes(workspace_bytes);
   scratch_bytes_ = arena.bytes();
   if (scratch == nullptr) return;
   PassBuilder builder(engine, batch, network.tensors, options, lasting, temporary);
@@ -31,14 +30,16 @@ Pass::Pass(Engine& engine, const Network& network, const Batch& batch, const Pas
 }
 
 void Pass::build(const Network& network, PassBuilder& builder) {
-  Flow flow;
-  for (std::size_t index = 0; index < network.stages.size(); ++index) {
+  const Segment segment = builder.options.segment.value_or(Segment{0, network.stages.size()});
+  Flow flow{builder.batch.input_rows.capacity, segment.inputs, writable(builder.batch.inputs)};
+  for (std::size_t index = segment.begin; index < segment.end; ++index) {
     if (index == network.last_layer) embeddings_ = flow;
     builder.begin_stage(network.stages[index].name);
     flow = network.stages[index].emit(builder, flow);
   }
   logits_ = flow;
   attention_weights_ = builder.attention_weights;
+  pooling_weights_ = builder.pooling_weights;
 
   ranges_.clear();
   for (auto& stage : builder.steps_)
@@ -64,8 +65,8 @@ std::vector<Operation> Pass::operations() const {
   return all;
 }
 
-std::vector<float> Pass::download(const Flow& flow) const {
-  const std::size_t heads = static_cast<std::size_t>(flow.rows) * flow.heads.count;
+std::vector<float> Pass::download(const Flow& flow, std::optional<Index> rows) const {
+  const std::size_t heads = static_cast<std::size_t>(rows.value_or(flow.rows)) * flow.heads.count;
   const std::size_t width = flow.heads.width, pitch = padded(flow.heads.width);
   std::vector<float> values = engine_->download<float>(flow.values, heads * pitch);
   for (std::size_t at = 0; at < heads * width && width < pitch; ++at) {
@@ -75,8 +76,8 @@ std::vector<float> Pass::download(const Flow& flow) const {
   return values;
 }
 
-std::vector<float> Pass::logits() const {
-  std::vector<float> values = download(logits_);
+std::vector<float> Pass::logits(std::optional<Index> rows) const {
+  std::vector<float> values = download(logits_, rows);
   for (const float logit : values) {
     if (!std::isfinite(logit))
       fail("a logit is ", logit, ": the weights or features are too large");

@@ -9,7 +9,7 @@ class Pass {
  public:
   /// Lays its arrays out in `scratch`, which other passes may use in turn. Over a null block it
   /// only finds its size.
-  Pass(Engine& engine, const Network& network, const Batch& batch, const PassOptions& options,
+  Pass(Engine& engine, const Network& network, const BatchView& batch, const PassOptions& options,
        std::byte* scratch);
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
@@ -19,11 +19,18 @@ class Pass {
   std::vector<Operation> operations() const;
   std::byte* workspace() const { return workspace_; }
 
-  // These wait for the pass and read what it left.
+  /// What the last stage gives.
+  const Flow& output() const { return logits_; }
+
+  // These wait for the pass and read what it left, in all rows or the first.
   /// [rows, outputs]. Throws Error if any is not finite.
-  std::vector<float> logits() const;
+  std::vector<float> logits(std::optional<Index> rows = std::nullopt) const;
   /// [rows, columns]: what the last layer reads.
-  std::vector<float> embeddings() const { return download(embeddings_); }
+  std::vector<float> embeddings(std::optional<Index> rows = std::nullopt) const {
+    return download(embeddings_, rows);
+  }
+  /// [nodes], or null.
+  const float* pooling_weights() const { return pooling_weights_; }
   /// [edges, heads], if the attention is learned and the weights were kept.
   const float* attention_weights(std::size_t layer) const { return attention_weights_[layer]; }
 
@@ -35,12 +42,13 @@ class Pass {
   };
 
   void build(const Network& network, PassBuilder& builder);
-  std::vector<float> download(const Flow& flow) const;
+  std::vector<float> download(const Flow& flow, std::optional<Index> rows) const;
 
   Engine* engine_;
   std::vector<Range> ranges_;
   Flow embeddings_, logits_;
   std::vector<const float*> attention_weights_;
+  const float* pooling_weights_ = nullptr;
   std::byte* workspace_ = nullptr;
   std::size_t scratch_bytes_ = 0;
 };

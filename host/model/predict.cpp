@@ -1,13 +1,18 @@
+#include "host/model/inference.h"
 #include "host/model/metrics.h"
-#include "host/model/neighbourhood.h"
-#include "host/model/pass.h"
+#include "host/model/problem.h"
 #include "host/model/sizes.h"
 #include "host/model/values.h"
 #include "kernels/base/fail.h"
+#include "kernels/base/graph_check.h"
 #include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {
+
+constexpr int kMaxTop = 1000;
+/// Past this many numbers in all layers' rows, one pass would take gigabytes.
+constexpr double kMaxNumbersAtOnce = 1 << 27;
 
 std::vector<std::string> output_names(const Model& model, const Dataset& dataset) {
   if (!model.class_names.empty()) return model.class_names;
@@ -24,24 +29,53 @@ std::optional<Metrics> score(const Prediction& prediction, const Problem& proble
                   problem.truth.select(nodes), problem.scale);
 }
 
-std::vector<std::vector<float>> attention_of(const Model& model, Engine& engine, const Pass& pass,
-                                             const Csr& graph) {
-  std::vector<std::vector<float>> layers;
-  for (const Index heads : attention_heads(model)) {
-    require_memory("the attention weights",
-                   static_cast<double>(graph.sources.size()) * heads * sizeof(float),
-                   free_host_bytes());
-    if (!is_fixed(model.attention)) {
-      layers.push_back(
-          engine.download(pass.attention_weights(layers.size()), graph.sources.size() * heads));
-      continue;
-    }
-    std::vector<float>& weights = layers.emplace_back();
-    for (const float weight : fixed_weights(graph, model.attention)) {
-      weights.insert(weights.end(), heads, weight);
-    }
+void check_request(const Model& model, const Dataset& dataset, const PredictOptions& options) {
+  if (options.embeddings && model.layers.size() == 1)
+    fail("the model has no hidden layer to give embeddings");
+  const Coo& pairs = options.pairs;
+  if (model.readout.level != Level::links && (options.top != 0 || !pairs.sources.empty()))
+    fail("only a model of links scores pairs or suggests neighbours");
+  if (options.top < 0 || options.top > kMaxTop)
+    fail("a node may have from 0 to ", kMaxTop, " suggestions, not ", options.top);
+  check(Coo{dataset.nodes(), pairs.sources, pairs.targets});
+}
+
+bool is_large(const Network& network, const Dataset& dataset) {
+  double columns = 0;
+  for (const Segment& segment : network.segments) columns += segment.inputs.padded_columns();
+  return columns * dataset.nodes() > kMaxNumbersAtOnce;
+}
+
+Prediction predict_with(const Model& model, const Network& network, const Dataset& dataset,
+                        const PredictOptions& options, InputUse use) {
+  const Problem problem(dataset, model, options.execution, use);
+  Prediction prediction;
+  const std::unique_ptr<Engine> engine = open_engine(options.execution, prediction.device);
+  const Buffer<float> parameters =
+      engine->upload(network.tensors.flatten(tensors_of(model, network.tensors)));
+  const PassOptions pass{.kernels = options.execution.kernels,
+                         .parameters = parameters.data(),
+                         .keep_weights = options.attention,
+                         .segment = Segment{0, network.segments.back().end}};
+  const Inference inference{*engine, problem, network, options, pass};
+  (use == InputUse::whole ? infer_at_once : infer_in_slices)(inference, prediction);
+
+  if (dataset.level == Level::links) {
+    decode_links(inference, dataset, model, prediction);
+  } else {
+    prediction.outputs = problem.truth.outputs;
+    prediction.class_names = output_names(model, dataset);
+    prediction.labels = problem.truth.labels;
+    prediction.train = score(prediction, problem, Split::train);
+    prediction.validation = score(prediction, problem, Split::validation);
+    prediction.test = score(prediction, problem, Split::test);
   }
-  return layers;
+  if (model.task == Task::regression) {
+    prediction.values = problem.scale.restore(prediction.logits, prediction.outputs);
+    std::ranges::copy(prediction.values, prediction.logits.begin());
+  }
+  prediction.embedding_width = static_cast<Index>(prediction.embeddings.size() / dataset.items());
+  return prediction;
 }
 
 }  // namespace
@@ -49,46 +83,18 @@ std::vector<std::vector<float>> attention_of(const Model& model, Engine& engine,
 Prediction predict(const Model& model, const Dataset& dataset, const PredictOptions& options) {
   check(model);
   validate(dataset);
-  const std::size_t layers = attention_heads(model).size();
-  if (options.embeddings && model.layers.size() == 1)
-    fail("the model has no hidden layer to give embeddings");
-  const Problem problem(dataset, model, options.execution.projection);
-
-  Prediction prediction{.outputs = problem.truth.outputs};
-  const std::unique_ptr<Engine> engine = open_engine(options.execution, prediction.device);
-  const Batch batch(*engine, problem,
-                    std::make_shared<Subgraph>(*engine, problem, whole(dataset), false),
-                    std::vector<Index>(layers + 1, dataset.nodes()), {});
+  check_request(model, dataset, options);
   const Network network = network_of(model);
-  const Buffer<float> parameters =
-      engine->upload(network.tensors.flatten(tensors_of(model, network.tensors)));
-  const PassOptions pass_options{Purpose::predict, options.execution.kernels, parameters.data(),
-                                 options.attention};
-  const std::size_t bytes = Pass(*engine, network, batch, pass_options, nullptr).scratch_bytes();
-  require_memory("the prediction", static_cast<double>(bytes), engine->free_bytes());
-  const Buffer<std::byte> scratch = engine->allocate<std::byte>(bytes);
-  const Pass pass(*engine, network, batch, pass_options, scratch.data());
-  pass.enqueue();
-
-  prediction.logits = pass.logits();
-  prediction.class_names = output_names(model, dataset);
-  prediction.labels = problem.truth.labels;
-  prediction.train = score(prediction, problem, Split::train);
-  prediction.validation = score(prediction, problem, Split::validation);
-  prediction.test = score(prediction, problem, Split::test);
-  if (model.task == Task::regression) {
-    prediction.values = problem.scale.restore(prediction.logits, prediction.outputs);
-    std::ranges::copy(prediction.values, prediction.logits.begin());
+  const bool can_slice =
+      !options.attention && dataset.level != Level::graphs && model.preprocessing.hops == 1;
+  if (!can_slice || !is_large(network, dataset)) {
+    try {
+      return predict_with(model, network, dataset, options, InputUse::whole);
+    } catch (const OutOfMemory&) {
+      if (!can_slice) throw;
+    }
   }
-  if (options.embeddings) {
-    prediction.embeddings = pass.embeddings();
-    prediction.embedding_width = static_cast<Index>(prediction.embeddings.size() / dataset.nodes());
-  }
-  if (options.attention) {
-    prediction.graph = download(*engine, batch.subgraph->topology->incoming);
-    prediction.attention = attention_of(model, *engine, pass, prediction.graph);
-  }
-  return prediction;
+  return predict_with(model, network, dataset, options, InputUse::gathered);
 }
 
 }  // namespace cugat

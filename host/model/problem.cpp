@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "host/model/features.h"
+#include "host/model/names.h"
 #include "host/model/reach.h"
 #include "host/model/scaling.h"
 #include "host/model/sizes.h"
@@ -13,6 +14,17 @@
 
 namespace cugat {
 namespace {
+
+/// Up to this many inputs, to gather a batch's zeros costs less than to sort its other entries.
+constexpr Index kMaxDenseGathered = 256;
+
+Links links_for(const Dataset& dataset, const Model& model) {
+  if (dataset.level != model.readout.level) {
+    fail("the model predicts ", name_of(model.readout.level), ", but the data was read for ",
+         name_of(dataset.level));
+  }
+  return dataset.level == Level::links ? Links(dataset, model.preprocessing.directed) : Links();
+}
 
 void check_hops(int hops) {
   if (hops != kAllHops && (hops < 1 || hops > kMaxHops)) {
@@ -36,14 +48,29 @@ void require_threads(int count) {
 
 }  // namespace
 
-Problem::Problem(const Dataset& data, const Model& blueprint, Projection projection)
-    : dataset(data), model(without_tensors(blueprint)), scale(model) {
+Problem::Problem(const Dataset& data, const Model& blueprint, const Execution& execution,
+                 InputUse use)
+    : links(links_for(data, blueprint)),
+      visible(data.level == Level::links
+                  ? std::make_shared<Dataset>(with_training_links(data, links))
+                  : nullptr),
+      dataset(visible ? *visible : data),
+      threads(execution.threads),
+      model(without_tensors(blueprint)),
+      leaves_features(use == InputUse::gathered && can_stay_unscaled(dataset, model)),
+      scale(model) {
   if (dataset.nodes() == 0) fail("the data has no nodes");
   check_sizes(model);
   check_hops(model.preprocessing.hops);
   check_scaling(model.preprocessing, feature_count(model));
   edges = EdgeInputs(dataset, nodes_to_measure(dataset), model);
-  inputs = model_inputs(dataset, model, edges, projection);
+  Execution chosen = execution;
+  if (use == InputUse::gathered && chosen.projection == Projection::automatic &&
+      feature_count(model) <= kMaxDenseGathered) {
+    chosen.projection = Projection::cublas;
+  }
+  require_threads(threads);
+  inputs = model_inputs(dataset, model, edges, chosen, leaves_features);
   truth = truth_for(dataset, model);
 }
 

@@ -2,18 +2,27 @@
 #pragma once
 
 #include "host/model/edge_inputs.h"
+#include "host/model/links.h"
 #include "host/model/target_scale.h"
 #include "kernels/base/engine.h"
 
 namespace cugat {
 
+/// Whether a pass reads all the inputs as they lie, or each batch gathers its own.
+enum class InputUse { whole, gathered };
+
 struct Problem {
   /// The blueprint's tensors are not read. Throws Error if the data does not fit its sizes.
-  Problem(const Dataset& data, const Model& blueprint, Projection projection);
+  Problem(const Dataset& data, const Model& blueprint, const Execution& execution, InputUse use);
 
+  Links links;  ///< For Level::links: all of them, held out or not.
+  std::shared_ptr<const Dataset> visible;
+  /// For Level::links it is `visible`, which lacks the held-out edges.
   const Dataset& dataset;
+  int threads;
   Model model;  ///< Without its tensors, and with its preprocessing complete.
   Truth truth;
+  bool leaves_features;  ///< See model_inputs.
   Features inputs;
   EdgeInputs edges;
 

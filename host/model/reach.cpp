@@ -70,6 +70,15 @@ void renumber(Part& part, const std::vector<Index>& order, const Keeps& keeps) {
 
 Part whole(const Dataset& dataset) { return {in_order(dataset.nodes()), dataset.edges}; }
 
+std::vector<Index> graph_offsets(std::span<const Index> graph_ids) {
+  std::vector<Index> offsets;
+  for (Index node = 0; node <= std::ssize(graph_ids); ++node) {
+    if (node == 0 || node == std::ssize(graph_ids) || graph_ids[node] != graph_ids[node - 1])
+      offsets.push_back(node);
+  }
+  return offsets;
+}
+
 std::vector<Part> training_parts(const Dataset& dataset, int graphs) {
   std::vector<Index> part_of_graph(dataset.nodes(), -1);
   for (Index node = 0; node < dataset.nodes(); ++node) {

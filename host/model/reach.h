@@ -19,6 +19,9 @@ struct Part {
 
 Part whole(const Dataset& dataset);
 
+/// [graphs + 1]: where each run of equal ids begins, then the end.
+std::vector<Index> graph_offsets(std::span<const Index> graph_ids);
+
 /// The graphs that have training nodes, in order, `graphs` to a part.
 std::vector<Part> training_parts(const Dataset& dataset, int graphs);
 

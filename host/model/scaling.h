@@ -22,7 +22,7 @@ void for_each_value(const Features& features, Index node, const Visit& visit) {
     }
     return;
   }
-  const float* row = features.values.data() + std::int64_t{node} * features.columns;
+  const float* row = features.cells().data() + std::int64_t{node} * features.columns;
   for (Index column = 0; column < features.columns; ++column) {
     if (row[column] != 0) visit(column, row[column]);
   }

@@ -1,5 +1,7 @@
 #include "host/model/sizes.h"
 
+#include <cmath>
+
 #include "host/io/context.h"
 #include "host/io/limits.h"
 #include "host/model/scaling.h"
@@ -51,6 +53,28 @@ void check_edge_reading(const Model& model) {
          [&] { check_scaling(edges.scaling, static_cast<Index>(edges.feature_names.size())); });
 }
 
+void check_readout(const Model& model) {
+  const Readout& readout = model.readout;
+  const Preprocessing& input = model.preprocessing;
+  if (!model.blocks && (readout.level != Level::nodes || input.node_vectors)) {
+    fail("only the general recipe predicts graphs or links, or learns a vector for each node");
+  }
+  if (readout.level != Level::nodes && model.blocks->label_inputs)
+    fail("only a model of nodes takes labels as inputs");
+  if (readout.level == Level::graphs && input.node_vectors)
+    fail("a model of graphs meets new nodes, so it cannot learn a vector for each");
+  if (readout.level == Level::links && input.degree)
+    fail("a model of links cannot read the degree, which would count the links that are hidden");
+  if (readout.two_vectors && readout.level != Level::links)
+    fail("only a model of links has two vectors");
+  if (!(readout.typical_nodes >= 1) || std::isinf(readout.typical_nodes))
+    fail("a typical graph cannot have ", readout.typical_nodes, " nodes");
+  if (std::ssize(input.node_ids) > (input.node_vectors ? kMaxFeatures : 0)) {
+    fail("a model may have vectors for ", input.node_vectors ? kMaxFeatures : 0, " nodes, not ",
+         input.node_ids.size());
+  }
+}
+
 }  // namespace
 
 void check_sizes(const std::vector<Layer>& layers) {
@@ -75,6 +99,7 @@ void check_sizes(const std::vector<Layer>& layers) {
 
 void check_sizes(const Model& model) {
   check_edge_reading(model);
+  check_readout(model);
   if (model.blocks) {
     if (!model.layers.empty()) fail("a model has layers or blocks, not both");
     return check_sizes(*model.blocks);
@@ -93,7 +118,7 @@ Index feature_count(const Model& model) {
 Index input_count(const Model& model) {
   const Preprocessing& input = model.preprocessing;
   return scaled_count(input, feature_count(model)) + (input.degree ? 1 : 0) +
-         edge_summary_count(model);
+         edge_summary_count(model) + static_cast<Index>(input.node_ids.size());
 }
 
 Index edge_input_count(const Model& model) {
@@ -102,6 +127,7 @@ Index edge_input_count(const Model& model) {
 }
 
 Index edge_summary_count(const Model& model) {
+  if (model.readout.level == Level::links) return 0;  // They would show the hidden links.
   if (!model.edges.directions) return scaled_edge_count(model);
   return 2 * scaled_edge_count(model) + (model.preprocessing.degree ? 1 : 0);
 }

@@ -26,7 +26,7 @@ constexpr bool is_dynamic(Attention kind) {
 
 /// What attention reads of each edge; 0 if it reads nothing, as in the paper's models.
 Index edge_input_count(const Model& model);
-/// The last of a node's inputs, which sum up its edges.
+/// The inputs that sum up a node's edges.
 Index edge_summary_count(const Model& model);
 /// Whether an edge also carries messages from its target to its source.
 bool attends_both_ways(const Model& model);

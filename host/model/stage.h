@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "host/model/batch.h"
+#include "host/model/batch_view.h"
 #include "host/model/tensors.h"
-#include "kernels/base/arena.h"
+#include "kernels/base/engine.h"
 
 namespace cugat {
 
@@ -41,6 +41,15 @@ enum class Purpose {
   train,     ///< Also takes the loss, and every parameter's gradient.
 };
 
+/// Stages [begin, end) of a network. Unless they are the first, the batch's inputs are the rows
+/// that the stages before them gave, with the residual stream added.
+struct Segment {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  Heads inputs;
+  bool attends = false;
+};
+
 struct PassOptions {
   Purpose purpose = Purpose::predict;
   Kernels kernels = Kernels::fused;
@@ -52,6 +61,8 @@ struct PassOptions {
   float* gradients = nullptr;
   DropoutRates dropout;
   Index batch = 0;
+
+  std::optional<Segment> segment;  ///< Unset for all stages.
 };
 
 /// The rows that one stage hands to the next. A stage may read only the first of them.
@@ -71,13 +82,16 @@ struct Flow {
   Index columns() const { return heads.padded_columns(); }
 };
 
+/// A batch's inputs as a Flow holds them. No stage writes to its input.
+inline float* writable(const float* inputs) { return const_cast<float*>(inputs); }
+
 /// What a stage sees of the pass that is being built. While a pass is only being sized, every
 /// pointer that this gives is null.
 class PassBuilder {
  public:
   /// `lasting` and `temporary` are where the two kinds of scratch start.
-  PassBuilder(const Engine& on, const Batch& of, const TensorTable& table, const PassOptions& with,
-              std::byte* lasting, std::byte* temporary)
+  PassBuilder(const Engine& on, const BatchView& of, const TensorTable& table,
+              const PassOptions& with, std::byte* lasting, std::byte* temporary)
       : engine(on),
         batch(of),
         options(with),
@@ -86,11 +100,11 @@ class PassBuilder {
         temporary_start_(temporary) {}
 
   const Engine& engine;
-  const Batch& batch;
+  const BatchView& batch;
   const PassOptions& options;
 
   bool training() const { return options.purpose == Purpose::train; }
-  const GraphView& graph(std::size_t layer) const { return batch.layers[layer].data().view; }
+  const GraphView& graph(std::size_t layer) const { return batch.layers[layer].view; }
   float* value(const Parameter& parameter) const {
     return table_.locate(options.parameters, parameter);
   }
@@ -109,7 +123,7 @@ class PassBuilder {
   }
   /// Which training nodes show the model their labels in this step.
   Dropout shown_labels() const {
-    return dropout(training() && batch.shows_labels() ? 0.5F : 0.0F, kMaxLayers - 1,
+    return dropout(training() && batch.shows_labels ? 0.5F : 0.0F, kMaxLayers - 1,
                    DropoutSite::feature);
   }
 
@@ -151,6 +165,7 @@ class PassBuilder {
 
   /// For each attention stage, [edges, heads] if the weights are learned and kept.
   std::vector<const float*> attention_weights;
+  const float* pooling_weights = nullptr;  ///< [rows], under Pooling::attention.
 
  private:
   friend class Pass;

@@ -69,8 +69,9 @@ std::vector<Index> Truth::class_sizes() const {
 }
 
 Truth truth_for(const Dataset& dataset, const Model& model) {
+  if (dataset.level == Level::links) return {Task::classes, 2};
   Truth truth{model.task, output_count(model)};
-  if (model.task == Task::classes) truth.labels.assign(dataset.nodes(), -1);
+  if (model.task == Task::classes) truth.labels.assign(dataset.items(), -1);
   if (dataset.outputs() == 0) return truth;
   if (dataset.task != model.task) {
     fail("the model's task is ", name_of(model.task), ", but the data's is ",
@@ -82,8 +83,9 @@ Truth truth_for(const Dataset& dataset, const Model& model) {
     if (label < 0) continue;
     truth.labels[node] = output_of[label];
     if (truth.labels[node] >= 0) continue;
-    fail("node ", quote(dataset.id(node)), " has the class ", quote(dataset.class_names[label]),
-         ", but the model knows only ", quote_list(model.class_names));
+    fail(dataset.level == Level::graphs ? "graph " : "node ", quote(dataset.item_id(node)),
+         " has the class ", quote(dataset.class_names[label]), ", but the model knows only ",
+         quote_list(model.class_names));
   }
   if (model.task == Task::classes) return truth;
   truth.targets.resize(dataset.targets.size());

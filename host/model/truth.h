@@ -34,6 +34,7 @@ struct Truth {
 /// Throws Error if the data has another task, or labels that the model cannot give.
 Truth truth_for(const Dataset& dataset, const Model& model);
 
+/// With Level::graphs, the graphs.
 std::vector<Index> nodes_in(const Dataset& dataset, Split split);
 
 /// Those rows of a row-major matrix.
@@ -46,6 +47,12 @@ std::vector<T> rows_of(const std::vector<T>& matrix, Index columns, std::span<co
     selected.insert(selected.end(), first, first + columns);
   }
   return selected;
+}
+
+template <class T>
+void extend(std::vector<T>& all, std::vector<T> more) {
+  if (all.capacity() == 0) return all.swap(more);
+  all.insert(all.end(), more.begin(), more.end());
 }
 
 }  // namespace cugat

@@ -47,6 +47,12 @@ void for_each_fixed(Options& options, const Visit& visit) {
   visit("block_dropout", recipe.block_dropout);
   visit("self_loops", recipe.preprocessing.self_loops);
   visit("degree", recipe.preprocessing.degree);
+  visit("node_vectors", recipe.preprocessing.node_vectors);
+  visit("pooling", recipe.pooling);
+  visit("hidden_links", recipe.hidden_links);
+  visit("fanout", recipe.fanout);
+  visit("batch_size", recipe.batch_size);
+  visit("half_features", options.execution.half_features);
   if (!recipe.blocks) return;
   visit("depth", recipe.blocks->depth);
   visit("block_heads", recipe.blocks->heads);
@@ -71,6 +77,8 @@ void for_each_field(AnyCheckpoint& checkpoint, const Visit& visit) {
   visit("epoch", checkpoint.snapshot.state.epoch);
   visit("best_epoch", checkpoint.snapshot.state.best_epoch);
   visit("waited", checkpoint.snapshot.state.waited);
+  visit("step", checkpoint.snapshot.state.step);
+  visit("train_loss", checkpoint.snapshot.state.train_loss);
 }
 
 template <class AnySnapshot, class Visit>
@@ -124,7 +132,8 @@ void read_history(const Safetensors& file, const Recipe& recipe, Snapshot& snaps
   const auto found = file.tensors.find(prefixed("history"));
   const std::int64_t floats = record_floats(recipe);
   if (found == file.tensors.end() || found->second.shape != TensorShape{saved.epoch, floats} ||
-      saved.best_epoch < 0 || saved.best_epoch > saved.epoch || saved.waited < 0) {
+      saved.best_epoch < 0 || saved.best_epoch > saved.epoch || saved.waited < 0 ||
+      saved.step < 0) {
     fail("the checkpoint is damaged: it has no history of ", counted(saved.epoch, "epoch"));
   }
   const Schedule schedule{.patience = recipe.patience,
@@ -138,6 +147,8 @@ void read_history(const Safetensors& file, const Recipe& recipe, Snapshot& snaps
   }
   state.best_epoch = saved.best_epoch;
   state.waited = saved.waited;
+  state.train_loss = saved.train_loss;
+  state.move_to(saved.step);
 }
 
 }  // namespace
@@ -153,11 +164,12 @@ std::uint32_t checksum(const Dataset& dataset) {
     (add_one(arrays), ...);
   };
   const Features& features = dataset.features;
-  add(dataset.edges.sources, dataset.edges.targets, features.values, features.row_offsets,
+  add(dataset.edges.sources, dataset.edges.targets, features.cells(), features.row_offsets,
       features.column_indices, dataset.labels, dataset.targets, dataset.split, dataset.graph_ids,
       dataset.feature_offsets, dataset.target_offsets);
   const Features& of_edges = dataset.edge_features;
-  add(of_edges.values, of_edges.row_offsets, of_edges.column_indices, dataset.edge_feature_offsets);
+  add(of_edges.values, of_edges.row_offsets, of_edges.column_indices, dataset.edge_feature_offsets,
+      dataset.edge_split, dataset.sides);
   return static_cast<std::uint32_t>(sum);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <future>
 #include <mutex>
 
@@ -23,9 +24,13 @@ struct Worker {
   std::shared_ptr<const Job> job;
   std::unique_ptr<Session> session;
   std::optional<std::size_t> run;
-  int first_epoch = 0;
+  double first_epoch = 0;
   Clock::time_point started;
 };
+
+double epochs_done(const RunState& state, const Session& session) {
+  return state.epoch + static_cast<double>(state.step) / session.steps();
+}
 
 class Driver {
  public:
@@ -87,7 +92,8 @@ class Driver {
     } else {
       worker.session->start(assignment.seed);
     }
-    worker.first_epoch = assignment.start != nullptr ? assignment.start->state.epoch : 0;
+    worker.first_epoch =
+        assignment.start != nullptr ? epochs_done(assignment.start->state, *worker.session) : 0;
     worker.started = Clock::now();
   }
 
@@ -95,7 +101,7 @@ class Driver {
   void advance(Worker& worker) {
     Session& session = *worker.session;
     const RunState state = session.look();
-    const int done = state.epoch - worker.first_epoch;
+    const double done = epochs_done(state, session) - worker.first_epoch;
     const double seconds = std::chrono::duration<double>(Clock::now() - worker.started).count();
     const Look look{*worker.run, *worker.job, session, state, done > 0 ? seconds / done : 0.0};
     if (state.diverged != 0) {
@@ -116,14 +122,21 @@ class Driver {
     // The run cannot stop sooner than this, so no epoch is spent in vain.
     const int certain = std::min({options_.poll_interval, until_pause,
                                   schedule.epochs - state.epoch, schedule.patience - state.waited});
-    const double prompt = done > 0 ? kMaxSecondsBetweenLooks / look.seconds_per_epoch : 1.0;
-    session.enqueue_epochs(static_cast<int>(std::clamp<double>(prompt, 1, certain)));
+    const double prompt = done > 0 ? kMaxSecondsBetweenLooks / look.seconds_per_epoch : 0.0;
+    const std::int64_t steps = session.steps();
+    // Quick epochs are looked at between them, and slow ones also within.
+    session.enqueue_steps(
+        prompt >= 1 ? static_cast<int>(std::min<double>(prompt, certain)) * steps - state.step
+                    : std::clamp<std::int64_t>(std::llround(prompt * static_cast<double>(steps)), 1,
+                                               steps - state.step));
   }
 
   /// Returns whether to go on.
   bool report(const Look& look) {
     Progress progress{look.state.seed, look.state.epoch, look.state.best_epoch};
-    if (options_.on_progress)
+    progress.step = look.state.step;
+    progress.steps = look.session.steps();
+    if (options_.on_progress && look.state.epoch > 0)
       progress.latest = look.session.history(look.state.epoch - 1, 1).front();
     look.job.problem.scale.restore(progress.latest);
     const std::lock_guard lock(mutex_);

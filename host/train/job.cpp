@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "host/model/matching.h"
+#include "host/model/names.h"
 #include "host/model/sizes.h"
 #include "host/model/values.h"
 #include "host/train/balance.h"
+#include "host/train/blueprint.h"
 #include "host/train/recipe.h"
+#include "host/train/session.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 
@@ -20,54 +23,17 @@ constexpr std::size_t kMaxCopied = 1 << 22;
 /// A step's share of the dropout sites and of the epoch's CUDA graph.
 constexpr std::size_t kMaxBatches = 100'000;
 
-/// The initial model's architecture, and what it has measured of the features.
-void adopt(const Model& initial, Model& model) {
-  check(initial);
-  model.layers = initial.layers;
-  model.blocks = initial.blocks;
-  model.attention = initial.attention;
-  model.edges = initial.edges;
-  if (!initial.feature_names.empty()) model.feature_names = initial.feature_names;
-  if (!initial.class_names.empty()) {
-    model.task = initial.task;
-    model.class_names = initial.class_names;
-  } else if (std::ssize(model.class_names) != output_count(model)) {
-    model.class_names.clear();  // Problem then names both sizes.
-  }
-  Preprocessing& own = model.preprocessing;
-  if (initial.blocks ||
-      (own.normalization == initial.preprocessing.normalization && own.mean.empty())) {
-    const Preprocessing asked = std::exchange(own, initial.preprocessing);
-    own.directed = asked.directed;
-    own.hops = asked.hops;
-  }
+/// For the libraries' own allocations, and for rounding.
+constexpr std::size_t kSpareDeviceBytes = 40 << 20;
+
+InputUse input_use(const Dataset& dataset, const Recipe& recipe) {
+  return dataset.level == Level::graphs || !recipe.fanout.empty() ? InputUse::gathered
+                                                                  : InputUse::whole;
 }
 
-Model blueprint(const Dataset& dataset, const TrainOptions& options) {
-  check(options);
-  validate(dataset);
-  if (dataset.outputs() == 0) fail("the data has no labels to train on");
-  if (nodes_in(dataset, Split::train).empty()) fail("the data has no training nodes");
-  const Recipe& recipe = options.recipe;
-  Model model{{},
-              recipe.attention,
-              dataset.task,
-              recipe.preprocessing,
-              dataset.class_names,
-              dataset.feature_names,
-              dataset.encoding};
-  if (options.initial) {
-    adopt(*options.initial, model);
-  } else if (recipe.blocks) {
-    model.blocks = recipe.blocks;
-    model.blocks->features = dataset.features.columns;
-    model.blocks->outputs = dataset.outputs();
-    model.edges.directions = recipe.preprocessing.directed && !is_fixed(recipe.attention);
-    model.edges.feature_names = dataset.edge_feature_names;
-  } else {
-    model.layers = layer_sizes(recipe, dataset.features.columns, dataset.outputs());
-  }
-  return model;
+bool has_items(const Problem& problem, Split split) {
+  const bool links = problem.dataset.level == Level::links;
+  return std::ranges::count(links ? problem.links.split : problem.dataset.split, split) > 0;
 }
 
 TargetScaling usual_scaling(const Model& model) {
@@ -82,23 +48,35 @@ TargetScaling usual_scaling(const Model& model) {
 Job::Job(const Dataset& dataset, const TrainOptions& train_options,
          std::optional<TargetScaling> target_scaling)
     : options(train_options),
-      problem(dataset, blueprint(dataset, options), options.execution.projection),
+      problem(dataset, blueprint(dataset, options), options.execution,
+              input_use(dataset, options.recipe)),
       network(network_of(problem.model)),
       scaling(target_scaling.value_or(usual_scaling(problem.model))),
       engine(open_engine(options.execution, device)),
-      validates_(!nodes_in(dataset, Split::validation).empty()) {
+      validates_(has_items(problem, Split::validation)) {
   options.execution.device = engine->on_cpu() ? Device::cpu : Device::cuda;
   // The host holds the kept model, and a run's as tensors and as a flat array.
   require_memory("the model", 3.0 * sizeof(float) * static_cast<double>(network.tensors.size()),
                  free_host_bytes());
   study_labels();
-  build_batches();
+  if (!validates_) {
+    const std::string items = name_of(dataset.level);
+    notes.push_back(text("there are no validation ", items, ", so the training ", items,
+                         " decide when to stop"));
+  }
+  needs_supply(dataset, options.recipe) ? build_supply() : build_batches();
   problem.inputs = {};
   problem.edges = {};
 }
 
 void Job::study_labels() {
   const Dataset& dataset = problem.dataset;
+  if (dataset.level == Level::links) {
+    if (!has_items(problem, Split::train)) fail("the data has no training links");
+    if (options.recipe.balanced_classes)
+      fail("links are set against as many unlinked pairs, so they take no class weights");
+    return;
+  }
   const Truth trained = problem.truth.select(nodes_in(dataset, Split::train));
   if (options.recipe.balanced_classes) problem.class_weights = balanced_weights(trained);
   const std::string untrained =
@@ -122,8 +100,25 @@ void Job::study_labels() {
         "shown");
   }
   if (options.recipe.select == Selection::roc_auc && !has_roc_auc(dataset)) {
-    fail("selecting by ROC-AUC needs two classes, with both among the validation nodes");
+    fail("selecting by ROC-AUC needs two classes, with both among the validation ",
+         name_of(dataset.level));
   }
+}
+
+void Job::build_supply() {
+  const std::size_t before = engine->free_bytes();
+  supply = std::make_unique<Supply>(*engine, problem, options,
+                                    validates_ ? Split::validation : Split::train);
+  if (supply->reads_host()) {
+    const std::size_t free = engine->free_bytes();
+    const std::size_t spare = free - std::min(free, Session::bytes(*this) + kSpareDeviceBytes);
+    // Other runs may take half of what is free.
+    const double share =
+        supply->cache_features(*engine, options.runs > 1 ? spare / 2 : spare - spare / 8);
+    notes.push_back(text("the features stay in pinned host memory, with the most used ",
+                         static_cast<int>(100 * share), "% of the nodes' also on the device"));
+  }
+  data_bytes_ = before - std::min(before, engine->free_bytes());
 }
 
 void Job::build_batches() {
@@ -153,11 +148,9 @@ void Job::build_batches() {
     return share ? shared_batch(training.front().subgraph, split)
                  : own_batch(whole(dataset), split, false, trim);
   };
-  if (!validates_) {
-    notes.emplace_back("there are no validation nodes, so the training nodes decide when to stop");
-  }
   validation = batch_of(validates_ ? Split::validation : Split::train);
   if (!nodes_in(dataset, Split::test).empty()) test = batch_of(Split::test);
+  data_bytes_ = batch_bytes();
 }
 
 Batch Job::own_batch(Part part, Split split, bool gradients, bool trim) {
@@ -177,7 +170,7 @@ Batch Job::shared_batch(const std::shared_ptr<const Subgraph>& subgraph, Split s
           rows_of(row_of, 1, nodes_in(problem.dataset, split))};
 }
 
-std::size_t Job::data_bytes() const {
+std::size_t Job::batch_bytes() const {
   constexpr std::size_t kBytesPerEdge = 16;  // Both directions, and the edges' numbers.
   std::size_t bytes = 0;
   const auto add = [&](const Batch& each) {

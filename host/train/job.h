@@ -7,6 +7,7 @@
 
 #include "cugat/trainer.h"
 #include "host/model/network.h"
+#include "host/train/supply.h"
 
 namespace cugat {
 
@@ -27,7 +28,11 @@ struct Job {
   bool has(Split split) const { return split == Split::test ? test.has_value() : validates_; }
   const Batch& batch(Split split) const { return split == Split::test ? *test : *validation; }
   /// About what the batches take of the device.
-  std::size_t data_bytes() const;
+  std::size_t data_bytes() const { return data_bytes_; }
+  /// The updates of the parameters in an epoch.
+  Index updates() const {
+    return supply ? supply->steps(Purpose::train) : static_cast<Index>(training.size());
+  }
 
   TrainOptions options;  ///< Its device is no longer Device::automatic.
   Problem problem;       ///< Without its inputs, which are on the device.
@@ -37,17 +42,23 @@ struct Job {
 
   DeviceInfo device;
   std::unique_ptr<Engine> engine;  ///< The one that built the batches.
+  /// A job has either this, or the fixed batches below.
+  std::unique_ptr<Supply> supply;
   std::vector<Batch> training;
-  std::optional<Batch> validation;  ///< Always set; of the training nodes if there are no others.
+  std::optional<Batch> validation;  ///< Of the training nodes if there are no others.
   std::optional<Batch> test;
 
  private:
   void study_labels();
+  void build_supply();
   void build_batches();
   Batch own_batch(Part part, Split split, bool gradients, bool trim);
   Batch shared_batch(const std::shared_ptr<const Subgraph>& subgraph, Split split);
 
+  std::size_t batch_bytes() const;
+
   bool validates_;
+  std::size_t data_bytes_ = 0;
 };
 
 }  // namespace cugat

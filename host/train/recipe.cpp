@@ -1,6 +1,7 @@
 #include "host/train/recipe.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -23,6 +24,17 @@ constexpr double kMinLabelBits = 4000;
 constexpr double kBlocksPerHop = 1.5;
 constexpr int kMinDepth = 3;
 constexpr int kMaxDepth = 6;
+/// A graph with more edges would be sorted only to show that its nodes are close.
+constexpr std::size_t kMaxMeasuredEdges = 1 << 24;
+/// Links of nodes with fewer features are learned with a vector for each node.
+constexpr Index kMinLinkFeatures = 32;
+// For sampled steps. More features than this are standardised as they are gathered, not copied.
+constexpr std::size_t kMaxRankedCells = 1 << 23;
+constexpr std::array kUsualFanout{10, 10, 5};
+constexpr float kSampledLearningRate = 0.003F;
+/// The patience is about this many steps, within these epochs.
+constexpr std::int64_t kPatientSteps = 600;
+constexpr std::int64_t kMinPatience = 5;
 
 void check_count(const char* name, int value, int least,
                  int most = std::numeric_limits<int>::max()) {
@@ -44,6 +56,7 @@ void set_dropout(Recipe& recipe, float rate) {
 
 /// How many hops apart two nodes would be in a random graph with these degrees.
 double typical_distance(const Dataset& dataset) {
+  if (dataset.edges.sources.size() > kMaxMeasuredEdges) return 0;
   double sum = 0;
   double squares = 0;
   for (const float log_degree : log_degrees(dataset, /*directed=*/false)) {
@@ -52,6 +65,18 @@ double typical_distance(const Dataset& dataset) {
   }
   const double graphs = dataset.graph_ids.empty() ? 1 : std::ranges::max(dataset.graph_ids) + 1;
   return squares > sum ? std::log(dataset.nodes() / graphs) / std::log(squares / sum) : 0;
+}
+
+void suit_graphs(Recipe& recipe) {
+  recipe.blocks->depth = 5;
+  recipe.learning_rate = 0.003F;
+  recipe.block_dropout = 0.1F;
+}
+
+void suit_links(Recipe& recipe, const Dataset& dataset) {
+  recipe.blocks->depth = 2;
+  recipe.preprocessing.degree = false;
+  recipe.preprocessing.node_vectors = dataset.features.columns < kMinLinkFeatures;
 }
 
 }  // namespace
@@ -107,6 +132,7 @@ Recipe default_recipe(const Dataset& dataset, Attention attention) {
 }
 
 bool has_roc_auc(const Dataset& dataset) {
+  if (dataset.level == Level::links) return true;
   if (dataset.task != Task::classes || dataset.outputs() != 2) return false;
   std::vector<Index> nodes = nodes_in(dataset, Split::validation);
   if (nodes.empty()) nodes = nodes_in(dataset, Split::train);
@@ -118,6 +144,9 @@ Recipe general_recipe(const Dataset& dataset) {
   validate(dataset);
   Recipe recipe = preset("general");
   if (has_roc_auc(dataset)) recipe.select = Selection::roc_auc;
+  if (dataset.level == Level::graphs) suit_graphs(recipe);
+  if (dataset.level == Level::links) suit_links(recipe, dataset);
+  if (dataset.level != Level::nodes) return recipe;
   const auto labels = static_cast<double>(std::ranges::count(dataset.split, Split::train));
   if (labels < kMinLabelsPerFeature * dataset.features.columns) {
     recipe.blocks->depth = 2;
@@ -134,11 +163,58 @@ Recipe general_recipe(const Dataset& dataset) {
   return recipe;
 }
 
+void use_sampling(Recipe& recipe, const Dataset& dataset, std::vector<Index> fanout) {
+  if (recipe.blocks && fanout.size() > 1) recipe.blocks->depth = static_cast<int>(fanout.size());
+  const std::size_t layers =
+      recipe.blocks ? std::max(recipe.blocks->depth, 1) : recipe.heads.size();
+  if (fanout.empty())
+    fanout.assign(kUsualFanout.begin(),
+                  kUsualFanout.begin() + std::min(layers, kUsualFanout.size()));
+  if (fanout.size() == 1 || std::ranges::equal(fanout, kUsualFanout))
+    fanout.resize(std::max(layers, fanout.size()), Index{fanout.back()});
+  recipe.fanout = std::move(fanout);
+  if (!recipe.blocks) return;
+
+  const Recipe usual = preset("general");
+  const bool links = dataset.level == Level::links;
+  const std::int64_t steps =
+      std::ranges::count(links ? dataset.edge_split : dataset.split, Split::train) / 1024 + 1;
+  if (recipe.patience == usual.patience)
+    recipe.patience = static_cast<int>(
+        std::clamp<std::int64_t>(kPatientSteps / steps, kMinPatience, usual.patience));
+  if (recipe.learning_rate == usual.learning_rate && steps > 1)
+    recipe.learning_rate = kSampledLearningRate;
+  Preprocessing& input = recipe.preprocessing;
+  if (input.normalization == Normalization::ranks && input.mean.empty() &&
+      !dataset.features.sparse() && dataset.features.cells().size() > kMaxRankedCells &&
+      !is_bag_of_words(dataset)) {
+    input.normalization = Normalization::standard;
+  }
+}
+
+bool fall_back_on_sampling(TrainOptions& options, const Dataset& dataset) {
+  Recipe& recipe = options.recipe;
+  if (!recipe.fanout.empty() || dataset.level == Level::graphs || recipe.preprocessing.hops != 1)
+    return false;
+  use_sampling(recipe, dataset, {});
+  if (options.initial)
+    recipe.fanout.resize(attention_heads(*options.initial).size(), kUsualFanout.back());
+  return true;
+}
+
 void check(const TrainOptions& options) {
   const Recipe& recipe = options.recipe;
   check_count("the number of epochs", recipe.epochs, 0, kMaxEpochs);
   check_count("the patience", recipe.patience, 1);
   check_count("the number of graphs in a batch", recipe.batch_graphs, 0);
+  check_count("the batch size", recipe.batch_size, 0);
+  for (const Index fanout : recipe.fanout) {
+    if (fanout != kAllNeighbours) check_count("a fan-out", fanout, 1);
+  }
+  if (!(recipe.hidden_links > 0 && recipe.hidden_links <= 1)) {
+    fail("the share of links that a step hides must be above 0 and at most 1, not ",
+         recipe.hidden_links);
+  }
   check_size("the learning rate", recipe.learning_rate);
   check_size("the L2 factor", recipe.l2);
   check_size("the weight decay", recipe.weight_decay);

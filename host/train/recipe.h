@@ -14,6 +14,10 @@ void check(const TrainOptions& options);
 /// serves every layer, and none asks for the usual fan-out.
 void use_sampling(Recipe& recipe, const Dataset& dataset, std::vector<Index> fanout);
 
+/// Gives the options the usual fan-out, unless they have one or sampling could not save memory.
+/// Returns whether it did.
+bool fall_back_on_sampling(TrainOptions& options, const Dataset& dataset);
+
 /// Whether there are two classes, and the nodes that decide when to stop have both.
 bool has_roc_auc(const Dataset& dataset);
 

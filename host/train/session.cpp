@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 
 namespace cugat {
@@ -23,7 +24,7 @@ Schedule schedule_of(const Job& job, RunState* state, EpochRecord* history) {
           history,
           job.options.recipe.epochs,
           job.options.recipe.patience,
-          static_cast<Index>(job.training.size()),
+          job.updates(),
           job.options.recipe.select,
           job.options.recipe.loss_after_perfect};
 }
@@ -41,8 +42,18 @@ Session::Arrays::Arrays(const Job& job, std::byte* block) {
   bytes = arena.bytes();
 }
 
-Session::Passes::Passes(Engine& engine, const Job& job, const Arrays& arrays) {
+PassOptions Session::training_options(const Job& job, const Arrays& arrays) {
   const Recipe& recipe = job.options.recipe;
+  return {.purpose = Purpose::train,
+          .kernels = job.options.execution.kernels,
+          .parameters = arrays.parameters,
+          .schedule = schedule_of(job, arrays.state, arrays.history),
+          .gradients = arrays.gradients,
+          .dropout = {recipe.input_dropout, recipe.attention_dropout, recipe.feature_dropout,
+                      recipe.block_dropout}};
+}
+
+Session::Passes::Passes(Engine& engine, const Job& job, const Arrays& arrays) {
   PassOptions options{Purpose::predict, job.options.execution.kernels, arrays.best};
   const auto pass_over = [&](const Batch& batch) {
     return Pass(engine, job.network, batch, options, arrays.scratch);
@@ -55,10 +66,7 @@ Session::Passes::Passes(Engine& engine, const Job& job, const Arrays& arrays) {
   options.schedule = schedule_of(job, arrays.state, arrays.history);
   validation = pass_over(*job.validation);
 
-  options.purpose = Purpose::train;
-  options.gradients = arrays.gradients;
-  options.dropout = {recipe.input_dropout, recipe.attention_dropout, recipe.feature_dropout,
-                     recipe.block_dropout};
+  options = training_options(job, arrays);
   for (const Batch& batch : job.training) {
     training.push_back(pass_over(batch));
     ++options.batch;
@@ -74,7 +82,9 @@ std::size_t Session::Passes::scratch_bytes() const {
 
 std::size_t Session::bytes(const Job& job) {
   const Arrays sizes(job, nullptr);
-  return sizes.bytes + Passes(*job.engine, job, sizes).scratch_bytes();
+  if (!job.supply) return sizes.bytes + Passes(*job.engine, job, sizes).scratch_bytes();
+  return sizes.bytes +
+         Steps(*job.engine, job, training_options(job, sizes), nullptr).scratch_bytes();
 }
 
 Session::Session(const Job& job, int threads)
@@ -82,8 +92,7 @@ Session::Session(const Job& job, int threads)
       engine_(own_engine(job, threads)),
       block_(allocate(*engine_, bytes(job))),
       arrays_(job, block_.data()),
-      schedule_(schedule_of(job, arrays_.state, arrays_.history)),
-      passes_(*engine_, job, arrays_) {
+      schedule_(schedule_of(job, arrays_.state, arrays_.history)) {
   // Recording may run the epoch once, so it must find numbers. The gaps between the gradients are
   // never written again.
   const std::vector<float> zeros(job.network.tensors.size());
@@ -93,23 +102,37 @@ Session::Session(const Job& job, int threads)
   }
   const RunState fresh;
   backend().copy_to_device(arrays_.state, &fresh, sizeof fresh);
-  epoch_ = engine_->record([this] { run_epoch(); }, job.options.eager);
+  if (job.supply) {
+    steps_.emplace(*engine_, job, training_options(job, arrays_), arrays_.scratch)
+        .record(optimizer(), keeper());
+  } else {
+    passes_.emplace(*engine_, job, arrays_);
+    epoch_ = engine_->record([this] { run_epoch(); }, job.options.eager);
+  }
+}
+
+KeepBest Session::keeper() const {
+  return {job_.network.tensors.trained_size(), arrays_.parameters, arrays_.best, arrays_.state};
+}
+
+Adam Session::optimizer() const {
+  const Recipe& recipe = job_.options.recipe;
+  const std::int64_t trained = job_.network.tensors.trained_size();
+  return {.size = trained,
+          .decayed = recipe.l2_first_layer_only ? job_.network.first_layer_size : trained,
+          .parameters = arrays_.parameters,
+          .gradients = arrays_.gradients,
+          .means = arrays_.means,
+          .squares = arrays_.squares,
+          .learning_rate = recipe.learning_rate,
+          .l2 = recipe.l2,
+          .schedule = schedule_,
+          .weight_decay = recipe.weight_decay};
 }
 
 void Session::run_epoch() {
-  const Recipe& recipe = job_.options.recipe;
-  const std::int64_t trained = job_.network.tensors.trained_size();
-  Adam adam{.size = trained,
-            .decayed = recipe.l2_first_layer_only ? job_.network.first_layer_size : trained,
-            .parameters = arrays_.parameters,
-            .gradients = arrays_.gradients,
-            .means = arrays_.means,
-            .squares = arrays_.squares,
-            .learning_rate = recipe.learning_rate,
-            .l2 = recipe.l2,
-            .schedule = schedule_,
-            .weight_decay = recipe.weight_decay};
-  for (const Pass& pass : passes_.training) {
+  Adam adam = optimizer();
+  for (const Pass& pass : passes_->training) {
     engine_->annotate("training step", [&] {
       pass.enqueue();
       engine_->annotate("adam", [&] { engine_->enqueue(adam, nullptr); });
@@ -117,13 +140,14 @@ void Session::run_epoch() {
     ++adam.batch;
   }
   engine_->annotate("validation", [&] {
-    passes_.validation->enqueue();
-    engine_->enqueue(KeepBest{adam.size, arrays_.parameters, arrays_.best, arrays_.state}, nullptr);
+    passes_->validation->enqueue();
+    engine_->enqueue(keeper(), nullptr);
   });
 }
 
-void Session::enqueue_epochs(int count) {
-  for (int epoch = 0; epoch < count; ++epoch) engine_->annotate("epoch", epoch_);
+void Session::enqueue_steps(std::int64_t count) {
+  if (steps_) return steps_->enqueue(step_, count);
+  for (; count > 0; --count) engine_->annotate("epoch", epoch_);
 }
 
 void Session::upload(float* device, const std::vector<float>& values) {
@@ -137,6 +161,7 @@ void Session::start(std::uint64_t seed) {
   std::ranges::fill(flat, 0.0F);
   upload(arrays_.means, flat);
   upload(arrays_.squares, flat);
+  step_ = 0;
   const RunState state{.seed = seed, .dropout_seed = dropout_seed(seed, 0)};
   backend().copy_to_device(arrays_.state, &state, sizeof state);
 }
@@ -148,6 +173,8 @@ void Session::restore(const Snapshot& snapshot) {
   upload(arrays_.squares, job_.network.tensors.flatten(snapshot.squares));
   backend().copy_to_device(arrays_.history, snapshot.history.data(),
                            snapshot.history.size() * sizeof(EpochRecord));
+  step_ = snapshot.state.step;
+  if (step_ >= steps()) fail("the checkpoint is damaged: an epoch has no step ", step_);
   backend().copy_to_device(arrays_.state, &snapshot.state, sizeof snapshot.state);
 }
 
@@ -162,7 +189,7 @@ Tensors Session::tensors_at(const float* device) {
 }
 
 std::vector<float> Session::kept_logits(Split split) {
-  const Pass& pass = split == Split::test ? *passes_.kept_test : *passes_.kept_validation;
+  const Pass& pass = split == Split::test ? *passes_->kept_test : *passes_->kept_validation;
   engine_->annotate("test", [&] { pass.enqueue(); });
   const Batch& batch = job_.batch(split);
   return rows_of(pass.logits(), batch.truth.outputs, batch.scored);

@@ -12,6 +12,7 @@
 
 #include "host/model/pass.h"
 #include "host/train/job.h"
+#include "host/train/steps.h"
 
 namespace cugat {
 
@@ -35,12 +36,16 @@ class Session {
   void restore(const Snapshot& snapshot);
 
   /// On a GPU this returns at once. Epochs after the run has stopped change nothing.
-  void enqueue_epochs(int count);
+  void enqueue_epochs(int count) { enqueue_steps(std::int64_t{count} * steps()); }
+  /// The pieces in which an epoch can be enqueued. One of fixed batches is a single piece.
+  Index steps() const { return steps_ ? schedule_.batches : 1; }
+  void enqueue_steps(std::int64_t count);
 
   // These wait for the epochs.
   RunState look();
   std::vector<EpochRecord> history(int first, int count);
   Tensors best() { return tensors_at(arrays_.best); }
+  Tensors parameters() { return tensors_at(arrays_.parameters); }
   /// Of the last step, without the L2 term.
   Tensors gradients() { return tensors_at(arrays_.gradients); }
   /// Of the kept parameters, for the scored nodes of Job::batch.
@@ -61,6 +66,7 @@ class Session {
     std::byte* scratch;  ///< The rest of the block.
     std::size_t bytes;   ///< Before the scratch.
   };
+  static PassOptions training_options(const Job& job, const Arrays& arrays);
   struct Passes {
     Passes(Engine& engine, const Job& job, const Arrays& arrays);
     std::size_t scratch_bytes() const;
@@ -70,6 +76,8 @@ class Session {
     std::optional<Pass> kept_validation, kept_test;  ///< With the kept parameters.
   };
 
+  Adam optimizer() const;
+  KeepBest keeper() const;
   void run_epoch();
   void upload(float* device, const std::vector<float>& values);
   Tensors tensors_at(const float* device);
@@ -79,8 +87,10 @@ class Session {
   Buffer<std::byte> block_;
   Arrays arrays_;
   Schedule schedule_;
-  Passes passes_;
+  std::optional<Passes> passes_;  ///< For fixed batches,
   std::function<void()> epoch_;
+  std::optional<Steps> steps_;  ///< or for a Supply.
+  Index step_ = 0;
 };
 
 }  // namespace cugat

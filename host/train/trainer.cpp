@@ -10,7 +10,9 @@
 #include "host/model/metrics.h"
 #include "host/train/checkpoint.h"
 #include "host/train/driver.h"
+#include "host/train/recipe.h"
 #include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {
@@ -18,8 +20,11 @@ namespace {
 class Trainer {
  public:
   /// `checkpoint` says what to record besides the run's state.
-  Trainer(std::shared_ptr<const Job> job, Checkpoint checkpoint)
-      : job_(std::move(job)), options_(job_->options), checkpoint_(std::move(checkpoint)) {}
+  Trainer(const Dataset& dataset, std::shared_ptr<const Job> job, Checkpoint checkpoint)
+      : dataset_(dataset),
+        job_(std::move(job)),
+        options_(job_->options),
+        checkpoint_(std::move(checkpoint)) {}
 
   /// The first run goes on from `start`, if that is given.
   TrainResult train(const Snapshot* start) {
@@ -37,21 +42,26 @@ class Trainer {
     const bool interrupted =
         drive(assignments, options_, *job_->engine, Session::bytes(*job_), hooks);
 
-    const bool untrained = options_.initial && runs_.at(best_.second).best_epoch == 0;
-    TrainResult result{
-        .device = job_->device,
-        .model = untrained ? job_->untrained_model() : job_->model_with(std::move(best_tensors_)),
-        .best_run = best_.second,
-        .interrupted = interrupted,
-        .notes = job_->notes,
-        .warnings = job_->warnings,
-        .checkpoint_error = checkpoint_error_};
+    TrainResult result{.device = job_->device,
+                       .model = std::move(best_model_),
+                       .best_run = best_.second,
+                       .interrupted = interrupted,
+                       .notes = job_->notes,
+                       .warnings = job_->warnings,
+                       .checkpoint_error = checkpoint_error_,
+                       .recipe = checkpoint_.options.recipe};
+    job_.reset();  // The exact tests need its memory.
+    // That of a sampled graph is too slow for one who has asked to stop.
+    if (!interrupted || options_.recipe.fanout.empty()) {
+      for (const auto& [index, model] : untested_) test_exactly(index, model);
+    }
     if (sole_class_) {
       const std::vector<std::string>& names = result.model.class_names;
-      result.warnings.push_back(
-          text("the model predicts one class for every node that was held out: ",
-               quote(names.empty() ? text(*sole_class_) : names[*sole_class_]),
-               options_.recipe.balanced_classes ? "" : "; --class-weights balanced may help"));
+      result.warnings.push_back(text(
+          "the model predicts one class for every ",
+          dataset_.level == Level::graphs ? "graph" : "node",
+          " that was held out: ", quote(names.empty() ? text(*sole_class_) : names[*sole_class_]),
+          options_.recipe.balanced_classes ? "" : "; --class-weights balanced may help"));
     }
     for (auto& [index, run] : runs_) result.runs.push_back(std::move(run));
     return result;
@@ -84,9 +94,14 @@ class Trainer {
     Run run{look.state.seed, look.state.best_epoch, session.history(0, look.state.epoch),
             look.seconds_per_epoch};
     for (EpochRecord& record : run.history) scale.restore(record);
+    // Within its first epoch a run has kept nothing, but it has learned.
+    const bool begun = look.state.best_epoch == 0 && look.state.step > 0;
+    const bool untrained = options_.initial && look.state.best_epoch == 0 && !begun;
+    Model model = untrained ? job_->untrained_model()
+                            : job_->model_with(begun ? session.parameters() : session.best());
     std::optional<Index> sole_class;
     for (const Split split : {Split::validation, Split::test}) {
-      if (!job_->has(split)) continue;
+      if (job_->supply || !job_->has(split)) continue;
       const std::vector<float> logits = session.kept_logits(split);
       const Truth& truth = job_->batch(split).truth;
       (split == Split::test ? run.test : run.validation) = evaluate(logits, truth, scale);
@@ -96,16 +111,31 @@ class Trainer {
     const std::pair rank{-merit(options_.recipe.select, run.history, run.best_epoch),
                          look.assignment};
     const std::lock_guard lock(mutex_);
+    if (job_->supply) untested_[look.assignment] = model;
     if (runs_.empty() || rank < best_) {
       best_ = rank;
-      best_tensors_ = session.best();
+      best_model_ = std::move(model);
       sole_class_ = sole_class;
     }
     runs_[look.assignment] = std::move(run);
   }
 
+  void test_exactly(std::size_t index, const Model& model) {
+    const Prediction prediction = predict(
+        model, dataset_, {.execution = options_.execution, .on_progress = options_.on_testing});
+    runs_[index].validation = prediction.validation;
+    runs_[index].test = prediction.test;
+    const std::vector<Index> held_out =
+        nodes_in(dataset_, prediction.test ? Split::test : Split::validation);
+    if (index != best_.second || prediction.labels.empty()) return;
+    sole_class_ = sole_prediction(
+        rows_of(prediction.logits, prediction.outputs, held_out),
+        {Task::classes, prediction.outputs, rows_of(prediction.labels, 1, held_out)});
+  }
+
+  const Dataset& dataset_;
   std::shared_ptr<const Job> job_;
-  const TrainOptions& options_;
+  TrainOptions options_;
   // Only a single run has a checkpoint, so only one thread writes these.
   Checkpoint checkpoint_;
   Clock::time_point saved_ = Clock::now();
@@ -114,21 +144,51 @@ class Trainer {
   std::mutex mutex_;  // Guards what follows.
   std::map<std::size_t, Run> runs_;
   std::pair<double, std::size_t> best_;  ///< The best run's merit, negated, and its number.
-  Tensors best_tensors_;
+  Model best_model_;
+  std::map<std::size_t, Model> untested_;
   std::optional<Index> sole_class_;
 };
 
-TrainResult train_afresh(const Dataset& dataset, const TrainOptions& options,
-                         const Snapshot* start) {
-  const auto job = std::make_shared<const Job>(dataset, options);
+/// Gives the options a fan-out if the whole graph does not fit. If sampling is no help, the first
+/// error stands.
+std::shared_ptr<const Job> fitting_job(const Dataset& dataset, TrainOptions& options) {
+  const auto make = [&] {
+    auto job = std::make_shared<const Job>(dataset, options);
+    require_memory("training", static_cast<double>(Session::bytes(*job)),
+                   job->engine->free_bytes());
+    return job;
+  };
+  try {
+    return make();
+  } catch (const OutOfMemory& whole) {
+    if (!fall_back_on_sampling(options, dataset)) throw;
+    try {
+      std::shared_ptr<const Job> job = make();
+      if (options.on_sampling) options.on_sampling(options.recipe);
+      return job;
+    } catch (const OutOfMemory&) {
+      throw whole;
+    }
+  }
+}
+
+TrainResult train_afresh(const Dataset& dataset, TrainOptions options, const Snapshot* start) {
+  const bool asked_to_sample = !options.recipe.fanout.empty();
+  std::shared_ptr<const Job> job = fitting_job(dataset, options);
   Checkpoint checkpoint{.options = options, .scaling = job->scaling};
   if (!options.checkpoint.empty()) checkpoint.data_checksum = checksum(dataset);
-  return Trainer(job, std::move(checkpoint)).train(start);
+  Trainer trainer(dataset, std::move(job), std::move(checkpoint));
+  TrainResult result = trainer.train(start);
+  if (!asked_to_sample && !options.recipe.fanout.empty() && !options.on_sampling)
+    result.notes.emplace_back(
+        "the whole graph does not fit in the device's memory, so each step samples it");
+  return result;
 }
 
 TrainResult resume(const Dataset& given, TrainOptions options) {
   Checkpoint checkpoint = load_checkpoint(options.resume);
   if (checkpoint.first_format) options.recipe.select = Selection::both;
+  if (!checkpoint.options.recipe.fanout.empty()) fall_back_on_sampling(options, given);
   // A later checkpoint of such a run has the same checksum, so that decides and not the format.
   std::optional<Dataset> rounded;
   if (checksum(given) != checkpoint.data_checksum) rounded = without_offsets(given);
@@ -139,8 +199,8 @@ TrainResult resume(const Dataset& given, TrainOptions options) {
   options.initial = checkpoint.model;
   options.recipe.preprocessing = checkpoint.model.preprocessing;
   options.recipe.epochs = std::max(options.recipe.epochs, start.state.epoch);
-  const auto job = std::make_shared<const Job>(dataset, options, checkpoint.scaling);
-  return Trainer(job, std::move(checkpoint)).train(&start);
+  auto job = std::make_shared<const Job>(dataset, options, checkpoint.scaling);
+  return Trainer(dataset, std::move(job), std::move(checkpoint)).train(&start);
 }
 
 }  // namespace

@@ -4,10 +4,12 @@
 #include <cmath>
 
 #include "host/model/matching.h"
+#include "host/model/names.h"
 #include "host/train/driver.h"
 #include "host/train/recipe.h"
 #include "host/train/trainer.h"
 #include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {
@@ -29,6 +31,8 @@ class Tournament {
     // Every job must fit, and a bad recipe is best refused before any has trained.
     for (std::size_t trial = 0; trial < recipes.size(); ++trial) {
       const Job job(dataset, options_of(trial));
+      require_memory("training", static_cast<double>(Session::bytes(job)),
+                     job.engine->free_bytes());
       run_bytes_ = std::max(run_bytes_, Session::bytes(job) + job.data_bytes());
     }
     engine_ = open_engine(options.execution, device_);
@@ -109,7 +113,7 @@ class Tournament {
 
 }  // namespace
 
-std::vector<Recipe> tuning_grid(const Recipe& usual) {
+std::vector<Recipe> tuning_grid(const Recipe& usual, Level level) {
   Recipe freer = usual;
   freer.block_dropout /= 2;
   Recipe wider = usual;
@@ -117,22 +121,39 @@ std::vector<Recipe> tuning_grid(const Recipe& usual) {
   // In whole tenths, so that the rate that is printed is the rate that was used.
   wider.block_dropout = (std::round(10 * usual.block_dropout) + 2) / 10;
   Recipe shallow = usual;
-  shallow.blocks->depth = 1;
+  shallow.blocks->depth = level == Level::graphs ? 2 : 1;
+  if (!usual.fanout.empty()) shallow.fanout.resize(1);
 
-  std::vector<Recipe> grid;
-  for (const bool label_inputs : {false, true}) {
-    for (const Recipe& recipe : {usual, freer, wider, shallow}) {
-      grid.emplace_back(recipe).blocks->label_inputs = label_inputs;
-    }
+  // Each is tried once more, with what the level has to offer.
+  std::vector<Recipe> grid{usual, freer, wider, shallow};
+  for (Recipe other : {usual, freer, wider, shallow}) {
+    if (level == Level::nodes) other.blocks->label_inputs = true;
+    if (level == Level::graphs) other.pooling = Pooling::attention;
+    if (level == Level::links) other.preprocessing.node_vectors = !other.preprocessing.node_vectors;
+    grid.push_back(std::move(other));
   }
   return grid;
 }
 
 Tuned tune(const Dataset& dataset, const TrainOptions& options, const std::vector<Recipe>& recipes,
            const std::function<void(std::size_t)>& on_round) {
-  if (nodes_in(dataset, Split::validation).empty())
-    fail("tuning needs validation nodes, and the data has none");
-  return Tournament(dataset, options, recipes).play(on_round);
+  if (std::ranges::count(dataset.level == Level::links ? dataset.edge_split : dataset.split,
+                         Split::validation) == 0)
+    fail("tuning needs validation ", name_of(dataset.level), ", and the data has none");
+  std::optional<Tournament> tournament;
+  try {
+    tournament.emplace(dataset, options, recipes);
+  } catch (const OutOfMemory&) {
+    std::vector<Recipe> sampled;
+    for (TrainOptions each = options; const Recipe& recipe : recipes) {
+      each.recipe = recipe;
+      if (!fall_back_on_sampling(each, dataset)) throw;
+      sampled.push_back(each.recipe);
+    }
+    tournament.emplace(dataset, options, sampled);
+    if (options.on_sampling) options.on_sampling(sampled.front());
+  }
+  return tournament->play(on_round);
 }
 
 }  // namespace cugat

@@ -8,7 +8,7 @@
 namespace cugat {
 
 /// The variations of a general recipe that --tune tries, itself first. docs/model.md lists them.
-std::vector<Recipe> tuning_grid(const Recipe& usual);
+std::vector<Recipe> tuning_grid(const Recipe& usual, Level level = Level::nodes);
 
 struct Trial {
   Recipe recipe;

@@ -118,6 +118,8 @@ struct TrainOptions {
   std::function<bool(const Progress&)> on_progress;
   /// Called before `on_start` if the whole graph does not fit, with the recipe that samples it.
   std::function<void(const Recipe&)> on_sampling;
+  /// Called like PredictOptions::on_progress during the exact test that ends a sampled run.
+  std::function<void(std::int64_t, std::int64_t)> on_testing;
 };
 
 struct Run {

@@ -26,8 +26,9 @@ struct Adam {
   /// The learning rate with both bias corrections. 1 - beta^t is taken as -expm1(t log beta), which
   /// keeps its precision in the first steps.
   CUGAT_PORTABLE float step_size() const {
+    const RunState& run = *schedule.state;
     const auto step =
-        static_cast<float>(std::int64_t{schedule.state->epoch} * schedule.batches + batch + 1);
+        static_cast<float>(std::int64_t{run.epoch} * schedule.batches + run.step + batch + 1);
     constexpr float kLogBeta1 = -0.10536051565782628F;    // log 0.9
     constexpr float kLogBeta2 = -0.0010005003335835344F;  // log 0.999
     return learning_rate * sqrtf(-expm1f(step * kLogBeta2)) / -expm1f(step * kLogBeta1);

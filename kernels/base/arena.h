@@ -20,6 +20,10 @@ class Arena {
     return block_ == nullptr ? nullptr : reinterpret_cast<T*>(block_ + start);
   }
 
+  CUGAT_PORTABLE std::byte* take_bytes(std::size_t bytes) {
+    return take<std::byte>(static_cast<std::int64_t>(bytes));
+  }
+
   CUGAT_PORTABLE std::size_t bytes() const { return bytes_; }
 
  private:

@@ -43,6 +43,7 @@ struct ScoreEdgesBackward {
 
   Index edges = 0;
   EdgeScoresBackward args;
+  const Index* live_edges = nullptr;  ///< On a GPU: as in LiveGraph.
 };
 
 /// Some columns of one edge. `Vector` is a CUDA lane's Pack or a CPU strip's Block.

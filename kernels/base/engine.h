@@ -8,6 +8,7 @@
 
 #include "cugat/backend.h"
 #include "cugat/model.h"
+#include "kernels/base/arena.h"
 #include "kernels/base/operations.h"
 
 namespace cugat {
@@ -43,6 +44,10 @@ class Engine : public Backend {
  public:
   virtual bool on_cpu() const = 0;
   virtual std::size_t free_bytes() const = 0;
+  /// Host memory that operations can also read and write, if more slowly.
+  virtual Buffer<std::byte> allocate_on_host(std::size_t bytes) const {
+    return allocate<std::byte>(bytes);
+  }
 
   // ---- Running operations ----
 
@@ -54,6 +59,11 @@ class Engine : public Backend {
   virtual std::function<void()> record(std::function<void()> work, bool /*eager*/) { return work; }
   /// Brackets the launches of `work` with a named range, for profilers.
   virtual void annotate(const char* /*name*/, const std::function<void()>& work) { work(); }
+  /// What is enqueued here from now on follows what has been enqueued on `other`, an engine of the
+  /// same kind. Within `record`, that is how a graph forks and joins.
+  virtual void follow(Engine& /*other*/) {}
+  /// Room for the work list of any graph within these sizes, and the operation that writes it.
+  virtual PlanRows reserve_work(Arena& arena, Index rows, Index entries, Index longest) const = 0;
 
   // ---- Preparing graphs. These allocate, and wait for their work. ----
 

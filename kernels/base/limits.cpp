@@ -51,8 +51,8 @@ std::string describe_bytes(double bytes) {
 
 void require_memory(std::string_view what, double needed, std::size_t free) {
   if (needed <= static_cast<double>(free)) return;
-  fail("not enough memory: ", what, " needs ", describe_bytes(needed), ", but ",
-       describe_bytes(static_cast<double>(free)), " is free");
+  throw OutOfMemory(text("not enough memory: ", what, " needs ", describe_bytes(needed), ", but ",
+                         describe_bytes(static_cast<double>(free)), " is free"));
 }
 
 Index checked_index(std::int64_t count, std::string_view things) {

@@ -17,7 +17,7 @@ struct Scored {
   Index width = 0;                 ///< `outputs`, with padding.
   const float* logits = nullptr;   ///< [rows, width]
   const Index* rows = nullptr;     ///< [nodes]; null if they are the first rows.
-  const Index* labels = nullptr;   ///< [nodes], for Task::classes.
+  const Index* labels = nullptr;   ///< [nodes], for Task::classes. Loss leaves out -1.
   const float* targets = nullptr;  ///< [nodes, outputs], for the other tasks. NaN is left out.
   /// [outputs], optional: what each squared error is multiplied by where the loss is reported.
   const double* units = nullptr;
@@ -90,7 +90,9 @@ struct Loss {
   CUGAT_PORTABLE Sum visit(Index node) const {
     float* slopes = gradient + std::int64_t{node} * scored.width;
     const DropoutMask mask(shown);
-    const bool counts = node < scored.nodes && !(mask.active() && mask.factor(node, 0) != 0.0F);
+    const bool labelled =
+        node < scored.nodes && (scored.task != Task::classes || scored.labels[node] >= 0);
+    const bool counts = labelled && !(mask.active() && mask.factor(node, 0) != 0.0F);
     for (Index output = counts ? scored.outputs : 0; output < scored.width; ++output) {
       slopes[output] = 0.0F;
     }

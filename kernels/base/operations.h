@@ -6,11 +6,16 @@
 
 #include "kernels/base/adam.h"
 #include "kernels/base/dynamic_attention.h"
+#include "kernels/base/gather.h"
 #include "kernels/base/graph_ops.h"
+#include "kernels/base/links.h"
+#include "kernels/base/live_graph.h"
 #include "kernels/base/loss.h"
 #include "kernels/base/metrics.h"
+#include "kernels/base/pooling.h"
 #include "kernels/base/projection.h"
 #include "kernels/base/row_ops.h"
+#include "kernels/base/sampling.h"
 
 namespace cugat {
 
@@ -25,8 +30,13 @@ using Operation = std::variant<
     OnGraph<ProjectSparse>, OnGraph<ProjectSparseBackward>, ProjectDense, ProjectDenseBackward,
     ScoresBackward, Multiply, Activate, ActivateBackward, Normalize, NormalizeBackward, MeanHeads,
     MeanHeadsBackward, HideRows,
+    // The readouts of graphs and links.
+    OnGraph<Pool>, PoolBackward, ScorePairs, ScorePairsBackward, KeepTop,
+    // Making a batch.
+    DealItems, DealLinks, PickEdges, Scan, ListEdges, NumberNodes, MarkVisible, ListVisible,
+    GroupEntries, PlanRows, GatherRows, StoreRows,
     // Training.
-    Loss, Validate, RocAuc, Adam, KeepBest>;
+    Loss, Validate, RocAuc, Adam, KeepBest, NextStep>;
 
 /// An operation that needs scratch memory says so by `kUsesWorkspace`. Its two files then also
 /// specialise `workspace_bytes`.

@@ -11,18 +11,20 @@ namespace cugat {
 /// Entries [begin, end) of one row. One 16-byte load tells a thread all that it has to do.
 struct alignas(16) WorkItem {
   static constexpr Index kWholeRow = -1;
+  static constexpr Index kIdle = -2;  ///< A place in a GPU's list that this batch does not need.
 
   Index row;
   Index begin;
   Index end;
-  Index partial;  ///< Where a piece of a split row leaves its result, or kWholeRow.
+  Index partial;  ///< Where a piece of a split row leaves its result, or one of the above.
 };
 
 /// The division of rows among a GPU's blocks or a CPU's threads. Every row is in it, empty or not.
 struct WorkList {
   /// GPU, heaviest first: `chunks` items that each take a block, of which the first `partials` are
   /// pieces of split rows; `packed` short rows that each take a lane group; and `split_rows` items
-  /// whose [begin, end) are the partials to merge. CPU: `packed` rows in their own order.
+  /// whose [begin, end) are the partials to merge. CPU: `packed` rows in their own order. A list
+  /// that PlanRows writes has the same three parts, in the order of the rows.
   const WorkItem* items = nullptr;
   Index chunks = 0;
   Index partials = 0;

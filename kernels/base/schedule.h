@@ -10,9 +10,13 @@
 
 namespace cugat {
 
+CUGAT_PORTABLE std::uint64_t dropout_seed(std::uint64_t seed, std::int32_t epoch) {
+  return split_mix(split_mix(seed, 0), static_cast<std::uint64_t>(epoch));
+}
+
 struct RunState {
   std::uint64_t seed = 0;
-  std::uint64_t dropout_seed = 0;  ///< Of the epoch to come.
+  std::uint64_t dropout_seed = 0;  ///< Of the step to come.
   std::int32_t epoch = 0;          ///< Epochs done.
   std::int32_t best_epoch = 0;     ///< The epoch whose parameters are kept.
   std::int32_t waited = 0;         ///< Epochs since the patience was last renewed.
@@ -23,11 +27,14 @@ struct RunState {
   float best_roc_auc = -INFINITY;
   float train_loss = 0.0F;  ///< Summed over this epoch's batches so far.
   float roc_auc = 0.0F;     ///< This epoch's, under Selection::roc_auc.
-};
+  std::int32_t step = 0;    ///< Steps done in this epoch, where one recorded step serves them all.
 
-CUGAT_PORTABLE std::uint64_t dropout_seed(std::uint64_t seed, std::int32_t epoch) {
-  return split_mix(split_mix(seed, 0), static_cast<std::uint64_t>(epoch));
-}
+  CUGAT_PORTABLE void move_to(std::int32_t next_step) {
+    step = next_step;
+    const std::uint64_t of_epoch = cugat::dropout_seed(seed, epoch);
+    dropout_seed = step == 0 ? of_epoch : split_mix(~of_epoch, static_cast<std::uint64_t>(step));
+  }
+};
 
 struct Schedule {
   RunState* state = nullptr;
@@ -45,7 +52,7 @@ struct Schedule {
 
   CUGAT_PORTABLE void record_batch(std::int32_t batch, float loss) const {
     if (stopped(*state)) return;
-    state->train_loss = (batch == 0 ? 0.0F : state->train_loss) + loss;
+    state->train_loss = (batch + state->step == 0 ? 0.0F : state->train_loss) + loss;
   }
 
   CUGAT_PORTABLE void end_epoch(float loss, float metric) const {
@@ -62,7 +69,7 @@ struct Schedule {
   /// Counts one more epoch, and judges it by its record.
   CUGAT_PORTABLE void advance(RunState& run, const EpochRecord& record) const {
     ++run.epoch;
-    run.dropout_seed = dropout_seed(run.seed, run.epoch);
+    run.move_to(0);
     const bool better_loss = record.val_loss < run.best_loss;
     const bool better_metric = record.val_metric > run.best_metric;
     const bool better_roc_auc = record.val_roc_auc > run.best_roc_auc;

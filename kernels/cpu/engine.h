@@ -36,6 +36,7 @@ class CpuEngine final : public Engine {
                   const Index* edge_ids) override;
   Buffer<Index> entry_rows(const Adjacency& adjacency) override;
   Work divide(const Adjacency& adjacency, Index rows, Index columns) override;
+  PlanRows reserve_work(Arena& arena, Index rows, Index entries, Index longest) const override;
   Index find_outside(const Index* indices, Index count, Index limit) override;
 
  private:

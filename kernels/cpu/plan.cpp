@@ -3,14 +3,20 @@
 #include <numeric>
 
 #include "kernels/cpu/engine.h"
+#include "kernels/cpu/workspace.h"
 
 namespace cugat::cpu {
 namespace {
 
-/// Starting and finishing a row costs about as much as this many edges.
-constexpr std::int64_t kRowCost = 6;
 constexpr std::int64_t kMinTaskCost = 512;
 constexpr std::int64_t kMaxTasks = 4096;
+
+/// A multiple of the threads, so that a static schedule is even. No sum crosses rows, so this does
+/// not change results.
+Index task_count(std::int64_t cost, int threads) {
+  const std::int64_t wanted = std::clamp<std::int64_t>(cost / kMinTaskCost, 1, kMaxTasks);
+  return static_cast<Index>(wanted > threads ? wanted - wanted % threads : wanted);
+}
 
 }  // namespace
 
@@ -52,10 +58,7 @@ Work CpuEngine::divide(const Adjacency& adjacency, Index rows, Index columns) {
     total += cost(row);
   }
 
-  // A multiple of the threads, so that a static schedule is even. No sum crosses rows, so this does
-  // not change results.
-  const std::int64_t wanted = std::clamp<std::int64_t>(total / kMinTaskCost, 1, kMaxTasks);
-  const std::int64_t tasks = wanted > threads_ ? wanted - wanted % threads_ : wanted;
+  const std::int64_t tasks = task_count(total, threads_);
   std::vector<Index> task_rows{0};
   std::int64_t done = 0;
   for (Index row = 0; row < rows; ++row) {
@@ -68,6 +71,16 @@ Work CpuEngine::divide(const Adjacency& adjacency, Index rows, Index columns) {
                .task_rows = work.task_rows.data(),
                .tasks = static_cast<Index>(task_rows.size() - 1)};
   return work;
+}
+
+PlanRows CpuEngine::reserve_work(Arena& arena, Index rows, Index entries, Index /*longest*/) const {
+  PlanRows op{.items = arena.take<WorkItem>(rows), .task_rows = arena.take<Index>(kMaxTasks + 1)};
+  // A batch seldom comes near its capacity.
+  op.list = {.items = op.items,
+             .packed = rows,
+             .task_rows = op.task_rows,
+             .tasks = task_count((entries + kRowCost * rows) / 4, threads_)};
+  return op;
 }
 
 Index CpuEngine::find_outside(const Index* indices, Index count, Index limit) {

@@ -25,6 +25,9 @@ struct Saved {
 /// The backward pass keeps [targets, kTargetTerms, heads] at the start of the workspace.
 inline constexpr std::int64_t kTargetTerms = 4;
 
+/// Starting and finishing a row costs about as much as this many edges.
+inline constexpr std::int64_t kRowCost = 6;
+
 /// A sum over rows is cut into at most this many slabs, each with its own partial result.
 inline constexpr Index kMaxSlabs = 128;
 

@@ -42,8 +42,9 @@ class DeviceMemory final : public std::pmr::memory_resource {
     const cudaError_t status = cudaMalloc(&block, bytes);
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();  // Or the next launch would report it again.
-      fail("not enough memory: the GPU could not give ", describe_bytes(static_cast<double>(bytes)),
-           "; ", describe_bytes(static_cast<double>(free_device_bytes())), " is free");
+      throw OutOfMemory(text("not enough memory: the GPU could not give ",
+                             describe_bytes(static_cast<double>(bytes)), "; ",
+                             describe_bytes(static_cast<double>(free_device_bytes())), " is free"));
     }
     check(status, "cudaMalloc");
     return block;
@@ -51,6 +52,23 @@ class DeviceMemory final : public std::pmr::memory_resource {
   void do_deallocate(void* block, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
     const auto lock = lock_out_captures();
     cudaFree(block);
+  }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+};
+
+/// With unified addressing, which every 64-bit platform has, kernels take these pointers as they
+/// are.
+class PinnedMemory final : public std::pmr::memory_resource {
+  void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
+    require_memory("pinned host memory", static_cast<double>(bytes), free_host_bytes());
+    const auto lock = lock_out_captures();
+    void* block = nullptr;
+    check(cudaHostAlloc(&block, bytes, cudaHostAllocMapped), "cudaHostAlloc");
+    return block;
+  }
+  void do_deallocate(void* block, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
+    const auto lock = lock_out_captures();
+    cudaFreeHost(block);
   }
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 };
@@ -148,7 +166,22 @@ void CudaEngine::annotate(const char* name, const std::function<void()>& work) {
   work();
 }
 
+void CudaEngine::follow(Engine& other) {
+  if (!followed_) {
+    cudaEvent_t created = nullptr;
+    check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "cudaEventCreate");
+    followed_.reset(created);
+  }
+  check(cudaEventRecord(followed_.get(), dynamic_cast<CudaEngine&>(other).stream_),
+        "cudaEventRecord");
+  check(cudaStreamWaitEvent(stream_, followed_.get()), "cudaStreamWaitEvent");
+}
+
 std::size_t CudaEngine::free_bytes() const { return free_device_bytes(); }
+
+Buffer<std::byte> CudaEngine::allocate_on_host(std::size_t bytes) const {
+  return {std::make_shared<PinnedMemory>(), bytes};
+}
 
 }  // namespace cuda
 

@@ -28,6 +28,7 @@ class CudaEngine final : public Engine {
   std::string name() const override;
   bool on_cpu() const override { return false; }
   std::size_t free_bytes() const override;
+  Buffer<std::byte> allocate_on_host(std::size_t bytes) const override;
   void synchronize() override;
   void copy_to_device(void* device, const void* host, std::size_t bytes) override;
   void copy_to_host(void* host, const void* device, std::size_t bytes) override;
@@ -39,6 +40,10 @@ class CudaEngine final : public Engine {
   void enqueue(const Operation& op, std::byte* workspace) override;
   std::function<void()> record(std::function<void()> work, bool eager) override;
   void annotate(const char* name, const std::function<void()>& work) override;
+  void follow(Engine& other) override;
+
+  // In live_graph.cu.
+  PlanRows reserve_work(Arena& arena, Index rows, Index entries, Index longest) const override;
 
   // In graph_setup.cu.
   Adjacency build_graph(const Coo& edges, bool both_ways, bool loops) override;
@@ -63,6 +68,7 @@ class CudaEngine final : public Engine {
   Execution execution_;
   Owned<cudaStream_t, cudaStreamDestroy> own_stream_;
   cudaStream_t stream_;
+  Owned<cudaEvent_t, cudaEventDestroy> followed_;
   Buffer<unsigned> tickets_;
   std::shared_ptr<Cublas> cublas_;  // Unlike a unique_ptr, it needs no definition here.
 };

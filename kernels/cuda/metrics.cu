@@ -18,7 +18,7 @@ struct RocAucScratch {
     arena.take<std::byte>(kSumVisitsBytes<CountWins>);
     keys = arena.take<float>(nodes);
     sorted_keys = arena.take<float>(nodes);
-    for_sort = arena.take<std::byte>(static_cast<std::int64_t>(sort_bytes(nodes)));
+    for_sort = arena.take_bytes(sort_bytes(nodes));
     bytes = arena.bytes();
   }
 };

@@ -98,6 +98,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads, kResidentBlocks<Op>)
   for (int slice = 0;; ++slice) {
     // Read for each slice, or the compiler would keep every address made from it in registers.
     const WorkItem item = *share.item;
+    if (share.whole_block && item.partial == WorkItem::kIdle) return;
     const bool owner = holds_result && item.partial == WorkItem::kWholeRow;
     const Lane lane = lanes.lane(slice);
     // The walk comes first, so that its loads overlap those of the operation's constructor.
@@ -108,7 +109,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads, kResidentBlocks<Op>)
       if (share.whole_block) merge_block(state, lanes.group_lanes());
       if (owner) {
         if (lane.active) sums.finish(op, state);
-      } else if (holds_result) {
+      } else if (holds_result && item.partial >= 0) {
         partials[item.partial * lanes.row_lanes() + lanes.row_lane(slice)] = state;
       }
     }
@@ -122,6 +123,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
     merge_rows_kernel(const __grid_constant__ typename Op::Args args, const WorkItem* split_rows,
                       const Lanes lanes, const typename Op::State* partials) {
   const WorkItem item = split_rows[blockIdx.x];
+  if (item.partial == WorkItem::kIdle) return;
   const bool owner = lanes.group() == 0;
   HeadSums<Op> sums;
   for (int slice = 0; slice < lanes.slices; ++slice) {

@@ -2,7 +2,6 @@
 // only and never runs inside an epoch.
 #pragma once
 
-#include <thrust/binary_search.h>
 #include <thrust/execution_policy.h>
 #include <thrust/for_each.h>
 #include <thrust/iterator/counting_iterator.h>
@@ -53,12 +52,6 @@ void for_each_index(CudaEngine& engine, Index count, Function function) {
   if (count > 0) {
     thrust::for_each_n(*On(engine), thrust::counting_iterator<Index>(0), count, function);
   }
-}
-
-/// The first position in [begin, end) of the rising `array` whose element is `value` or more.
-CUGAT_PORTABLE Index first_at_least(const Index* array, Index begin, Index end, Index value) {
-  return static_cast<Index>(thrust::lower_bound(thrust::seq, array + begin, array + end, value) -
-                            array);
 }
 
 }  // namespace cugat::cuda

@@ -1,36 +1,92 @@
-// CUB: the radix sort of keys, with the rules of its scratch.
+// CUB: the radix sorts and the inclusive sum, with the rules of their scratch.
 #pragma once
 
 #include <algorithm>
+#include <numeric>
+#include <vector>
 
 #include "tests/emulator/machine.h"
 
 namespace cub {
 
+/// With no scratch it says how much it needs. Else `check` runs now, and `work` in the stream.
+template <class Check, class Work>
+cudaError_t with_scratch(void* scratch, std::size_t& bytes, std::size_t data_bytes,
+                         cudaStream_t stream, Check check, Work work) {
+  using namespace cugat::emulator;
+  const std::size_t needed = data_bytes + 1;  // CUB never asks for 0 bytes.
+  if (scratch == nullptr) {
+    bytes = needed;
+    return cudaSuccess;
+  }
+  return runtime_call([&](Machine& self) {
+    require(bytes >= needed, "CUB's scratch is smaller than it asked for");
+    self.require_device("CUB's scratch", scratch, needed);
+    check(self);
+    self.submit(stream, cudaGraphNodeTypeKernel, [=] {
+      std::fill_n(static_cast<std::byte*>(scratch), needed, std::byte{0xFF});
+      work();
+    });
+  });
+}
+
+template <class T>
+void require_apart(cugat::emulator::Machine& self, const T* input, const T* sorted, int count) {
+  cugat::emulator::require(input + count <= sorted || sorted + count <= input,
+                           "a radix sort cannot work in place");
+  self.require_device("a radix sort's input", input, count * sizeof(T), sizeof(T));
+  self.require_device("a radix sort's result", sorted, count * sizeof(T), sizeof(T));
+}
+
 struct DeviceRadixSort {
   template <class Key>
   static cudaError_t SortKeys(void* scratch, std::size_t& bytes, const Key* keys, Key* sorted,
                               int count, int first_bit, int end_bit, cudaStream_t stream) {
-    using namespace cugat::emulator;
-    const std::size_t key_bytes = count * sizeof(Key);
-    const std::size_t needed = key_bytes + 1;  // CUB never asks for 0 bytes.
-    if (scratch == nullptr) {
-      bytes = needed;
-      return cudaSuccess;
-    }
-    return runtime_call([&](Machine& self) {
-      require(bytes >= needed, "SortKeys: the scratch is smaller than it asked for");
-      require(first_bit == 0 && end_bit == 8 * sizeof(Key),
-              "SortKeys: only whole keys are emulated");
-      require(keys + count <= sorted || sorted + count <= keys, "SortKeys cannot work in place");
-      self.require_device("SortKeys's scratch", scratch, needed);
-      self.require_device("SortKeys's keys", keys, key_bytes, sizeof(Key));
-      self.require_device("SortKeys's result", sorted, key_bytes, sizeof(Key));
-      self.submit(stream, cudaGraphNodeTypeKernel, [=] {
-        std::fill_n(static_cast<std::byte*>(scratch), needed, std::byte{0xFF});
-        std::stable_sort(sorted, std::copy_n(keys, count, sorted));
-      });
-    });
+    const auto check = [&](cugat::emulator::Machine& self) {
+      cugat::emulator::require(first_bit == 0 && end_bit == 8 * sizeof(Key),
+                               "SortKeys: only whole keys are emulated");
+      require_apart(self, keys, sorted, count);
+    };
+    return with_scratch(scratch, bytes, count * sizeof(Key), stream, check,
+                        [=] { std::stable_sort(sorted, std::copy_n(keys, count, sorted)); });
+  }
+
+  template <class Value>
+  static cudaError_t SortPairs(void* scratch, std::size_t& bytes, const unsigned* keys,
+                               unsigned* sorted_keys, const Value* values, Value* sorted_values,
+                               int count, int first_bit, int end_bit, cudaStream_t stream) {
+    const auto check = [&](cugat::emulator::Machine& self) {
+      cugat::emulator::require(0 <= first_bit && first_bit < end_bit && end_bit <= 32,
+                               "SortPairs: the bits are not within the key");
+      require_apart(self, keys, sorted_keys, count);
+      require_apart(self, values, sorted_values, count);
+    };
+    return with_scratch(scratch, bytes, count * (sizeof *keys + sizeof *values), stream, check,
+                        [=] {
+                          const auto digits = [&](int at) {
+                            return (keys[at] & ~0U >> (32 - end_bit)) >> first_bit;
+                          };
+                          std::vector<int> order(count);
+                          std::iota(order.begin(), order.end(), 0);
+                          std::ranges::stable_sort(order, {}, digits);
+                          for (int at = 0; at < count; ++at) {
+                            sorted_keys[at] = keys[order[at]];
+                            sorted_values[at] = values[order[at]];
+                          }
+                        });
+  }
+};
+
+struct DeviceScan {
+  template <class T>
+  static cudaError_t InclusiveSum(void* scratch, std::size_t& bytes, const T* values, T* sums,
+                                  int count, cudaStream_t stream) {
+    const auto check = [&](cugat::emulator::Machine& self) {
+      self.require_device("InclusiveSum's input", values, count * sizeof(T), sizeof(T));
+      self.require_device("InclusiveSum's result", sums, count * sizeof(T), sizeof(T));
+    };
+    return with_scratch(scratch, bytes, count / 64, stream, check,
+                        [=] { std::inclusive_scan(values, values + count, sums); });
   }
 };
 

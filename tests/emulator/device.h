@@ -133,6 +133,27 @@ inline unsigned atomicInc(unsigned* address, unsigned limit) {
   return std::exchange(*address, *address >= limit ? 0 : *address + 1);
 }
 
+inline unsigned atomicMin(unsigned* address, unsigned value) {
+  return std::exchange(*address, value < *address ? value : *address);
+}
+
+inline unsigned atomicCAS(unsigned* address, unsigned expected, unsigned value) {
+  return std::exchange(*address, *address == expected ? value : *address);
+}
+
+/// For a whole warp only.
+inline unsigned __ballot_sync(unsigned mask, int predicate,
+                              cugat::emulator::Site site = cugat::emulator::Site::current()) {
+  if (mask != ~0U) cugat::emulator::trap("only a whole warp's ballot is emulated", site);
+  unsigned votes = predicate != 0 ? 1U << cugat::emulator::lane_index() : 0;
+  for (int distance = 1; distance < cugat::emulator::kWarpSize; distance *= 2) {
+    votes |= __shfl_xor_sync(mask, votes, distance, cugat::emulator::kWarpSize, site);
+  }
+  return votes;
+}
+
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
+
 template <class T>
 T __ldg(const T* address, cugat::emulator::Site site = cugat::emulator::Site::current()) {
   return cugat::emulator::load(address, site);

@@ -93,13 +93,12 @@ class AttentionPass {
   }
 
   EdgeFeatures edge_features() const {
-    return {layer_.edge_inputs, pass_.batch.subgraph->edge_inputs.data(),
-            pass_.value(tensors_.edge)};
+    return {layer_.edge_inputs, pass_.batch.edge_inputs, pass_.value(tensors_.edge)};
   }
 
   AggregateForward aggregation() const {
     return {.shape = shape_,
-            .weights = learned() ? weights_ : pass_.batch.subgraph->edge_weights.data(),
+            .weights = learned() ? weights_ : pass_.batch.edge_weights,
             .heads_share_weights = !learned(),
             .values = attention_.values,
             .dropout = attention_.dropout,
@@ -167,7 +166,8 @@ class AttentionPass {
     if (tensors_.edge) {
       const EdgeFeatureGradients grad{.weight = pass_.gradient(tensors_.edge)};
       pass_.backward(ScoreEdgesBackward{graph_.edges,
-                                        {shape_.heads, edge_features(), grad_scores.edge, grad}});
+                                        {shape_.heads, edge_features(), grad_scores.edge, grad},
+                                        pass_.batch.layers[layer_.layer].live_edges});
     }
     pass_.backward(ScoresBackward{.forward = projected_,
                                   .targets = graph_.targets,

@@ -103,8 +103,7 @@ class DynamicPass {
         .keys = dot() ? keys_.forward(pass_, saved_rows(graph_.sources)) : values_.values,
         .values = values_.values,
         .attention = pass_.value(tensors_.attention),
-        .edge_features = {layer_.edge_inputs, pass_.batch.subgraph->edge_inputs.data(),
-                          pass_.value(tensors_.edge)},
+        .edge_features = {layer_.edge_inputs, pass_.batch.edge_inputs, pass_.value(tensors_.edge)},
         .dropout =
             pass_.dropout(pass_.options.dropout.attention, layer_.layer, DropoutSite::attention),
         .output = training ? saved_rows(graph_.targets) : nullptr,

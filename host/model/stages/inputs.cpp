@@ -4,12 +4,11 @@ namespace cugat {
 
 Stage inputs_stage(Index inputs) {
   return {"inputs", [inputs](PassBuilder& pass, const Flow& /*nothing*/) {
-            const Batch& batch = pass.batch;
+            const BatchView& batch = pass.batch;
             const Dropout dropout = pass.dropout({&DropoutRates::input, 0});
-            Flow flow{batch.input_rows, {1, inputs}, batch.subgraph->inputs.data()};
+            Flow flow{batch.input_rows.capacity, {1, inputs}, writable(batch.inputs)};
             if (batch.sparse_inputs) {  // The projection draws the mask as it goes.
-              flow.sparse =
-                  OnGraph{batch.sparse_inputs->data().view, SparseInput{flow.values, dropout}};
+              flow.sparse = OnGraph{batch.sparse_inputs->view, SparseInput{flow.values, dropout}};
             } else if (dropout.rate > 0) {
               const Epilogue dropped{.activated = pass.lasting(flow.rows, flow.columns()),
                                      .dropout = dropout};

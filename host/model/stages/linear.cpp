@@ -12,7 +12,7 @@ struct LinearTensors {
 
 /// The known labels that the model may see in this pass: [rows, columns].
 const float* visible_labels(PassBuilder& pass, Index rows, Index columns) {
-  const float* known = pass.batch.subgraph->known_labels.data();
+  const float* known = pass.batch.known_labels;
   if (!pass.training()) return known;
   float* shown = pass.saved(rows, columns);
   pass.forward(HideRows{rows, columns, pass.shown_labels(), known, shown});

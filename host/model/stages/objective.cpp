@@ -1,10 +1,12 @@
+#include "host/model/answers.h"
 #include "host/model/stages/stages.h"
 
 namespace cugat {
 namespace {
 
 void emit_loss(PassBuilder& pass, const Flow& logits) {
-  Loss loss = pass.batch.answers.loss(logits.values);
+  Loss loss = pass.batch.loss;
+  loss.scored.logits = logits.values;
   loss.shown = pass.shown_labels();
   if (loss.shown.rate > 0) loss.scored.terms *= loss.shown.rate;  // The share that is hidden.
   loss.gradient = logits.gradient;
@@ -15,15 +17,10 @@ void emit_loss(PassBuilder& pass, const Flow& logits) {
 }
 
 void emit_validation(PassBuilder& pass, const Flow& logits) {
-  const Answers& answers = pass.batch.answers;
-  Validate validate = answers.validation(logits.values);
-  validate.schedule = pass.options.schedule;
-  if (validate.schedule.select == Selection::roc_auc) {
-    RunState* state = validate.schedule.state;
-    pass.forward(
-        RocAuc{validate.scored, answers.negatives(), state != nullptr ? &state->roc_auc : nullptr});
-  }
-  pass.forward(validate);
+  Validate figures = pass.batch.validation;
+  figures.scored.logits = logits.values;
+  for (const Operation& op : judging(figures, pass.batch.negatives, pass.options.schedule))
+    pass.forward(op);
 }
 
 }  // namespace

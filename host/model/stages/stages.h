@@ -46,6 +46,16 @@ Stage normalize_stage(TensorTable& table, const std::string& name, const Heads& 
 /// The readout of the paper's model. With one head it does nothing.
 Stage mean_heads_stage();
 
+constexpr Heads pooled_heads(const Heads& heads, Pooling pooling) {
+  return {heads.count * (pooling == Pooling::mean_and_sum ? 2 : 1), heads.width};
+}
+/// From the rows of nodes to a row of pooled_heads for each graph.
+Stage pool_stage(TensorTable& table, const Heads& heads, const Readout& readout);
+
+inline constexpr const char* kThresholdTensor = "decoder.threshold";
+/// From the nodes' one or two vectors to the logits of the batch's pairs.
+Stage decoder_stage(TensorTable& table);
+
 /// The loss of a training step, or the figures of a validation. It comes last, and passes the
 /// logits on.
 Stage objective_stage();

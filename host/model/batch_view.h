@@ -1,0 +1,53 @@
+// What one pass reads, as device pointers. A Batch owns a fixed one, and a Supply makes one afresh
+// in each step.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernels/base/live_graph.h"
+#include "kernels/base/metrics.h"
+
+namespace cugat {
+
+/// Which rows belong to which of a batch's graphs. A graph's rows are together.
+struct Members {
+  LiveGraph graph;                  ///< A target for each graph, whose entries are its rows.
+  const Index* offsets = nullptr;   ///< [graphs + 1]
+  const Index* graph_of = nullptr;  ///< [rows], for a backward pass.
+};
+
+struct BatchView {
+  Extent input_rows;
+  const float* inputs = nullptr;  ///< [rows, padded inputs], or the values of `sparse_inputs`.
+  std::optional<LiveGraph> sparse_inputs;
+  /// [rows, padded label columns], if the model reads labels. Only training nodes' are not zero.
+  const float* known_labels = nullptr;
+  bool shows_labels = false;
+
+  /// A layer's rows and edges are the first of the layer before.
+  std::vector<LiveGraph> layers;
+  const float* edge_inputs = nullptr;   ///< [edges, edge_input_count]
+  const float* edge_weights = nullptr;  ///< [edges], unless the attention is learned.
+
+  Members members;                   ///< For Level::graphs.
+  Index pairs = 0;                   ///< For Level::links,
+  const Index* pair_ends = nullptr;  ///< with [pairs, 2] rows.
+
+  // With the right answers, but no logits and no schedule.
+  Loss loss;
+  Validate validation;
+  Index negatives = 0;  ///< The scored rows of class 0.
+
+  /// See LiveGraph::fitted.
+  BatchView fitted() const {
+    BatchView exact = *this;
+    exact.input_rows = {input_rows.live()};
+    if (sparse_inputs) exact.sparse_inputs = sparse_inputs->fitted();
+    for (LiveGraph& layer : exact.layers) layer = layer.fitted();
+    exact.members.graph = members.graph.fitted();
+    return exact;
+  }
+};
+
+}  // namespace cugat

@@ -1,0 +1,177 @@
+#include <algorithm>
+
+#include "host/model/inference.h"
+#include "host/model/matching.h"
+#include "host/model/stages/stages.h"
+#include "host/model/stored_matrix.h"
+#include "kernels/base/limits.h"
+
+namespace cugat {
+namespace {
+
+constexpr Index kPairsAtOnce = 1 << 18;
+
+/// Scores, as rows of nodes by columns of candidates. The CPU's are to stay in its caches.
+struct Tile {
+  Index rows, columns;
+};
+constexpr Tile kCpuTile{512, 512}, kGpuTile{4096, 4096};
+
+/// The nodes' vectors on the device.
+class Decoder {
+ public:
+  Decoder(Engine& engine, const Model& model, const std::vector<float>& vectors)
+      : engine_(engine),
+        sides_(model.readout.two_vectors ? 2 : 1),
+        width_(model.blocks->outputs),
+        threshold_(model.tensors.at(kThresholdTensor).front()),
+        device_threshold_(engine.upload(std::vector{threshold_})) {
+    std::vector<float> rows(vectors.size() / width_ * padded(width_));
+    for (std::size_t at = 0; at < vectors.size(); ++at)
+      rows[at / width_ * padded(width_) + at % width_] = vectors[at];
+    vectors_ = {engine, rows, padded(width_)};
+  }
+
+  std::vector<float> logits(const Coo& pairs) const {
+    std::vector<float> all;
+    while (all.size() < pairs.sources.size()) {
+      const auto count = static_cast<Index>(
+          std::min<std::size_t>(pairs.sources.size() - all.size(), kPairsAtOnce));
+      std::vector<Index> ends;
+      for (std::size_t pair = all.size(); pair < all.size() + count; ++pair)
+        ends.insert(ends.end(), {pairs.sources[pair], pairs.targets[pair]});
+      const Buffer<Index> device_ends = engine_.upload(ends);
+      const Buffer<float> both = engine_.allocate<float>(std::size_t{ScorePairs::kPitch} * count);
+      engine_.enqueue(ScorePairs{count, sides_, padded(width_), device_ends.data(),
+                                 static_cast<const float*>(vectors_.store().rows),
+                                 device_threshold_.data(), both.data()},
+                      nullptr);
+      const std::vector<float> scored = engine_.download(both.data(), both.size());
+      for (std::size_t at = 0; at < scored.size(); at += ScorePairs::kPitch)
+        all.push_back(scored[at + 1] - scored[at]);
+    }
+    return all;
+  }
+
+  /// Some nodes, with their vectors as sources (`end` 0) or as targets (1).
+  struct Ends {
+    Index count;
+    Buffer<Index> nodes;
+    Buffer<float> vectors;
+  };
+
+  Ends ends(std::vector<Index> nodes, Index end) const {
+    const auto count = static_cast<Index>(nodes.size());
+    Ends ends{count, engine_.upload(nodes), engine_.allocate<float>(nodes.size() * padded(width_))};
+    for (Index& node : nodes) node = node * sides_ + end * (sides_ - 1);
+    const Buffer<Index> rows = engine_.upload(nodes);
+    engine_.enqueue(GatherRows{{count},
+                               rows.data(),
+                               vectors_.store(),
+                               ends.vectors.data(),
+                               padded(width_),
+                               0,
+                               padded(width_)},
+                    nullptr);
+    engine_.synchronize();
+    return ends;
+  }
+
+  /// Fills in the best candidates of each of `nodes`, which stand at `end` of their links.
+  void suggest(const std::vector<Index>& nodes, Index end, const Ends& candidates,
+               const Adjacency& barred, Index top, Prediction& prediction,
+               const std::function<void(Index)>& on_rows) const {
+    const Tile tile = engine_.on_cpu() ? kCpuTile : kGpuTile;
+    const Index pitch = padded(width_);
+    const Index most_rows = std::min(tile.rows, static_cast<Index>(nodes.size()));
+    Multiply product{most_rows, std::min(tile.columns, candidates.count), pitch};
+    product.transpose_right = true;
+    const auto scores =
+        engine_.allocate<float>(static_cast<std::size_t>(most_rows) * product.columns);
+    const auto workspace = engine_.allocate<std::byte>(engine_.workspace_bytes(product));
+    const auto top_scores = engine_.allocate<float>(static_cast<std::size_t>(most_rows) * top);
+    const auto top_nodes = engine_.allocate<Index>(top_scores.size());
+
+    for (auto first = nodes.begin(); first != nodes.end(); first += product.rows) {
+      product.rows = static_cast<Index>(std::min<std::int64_t>(most_rows, nodes.end() - first));
+      const Ends own = ends({first, first + product.rows}, end);
+      for (Index column = 0; column < candidates.count; column += product.columns) {
+        product.columns = std::min(tile.columns, candidates.count - column);
+        product.left = own.vectors.data();
+        product.right = candidates.vectors.data() + std::int64_t{column} * pitch;
+        product.product = scores.data();
+        engine_.enqueue(product, workspace.data());
+        engine_.enqueue(KeepTop{product.rows, product.columns, scores.data(), own.nodes.data(),
+                                candidates.nodes.data() + column, barred.row_offsets.data(),
+                                barred.neighbours.data(), top, column == 0, top_scores.data(),
+                                top_nodes.data()},
+                        nullptr);
+      }
+      const std::size_t count = static_cast<std::size_t>(product.rows) * top;
+      const std::vector<float> kept_scores = engine_.download(top_scores.data(), count);
+      const std::vector<Index> kept_nodes = engine_.download(top_nodes.data(), count);
+      for (std::size_t at = 0; at < count; ++at) {
+        const std::size_t place =
+            static_cast<std::size_t>(first[static_cast<Index>(at / top)]) * top + at % top;
+        prediction.top_logits[place] = kept_scores[at] - threshold_;
+        prediction.top_nodes[place] = kept_nodes[at];
+      }
+      on_rows(product.rows);
+    }
+  }
+
+ private:
+  Engine& engine_;
+  Index sides_, width_;
+  float threshold_;
+  Buffer<float> device_threshold_;
+  StoredMatrix vectors_;
+};
+
+void suggest_links(const Inference& inference, const Dataset& given, const Decoder& decoder,
+                   Prediction& prediction) {
+  const Links& links = inference.problem.links;
+  const Index top = inference.options.top;
+  const std::size_t cells = static_cast<std::size_t>(given.nodes()) * top;
+  require_memory("the suggestions", 8.0 * static_cast<double>(cells), free_host_bytes());
+  prediction.top_nodes.assign(cells, -1);
+  prediction.top_logits.assign(cells, -INFINITY);
+
+  // A row lists sources, so the edges are turned round to list each node's targets.
+  const bool two_sided = !given.sides.empty();
+  const Adjacency barred =
+      inference.engine.build_graph({given.nodes(), given.edges.targets, given.edges.sources},
+                                   two_sided || !links.directed, true);
+  std::int64_t done = 0;
+  const auto suggest = [&](const std::vector<Index>& nodes, Index end,
+                           const std::vector<Index>& others) {
+    if (nodes.empty() || others.empty()) return;
+    decoder.suggest(nodes, end, decoder.ends(others, 1 - end), barred, top, prediction,
+                    [&](Index rows) {
+                      if (inference.options.on_progress)
+                        inference.options.on_progress(done += rows, given.nodes());
+                    });
+  };
+  if (!two_sided) return suggest(in_order(given.nodes()), 0, in_order(given.nodes()));
+  suggest(links.sources, 0, links.targets);
+  suggest(links.targets, 1, links.sources);
+}
+
+}  // namespace
+
+void decode_links(const Inference& inference, const Dataset& given, const Model& model,
+                  Prediction& prediction) {
+  const Decoder decoder(inference.engine, model, prediction.logits);
+  prediction.embeddings = std::exchange(prediction.logits, {});
+  if (!inference.options.embeddings) prediction.embeddings = {};
+  for (const Split split : {Split::validation, Split::test}) {
+    const JudgedPairs judged = inference.problem.links.judged(split);
+    if (judged.links == 0) continue;
+    (split == Split::test ? prediction.test : prediction.validation) =
+        link_metrics(decoder.logits(judged.pairs), judged.links);
+  }
+  prediction.pair_logits = decoder.logits(inference.options.pairs);
+  if (inference.options.top > 0) suggest_links(inference, given, decoder, prediction);
+}
+
+}  // namespace cugat

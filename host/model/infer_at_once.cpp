@@ -1,0 +1,93 @@
+#include <algorithm>
+#include <numeric>
+
+#include "host/model/batch.h"
+#include "host/model/inference.h"
+#include "host/model/neighbourhood.h"
+#include "host/model/pass.h"
+#include "host/model/sizes.h"
+#include "kernels/base/limits.h"
+
+namespace cugat {
+namespace {
+
+/// A part ends with the graph that takes it past this.
+constexpr Index kPartNodes = 1 << 17;
+
+Part graphs_from(const Dataset& dataset, Index first) {
+  const std::vector<Index>& graphs = dataset.graph_ids;
+  const Index last = first + std::min(kPartNodes, dataset.nodes() - first) - 1;
+  const auto end =
+      static_cast<Index>(std::ranges::upper_bound(graphs, graphs[last]) - graphs.begin());
+  Part part{std::vector<Index>(end - first), {end - first}};
+  std::iota(part.nodes.begin(), part.nodes.end(), first);
+  const Coo& edges = dataset.edges;
+  for (std::size_t edge = 0; edge < edges.targets.size(); ++edge) {
+    if (edges.targets[edge] < first || edges.targets[edge] >= end) continue;
+    part.edges.sources.push_back(edges.sources[edge] - first);
+    part.edges.targets.push_back(edges.targets[edge] - first);
+  }
+  return part;
+}
+
+void add_attention(const Inference& inference, const Pass& pass, const Csr& graph,
+                   Prediction& prediction) {
+  const Model& model = inference.problem.model;
+  const std::vector<Index> heads = attention_heads(model);
+  prediction.attention.resize(heads.size());
+  for (std::size_t layer = 0; layer < heads.size(); ++layer) {
+    const std::size_t count = graph.sources.size() * heads[layer];
+    require_memory("the attention weights", static_cast<double>(count) * sizeof(float),
+                   free_host_bytes());
+    std::vector<float>& weights = prediction.attention[layer];
+    if (!is_fixed(model.attention)) {
+      extend(weights, inference.engine.download(pass.attention_weights(layer), count));
+      continue;
+    }
+    for (const float weight : fixed_weights(graph, model.attention))
+      weights.insert(weights.end(), heads[layer], weight);
+  }
+
+  Csr& all = prediction.graph;
+  const Index nodes = all.nodes(), edges = all.row_offsets.back();
+  checked_index(edges + std::ssize(graph.sources), "edges");
+  for (const Index source : graph.sources) all.sources.push_back(nodes + source);
+  for (const Index end : std::span(graph.row_offsets).subspan(1))
+    all.row_offsets.push_back(edges + end);
+}
+
+void infer_part(const Inference& inference, Part part, Prediction& prediction) {
+  const auto& [engine, problem, network, options, pass_options] = inference;
+  const Index nodes = part.edges.nodes;
+  const Batch batch(engine, problem,
+                    std::make_shared<Subgraph>(engine, problem, std::move(part), false),
+                    std::vector<Index>(attention_heads(problem.model).size() + 1, nodes), {});
+  const std::size_t bytes = Pass(engine, network, batch, pass_options, nullptr).scratch_bytes();
+  require_memory("the prediction", static_cast<double>(bytes), engine.free_bytes());
+  const Buffer<std::byte> scratch = engine.allocate<std::byte>(bytes);
+  const Pass pass(engine, network, batch, pass_options, scratch.data());
+  pass.enqueue();
+
+  extend(prediction.logits, pass.logits());
+  if (options.embeddings) extend(prediction.embeddings, pass.embeddings());
+  if (const float* weights = pass.pooling_weights())
+    extend(prediction.pooling_weights, engine.download(weights, nodes));
+  if (options.attention)
+    add_attention(inference, pass, download(engine, batch.subgraph->topology->incoming),
+                  prediction);
+}
+
+}  // namespace
+
+void infer_at_once(const Inference& inference, Prediction& prediction) {
+  const Dataset& dataset = inference.problem.dataset;
+  if (dataset.level != Level::graphs) return infer_part(inference, whole(dataset), prediction);
+  for (Index done = 0; done < dataset.nodes();) {
+    Part part = graphs_from(dataset, done);
+    done += part.edges.nodes;
+    infer_part(inference, std::move(part), prediction);
+    if (inference.options.on_progress) inference.options.on_progress(done, dataset.nodes());
+  }
+}
+
+}  // namespace cugat

@@ -1,0 +1,53 @@
+// A matrix from which batches gather rows, wherever there is room for it.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/base/engine.h"
+
+namespace cugat {
+
+/// Device memory if this leaves as much free as it takes, or else pinned host memory.
+struct PlacedBytes {
+  PlacedBytes() = default;
+  PlacedBytes(Engine& engine, std::size_t bytes);
+
+  bool on_host = false;  ///< Never on the CPU.
+  Buffer<std::byte> buffer;
+};
+
+class StoredMatrix {
+ public:
+  /// What each column's values are less, and are then multiplied by.
+  struct Scale {
+    std::vector<float> mean, factor;
+  };
+
+  StoredMatrix() = default;
+  /// Keeps a copy of the values, in 16 bits if `half`.
+  StoredMatrix(Engine& engine, std::span<const float> values, Index columns, bool half = false);
+  /// The same for values that are yet to be scaled. The CPU makes no copy of these unless `half`,
+  /// so they must outlive the matrix.
+  StoredMatrix(Engine& engine, std::span<const float> values, const Scale& scale, bool half);
+
+  const RowStore& store() const { return store_; }
+  bool on_host() const { return rows_.on_host; }
+  std::size_t device_bytes() const { return on_host() ? cache_.size() : rows_.buffer.size(); }
+
+  /// If it is on the host, keeps on the device as many of the rows with the highest `uses` as
+  /// `bytes` hold. Returns their share of the rows.
+  double cache(Engine& engine, std::span<const Index> uses, std::size_t bytes);
+
+ private:
+  void copy(Engine& engine, std::span<const float> values, const Scale& scale);
+  void write(Engine& engine, std::size_t offset, const void* data, std::size_t bytes);
+
+  RowStore store_;
+  PlacedBytes rows_;
+  Buffer<std::byte> cache_;
+  Buffer<Index> cache_slots_;
+  Buffer<float> mean_, factor_;
+};
+
+}  // namespace cugat

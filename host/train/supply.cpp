@@ -1,0 +1,197 @@
+#include "host/train/supply.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/model/matching.h"
+#include "host/model/sizes.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
+
+namespace cugat {
+namespace {
+
+constexpr Index kUsualGraphs = 128;
+constexpr Index kUsualSeeds = 1024;
+
+Deal deal_of(std::size_t items, Index batch_size, bool shuffled) {
+  const auto count = static_cast<Index>(items);
+  return {nullptr, count, count, ceil_div(count, batch_size), shuffled};
+}
+
+Index batch_size_of(const Recipe& recipe, Level level) {
+  if (recipe.batch_size > 0) return recipe.batch_size;
+  if (level != Level::graphs) return kUsualSeeds;
+  return recipe.batch_graphs > 0 ? recipe.batch_graphs : kUsualGraphs;
+}
+
+/// Null while a feed is only being sized.
+template <class T>
+T* member_of(Hand* hand, T Hand::* member) {
+  return hand != nullptr ? &(hand->*member) : nullptr;
+}
+
+}  // namespace
+
+Supply::Supply(Engine& engine, const Problem& problem, const TrainOptions& options, Split judged)
+    : Supply(engine, problem, options, judged, problem.links.only(Split::train)) {}
+
+Supply::Supply(Engine& engine, const Problem& problem, const TrainOptions& options, Split judged,
+               const Links& trained)
+    : level_(problem.dataset.level),
+      recipe_(options.recipe),
+      edges_(engine, problem, level_ == Level::links ? &trained : nullptr) {
+  const Dataset& dataset = problem.dataset;
+  if (level_ == Level::links) store_links(engine, problem, trained, judged);
+  if (level_ == Level::graphs) store_graphs(engine, dataset);
+  for (Items* items : {&training_, &validation_}) {
+    if (level_ == Level::links) break;
+    const std::vector<Index> ids = nodes_in(dataset, items == &training_ ? Split::train : judged);
+    items->deal = deal_of(ids.size(), batch_size_of(recipe_, level_), items == &training_);
+    items->ids = engine.upload(ids);
+    items->answers.emplace(engine, problem, problem.truth.select(ids), in_order(items->deal.items));
+  }
+  if (!whole_) nodes_.emplace(engine, problem, options.execution.half_features);
+}
+
+void Supply::store_graphs(Engine& engine, const Dataset& dataset) {
+  std::vector<Index> offsets = graph_offsets(dataset.graph_ids);
+  graph_offsets_ = engine.upload(offsets);
+  graph_nodes_ = RowLengths(offsets);
+  const Buffer<Index>& rows = edges_.graph().rows.row_offsets;
+  graph_edges_ = RowLengths(rows_of(engine.download(rows.data(), rows.size()), 1, offsets));
+}
+
+void Supply::store_links(Engine& engine, const Problem& problem, const Links& links, Split judged) {
+  const Index nodes = problem.dataset.nodes();
+  link_offsets_ = engine.upload(links.offsets);
+  link_highs_ = engine.upload(links.highs);
+  link_ways_ = engine.upload(links.ways);
+  link_sources_ = engine.upload(links.sources);
+  link_targets_ = engine.upload(links.targets);
+  const auto pool = [&](const Buffer<Index>& side) {
+    return NodePool{side.size() > 0 ? static_cast<Index>(side.size()) : nodes, side.data()};
+  };
+  links_ = {.links = {nodes, link_offsets_.data(), link_highs_.data(), link_ways_.data()},
+            .sources = pool(link_sources_),
+            .targets = pool(link_targets_),
+            .reverses = links.directed && problem.dataset.sides.empty()};
+
+  const auto [pairs, linked] = problem.links.judged(judged);
+  if (std::ssize(pairs.sources) == linked)
+    fail("nearly all pairs of nodes are linked, so there is no link to find");
+  Truth truth{Task::classes, 2, std::vector<Index>(pairs.sources.size())};
+  std::fill_n(truth.labels.begin(), linked, 1);
+  std::vector<Index> ends;
+  for (std::size_t pair = 0; pair < pairs.sources.size(); ++pair)
+    ends.insert(ends.end(), {pairs.sources[pair], pairs.targets[pair]});
+  validation_.ids = engine.upload(ends);
+  validation_.answers.emplace(engine, problem, truth, in_order(truth.nodes()));
+
+  const Index size = std::min(batch_size_of(recipe_, level_), links.size());
+  training_.deal = deal_of(links.size(), size, true);
+  validation_.deal = deal_of(truth.nodes(), 2 * size, false);
+  if (recipe_.fanout.empty()) {
+    const auto hidden =
+        static_cast<Index>(std::lround(double{recipe_.hidden_links} * links.size()));
+    training_.deal.dealt = std::max(hidden, 1);
+    training_.deal.steps = validation_.deal.steps = 1;
+    whole_.emplace(
+        engine, problem, std::make_shared<Subgraph>(engine, problem, whole(problem.dataset), true),
+        std::vector<Index>(attention_heads(problem.model).size() + 1, nodes), std::vector<Index>());
+    entry_rows_ = engine.entry_rows(edges_.graph().rows);
+  }
+  checked_index(std::int64_t{4} * training_.deal.capacity(), "ends of pairs in a step");
+}
+
+double Supply::cache_features(Engine& engine, std::size_t bytes) {
+  return nodes_ ? nodes_->widest().cache(engine, edges_.graph().column_lengths, bytes) : 1;
+}
+
+Index* Supply::deal_items(BatchBuilder& builder, const Items& items, const Deal& deal,
+                          BatchView& batch) const {
+  const Index capacity = deal.capacity(), width = level_ == Level::links ? 2 : 1;
+  DealItems op{deal, width, items.ids.data(), builder.take(capacity, width)};
+  if (deal.shuffled) {
+    batch.loss = items.answers->loss();
+    Scored& scored = batch.loss.scored;
+    op.outputs = scored.outputs;
+    op.labels = scored.labels;
+    op.targets = scored.targets;
+    scored.nodes = capacity;
+    scored.terms /= deal.steps;
+    if (scored.task == Task::classes) {
+      scored.labels = op.chosen_labels = builder.take(capacity);
+    } else {
+      scored.targets = op.chosen_targets = builder.take<float>(capacity, scored.outputs);
+    }
+  }
+  builder.add(op);
+  batch.pairs = level_ == Level::links ? capacity : 0;
+  return op.chosen;
+}
+
+Index* Supply::deal_links(BatchBuilder& builder, const Deal& deal, BatchView& batch) const {
+  DealLinks op = links_;
+  batch.pairs = 2 * deal.capacity();
+  op.deal = deal;
+  op.ends = builder.take(batch.pairs, 2);
+  op.labels = builder.take(batch.pairs);
+  builder.add(op);
+  batch.loss.scored = {.nodes = batch.pairs,
+                       .outputs = 2,
+                       .width = ScorePairs::kPitch,
+                       .labels = op.labels,
+                       .terms = 2.0 * deal.dealt / deal.steps};
+  return op.ends;
+}
+
+/// A graph's nodes are the entries of its row in a graph of graphs.
+void Supply::add_graphs(BatchBuilder& builder, const Index* graphs, Extent count, bool training,
+                        BatchView& batch) const {
+  const SourceGraph members{.row_offsets = graph_offsets_.data()};
+  const auto [nodes, rows] =
+      builder.list_rows(members, graphs, count, graph_nodes_.most_entries(count.capacity), false);
+  const GraphView view{rows.capacity, count.capacity, rows.capacity,
+                       builder.plan_rows(nodes.offsets, nodes.entries, count, rows.capacity,
+                                         graph_nodes_.longest())};
+  batch.members = {{view, rows.end, count.end, rows.end}, nodes.offsets, nodes.targets};
+  const auto [list, edges] = builder.list_rows(edges_.graph().source(), nodes.entries, rows,
+                                               graph_edges_.most_entries(count.capacity), true);
+  edges_.attach(builder, list, rows, edges, training, batch);
+  nodes_->attach(builder, nodes.entries, rows, training, batch);
+}
+
+Feed Supply::feed(BatchBuilder& builder, Purpose purpose, const RunState* state,
+                  Index ahead) const {
+  const bool training = purpose == Purpose::train, links = level_ == Level::links;
+  Deal deal = part(purpose).deal;
+  deal.state = state;
+  deal.ahead = ahead;
+  deal.hand = builder.take<Hand>(1);
+  Feed feed{whole_ ? BatchView(*whole_) : BatchView(),
+            {deal.capacity(), member_of(deal.hand, &Hand::count)},
+            member_of(deal.hand, &Hand::first)};
+  BatchView& batch = feed.batch;
+  Index* ids = links && training ? deal_links(builder, deal, batch)
+                                 : deal_items(builder, part(purpose), deal, batch);
+  if (links) batch.pair_ends = ids;
+  const HiddenLinks hidden{training ? edges_.link_of_entry() : nullptr, deal.items, deal.hand};
+  const StoredRows& graph = edges_.graph();
+
+  if (level_ == Level::graphs) {
+    add_graphs(builder, ids, feed.scored, training, batch);
+  } else if (!whole_) {
+    const Sample sample = builder.sample(graph.source(), graph.lengths, ids,
+                                         links ? Extent{2 * batch.pairs} : feed.scored,
+                                         recipe_.fanout, member_of(deal.hand, &Hand::seed), hidden);
+    edges_.attach(builder, sample, training, batch);
+    nodes_->attach(builder, sample.nodes, sample.rows.back(), training, batch);
+  } else if (training) {
+    const auto [list, edges] = builder.list_visible(graph.source(), entry_rows_.data(), hidden);
+    edges_.attach(builder, list, batch.input_rows, edges, true, batch);
+  }
+  return feed;
+}
+
+}  // namespace cugat

@@ -1,0 +1,83 @@
+// An epoch of many steps: which nodes, graphs or links each step takes. The step's number is in
+// device memory, so one recorded step serves them all.
+#pragma once
+
+#include <cmath>
+
+#include "kernels/base/draws.h"
+#include "kernels/base/extent.h"
+#include "kernels/base/schedule.h"
+
+namespace cugat {
+
+/// One step's share: positions [first, first + count) of the epoch's order.
+struct Hand {
+  std::uint64_t order_seed;
+  std::uint64_t seed;  ///< For the step's other draws.
+  Index first;
+  Index count;
+};
+
+/// Steps differ by one item at most, so their losses can be divided by the same number.
+struct Deal {
+  const RunState* state = nullptr;
+  Index items = 0;
+  Index dealt = 0;  ///< How many of them an epoch takes.
+  Index steps = 1;
+  bool shuffled = false;  ///< If not, the order and all draws are the same in every epoch and run.
+  Index ahead = 0;        ///< It deals for the step this many after the state's.
+  Hand* hand = nullptr;   ///< Where the operation that deals leaves it.
+
+  CUGAT_PORTABLE Index capacity() const { return ceil_div(dealt, steps); }
+
+  CUGAT_PORTABLE Hand current() const {
+    const std::int64_t step = (state->step + ahead) % steps;
+    const auto first = static_cast<Index>(dealt * step / steps);
+    const std::uint64_t seed = shuffled ? split_mix(split_mix(state->seed, 1), state->epoch) : 0;
+    return {seed, split_mix(seed, step), first,
+            static_cast<Index>(dealt * (step + 1) / steps) - first};
+  }
+
+  CUGAT_PORTABLE Index item(const Hand& of, Index slot) const {
+    return shuffled ? Shuffle(of.order_seed, items).item_at(of.first + slot) : of.first + slot;
+  }
+};
+
+/// Copies a step's items and their answers. A slot past the hand gets item 0, with no answer.
+struct DealItems {
+  Deal deal;
+  Index width = 1;
+  const Index* items = nullptr;  ///< [deal.items, width]: a node, a graph, or a pair of nodes.
+  Index* chosen = nullptr;       ///< [capacity, width]
+  Index outputs = 0;
+  const Index* labels = nullptr;   ///< [deal.items], optional.
+  const float* targets = nullptr;  ///< [deal.items, outputs], optional.
+  Index* chosen_labels = nullptr;
+  float* chosen_targets = nullptr;
+
+  CUGAT_PORTABLE Extent extent() const { return {deal.capacity()}; }
+  CUGAT_PORTABLE void once() const { *deal.hand = deal.current(); }
+
+  CUGAT_PORTABLE void visit(Index index) const {
+    const Hand hand = deal.current();
+    const bool live = index < hand.count;
+    const std::int64_t slot = index;
+    const std::int64_t item = live ? deal.item(hand, index) : 0;
+    for (Index at = 0; at < width; ++at) chosen[slot * width + at] = items[item * width + at];
+    if (labels != nullptr) chosen_labels[slot] = live ? labels[item] : -1;
+    for (Index at = 0; targets != nullptr && at < outputs; ++at) {
+      chosen_targets[slot * outputs + at] = live ? targets[item * outputs + at] : NAN;
+    }
+  }
+};
+
+/// Counts a step. After the last of `steps` comes step 0.
+struct NextStep {
+  RunState* state = nullptr;
+  Index steps = 1;
+
+  CUGAT_PORTABLE static Extent extent() { return {1}; }
+  CUGAT_PORTABLE void visit(Index /*index*/) const { state->move_to((state->step + 1) % steps); }
+};
+
+}  // namespace cugat

@@ -1,0 +1,39 @@
+#include "kernels/cpu/rows.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+
+template <>
+void run(const Context& context, const OnGraph<Pool>& walk) {
+  for_each_row(context, walk.graph.incoming, 1, walk.args.columns,
+               [op = walk.args]<int N>(const Strip<N>& strip, const WorkItem& graph) {
+                 const auto sum = sum_entries<Block<N>>(graph, [&](Block<N>& sums, Index node) {
+                   sums += strip.load(op.input, node) *
+                           (op.weights != nullptr ? op.weights[node] : 1.0F);
+                 });
+                 if (op.mean) {
+                   strip.store(op.output, op.mean_row(graph.row),
+                               sum * op.mean_factor(graph.end - graph.begin));
+                 }
+                 if (op.sums()) strip.store(op.output, op.sum_row(graph.row), sum * op.sum_scale);
+               });
+}
+
+template <>
+void run(const Context& context, const PoolBackward& op) {
+  const Index nodes = Extent{op.nodes, op.live_nodes}.live();
+  map_rows(context, nodes, 1, op.forward.columns, [op]<int N>(const Strip<N>& strip, Index node) {
+    const Pool& pool = op.forward;
+    const Index graph = op.graph_of[node];
+    Block<N> gradient{};
+    if (pool.mean) {
+      const Block<N> of_mean = strip.load(op.grad_output, pool.mean_row(graph));
+      gradient = of_mean * op.share(node, graph);
+      if (pool.weights != nullptr)
+        strip.sum_into(op.grad_weights, node, (of_mean * strip.load(pool.input, node)).total());
+    }
+    if (pool.sums()) gradient += strip.load(op.grad_output, pool.sum_row(graph)) * pool.sum_scale;
+    strip.store(op.grad_input, node, gradient);
+  });
+}
+
+}  // namespace cugat::cpu::CUGAT_ISA
