@@ -106,6 +106,9 @@ bool names_a_label(const Names& header, const LoadOptions& options,
 /// encoding or a usual name speaks for.
 void assign_roles(Table& file, ColumnTable& table, Dataset& dataset);
 
+/// For a word in lower case, such as "train" or "dev".
+std::optional<Split> part_named(std::string_view word);
+
 /// From the split column, or else from masks or a column of train, val and test under any name.
 void read_split(ColumnTable& table, Dataset& dataset);
 

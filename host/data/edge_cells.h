@@ -13,7 +13,6 @@ struct EdgeCells {
   std::string file;     ///< For messages.
   /// Of a table that a person may have saved. Other layouts always have a decimal point.
   std::optional<char> delimiter;
-  Names end_names;  ///< Of the source's column and the target's, if the file gives them.
   std::vector<Column> columns;
   std::vector<std::int64_t> lines;  ///< [edges], if there are columns and they are wanted.
 

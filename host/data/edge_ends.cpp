@@ -206,8 +206,8 @@ bool names_an_end(const std::string& name, bool loose) {
 }
 
 std::optional<Ends> find_named_ends(Table& table, const NodeIds* ids, const Encoding& encoding) {
-  const EndNames as_data{chosen_or(encoding.source_column, kUsualEnds.sources),
-                         chosen_or(encoding.target_column, kUsualEnds.targets)};
+  const Names& own = encoding.end_names;
+  const EndNames as_data = own.empty() ? kUsualEnds : EndNames{{own[0]}, {own[1]}};
   for (const EndNames& names : {as_data, kUsualEnds}) {
     if (std::optional<Ends> ends = ends_named(table, names)) return ends;
   }

@@ -1,19 +1,9 @@
 #include "host/data/encoding.h"
 
-#include <algorithm>
-#include <nlohmann/json.hpp>
-
-#include "host/io/context.h"
-#include "host/io/json_scanner.h"
-#include "host/io/strings.h"
+#include "host/data/json_fields.h"
 
 namespace cugat {
-namespace {
 
-/// Rises only if an older cugat would misread the new form. Any key may be absent.
-constexpr int kEncodingVersion = 2;
-
-/// Calls `field` with the key and the member of everything that is stored.
 template <class Field>
 void for_each_field(ColumnEncoding& column, const Field& field) {
   field("name", column.name);
@@ -49,79 +39,18 @@ void for_each_field(Encoding& encoding, const Field& field) {
   field("graph_date_order", encoding.graph_date_order);
   field("graph_label_form", encoding.graph_label_form);
   field("edge_split_column", encoding.edge_split_column);
+  field("end_names", encoding.end_names);
   field("two_sided", encoding.two_sided);
   field("side_prefixes", encoding.side_prefixes);
 }
 
-template <class Enum>
-std::vector<std::string> stored_names() {
-  if constexpr (std::is_same_v<Enum, Task>) {
-    return {"classes", "multilabel", "regression"};
-  } else if constexpr (std::is_same_v<Enum, Level>) {
-    return {"nodes", "graphs", "links"};
-  } else {
-    return spellings(Enum{});
-  }
-}
+namespace {
 
-template <class Value>
-nlohmann::json stored_form(const Value& value) {
-  if constexpr (std::is_enum_v<Value>) {
-    return stored_names<Value>().at(static_cast<std::size_t>(value));
-  } else if constexpr (requires { value.has_value(); }) {
-    return stored_form(*value);
-  } else {
-    return value;
-  }
-}
-
-template <class Value>
-void restore(const nlohmann::json& stored, Value& value) {
-  if constexpr (std::is_enum_v<Value>) {
-    const std::vector<std::string> names = stored_names<Value>();
-    const auto found = std::ranges::find(names, stored.get<std::string>());
-    if (found == names.end()) fail(quote(stored.dump()), " is none of ", quote_list(names));
-    value = static_cast<Value>(found - names.begin());
-  } else if constexpr (requires { value.has_value(); }) {
-    restore(stored, value.emplace());
-  } else {
-    // The library would narrow any number without a check.
-    if constexpr (std::is_integral_v<Value> && !std::is_same_v<Value, bool>) {
-      const std::uint64_t most = std::numeric_limits<Value>::max();
-      if (!stored.is_number_unsigned() || stored.get<std::uint64_t>() > most) {
-        fail("expected a whole number from 0 to ", most, ", but found ", quote(stored.dump()));
-      }
-    }
-    stored.get_to(value);
-  }
-}
-
-/// Defaults are left out, which keeps a table of many columns short.
-template <class Record>
-nlohmann::json store_fields(Record record) {
-  nlohmann::json object = nlohmann::json::object();
-  for_each_field(record, [&]<class Value>(const char* key, const Value& value) {
-    if (value != Value{}) object[key] = stored_form(value);
-  });
-  return object;
-}
-
-template <class Record>
-Record restore_fields(const nlohmann::json& object) {
-  if (!object.is_object()) fail("expected an object, but found ", object.type_name());
-  Record record;
-  for_each_field(record, [&](const char* key, auto& value) {
-    if (object.contains(key)) restore(object[key], value);
-  });
-  return record;
-}
+/// Rises only if an older cugat would misread the new form. Any key may be absent.
+constexpr int kEncodingVersion = 2;
 
 Encoding restore_encoding(const nlohmann::json& object) {
-  int version = 0;
-  restore(object.at("version"), version);
-  if (version > kEncodingVersion) {
-    fail("it has version ", version, ", but this cugat reads up to version ", kEncodingVersion);
-  }
+  if (!object.contains("version")) fail("it is damaged: it has no version");
   auto encoding = restore_fields<Encoding>(object);
   const auto restore_columns = [&](const char* key, std::vector<ColumnEncoding>& columns) {
     if (!object.contains(key)) return;
@@ -132,8 +61,9 @@ Encoding restore_encoding(const nlohmann::json& object) {
   restore_columns("columns", encoding.columns);
   restore_columns("edge_columns", encoding.edge_columns);
   restore_columns("graph_columns", encoding.graph_columns);
-  if (!encoding.side_prefixes.empty() && encoding.side_prefixes.size() != 2) {
-    fail("expected 2 side prefixes, but there are ", encoding.side_prefixes.size());
+  for (const std::size_t count : {encoding.end_names.size(), encoding.side_prefixes.size()}) {
+    if (count != 0 && count != 2)
+      fail("expected names for the 2 ends of an edge, but there are ", count);
   }
   return encoding;
 }
@@ -174,14 +104,8 @@ std::string write_encoding(const Encoding& encoding) {
 
 Encoding read_encoding(const std::string& json) {
   if (json.empty()) return {};
-  return naming("the encoding of the columns", [&] {
-    JsonScanner().scan(json);
-    try {
-      return restore_encoding(nlohmann::json::parse(json));
-    } catch (const nlohmann::json::exception& error) {
-      fail("it is damaged: ", error.what());
-    }
-  });
+  return naming("the encoding of the columns",
+                [&] { return restore_versioned(json, kEncodingVersion, restore_encoding); });
 }
 
 }  // namespace cugat

@@ -69,6 +69,8 @@ struct Encoding {
   LabelForm graph_label_form = LabelForm::numbers;
 
   std::string edge_split_column;  ///< If an option named it.
+  /// Of the columns of the sources and the targets, unless they are just those words.
+  std::vector<std::string> end_names;
   bool two_sided = false;
   /// What the ids of the sources and of the targets start with, such as "user:", or empty if the
   /// two sides share no id.

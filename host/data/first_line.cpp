@@ -36,13 +36,13 @@ void remove_first_edge(bool prune, Dataset& dataset) {
 
 }  // namespace
 
-FirstLine::FirstLine(Table& table, const NodeIds* ids)
-    : line_(table.line()),
+FirstLine::FirstLine(const Row& row, const NodeIds* ids)
+    : line_(row.line),
       has_table_(ids != nullptr),
-      first_(parse_integer(table.row()[0]).value_or(-1)),
-      second_(parse_integer(table.row()[1]).value_or(-1)),
-      like_header_(counts_from_zero(Names(table.row().begin(), table.row().end()))) {
-  if (ids == nullptr || (ids->find(table.row()[0]) && ids->find(table.row()[1]))) return;
+      first_(parse_integer(row.cells[0]).value_or(-1)),
+      second_(parse_integer(row.cells[1]).value_or(-1)),
+      like_header_(counts_from_zero(Names(row.cells.begin(), row.cells.end()))) {
+  if (ids == nullptr || (ids->find(row.cells[0]) && ids->find(row.cells[1]))) return;
   is_edge_ = false;
   set_aside_ = like_header_ || (first_ == ids->size() && second_ >= 0);
 }

@@ -7,14 +7,14 @@
 
 #include "cugat/dataset.h"
 #include "host/data/node_ids.h"
-#include "host/io/table.h"
+#include "host/io/row_batch.h"
 
 namespace cugat {
 
 class FirstLine {
  public:
-  /// The table is at its first row. `ids` is null if there is no node table.
-  FirstLine(Table& table, const NodeIds* ids);
+  /// `ids` is null if there is no node table.
+  FirstLine(const Row& row, const NodeIds* ids);
 
   /// If so, the line cannot be an edge. Otherwise the caller makes it the first.
   bool is_set_aside() const { return set_aside_; }

@@ -33,6 +33,11 @@ Dataset read_tu(const Source& source, const LoadOptions& options, const Encoding
 Dataset read_ogb(const std::filesystem::path& folder, const LoadOptions& options,
                  const Encoding& earlier, Encoding& encoding, EdgeCells& cells);
 
+/// Its columns are encoded already, so it fills the edge features itself, and `encoding` is the
+/// folder's own.
+Dataset read_array_folder(const std::filesystem::path& folder, const LoadOptions& options,
+                          const Encoding& earlier, Encoding& encoding, bool wants_edge_features);
+
 /// NAME, for a file called NAME_graph_indicator.txt.
 std::optional<std::string> tu_name(const std::filesystem::path& file);
 

@@ -40,7 +40,7 @@ void turn_to_links(EdgeCells& cells, bool has_node_table, const LoadOptions& opt
 
   const bool ids_are_free =
       !has_node_table && dataset.features.columns == 0 && dataset.graph_ids.empty();
-  find_sides(cells.end_names, ids_are_free, options, earlier, dataset, encoding);
+  find_sides(ids_are_free, options, earlier, dataset, encoding);
   encoding.two_sided = !dataset.sides.empty();
   if (dataset.features.columns == 0) make_constant_feature(dataset);
 
@@ -50,7 +50,11 @@ void turn_to_links(EdgeCells& cells, bool has_node_table, const LoadOptions& opt
         "took every edge as a link, whatever its 'label'; delete the rows of pairs that are not "
         "linked");
   }
-  if (!dataset.edge_split.empty()) return;
+  if (!dataset.edge_split.empty()) {
+    // A folder that was converted as links has the encoding of links, and its pairs agree.
+    if (encoding.level != Level::links) unify_edge_split(dataset);
+    return;
+  }
   encoding.edge_split_column =
       options.split_column.empty() ? earlier.edge_split_column : options.split_column;
   read_edge_split(cells, encoding.edge_split_column, options, dataset);

@@ -1,13 +1,14 @@
 #include "host/data/load_options.h"
 
 #include "host/data/layouts.h"
+#include "host/io/context.h"
 #include "host/io/strings.h"
 
 namespace cugat {
+namespace {
 
-Encoding earlier_encoding(const LoadOptions& options) {
-  Encoding earlier = read_encoding(options.encoding);
-  if (options.level.value_or(earlier.level) == earlier.level) return earlier;
+Encoding at_level(Encoding earlier, std::optional<Level> level) {
+  if (level.value_or(earlier.level) == earlier.level) return earlier;
   earlier.task.reset();
   earlier.class_names.clear();
   earlier.label_form = earlier.graph_label_form = LabelForm::numbers;
@@ -20,6 +21,56 @@ Encoding earlier_encoding(const LoadOptions& options) {
   std::erase_if(earlier.columns, is_left_out);
   std::erase_if(earlier.graph_columns, is_left_out);
   return earlier;
+}
+
+void check_array_options(const Source& source, const LoadOptions& options) {
+  const auto refuse = [&](bool given, const char* option) {
+    if (!given) return;
+    fail(option, " is for tables, and ", quote(source.name),
+         " is a folder of arrays; give it when the tables are converted");
+  };
+  refuse(!options.id_column.empty(), "--id-column");
+  refuse(!options.label_columns.empty(), "--label-column");
+  refuse(!options.split_column.empty(), "--split-column");
+  refuse(!options.graph_column.empty(), "--graph-column");
+  refuse(!options.source_column.empty(), "--source-column");
+  refuse(!options.target_column.empty(), "--target-column");
+  refuse(!options.ignored_columns.empty(), "--ignore-column");
+  refuse(!options.column_kinds.empty(), "--column");
+  refuse(options.unknown_nodes.has_value(), "--unknown-nodes");
+  refuse(options.decimal_mark.has_value(), "--decimal");
+  refuse(options.date_order.has_value(), "--date-order");
+  refuse(options.missing_marks.has_value(), "--missing");
+}
+
+}  // namespace
+
+Encoding earlier_encoding(const LoadOptions& options) {
+  return at_level(read_encoding(options.encoding), options.level);
+}
+
+Encoding stored_encoding(const Manifest& manifest, std::optional<Level> level) {
+  Encoding stored = read_encoding(manifest.encoding);
+  if (!manifest.files.empty()) stored.level = manifest.level.value_or(stored.level);
+  return at_level(std::move(stored), level);
+}
+
+LoadOptions with_stored(const std::filesystem::path& folder, const LoadOptions& options,
+                        const Encoding& earlier) {
+  const Manifest manifest = read_manifest(folder);
+  const Encoding stored =
+      naming(folder.string(), [&] { return stored_encoding(manifest, options.level); });
+  LoadOptions merged = options;
+  if (options.encoding.empty() && !merged.level) merged.level = manifest.level;
+  merged = with_earlier(std::move(merged), options.encoding.empty() ? stored : earlier);
+  if (merged.folds > 0 || stored.folds > 0 || manifest.splits <= 1) return merged;
+  if (merged.split_index_chosen && merged.split_index != 0 &&
+      merged.split_index != stored.split_index) {
+    fail("--split-index is ", merged.split_index, ", but ", folder.string(), " holds only split ",
+         stored.split_index, "; convert the data again with that option");
+  }
+  merged.split_index = 0;
+  return merged;
 }
 
 LoadOptions with_earlier(LoadOptions options, const Encoding& earlier) {
@@ -49,6 +100,7 @@ void check_options(const Source& source, const LoadOptions& options, std::option
   if (links && !options.graphs_file.empty()) fail("--graphs is of no use to --task links");
   if (!links && options.two_sided == true) fail("--two-sided is for --task links");
 
+  if (source.layout == Layout::arrays) check_array_options(source, options);
   const bool tables = source.layout == Layout::tables;
   const bool edge_columns = !options.source_column.empty() || !options.target_column.empty();
   if (!tables && (!options.nodes_file.empty() || !options.edges_file.empty() || edge_columns)) {

@@ -4,6 +4,7 @@
 #include "cugat/dataset.h"
 #include "host/data/edge_cells.h"
 #include "host/data/encoding.h"
+#include "host/data/manifest.h"
 #include "host/data/source.h"
 
 namespace cugat {
@@ -14,6 +15,13 @@ Encoding earlier_encoding(const LoadOptions& options);
 
 /// Fills the options that are unset from the earlier encoding. The readers replay its columns.
 LoadOptions with_earlier(LoadOptions options, const Encoding& earlier);
+
+/// How a converted folder's data was read, less what does not hold at `level`.
+Encoding stored_encoding(const Manifest& manifest, std::optional<Level> level);
+
+/// As with_earlier, for a folder of arrays. Where there is no earlier encoding, its own fills them.
+LoadOptions with_stored(const std::filesystem::path& folder, const LoadOptions& options,
+                        const Encoding& earlier);
 
 /// An option that the layout or the level has no use for is an error, never passed over.
 void check_options(const Source& source, const LoadOptions& options, std::optional<Level> level);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/data/offsets.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
 #include "kernels/base/fail.h"
@@ -31,6 +32,23 @@ void end_row(Features& features) {
 
 Features dense_features(const Array& matrix) {
   return {.columns = matrix.columns(), .values = matrix.floats()};
+}
+
+void set_dense_features(const Array& matrix, Dataset& dataset) {
+  const ElementType& type = matrix.type();
+  if (type.bytes < 4 || (type.bytes == 4 && type.kind == ElementType::floating)) {
+    dataset.features = dense_features(matrix);
+    return;
+  }
+  Narrowed narrowed = narrow_columns(matrix.doubles(), matrix.columns());
+  dataset.features = {.columns = matrix.columns(), .values = std::move(narrowed.values)};
+  dataset.feature_offsets = std::move(narrowed.offsets);
+}
+
+void note_missing_features(std::int64_t missing, Dataset& dataset) {
+  if (missing == 0) return;
+  dataset.notes.push_back(
+      text("found ", counted(missing, "missing value"), " (NaN) in the features"));
 }
 
 Features sparse_features(std::span<const Index> shape, const Array& row_offsets,
@@ -93,6 +111,26 @@ Features pick_rows(const Features& features, std::span<const Index> rows) {
   if (!features.sparse()) make_room(picked.values, rows.size() * features.columns);
   for (const Index row : rows) {
     append_row(features, row, 0, picked);
+    end_row(picked);
+  }
+  return picked;
+}
+
+Features pick_columns(const Features& features, std::span<const Index> columns) {
+  Features picked{.columns = static_cast<Index>(columns.size())};
+  if (features.sparse()) picked.row_offsets = {0};
+  for (Index row = 0; row < count_rows(features); ++row) {
+    if (!features.sparse()) {
+      const std::size_t start = static_cast<std::size_t>(row) * features.columns;
+      for (const Index column : columns) append(picked.values, features.cells()[start + column]);
+      continue;
+    }
+    for (Index at = features.row_offsets[row]; at < features.row_offsets[row + 1]; ++at) {
+      const auto found = std::ranges::lower_bound(columns, features.column_indices[at]);
+      if (found == columns.end() || *found != features.column_indices[at]) continue;
+      append(picked.column_indices, static_cast<Index>(found - columns.begin()));
+      append(picked.values, features.values[at]);
+    }
     end_row(picked);
   }
   return picked;

@@ -12,6 +12,11 @@ namespace cugat {
 
 Features dense_features(const Array& matrix);
 
+/// Sets the features, and their offsets where float32 would blur the matrix.
+void set_dense_features(const Array& matrix, Dataset& dataset);
+
+void note_missing_features(std::int64_t missing, Dataset& dataset);
+
 /// SciPy allows any order within a row, and adds up repeats; the result has neither.
 Features sparse_features(std::span<const Index> shape, const Array& row_offsets,
                          const Array& column_indices, const Array& values);
@@ -32,6 +37,9 @@ std::vector<Value> pick_rows(const std::vector<Value>& values, std::span<const I
 }
 
 Features pick_rows(const Features& features, std::span<const Index> rows);
+
+/// Those columns, which must rise.
+Features pick_columns(const Features& features, std::span<const Index> columns);
 
 /// The two matrices side by side. They have as many rows, and at least one column each.
 Features join_columns(Features left, Features right);

@@ -5,6 +5,7 @@
 
 #include "host/io/limits.h"
 #include "host/io/strings.h"
+#include "host/io/table.h"
 
 namespace cugat {
 namespace {
@@ -98,10 +99,11 @@ Side side_named(const std::string& column) {
                                                  : Side::none;
 }
 
-void find_sides(const Names& end_names, bool ids_are_free, const LoadOptions& options,
-                const Encoding& earlier, Dataset& dataset, Encoding& encoding) {
-  dataset.sides.clear();
-  if (options.two_sided == false || dataset.edges.sources.empty()) return;
+void find_sides(bool ids_are_free, const LoadOptions& options, const Encoding& earlier,
+                Dataset& dataset, Encoding& encoding) {
+  if (options.two_sided == false) dataset.sides.clear();
+  if (options.two_sided == false || !dataset.sides.empty() || dataset.edges.sources.empty()) return;
+  const Names& end_names = encoding.end_names;
   const auto names = [&](Side side) { return std::ranges::count(end_names, side, side_named) > 0; };
   const bool stated = options.two_sided.has_value();
   const bool named = names(Side::source) && names(Side::target);

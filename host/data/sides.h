@@ -5,17 +5,15 @@
 
 #include "cugat/dataset.h"
 #include "host/data/encoding.h"
-#include "host/io/table.h"
 
 namespace cugat {
 
 /// The side that a column called "userId" or "product" holds, or none.
 Side side_named(const std::string& column);
 
-/// Fills Dataset::sides if the graph is two-sided. `end_names` are those of the columns of the
-/// sources and the targets, or empty. If `ids_are_free`, no table describes the nodes, so an id
-/// that both sides have can become two nodes.
-void find_sides(const Names& end_names, bool ids_are_free, const LoadOptions& options,
-                const Encoding& earlier, Dataset& dataset, Encoding& encoding);
+/// Fills Dataset::sides if the graph is two-sided. If `ids_are_free`, no table describes the nodes,
+/// so an id that both sides have can become two nodes.
+void find_sides(bool ids_are_free, const LoadOptions& options, const Encoding& earlier,
+                Dataset& dataset, Encoding& encoding);
 
 }  // namespace cugat

@@ -8,7 +8,7 @@
 
 namespace cugat {
 
-enum class Layout { synthetic, named, planetoid, npz, ogb, ppi, tables, tu };
+enum class Layout { synthetic, named, planetoid, npz, ogb, ppi, tables, tu, arrays };
 
 struct Source {
   Layout layout = Layout::tables;

@@ -10,15 +10,6 @@
 namespace cugat {
 namespace {
 
-std::optional<Split> part_named(std::string_view word) {
-  if (word == "train" || word == "training") return Split::train;
-  if (word == "val" || word == "valid" || word == "validation" || word == "dev") {
-    return Split::validation;
-  }
-  if (word == "test" || word == "testing") return Split::test;
-  return std::nullopt;
-}
-
 std::optional<Split> parse_split(const ColumnTable& table, std::string_view cell) {
   const std::optional<Split> part = part_named(lower(cell));
   return !part && table.missing.among_numbers(cell) ? Split::none : part;
@@ -146,6 +137,15 @@ void take_masks(ColumnTable& table, Dataset& dataset) {
 }
 
 }  // namespace
+
+std::optional<Split> part_named(std::string_view word) {
+  if (word == "train" || word == "training") return Split::train;
+  if (word == "val" || word == "valid" || word == "validation" || word == "dev") {
+    return Split::validation;
+  }
+  if (word == "test" || word == "testing") return Split::test;
+  return std::nullopt;
+}
 
 bool holds_a_split(const ColumnTable& table, const Column& column) {
   std::optional<Mask> mask = mask_named(column.name);

@@ -41,7 +41,7 @@ Dataset read_tables(const Source& source, const LoadOptions& options, const Enco
   edges.use([&](Table& table) {
     const GraphScope scope = scope_of(rows, plan, options, earlier, encoding);
     if (lower(table.first_line()).find("%matrixmarket") > 1) {
-      read_edges(table, source.path, known, scope, options, earlier, dataset, cells);
+      read_edges(table, source.path, known, scope, options, earlier, dataset, encoding, cells);
     } else if (known == nullptr && plan.reads_graphs) {
       fail("a matrix does not say which graph each node is in; --nodes adds a table that does");
     } else {

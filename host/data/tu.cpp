@@ -118,7 +118,7 @@ Dataset read_tu(const Source& source, const LoadOptions& options, const Encoding
   read_indicator(files.require(kIndicator), dataset);
   for_each_row(files.require("A"), 2, [&](Table& table) {
     const Index from = read_within(table, 0, 1, dataset.nodes() + 1) - 1;
-    add_edge(table, from, read_within(table, 1, 1, dataset.nodes() + 1) - 1, dataset);
+    add_edge(table.line(), from, read_within(table, 1, 1, dataset.nodes() + 1) - 1, dataset);
   });
 
   const RowCount nodes{dataset.nodes(), "the graph indicator"};

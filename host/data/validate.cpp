@@ -1,9 +1,10 @@
+#include "host/data/validate.h"
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <span>
 
-#include "cugat/dataset.h"
 #include "host/data/labels.h"
 #include "host/io/context.h"
 #include "host/io/limits.h"
@@ -62,7 +63,7 @@ void check_sparse_structure(const Matrix& matrix) {
   }
 }
 
-void check_matrix(const Matrix& matrix) {
+void check_matrix(const Matrix& matrix, bool scans_mapped = true) {
   const Features& features = matrix.features;
   if (features.sparse()) {
     if (features.mapping) fail("mapped ", matrix.noun, "s must be dense");
@@ -72,6 +73,7 @@ void check_matrix(const Matrix& matrix) {
     check_size(features.column_indices, 0, "column indices of dense " + matrix.noun + 's');
   }
 
+  if (features.mapping && !scans_mapped) return;
   const std::span<const float> cells = features.cells();
   const auto bad = std::ranges::find_if(cells, [](float value) { return std::isinf(value); });
   if (bad == cells.end()) return;
@@ -83,7 +85,7 @@ void check_matrix(const Matrix& matrix) {
        matrix.name_of_row(static_cast<Index>(row)), " is ", *bad, ", not a finite number");
 }
 
-void check_features(const Dataset& dataset) {
+void check_features(const Dataset& dataset, bool scans_mapped) {
   const Features& features = dataset.features;
   if (features.columns < 1 || features.columns > kMaxFeatures) {
     fail("expected 1 to ", kMaxFeatures, " features, but there are ", features.columns);
@@ -91,7 +93,8 @@ void check_features(const Dataset& dataset) {
   check_names(dataset.feature_names, features.columns, "feature names");
   check_column_offsets(dataset.feature_offsets, features.columns, "feature offsets");
   check_matrix({features, dataset.nodes(), "feature",
-                [&](Index node) { return "node " + quote(dataset.id(node)); }});
+                [&](Index node) { return "node " + quote(dataset.id(node)); }},
+               scans_mapped);
 }
 
 void check_edge_features(const Dataset& dataset) {
@@ -199,17 +202,21 @@ void check_links(const Dataset& dataset) {
   }
 }
 
-}  // namespace
-
-void validate(const Dataset& dataset) {
+void check_dataset(const Dataset& dataset, bool scans_mapped) {
   check(dataset.edges);
   check_names(dataset.ids, dataset.nodes(), "ids");
-  check_features(dataset);
+  check_features(dataset, scans_mapped);
   check_edge_features(dataset);
   check_graph_ids(dataset);
   if (dataset.level == Level::graphs) check_whole_graphs(dataset);
   if (dataset.level == Level::links) check_links(dataset);
   check_labels_and_split(dataset);
 }
+
+}  // namespace
+
+void validate(const Dataset& dataset) { check_dataset(dataset, /*scans_mapped=*/true); }
+
+void validate_loaded(const Dataset& dataset) { check_dataset(dataset, /*scans_mapped=*/false); }
 
 }  // namespace cugat

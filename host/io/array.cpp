@@ -8,6 +8,7 @@
 #include <cstring>
 #include <iomanip>
 #include <limits>
+#include <utility>
 
 #include "host/io/limits.h"
 #include "host/io/strings.h"
@@ -46,6 +47,17 @@ double load_number(const char* element, const ElementType& type) {
     default:
       return static_cast<double>(bits);
   }
+}
+
+template <class Number>
+Number load_native(const char* element) {
+  Number value = 0;
+  std::memcpy(&value, element, sizeof value);
+  return value;
+}
+
+[[noreturn]] void fail_no_index(double value) {
+  fail("expected a 32-bit integer, but found ", std::setprecision(17), value);
 }
 
 std::string load_string(const char* element, const ElementType& type) {
@@ -103,23 +115,28 @@ std::string describe_shape(std::span<const std::int64_t> shape) {
   return "[" + list + "]";
 }
 
+void check_array_bytes(const ElementType& type, std::span<const std::int64_t> shape,
+                       std::uint64_t bytes) {
+  if (shape.size() > kMaxDimensions) {
+    fail("the array has ", shape.size(), " dimensions, and the limit is ", kMaxDimensions);
+  }
+  auto needed = static_cast<double>(type.bytes);
+  for (const std::int64_t extent : shape) {
+    needed *= checked_index(extent, "elements along an axis");
+  }
+  if (needed != static_cast<double>(bytes)) {
+    fail("the shape ", describe_shape(shape), " needs ", std::setprecision(17), needed,
+         " bytes, but there are ", bytes);
+  }
+}
+
 Array::Array(ElementType type, std::vector<std::int64_t> shape, std::string bytes,
              bool fortran_order)
     : type_(type),
       shape_(std::move(shape)),
       bytes_(std::move(bytes)),
       fortran_order_(fortran_order) {
-  if (shape_.size() > kMaxDimensions) {
-    fail("the array has ", shape_.size(), " dimensions, and the limit is ", kMaxDimensions);
-  }
-  auto needed = static_cast<double>(type_.bytes);
-  for (const std::int64_t extent : shape_) {
-    needed *= checked_index(extent, "elements along an axis");
-  }
-  if (needed != static_cast<double>(bytes_.size())) {
-    fail("the shape ", describe_shape(shape_), " needs ", std::setprecision(17), needed,
-         " bytes, but there are ", bytes_.size());
-  }
+  check_array_bytes(type_, shape_, bytes_.size());
 }
 
 Index Array::rows() const {
@@ -141,21 +158,20 @@ std::vector<Result> Array::gather(const Convert& convert) const {
   const std::int64_t width = transposed ? columns() : 0;
   std::vector<Result> values;
   make_room(values, count);
+  values.resize(count);
   for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t stored = transposed ? i % width * shape_[0] + i / width : i;
-    values.push_back(convert(bytes_.data() + stored * type_.bytes));
+    values[i] = convert(bytes_.data() + stored * type_.bytes);
   }
   return values;
 }
 
 std::vector<float> Array::floats() const {
-  const bool native = type_.kind == ElementType::floating && type_.bytes == 4 && !type_.big_endian;
-  return gather<float>([&](const char* element) {
-    if (!native) return static_cast<float>(load_number(element, type_));
-    float value = 0;
-    std::memcpy(&value, element, sizeof value);
-    return value;
-  });
+  if (type_.is_native(ElementType::floating, 4)) {
+    return gather<float>([](const char* element) { return load_native<float>(element); });
+  }
+  return gather<float>(
+      [&](const char* element) { return static_cast<float>(load_number(element, type_)); });
 }
 
 std::vector<double> Array::doubles() const {
@@ -163,11 +179,20 @@ std::vector<double> Array::doubles() const {
 }
 
 std::vector<Index> Array::indices() const {
+  if (type_.is_native(ElementType::signed_integer, 4)) {
+    return gather<Index>([](const char* element) { return load_native<Index>(element); });
+  }
+  if (type_.is_native(ElementType::signed_integer, 8)) {
+    return gather<Index>([](const char* element) {
+      const auto value = load_native<std::int64_t>(element);
+      if (!std::in_range<Index>(value)) fail_no_index(static_cast<double>(value));
+      return static_cast<Index>(value);
+    });
+  }
   return gather<Index>([&](const char* element) {
     const double value = load_number(element, type_);
-    if (value != std::floor(value) || std::abs(value) > std::numeric_limits<Index>::max()) {
-      fail("expected a 32-bit integer, but found ", std::setprecision(17), value);
-    }
+    if (value != std::floor(value) || std::abs(value) > std::numeric_limits<Index>::max())
+      fail_no_index(value);
     return static_cast<Index>(value);
   });
 }

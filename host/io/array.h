@@ -18,6 +18,10 @@ struct ElementType {
   bool big_endian = false;
 
   bool is_text() const { return kind == utf32 || kind == utf8; }
+  /// Whether the bytes are those of a C++ number of that kind and size.
+  bool is_native(Kind of_kind, std::int64_t of_bytes) const {
+    return kind == of_kind && bytes == of_bytes && !big_endian;
+  }
 };
 
 /// Reads NumPy's notation, such as "<f4", "|b1" or "<U7".
@@ -25,6 +29,10 @@ ElementType parse_numpy_type(std::string_view description);
 
 /// Such as "[2708, 7]".
 std::string describe_shape(std::span<const std::int64_t> shape);
+
+/// Throws Error unless an array of that type and shape takes `bytes`.
+void check_array_bytes(const ElementType& type, std::span<const std::int64_t> shape,
+                       std::uint64_t bytes);
 
 class Array {
  public:
@@ -34,6 +42,7 @@ class Array {
 
   const ElementType& type() const { return type_; }
   const std::vector<std::int64_t>& shape() const { return shape_; }
+  std::string_view bytes() const { return bytes_; }
   std::int64_t size() const { return std::ssize(bytes_) / type_.bytes; }
 
   // A vector counts as one column. These throw Error for any other shape that is no matrix.

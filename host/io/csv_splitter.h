@@ -24,11 +24,13 @@ class CsvSplitter {
   /// After `inside_quotes`, the next line continues the row.
   Outcome feed(std::string_view line);
 
-  /// Of the latest complete row; they last until the next call of `feed`.
+  /// Of the latest complete row; they last as long as its line, and until the next `feed`.
   std::vector<std::string_view>& cells() { return cells_; }
 
  private:
   bool parse(std::string_view bytes);
+  bool split_plain(std::string_view line, char delimiter);
+  void add_cell(std::string_view cell);
 
   csv_parser parser_{};
   char delimiter_;

@@ -1,5 +1,7 @@
 #include "host/io/npy.h"
 
+#include <array>
+
 #include "host/io/cursor.h"
 #include "host/io/strings.h"
 #include "kernels/base/fail.h"
@@ -27,7 +29,7 @@ std::string_view enclosed(std::string_view value, char open, char close) {
 
 }  // namespace
 
-Array parse_npy(std::string bytes) {
+NpyHeader parse_npy_header(std::string_view bytes) {
   if (!bytes.starts_with(kMagic)) {
     fail("not an npy file: it starts with ", quote(bytes.substr(0, 8)));
   }
@@ -35,10 +37,11 @@ Array parse_npy(std::string bytes) {
   cursor.take(kMagic.size());
   const std::uint64_t version = cursor.take_unsigned(2) & 0xFF;
   if (version < 1 || version > 3) fail("expected npy version 1, 2 or 3, but found ", version);
-  const std::string_view header = cursor.take_counted(version == 1 ? 2 : 4);
-  if (header.size() > kMaxHeaderBytes) {
-    fail("the npy header has ", header.size(), " bytes, and the limit is ", kMaxHeaderBytes);
+  const std::uint64_t size = cursor.take_unsigned(version == 1 ? 2 : 4);
+  if (size > kMaxHeaderBytes) {
+    fail("the npy header has ", size, " bytes, and the limit is ", kMaxHeaderBytes);
   }
+  const std::string_view header = cursor.take(size);
 
   const ElementType type = parse_numpy_type(enclosed(after_key(header, "descr"), '\'', '\''));
   const bool fortran_order = after_key(header, "fortran_order").starts_with("True");
@@ -49,8 +52,22 @@ Array parse_npy(std::string bytes) {
     if (!extent) fail("expected a size in the npy header, but found ", quote(word));
     shape.push_back(*extent);
   }
-  bytes.erase(0, bytes.size() - cursor.rest().size());
-  return {type, std::move(shape), std::move(bytes), fortran_order};
+  return {type, std::move(shape), fortran_order, bytes.size() - cursor.rest().size()};
+}
+
+Array parse_npy(std::string bytes) {
+  NpyHeader header = parse_npy_header(bytes);
+  bytes.erase(0, header.start);
+  return {header.type, std::move(header.shape), std::move(bytes), header.fortran_order};
+}
+
+void write_npy_header(std::ostream& stream, std::string_view type,
+                      std::span<const std::int64_t> shape) {
+  constexpr std::size_t kHeaderBytes = 118;  // So that the values start at byte 128.
+  std::string header = text("{'descr': '", type, "', 'fortran_order': False, 'shape': (", shape[0],
+                            shape.size() == 1 ? "," : text(", ", shape[1]), "), }");
+  header.resize(kHeaderBytes - 1, ' ');
+  stream << kMagic << '\1' << '\0' << static_cast<char>(kHeaderBytes) << '\0' << header << '\n';
 }
 
 void write_npy(std::ostream& stream, std::span<const float> values, std::int64_t rows,
@@ -58,11 +75,7 @@ void write_npy(std::ostream& stream, std::span<const float> values, std::int64_t
   if (rows < 0 || columns < 0 || rows * columns != std::ssize(values)) {
     fail("cannot write ", values.size(), " values as a matrix of ", rows, " x ", columns);
   }
-  constexpr std::size_t kHeaderBytes = 118;  // So that the values start at byte 128.
-  std::string header =
-      text("{'descr': '<f4', 'fortran_order': False, 'shape': (", rows, ", ", columns, "), }");
-  header.resize(kHeaderBytes - 1, ' ');
-  stream << kMagic << '\1' << '\0' << static_cast<char>(kHeaderBytes) << '\0' << header << '\n';
+  write_npy_header(stream, "<f4", std::array{rows, columns});
   stream.write(reinterpret_cast<const char*>(values.data()),
                static_cast<std::streamsize>(values.size_bytes()));
 }

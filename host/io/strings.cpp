@@ -14,18 +14,6 @@ namespace cugat {
 
 bool is_utf8(std::string_view bytes) { return utf8::is_valid(bytes.begin(), bytes.end()); }
 
-std::string_view trim(std::string_view value) {
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-  const auto blank = [](char c) { return c == ' ' || c == '\t'; };
-  while (!value.empty() && (blank(value.front()) || value.starts_with(kNoBreakSpace))) {
-    value.remove_prefix(blank(value.front()) ? 1 : kNoBreakSpace.size());
-  }
-  while (!value.empty() && (blank(value.back()) || value.ends_with(kNoBreakSpace))) {
-    value.remove_suffix(blank(value.back()) ? 1 : kNoBreakSpace.size());
-  }
-  return value;
-}
-
 std::string lower(std::string_view value) {
   std::string result(value);
   for (char& c : result) {

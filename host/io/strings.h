@@ -13,7 +13,19 @@ namespace cugat {
 bool is_utf8(std::string_view bytes);
 
 /// Without the spaces, tabs and no-break spaces at either end.
-std::string_view trim(std::string_view value);
+inline std::string_view trim(std::string_view value) {
+  const auto is_visible = [](char c) { return static_cast<signed char>(c) > ' '; };
+  if (!value.empty() && is_visible(value.front()) && is_visible(value.back())) return value;
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  const auto blank = [](char c) { return c == ' ' || c == '\t'; };
+  while (!value.empty() && (blank(value.front()) || value.starts_with(kNoBreakSpace))) {
+    value.remove_prefix(blank(value.front()) ? 1 : kNoBreakSpace.size());
+  }
+  while (!value.empty() && (blank(value.back()) || value.ends_with(kNoBreakSpace))) {
+    value.remove_suffix(blank(value.back()) ? 1 : kNoBreakSpace.size());
+  }
+  return value;
+}
 
 /// With A to Z in lower case.
 std::string lower(std::string_view value);

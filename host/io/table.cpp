@@ -207,7 +207,8 @@ bool Table::next() {
       continue;
     }
     const std::string_view row = header_.empty() ? without_dictionary(*line) : *line;
-    dictionary_ = row.size() < line->size() ? line->substr(row.size() - 1) : "";
+    dictionary_.clear();
+    if (row.size() < line->size()) dictionary_ = line->substr(row.size() - 1);
     split_row(row);
     std::vector<std::string_view>& cells = splitter_->cells();
     if (std::ranges::all_of(cells, &std::string_view::empty)) continue;

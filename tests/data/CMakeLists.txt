@@ -2,9 +2,9 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_executable(cugat-data-tests
-  columns_test.cpp edge_features_test.cpp edges_test.cpp files_test.cpp formats_test.cpp
-  graphs_test.cpp layouts_test.cpp limits_test.cpp links_test.cpp replay_test.cpp tables_test.cpp
-  loopback_server.cpp support.cpp ../fuzz/targets.cpp)
+  arrays_test.cpp columns_test.cpp edge_features_test.cpp edges_test.cpp files_test.cpp
+  formats_test.cpp graphs_test.cpp layouts_test.cpp limits_test.cpp links_test.cpp replay_test.cpp
+  tables_test.cpp loopback_server.cpp support.cpp ../fuzz/targets.cpp)
 target_compile_definitions(cugat-data-tests PRIVATE
   CUGAT_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 target_link_libraries(cugat-data-tests PRIVATE

@@ -61,7 +61,8 @@ TEST(Limits, NpyHeadersThatLie) {
   expect(npy("<f4", "1073741824, 1073741824, 16", ""), "but there are 0");  // 2^66 bytes.
   expect(npy("<f4", "4294967297,", "1234"), "32-bit indices allow");
   expect(npy("<f4", repeated("1, ", 9), "1234"), "9 dimensions, and the limit is 8");
-  expect("\x93NUMPY\2\0"s + word(0xFFFFFFFF), "truncated");
+  expect("\x93NUMPY\2\0"s + word(0xFFFFFFFF), "the limit is 65535");
+  expect("\x93NUMPY\2\0"s + word(0xFFFF), "truncated");
 }
 
 TEST(Limits, SafetensorsHeadersThatLie) {

@@ -1,0 +1,238 @@
+// A folder of .npy files, as write_converted or a user of NumPy saves it.
+#include <algorithm>
+
+#include "host/data/array_files.h"
+#include "host/data/graph_level.h"
+#include "host/data/labels.h"
+#include "host/data/layouts.h"
+#include "host/data/load_options.h"
+#include "host/data/matrices.h"
+#include "kernels/base/graph_check.h"
+
+namespace cugat {
+namespace {
+
+const Names kLabelArrays{"labels", "y"}, kGraphArrays{"graph_ids", "batch"};
+
+class FolderReader {
+ public:
+  FolderReader(const std::filesystem::path& folder, const LoadOptions& options, Encoding& encoding)
+      : folder_(folder.string()),
+        manifest_(read_manifest(folder)),
+        files_(folder),
+        options_(options),
+        encoding_(encoding) {
+    for (const std::string& file : manifest_.files) {
+      if (files_.find({std::filesystem::path(file).stem()})) continue;
+      fail(folder_, " lacks ", quote(file), ", which ", kManifestFile,
+           " lists; convert the data again");
+    }
+    encoding = naming(folder_, [&] { return stored_encoding(manifest_, options.level); });
+  }
+
+  Dataset read(const Encoding& earlier, bool wants_edge_features) {
+    check_level();
+    read_nodes_and_edges();
+    read_edge_features(earlier, wants_edge_features);
+    if (options_.level == Level::links) {
+      read_links();
+    } else {
+      read_answers(earlier);
+    }
+    if (manifest_.files.empty() && !files_.unread().empty()) {
+      dataset_.notes.push_back("ignored these arrays: " + quote_list(files_.unread()));
+    }
+    return std::move(dataset_);
+  }
+
+ private:
+  void check_level() const {
+    const Level own = manifest_.level.value_or(Level::nodes), asked = options_.level.value_or(own);
+    if (own == asked || own == Level::nodes || asked == Level::links) return;
+    fail(folder_, " holds ",
+         own == Level::links ? "links, and no labels" : "labels of whole graphs, and none of nodes",
+         "; convert the data again for this task");
+  }
+
+  std::optional<Index> rows_of(const Names& names) {
+    const std::optional<std::string> name = files_.find(names);
+    if (!name) return std::nullopt;
+    return files_.use(*name, [](const NpyFile& file) {
+      if (file.header().shape.empty()) fail("expected a vector or a matrix, but it is a scalar");
+      return static_cast<Index>(file.header().shape[0]);
+    });
+  }
+
+  /// For a folder with no features.
+  Index count_nodes() {
+    for (const Names& names : {kGraphArrays, Names{"ids"}, kLabelArrays}) {
+      if (const std::optional<Index> rows = rows_of(names)) return *rows;
+    }
+    const Coo& edges = dataset_.edges;
+    std::int64_t nodes = manifest_.nodes;
+    if (nodes == 0 && !edges.sources.empty()) {
+      nodes = std::int64_t{std::max(
+                  {std::ranges::max(edges.sources), std::ranges::max(edges.targets), 0})} +
+              1;
+    }
+    return naming(folder_, [&] {
+      check_claimed_nodes(nodes, std::ssize(edges.sources));
+      return checked_index(nodes, "nodes");
+    });
+  }
+
+  void read_nodes_and_edges() {
+    dataset_ = files_.read_matrix({"features", "x"}, manifest_.features, options_.map_features);
+    dataset_.name = manifest_.name;
+    const Index rows = dataset_.nodes();
+    dataset_.edges = files_.read_edges(dataset_.notes);
+    const Index nodes = dataset_.features.columns > 0 ? rows : count_nodes();
+    dataset_.edges.nodes = nodes;
+    naming(folder_, [&] {
+      if (nodes == 0) fail("it has no nodes");
+      if (manifest_.nodes != 0 && manifest_.nodes != nodes) {
+        fail(kManifestFile, " claims ", manifest_.nodes, " nodes, but the arrays have rows for ",
+             nodes);
+      }
+      check(dataset_.edges);
+    });
+    dataset_.ids = files_.read_text("ids", nodes, "nodes");
+    if (const std::optional<std::string> name = files_.find(kGraphArrays)) {
+      dataset_.graph_ids = files_.use(
+          *name, [&](const NpyFile& file) { return read_codes(file, nodes, "nodes", nodes); });
+      graphs_ = std::ranges::max(dataset_.graph_ids) + 1;
+      dataset_.graph_names = files_.read_text("graph_names", graphs_, "graphs");
+    }
+  }
+
+  void read_edge_features(const Encoding& earlier, bool wanted) {
+    const Names names{"edge_features", "edge_attr", "edge_weight"};
+    const std::optional<std::string> name = files_.find(names);
+    if (!wanted || (!name && !files_.find({"edge_features_data"})))
+      return encoding_.edge_columns.clear();
+    Dataset matrix = files_.read_matrix(names, manifest_.edge_features, /*map=*/false);
+    const Index columns = matrix.features.columns;
+    naming(folder_ + ": the edge features", [&] {
+      check_rows(matrix.nodes(), std::ssize(dataset_.edges.sources), "edges");
+      if (columns > kMaxEdgeColumns)
+        fail("there are ", columns, ", and the limit is ", kMaxEdgeColumns);
+      for (const std::size_t count : {matrix.feature_names.size(), matrix.feature_offsets.size()}) {
+        if (count != 0 && count != static_cast<std::size_t>(columns))
+          fail("there are ", columns, ", but ", kManifestFile, " lists ", count);
+      }
+    });
+    const std::string stem = name == "edge_weight" ? *name : "edge_attr";
+    for (auto column = std::ssize(matrix.feature_names); column < columns; ++column) {
+      matrix.feature_names.push_back(columns == 1 ? stem : text(stem, '_', column));
+    }
+    keep_those_of(earlier.edge_columns, matrix);
+    if (encoding_.edge_columns.empty()) {
+      for (const std::string& column : matrix.feature_names) {
+        encoding_.edge_columns.push_back({.name = column, .role = Role::number});
+      }
+    }
+    if (matrix.features.columns == 0) return;
+    dataset_.edge_features = std::move(matrix.features);
+    dataset_.edge_feature_names = std::move(matrix.feature_names);
+    dataset_.edge_feature_offsets = std::move(matrix.feature_offsets);
+  }
+
+  /// A model of links knows only the categories of its training edges.
+  void keep_those_of(const std::vector<ColumnEncoding>& learned, Dataset& matrix) {
+    Names known;
+    for (const ColumnEncoding& column : learned) {
+      std::ranges::move(feature_names_of(column), std::back_inserter(known));
+    }
+    std::vector<Index> kept;
+    for (Index column = 0; column < matrix.features.columns; ++column) {
+      if (find_column(known, {matrix.feature_names[column]})) kept.push_back(column);
+    }
+    if (learned.empty() || std::ssize(kept) == matrix.features.columns) return;
+    dataset_.notes.push_back(
+        text("left out ", counted(matrix.features.columns - std::ssize(kept), "edge feature"),
+             " that the model does not take"));
+    matrix.features = pick_columns(matrix.features, kept);
+    matrix.feature_names = pick_rows(matrix.feature_names, kept);
+    matrix.feature_offsets = pick_rows(matrix.feature_offsets, kept);
+    encoding_.edge_columns = learned;
+  }
+
+  /// A split that was made for the folder is made again if the options ask for another.
+  bool keeps_split() {
+    const bool made = !encoding_.split_digest.empty();
+    if (options_.folds == 0 &&
+        (!made || (encoding_.folds == 0 && encoding_.split_seed == options_.split_seed))) {
+      return true;
+    }
+    encoding_.split_digest.clear();
+    encoding_.split_index = 0;
+    return false;
+  }
+
+  void read_links() {
+    if (keeps_split()) {
+      dataset_.edge_split = files_.read_split("edge_split", "_edge_mask",
+                                              std::ssize(dataset_.edges.sources), "edges");
+    }
+    if (!manifest_.files.empty() && manifest_.level != Level::links) {
+      dataset_.notes.emplace_back(
+          "it was not converted for links, so any split column of its edges is lost");
+    }
+    if (!files_.find({"sides"})) return;
+    constexpr Index kSides = static_cast<Index>(Side::target) + 1;
+    for (const Index code : files_.use("sides", [&](const NpyFile& file) {
+           return read_codes(file, dataset_.nodes(), "nodes", kSides);
+         })) {
+      append(dataset_.sides, static_cast<Side>(code));
+    }
+  }
+
+  void read_answers(const Encoding& earlier) {
+    const std::optional<Index> rows = rows_of(kLabelArrays);
+    const bool as_many_as_graphs = graphs_ > 0 && rows == graphs_ &&
+                                   (rows != dataset_.nodes() || options_.level == Level::graphs);
+    const bool of_graphs = manifest_.level ? manifest_.level == Level::graphs
+                                           : as_many_as_graphs && options_.level != Level::nodes;
+    if (of_graphs && graphs_ == 0)
+      fail(folder_, " has no graph_ids.npy to say which graph each node is in");
+    Dataset graphs{.edges = {.nodes = graphs_}, .level = Level::graphs};
+    Dataset& items = of_graphs ? graphs : dataset_;
+    const std::string things = text(item_noun(items), 's');
+    if (rows) {
+      files_.use(*files_.find(kLabelArrays), [&](const NpyFile& file) {
+        check_rows(*rows, items.nodes(), things);
+        set_array_labels(items, file.read(), manifest_.class_names,
+                         manifest_.task ? manifest_.task : options_.task);
+      });
+      if (!manifest_.target_offsets.empty()) items.target_offsets = manifest_.target_offsets;
+      if (keeps_split()) items.split = files_.read_split("split", "_mask", items.nodes(), things);
+    }
+    if (!items.split.empty() && manifest_.splits > 1) {
+      const bool differs =
+          !earlier.class_names.empty() && earlier.split_index != encoding_.split_index;
+      dataset_.notes.push_back(text("it holds only split ", encoding_.split_index,
+                                    " of the original's ", manifest_.splits,
+                                    differs ? ", which is not that of training" : ""));
+    }
+    if (!of_graphs) return;
+    dataset_.notes.insert(dataset_.notes.end(), graphs.notes.begin(), graphs.notes.end());
+    raise_to_graphs(dataset_, graphs);
+  }
+
+  std::string folder_;
+  Manifest manifest_;
+  ArrayFiles files_;
+  const LoadOptions& options_;
+  Encoding& encoding_;
+  Dataset dataset_;
+  Index graphs_ = 0;
+};
+
+}  // namespace
+
+Dataset read_array_folder(const std::filesystem::path& folder, const LoadOptions& options,
+                          const Encoding& earlier, Encoding& encoding, bool wants_edge_features) {
+  return FolderReader(folder, options, encoding).read(earlier, wants_edge_features);
+}
+
+}  // namespace cugat
