@@ -12,7 +12,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/cugat)
 
 # The layers' kernels. This library needs nothing but a compiler.
 add_library(cugat_binding_objects OBJECT
-            binding/binding.cpp binding/whole_dynamic.cpp binding/whole_gat.cpp)
+            binding/binding.cpp binding/sampler.cpp binding/whole_dynamic.cpp binding/whole_gat.cpp)
 cugat_module(cugat_binding ${package} cugat_binding_objects cugat_cuda_kernels_only)
 set(modules cugat_binding)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cugat._accelerate import accelerate
 from cugat._attention import Graph, dot_attention, gat_attention, gatv2_attention
 from cugat._dropout import dropout
+from cugat._loader import NeighborLoader
 from cugat._model import Model, load_model
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ __all__ = [
     "FitResult",
     "Graph",
     "Model",
+    "NeighborLoader",
     "accelerate",
     "dot_attention",
     "dropout",

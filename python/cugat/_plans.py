@@ -10,6 +10,7 @@ counter would not do: writes through NumPy, `.data` or inference mode leave that
 
 import weakref
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -29,6 +30,9 @@ class _Entry(NamedTuple):
 _plans: weakref.WeakKeyDictionary[torch.UntypedStorage, tuple[Extent, Plan]]
 _plans = weakref.WeakKeyDictionary()
 _cache: OrderedDict[tuple[object, ...], _Entry] = OrderedDict()
+# Each is told the number of edges and the extent of every plan that is asked of its storage.
+listeners: weakref.WeakKeyDictionary[torch.UntypedStorage, Callable[[int, Extent], None]]
+listeners = weakref.WeakKeyDictionary()
 
 
 def is_eager(tensor: Tensor) -> bool:
@@ -71,6 +75,8 @@ def cached(edge_index: Tensor, extent: Extent, owner: Tensor) -> Tensor:
     `owner` is the user's tensor: `edge_index` itself, or the one that it was computed from.
     """
     storage = owner.untyped_storage()
+    if listener := listeners.get(storage):
+        listener(edge_index.size(1), extent)
     key = (id(storage), owner.storage_offset(), owner.shape, owner.stride(), owner.dtype, extent)
     entry = _cache.pop(key, None)
     if entry is not None and _capturing(edge_index):

@@ -1,0 +1,88 @@
+#include "python/binding/sampler.h"
+
+#include <variant>
+#include <vector>
+
+#include "cugat/error.h"
+#include "kernels/base/batch_builder.h"
+#include "python/binding/guard.h"
+
+struct CugatSampler {
+  cugat::SourceGraph graph;
+  cugat::RowLengths lengths;
+  std::vector<cugat::Index> fanout;
+};
+
+namespace {
+
+using namespace cugat;
+
+/// A sample's arrays in one block, and after them the scratch of its operations.
+struct SampleLayout {
+  BatchBuilder builder;
+  std::uint64_t* key;
+  Index* seeds;
+  Sample sample;
+  std::byte* scratch;
+
+  SampleLayout(const Engine& engine, const CugatSampler& sampler, Index count, std::byte* block)
+      : builder(engine, block),
+        key(builder.take<std::uint64_t>(1)),
+        seeds(builder.take(count)),
+        sample(builder.sample(sampler.graph, sampler.lengths, seeds, {count}, sampler.fanout, key)),
+        scratch(builder.take_bytes(builder.workspace_bytes())) {}
+};
+
+const char* with_sampling_engine(const CugatCall* call, const auto& work) noexcept {
+  return guarded([&] {
+    const std::unique_ptr<Backend> backend =
+        call->cuda ? cuda_backend({.use_stream = true, .stream = call->stream})
+                   : cpu_backend({.threads = call->threads});
+    work(static_cast<Engine&>(*backend));
+  });
+}
+
+}  // namespace
+
+const char* cugat_sampler(const CugatCall* /*call*/, CugatSampler** sampler, int nodes,
+                          const Index* host_row_offsets, const Index* row_offsets,
+                          const Index* neighbours, int hops, const Index* fanout) {
+  return guarded([&] {
+    const std::span offsets(host_row_offsets, static_cast<std::size_t>(nodes) + 1);
+    *sampler = new CugatSampler{{nodes, offsets.back(), row_offsets, neighbours},
+                                RowLengths(offsets),
+                                std::vector(fanout, fanout + hops)};
+  });
+}
+
+const char* cugat_sample_bytes(CugatCall* call, const CugatSampler* sampler, int count) {
+  return with_sampling_engine(call, [&](const Engine& engine) {
+    call->workspace_bytes = SampleLayout(engine, *sampler, count, nullptr).builder.bytes();
+  });
+}
+
+const char* cugat_sample(const CugatCall* call, const CugatSampler* sampler, std::uint64_t key,
+                         int count, const Index* seeds, std::int64_t* starts, Index* totals) {
+  return with_sampling_engine(call, [&](Engine& engine) {
+    const SampleLayout layout(engine, *sampler, count, call->workspace);
+    if (call->workspace_bytes < layout.builder.bytes()) throw Error("the workspace is too small");
+    engine.copy_to_device(layout.key, &key, sizeof(key));
+    engine.copy_to_device(layout.seeds, seeds, count * sizeof(Index));
+    for (Operation op : layout.builder.operations()) {
+      // The hop that first meets a node depends on the other seeds, and so on how they were dealt.
+      if (auto* pick = std::get_if<PickEdges>(&op)) pick->hop = 0;
+      engine.enqueue(op, layout.scratch);
+    }
+
+    const Sample& sample = layout.sample;
+    for (const Index* array : {layout.seeds, sample.nodes, sample.list.sources, sample.list.targets,
+                               sample.list.entries}) {
+      *starts++ = array - reinterpret_cast<const Index*>(call->workspace);
+    }
+    for (const Extent& rows : sample.rows) engine.copy_to_host(totals++, rows.end, sizeof(Index));
+    for (const Extent& edges : sample.edges)
+      engine.copy_to_host(totals++, edges.end, sizeof(Index));
+  });
+}
+
+void cugat_destroy_sampler(CugatSampler* sampler) { delete sampler; }

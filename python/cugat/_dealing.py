@@ -1,0 +1,61 @@
+"""Deals an epoch's seeds out to steps and ranks."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, distributed
+
+
+def find_rank() -> tuple[int, int]:
+    """This process's rank, and how many there are."""
+    if distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    if os.environ.get("WORLD_SIZE", "1") != "1":
+        raise RuntimeError(
+            "this is one of several processes, but there is no process group yet: call "
+            "torch.distributed.init_process_group first, or pass distributed=False"
+        )
+    return 0, 1
+
+
+class Deal(NamedTuple):
+    """A step takes the next `batch_size * ranks` of one order, and the ranks take those in turn."""
+
+    items: int
+    batch_size: int
+    shuffle: bool
+    drop_last: bool
+    rank: int
+    ranks: int
+
+    def steps(self) -> int:
+        full, left = divmod(self.items, self.batch_size * self.ranks)
+        return full + (left > 0 and not self.drop_last)
+
+    def hands(self, seed: int) -> Iterator[Tensor]:
+        """This rank's items in each step."""
+        order = torch.arange(self.items, device="cpu")
+        if self.shuffle:
+            torch.randperm(self.items, generator=torch.Generator().manual_seed(seed), out=order)
+        size = self.batch_size * self.ranks
+        for step in range(self.steps()):
+            hand = order[step * size + self.rank : (step + 1) * size : self.ranks]
+            # The mean loss of no seeds is NaN, and a rank that skipped a step would hang the rest.
+            yield hand.clone() if len(hand) else order[[self.rank % self.items]]
+
+    def agree(self, nodes: Tensor, seed: int) -> int:
+        """Returns rank 0's seed, once all ranks have shown that they deal the same nodes alike."""
+        if self.ranks == 1:
+            return seed
+        terms = (self._replace(rank=0), hashlib.sha256(nodes.numpy().tobytes()).digest())
+        offers = [(terms, seed)] * self.ranks
+        distributed.all_gather_object(offers, (terms, seed))
+        if any(theirs != terms for theirs, _ in offers):
+            raise ValueError(
+                "the ranks differ in input_nodes, batch_size, shuffle or drop_last: give each the "
+                "same and the loader deals the seeds out, or pass distributed=False"
+            )
+        return offers[0][1]

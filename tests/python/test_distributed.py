@@ -1,0 +1,131 @@
+"""cugat.NeighborLoader under torchrun, and examples/distributed.py."""
+
+import os
+import runpy
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+from layers import assert_close
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+from torch_geometric.data import Data
+
+from cugat import NeighborLoader
+from cugat._dealing import Deal
+
+
+def torchrun(ranks, *arguments):
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    launch = ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
+    loopback = ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
+    command = [sys.executable, *launch, *loopback, *arguments]
+    return subprocess.check_output(command, env=environment, text=True, timeout=300)
+
+
+def accuracy(output):
+    return float(output.split("test accuracy")[1])
+
+
+def ring():
+    nodes = torch.arange(9)
+    return Data(edge_index=torch.stack([nodes.roll(1), nodes]), num_nodes=9)
+
+
+def run_example(path):
+    """Returns the gradients of every step."""
+    steps = []
+
+    def record(optimizer, *_):
+        steps.append([weight.grad.clone() for weight in optimizer.param_groups[0]["params"]])
+
+    with register_optimizer_step_pre_hook(record):
+        runpy.run_path(path, run_name="__main__")
+    return steps
+
+
+def as_one_of_two_ranks(folder, example):
+    """Starting the processes is the slow part, so one start serves several tests."""
+    rank, found = int(os.environ["RANK"]), {}
+    leave = torch.distributed.destroy_process_group
+    torch.distributed.destroy_process_group = lambda: None
+    sys.argv = [example, "--cpu"]
+    found["gradients"] = run_example(example)
+
+    torch.manual_seed(rank)
+    loader = NeighborLoader(ring(), [1], batch_size=2, shuffle=True)
+    found["epochs"] = [[batch.input_id.tolist() for batch in loader] for _ in range(2)]
+    found["alone"] = len(NeighborLoader(ring(), [1], batch_size=2, distributed=False))
+    try:
+        NeighborLoader(ring(), [1], [rank])
+    except ValueError as error:
+        found["refusal"] = str(error)
+    torch.save(found, f"{folder}/{rank}.pt")
+    leave()
+
+
+@pytest.fixture
+def two_ranks(examples, tmp_path_factory):
+    """What each rank found, and what they printed."""
+    folder = tmp_path_factory.getbasetemp()
+    if not (printed := folder / "two_ranks.txt").exists():
+        printed.write_text(torchrun(2, __file__, folder, examples / "distributed.py"))
+    return [torch.load(folder / f"{rank}.pt") for rank in range(2)], printed.read_text()
+
+
+def test_two_ranks_match_one_process_with_the_doubled_batch(
+    two_ranks, examples, monkeypatch, capsys
+):
+    ranks, printed = two_ranks
+    monkeypatch.setattr(sys, "argv", ["distributed.py", "--cpu", "--batch-size=256"])
+    expected = run_example(examples / "distributed.py")
+    assert len(expected) == 64  # Two epochs, each with a short last step.
+    for found in ranks:
+        assert_close(found["gradients"], expected, tolerance=1e-6)
+    assert accuracy(printed) == accuracy(capsys.readouterr().out) > 0.9
+
+
+def test_ranks_with_different_generators_share_out_each_epoch(two_ranks):
+    (first, second), _ = two_ranks
+    assert first["epochs"][0] != first["epochs"][1]
+    for ours, theirs in zip(first["epochs"], second["epochs"], strict=True):
+        assert [len(hand) for hand in ours] == [len(hand) for hand in theirs] == [2, 2, 1]
+        assert sorted(seed for hand in ours + theirs[:2] for seed in hand) == list(range(9))
+    assert first["alone"] == second["alone"] == 5
+
+
+def test_seeds_that_were_already_split_by_rank_are_refused(two_ranks):
+    for found in two_ranks[0]:
+        assert "the ranks differ in input_nodes" in found["refusal"]
+
+
+def test_a_loader_made_before_the_process_group_is_refused(monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(RuntimeError, match="init_process_group first"):
+        NeighborLoader(ring(), [1])
+    assert len(NeighborLoader(ring(), [1], distributed=False)) == 9
+
+
+@pytest.mark.parametrize("drop_last", [False, True])
+@pytest.mark.parametrize("items", [0, 1, 12, 13, 17])
+def test_three_ranks_share_each_step_of_one_process(items, drop_last):
+    steps = Deal(items, 6, True, drop_last, rank=0, ranks=1).hands(seed=7)
+    ranks = [Deal(items, 2, True, drop_last, rank, ranks=3).hands(seed=7) for rank in range(3)]
+    dealt = 0
+    for step, *hands in zip(steps, *ranks, strict=True):
+        assert min(map(len, hands)) >= max(1, len(step) // 3)
+        assert sorted(torch.cat(hands[: len(step)]).tolist()) == sorted(step.tolist())
+        dealt += len(step)
+    assert dealt == (items - items % 6 if drop_last else items)
+
+
+@pytest.mark.cuda
+def test_distributed_example_on_nccl(examples):
+    assert accuracy(torchrun(min(2, torch.cuda.device_count()), examples / "distributed.py")) > 0.9
+
+
+if __name__ == "__main__":
+    as_one_of_two_ranks(*sys.argv[1:])
