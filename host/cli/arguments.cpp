@@ -6,6 +6,7 @@ namespace cugat::cli {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+constexpr int kMaxSuggestions = 1000;
 constexpr int kMaxRuns = 100'000;
 
 void add_preprocessing(CLI::App& command, PreprocessingFlags& flags, const std::string& heading) {
@@ -35,6 +36,7 @@ void add_report(const Group& group, ReportFlags& report) {
       group.option("--report", report.file, output_file("FILE.html"), "Write a page of charts");
   group.option("--report-node", report.node, name("ID"), "The node whose neighbours it draws")
       ->needs(file);
+  group.option("--report-graph", report.graph, name("ID"), "The graph that it draws")->needs(file);
 }
 
 void add_recipe(CLI::App& command, RecipeFlags& flags) {
@@ -47,6 +49,16 @@ void add_recipe(CLI::App& command, RecipeFlags& flags) {
   general.option("--width", flags.width, whole_number(1), "Columns of a block, over all its heads");
   general.flag("--label-inputs", flags.label_inputs, "Show the model the training nodes' labels");
   general.flag("--no-label-inputs", flags.label_inputs, "Do not, even in --tune", false);
+  general.flag("--node-vectors", flags.node_vectors, "Learn a vector for each node");
+  general.flag("--no-node-vectors", flags.node_vectors, "Do not", false);
+
+  const Group levels(command, "Graphs, links and sampling");
+  levels.option("--pooling", flags.pooling, choice<Pooling>(), "Of a graph's nodes [mean-and-sum]");
+  levels.option("--hidden-links", flags.hidden_links, positive_share(),
+                "Share of the links that a step predicts [0.3]");
+  levels.option("--fanout", flags.fanout, fanouts(), "Sample this many neighbours in each layer");
+  levels.option("--batch-size", flags.batch_size, whole_number(1),
+                "Graphs a step [128], or sampled nodes or links [1024]");
 
   const Group model(
       command, "The paper's model, which any of these selects unless the general one is asked for");
@@ -103,12 +115,14 @@ void add_train(CLI::App& command, TrainCommand& train) {
   group.option("--runs", train.runs, whole_number(1, kMaxRuns), "Train N consecutive seeds [1]");
   group.flag("--tune", train.tune, "Try a grid of general recipes, and keep the best");
   group.flag("--baselines", train.baselines,
-             "Also score the split without the graph [general model]");
+             "Also score the split without the graph, or by heuristics");
   group.flag("--no-baselines", train.baselines, "Do not", false);
   group.option("--init", train.init, input_file("MODEL"), "Start from this model");
   group.option("--resume", train.resume, input_file("FILE"), "Continue from this checkpoint");
 
   const Group execution = add_execution(command, train.execution);
+  execution.flag("--half-features", train.execution.half_features,
+                 "Keep the features of sampled steps in 16 bits");
   execution.flag("--eager", train.eager, "Launch kernel by kernel, not as a CUDA graph");
   execution.flag("--all-rows", train.all_rows, "Also compute rows that cannot reach the loss");
   execution.option("--poll-interval", train.poll_interval, whole_number(1),
@@ -130,12 +144,20 @@ void add_predict(CLI::App& command, PredictCommand& predict) {
   add_preprocessing(command, predict.preprocessing, "Preprocessing (defaults are the model's)");
   add_execution(command, predict.execution);
 
+  const Group links(command, "Links");
+  links.option("--pairs", predict.pairs, input_file("FILE.csv"), "Score these pairs of nodes");
+  links.option("--top", predict.top, whole_number(1, kMaxSuggestions),
+               "List each node's N best new neighbours");
+  links.flag("--all-edges", predict.all_edges, "Let held-out edges carry messages too");
+
   const Group output(command, "Output");
-  output.option("--output", predict.output, output_file("FILE.csv"), "Predictions by node id");
+  output.option("--output", predict.output, output_file("FILE.csv"), "Predictions by id");
   output.option("--logits", predict.logits, output_file("FILE.npy"), "The last layer's output");
   output.option("--embeddings", predict.embeddings, output_file("FILE.npy"),
                 "The last hidden layer");
   output.option("--attention", predict.attention, output_file("FILE.csv"), "Every edge's weights");
+  output.option("--pooling-weights", predict.pooling_weights, output_file("FILE.csv"),
+                "Each node's weight in its graph");
   add_report(output, predict.report);
   add_json(output, predict.json);
 }
@@ -148,6 +170,12 @@ void add_info(CLI::App& command, InfoCommand& info) {
   add_json(Group(command, "Output"), info.json);
 }
 
+void add_convert(CLI::App& command, ConvertCommand& convert) {
+  add_data(command, convert.data);
+  command.add_option("FOLDER", convert.folder, "Where to write it")->option_text(" ");
+  add_json(Group(command, "Output"), convert.json);
+}
+
 template <class Chosen>
 Command with_data(const Chosen& command) {
   const DataFlags& data = command.data;
@@ -157,15 +185,40 @@ Command with_data(const Chosen& command) {
   return command;
 }
 
-void refuse_contradictions(const TrainCommand& train) {
-  const auto refuse = [](bool both, const char* one, const char* other) {
-    if (both) throw UsageError(text(one, " cannot go with ", other));
-  };
+void refuse(bool both, const char* one, const char* other) {
+  if (both) throw UsageError(text(one, " cannot go with ", other));
+}
+
+TrainCommand completed(TrainCommand train) {
+  const LoadOptions& load = train.data.load;
+  train.all_splits |= load.folds != 0 && !load.split_index_chosen;
   refuse(train.tune && !train.init.empty(), "--tune", "--init, whose model fixes the architecture");
   refuse(train.tune && !train.resume.empty(), "--tune",
          "--resume, whose checkpoint fixes the recipe");
   refuse(train.all_splits && !(train.checkpoint.empty() && train.resume.empty()),
-         "--split-index all", "a checkpoint, which holds one run");
+         load.folds != 0 ? "--folds without a --split-index" : "--split-index all",
+         "a checkpoint, which holds one run");
+  return train;
+}
+
+PredictCommand completed(PredictCommand predict) {
+  if (choice<Attention>().read(predict.attention)) {
+    throw UsageError("for predict, --attention names a file to write; the model fixes the kind");
+  }
+  const bool pairs = !predict.pairs.empty(), top = predict.top > 0;
+  refuse(pairs && top, "--pairs", "--top, as each is written to --output");
+  if ((pairs || top) && predict.output.empty()) predict.output = "/dev/stdout";
+  return predict;
+}
+
+/// Where flags name the tables, the only argument is the folder.
+ConvertCommand completed(ConvertCommand convert) {
+  DataFlags& data = convert.data;
+  if (convert.folder.empty() && !data.load.edges_file.empty()) {
+    convert.folder = std::exchange(data.source, "");
+  }
+  if (convert.folder.empty()) throw UsageError("FOLDER is missing: cugat convert DATA FOLDER");
+  return convert;
 }
 
 /// What the user may have meant by a word that the command has no place for.
@@ -189,7 +242,7 @@ void refuse_leftovers(const CLI::App& app) {
   const std::vector<std::string> words = app.remaining(true);
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   if (chosen.empty()) {
-    throw UsageError(text("expected the command train, predict or info",
+    throw UsageError(text("expected the command train, predict, info or convert",
                           words.empty() ? "" : ", not " + quote(words[0]), "; see cugat --help"));
   }
   for (const std::string& word : words) {
@@ -210,9 +263,11 @@ Command parse_arguments(int argc, const char* const* argv, const std::string& ve
   TrainCommand train;
   PredictCommand predict;
   InfoCommand info;
+  ConvertCommand convert;
   add_train(*app.add_subcommand("train", "Train a model and test it"), train);
   add_predict(*app.add_subcommand("predict", "Apply a saved model"), predict);
   add_info(*app.add_subcommand("info", "Describe a data set"), info);
+  add_convert(*app.add_subcommand("convert", "Store a data set so that it opens at once"), convert);
   app.footer("Try: cugat train cora --report cora.html\nEach command has its own --help.");
 
   try {
@@ -226,15 +281,10 @@ Command parse_arguments(int argc, const char* const* argv, const std::string& ve
   }
   if (argc > 1 && std::string_view(argv[1]) == "help") return TextCommand{app.help()};
   refuse_leftovers(app);
-  if (app.got_subcommand("train")) {
-    refuse_contradictions(train);
-    return with_data(train);
-  }
+  if (app.got_subcommand("train")) return with_data(completed(train));
   if (app.got_subcommand("info")) return with_data(info);
-  if (choice<Attention>().read(predict.attention)) {
-    throw UsageError("for predict, --attention names a file to write; the model fixes the kind");
-  }
-  return with_data(predict);
+  if (app.got_subcommand("convert")) return with_data(completed(convert));
+  return with_data(completed(predict));
 }
 
 }  // namespace cugat::cli

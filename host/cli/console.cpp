@@ -52,14 +52,25 @@ void Console::device(const DeviceInfo& info) {
 }
 
 void Console::download(const std::string& file, std::int64_t received, std::int64_t total) {
-  constexpr std::int64_t kBarWidth = 24;
-  std::string line = fmt::format("downloading {} ", file);
-  if (total > 0) {
-    const std::int64_t done = std::clamp<std::int64_t>(received, 0, total);
-    line += fmt::format("[{:<{}}] {:3}% ", std::string(kBarWidth * done / total, '#'), kBarWidth,
-                        100 * done / total);
-  }
-  progress(fmt::format("{}{} kB", line, received / 1000));
+  progress(fmt::format("downloading {} {}{} kB", file,
+                       total > 0 ? progress_bar(received, total) + ' ' : "", received / 1000));
+}
+
+void Console::reading(const std::string& file, std::int64_t bytes, std::int64_t total) {
+  const std::optional<double> rate = pace_.rate(bytes, total);
+  if (!rate) return;
+  const std::string speed = fmt::format("{:.1f} MB/s", *rate / 1e6);
+  progress(fmt::format("reading {} {}", std::filesystem::path(file).filename().string(),
+                       total > 0 ? fmt::format("{} {}, {}", progress_bar(bytes, total), speed,
+                                               time_left(bytes, total, *rate))
+                                 : fmt::format("{} MB, {}", bytes / 1'000'000, speed)));
+}
+
+bool Console::working(std::string_view activity, std::int64_t done, std::int64_t total) {
+  const std::optional<double> rate = pace_.rate(done, total);
+  return !rate || epoch({}, fmt::format("{} {} {:.2g}%/s, {}", activity, progress_bar(done, total),
+                                        std::min(100 * *rate / static_cast<double>(total), 99.0),
+                                        time_left(done, total, *rate)));
 }
 
 Terminal::Terminal() : terminal_(is_terminal()) {}

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cugat/trainer.h"
+#include "host/cli/pace.h"
 
 namespace cugat::cli {
 
@@ -28,6 +29,9 @@ class Console {
 
   virtual void progress(std::string_view line) = 0;
   void download(const std::string& file, std::int64_t received, std::int64_t total);
+  void reading(const std::string& file, std::int64_t bytes, std::int64_t total);
+  /// `activity` is such as "predicting". Returns whether to go on.
+  bool working(std::string_view activity, std::int64_t done, std::int64_t total);
   virtual void end_progress() {}
 
   /// From here on Ctrl-C asks the training to stop, and no longer ends the command.
@@ -38,6 +42,9 @@ class Console {
  protected:
   virtual void write_result(std::string_view line) = 0;
   virtual void write_remark(std::string_view line) = 0;
+
+ private:
+  Pace pace_;
 };
 
 /// Results go to standard output; progress, notes and errors to standard error.

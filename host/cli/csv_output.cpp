@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
 #include <iterator>
 
 #include "host/cli/statistics.h"
@@ -34,30 +33,26 @@ void append_number(std::string& row, double number) {
   fmt::format_to(std::back_inserter(row), ",{}", static_cast<float>(number));
 }
 
-void append_class(std::string& row, const Prediction& prediction, Index node) {
-  const Index best = predicted_class(prediction, node);
-  const std::span<const float> logits = logits_of(prediction, node);
-  const auto odds = [&](double logit) { return std::exp(logit - logits[best]); };
-  double sum = 0;
-  for (const float logit : logits) sum += odds(logit);
-  row += ',' + cell(prediction.class_names[best]);
-  for (const float logit : logits) append_number(row, odds(logit) / sum);
+void append_class(std::string& row, const Prediction& prediction, Index item) {
+  row += ',' + cell(prediction.class_names[predicted_class(prediction, item)]);
+  for (const double probability : class_probabilities(prediction, item))
+    append_number(row, probability);
 }
 
-void append_labels(std::string& row, const Prediction& prediction, Index node) {
-  const std::span<const float> logits = logits_of(prediction, node);
+void append_labels(std::string& row, const Prediction& prediction, Index item) {
+  const std::span<const float> logits = logits_of(prediction, item);
   std::string labels;
   for (Index label = 0; label < prediction.outputs; ++label) {
     if (logits[label] > 0) labels += (labels.empty() ? "" : "|") + prediction.class_names[label];
   }
   row += ',' + cell(labels);
-  for (const double logit : logits) append_number(row, 1 / (1 + std::exp(-logit)));
+  for (const double logit : logits) append_number(row, probability_of(logit));
 }
 
 /// A target with a large offset needs more digits than a float has.
-void append_targets(std::string& row, const Prediction& prediction, Index node) {
+void append_targets(std::string& row, const Prediction& prediction, Index item) {
   for (Index output = 0; output < prediction.outputs; ++output) {
-    const double value = prediction.values[std::int64_t{node} * prediction.outputs + output];
+    const double value = prediction.values[std::int64_t{item} * prediction.outputs + output];
     if (value == static_cast<float>(value)) {
       append_number(row, value);
     } else {
@@ -66,33 +61,76 @@ void append_targets(std::string& row, const Prediction& prediction, Index node) 
   }
 }
 
+std::vector<std::string> id_cells(const Dataset& dataset) {
+  std::vector<std::string> ids(dataset.nodes());
+  for (Index node = 0; node < dataset.nodes(); ++node) ids[node] = cell(dataset.id(node));
+  return ids;
+}
+
 }  // namespace
 
 void write_predictions(std::ostream& stream, const Dataset& dataset, Task task,
                        const Prediction& prediction) {
-  stream << "id" << (task == Task::classes ? ",class" : task == Task::multilabel ? ",labels" : "");
+  stream << (dataset.level == Level::graphs ? "graph" : "id")
+         << (task == Task::classes      ? ",class"
+             : task == Task::multilabel ? ",labels"
+                                        : "");
   for (const std::string& name : prediction.class_names) {
     stream << ',' << cell((task == Task::regression ? "predicted_" : "p_") + name);
   }
   stream << '\n';
-  for (Index node = 0; node < dataset.nodes(); ++node) {
-    std::string row = cell(dataset.id(node));
+  for (Index item = 0; item < dataset.items(); ++item) {
+    std::string row = cell(dataset.item_id(item));
     if (task == Task::classes) {
-      append_class(row, prediction, node);
+      append_class(row, prediction, item);
     } else if (task == Task::multilabel) {
-      append_labels(row, prediction, node);
+      append_labels(row, prediction, item);
     } else {
-      append_targets(row, prediction, node);
+      append_targets(row, prediction, item);
     }
     stream << row << '\n';
+  }
+}
+
+void write_pooling_weights(std::ostream& stream, const Dataset& dataset,
+                           const Prediction& prediction) {
+  stream << "graph,node,weight\n";
+  for (Index node = 0; node < dataset.nodes(); ++node) {
+    stream << fmt::format("{},{},{}\n", cell(dataset.item_id(dataset.graph_ids[node])),
+                          cell(dataset.id(node)), prediction.pooling_weights[node]);
+  }
+}
+
+void write_pair_scores(std::ostream& stream, const Dataset& dataset, const Coo& pairs,
+                       const Prediction& prediction) {
+  stream << "source,target,score,probability\n";
+  for (std::size_t pair = 0; pair < pairs.sources.size(); ++pair) {
+    const float logit = prediction.pair_logits[pair];
+    stream << fmt::format("{},{},{},{}\n", cell(dataset.id(pairs.sources[pair])),
+                          cell(dataset.id(pairs.targets[pair])), logit,
+                          static_cast<float>(probability_of(logit)));
+  }
+}
+
+void write_top_neighbours(std::ostream& stream, const Dataset& dataset,
+                          const Prediction& prediction) {
+  const std::vector<std::string> ids = id_cells(dataset);
+  const std::size_t top = prediction.top_nodes.size() / ids.size();
+  stream << "node,rank,neighbour,score\n";
+  for (std::size_t node = 0; node < ids.size(); ++node) {
+    for (std::size_t rank = 0; rank < top; ++rank) {
+      const Index neighbour = prediction.top_nodes[node * top + rank];
+      if (neighbour < 0) break;
+      stream << fmt::format("{},{},{},{}\n", ids[node], rank + 1, ids[neighbour],
+                            prediction.top_logits[node * top + rank]);
+    }
   }
 }
 
 void write_attention(std::ostream& stream, const Dataset& dataset, const Model& model,
                      const Prediction& prediction) {
   const Csr& graph = prediction.graph;
-  std::vector<std::string> ids(graph.nodes());
-  for (Index node = 0; node < graph.nodes(); ++node) ids[node] = cell(dataset.id(node));
+  const std::vector<std::string> ids = id_cells(dataset);
 
   stream << "source,target,layer,head,weight\n";
   const std::vector<Index> heads = attention_heads(model);

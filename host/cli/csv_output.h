@@ -1,4 +1,4 @@
-// The tables of docs/cli.md. Rows follow the order of the input's nodes.
+// The tables of docs/cli.md. Rows follow the order of the input.
 #pragma once
 
 #include <ostream>
@@ -9,6 +9,15 @@ namespace cugat::cli {
 
 void write_predictions(std::ostream& stream, const Dataset& dataset, Task task,
                        const Prediction& prediction);
+
+void write_pooling_weights(std::ostream& stream, const Dataset& dataset,
+                           const Prediction& prediction);
+
+void write_pair_scores(std::ostream& stream, const Dataset& dataset, const Coo& pairs,
+                       const Prediction& prediction);
+
+void write_top_neighbours(std::ostream& stream, const Dataset& dataset,
+                          const Prediction& prediction);
 
 void write_attention(std::ostream& stream, const Dataset& dataset, const Model& model,
                      const Prediction& prediction);

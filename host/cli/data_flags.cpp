@@ -6,6 +6,8 @@
 namespace cugat::cli {
 namespace {
 
+constexpr int kMaxFolds = 10'000;
+
 /// For a flag whose uses add up.
 void add_repeated(CLI::App& command, const std::string& flag, const std::string& placeholder,
                   const std::string& help, const std::function<void(const std::string&)>& take) {
@@ -34,6 +36,28 @@ void take_missing_marks(const std::string& word, LoadOptions& load) {
   for (const std::string_view mark : split(word, ",")) load.missing_marks->emplace_back(mark);
 }
 
+/// On the command line, links are one more task.
+void add_task(const Group& group, LoadOptions& load) {
+  std::vector<std::string> tasks = spellings(Task{});
+  tasks.push_back(name_of(Level::links));
+  group.each("--task", one_of(tasks), "What the labels mean, or links [inferred]",
+             [&load](const std::string& task) {
+               const bool links = task == name_of(Level::links);
+               load.task = links ? std::nullopt : std::optional(value_named<Task>(task));
+               load.level = links ? std::optional(Level::links) : std::nullopt;
+             });
+  // CLI11 reads options in the order in which they are added, so --task is known by now.
+  group.each("--level", one_of({name_of(Level::nodes), name_of(Level::graphs)}),
+             "Whose labels to predict [inferred]", [&load](const std::string& level) {
+               if (load.level == Level::links) {
+                 throw UsageError("--level cannot go with --task links, which reads no labels");
+               }
+               load.level = value_named<Level>(level);
+             });
+  group.flag("--two-sided", load.two_sided, "Links join two kinds of node [inferred]");
+  group.flag("--no-two-sided", load.two_sided, "They do not", false);
+}
+
 }  // namespace
 
 void add_data(CLI::App& command, DataFlags& data) {
@@ -45,6 +69,8 @@ void add_data(CLI::App& command, DataFlags& data) {
   group.option("--nodes", load.nodes_file, input_file("FILE"), "Node table, for DATA/nodes.csv");
   group.option("--edges", load.edges_file, input_file("FILE"),
                "Edge table or list, for DATA/edges.csv");
+  group.option("--graphs", load.graphs_file, input_file("FILE"),
+               "Graph table, for DATA/graphs.csv");
   group.option("--id-column", load.id_column, name("NAME"), "Column of node ids [id]");
   group.names("--label-column", load.label_columns, "Columns to predict [label]");
   group.option("--split-column", load.split_column, name("NAME"), "Column of train, val, test");
@@ -62,7 +88,8 @@ void add_data(CLI::App& command, DataFlags& data) {
   group.option("--date-order", load.date_order, choice<DateOrder>(), "Of 01/02/2024 [inferred]");
   group.option("--unknown-nodes", load.unknown_nodes, choice<UnknownNodes>(),
                "For an edge whose end has no row [refuse]");
-  group.option("--task", load.task, choice<Task>(), "What the labels mean [inferred]");
+  add_task(group, load);
+  group.option("--folds", load.folds, whole_number(2, kMaxFolds), "Cross-validate in N folds");
   group.option("--split-index", load.split_index, whole_number(0), "Which of a file's splits [0]")
       ->each([&load](const std::string&) { load.split_index_chosen = true; });
   group.option("--split-seed", load.split_seed, seed_number(), "Seeds a split that is made [0]")

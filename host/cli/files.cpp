@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "host/data/manifest.h"
+#include "host/data/source.h"
 #include "host/io/atomic_file.h"
 #include "kernels/base/fail.h"
 
@@ -16,9 +18,14 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The names that the layouts of docs/data.md give their files.
-constexpr std::array kLayoutNames{"nodes.[ct]*", "edges.[ct]*",  "ind.*",         "*.content*",
-                                  "*.cites*",    "*.npz",        "*.mtx*",        "*_graph.json",
-                                  "*_feats.npy", "*_labels.npy", "*_graph_id.npy"};
+constexpr std::array kLayoutNames{"nodes.[ct]*",    "edges.[ct]*",
+                                  "ind.*",          "*.content*",
+                                  "*.cites*",       "*.npz",
+                                  "*.mtx*",         "*_graph.json",
+                                  "*_feats.npy",    "*_labels.npy",
+                                  "*_graph_id.npy", "graphs.[ct]*",
+                                  "*_A.txt",        "*_graph_indicator.txt",
+                                  "*_labels.txt",   "*_attributes.txt"};
 
 bool has_layout_name(const fs::path& file) {
   return std::ranges::any_of(kLayoutNames, [&](const char* pattern) {
@@ -40,15 +47,29 @@ void add_layout_files(const fs::path& folder, std::vector<NamedFile>& inputs) {
   }
 }
 
+/// Where arrays are the data, any of them may be read, and some stay mapped.
+void add_array_files(const DataFlags& data, std::vector<NamedFile>& inputs) {
+  const Source source = identify(data.source, data.load);
+  if (source.layout != Layout::arrays) return;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(source.path, ignored)) {
+    const fs::path& file = entry.path();
+    if (file.extension() == ".npy" || file.filename() == kManifestFile)
+      inputs.push_back({"the data", file});
+  }
+}
+
 void add_data_files(const DataFlags& data, std::vector<NamedFile>& inputs) {
   inputs.push_back({"--nodes", data.load.nodes_file});
   inputs.push_back({"--edges", data.load.edges_file});
+  inputs.push_back({"--graphs", data.load.graphs_file});
   if (data.source.empty()) return;
   std::error_code ignored;
   const fs::path source = fs::absolute(data.source, ignored);
   if (fs::exists(source, ignored)) inputs.push_back({"the data", source});
   // One file of a layout, or their common prefix, stands for all of them.
   const bool is_folder = fs::is_directory(source, ignored);
+  if (is_folder) add_array_files(data, inputs);
   if (is_folder) add_layout_files(source, inputs);
   if (!is_folder && has_layout_name(source)) add_layout_files(source.parent_path(), inputs);
   if (const char* root = std::getenv("CUGAT_DATA")) {

@@ -13,15 +13,21 @@ class Group {
  public:
   Group(CLI::App& command, std::string heading) : command_(command), heading_(std::move(heading)) {}
 
+  /// Gives `take` each value of the flag.
+  template <class T, class Take>
+  CLI::Option* each(const std::string& flag, const Value<T>& value, const std::string& help,
+                    Take take) const {
+    return add(flag, value.placeholder, help, [take, flag, value](const std::string& word) {
+      const std::optional<T> read = value.read(word);
+      if (!read) throw UsageError(text(flag, " needs ", value.expected, ", not ", quote(word)));
+      take(*read);
+    });
+  }
+
   template <class Target, class T>
   CLI::Option* option(const std::string& flag, Target& target, const Value<T>& value,
                       const std::string& help) const {
-    return add(flag, value.placeholder, help, [&target, flag, value](const std::string& word) {
-      const std::optional<T> read = value.read(word);
-      if (!read) throw UsageError(text(flag, " needs ", value.expected, ", not ", quote(word)));
-      const T& checked = *read;
-      target = checked;
-    });
+    return each(flag, value, help, [&target](const T& read) { target = read; });
   }
 
   void names(const std::string& flag, std::vector<std::string>& target,

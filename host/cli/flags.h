@@ -28,7 +28,7 @@ struct ExecutionFlags {
   std::optional<Device> device;
   std::optional<Projection> projection;
   std::optional<Kernels> kernels;
-  std::optional<bool> tf32;
+  std::optional<bool> tf32, half_features;
   std::optional<int> threads;
 };
 
@@ -46,11 +46,16 @@ struct RecipeFlags {
   std::optional<float> weight_decay;
   std::optional<bool> label_inputs;
   std::optional<std::string> class_weights;
+  std::optional<Pooling> pooling;
+  std::optional<int> batch_size;
+  std::optional<float> hidden_links;
+  std::optional<bool> node_vectors;
+  std::optional<std::vector<Index>> fanout;
 };
 
 struct ReportFlags {
   std::filesystem::path file;
-  std::optional<std::string> node;
+  std::optional<std::string> node, graph;
 };
 
 struct TrainCommand {
@@ -73,7 +78,9 @@ struct PredictCommand {
   DataFlags data;
   PreprocessingFlags preprocessing;
   ExecutionFlags execution;
-  std::filesystem::path model, output, logits, attention, embeddings;
+  std::filesystem::path model, output, logits, attention, embeddings, pooling_weights, pairs;
+  int top = 0;
+  bool all_edges = false;
   ReportFlags report;
   bool json = false;
 };
@@ -82,6 +89,12 @@ struct InfoCommand {
   DataFlags data;
   PreprocessingFlags preprocessing;
   std::optional<int> threads;
+  bool json = false;
+};
+
+struct ConvertCommand {
+  DataFlags data;
+  std::filesystem::path folder;
   bool json = false;
 };
 

@@ -17,21 +17,33 @@ constexpr Index kMaxClassesListed = 20;
 constexpr std::int64_t kMaxColumnsListed = 100, kMaxNumbersListed = 30;
 
 void print_labels(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
+  const Goal goal = goal_of(dataset);
   if (dataset.outputs() == 0) return console.result("task", "none: there are no labels");
   console.result("task", text(name_of(dataset.task), ", with ",
-                              counted(statistics.labelled, "labelled node")));
+                              counted(statistics.labelled, "labelled " + goal.noun())));
   console.result(dataset.task == Task::classes ? "classes" : "outputs", text(dataset.outputs()));
   const Index listed = std::min(dataset.outputs(), kMaxClassesListed);
   for (Index output = 0; output < listed; ++output) {
     std::string line = quote(dataset.class_names[output]);
     if (dataset.task != Task::regression) {
-      line += ": " + counted(statistics.class_sizes[output], "node");
+      line += ": " + counted(statistics.class_sizes[output], goal.noun());
     }
     console.result("", line);
   }
   if (listed < dataset.outputs()) {
     console.result("", text("and ", dataset.outputs() - listed, " more; --json lists them all"));
   }
+  console.result("split", describe(statistics.split));
+}
+
+void print_links(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
+  const auto side = [&](Side end, const char* noun) {
+    return counted(std::ranges::count(dataset.sides, end), noun);
+  };
+  console.result("task", dataset.sides.empty()
+                             ? "links"
+                             : text("links, between two sides: ", side(Side::source, "source"),
+                                    " and ", side(Side::target, "target")));
   console.result("split", describe(statistics.split));
 }
 
@@ -79,6 +91,10 @@ void print_summary(const Dataset& dataset, const DataStatistics& statistics, Con
   const double cells = static_cast<double>(dataset.nodes()) * dataset.features.columns;
   console.result("data", dataset.name);
   console.result("nodes", text(dataset.nodes(), " in ", counted(statistics.graphs, "graph")));
+  if (statistics.graphs > 1) {
+    console.result("", text(statistics.smallest_graph, " to ", statistics.largest_graph,
+                            " in a graph, with a median of ", statistics.median_graph));
+  }
   console.result("features", fmt::format("{}, with {} non-zero values ({:.2f}%)",
                                          dataset.features.columns, statistics.nonzeros,
                                          100 * static_cast<double>(statistics.nonzeros) /
@@ -86,7 +102,8 @@ void print_summary(const Dataset& dataset, const DataStatistics& statistics, Con
   if (!dataset.feature_names.empty()) console.result("", quote_list(dataset.feature_names));
   const Encoding encoding = read_encoding(dataset.encoding);
   print_columns("columns", encoding.columns, console);
-  print_labels(dataset, statistics, console);
+  print_columns("of graphs", encoding.graph_columns, console);
+  (dataset.level == Level::links ? print_links : print_labels)(dataset, statistics, console);
   console.result("input", describe(statistics.preprocessing));
   console.result("edges", text(dataset.edges.sources.size(), " as given"));
   console.result("", text(statistics.edges_with_loops - dataset.nodes(), " after preprocessing, ",
@@ -99,15 +116,15 @@ void print_summary(const Dataset& dataset, const DataStatistics& statistics, Con
 }
 
 Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
-  Json object;
-  object["data"] = dataset.name;
-  object["nodes"] = dataset.nodes();
+  Json object = data_object(dataset);
   object["graphs"] = statistics.graphs;
+  object["graph_nodes"] = {{"least", statistics.smallest_graph},
+                           {"median", statistics.median_graph},
+                           {"most", statistics.largest_graph}};
   object["features"] = dataset.features.columns;
   object["nonzeros"] = statistics.nonzeros;
   const Encoding encoding = read_encoding(dataset.encoding);
   object["columns"] = columns_json(encoding.columns);
-  object["task"] = dataset.outputs() > 0 ? Json(name_of(dataset.task)) : Json();
   object["labelled"] = statistics.labelled;
   object["class_names"] = dataset.class_names;
   object["class_sizes"] = statistics.class_sizes;
@@ -122,6 +139,7 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
   object["longest_row"] = statistics.longest_row;
   object["edge_features"] = dataset.edge_features.columns;
   object["edge_columns"] = columns_json(encoding.edge_columns);
+  object["graph_columns"] = columns_json(encoding.graph_columns);
   object["notes"] = dataset.notes;
   return object;
 }

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "host/cli/goal.h"
 #include "host/cli/study.h"
 
 namespace cugat::cli {
@@ -12,7 +13,9 @@ using Json = nlohmann::ordered_json;
 void print(const Json& object, Console& console);
 void add_preprocessing(Json& object, const Preprocessing& preprocessing);
 
+/// The keys that every command has, and the sizes of the data.
+Json data_object(const Dataset& dataset);
 Json to_json(const Dataset& dataset, const Study& study);
-Json to_json(const Dataset& dataset, Task task, const Prediction& prediction);
+Json to_json(const Dataset& dataset, Goal goal, const Prediction& prediction);
 
 }  // namespace cugat::cli

@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "host/cli/applicable.h"
+#include "host/cli/wording.h"
 #include "host/data/defaults.h"
 #include "host/data/encoding.h"
 #include "host/model/names.h"
@@ -10,7 +12,9 @@ namespace cugat::cli {
 namespace {
 
 /// A bare state_dict holds weights alone; a file that cugat saved also says how to use them.
-bool remembers_settings(const Model& model) { return !model.class_names.empty(); }
+bool remembers_settings(const Model& model) {
+  return !model.class_names.empty() || model.readout.level != Level::nodes;
+}
 
 /// A model that was saved with no encoding still knows its classes, and its features were numbers.
 std::string encoding_of(const Model& model) {
@@ -27,29 +31,44 @@ std::string encoding_of(const Model& model) {
   return write_encoding(encoding);
 }
 
+/// Makes the options read the data as the model's was read.
+void follow_model(const Model& model, LoadOptions& options) {
+  const Level level = model.readout.level;
+  if (options.level && options.level != level) {
+    fail("the model predicts ", name_of(level), ", which conflicts with ",
+         options.level == Level::links ? "--task " : "--level ", name_of(*options.level));
+  }
+  options.level = level;
+  if (remembers_settings(model)) {
+    const std::string task = task_name(goal_of(model));
+    if (options.task && name_of(*options.task) != task) {
+      fail("the model has --task ", task, ", which conflicts with --task ", name_of(*options.task));
+    }
+    if (level != Level::links) options.task = model.task;
+  }
+  options.encoding = encoding_of(model);
+  if (!options.edge_features) options.edge_features = !model.edges.feature_names.empty();
+}
+
 }  // namespace
 
 Dataset load_data(const DataFlags& flags, Model* model, Console& console) {
   LoadOptions options = flags.load;
-  if (model != nullptr && remembers_settings(*model)) {
-    if (options.task && options.task != model->task) {
-      fail("the model has --task ", name_of(model->task), ", which conflicts with --task ",
-           name_of(*options.task));
-    }
-    options.task = model->task;
-  }
-  if (model != nullptr) {
-    options.encoding = encoding_of(*model);
-    if (!options.edge_features) options.edge_features = !model->edges.feature_names.empty();
-  }
+  if (model != nullptr) follow_model(*model, options);
+  if (options.level) check_applicable(flags, *options.level);
+  options.map_features = true;
   options.on_download = std::bind_front(&Console::download, &console);
+  options.on_read = std::bind_front(&Console::reading, &console);
   Dataset dataset = load_dataset(flags.source, options);
   console.end_progress();
-  if (flags.needs_labels && model != nullptr && model->task == Task::classes &&
-      remembers_settings(*model) && dataset.outputs() == 0) {
-    fail("no node of the data has one of the model's classes, ", quote_list(model->class_names));
+  check_applicable(flags, dataset.level);
+  if (model == nullptr || dataset.level == Level::links) return dataset;
+  if (flags.needs_labels && model->task == Task::classes && remembers_settings(*model) &&
+      dataset.outputs() == 0) {
+    fail("no ", goal_of(dataset).noun(), " of the data has one of the model's classes, ",
+         quote_list(model->class_names));
   }
-  if (model != nullptr) model->task = options.task.value_or(dataset.task);
+  model->task = options.task.value_or(dataset.task);
   return dataset;
 }
 

@@ -6,9 +6,9 @@
 
 namespace cugat::cli {
 
-/// Loads the data, with a progress bar if it is downloaded. If there is a `model`, the data is read
-/// as its training data was, unless a flag says otherwise. The two end with the same task: the
-/// model's if its file has one, else the data's.
+/// Loads the data, with a progress bar if that takes long. If there is a `model`, the data is read
+/// as its training data was, unless a flag says otherwise. The two end with the same level and
+/// task: the model's if its file has one, else the data's.
 Dataset load_data(const DataFlags& flags, Model* model, Console& console);
 
 }  // namespace cugat::cli

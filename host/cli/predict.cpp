@@ -2,8 +2,7 @@
 #include "host/cli/csv_output.h"
 #include "host/cli/files.h"
 #include "host/cli/json_output.h"
-#include "host/cli/loading.h"
-#include "host/cli/report/report.h"
+#include "host/cli/prediction.h"
 #include "host/cli/settings.h"
 #include "host/cli/wording.h"
 #include "host/io/atomic_file.h"
@@ -14,34 +13,56 @@
 namespace cugat::cli {
 namespace {
 
-void write_outputs(const PredictCommand& command, const Report& report, Console& console) {
+void write_table(std::ostream& stream, const Predicted& result) {
+  const Dataset& dataset = result.dataset;
+  if (result.top > 0) return write_top_neighbours(stream, dataset, result.prediction);
+  if (dataset.level == Level::links)
+    return write_pair_scores(stream, dataset, result.pairs, result.prediction);
+  write_predictions(stream, dataset, result.model.task, result.prediction);
+}
+
+void write_outputs(const PredictCommand& command, const Predicted& result, Console& console) {
   const auto write = [&](const std::filesystem::path& path, const auto& contents) {
     if (path.empty()) return;
     write_atomically(path, contents);
     console.say("wrote", path.string());
   };
-  const Dataset& dataset = report.dataset;
-  const Prediction& prediction = report.prediction;
-  write(command.output, [&](std::ostream& stream) {
-    write_predictions(stream, dataset, report.model.task, prediction);
-  });
+  const Dataset& dataset = result.dataset;
+  const Model& model = result.model;
+  const Prediction& prediction = result.prediction;
+  write(command.output, [&](std::ostream& stream) { write_table(stream, result); });
   write(command.logits, [&](std::ostream& stream) {
-    write_npy(stream, prediction.logits, dataset.nodes(), prediction.outputs);
+    write_npy(stream, prediction.logits, dataset.items(), prediction.outputs);
   });
   write(command.embeddings, [&](std::ostream& stream) {
-    write_npy(stream, prediction.embeddings, dataset.nodes(), prediction.embedding_width);
+    write_npy(stream, prediction.embeddings, dataset.items(), prediction.embedding_width);
   });
   write(command.attention,
-        [&](std::ostream& stream) { write_attention(stream, dataset, report.model, prediction); });
+        [&](std::ostream& stream) { write_attention(stream, dataset, model, prediction); });
+  write(command.pooling_weights,
+        [&](std::ostream& stream) { write_pooling_weights(stream, dataset, prediction); });
+  if (command.report.file.empty()) return;
+  Report report{dataset, model, prediction, result.report};
+  if (dataset.level == Level::links)
+    report.heuristics = link_baselines(dataset, model.preprocessing.directed);
   write(command.report.file, [&](std::ostream& stream) { write_report(stream, report); });
 }
 
-void print_prediction(const Dataset& dataset, Task task, const Prediction& prediction,
-                      Console& console) {
-  console.result("predicted", counted(dataset.nodes(), "node"));
-  if (prediction.train) console.result("train", describe(task, *prediction.train));
-  if (prediction.validation) console.result("val", describe(task, *prediction.validation));
-  if (prediction.test) console.result("test", describe(task, *prediction.test));
+void print_prediction(const PredictCommand& command, const Predicted& result, Console& console) {
+  const Goal goal = goal_of(result.model);
+  const Prediction& prediction = result.prediction;
+  if (!goal.links()) console.result("predicted", counted(result.dataset.items(), goal.noun()));
+  if (!command.pairs.empty())
+    console.result("scored", counted(std::ssize(result.pairs.sources), "pair"));
+  if (result.top > 0) {
+    const auto listed =
+        std::ranges::count_if(prediction.top_nodes, [](Index node) { return node >= 0; });
+    console.result("listed", text(counted(listed, "new neighbour"), " of ",
+                                  counted(result.dataset.nodes(), "node")));
+  }
+  if (prediction.train) console.result("train", describe(goal, *prediction.train));
+  if (prediction.validation) console.result("val", describe(goal, *prediction.validation));
+  if (prediction.test) console.result("test", describe(goal, *prediction.test));
 }
 
 }  // namespace
@@ -55,12 +76,13 @@ std::vector<std::string> warnings_about(const Model& model, const Dataset& datas
             ? "the model is shown the labels of the training nodes, so their score says nothing"
             : "the model reads the labels of the training nodes, and this data has none");
   }
-  bool one_class = model.task == Task::classes && dataset.nodes() > 1 && prediction.outputs > 1;
-  for (Index node = 1; one_class && node < dataset.nodes(); ++node) {
-    one_class = predicted_class(prediction, node) == predicted_class(prediction, 0);
+  const Goal goal = goal_of(model);
+  bool one_class = goal.is(Task::classes) && dataset.items() > 1 && prediction.outputs > 1;
+  for (Index item = 1; one_class && item < dataset.items(); ++item) {
+    one_class = predicted_class(prediction, item) == predicted_class(prediction, 0);
   }
   if (one_class) {
-    warnings.push_back("the model predicts one class for every node: " +
+    warnings.push_back("the model predicts one class for every " + goal.noun() + ": " +
                        quote(prediction.class_names[predicted_class(prediction, 0)]));
   }
   return warnings;
@@ -71,36 +93,33 @@ void run(const PredictCommand& command, Console& console) {
                                        {"--logits", command.logits},
                                        {"--embeddings", command.embeddings},
                                        {"--attention", command.attention},
+                                       {"--pooling-weights", command.pooling_weights},
                                        {"--report", command.report.file}};
-  if (check_files(command.data, {{"--model", command.model}}, outputs, command.json)) {
+  if (check_files(command.data, {{"--model", command.model}, {"--pairs", command.pairs}}, outputs,
+                  command.json)) {
     console.divert_results();
   }
-  Model model = load_model(command.model);
-  if (!command.embeddings.empty() && model.layers.size() == 1) {
-    fail("--embeddings needs a hidden layer, but ", command.model.string(), " has none");
-  }
-  apply(command.preprocessing, model.preprocessing);
-  const Dataset dataset = load_data(command.data, &model, console);
-  const std::optional<Index> report_node = find_report_node(dataset, command.report);
-
-  PredictOptions options{.attention = !command.attention.empty() || !command.report.file.empty(),
-                         .embeddings = !command.embeddings.empty()};
-  apply(command.execution, options.execution);
-  const Prediction prediction = predict(model, dataset, options);
+  const Predicted result = make_prediction(command, console);
+  const Dataset& dataset = result.dataset;
+  const Model& model = result.model;
+  const Prediction& prediction = result.prediction;
+  const Goal goal = goal_of(model);
 
   console.say("data", text(dataset.name, ": ", describe(dataset)));
   console.notes(dataset.notes);
   console.say("input", describe(model.preprocessing));
-  console.say("model", describe_architecture(recipe_of(model)));
+  console.say("model", describe_architecture(recipe_of(model), goal.level));
   console.device(prediction.device);
   for (const std::string& warning : warnings_about(model, dataset, prediction))
     console.say("warning", warning);
-  write_outputs(command, {dataset, model, prediction, nullptr, report_node}, console);
-  if (command.json) return print(to_json(dataset, model.task, prediction), console);
+  write_outputs(command, result, console);
+  if (command.json) return print(to_json(dataset, goal, prediction), console);
   if (std::ranges::all_of(outputs, [](const NamedFile& file) { return file.path.empty(); })) {
-    console.say("note", "--output FILE.csv keeps the predictions");
+    console.say("note", goal.links()
+                            ? "--pairs FILE.csv scores given pairs, and --top K suggests new ones"
+                            : "--output FILE.csv keeps the predictions");
   }
-  print_prediction(dataset, model.task, prediction, console);
+  print_prediction(command, result, console);
 }
 
 }  // namespace cugat::cli

@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "host/cli/applicable.h"
 #include "host/cli/arguments.h"
 #include "host/cli/wording.h"
 #include "host/data/source.h"
 #include "host/model/scaling.h"
+#include "host/train/recipe.h"
 #include "host/train/tuning.h"
 #include "kernels/base/fail.h"
 
@@ -58,14 +60,41 @@ const char* general_flag(const RecipeFlags& flags) {
   if (flags.attention == Attention::gatv2) return "--attention gatv2";
   if (flags.attention == Attention::dot) return "--attention dot";
   return flags.depth                  ? "--depth"
+         : flags.node_vectors == true ? "--node-vectors"
          : flags.width                ? "--width"
          : flags.label_inputs == true ? "--label-inputs"
                                       : nullptr;
 }
 
-void apply(const RecipeFlags& flags, Recipe& recipe) {
+/// One number serves any depth. Several give the general model its depth, unless a flag does.
+void apply_fanout(const RecipeFlags& flags, Recipe& recipe) {
+  if (!flags.fanout) return;
+  recipe.fanout = *flags.fanout;
+  const auto numbers = static_cast<int>(recipe.fanout.size());
+  if (recipe.blocks && !flags.depth && numbers > 1) recipe.blocks->depth = numbers;
+  const auto depth = recipe.blocks ? recipe.blocks->depth : std::ssize(recipe.heads);
+  if (numbers == 1) return recipe.fanout.assign(depth, flags.fanout->front());
+  if (numbers == depth) return;
+  throw UsageError(text("--fanout ", spell_sizes(recipe.fanout), " is for ", numbers,
+                        " layers, but ", recipe.blocks ? "--depth is " : "the model has ", depth,
+                        "; one number serves any depth"));
+}
+
+void apply_batches(const RecipeFlags& flags, const Dataset& dataset, Recipe& recipe) {
+  if (dataset.level != Level::graphs) {
+    override_with(recipe.batch_graphs, flags.batch_graphs);
+  } else if (flags.batch_graphs) {
+    recipe.batch_size = *flags.batch_graphs == 0 ? dataset.items() : *flags.batch_graphs;
+  }
+  override_with(recipe.batch_size, flags.batch_size);
+  override_with(recipe.hidden_links, flags.hidden_links);
+}
+
+void apply(const RecipeFlags& flags, const Dataset& dataset, Recipe& recipe) {
   if (recipe.blocks) {
     apply_blocks(flags, *recipe.blocks);
+    override_with(recipe.pooling, flags.pooling);
+    override_with(recipe.preprocessing.node_vectors, flags.node_vectors);
   } else if (const char* flag = general_flag(flags)) {
     throw UsageError(text(flag, " is for the general model, and this is the paper's"));
   } else {
@@ -80,7 +109,8 @@ void apply(const RecipeFlags& flags, Recipe& recipe) {
   apply(flags.preprocessing, recipe.preprocessing);
   override_with(recipe.epochs, flags.epochs);
   override_with(recipe.patience, flags.patience);
-  override_with(recipe.batch_graphs, flags.batch_graphs);
+  apply_fanout(flags, recipe);
+  apply_batches(flags, dataset, recipe);
   override_with(recipe.learning_rate, flags.learning_rate);
   override_with(recipe.l2, flags.l2);
   const auto set_rate = [&](float& rate, const std::optional<float>& own_flag) {
@@ -97,10 +127,13 @@ void apply(const RecipeFlags& flags, Recipe& recipe) {
 /// The flags that would ask for this architecture.
 std::vector<std::string> as_flags(const Recipe& recipe) {
   if (const auto& blocks = recipe.blocks) {
-    return {text("--depth ", blocks->depth), text("--width ", blocks->heads * blocks->width),
+    return {text("--depth ", blocks->depth),
+            text("--width ", blocks->heads * blocks->width),
             text("--heads ", blocks->heads),
             blocks->label_inputs ? "--label-inputs" : "--no-label-inputs",
-            "--attention " + name_of(recipe.attention)};
+            "--attention " + name_of(recipe.attention),
+            "--pooling " + name_of(recipe.pooling),
+            recipe.preprocessing.node_vectors ? "--node-vectors" : "--no-node-vectors"};
   }
   // Only hidden layers after the first have a residual, so it changes nothing in a shallower model.
   const bool residual = recipe.residual && recipe.hidden.size() > 1;
@@ -109,6 +142,10 @@ std::vector<std::string> as_flags(const Recipe& recipe) {
 }
 
 void refuse_conflicts(const Recipe& asked, const Model& model, const std::filesystem::path& file) {
+  if (model.blocks && !asked.fanout.empty() && std::ssize(asked.fanout) != model.blocks->depth) {
+    fail("--init ", file.string(), " has --depth ", model.blocks->depth,
+         ", which conflicts with --fanout ", spell_sizes(asked.fanout));
+  }
   const std::vector<std::string> wanted = as_flags(asked);
   const std::vector<std::string> held = as_flags(recipe_of(model));
   std::string wanted_list, held_list;
@@ -121,11 +158,24 @@ void refuse_conflicts(const Recipe& asked, const Model& model, const std::filesy
   fail("--init ", file.string(), " has", held_list, ", which conflicts with", wanted_list);
 }
 
+bool needs_general(const DataFlags& flags) {
+  return flags.load.level.value_or(Level::nodes) != Level::nodes;
+}
+
+Recipe general_start(const RecipeFlags& flags, const Dataset& dataset) {
+  Recipe recipe = general_recipe(dataset);
+  if (flags.fanout) use_sampling(recipe, dataset, *flags.fanout);
+  return recipe;
+}
+
 /// Whether the flags, or else the kind of data, choose the general model over the paper's.
 bool is_general(const TrainCommand& command) {
   const RecipeFlags& flags = command.recipe;
+  if (needs_general(command.data)) return true;
   if (flags.preset) return flags.preset == "general";
   if (command.tune || general_flag(flags) != nullptr) return true;
+  if (flags.fanout)
+    return !flags.hidden && !flags.residual && !(flags.heads && flags.heads->size() > 1);
   const bool names_layers =
       flags.hidden || flags.heads || flags.residual || flags.attention || flags.preprocessing.hops;
   return !names_layers && is_usually_general(command.data);
@@ -136,7 +186,7 @@ Recipe starting_recipe(const TrainCommand& command, const Dataset& dataset,
                        const std::optional<Model>& initial) {
   const RecipeFlags& flags = command.recipe;
   if (initial && !flags.preset ? initial->blocks.has_value() : is_general(command))
-    return general_recipe(dataset);
+    return general_start(flags, dataset);
   if (!flags.preset) {
     return default_recipe(
         dataset, initial ? initial->attention : flags.attention.value_or(Attention::learned));
@@ -175,6 +225,7 @@ void apply(const ExecutionFlags& flags, Execution& execution) {
   override_with(execution.projection, flags.projection);
   override_with(execution.kernels, flags.kernels);
   override_with(execution.tf32, flags.tf32);
+  override_with(execution.half_features, flags.half_features);
   override_with(execution.threads, flags.threads);
 }
 
@@ -189,11 +240,13 @@ Recipe recipe_of(const Model& model, Recipe recipe) {
   }
   recipe.blocks = model.blocks;
   recipe.attention = model.attention;
+  recipe.pooling = model.readout.pooling;
   recipe.preprocessing = model.preprocessing;
   return recipe;
 }
 
 bool is_usually_general(const DataFlags& flags) {
+  if (needs_general(flags)) return true;
   const Layout layout = identify(flags.source, flags.load).layout;
   return layout != Layout::named && layout != Layout::planetoid && layout != Layout::synthetic &&
          layout != Layout::ppi;
@@ -208,11 +261,11 @@ DataFlags training_data(const TrainCommand& command) {
 }
 
 std::vector<Recipe> recipes_to_tune(const TrainCommand& command, const Dataset& dataset) {
+  const auto spelled = [&](const Recipe& recipe) { return tuned_flags(recipe, dataset.level); };
   std::vector<Recipe> recipes;
-  for (Recipe recipe : tuning_grid(general_recipe(dataset))) {
-    apply(command.recipe, recipe);
-    if (std::ranges::count(recipes, tuned_flags(recipe), tuned_flags) == 0)
-      recipes.push_back(recipe);
+  for (Recipe recipe : tuning_grid(general_start(command.recipe, dataset), dataset.level)) {
+    apply(command.recipe, dataset, recipe);
+    if (std::ranges::count(recipes, spelled(recipe), spelled) == 0) recipes.push_back(recipe);
   }
   return recipes;
 }
@@ -222,10 +275,11 @@ TrainOptions train_options(const TrainCommand& command, const Dataset& dataset,
   const RecipeFlags& flags = command.recipe;
   TrainOptions options = command.resume.empty() ? TrainOptions{} : resume_options(command.resume);
   Recipe& recipe = options.recipe;
+  check_applicable(command, dataset.level, flags.fanout || !recipe.fanout.empty());
   recipe = command.resume.empty() ? starting_recipe(command, dataset, initial)
                                   : resumed_recipe(command, dataset, recipe);
   if (initial) recipe = recipe_of(*initial, recipe);
-  apply(flags, recipe);
+  apply(flags, dataset, recipe);
   if (initial) {
     refuse_conflicts(recipe, *initial, command.init);
     initial->preprocessing = recipe.preprocessing;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cugat/trainer.h"
+#include "host/cli/goal.h"
 
 namespace cugat::cli {
 
@@ -30,11 +31,12 @@ std::optional<Spread> spread_of(const std::vector<Run>& runs, Figure Metrics::* 
   return Spread{sum / count, std::sqrt(squares / std::max(count - 1, 1.0))};
 }
 
-inline std::optional<Spread> test_spread(const std::vector<Run>& runs) {
-  return spread_of(runs, &Metrics::metric);
-}
 inline std::optional<Spread> roc_auc_spread(const std::vector<Run>& runs) {
   return spread_of(runs, &Metrics::roc_auc);
+}
+/// Of Goal::headline.
+inline std::optional<Spread> test_spread(Goal goal, const std::vector<Run>& runs) {
+  return goal.links() ? roc_auc_spread(runs) : spread_of(runs, &Metrics::metric);
 }
 
 }  // namespace cugat::cli

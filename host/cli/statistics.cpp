@@ -30,8 +30,8 @@ Csr preprocessed_graph(const Dataset& dataset, const Preprocessing& preprocessin
 
 void count_labels(const Dataset& dataset, DataStatistics& statistics) {
   if (dataset.task != Task::regression) statistics.class_sizes.resize(dataset.outputs());
-  for (Index node = 0; node < dataset.nodes(); ++node) {
-    if (is_labelled(dataset, node)) ++statistics.labelled;
+  for (Index item = 0; item < dataset.items(); ++item) {
+    if (is_labelled(dataset, item)) ++statistics.labelled;
   }
   for (const Index label : dataset.labels) {
     if (label >= 0) ++statistics.class_sizes[label];
@@ -42,21 +42,37 @@ void count_labels(const Dataset& dataset, DataStatistics& statistics) {
   }
 }
 
+void measure_graphs(const Dataset& dataset, DataStatistics& statistics) {
+  std::vector<Index> sizes{dataset.nodes()};
+  if (!dataset.graph_ids.empty()) sizes.assign(std::ranges::max(dataset.graph_ids) + 1, 0);
+  for (const Index graph : dataset.graph_ids) ++sizes[graph];
+  std::ranges::sort(sizes);
+  statistics.graphs = static_cast<Index>(sizes.size());
+  statistics.smallest_graph = sizes.front();
+  statistics.median_graph = sizes[sizes.size() / 2];
+  statistics.largest_graph = sizes.back();
+}
+
 }  // namespace
 
 SplitSizes count_split(const Dataset& dataset) {
-  const auto count = [&](Split part) { return std::ranges::count(dataset.split, part); };
-  return {count(Split::train), count(Split::validation), count(Split::test)};
+  const bool links = dataset.level == Level::links;
+  const auto count = [&](Split part) {
+    return std::ranges::count(links ? dataset.edge_split : dataset.split, part);
+  };
+  return {count(Split::train), count(Split::validation), count(Split::test),
+          links                            ? " edges as given"
+          : dataset.level == Level::graphs ? " graphs"
+                                           : ""};
 }
 
 DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing,
                        std::optional<int> threads) {
   DataStatistics statistics{.split = count_split(dataset), .preprocessing = preprocessing};
-  if (!dataset.graph_ids.empty()) statistics.graphs = std::ranges::max(dataset.graph_ids) + 1;
-  const std::vector<float>& values = dataset.features.values;
-  statistics.nonzeros =
-      std::ranges::count_if(values, [](float value) { return std::abs(value) > 0; });
-  count_labels(dataset, statistics);
+  measure_graphs(dataset, statistics);
+  statistics.nonzeros = std::ranges::count_if(dataset.features.cells(),
+                                              [](float value) { return std::abs(value) > 0; });
+  if (dataset.level != Level::links) count_labels(dataset, statistics);
 
   const Csr graph = preprocessed_graph(dataset, preprocessing, threads);
   statistics.edges_with_loops = std::ssize(graph.sources);
@@ -66,14 +82,29 @@ DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessin
   return statistics;
 }
 
-std::span<const float> logits_of(const Prediction& prediction, Index node) {
-  const std::size_t outputs = prediction.outputs;
-  return std::span(prediction.logits).subspan(node * outputs, outputs);
+Index batch_size_of(const Recipe& recipe, Level level) {
+  if (recipe.batch_size > 0) return recipe.batch_size;
+  return level == Level::graphs ? 128 : recipe.fanout.empty() ? 0 : 1024;
 }
 
-Index predicted_class(const Prediction& prediction, Index node) {
-  const std::span<const float> logits = logits_of(prediction, node);
+std::span<const float> logits_of(const Prediction& prediction, Index item) {
+  const std::size_t outputs = prediction.outputs;
+  return std::span(prediction.logits).subspan(item * outputs, outputs);
+}
+
+Index predicted_class(const Prediction& prediction, Index item) {
+  const std::span<const float> logits = logits_of(prediction, item);
   return static_cast<Index>(std::ranges::max_element(logits) - logits.begin());
+}
+
+std::vector<double> class_probabilities(const Prediction& prediction, Index item) {
+  const std::span<const float> logits = logits_of(prediction, item);
+  const double highest = std::ranges::max(logits);
+  std::vector<double> odds(logits.begin(), logits.end());
+  double sum = 0;
+  for (double& each : odds) sum += each = std::exp(each - highest);
+  for (double& each : odds) each /= sum;
+  return odds;
 }
 
 }  // namespace cugat::cli

@@ -1,6 +1,7 @@
 // Figures that the commands derive from a data set or a result.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -12,14 +13,16 @@ namespace cugat::cli {
 
 struct SplitSizes {
   std::int64_t train = 0, validation = 0, test = 0;
+  const char* unit = "";  ///< What is counted, after a space, if it is not nodes.
 };
 SplitSizes count_split(const Dataset& dataset);
 
 struct DataStatistics {
   Index graphs = 1;
+  Index smallest_graph = 0, median_graph = 0, largest_graph = 0;  ///< In nodes.
   std::int64_t nonzeros = 0;
   std::int64_t labelled = 0;
-  std::vector<std::int64_t> class_sizes;  ///< Nodes of each class or label; empty for regression.
+  std::vector<std::int64_t> class_sizes;  ///< Of each class or label; empty for regression.
   SplitSizes split;
   Preprocessing preprocessing;
   std::int64_t edges_with_loops = 0;  ///< After preprocessing, which gives each node one loop.
@@ -32,7 +35,14 @@ inline Index row_length(const Csr& graph, Index node) {
   return graph.row_offsets[node + 1] - graph.row_offsets[node];
 }
 
-std::span<const float> logits_of(const Prediction& prediction, Index node);
-Index predicted_class(const Prediction& prediction, Index node);
+/// What a step takes, with the default filled in; 0 if it is not made of graphs or samples.
+Index batch_size_of(const Recipe& recipe, Level level);
+
+// An item is a node or a graph.
+std::span<const float> logits_of(const Prediction& prediction, Index item);
+Index predicted_class(const Prediction& prediction, Index item);
+std::vector<double> class_probabilities(const Prediction& prediction, Index item);
+
+inline double probability_of(double logit) { return 1 / (1 + std::exp(-logit)); }
 
 }  // namespace cugat::cli

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "host/cli/loading.h"
+#include "host/cli/progress_line.h"
 #include "host/cli/settings.h"
 #include "host/cli/wording.h"
 #include "host/io/strings.h"
@@ -24,23 +27,18 @@ void introduce(const TrainCommand& command, const Dataset& dataset, const Recipe
   console.say(
       "split",
       describe(count_split(dataset)) +
-          (command.all_splits ? text(", in the first of ", counted(dataset.splits, "split")) : ""));
+          (command.all_splits
+               ? text(", in the first of ",
+                      counted(dataset.splits, command.data.load.folds != 0 ? "fold" : "split"))
+               : ""));
   console.notes(dataset.notes);
   console.say("input", describe(recipe.preprocessing) + origin_of_normalization(command, recipe));
-  console.say("model", describe_architecture(recipe) + (command.tune ? ", before tuning" : ""));
-  console.say("training", describe_training(recipe));
+  console.say("model", describe_architecture(recipe, dataset.level) +
+                           (command.tune ? ", before tuning" : ""));
+  console.say("training", describe_training(recipe, dataset.level));
   if (command.recipe.residual == true && recipe.hidden.size() < 2) {
     console.say("note", "--residual has no effect with fewer than two hidden layers");
   }
-}
-
-std::string describe_progress(const Progress& progress, Task task, Selection select) {
-  const EpochRecord& latest = progress.latest;
-  return fmt::format("epoch {} (best {}): loss {:.3f}, val {:.3f}, {}", progress.epoch,
-                     progress.best_epoch, latest.train_loss, latest.val_loss,
-                     select == Selection::roc_auc
-                         ? describe_merit(task, select, latest.val_roc_auc)
-                         : describe_merit(task, Selection::metric, latest.val_metric));
 }
 
 void add_new(std::vector<std::string>& lines, const std::vector<std::string>& more) {
@@ -60,19 +58,36 @@ void study_split(const TrainCommand& command, const Dataset& dataset,
                              : fmt::format("{}/{} done, seed {} ", progress.finished_runs,
                                            options.runs, progress.seed);
   };
+  std::optional<Recipe> sampled;
+  options.on_sampling = [&](const Recipe& recipe) {
+    if (!std::exchange(sampled, recipe) && first) {
+      console.say("sampling",
+                  "the whole graph does not fit in the device's memory, so each step samples it: " +
+                      describe_sampling(recipe, dataset.level));
+    }
+  };
   options.on_start = [&](const DeviceInfo& device) {
     if (!first) return;
     console.begin_training();
-    introduce(command, dataset, options.recipe, console);
+    introduce(command, dataset, sampled.value_or(options.recipe), console);
     console.device(device);
   };
+  ProgressLine line(goal_of(dataset));
   options.on_progress = [&](const Progress& progress) {
-    return console.epoch(
-        progress,
-        place + phase(progress) + describe_progress(progress, dataset.task, options.recipe.select));
+    return console.epoch(progress,
+                         place + phase(progress) + line.describe(progress, options.recipe.select));
+  };
+  // The model is not yet saved, so Ctrl-C must not stop this.
+  options.on_testing = [&](std::int64_t done, std::int64_t total) {
+    console.working(place + "testing", done, total);
   };
 
   SplitStudy split{index};
+  const bool links = dataset.level == Level::links;
+  // These cannot be stopped halfway, so they come while Ctrl-C still has no model to lose.
+  if (links && command.baselines.value_or(true)) {
+    split.heuristics = link_baselines(dataset, options.recipe.preprocessing.directed);
+  }
   TrainResult result;
   phase = seeds_phase;
   if (command.tune) {
@@ -83,19 +98,18 @@ void study_split(const TrainCommand& command, const Dataset& dataset,
           return fmt::format("tuning {}/{}, ", progress.finished_runs, left);
         };
     });
-    options.recipe = tuned.trials[tuned.winner].recipe;
     split.trials = std::move(tuned.trials);
     split.winner = tuned.winner;
     result = std::move(tuned.result);
   } else {
     result = train(dataset, options);
   }
-  split.recipe = options.recipe;
+  split.recipe = options.recipe = result.recipe;
   split.runs = result.runs.size();
 
-  const bool evaluates_only = options.recipe.epochs == 0;
-  if (command.baselines.value_or(options.recipe.blocks && !evaluates_only) && !result.interrupted) {
-    phase = [](const Progress&) { return "without the graph, "; };
+  const bool usual = split.recipe.blocks && split.recipe.epochs > 0 && split.recipe.fanout.empty();
+  if (!links && command.baselines.value_or(usual) && !result.interrupted) {
+    phase = [&](const Progress&) { return text("without the ", left_out(goal_of(dataset)), ", "); };
     try {
       split.baselines = train_baselines(dataset, options);
     } catch (const Error& error) {  // The model that was asked for must not be lost to this.

@@ -10,11 +10,12 @@ namespace cugat::cli {
 
 struct SplitStudy {
   int index = 0;
-  Recipe recipe;
+  Recipe recipe;              ///< As it was trained.
   std::vector<Trial> trials;  ///< Empty without --tune.
   std::size_t winner = 0;
   std::size_t runs = 0;  ///< Its share of the result's.
   std::optional<Baselines> baselines;
+  std::optional<LinkBaselines> heuristics;
 };
 
 struct Study {

@@ -36,31 +36,52 @@ void save(const TrainCommand& command, const Study& study, Console& console) {
 }
 
 void report(const TrainCommand& command, const Dataset& dataset, const Study& study,
-            std::optional<Index> node, Console& console) {
+            std::optional<Index> focus, Console& console) {
   if (command.report.file.empty()) return;
   const TrainResult& result = study.result;
-  const Prediction prediction =
-      predict(result.model, dataset, {.execution = study.execution, .attention = true});
+  const SplitStudy& split = study.splits.front();
+  PredictOptions options{.execution = study.execution};
+  options.on_progress = [&](std::int64_t done, std::int64_t total) {
+    // An interrupted training still gets every file that it asked for.
+    if (!console.working("predicting", done, total) && !result.interrupted)
+      fail("interrupted before the report was written");
+  };
+  ReportPlan plan{.focus = focus, .sampled = !split.recipe.fanout.empty()};
+  const Prediction prediction = predict_for_report(result.model, dataset, options, plan);
   write_atomically(command.report.file, [&](std::ostream& stream) {
-    write_report(
-        stream, {dataset, result.model, prediction, &result, node, study.splits.front().baselines});
+    write_report(stream, {dataset, result.model, prediction, plan, &result, split.baselines,
+                          split.heuristics});
   });
   console.say("wrote", command.report.file.string());
 }
 
+/// Only the data may show that its graphs are labelled. The command then learns the level, which
+/// selects the general model, and that reads the edges' features.
+Dataset load_and_settle_level(TrainCommand& command, Model* model, Console& console) {
+  const DataFlags assumed = training_data(command);
+  Dataset dataset = load_data(assumed, model, console);
+  if (dataset.level == Level::nodes) return dataset;
+  command.data.load.level = dataset.level;
+  const DataFlags settled = training_data(command);
+  if (settled.load.edge_features == assumed.load.edge_features) return dataset;
+  dataset = {};
+  return load_data(settled, model, console);
+}
+
 }  // namespace
 
-void run(const TrainCommand& command, Console& console) {
+void run(const TrainCommand& given, Console& console) {
+  TrainCommand command = given;
   check_train_files(command, console);
   std::optional<Model> initial, resumed;
   if (!command.init.empty()) initial = load_model(command.init);
   if (!command.resume.empty()) resumed = load_model(command.resume);
-  const Dataset dataset = load_data(training_data(command),
-                                    initial   ? &*initial
-                                    : resumed ? &*resumed
-                                              : nullptr,
-                                    console);
-  const std::optional<Index> report_node = find_report_node(dataset, command.report);
+  const Dataset dataset = load_and_settle_level(command,
+                                                initial   ? &*initial
+                                                : resumed ? &*resumed
+                                                          : nullptr,
+                                                console);
+  const std::optional<Index> focus = find_focus(dataset, command.report);
 
   Study study = run_study(command, dataset, initial, console);
   TrainResult& result = study.result;
@@ -84,8 +105,8 @@ void run(const TrainCommand& command, Console& console) {
   };
   attempt([&] { save(command, study, console); });
   if (command.json) print(to_json(dataset, study), console);
-  print_summary(study, dataset.task, console);
-  attempt([&] { report(command, dataset, study, report_node, console); });
+  print_summary(study, goal_of(dataset), console);
+  attempt([&] { report(command, dataset, study, focus, console); });
   if (!failure.empty()) fail(failure);
 }
 

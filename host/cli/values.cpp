@@ -27,6 +27,18 @@ std::optional<std::string> read_path(const std::string& word) {
   return word.starts_with("~/") && home != nullptr ? home + word.substr(1) : read_name(word);
 }
 
+std::optional<std::vector<Index>> read_list(
+    const std::string& word, const std::function<std::optional<Index>(const std::string&)>& read) {
+  std::vector<Index> numbers;
+  for (const std::string_view piece : split(word, ",")) {
+    const std::optional<Index> number = read(std::string(piece));
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  if (std::ssize(numbers) != std::ranges::count(word, ',') + 1) return std::nullopt;
+  return numbers;
+}
+
 }  // namespace
 
 std::optional<std::int64_t> read_whole_number(std::string word) {
@@ -61,6 +73,13 @@ Value<float> non_negative_number() {
 
 Value<float> probability() { return {"P", "a number from 0 to below 1", number_below(1)}; }
 
+Value<float> positive_share() {
+  return {"P", "a number above 0, up to 1", [](const std::string& word) {
+            const std::optional<float> number = non_negative_number().read(word);
+            return number > 0 && number <= 1 ? number : std::nullopt;
+          }};
+}
+
 Value<int> hop_count() {
   return {"K|all", "a whole number from 1, or 'all'", [](const std::string& word) {
             return lower(word) == "all" ? kAllHops : whole_number(1).read(word);
@@ -68,17 +87,19 @@ Value<int> hop_count() {
 }
 
 Value<std::vector<Index>> layer_sizes() {
-  return {"N,...", "whole numbers from 1, with commas between",
-          [](const std::string& word) -> std::optional<std::vector<Index>> {
-            std::vector<Index> sizes;
-            if (lower(word) == "none") return sizes;
-            for (const std::string_view piece : split(word, ",")) {
-              const auto size = whole_number(1).read(std::string(piece));
-              if (!size) return std::nullopt;
-              sizes.push_back(*size);
-            }
-            if (std::ssize(sizes) != std::ranges::count(word, ',') + 1) return std::nullopt;
-            return sizes;
+  return {"N,...", "whole numbers from 1, with commas between", [](const std::string& word) {
+            return lower(word) == "none" ? std::vector<Index>()
+                                         : read_list(word, whole_number(1).read);
+          }};
+}
+
+Value<std::vector<Index>> fanouts() {
+  return {"N,...", "whole numbers from 1 or 'all', with commas between",
+          [](const std::string& word) {
+            return read_list(word, [](const std::string& piece) {
+              return lower(piece) == "all" || piece == "-1" ? kAllNeighbours
+                                                            : whole_number(1).read(piece);
+            });
           }};
 }
 

@@ -48,9 +48,12 @@ Value<Enum> choice() {
 Value<std::uint64_t> seed_number();
 Value<float> non_negative_number();
 Value<float> probability();
+Value<float> positive_share();
 Value<int> hop_count();
 /// Such as "256,256", or "none".
 Value<std::vector<Index>> layer_sizes();
+/// Such as "10,10,5", where "all" or -1 is kAllNeighbours.
+Value<std::vector<Index>> fanouts();
 Value<std::string> name(const std::string& placeholder);
 Value<std::string> input_file(const std::string& placeholder);
 /// "-" is standard output.

@@ -24,6 +24,8 @@ std::size_t control_bytes(std::string_view rest) {
 }
 
 std::string describe_outputs(const Dataset& dataset) {
+  if (dataset.level == Level::links)
+    return dataset.sides.empty() ? "links to predict" : "links to predict between two sides";
   if (dataset.outputs() == 0) return "no labels";
   if (dataset.task == Task::multilabel) return counted(dataset.outputs(), "yes/no label");
   if (dataset.task == Task::regression) return counted(dataset.outputs(), "regression target");
@@ -49,32 +51,37 @@ std::string describe_dropout(const Recipe& recipe) {
 
 std::string spell_sizes(const std::vector<Index>& sizes) {
   std::string list;
-  for (const Index size : sizes) list += text(list.empty() ? "" : ",", size);
+  for (const Index size : sizes)
+    list += (list.empty() ? "" : ",") + (size == kAllNeighbours ? "all" : text(size));
   return list.empty() ? "none" : list;
 }
 
 std::string spell_hops(int hops) { return hops == kAllHops ? "all" : std::to_string(hops); }
 
-std::string metric_name(Task task) {
-  if (task == Task::classes) return "accuracy";
-  return task == Task::multilabel ? "micro-F1" : "R^2";
+std::string task_name(Goal goal) { return goal.links() ? name_of(goal.level) : name_of(goal.task); }
+
+std::string metric_name(Goal goal) {
+  if (goal.is(Task::classes)) return "accuracy";
+  if (goal.links()) return "ROC-AUC";
+  return goal.is(Task::multilabel) ? "micro-F1" : "R^2";
 }
 
-std::string format_metric(Task task, double value, int extra_digits) {
-  if (task == Task::classes) return fmt::format("{:.{}f}%", 100 * value, 1 + extra_digits);
+std::string format_metric(Goal goal, double value, int extra_digits) {
+  if (goal.is(Task::classes)) return fmt::format("{:.{}f}%", 100 * value, 1 + extra_digits);
   return fmt::format("{:.{}f}", value, 3 + extra_digits);
 }
 
 std::string describe(const Dataset& dataset) {
   const Index of_edges = dataset.edge_features.columns;
   return text(
+      dataset.level == Level::graphs ? counted(dataset.items(), "graph") + ", " : "",
       counted(dataset.nodes(), "node"), ", ", counted(std::ssize(dataset.edges.sources), "edge"),
       " as given, ", counted(dataset.features.columns, "feature"), ", ",
       of_edges > 0 ? counted(of_edges, "edge feature") + ", " : "", describe_outputs(dataset));
 }
 
 std::string describe(const SplitSizes& split) {
-  return text(split.train, " train, ", split.validation, " val, ", split.test, " test");
+  return text(split.train, " train, ", split.validation, " val, ", split.test, " test", split.unit);
 }
 
 std::string describe(const Preprocessing& preprocessing) {
@@ -84,49 +91,66 @@ std::string describe(const Preprocessing& preprocessing) {
 
 std::string describe(const DeviceInfo& device) { return text(device.kind, ": ", device.name); }
 
-std::string describe_scores(Task task, const Metrics& metrics) {
-  std::string line = text(metric_name(task), ' ', format_metric(task, metrics.metric));
+std::string describe_scores(Goal goal, const Metrics& metrics) {
+  std::string line = text(metric_name(goal), ' ', format_metric(goal, goal.headline(metrics)));
   if (metrics.r2_each.size() > 1)
     line += fmt::format(" (each: {:.3f})", fmt::join(metrics.r2_each, ", "));
-  if (metrics.roc_auc) line += fmt::format(", ROC-AUC {:.3f}", *metrics.roc_auc);
+  if (metrics.roc_auc && !goal.links()) line += fmt::format(", ROC-AUC {:.3f}", *metrics.roc_auc);
   if (metrics.average_precision) line += fmt::format(", AP {:.3f}", *metrics.average_precision);
-  if (metrics.macro_f1) line += fmt::format(", macro-F1 {:.3f}", *metrics.macro_f1);
+  if (metrics.macro_f1 && !goal.links())
+    line += fmt::format(", macro-F1 {:.3f}", *metrics.macro_f1);
   if (metrics.rmse) line += fmt::format(", RMSE {:.4g}", *metrics.rmse);
+  if (metrics.mrr) line += fmt::format(", MRR {:.3f}", *metrics.mrr);
+  for (const auto& [first, share] : metrics.hits)
+    line += fmt::format(", Hits@{} {:.3f}", first, share);
   return line;
 }
 
-std::string describe(Task task, const Metrics& metrics) {
-  return fmt::format("{}, loss {:.4g} on {}", describe_scores(task, metrics), metrics.loss,
-                     counted(metrics.nodes, "node"));
+std::string describe(Goal goal, const Metrics& metrics) {
+  return fmt::format("{}, loss {:.4g} on {}", describe_scores(goal, metrics), metrics.loss,
+                     counted(metrics.nodes, goal.noun()));
 }
 
-std::string describe_merit(Task task, Selection select, double merit) {
+std::string describe_merit(Goal goal, Selection select, double merit) {
   if (select == Selection::roc_auc) return fmt::format("ROC-AUC {:.3f}", merit);
-  if (select == Selection::metric) return text(metric_name(task), ' ', format_metric(task, merit));
+  if (select == Selection::metric)
+    return text(metric_name(epoch_goal(goal)), ' ', format_metric(epoch_goal(goal), merit));
   return fmt::format("loss {:.4g}", -merit);
 }
 
-std::string constant_name(Task task) { return task == Task::regression ? "mean" : "majority"; }
+std::string left_out(Goal goal) { return goal.level == Level::graphs ? "edges" : "graph"; }
 
-std::string tuned_flags(const Recipe& recipe) {
+std::string constant_name(Goal goal) { return goal.is(Task::regression) ? "mean" : "majority"; }
+
+std::string tuned_flags(const Recipe& recipe, Level level) {
+  std::string own = recipe.blocks->label_inputs ? " --label-inputs" : "";
+  if (level == Level::graphs) own = " --pooling " + name_of(recipe.pooling);
+  if (level == Level::links)
+    own = recipe.preprocessing.node_vectors ? " --node-vectors" : " --no-node-vectors";
   const Blocks& blocks = *recipe.blocks;
   return text("--depth ", blocks.depth, " --width ", blocks.heads * blocks.width, " --lr ",
               recipe.learning_rate, " --dropout ", recipe.block_dropout, " --input-dropout ",
-              recipe.input_dropout, " --weight-decay ", recipe.weight_decay,
-              blocks.label_inputs ? " --label-inputs" : "");
+              recipe.input_dropout, " --weight-decay ", recipe.weight_decay, own);
 }
 
-std::string describe_architecture(const Recipe& recipe) {
+std::string describe_architecture(const Recipe& recipe, Level level) {
   if (const auto& blocks = recipe.blocks) {
     return text("general, depth ", blocks->depth, ", width ", blocks->heads * blocks->width,
                 ", heads ", blocks->heads, blocks->label_inputs ? ", labels as inputs" : "",
-                ", attention ", name_of(recipe.attention));
+                recipe.preprocessing.node_vectors ? ", node vectors" : "", ", attention ",
+                name_of(recipe.attention),
+                level == Level::graphs ? ", pooling " + name_of(recipe.pooling) : "");
   }
   return text("hidden ", spell_sizes(recipe.hidden), ", heads ", spell_sizes(recipe.heads),
               recipe.residual ? ", residual" : "", ", attention ", name_of(recipe.attention));
 }
 
-std::string describe_training(const Recipe& recipe) {
+std::string describe_sampling(const Recipe& recipe, Level level) {
+  return text("fanout ", spell_sizes(recipe.fanout), ", ",
+              counted(batch_size_of(recipe, level), Goal{.level = level}.noun()), " a step");
+}
+
+std::string describe_training(const Recipe& recipe, Level level) {
   std::string line = text("lr ", recipe.learning_rate);
   if (recipe.l2 > 0 || !recipe.blocks) line += text(", l2 ", recipe.l2);
   if (recipe.weight_decay > 0) line += text(", weight decay ", recipe.weight_decay);
@@ -134,6 +158,13 @@ std::string describe_training(const Recipe& recipe) {
   if (recipe.balanced_classes) line += ", balanced classes";
   if (recipe.select != Selection::both) line += ", select " + name_of(recipe.select);
   if (recipe.batch_graphs > 0) line += text(", ", counted(recipe.batch_graphs, "graph"), " a step");
+  if (!recipe.fanout.empty()) {
+    line += ", " + describe_sampling(recipe, level);
+  } else if (level == Level::graphs) {
+    line += text(", ", counted(batch_size_of(recipe, level), "graph"), " a step");
+  } else if (level == Level::links) {
+    line += text(", hidden links ", recipe.hidden_links);
+  }
   return text(line, ", patience ", recipe.patience, ", at most ", counted(recipe.epochs, "epoch"));
 }
 

@@ -1,8 +1,11 @@
 """Running the command line, and making and reading its files."""
 
+import contextlib
 import csv
 import json
 import os
+import pty
+import re
 import subprocess
 from pathlib import Path
 
@@ -67,6 +70,22 @@ class Program:
         line = result.stderr.splitlines()[-1]
         assert line.startswith("cugat: error: ")
         return line
+
+
+def interrupt_when(program, pattern, number, *words):
+    """Sends the signal once the terminal shows `pattern`. Returns the status and the output."""
+    terminal, line = pty.openpty()
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.close, terminal)
+        process = stack.enter_context(program.start(*words, stderr=line))
+        stack.callback(process.kill)
+        os.close(line)
+        shown = b""
+        while not re.search(pattern.encode(), shown):
+            shown += os.read(terminal, 4096)
+        process.send_signal(number)
+        output = process.communicate(timeout=60)[0]
+    return process.returncode, output
 
 
 def write_csv(path, rows, **dialect):
@@ -140,3 +159,52 @@ class Graph:
         edges = [(self.ids[source], self.ids[target]) for source, target in self.edges]
         write_csv(folder / "edges.csv", [("source", "target"), *edges], **dialect)
         return folder
+
+
+def write_shapes(folder, labels=None, names=None, extra=()):
+    """Rings and paths of 4 to 8 nodes, with a table of graphs. `extra` are more graphs' sizes."""
+    sizes = [4 + graph % 5 for graph in range(40)] + list(extra)
+    names = names or [f"g{graph}" for graph in range(len(sizes))]
+    labels = labels or {"label": lambda graph: ("path", "ring")[graph % 2]}
+    nodes, edges = [("id", "graph", "atom")], [("source", "target", "bond")]
+    for graph, size in enumerate(sizes):
+        ids = [f"n{graph}_{node}" for node in range(size)]
+        nodes += [(name, names[graph], "CNO"[node % 3]) for node, name in enumerate(ids)]
+        ends = [*ids[1:], ids[0]] if graph % 2 and size > 2 else ids[1:]
+        edges += [(ids[node], end, ("single", "double")[node % 2]) for node, end in enumerate(ends)]
+    graphs = [
+        (
+            name,
+            ("train", "train", "val", "test")[graph // 2 % 4],
+            *(f(graph) for f in labels.values()),
+        )
+        for graph, name in enumerate(names)
+    ]
+    folder = Path(folder)
+    folder.mkdir(exist_ok=True)
+    write_csv(folder / "nodes.csv", nodes)
+    write_csv(folder / "edges.csv", edges)
+    write_csv(folder / "graphs.csv", [("graph", "split", *labels), *graphs])
+    return folder
+
+
+def write_clubs(path, ids=None):
+    """A bare edge list of 80 nodes, in which half the pairs within each 10 are linked."""
+    ids = ids or [f"p{node}" for node in range(80)]
+    random = np.random.default_rng(0)
+    pairs = [(i, j) for i in range(80) for j in range(i // 10 * 10, i)]
+    edges = [(ids[i], ids[j]) for i, j in pairs if i == j + 1 or random.random() < 0.5]
+    write_csv(path, [("source", "target"), *edges])
+    return path
+
+
+def assert_resumes(program, data, *recipe):
+    """A run that stops and goes on, with no recipe typed again, ends as one that never stopped."""
+    train = ("train", data, "--no-baselines")
+    whole = program.json(*train, *recipe, "--epochs", 4, "--save", "whole")
+    program(*train, *recipe, "--epochs", 2, "--checkpoint", "state")
+    again = ("train", data, "--no-baselines", "--epochs", 4, "--resume", "state")
+    resumed = program.json(*again, "--save", "resumed")
+    assert resumed["recipe"] == whole["recipe"]
+    assert resumed["runs"][0]["history"] == whole["runs"][0]["history"]
+    assert Path("resumed").read_bytes() == Path("whole").read_bytes()

@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("cli_support")
+pytest.register_assert_rewrite("cli_support", "report_support")
 
 from cli_support import Graph, Program  # noqa: E402
 

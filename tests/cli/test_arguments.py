@@ -10,7 +10,8 @@ def test_help_and_the_manual_name_the_same_flags(cugat):
     def flags(text):
         return set(re.findall(r"(?<![\w-])--[a-z][a-z0-9-]*", text))
 
-    helps = [cugat(*command, "--help").stdout for command in ([], ["train"], ["predict"], ["info"])]
+    commands = ([], ["train"], ["predict"], ["info"], ["convert"])
+    helps = [cugat(*command, "--help").stdout for command in commands]
     assert flags("".join(helps)) == flags((ROOT / "docs/cli.md").read_text())
 
 
@@ -59,7 +60,7 @@ def test_flags_reach_the_recipe(cugat, data, words, expected):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("", "train, predict or info"),
+        ("", "train, predict, info or convert"),
         ("trian synthetic", "'trian'"),
         ("train", "DATA is missing"),
         ("train synthetic extra", "'extra'"),
@@ -85,6 +86,15 @@ def test_flags_reach_the_recipe(cugat, data, words, expected):
         ("train synthetic --save --json", "--save needs a file name"),
         ("train synthetic --residual=false", "residual"),
         ("train synthetic --report-node 1", "--report"),
+        ("train synthetic --fanout 10,0", "'10,0'"),
+        ("train synthetic --fanout 10,,5", "--fanout"),
+        ("train synthetic --folds 1", "--folds"),
+        ("train synthetic --folds 3 --checkpoint c", "--split-index"),
+        ("train synthetic --level graphs --task links", "--level cannot go with --task links"),
+        ("train synthetic --level links", "nodes|graphs"),
+        ("convert synthetic", "FOLDER is missing"),
+        ("predict synthetic --model m --pairs p --top 3", "--pairs cannot go with --top"),
+        ("predict synthetic --model m --top 0", "--top"),
         ("predict synthetic", "--model"),
         ("predict synthetic --model m --attention gcn", "names a file"),
     ],

@@ -5,23 +5,53 @@ from pathlib import Path
 
 from cli_support import BUILD, ENVIRONMENT, ROOT, read_csv, shared
 
+# Its numbered steps belong together.
+SECTIONS = re.split(r"\n## (?!\d)", (ROOT / "docs/guide.md").read_text())
 
-def test_the_guides_commands_do_what_it_says():
-    Path("counties").symlink_to(shared("tables/counties"))
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/guide.md").read_text(), re.DOTALL)
+
+def follow(heading, data):
+    """Runs the commands of a section beside its data, and returns what they print."""
+    Path(Path(data).name).symlink_to(shared(data))
+    (section,) = (section for section in SECTIONS if section.startswith(heading))
+    commands = "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL))
     environment = {**ENVIRONMENT, "PATH": f"{BUILD}:{os.environ['PATH']}"}
-    shown = subprocess.check_output(
-        ["bash", "-euc", "".join(blocks)], env=environment, text=True, timeout=300
+    return subprocess.check_output(
+        ["bash", "-euc", commands], env=environment, text=True, timeout=300
     )
 
-    with_graph, without = (
-        float(re.search(rf"^{topic} .*?R\^2 ([\d.]+)", shown, re.MULTILINE)[1])
-        for topic in ("test", "no graph")
-    )
-    assert with_graph > 0.77 > without
+
+def figure(shown, topic, name):
+    return float(re.search(rf"^{topic} .*?{re.escape(name)} ([\d.]+)", shown, re.MULTILINE)[1])
+
+
+def test_from_tables_to_predictions():
+    shown = follow("# From two tables", "tables/counties")
+    assert figure(shown, "test", "R^2") > 0.77 > figure(shown, "no graph", "R^2")
     rows = read_csv("predictions.csv")
     assert list(rows[0]) == ["id", "predicted_label"]
     assert [row["id"] for row in rows] == [row["id"] for row in read_csv("counties/nodes.csv")]
     assert list(read_csv("attention.csv")[0]) == ["source", "target", "layer", "head", "weight"]
     assert "Predicted against actual" in Path("report.html").read_text()
     assert "Neighbourhood of 17031" in Path("cook.html").read_text()
+
+
+def test_whole_graphs():
+    shown = follow("Whole graphs", "tu/MUTAG.zip")
+    assert figure(shown, "test", "ROC-AUC") > 0.7
+    assert (len(read_csv("molecules.csv")), len(read_csv("atoms.csv"))) == (188, 3371)
+    assert "Areas show the pooling weights" in Path("mutag.html").read_text()
+
+
+def test_missing_links():
+    shown = follow("Missing links", "tables/counties")
+    assert figure(shown, "test", "ROC-AUC") > 0.95
+    assert figure(shown, "heuristic", "ROC-AUC") > 0.9
+    assert len(read_csv("suggestions.csv")) == 5 * 3112
+    near, far = (float(row["probability"]) for row in read_csv("scores.csv"))
+    assert near > far
+
+
+def test_large_graphs():
+    shown = follow("Large graphs", "npz/tolokers.npz")
+    assert figure(shown, "test", "ROC-AUC") > 0.7
+    assert len(read_csv("workers.csv")) == 11_758

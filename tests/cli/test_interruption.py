@@ -1,32 +1,19 @@
 """Ctrl-C, checkpoints and resuming."""
 
-import contextlib
 import json
-import os
-import pty
 import signal
 from pathlib import Path
 
 import pytest
-from cli_support import Graph
+from cli_support import Graph, interrupt_when
 
 ENDLESS = ("--epochs", 1_000_000, "--patience", 1_000_000)
 
 
 def interrupt(program, number, *words):
     """Sends the signal once the terminal shows an epoch, and returns the JSON."""
-    terminal, line = pty.openpty()
-    with contextlib.ExitStack() as stack:
-        stack.callback(os.close, terminal)
-        process = stack.enter_context(program.start("train", *words, "--json", stderr=line))
-        stack.callback(process.kill)
-        os.close(line)
-        shown = b""
-        while b"(best " not in shown:
-            shown += os.read(terminal, 4096)
-        process.send_signal(number)
-        output = process.communicate(timeout=60)[0]
-    assert process.returncode == 128 + number
+    status, output = interrupt_when(program, r"\(best ", number, "train", *words, "--json")
+    assert status == 128 + number
     return json.loads(output)
 
 

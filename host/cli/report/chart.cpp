@@ -58,4 +58,10 @@ Html vertical_axis(const Axis& y, double left, double right) {
   return axis;
 }
 
+Html node_circle(double x, double y, double radius, std::size_t colour, std::string_view title) {
+  return html(
+      R"(<circle class="node" cx="{:.1f}" cy="{:.1f}" r="{:.3g}" fill="{}"><title>{}</title></circle>)",
+      x, y, radius, kColours[std::min(colour, kColours.size() - 1)], title);
+}
+
 }  // namespace cugat::cli

@@ -1,6 +1,7 @@
-// Axes and a grid to draw in.
+// Axes, a grid and marks to draw with.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,10 @@ namespace cugat::cli {
 
 /// The units in which every picture is drawn. A card shows one at about a unit a pixel.
 inline constexpr double kPictureWidth = 520;
+
+/// The last is grey, for whatever the others do not cover.
+inline constexpr std::array kColours{"#3b82d6", "#e8833a", "#2fa877", "#d4527c", "#8f6fd6",
+                                     "#d1ac1f", "#2bb3c4", "#a3714b", "#86b32d", "#8a94a3"};
 
 /// Maps values to positions. Its range is widened to round numbers.
 class Axis {
@@ -36,5 +41,8 @@ class Axis {
 Html horizontal_axis(const Axis& x, double top, double bottom, std::string_view name);
 /// Grid lines from `left` to `right`, with their values on the left.
 Html vertical_axis(const Axis& y, double left, double right);
+
+/// `colour` counts through kColours, and stays at the last. `title` shows on hovering.
+Html node_circle(double x, double y, double radius, std::size_t colour, std::string_view title);
 
 }  // namespace cugat::cli

@@ -93,8 +93,8 @@ Html curves(const Report& report) {
       std::erase_if(metric.points, [](const Point& point) { return point.value < -1; }) > 0) {
     caption += " Values below -1 are left out.";
   }
-  cards += plot("Validation " + (has_roc_auc ? "ROC-AUC" : metric_name(report.model.task)), caption,
-                run, {metric});
+  cards += plot("Validation " + (has_roc_auc ? "ROC-AUC" : metric_name(epoch_goal(report.goal))),
+                caption, run, {metric});
   return cards;
 }
 

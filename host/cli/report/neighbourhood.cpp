@@ -1,8 +1,6 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 #include "host/cli/report/chart.h"
 #include "host/cli/report/sections.h"
@@ -15,8 +13,6 @@ namespace {
 constexpr std::size_t kMaxNeighbours = 16;
 constexpr std::size_t kMaxChords = 40;
 constexpr double kHeight = 330, kRadiusX = 112, kRadiusY = 122;
-constexpr std::array kColours{"#3b82d6", "#e8833a", "#2fa877", "#d4527c", "#8f6fd6",
-                              "#d1ac1f", "#2bb3c4", "#a3714b", "#86b32d", "#8a94a3"};
 
 struct Place {
   double x = kPictureWidth / 2, y = kHeight / 2;
@@ -38,23 +34,14 @@ Index choose_node(const Report& report) {
   Index best = 0;
   const auto rank = [&](Index node) {
     const Index length = row_length(report.prediction.graph, node);
-    return std::tuple(length <= 1, report.dataset.split[node] != Split::test,
+    return std::tuple(length <= 1,
+                      !report.goal.links() && report.dataset.split[node] != Split::test,
                       std::abs(length - kBestLength));
   };
   for (Index node = 1; node < report.dataset.nodes(); ++node) {
     if (rank(node) < rank(best)) best = node;
   }
   return best;
-}
-
-std::span<const float> head_weights(const Report& report, std::size_t layer, Index edge) {
-  const std::size_t heads = report.heads[layer];
-  return std::span(report.prediction.attention[layer]).subspan(edge * heads, heads);
-}
-
-double mean_weight(const Report& report, std::size_t layer, Index edge) {
-  const std::span<const float> weights = head_weights(report, layer, edge);
-  return std::reduce(weights.begin(), weights.end(), 0.0) / static_cast<double>(weights.size());
 }
 
 /// A hub keeps the edges that weigh most over all layers.
@@ -69,7 +56,7 @@ void choose_edges(const Report& report, Drawing& layout) {
     }
     double sum = 0;
     for (std::size_t layer = 0; layer < report.heads.size(); ++layer) {
-      sum += mean_weight(report, layer, edge);
+      sum += report.mean_weight(layer, edge);
     }
     weighed.emplace_back(-sum, edge);
   }
@@ -117,7 +104,7 @@ void draw_nodes(const Report& report, Drawing& layout) {
   const auto draw = [&](Index node, const Place& place, double radius) {
     std::string title = report.dataset.id(node);
     std::size_t colour = 0;
-    if (report.model.task == Task::classes) {
+    if (report.goal.is(Task::classes)) {
       const Index predicted = predicted_class(prediction, node);
       title += ": predicted " + prediction.class_names[predicted];
       colour = std::ranges::find(classes, predicted) - classes.begin();
@@ -128,9 +115,7 @@ void draw_nodes(const Report& report, Drawing& layout) {
                          colour + 1 < kColours.size() ? "predicted " + brief[predicted] : "others");
       }
     }
-    layout.circles += html(
-        R"(<circle class="node" cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}"><title>{}</title></circle>)",
-        place.x, place.y, radius, kColours[std::min(colour, kColours.size() - 1)], title);
+    layout.circles += node_circle(place.x, place.y, radius, colour, title);
   };
   draw(layout.node, {}, 15);
   for (std::size_t i = 0; i < layout.edges.size(); ++i) {
@@ -149,8 +134,8 @@ Html draw_layer(const Report& report, const Drawing& layout, std::size_t layer) 
   const Csr& graph = report.prediction.graph;
   double heaviest = 1e-30, drawn = 0;
   for (const Index edge : layout.edges) {
-    heaviest = std::max(heaviest, mean_weight(report, layer, edge));
-    drawn += mean_weight(report, layer, edge);
+    heaviest = std::max(heaviest, report.mean_weight(layer, edge));
+    drawn += report.mean_weight(layer, edge);
   }
 
   Html picture = layout.chords;
@@ -158,7 +143,7 @@ Html draw_layer(const Report& report, const Drawing& layout, std::size_t layer) 
   for (std::size_t i = 0; i < layout.edges.size(); ++i) {
     const Index edge = layout.edges[i];
     const auto [x, y] = layout.places[i];
-    const double weight = mean_weight(report, layer, edge);
+    const double weight = report.mean_weight(layer, edge);
     const std::string id = report.dataset.id(graph.sources[edge]);
     const double across = (x - centre.x) / kRadiusX, down = (y - centre.y) / kRadiusY;
     const char* anchor = across > 0.01 ? "start" : across < -0.01 ? "end" : "middle";
@@ -167,7 +152,7 @@ Html draw_layer(const Report& report, const Drawing& layout, std::size_t layer) 
              R"(<path stroke-width="{:.2f}" opacity="{:.2f}" d="M{:.1f} {:.1f}L{} {}"/>)"
              R"(<text class="{}" x="{:.1f}" y="{:.1f}"><tspan class="ink">{}</tspan> )"
              R"(<tspan direction="ltr" unicode-bidi="embed">· {:.2g}</tspan></text></g>)",
-             id, list_heads(head_weights(report, layer, edge)),
+             id, list_heads(report.head_weights(layer, edge)),
              std::max(0.5, kThickest * weight / heaviest), 0.25 + 0.5 * weight / heaviest, x, y,
              centre.x, centre.y, anchor, x + 15 * across, y + 21 * down, layout.labels[i], weight);
   }
@@ -178,7 +163,7 @@ Html draw_layer(const Report& report, const Drawing& layout, std::size_t layer) 
   std::string caption = text("Widths show attention",
                              heads > 1 ? text(", averaged over ", heads, " heads") : "", '.');
   if (layout.loop)
-    caption += fmt::format(" The self loop has {:.2g}.", mean_weight(report, layer, *layout.loop));
+    caption += fmt::format(" The self loop has {:.2g}.", report.mean_weight(layer, *layout.loop));
   if (std::ssize(layout.edges) < neighbours) {
     caption += fmt::format(" These {} heaviest of {} neighbours have {:.2g} together.",
                            layout.edges.size(), neighbours, drawn);
@@ -192,7 +177,7 @@ Html draw_layer(const Report& report, const Drawing& layout, std::size_t layer) 
 }  // namespace
 
 Html neighbourhood(const Report& report) {
-  Drawing layout{.node = report.node ? *report.node : choose_node(report)};
+  Drawing layout{.node = report.plan.focus ? *report.plan.focus : choose_node(report)};
   choose_edges(report, layout);
   layout.chords = draw_chords(report.prediction.graph, layout);
   draw_nodes(report, layout);

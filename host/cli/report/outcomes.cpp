@@ -19,26 +19,26 @@ constexpr std::size_t kMaxRows = 12;
 constexpr std::size_t kMaxScatters = 3;
 constexpr std::size_t kMaxDots = 1000;
 
-/// The test nodes, or failing those the validation or the training nodes.
+/// The nodes or graphs of the test, or failing those of validation or training.
 struct Sample {
-  std::vector<Index> nodes;
+  std::vector<Index> items;
   std::string description;
   Truth truth;
 
-  double target(Index node, Index output) const {
-    return truth.targets[static_cast<std::size_t>(node) * truth.outputs + output];
+  double target(Index item, Index output) const {
+    return truth.targets[static_cast<std::size_t>(item) * truth.outputs + output];
   }
 };
 
 Sample labelled_sample(const Report& report) {
   const Prediction& prediction = report.prediction;
   if (!prediction.test && !prediction.validation && !prediction.train) return {};
-  const auto [part, noun] = prediction.test ? std::pair(Split::test, "test node")
-                            : prediction.validation
-                                ? std::pair(Split::validation, "validation node")
-                                : std::pair(Split::train, "training node");
-  const std::vector<Index> nodes = nodes_in(report.dataset, part);
-  return {nodes, counted(std::ssize(nodes), noun), truth_for(report.dataset, report.model)};
+  const auto [part, kind] = prediction.test         ? std::pair(Split::test, "test ")
+                            : prediction.validation ? std::pair(Split::validation, "validation ")
+                                                    : std::pair(Split::train, "training ");
+  const std::vector<Index> items = nodes_in(report.dataset, part);
+  return {items, counted(std::ssize(items), kind + report.goal.noun()),
+          truth_for(report.dataset, report.model)};
 }
 
 /// The positions of the `most` largest counts, in rising order.
@@ -76,7 +76,7 @@ Html shaded(std::int64_t count, std::int64_t total, const char* kind) {
 
 Html confusion_matrix(const Prediction& prediction, const Sample& sample) {
   std::vector<std::int64_t> sizes(prediction.outputs);
-  for (const Index node : sample.nodes) ++sizes[prediction.labels[node]];
+  for (const Index item : sample.items) ++sizes[prediction.labels[item]];
   const bool all = sizes.size() <= kMaxRows;
   const std::vector<Index> shown = commonest(sizes, all ? kMaxRows : kMaxRows - 1);
   std::vector<Html> names = headings(prediction, shown);
@@ -84,8 +84,8 @@ Html confusion_matrix(const Prediction& prediction, const Sample& sample) {
 
   std::vector counts(names.size(), std::vector<std::int64_t>(names.size()));
   const auto place = [&](Index label) { return std::ranges::find(shown, label) - shown.begin(); };
-  for (const Index node : sample.nodes) {
-    ++counts[place(prediction.labels[node])][place(predicted_class(prediction, node))];
+  for (const Index item : sample.items) {
+    ++counts[place(prediction.labels[item])][place(predicted_class(prediction, item))];
   }
 
   Html head, body;
@@ -109,16 +109,47 @@ Html confusion_matrix(const Prediction& prediction, const Sample& sample) {
            cramped ? "confusion turned" : "confusion", head, body));
 }
 
+/// A graph is a thing with a name, which its owner may want to look at again.
+Html worst_mistakes(const Report& report, const Sample& sample) {
+  constexpr std::size_t kMaxMistakes = 8;
+  const Prediction& prediction = report.prediction;
+  std::vector<std::pair<double, Index>> mistakes;
+  for (const Index item : sample.items) {
+    const Index label = prediction.labels[item];
+    if (predicted_class(prediction, item) == label) continue;
+    mistakes.emplace_back(class_probabilities(prediction, item)[label], item);
+  }
+  if (mistakes.empty()) return {};
+  const std::size_t all = mistakes.size();
+  std::ranges::sort(mistakes);
+  mistakes.resize(std::min(all, kMaxMistakes));
+  const std::vector<std::string> names = shorten(prediction.class_names, 22);
+  Html body;
+  for (const auto& [probability, item] : mistakes) {
+    const std::string id = report.dataset.item_id(item);
+    body += html(R"(<tr><th title="{}">{}</th><td class="mixed">{}</td><td class="mixed">{}</td>)"
+                 R"(<td class="wrong" style="--share:{:.2f}">{:.3f}</td></tr>)",
+                 id, shorten(id, 22), names[prediction.labels[item]],
+                 names[predicted_class(prediction, item)], 0.6 * (1 - probability), probability);
+  }
+  return card("Worst mistakes",
+              text("The model is wrong about ", all, " of ", sample.description,
+                   ". --report-graph ID draws one."),
+              html("<table><thead><tr><th>graph</th><th>true</th><th>predicted</th>"
+                   "<th>probability of the true class</th></tr></thead><tbody>{}</tbody></table>",
+                   body));
+}
+
 Html label_matrices(const Report& report, const Sample& sample) {
   const Prediction& prediction = report.prediction;
   std::vector<std::int64_t> sizes(prediction.outputs);
   std::vector<std::array<std::array<std::int64_t, 2>, 2>> counts(
       sizes.size());  // [true][predicted]
   for (Index label = 0; label < prediction.outputs; ++label) {
-    for (const Index node : sample.nodes) {
-      if (std::isnan(sample.target(node, label))) continue;
-      ++counts[label][sample.target(node, label) > 0 ? 1 : 0]
-              [logits_of(prediction, node)[label] > 0 ? 1 : 0];
+    for (const Index item : sample.items) {
+      if (std::isnan(sample.target(item, label))) continue;
+      ++counts[label][sample.target(item, label) > 0 ? 1 : 0]
+              [logits_of(prediction, item)[label] > 0 ? 1 : 0];
     }
     sizes[label] = counts[label][1][0] + counts[label][1][1];
   }
@@ -142,15 +173,15 @@ Html label_matrices(const Report& report, const Sample& sample) {
 
 Html scatter(const Report& report, const Sample& sample, Index output) {
   constexpr double kLeft = 62, kRight = kPictureWidth - 26, kTop = 26, kBottom = 246;
-  const std::size_t stride = (sample.nodes.size() + kMaxDots - 1) / kMaxDots;
+  const std::size_t stride = (sample.items.size() + kMaxDots - 1) / kMaxDots;
   std::vector<std::pair<double, double>> dots;
   double low = std::numeric_limits<double>::max(), high = -low;
-  for (std::size_t i = 0; i < sample.nodes.size(); i += stride) {
-    const Index node = sample.nodes[i];
-    if (std::isnan(sample.target(node, output))) continue;
-    const std::size_t cell = static_cast<std::size_t>(node) * report.prediction.outputs + output;
+  for (std::size_t i = 0; i < sample.items.size(); i += stride) {
+    const Index item = sample.items[i];
+    if (std::isnan(sample.target(item, output))) continue;
+    const std::size_t cell = static_cast<std::size_t>(item) * report.prediction.outputs + output;
     const auto [actual, predicted] =
-        dots.emplace_back(sample.target(node, output), report.prediction.values[cell]);
+        dots.emplace_back(sample.target(item, output), report.prediction.values[cell]);
     low = std::min({low, actual, predicted});
     high = std::max({high, actual, predicted});
   }
@@ -178,25 +209,26 @@ Html scatter(const Report& report, const Sample& sample, Index output) {
 /// For data with no labels.
 Html predicted_counts(const Report& report) {
   const Prediction& prediction = report.prediction;
-  const Index nodes = report.dataset.nodes();
+  const Index items = report.dataset.items();
   std::vector<std::int64_t> counts(prediction.outputs);
-  for (Index node = 0; node < nodes; ++node) {
+  for (Index item = 0; item < items; ++item) {
     if (report.model.task == Task::classes) {
-      ++counts[predicted_class(prediction, node)];
+      ++counts[predicted_class(prediction, item)];
       continue;
     }
     for (Index label = 0; label < prediction.outputs; ++label) {
-      if (logits_of(prediction, node)[label] > 0) ++counts[label];
+      if (logits_of(prediction, item)[label] > 0) ++counts[label];
     }
   }
   const std::vector<Index> shown = commonest(counts, kMaxRows);
   const std::vector<Html> names = headings(prediction, shown);
   Html body;
   for (std::size_t row = 0; row < shown.size(); ++row) {
-    body += html("<tr>{}{}</tr>", names[row], shaded(counts[shown[row]], nodes, "right"));
+    body += html("<tr>{}{}</tr>", names[row], shaded(counts[shown[row]], items, "right"));
   }
   return card("Predictions",
-              "How many nodes get each prediction; there are no labels to compare with." +
+              "How many " + report.goal.noun() +
+                  "s get each prediction; there are no labels to compare with." +
                   shown_of(shown.size(), prediction.outputs),
               html("<table><tbody>{}</tbody></table>", body));
 }
@@ -206,8 +238,11 @@ Html predicted_counts(const Report& report) {
 Html outcomes(const Report& report) {
   const Task task = report.model.task;
   const Sample sample = labelled_sample(report);
-  if (sample.nodes.empty()) return task == Task::regression ? Html{} : predicted_counts(report);
-  if (task == Task::classes) return confusion_matrix(report.prediction, sample);
+  if (sample.items.empty()) return task == Task::regression ? Html{} : predicted_counts(report);
+  if (task == Task::classes) {
+    return html("{}{}", confusion_matrix(report.prediction, sample),
+                report.goal.level == Level::graphs ? worst_mistakes(report, sample) : Html{});
+  }
   if (task == Task::multilabel) return label_matrices(report, sample);
   Html cards;
   for (Index output = 0; output < std::min<Index>(report.prediction.outputs, kMaxScatters);

@@ -16,17 +16,19 @@ Html figure(const std::string& value, const std::string& meaning) {
 }
 
 Html figures(const Report& report) {
-  const Task task = report.model.task;
+  const Goal goal = report.goal;
   const Prediction& prediction = report.prediction;
   Html row;
   const auto add = [&](const std::string& part, const std::optional<Metrics>& metrics) {
     if (!metrics) return;
-    row += figure(format_metric(task, metrics->metric),
-                  text(part, ' ', metric_name(task), ", ", counted(metrics->nodes, "node")));
+    row += figure(format_metric(goal, goal.headline(*metrics)),
+                  text(part, ' ', metric_name(goal), ", ", counted(metrics->nodes, goal.noun())));
   };
   add("test", prediction.test);
   if (const std::optional<Metrics>& test = prediction.test) {
-    if (test->roc_auc) row += figure(fmt::format("{:.3f}", *test->roc_auc), "test ROC-AUC");
+    if (test->mrr) row += figure(fmt::format("{:.3f}", *test->mrr), "test MRR");
+    if (test->roc_auc && !goal.links())
+      row += figure(fmt::format("{:.3f}", *test->roc_auc), "test ROC-AUC");
     if (test->rmse) row += figure(fmt::format("{:.4g}", *test->rmse), "test RMSE");
   }
   add("validation", prediction.validation);
@@ -36,19 +38,37 @@ Html figures(const Report& report) {
     const auto compare = [&](const Metrics& metrics, const std::string& how) {
       row += metrics.roc_auc
                  ? figure(fmt::format("{:.3f}", *metrics.roc_auc), "ROC-AUC " + how)
-                 : figure(format_metric(task, metrics.metric), text(metric_name(task), ' ', how));
+                 : figure(format_metric(goal, metrics.metric), text(metric_name(goal), ' ', how));
     };
-    compare(baselines->no_graph, "without the graph");
-    compare(baselines->constant, "of the " + constant_name(task));
+    compare(baselines->no_graph, "without the " + left_out(goal));
+    compare(baselines->constant, "of the " + constant_name(goal));
+  }
+  if (const std::optional<LinkBaselines>& heuristics = report.heuristics) {
+    const auto compare = [&](const Metrics& metrics, const std::string& name) {
+      row += figure(format_metric(goal, goal.headline(metrics)), "ROC-AUC of " + name);
+    };
+    compare(heuristics->common_neighbours, "common neighbours");
+    compare(heuristics->adamic_adar, "Adamic-Adar");
   }
 
   if (report.training == nullptr || report.training->runs.size() < 2) return row;
-  if (const std::optional<Spread> spread = test_spread(report.training->runs)) {
-    row += figure(format_metric(task, spread->mean),
+  if (const std::optional<Spread> spread = test_spread(goal, report.training->runs)) {
+    row += figure(format_metric(goal, spread->mean),
                   text("mean of ", report.training->runs.size(), " runs' tests, ± ",
-                       format_metric(task, spread->deviation)));
+                       format_metric(goal, spread->deviation)));
   }
   return row;
+}
+
+Html attention(const Report& report) {
+  if (!report.plan.has_attention) {
+    return card("Attention",
+                text("Left out, as it takes a weight for every edge and head, and the graph ",
+                     report.plan.sampled ? "was sampled." : "is too large for that."),
+                {});
+  }
+  if (report.goal.level == Level::graphs) return html("{}{}", one_graph(report), entropy(report));
+  return html("{}{}", entropy(report), neighbourhood(report));
 }
 
 Html notes(const Report& report) {
@@ -67,17 +87,6 @@ Html notes(const Report& report) {
 
 }  // namespace
 
-std::optional<Index> find_report_node(const Dataset& dataset, const ReportFlags& flags) {
-  if (!flags.node) return std::nullopt;
-  for (const std::string_view id : {trim(*flags.node), without_zero_fraction(trim(*flags.node))}) {
-    for (Index node = 0; node < dataset.nodes(); ++node) {
-      if (dataset.id(node) == id) return node;
-    }
-  }
-  fail("--report-node: no node has the id ", quote(*flags.node), "; the first has ",
-       quote(dataset.id(0)));
-}
-
 void write_report(std::ostream& stream, const Report& report) {
   const Html page = html(
       R"(<!DOCTYPE html>
@@ -88,12 +97,13 @@ void write_report(std::ostream& stream, const Report& report) {
 <body><header><h1>{0}</h1><p>{2}<br>{3}; {4}</p></header>
 <div class="figures">{5}</div>
 <main>
-{6}{7}{8}{9}</main>
-<footer>{10}<p>Made by cugat on {11}.</p></footer></body></html>
+{6}{7}{8}</main>
+<footer>{9}<p>Made by cugat on {10}.</p></footer></body></html>
 )",
       report.dataset.name, Html{std::string(kStyle)}, describe(report.dataset),
-      describe_architecture(recipe_of(report.model)), describe(report.model.preprocessing),
-      figures(report), curves(report), outcomes(report), entropy(report), neighbourhood(report),
+      describe_architecture(recipe_of(report.model), report.goal.level),
+      describe(report.model.preprocessing), figures(report), curves(report),
+      report.goal.links() ? link_outcomes(report) : outcomes(report), attention(report),
       notes(report), report.prediction.device.name);
   stream << page.markup;
 }

@@ -1,11 +1,14 @@
 // The page of --report: one file, with no script and nothing to fetch.
 #pragma once
 
+#include <numeric>
 #include <optional>
 #include <ostream>
+#include <span>
 
 #include "cugat/trainer.h"
-#include "host/cli/flags.h"
+#include "host/cli/goal.h"
+#include "host/cli/report/plan.h"
 #include "host/model/sizes.h"
 #include "host/train/baselines.h"
 
@@ -14,15 +17,23 @@ namespace cugat::cli {
 struct Report {
   const Dataset& dataset;
   const Model& model;
-  const Prediction& prediction;  ///< With its attention.
-  const TrainResult* training;   ///< Null for `predict`.
-  std::optional<Index> node;     ///< Whose neighbourhood to draw; unset to let the report choose.
+  const Prediction& prediction;  ///< From predict_for_report, with `plan`.
+  const ReportPlan& plan;
+  const TrainResult* training = nullptr;  ///< Null for `predict`.
   std::optional<Baselines> baselines;
+  std::optional<LinkBaselines> heuristics;
+  Goal goal = goal_of(model);
   std::vector<Index> heads = attention_heads(model);  ///< Of each layer.
-};
 
-/// The node of --report-node, if it was given. Throws Error if the data has no such id.
-std::optional<Index> find_report_node(const Dataset& dataset, const ReportFlags& flags);
+  std::span<const float> head_weights(std::size_t layer, Index edge) const {
+    const std::size_t count = heads[layer];
+    return std::span(prediction.attention[layer]).subspan(edge * count, count);
+  }
+  double mean_weight(std::size_t layer, Index edge) const {
+    const std::span<const float> weights = head_weights(layer, edge);
+    return std::reduce(weights.begin(), weights.end(), 0.0) / heads[layer];
+  }
+};
 
 void write_report(std::ostream& stream, const Report& report);
 

@@ -47,6 +47,7 @@ path { fill: none }
 .grid { stroke: var(--line) }
 .mark { stroke: var(--soft); stroke-dasharray: 4 3 }
 .curve { stroke-width: 1.7; stroke-linejoin: round; stroke-linecap: round }
+.area { fill-opacity: 0.3; stroke-width: 1.3 }
 .dot { fill: var(--accent); opacity: 0.5 }
 .whisker { stroke: var(--accent); stroke-width: 1.5 }
 .box { stroke: var(--accent); stroke-width: 10; opacity: 0.45 }

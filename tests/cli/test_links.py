@@ -1,0 +1,197 @@
+"""Predicting links."""
+
+import collections
+import csv
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cli_support import assert_resumes, read_csv, shared, snapshot, write_clubs, write_csv
+from report_support import report
+
+LINKS = ("--task", "links")
+
+
+@pytest.fixture(scope="module")
+def clubs(tmp_path_factory):
+    return write_clubs(tmp_path_factory.mktemp("clubs") / "edges.csv")
+
+
+@pytest.fixture(scope="module")
+def linker(cugat, clubs, tmp_path_factory):
+    path = tmp_path_factory.mktemp("linker") / "model"
+    cugat("train", clubs, *LINKS, "--epochs", 60, "--save", path)
+    return path
+
+
+def printed_rows(result):
+    return list(csv.DictReader(result.stdout.splitlines()))
+
+
+def test_info_counts_the_edges_of_each_part(cugat, clubs):
+    info, edges = cugat.json("info", clubs, *LINKS), len(read_csv(clubs))
+    assert (info["level"], info["task"], info["two_sided"]) == ("links", "links", False)
+    shares = {"train": 0.85 * edges, "val": 0.05 * edges, "test": 0.1 * edges}
+    assert info["split"] == pytest.approx(shares, abs=2)
+    assert f"{info['split']['test']} test edges" in cugat("info", clubs, *LINKS).stdout
+
+
+def test_cora_gets_the_general_model_and_beats_the_heuristics(cugat):
+    shared("planetoid")
+    result = cugat.json("train", "cora", *LINKS, "--epochs", 25)
+    (run,) = result["runs"]
+    assert (result["recipe"]["model"], result["metric"]) == ("general", "roc_auc")
+    assert result["test_metric_mean"] == run["test_metric"] == run["test_roc_auc"]
+    assert list(result["baselines"]) == ["common_neighbours", "adamic_adar"]
+    for heuristic in result["baselines"].values():
+        assert 0.6 < heuristic["test_roc_auc"] < run["test_roc_auc"]
+        assert heuristic["test_hits"].keys() == run["test_hits"].keys()
+    hits = list(run["test_hits"].values())
+    assert hits == sorted(hits)
+    assert 0 < run["test_mrr"] < hits[-1] <= 1
+
+
+@pytest.mark.parametrize("words", [[], ["--directed"], ["--fanout", 5, "--batch-size", 2000]])
+def test_a_random_graph_is_at_chance(cugat, words):
+    random = np.random.default_rng(1)
+    edges = {tuple(pair) for pair in random.integers(0, 600, (5000, 2)) if pair[0] != pair[1]}
+    write_csv("edges.csv", [("source", "target"), *sorted(edges)])
+    result = cugat.json("train", "edges.csv", *LINKS, *words, "--epochs", 20, "--width", 16)
+    # About 500 links give a standard error of 0.018.
+    assert result["test_roc_auc_mean"] == pytest.approx(0.5, abs=0.06)
+
+
+def test_the_summary_speaks_of_links(cugat, clubs):
+    shown = cugat("train", clubs, *LINKS, "--epochs", 2, "--hidden-links", 0.5)
+    assert "hidden links 0.5" in shown.stderr
+    for part in ("ROC-AUC", "MRR", "Hits@", " links", "common neighbours", "Adamic-Adar"):
+        assert part in shown.stdout
+    assert "accuracy" not in shown.stdout
+    assert "baselines" not in cugat.json("train", clubs, *LINKS, "--epochs", 1, "--no-baselines")
+
+
+def test_top_lists_the_best_of_the_pairs_that_are_new(cugat, clubs, linker):
+    predict = ("predict", clubs, "--model", linker)
+    known = {frozenset(edge.values()) for edge in read_csv(clubs)}
+    ids = [f"p{node}" for node in range(80)]
+    pairs = [pair for pair in itertools.permutations(ids, 2) if frozenset(pair) not in known]
+    write_csv("pairs.csv", [("source", "target"), *pairs])
+    cugat(*predict, "--pairs", "pairs.csv", "--output", "scores.csv", "--embeddings", "all.npy")
+    rows = read_csv("scores.csv")
+    assert [(row["source"], row["target"]) for row in rows] == pairs
+    scores = {pair: float(row["score"]) for pair, row in zip(pairs, rows, strict=True)}
+    chances = [float(row["probability"]) for row in rows]
+    assert chances == pytest.approx(1 / (1 + np.exp(-np.array([*scores.values()]))), rel=1e-4)
+    assert len(np.load("all.npy")) == 80
+
+    listed = collections.defaultdict(list)
+    for row in printed_rows(cugat(*predict, "--top", 3)):
+        listed[row["node"]].append(float(row["score"]))
+        assert int(row["rank"]) == len(listed[row["node"]])
+        assert scores[row["node"], row["neighbour"]] == pytest.approx(float(row["score"]), abs=1e-3)
+    for node in ids:
+        best = sorted((score for pair, score in scores.items() if pair[0] == node), reverse=True)
+        assert listed[node] == pytest.approx(best[:3], abs=1e-3)
+    assert len(printed_rows(cugat(*predict, "--top", 1000))) == len(pairs)
+
+
+def test_all_edges_lets_the_held_out_edges_carry_messages(cugat, clubs, linker):
+    predict = ("predict", clubs, "--model", linker, "--attention")
+    assert cugat.json(*predict, "some.csv")["test_roc_auc"] > 0.8
+    assert cugat.json(*predict, "all.csv", "--all-edges")["test_metric"] is None
+    some, every, given = (
+        {frozenset((row["source"], row["target"])) for row in read_csv(file)}
+        for file in ("some.csv", "all.csv", clubs)
+    )
+    assert some < every == given
+
+
+def test_users_and_items_with_the_same_ids(cugat):
+    bought = [(user, item) for user in range(30) for item in range(20) if (user + item) % 3 == 0]
+    write_csv("edges.csv", [("source", "target"), *bought])
+    assert cugat.json("info", "edges.csv", *LINKS, "--no-two-sided")["nodes"] == 30
+    train = ("train", "edges.csv", *LINKS, "--two-sided", "--epochs", 3, "--save", "model")
+    assert cugat.json(*train, "--report", "page.html")["nodes"] == 50
+    rows = printed_rows(cugat("predict", "edges.csv", "--model", "model", "--top", 50))
+    new = set(itertools.product(range(30), range(20))) - set(bought)
+    expected = {(f"source:{user}", f"target:{item}") for user, item in new}
+    expected |= {pair[::-1] for pair in expected}
+    assert {(row["node"], row["neighbour"]) for row in rows} == expected
+
+
+@pytest.mark.parametrize("words", [["--node-vectors"], ["--fanout", "3,2", "--batch-size", 64]])
+def test_resuming_is_bit_for_bit(either, clubs, words):
+    assert_resumes(either, clubs, *LINKS, "--width", 8, *words)
+
+
+def test_init_runs_and_tuning(cugat, clubs, linker):
+    kept = cugat.json("predict", clubs, "--model", linker)
+    again = cugat.json("train", clubs, "--init", linker, "--epochs", 0)
+    assert again["test_roc_auc_mean"] == pytest.approx(kept["test_roc_auc"])
+    tuned = cugat.json(
+        "train", clubs, *LINKS, "--epochs", 2, "--tune", "--runs=2", "--no-node-vectors"
+    )
+    assert len(tuned["tuning"]) > 1
+    assert not any(trial["recipe"]["node_vectors"] for trial in tuned["tuning"])
+    assert tuned["test_mrr_mean"] == pytest.approx(np.mean([r["test_mrr"] for r in tuned["runs"]]))
+
+
+def test_the_report_agrees_with_the_figures_and_the_scores(cugat, clubs, linker):
+    baselines = cugat.json("train", clubs, "--init", linker, "--epochs", 0)["baselines"]
+    predict = ("predict", clubs, "--model", linker)
+    figures = [cugat.json(*predict), *baselines.values()]
+    write_csv("pairs.csv", [("source", "target"), *(("p7", f"p{node}") for node in range(80))])
+    page = report(cugat, *predict, "--report-node", "p7", "--pairs=pairs.csv", "--output=out.csv")
+    shown = [float(cell.text) for cell in page.card("Ranking").find("table/tbody/tr").iter("td")]
+    assert shown == pytest.approx([each["test_roc_auc"] for each in figures], abs=1e-3)
+    assert len(page.card("Scores").findall("svg/path[@class='area']")) == 2
+    scores = {row["target"]: float(row["score"]) for row in read_csv("out.csv")}
+    cells = page.card("Suggested").find("table/tbody/tr").findall("td")
+    suggested = {cell.get("title"): float(cell.find("br").tail) for cell in cells}
+    assert len(suggested) == 5
+    assert suggested == pytest.approx({name: scores[name] for name in suggested}, abs=0.01)
+
+
+def test_users_text_stays_text(cugat):
+    ids = [f"=<i>{node}</i>," for node in range(80)]
+    edges = write_clubs("edges.csv", ids)
+    page = report(cugat, "train", edges, *LINKS, "--epochs", 1, "--save", "model")
+    assert {cell.get("title") for cell in page.card("Suggested").iter("td")} <= set(ids)
+    predict = ("predict", edges, "--model", "model")
+    quoted = {"'" + name for name in ids}
+    assert {row["node"] for row in printed_rows(cugat(*predict, "--top", 1))} == quoted
+    assert {row["target"] for row in printed_rows(cugat(*predict, "--pairs", edges))} < quoted
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("--preset gcn", "general model"),
+        ("--pooling sum", "--pooling is for graphs"),
+        ("--folds 3", "--folds is for nodes and graphs"),
+        ("--batch-graphs 3", "--batch-graphs is for nodes and graphs"),
+        ("--class-weights balanced", "--class-weights"),
+        ("--batch-size 8", "needs --fanout"),
+        ("--fanout 5 --hidden-links 0.2", "cannot go with --fanout"),
+    ],
+)
+def test_a_flag_that_cannot_apply_is_refused(cugat, clubs, line, cause):
+    assert cause in cugat.error("train", clubs, *LINKS, *line.split(), "--epochs", 1, status=2)
+
+
+def test_bad_input_changes_no_file(cugat, clubs, linker, data, model):
+    write_csv("pairs.csv", [("source", "target"), ("p1", "p2"), ("p1", "nobody")])
+    Path("earlier").write_text("an earlier result")
+    before = snapshot()
+    predict = ("predict", clubs, "--model", linker)
+    assert "'nobody'" in cugat.error(*predict, "--pairs", "pairs.csv", "--output", "earlier")
+    assert "overwrite" in cugat.error(*predict, "--pairs", "pairs.csv", "--output", "pairs.csv")
+    assert "standard output" in cugat.error(*predict, "--top", 1, "--json")
+    assert "--task links" in cugat.error(*predict, "--task", "classes")
+    assert "--top K" in cugat.error(*predict, "--output", "earlier", status=2)
+    assert "--logits is for" in cugat.error(*predict, "--logits", "earlier", status=2)
+    nodes = ("predict", data, "--model", model)
+    assert "--all-edges is for links" in cugat.error(*nodes, "--all-edges", status=2)
+    assert "predicts nodes" in cugat.error("train", data, "--init", model, *LINKS)
+    assert snapshot() == before
