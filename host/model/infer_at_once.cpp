@@ -57,7 +57,7 @@ void add_attention(const Inference& inference, const Pass& pass, const Csr& grap
 }
 
 void infer_part(const Inference& inference, Part part, Prediction& prediction) {
-  const auto& [engine, problem, network, options, pass_options] = inference;
+  const auto& [engine, problem, network, options, pass_options, slice_size] = inference;
   const Index nodes = part.edges.nodes;
   const Batch batch(engine, problem,
                     std::make_shared<Subgraph>(engine, problem, std::move(part), false),

@@ -13,8 +13,6 @@
 namespace cugat {
 namespace {
 
-/// Of targets, and of edges unless one row has more. Less, if the device has little memory.
-constexpr Index kSliceSize = 1 << 19;
 constexpr Index kMinSliceSize = 256;
 /// For what the libraries allocate once they are used.
 constexpr std::size_t kLibraryBytes = 40 << 20;
@@ -71,7 +69,7 @@ class Slicer {
   }
 
   void sweep(const Segment& segment, float* next) {
-    Index size = kSliceSize;
+    Index size = inference_.slice_size;
     const auto bytes = [&] { return Slice(*this, segment, size, nullptr).builder.bytes(); };
     while (size > kMinSliceSize && bytes() + kLibraryBytes > engine_.free_bytes()) size /= 2;
     require_memory("a slice of the prediction", static_cast<double>(bytes()), engine_.free_bytes());

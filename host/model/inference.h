@@ -12,6 +12,8 @@ struct Inference {
   const Network& network;
   const PredictOptions& options;
   PassOptions pass;
+  /// The most edges in a slice, unless one row has more. A device with little memory takes fewer.
+  Index slice_size = 1 << 19;
 };
 
 // Each fills in the prediction's `logits` with what the network's head gives, and whichever of its

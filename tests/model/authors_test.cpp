@@ -102,10 +102,10 @@ TEST_P(Authors, GlobalAttention) {
 
 TEST_P(Authors, TheLossReachesFewRows) {
   const Job job(cora, {.execution = {GetParam()}});
-  const std::vector<GraphPlan>& layers = job.training.front().layers;
-  EXPECT_EQ(layers[0].sources(), 1664);
-  EXPECT_EQ(layers[0].targets(), 644);
-  EXPECT_EQ(layers[1].targets(), 140);
+  const std::vector<LiveGraph>& layers = job.training.front().layers;
+  EXPECT_EQ(layers[0].view.sources, 1664);
+  EXPECT_EQ(layers[0].view.targets, 644);
+  EXPECT_EQ(layers[1].view.targets, 140);
 }
 
 TEST_P(Authors, TrainingFromScratchNearsThePapersAccuracy) {

@@ -175,7 +175,7 @@ std::vector<float> ranked_inputs(const Dataset& data, Model& model) {
   model.blocks = {.features = data.features.columns, .outputs = 1};
   model.preprocessing.normalization = Normalization::ranks;
   EdgeInputs edges;
-  return model_inputs(data, model, edges, Projection::cublas).values;
+  return model_inputs(data, model, edges, {.projection = Projection::cublas}, false).values;
 }
 
 TEST(Ranks, ANumberEntersTwiceAndAnIndicatorOnce) {

@@ -1,5 +1,8 @@
 #include "tests/model/toy.h"
 
+#include <array>
+#include <cmath>
+
 #include "host/data/random.h"
 #include "host/model/network.h"
 #include "host/model/values.h"
@@ -48,6 +51,48 @@ Dataset make_toy(const Toy& toy) {
     data.split.push_back(split_of(toy, node));
     if (toy.graphs > 1) data.graph_ids.push_back(node % toy.graphs);
   }
+  return data;
+}
+
+Dataset make_graphs(const std::vector<Index>& sizes, Task task) {
+  const auto graphs = static_cast<Index>(sizes.size());
+  Dataset data = make_toy({.nodes = graphs, .edges = 0, .task = task});
+  data.level = Level::graphs;
+  PortableRandom random(graphs);
+  for (Index graph = 0, first = 0; graph < graphs; first += sizes[graph++]) {
+    data.graph_ids.insert(data.graph_ids.end(), sizes[graph], graph);
+    data.split[graph] =
+        std::array{Split::train, Split::validation, Split::test, Split::train}[graph % 4];
+    for (Index node = 1; node < sizes[graph] && graph != 1; ++node) {
+      data.edges.sources.push_back(first + node);
+      data.edges.targets.push_back(first + (node % 4 == 0 ? random.below(node) : 0));
+    }
+  }
+  data.edges.nodes = static_cast<Index>(data.graph_ids.size());
+  data.features = make_toy({.nodes = data.nodes(), .edges = 0}).features;
+  if (task == Task::multilabel) data.targets[1] = NAN;
+  return data;
+}
+
+Dataset as_links(Dataset data) {
+  data.level = Level::links;
+  data.class_names.clear();
+  data.labels.clear();
+  data.split.clear();
+  for (std::size_t edge = 0; edge < data.edges.sources.size(); ++edge) {
+    data.edge_split.push_back(edge % 10 == 3   ? Split::validation
+                              : edge % 10 == 7 ? Split::test
+                                               : Split::train);
+  }
+  return data;
+}
+
+Dataset with_edge_features(Dataset data) {
+  PortableRandom random(7);
+  data.edge_features.columns = 1;
+  data.edge_feature_names = {"weight"};
+  while (data.edge_features.values.size() < data.edges.sources.size())
+    data.edge_features.values.push_back(between(random, -1, 3));
   return data;
 }
 

@@ -17,6 +17,14 @@ struct Toy {
 
 Dataset make_toy(const Toy& toy = {});
 
+/// Graphs of these sizes, each with a label. Of every four the middle two are held out, and the
+/// second graph has no edge.
+Dataset make_graphs(const std::vector<Index>& sizes, Task task = Task::classes);
+/// With no labels. Of every ten edges one is for validation and one for testing.
+Dataset as_links(Dataset data);
+/// With one random number for each edge.
+Dataset with_edge_features(Dataset data);
+
 /// A model in which no parameter is zero, so that none can be ignored unnoticed.
 Model random_model(const Dataset& dataset, const Recipe& recipe);
 
