@@ -92,7 +92,7 @@ class Stepped : public DeviceTest {
 };
 
 TEST_P(Stepped, AFanOutAboveEveryDegreeGivesTheWholeGraphsLossAndGradients) {
-  const Dataset data = with_edge_features(make_toy({.nodes = 90, .edges = 130}));
+  const Dataset data = with_weights(make_toy({.nodes = 90, .edges = 130}));
   const auto expect_same = [&](TrainOptions options, std::size_t layers) {
     const StepResult whole = first_step(data, options);
     options.recipe.fanout.assign(layers, 50);
@@ -143,7 +143,7 @@ TEST_P(Stepped, SixteenBitFeaturesChangeTheLossByTheirRounding) {
 }
 
 TEST_P(Stepped, SlicesPredictWhatOnePassDoes) {
-  const Dataset data = with_edge_features(make_toy({.nodes = 70, .edges = 300}));
+  const Dataset data = with_weights(make_toy({.nodes = 70, .edges = 300}));
   std::vector<TrainOptions> kinds(3, options_for(data, 0));
   kinds[0].recipe.preprocessing.normalization = Normalization::standard;
   kinds[0].recipe.blocks->label_inputs = true;
@@ -190,8 +190,7 @@ TEST_P(Stepped, BatchesOfGraphsAddUpToTheWholeSetsLoss) {
 }
 
 TEST_P(Stepped, GraphsHaveTrueGradientsAndResume) {
-  const Dataset data =
-      with_edge_features(make_graphs({4, 1, 9, 6, 3, 12, 5, 7, 2, 8, 4, 6, 11, 3}));
+  const Dataset data = with_weights(make_graphs({4, 1, 9, 6, 3, 12, 5, 7, 2, 8, 4, 6, 11, 3}));
   TrainOptions options = options_for(data);
   options.recipe.batch_size = 3;
   for (const Pooling pooling :
@@ -204,7 +203,7 @@ TEST_P(Stepped, GraphsHaveTrueGradientsAndResume) {
 }
 
 TEST_P(Stepped, LinksHaveTrueGradientsAndResume) {
-  const Dataset data = as_links(with_edge_features(make_toy({.nodes = 50, .edges = 160})));
+  const Dataset data = as_links(with_weights(make_toy({.nodes = 50, .edges = 160})));
   TrainOptions options = options_for(data);
   ASSERT_TRUE(options.recipe.preprocessing.node_vectors);
   expect_true_gradient(data, options);
@@ -272,7 +271,7 @@ TEST_P(Stepped, AStepsLinksCarryNoMessageAndItsOtherPairsAreNoLinks) {
 }
 
 TEST_P(Stepped, HeldOutEdgesChangeNoBitOfTheModel) {
-  Dataset data = as_links(with_edge_features(make_toy({.nodes = 50, .edges = 160})));
+  Dataset data = as_links(with_weights(make_toy({.nodes = 50, .edges = 160})));
   TrainOptions options = options_for(data, 1);
   options.recipe.preprocessing.directed = true;
   options.recipe.preprocessing.hops = 2;

@@ -87,7 +87,7 @@ Dataset as_links(Dataset data) {
   return data;
 }
 
-Dataset with_edge_features(Dataset data) {
+Dataset with_weights(Dataset data) {
   PortableRandom random(7);
   data.edge_features.columns = 1;
   data.edge_feature_names = {"weight"};

@@ -23,7 +23,7 @@ Dataset make_graphs(const std::vector<Index>& sizes, Task task = Task::classes);
 /// With no labels. Of every ten edges one is for validation and one for testing.
 Dataset as_links(Dataset data);
 /// With one random number for each edge.
-Dataset with_edge_features(Dataset data);
+Dataset with_weights(Dataset data);
 
 /// A model in which no parameter is zero, so that none can be ignored unnoticed.
 Model random_model(const Dataset& dataset, const Recipe& recipe);
