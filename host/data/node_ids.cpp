@@ -21,7 +21,7 @@ std::uint32_t hash_of_id(std::string_view id) {
 }
 
 /// Of an id that is a whole number in plain digits. Anything else is past the end of `values_`.
-std::size_t value_of_id(std::string_view id) {
+inline std::size_t value_of_id(std::string_view id) {
   constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
   if (id.empty() || id.size() > kMaxValueDigits || (id[0] == '0' && id.size() > 1)) return kNone;
   std::size_t value = 0;
@@ -94,21 +94,26 @@ void NodeIds::find_many(std::span<const std::string_view> ids, std::vector<Index
 }
 
 Index NodeIds::add(std::string_view id) {
-  if (const Index node = by_value(id); node >= 0) return node;
-  if (2 * static_cast<std::size_t>(size_) == slots_.size()) grow();
+  const std::size_t value = value_of_id(id);
+  if (value < values_.size() && values_[value] >= 0) return values_[value];
+  if (2 * hashed_ == slots_.size()) grow();
   const std::uint32_t hash = hash_of_id(id);
   Slot& slot = slots_[place_of(id, hash)];
-  if (slot.node < 0) {
-    make_room(bytes_, id.size() + 1);
+  Index node = slot.node;
+  if (node < 0) {
+    node = size_;
     size_ = checked_index(std::int64_t{size_} + 1, "nodes");
-    slot = {bytes_.size(), hash, size_ - 1};
-    bytes_.append(id).push_back('\0');
   }
-  if (const std::size_t value = value_of_id(id); value < kMaxValuesPerNode * size_) {
+  if (value < std::max(values_.size(), kMaxValuesPerNode * size_)) {
     if (value >= values_.size()) values_.resize(value + 1, -1);
-    values_[value] = slot.node;
+    values_[value] = node;
+  } else if (slot.node < 0) {
+    make_room(bytes_, id.size() + 1);
+    slot = {bytes_.size(), hash, node};
+    bytes_.append(id).push_back('\0');
+    ++hashed_;
   }
-  return slot.node;
+  return node;
 }
 
 void NodeIds::grow() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "host/io/foreign_formats.h"
 #include "host/io/limits.h"
@@ -122,6 +123,12 @@ std::optional<std::string_view> LineReader::next() {
   }
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   return line;
+}
+
+std::string_view LineReader::ahead() {
+  if (start_ < buffer_.size() && std::exchange(after_return_, false) && buffer_[start_] == '\n')
+    ++start_;
+  return std::string_view(buffer_).substr(start_);
 }
 
 std::optional<std::filesystem::path> find_file(const std::filesystem::path& path) {

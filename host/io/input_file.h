@@ -46,6 +46,14 @@ class LineReader {
   /// The next line, which lasts until the following call.
   std::optional<std::string_view> next();
 
+  /// The unchecked bytes that have been read past the latest line. They last until `next`.
+  std::string_view ahead();
+  /// Passes over whole lines of `ahead`, each with its LF.
+  void skip(std::size_t bytes, std::int64_t lines) {
+    start_ += bytes;
+    number_ += lines;
+  }
+
   /// Of the latest line, from 1.
   std::int64_t number() const { return number_; }
 

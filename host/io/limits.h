@@ -45,8 +45,8 @@ void make_room(Container& container, std::size_t more) {
 }
 
 template <class Container>
-void append(Container& container, typename Container::value_type value) {
-  make_room(container, 1);
+inline void append(Container& container, typename Container::value_type value) {
+  if (container.size() == container.capacity()) make_room(container, 1);
   container.push_back(std::move(value));
 }
 

@@ -1,14 +1,75 @@
 #include "host/io/row_batch.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
 
 namespace cugat {
 namespace {
 
 constexpr std::size_t kBatchCells = 512;
+/// Few, so that the simple rows below them are soon tried again.
+constexpr std::size_t kCopiedRows = 32;
 constexpr std::size_t kBatchBytes = 1 << 14;
 
+constexpr std::ptrdiff_t kWordBytes = sizeof(std::uint64_t);
+
+/// The first byte that may be more than a letter of a cell: one below '-', above 'z', or ';'. That
+/// takes in every delimiter, blank, quote, brace and comment mark. Null if `end` comes too soon.
+const char* find_mark(const char* next, const char* end) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::uint64_t kOnes = 0x0101010101010101, kTops = kOnes * 0x80;
+  for (; end - next >= kWordBytes; next += kWordBytes) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, next, sizeof word);
+    // A borrow or a carry can spoil only the bytes after the first mark.
+    const std::uint64_t marks = (word | (word - kOnes * '-') | (word + kOnes * (0x7F - 'z')) |
+                                 ((word ^ kOnes * ';') - kOnes)) &
+                                kTops;
+    if (marks != 0) return next + std::countr_zero(marks) / 8;
+  }
+  return nullptr;
+}
+
+/// Adds the cells of a line that has no empty one, and no mark but its delimiters and its end,
+/// while `cells` has room. Returns the start of the next line, or else null.
+const char* split_simple_line(const char* next, const char* end, char delimiter,
+                              std::vector<std::string_view>& cells) {
+  for (bool first = true; cells.size() < cells.capacity(); first = false) {
+    const char* const mark = find_mark(next, end);
+    if (mark == nullptr || mark == next) return nullptr;
+    cells.emplace_back(next, mark);
+    next = mark + 1;
+    if (*mark == '\n') return next;
+    if (*mark == '\r') return next != end && *next == '\n' ? next + 1 : nullptr;
+    if (first && delimiter == CsvSplitter::kBlanks && *mark == '\t') delimiter = '\t';
+    if (*mark != delimiter) return nullptr;
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+/// Nearly all lines of a large file are such. They are split where they lie.
+void RowBatch::take_simple_rows() {
+  const std::string_view ahead = table_.ahead();
+  const Names& header = table_.header();
+  const char* start = ahead.data();
+  for (std::int64_t line = table_.lines_taken() + 1;; ++line) {
+    const std::size_t first = cells_.size();
+    const char* const next =
+        split_simple_line(start, ahead.data() + ahead.size(), table_.delimiter(), cells_);
+    const std::span<const std::string_view> row = std::span(cells_).subspan(first);
+    if (next == nullptr) break;
+    if (!header.empty() &&
+        (row.size() != header.size() || (row[0][0] == header[0][0] && row[0] == header[0])))
+      break;
+    rows_.push_back({row, {}, line});
+    start = next;
+  }
+  table_.skip(start - ahead.data(), std::ssize(rows_));
+}
 
 inline std::string_view RowBatch::keep(std::string_view cell) {
   char* const start = bytes_.data() + used_;
@@ -16,13 +77,11 @@ inline std::string_view RowBatch::keep(std::string_view cell) {
   return {start, cell.size()};
 }
 
-std::span<const Row> RowBatch::next() {
-  rows_.clear();
+void RowBatch::copy_rows() {
   cells_.clear();
   used_ = 0;
-  if (error_) std::rethrow_exception(error_);
   try {
-    for (; is_row_waiting_ || table_.next(); is_row_waiting_ = false) {
+    while (rows_.size() < kCopiedRows && (std::exchange(is_row_waiting_, false) || table_.next())) {
       const std::span<const std::string_view> row = table_.row();
       std::size_t bytes = table_.dictionary().size();
       for (const std::string_view cell : row) bytes += cell.size();
@@ -41,6 +100,14 @@ std::span<const Row> RowBatch::next() {
     if (rows_.empty()) throw;
     error_ = std::current_exception();
   }
+}
+
+std::span<const Row> RowBatch::next() {
+  if (error_) std::rethrow_exception(error_);
+  rows_.clear();
+  cells_.clear();
+  if (!is_row_waiting_) take_simple_rows();
+  if (rows_.empty()) copy_rows();
   return rows_;
 }
 

@@ -31,6 +31,8 @@ class RowBatch {
   std::span<const Row> next();
 
  private:
+  void take_simple_rows();
+  void copy_rows();
   std::string_view keep(std::string_view cell);
 
   Table& table_;

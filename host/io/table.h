@@ -53,6 +53,14 @@ class Table {
   std::string_view dictionary() const { return dictionary_; }
   std::int64_t line() const { return row_line_; }
 
+  /// For a faster reader of simple rows: see LineReader::ahead. Empty among the first lines.
+  std::string_view ahead() { return lines_taken_ < std::ssize(opening_) ? "" : lines_.ahead(); }
+  void skip(std::size_t bytes, std::int64_t lines) {
+    lines_.skip(bytes, lines);
+    lines_taken_ += lines;
+  }
+  std::int64_t lines_taken() const { return lines_taken_; }
+
   /// Lines of title, comment and repeated header that were passed over.
   std::int64_t skipped_lines() const { return skipped_lines_; }
 
