@@ -170,5 +170,30 @@ TEST(OtherFormats, AreRefusedByName) {
   EXPECT_EQ(edges_of(load({{"edges.txt", "PAR1 graph\n"}})), "PAR1>graph");
 }
 
+// Past the first lines, simple rows take a shorter way than the others.
+TEST(LongEdgeTables, MixSimpleRowsWithOthers) {
+  const Strings forms{
+      "S,T\n",   "S,T\r\n", "S,T\r", "\"S\", T\n", "S,T,\n", "\nS,T\n", "source,target\nS,T\n",
+      "#\nS,T\n"};
+  for (const std::string prefix : {"", "node-", "\u00e9"}) {
+    std::string table = "source,target\n", expected;
+    for (int row = 0; row < 30'000; ++row) {
+      const std::string source = prefix + std::to_string(row * 7919 % 5003),
+                        target = prefix + std::to_string(row % 4999);
+      table += replaced(replaced(forms[row % 50 == 0 ? row / 50 % forms.size() : 0], "S", source),
+                        "T", target);
+      expected.append(row == 0 ? "" : " ").append(source).append(">").append(target);
+    }
+    EXPECT_TRUE(edges_of(load(edges_alone(table))) == expected) << prefix;
+  }
+}
+
+TEST(LongEdgeTables, NameTheFirstLineAtFault) {
+  const std::string rows = repeated("0\t1\r\n", 60'000), after = repeated("0 1\n", 9);
+  expect_refused(with_five_nodes(rows + "0 9\n\"\n" + after), "line 60001: the target '9'");
+  expect_refused(with_five_nodes(rows + "0 1 2\n" + after), "line 60001: expected 2 cells");
+  expect_refused(with_five_nodes(rows + "0 \xff\n" + after), "line 60001 is not UTF-8");
+}
+
 }  // namespace
 }  // namespace cugat::test

@@ -187,6 +187,10 @@ TEST(Property, DamagedFilesAreReadOrRefusedInOneLine) {
   expect_read_or_refused("edges.csv", fuzz::edges, 300);
   expect_read_or_refused("encoding.json", fuzz::encoding, 300);
   expect_read_or_refused("symmetric.mtx", fuzz::edges, 300);
+  expect_read_or_refused("molecules.csv", fuzz::graphs, 200);
+  expect_read_or_refused("ratings.csv", fuzz::links, 200);
+  expect_read_or_refused("tu.txt", fuzz::tu, 200);
+  expect_read_or_refused("manifest.json", fuzz::manifest, 200);
 }
 
 }  // namespace

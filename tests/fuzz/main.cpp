@@ -9,9 +9,18 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace fuzz = cugat::fuzz;
   static const std::map<std::string, void (*)(const std::string&)> targets{
-      {"pickle", fuzz::pickle},    {"npy", fuzz::npy},     {"safetensors", fuzz::safetensors},
-      {"npz", fuzz::npz},          {"nodes", fuzz::nodes}, {"edges", fuzz::edges},
-      {"encoding", fuzz::encoding}};
+      {"pickle", fuzz::pickle},
+      {"npy", fuzz::npy},
+      {"safetensors", fuzz::safetensors},
+      {"npz", fuzz::npz},
+      {"nodes", fuzz::nodes},
+      {"edges", fuzz::edges},
+      {"encoding", fuzz::encoding},
+      {"graphs", fuzz::graphs},
+      {"links", fuzz::links},
+      {"tu", fuzz::tu},
+      {"arrays", fuzz::arrays},
+      {"manifest", fuzz::manifest}};
   static const char* const name = std::getenv("CUGAT_FUZZ_TARGET");
   try {
     targets.at(name != nullptr ? name : "pickle")({data, data + size});

@@ -8,14 +8,17 @@
 #include <fstream>
 #include <functional>
 #include <numeric>
+#include <sstream>
 #include <stdexcept>
 
 #include "cugat/dataset.h"
 #include "host/data/matrices.h"
+#include "host/data/pairs.h"
 #include "host/io/npy.h"
 #include "host/io/pickle.h"
 #include "host/io/safetensors.h"
 #include "kernels/base/fail.h"
+#include "kernels/base/graph_check.h"
 
 namespace cugat::fuzz {
 namespace {
@@ -53,6 +56,41 @@ class ScratchFile {
   fs::path path_;
 };
 
+class ScratchFolder {
+ public:
+  ScratchFolder() : path_(fs::temp_directory_path() / text("cugat-fuzz-", getpid())) {
+    fs::create_directory(path_);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  std::string path() const { return path_; }
+  void write(const std::string& name, const std::string& bytes) const {
+    std::ofstream(path_ / name, std::ios::binary) << bytes;
+  }
+
+ private:
+  fs::path path_;
+};
+
+/// Two graphs, of two nodes and of one.
+void write_arrays(const ScratchFolder& folder) {
+  const auto write = [&](const char* name, const std::vector<float>& values, std::int64_t rows) {
+    std::ostringstream stream;
+    write_npy(stream, values, rows, std::ssize(values) / rows);
+    folder.write(name, stream.str());
+  };
+  write("edge_index.npy", {0, 1}, 2);
+  write("edge_attr.npy", {2}, 1);
+  write("x.npy", {1, 2, 3}, 3);
+  write("batch.npy", {0, 0, 1}, 3);
+  write("y.npy", {1, 0}, 2);
+}
+
 Dataset load(const std::string& source, const LoadOptions& options = {}) {
   Dataset dataset = load_dataset(source, options);
   try {
@@ -69,11 +107,11 @@ bool same_bits(const std::vector<float>& first, const std::vector<float>& second
 }
 
 /// A table that loads must load the same by its own encoding, as it does for `cugat predict`.
-void check_replay(const Dataset& first, LoadOptions options) {
+void check_replay(const Dataset& first, LoadOptions options, const std::string& source = "") {
   options.encoding = first.encoding;
   Dataset again;
   try {
-    again = load_dataset("", options);
+    again = load_dataset(source, options);
   } catch (const Error& error) {
     throw std::logic_error(text("the table's own encoding was refused: ", error.what()));
   }
@@ -84,7 +122,8 @@ void check_replay(const Dataset& first, LoadOptions options) {
               same_bits(again.edge_features.values, first.edge_features.values),
           "the table's own encoding gives other edge features");
   require(again.class_names == first.class_names && again.labels == first.labels &&
-              same_bits(again.targets, first.targets) && again.split == first.split,
+              same_bits(again.targets, first.targets) && again.split == first.split &&
+              again.edge_split == first.edge_split && again.sides == first.sides,
           "the table's own encoding gives other labels or another split");
 }
 
@@ -144,6 +183,64 @@ void encoding(const std::string& bytes) {
                           "id,label,age,town,seen\na,x,1.250,Oslo,01/02/2024\nb,y,,Rome,\n"),
       links("edges.csv", "source,target,w\na,b,1\nb,c,\n");
   load("", {.nodes_file = table.path(), .edges_file = links.path(), .encoding = bytes});
+}
+
+void graphs(const std::string& bytes) {
+  const ScratchFolder folder;
+  folder.write("nodes.csv", "graph,id,mass\nsalt,0,23\nwater,0,16\nargon,0,40\nwater,1,1\n");
+  folder.write("edges.csv", "graph,source,target\nwater,0,1\n");
+  folder.write("graphs.csv", bytes);
+  const LoadOptions options{.unknown_nodes = UnknownNodes::drop};
+  check_replay(load(folder.path(), options), options, folder.path());
+}
+
+void links(const std::string& bytes) {
+  const ScratchFile table("edges.csv", bytes);
+  const LoadOptions options{
+      .edges_file = table.path(), .edge_features = true, .level = Level::links};
+  const Dataset dataset = load("", options);
+  check_replay(dataset, options);
+  check(read_pairs(table.path(), dataset));
+}
+
+void tu(const std::string& bytes) {
+  const ScratchFolder folder;
+  std::istringstream stream(bytes);
+  std::string file;
+  for (const char* part : {"A", "graph_indicator", "graph_labels", "node_labels", "node_attributes",
+                           "edge_labels", "edge_attributes", "graph_attributes"}) {
+    if (std::getline(stream, file, '/')) folder.write(text("T_", part, ".txt"), file);
+  }
+  const LoadOptions options{.edge_features = true};
+  check_replay(load(folder.path(), options), options, folder.path());
+}
+
+void arrays(const std::string& bytes) {
+  const auto load_as = [&](const std::string& name) {
+    const ScratchFolder folder;
+    write_arrays(folder);
+    folder.write(name + ".npy", bytes);
+    LoadOptions options{.edge_features = true, .map_features = true};
+    if (name == "edge_split" || name == "sides") options.level = Level::links;
+    load(folder.path(), options);
+  };
+  for (const char* name : {"edge_index", "edge_attr", "batch", "y", "ids", "ids_text",
+                           "graph_names", "split", "test_mask", "edge_split", "sides"}) {
+    try {
+      load_as(name);
+    } catch (const Error& error) {
+      require(std::string_view(error.what()).find('\n') == std::string_view::npos,
+              "a message has two lines");
+    }
+  }
+  load_as("x");
+}
+
+void manifest(const std::string& bytes) {
+  const ScratchFolder folder;
+  write_arrays(folder);
+  folder.write("cugat.json", bytes);
+  load(folder.path(), {.edge_features = true});
 }
 
 }  // namespace cugat::fuzz

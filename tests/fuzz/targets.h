@@ -13,5 +13,13 @@ void npz(const std::string& bytes);
 void nodes(const std::string& bytes);
 void edges(const std::string& bytes);
 void encoding(const std::string& bytes);
+void graphs(const std::string& bytes);
+/// As an edge table of links, and then as pairs to score.
+void links(const std::string& bytes);
+/// The files of a TU data set, with a slash between them.
+void tu(const std::string& bytes);
+/// As each array of a folder in turn. Only the last refusal is thrown.
+void arrays(const std::string& bytes);
+void manifest(const std::string& bytes);
 
 }  // namespace cugat::fuzz
