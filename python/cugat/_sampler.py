@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from cugat import _native
+from cugat import _huge_pages, _native
 from cugat._indices import MAX_INDICES, Extent, check_counts, check_edge_index, check_indices
 from cugat._slicing import take_rows
 
@@ -93,7 +93,7 @@ class Sampler:
         """`seeds` is on the CPU, is not empty, and holds only nodes of the graph."""
         seeds, count = seeds.int().contiguous(), len(seeds)
         size = self._workspace_bytes(count)
-        block = torch.empty(size // 4, dtype=torch.int32, device=self._device)
+        block = _huge_pages.empty([size // 4], torch.int32, self._device)
         call = _native.new_call(self._device)
         call.workspace, call.workspace_bytes = block.data_ptr(), size
         starts, totals = (c_int64 * 5)(), (c_int32 * (2 * self._hops + 1))()
@@ -105,7 +105,7 @@ class Sampler:
         seed_rows, nodes, sources, targets, entries = (
             block[start : start + length] for start, length in zip(starts, lengths, strict=True)
         )
-        edge_index = block.new_empty((2, edges[-1]), dtype=torch.int64)
+        edge_index = _huge_pages.empty([2, edges[-1]], torch.int64, self._device)
         edge_index[0], edge_index[1] = sources, targets
         sample = Sample(
             nodes.long(),

@@ -10,6 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from cugat import _huge_pages
+
 _Take = Callable[[Tensor], Any]
 
 
@@ -22,8 +24,14 @@ def take_rows(offsets: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
     return torch.arange(len(places), device=places.device) + shifts[places], places
 
 
-def _from_dense(value: Tensor, dim: int, index: Tensor) -> Tensor:
-    return value.index_select(dim, index.to(value.device))
+def _from_tensor(value: Tensor, dim: int, index: Tensor) -> Tensor:
+    index = index.to(value.device)
+    if value.requires_grad or type(value) is not Tensor or value.layout != torch.strided:
+        return value.index_select(dim, index)
+    shape = list(value.shape)
+    shape[dim] = len(index)
+    taken = _huge_pages.empty(shape, value.dtype, value.device)
+    return torch.index_select(value, dim, index, out=taken)
 
 
 def _from_csr(matrix: Tensor, layout: torch.layout, index: Tensor) -> Tensor:
@@ -55,7 +63,7 @@ def _taker(value: Any, dim: int) -> _Take:
     if isinstance(value, Tensor):
         if value.layout in (torch.sparse_coo, torch.sparse_csr) and value.dim() == 2 and dim == 0:
             return partial(_from_csr, value.to_sparse_csr(), value.layout)
-        return partial(_from_dense, value, dim)
+        return partial(_from_tensor, value, dim)
     if isinstance(value, np.ndarray):
         return partial(_from_array, np.asarray(value), dim)
     if isinstance(value, list | tuple):

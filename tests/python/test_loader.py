@@ -114,6 +114,17 @@ def test_attributes_are_sliced_as_pyg_slices_them(real_device):
     assert torch.equal(data.edge_index, before.edge_index)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_slice_of_several_megabytes(dtype):
+    data = graph()
+    data.x = torch.randn(NODES, 40_000).to(dtype)
+    (batch,) = NeighborLoader(data, [2], batch_size=NODES, shuffle=True)
+    assert_close(batch.x, data.x[batch.n_id], tolerance=0)
+    shift = torch.zeros(NODES, 1, dtype=dtype, requires_grad=True)
+    batch.x.add_(shift)[:, 0].sum().backward()  # It may be written to, under autograd too.
+    assert shift.grad.flatten().tolist() == [1] * NODES
+
+
 def test_names_and_ids_of_the_users_own():
     names = [f"node {node}" for node in range(NODES)]
     data = graph(names=names, codes=np.array(names), n_id=torch.arange(NODES) + 100)
