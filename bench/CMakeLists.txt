@@ -11,8 +11,8 @@ add_custom_target(cugat_bench_commit BYPRODUCTS ${commit}
 # Everything but main and what needs the CUDA toolkit.
 add_library(cugat_bench OBJECT
   best_table.cpp contender.cpp copy_case.cpp inputs.cpp layer_cases.cpp load_case.cpp measure.cpp
-  options.cpp power_law.cpp reference.cpp report.cpp rig.cpp run.cpp step_cases.cpp
-  training_cases.cpp tune.cpp workload.cpp ${commit})
+  options.cpp power_law.cpp reference.cpp report.cpp rig.cpp run.cpp sampled_case.cpp
+  step_cases.cpp training_cases.cpp tune.cpp workload.cpp ${commit})
 add_dependencies(cugat_bench cugat_bench_commit)
 target_link_libraries(cugat_bench
   PUBLIC cugat_train benchmark::benchmark fmt::fmt

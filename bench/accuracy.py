@@ -14,6 +14,7 @@ from typing import Any
 
 import inputs
 import numpy as np
+import outcomes
 import peer_model
 import records
 import scipy.sparse
@@ -31,6 +32,7 @@ class Trial:
     epochs: int | None = None  # At most, for both; None leaves it to the early stop.
     flags: tuple[str, ...] = ("--attention", "learned")  # Naming it selects the paper's model.
     trees: bool = False
+    by_accuracy: bool = False  # Even with two classes, as the published figures are.
 
 
 # The limits are what PyG can do in about half an hour on two cores.
@@ -87,6 +89,16 @@ TRIALS |= {
     f"edges-{name}": Trial(OWN_DATA["bitcoin"], 5, flags=(*flags, "--no-baselines"))
     for name, flags in EDGE_FLAGS.items()
 }
+TRIALS |= {
+    "graphs-nci1": Trial("tu/NCI1.zip", 3, flags=("--no-baselines",), by_accuracy=True),
+    "graphs-proteins": Trial(
+        "tu/PROTEINS.zip", 1, flags=("--folds", "10", "--no-baselines"), by_accuracy=True
+    ),
+    "links-cora": Trial("cora", 3, flags=("--task", "links")),
+    "unsampled-tolokers": Trial(OWN_DATA["tolokers"], 1, flags=("--no-baselines",)),
+    "sampled-tolokers": Trial(OWN_DATA["tolokers"], 1, flags=("--fanout", "10,10,10")),
+}
+HEURISTICS = ("common_neighbours", "adamic_adar")
 
 
 def complete_linqs(cites: Path, folder: Path) -> str:
@@ -106,6 +118,16 @@ def summary(values: list[float]) -> dict[str, Any]:
     return {"seeds": len(values), "mean": statistics.mean(values), "deviation": deviation}
 
 
+def ranking(runs: list[dict[str, Any]]) -> dict[str, float]:
+    """The means of a link predictor's test figures."""
+    figures = [
+        {"ROC-AUC": run["test_roc_auc"], "MRR": run["test_mrr"]}
+        | {f"Hits@{first}": share for first, share in run["test_hits"].items()}
+        for run in runs
+    ]
+    return {name: statistics.mean(each[name] for each in figures) for name in figures[0]}
+
+
 def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
     source = inputs.locate(trial.source)
     if source.endswith("cora.cites") and not Path(source).with_suffix(".content").exists():
@@ -117,7 +139,8 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
         *(*trial.flags, *limit),
     )
     # With two classes the accuracy can be that of always guessing the larger.
-    key = "test_roc_auc" if "test_roc_auc" in ours["runs"][0] else "test_metric"
+    by_roc_auc = "test_roc_auc" in ours["runs"][0] and not trial.by_accuracy
+    key = "test_roc_auc" if by_roc_auc else "test_metric"
     metric = "ROC-AUC" if key == "test_roc_auc" else {"r2": "R^2"}.get(ours["metric"], "accuracy")
     entry: dict[str, Any] = {
         "metric": metric,
@@ -127,7 +150,10 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
         "directed": ours["recipe"]["directed"],
         "edge_features": ours["edge_feature_names"],
     }
-    if "baselines" in ours:
+    if ours["level"] == "links":
+        entry["ranking"] = {"cugat": ranking(ours["runs"])}
+        entry["ranking"] |= {name: ranking([ours["baselines"][name]]) for name in HEURISTICS}
+    elif "baselines" in ours:
         entry["no_graph"] = ours["baselines"]["no_graph"][key]
     if "tuning" in ours:
         entry["chosen"] = [each["recipe"] for each in ours["tuning"] if each["chosen"]]
@@ -149,19 +175,13 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
     return {**entry, "pyg": summary(scores)}
 
 
-def count(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
-
-
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("sets", nargs="*", metavar="SET", help=f"of {', '.join(TRIALS)} [all]")
-    add("--seeds", type=count, help="for cugat, in place of each set's own number")
-    add("--peer-seeds", type=count, help="the same for PyG")
-    add("--epochs", type=count, help="at most this many, for both")
+    add("--seeds", type=inputs.count, help="for cugat, in place of each set's own number")
+    add("--peer-seeds", type=inputs.count, help="the same for PyG")
+    add("--epochs", type=inputs.count, help="at most this many, for both")
     add("--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu")
     add("--output", type=Path, help="write the record here, and leave the docs as they are")
     options = parser.parse_args()
@@ -195,11 +215,7 @@ def main() -> None:
         records.write(path, record)
     if not record["cases"]:
         raise BenchError("none of the sets was found: set CUGAT_DATA")
-    print(f"Wrote {path}")
-    if options.output is None:
-        import publish  # It needs matplotlib, which a GPU machine may lack.
-
-        publish.publish(records.RESULTS, inputs.ROOT / "docs")
+    outcomes.finish(record, path, publish=options.output is None)
 
 
 if __name__ == "__main__":

@@ -42,6 +42,8 @@ void add_layer_cases(std::vector<Case>& cases, const Rig& rig, const std::vector
                      bool scaling);
 /// One epoch of the data's recipe, each of its steps, and many seeds to their early stop.
 void add_training_cases(std::vector<Case>& cases, const Rig& rig, const std::vector<Choice>& sets);
+/// One sampled step of the general recipe. The last of an epoch also validates.
+Case sampled_case(const Rig& rig, const std::shared_ptr<Input>& input);
 
 // These two are made small if they will only be verified.
 /// The copy that bandwidths are compared with.

@@ -1,15 +1,21 @@
-"""The README's chart: a row of bar charts for each device that compare.py has run on."""
+"""The README's chart: a row of bar charts for each device that compare.py has run on.
+
+Each title sets cugat beside the best of the peers.
+"""
 
 from pathlib import Path
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from records import Record, scaled
+from records import Record, best_peer, scaled
+from targets import times
 
 OURS, THEIRS = "#2a7d2e", "#a6adb4"
 NAMES = {"cugat.nn": "cugat.nn.GATConv", "cudnn": "cuDNN", "stock": "PyG", "tuned": "PyG tuned"}
+NAMES |= {"pyg": "PyG", "dgl": "DGL"}
 WORDS = {"compile": "compiled", "graph": "CUDA graph", "all-rows": "all rows"}
+WORDS |= {"graphbolt": "GraphBolt"}
 
 
 def label(contender: str) -> str:
@@ -27,6 +33,10 @@ def bars(axes: Axes, record: Record, case: str, key: str, title: str) -> None:
     )
     unit = "s" if key == "seconds" else "B"
     axes.bar_label(drawn, [scaled(entry[key], unit) for entry in found], padding=3)
+    ours = [entry[key] for entry in found if entry["contender"].startswith("cugat")]
+    if ours and (peer := best_peer(record, case, key)):
+        gain = f"{times(peer[key] / min(ours))} {'as fast as' if unit == 's' else 'less than'}"
+        title += f"\n{gain} {label(peer['contender'])}"
     axes.set_title(title if found else f"{title}: not measured", loc="left", fontsize=10)
     axes.margins(x=0.35)
     axes.set_xticks([])
@@ -37,7 +47,7 @@ def bars(axes: Axes, record: Record, case: str, key: str, title: str) -> None:
 def draw(found: list[Record], path: Path) -> None:
     style = {"font.size": 9, "svg.hashsalt": "cugat", "svg.fonttype": "none"}
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
-        figure = Figure(figsize=(11, 2.7 * len(found)), layout="constrained")
+        figure = Figure(figsize=(11, 2.9 * len(found)), layout="constrained")
         for row, record in zip(
             figure.subfigures(len(found), squeeze=False)[:, 0], found, strict=True
         ):

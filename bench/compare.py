@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times PyTorch Geometric beside cugat, on the same inputs and device. See docs/benchmarks.md."""
+"""Times PyG and DGL beside cugat, on the same inputs and device. See docs/benchmarks.md."""
 
 import argparse
 import functools
@@ -7,7 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,13 @@ import contenders
 import cudnn_layers
 import inputs
 import meters
+import outcomes
+import peers
 import records
 import small_graphs
 import torch
 from contenders import Contender
-from inputs import BenchError, Data, MissingDataError
+from inputs import BenchError, Data, SkipError
 from torch import Tensor
 
 TOLERANCE = 1e-3  # Rounding can put an edge on the other side of LeakyReLU's kink.
@@ -36,10 +38,6 @@ COMPILED_PEERS = ["tuned compile", "tuned compile graph"]
 CHANGING_PEERS = ["tuned", "cugat.nn", "stock"]
 
 
-class SkipError(BenchError):
-    pass
-
-
 @dataclass
 class Case:
     kind: str  # epoch, attention, or one of LAYERS
@@ -53,6 +51,11 @@ class Case:
         shape = "" if self.kind == "epoch" else f"/{self.heads}x{self.width}"
         features = f"+{self.edge_features}" if self.edge_features else ""
         return f"{self.kind}/{Path(self.source).stem}{shape}{features}"
+
+    @property
+    def suits_dgl(self) -> bool:
+        fixed = not small_graphs.node_count(self.source)
+        return self.kind in ("epoch", "layer") and fixed and not self.edge_features
 
     def peers(self, compiled: bool) -> list[str]:
         if self.kind == "attention":
@@ -101,7 +104,7 @@ def draw(nodes: int, case: Case, device: str) -> tuple[Tensor, Tensor]:
 
 def builder(case: Case, name: str, device: str) -> Callable[[], Contender]:
     """Makes the inputs, which do not count as the contender's memory."""
-    words = name.split()
+    words = ["tuned", name] if name == "dgl" else name.split()
     layer, message_copies = LAYERS.get(case.kind, LAYERS["layer"])
     if nodes := small_graphs.node_count(case.source):
         batches = [edges.to(device) for edges in small_graphs.batches(case.source)]
@@ -117,8 +120,8 @@ def builder(case: Case, name: str, device: str) -> Callable[[], Contender]:
         raise SkipError("not compared with edge features")
     data = load(case.source, device)
     message = 4 * data.edges.shape[1] * case.heads * case.width
-    needed = message_copies * message
-    if device == "cpu" and "cugat.nn" not in words and needed > meters.free_host_bytes():
+    needed = 0 if {"cugat.nn", "dgl"} & set(words) else message_copies * message
+    if device == "cpu" and needed > meters.free_host_bytes():
         raise SkipError(f"does not fit: one message tensor is {message / 1e9:.1f} GB")
     x, gradient = draw(data.nodes, case, device)
     if case.kind == "attention":
@@ -143,29 +146,44 @@ def excerpt(answer: list[Tensor]) -> list[Tensor]:
     return [part[:: len(part) // 4096 + 1].to("cpu", copy=True) for part in answer]
 
 
+def in_torch(
+    case: dict[str, Any], name: str, device: str, sample_time: float, expected: list[Tensor] | None
+) -> tuple[dict[str, Any], list[Tensor]]:
+    """A contender's figures and its answer, which must be the expected one if there is that."""
+    if name == "dgl":
+        peers.need("dgl", "--dgl-python")
+    if "compile" in name:
+        torch.compiler.reset()
+    warm = builder(Case(**case), name, device)()  # Compiles, and loads libraries.
+    answer = excerpt(warm.answer)
+    check(answer, expected or answer)
+    warm.step()
+    del warm
+
+    build = builder(Case(**case), name, device)
+    risen = meters.watch_memory(device)
+    step = build().step
+    if not all(part.isfinite().all() for part in excerpt([p.reshape(-1) for p in step()])):
+        raise BenchError("a result is not finite")
+    peak_bytes = risen()
+    return meters.time_calls(step, device, sample_time) | {"peak_bytes": peak_bytes}, answer
+
+
 def measure(
     case: Case, name: str, options: argparse.Namespace, answers: dict[str, list[Tensor]]
 ) -> dict[str, Any]:
     if name.split()[0] == "cugat":
         return native(case, name, options)
-    if "compile" in name:
-        torch.compiler.reset()
-    warm = builder(case, name, options.device)()  # Compiles, and loads libraries.
-    answer = excerpt(warm.answer)
-    check(answer, answers.setdefault(case.name, answer))
-    warm.step()
-    del warm
-
-    build = builder(case, name, options.device)
-    risen = meters.watch_memory(options.device)
-    step = build().step
-    if not all(part.isfinite().all() for part in excerpt([p.reshape(-1) for p in step()])):
-        raise BenchError("a result is not finite")
-    peak_bytes = risen()
-    return {
-        **meters.time_calls(step, options.device, options.sample_time),
-        "peak_bytes": peak_bytes,
-    }
+    job: dict[str, Any] = {"case": asdict(case), "name": name, "expected": answers.get(case.name)}
+    job |= {"device": options.device, "sample_time": options.sample_time}
+    if name == "dgl":
+        meters.release(options.device)
+        (figures, answer), versions = peers.call(options.dgl_python, "compare", "in_torch", **job)
+        figures["versions"] = versions
+    else:
+        figures, answer = in_torch(**job)
+    answers.setdefault(case.name, answer)
+    return dict(figures)
 
 
 def schedule(options: argparse.Namespace) -> Iterator[tuple[Case, str]]:
@@ -181,7 +199,8 @@ def schedule(options: argparse.Namespace) -> Iterator[tuple[Case, str]]:
             cases.append(Case("attention", *shape))
     for compiled in (False, True):
         for case in cases:
-            for name in case.peers(compiled):
+            with_dgl = options.dgl_python and options.device == "cpu" and not compiled
+            for name in case.peers(compiled) + (["dgl"] if with_dgl and case.suits_dgl else []):
                 runs_here = options.device == "cuda" or not {"graph", "cudnn"} & set(name.split())
                 if runs_here and options.filter.search(f"{case.name} {name}"):
                     yield case, name
@@ -212,6 +231,7 @@ def parse() -> argparse.Namespace:
     add("--epoch", default="cora", metavar="DATA", help="the data of the epoch case")
     add("--filter", default="", type=pattern_argument, help="run the rows that match")
     add("--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu")
+    add("--dgl-python", metavar="PYTHON", help="one that has DGL, which is then a peer on the CPU")
     add("--sample-time", type=float, default=0.1, metavar="SECONDS")
     add("--time-limit", type=float, default=float("inf"), metavar="SECONDS")
     add("--output", type=Path, help="write the record here, and leave the docs as they are")
@@ -226,32 +246,14 @@ def main() -> int:
         raise BenchError(f"no row matches {options.filter.pattern}")
     record = inputs.new_record(options.device)
     path = options.output or records.default_path("compare", record)
+    earlier = [] if options.output else records.cases_in(path)
     answers: dict[str, list[Tensor]] = {}
     deadline = time.monotonic() + options.time_limit
     for case, name in rows:
-        entry: dict[str, Any] = {"name": case.name, "contender": name, "status": "verified"}
-        try:
-            if time.monotonic() > deadline:
-                raise SkipError("past the time limit")
-            entry |= measure(case, name, options, answers)
-            line = f"{entry['seconds'] * 1e3:10.3f} ms {entry['peak_bytes'] / 1e6:9.1f} MB"
-        except torch.OutOfMemoryError:
-            entry |= {"status": "skipped", "reason": "does not fit"}
-        except (SkipError, MissingDataError) as error:
-            entry |= {"status": "skipped", "reason": str(error)}
-        except Exception as error:  # One peer's trouble must not cost the other figures.
-            entry |= {"status": "failed", "reason": f"{type(error).__name__}: {error}"[:500]}
-        if "reason" in entry:
-            line = f"{entry['status']}: {entry['reason']}"
-        print(f"{case.name:44} {name:20} {line}", flush=True)
-        record["cases"].append(entry)
-        records.write(path, record)
-    print(f"Wrote {path}")
-    if options.output is None:
-        import publish  # It needs matplotlib, which a GPU machine may lack.
-
-        publish.publish(records.RESULTS, inputs.ROOT / "docs")
-    return int(any(entry["status"] == "failed" for entry in record["cases"]))
+        work = functools.partial(measure, case, name, options, answers)
+        record["cases"].append(outcomes.attempt(case.name, name, work, deadline))
+        records.write(path, records.joined(record, earlier))
+    return outcomes.finish(record, path, publish=options.output is None)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The ways to run a Cora epoch and one layer in PyTorch.
 
-A contender's name is a list of words: `stock` or `tuned` PyG, `cudnn` or `cugat.nn`; then any of
-`dense` features, `compile`, and `graph` for a CUDA graph.
+A contender's name is a list of words: `stock` or `tuned` PyG, `dgl`, `cudnn` or `cugat.nn`; then
+any of `dense` features, `compile`, and `graph` for a CUDA graph.
 """
 
 import itertools
@@ -32,7 +32,7 @@ class Contender:
 
 @dataclass
 class Graph:
-    edges: Tensor
+    edges: Any  # A tensor, or for DGL its own kind of graph.
     attributes: Tensor | None = None
 
     @property
@@ -67,7 +67,19 @@ def graph_for(
         if layer != "TransformerConv":
             edges, attributes = add_self_loops(edges, attributes, "mean", nodes)
         edges, attributes = sort_edge_index(edges, attributes, nodes, sort_by_row=False)
+    if "dgl" in words:
+        import dgl_layers
+
+        return Graph(dgl_layers.graph_of(edges, nodes))
     return Graph(edges, attributes)
+
+
+def _for_library(conv: Any, words: list[str]) -> Any:
+    if "dgl" not in words:
+        return conv
+    import dgl_layers
+
+    return dgl_layers.GATConv(conv)
 
 
 def _captured(step: Step) -> Step:
@@ -99,6 +111,7 @@ class _CoraModel(nn.Module):
         if self.sparse:
             self.weight = nn.Parameter(self.first.lin.weight.detach().T.contiguous())
             self.first.lin = nn.Identity()
+        self.first, self.second = (_for_library(conv, words) for conv in (self.first, self.second))
 
     def forward(self, x: Any, edges: Tensor) -> Tensor:
         if self.sparse:
@@ -119,7 +132,7 @@ def epoch(data: Data, words: list[str], edges: Tensor) -> Contender:
         model.parameters(),
         lr=0.005,
         weight_decay=5e-4,
-        fused=True if "tuned" in words else None,
+        fused=True if "tuned" in words and "dgl" not in words else None,  # torch 2.3 cannot.
         capturable="graph" in words,
     )
 
@@ -161,6 +174,7 @@ def layer(name: str, x: Tensor, gradient: Tensor, words: list[str], graph: Graph
     """A whole layer of the class `name`, forward and backward, always on the same graph."""
     _, heads, width = gradient.shape
     conv = _conv(words, x.shape[1], width, heads, name, edge_dim=graph.edge_dim).to(x.device)
+    conv = _for_library(conv, words)
     arguments = (x, graph.edges, graph.attributes)
     module = torch.compile(conv, dynamic=False) if "compile" in words else conv
     forward = (

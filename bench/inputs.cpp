@@ -87,6 +87,7 @@ void export_arrays(Input& input, const std::filesystem::path& folder) {
   write_raw(folder / "labels.int32", dataset.labels);
   write_raw(folder / "targets.float32", dataset.targets);
   write_raw(folder / "split.uint8", dataset.split);
+  write_raw(folder / "graph_ids.int32", dataset.graph_ids);
 }
 
 }  // namespace cugat::bench

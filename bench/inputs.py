@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,14 +28,30 @@ class MissingDataError(BenchError):
     pass
 
 
-def run(program: str, *arguments: object) -> str:
+class SkipError(BenchError):
+    pass
+
+
+def count(text: str) -> int:
+    """An argument that must be positive."""
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def run(
+    program: str,
+    *arguments: object,
+    launcher: Sequence[object] = (),
+    environment: Mapping[str, str] = os.environ,
+) -> str:
     if not (BUILD / program).is_file():
         raise BenchError(f"{BUILD / program} is missing: run scripts/test, or set CUGAT_BUILD")
     done = subprocess.run(
-        [BUILD / program, *map(str, arguments)],
+        list(map(str, (*launcher, BUILD / program, *arguments))),
         capture_output=True,
         text=True,
-        env={**os.environ, "CUGAT_DATA": str(DATA)},
+        env={**environment, "CUGAT_DATA": str(DATA)},
     )
     if done.returncode != 0:
         raise BenchError(done.stderr.strip() or f"{program} ended with status {done.returncode}")
@@ -73,10 +90,11 @@ class Data:
     edges: Tensor  # [2, edges], sorted by target. A data set's have their self loops.
     features: Tensor
     labels: Tensor
-    train: Tensor  # These three are node numbers.
+    train: Tensor  # These three are the numbers of nodes, or of graphs if those are labelled.
     validation: Tensor
     test: Tensor
     targets: Tensor  # [nodes, outputs], unless the labels are classes.
+    graph_ids: Tensor  # Each node's, or empty for one graph.
 
 
 def load(source: str, device: str, normalize: str = "none") -> Data:
@@ -99,6 +117,7 @@ def load(source: str, device: str, normalize: str = "none") -> Data:
     split = arrays.get("split", nothing.flatten())
     train, validation, test = ((split == part).nonzero().flatten() for part in (1, 2, 3))
     numbers = arrays.get("targets", nothing)
+    items = len(split) or nodes
     return Data(
         nodes,
         torch.stack([arrays["sources"].long(), targets]),
@@ -107,5 +126,6 @@ def load(source: str, device: str, normalize: str = "none") -> Data:
         train,
         validation,
         test,
-        numbers.view(nodes, numbers.numel() // nodes),
+        numbers.view(items, numbers.numel() // items),
+        arrays.get("graph_ids", nothing.flatten()).long(),
     )

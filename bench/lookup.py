@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import inputs
+import outcomes
 import records
 import torch
 from torch import Tensor, nn
@@ -97,12 +98,7 @@ def main() -> int:
         print(f"{layer:16}", *(f"{run['test']:.2%}" for run in runs), flush=True)
     path = options.output or records.default_path("lookup", record)
     records.write(path, record)
-    print(f"Wrote {path}")
-    if options.output is None:
-        import publish  # It needs matplotlib, which a GPU machine may lack.
-
-        publish.publish(records.RESULTS, inputs.ROOT / "docs")
-    return 0
+    return outcomes.finish(record, path, publish=options.output is None)
 
 
 if __name__ == "__main__":

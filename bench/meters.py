@@ -7,6 +7,7 @@ import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -39,23 +40,28 @@ def watch_memory(device: str) -> Callable[[], int]:
     return lambda: _kernel_bytes("self/status", "VmHWM") - resident
 
 
-def time_calls(step: Callable[[], object], device: str, sample_seconds: float) -> dict[str, float]:
-    """The median time of a call on the host's clock, and half the samples' range over it."""
+def summary(samples: list[float]) -> dict[str, Any]:
+    """The median time, and half the samples' range over it."""
+    median = statistics.median(samples)
+    return {"seconds": median, "spread": (max(samples) - min(samples)) / 2 / median}
+
+
+def time_once(work: Callable[[], object], device: str, calls: int = 1) -> float:
+    """The mean time of a call on the host's clock, waiting for the device."""
 
     def wait() -> None:
         if device == "cuda":
             torch.cuda.synchronize()
 
-    def sample(calls: int) -> float:
-        wait()
-        start = time.perf_counter()
-        for _ in range(calls):
-            step()
-        wait()
-        return (time.perf_counter() - start) / calls
+    wait()
+    start = time.perf_counter()
+    for _ in range(calls):
+        work()
+    wait()
+    return (time.perf_counter() - start) / calls
 
-    once = min(sample(1), sample(1))
-    calls = math.ceil(sample_seconds / once)
-    samples = [sample(calls) for _ in range(7 if once < 5 * sample_seconds else 3)]
-    median = statistics.median(samples)
-    return {"seconds": median, "spread": (max(samples) - min(samples)) / 2 / median}
+
+def time_calls(step: Callable[[], object], device: str, sample_seconds: float) -> dict[str, Any]:
+    once = min(time_once(step, device) for _ in range(2))
+    calls, samples = math.ceil(sample_seconds / once), 7 if once < 5 * sample_seconds else 3
+    return summary([time_once(step, device, calls) for _ in range(samples)])

@@ -52,8 +52,9 @@ def project(x: Tensor | SparseFeatures, weight: Tensor, rate: float, training: b
 
 def attend(conv: GATConv, edges: Tensor, values: Tensor, source: Tensor, target: Tensor) -> Tensor:
     """What GATConv.forward does once it has the scores."""
-    weights = conv.edge_updater(edges, alpha=(source, target), edge_attr=None, size=None)
-    output: Tensor = conv.propagate(edges, x=(values, values), alpha=weights, size=None)
+    size = (len(source), len(target))
+    weights = conv.edge_updater(edges, alpha=(source, target), edge_attr=None, size=size)
+    output: Tensor = conv.propagate(edges, x=(values, None), alpha=weights, size=size)
     return output
 
 

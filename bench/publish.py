@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Writes the tables of docs/benchmarks.md, and the README's chart, from bench/results/."""
+"""Writes the tables of docs/benchmarks.md, and the README's figures, from bench/results/."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -16,6 +17,30 @@ PAPER = {
     "paper-pubmed": "79.0 ± 0.3",
     "paper-cora-gcn": "81.5",
 }
+# For the rows of graphs and samples: the target, and a published figure.
+READOUTS = {
+    "graphs-nci1": ("80", "GIN: 80.0"),
+    "graphs-proteins": ("72", "GIN: 73.3"),
+    "links-cora": ("92", "Graph autoencoder: 91.0"),
+    "unsampled-tolokers": ("", ""),
+    "sampled-tolokers": ("within 2 of unsampled", ""),
+}
+LINK_SCORERS = {
+    "cugat": "cugat",
+    "common_neighbours": "Common neighbours",
+    "adamic_adar": "Adamic-Adar",
+}
+# The README's rows: the work, its case, and cugat's contender there.
+HEADLINES = [
+    ("A Cora epoch, validation included", "epoch/cora", "cugat"),
+    ("The same, with the rows that cannot reach the loss", "epoch/cora", "cugat all-rows"),
+    ("`GATConv`, 8 x 8, forward and backward on a million edges", "layer/tolokers/8x8", "cugat.nn"),
+    ("`GATv2Conv`, the same", "gatv2/tolokers/8x8", "cugat.nn"),
+    ("`TransformerConv`, the same", "dot/tolokers/8x8", "cugat.nn"),
+    ("An epoch of the general model on those edges", "full/tolokers", "cugat"),
+    ("An epoch on the 4,110 molecules of NCI1", "graphs/NCI1", "cugat"),
+    ("A sampled epoch on 10 million edges", targets.SAMPLED, "cugat"),
+]
 LOOKUP_TARGETS = {"GATConv": "under 60", "GATv2Conv": "99"}
 # The rows of cugat-bench that the page shows. The records have the rest.
 SHOWN = re.compile(r"^(copy|epoch/c|step/cora|seeds/|scale/|load/|layer/.*/both|kernel/.*/8x8/)")
@@ -46,12 +71,45 @@ def time_cell(case: Record) -> str:
     return scaled(case["seconds"], "s") + (f" ± {case['spread']:.0%}" if case["spread"] else "")
 
 
-def compare_table(record: Record) -> str:
+def remarks(case: Record, record: Record) -> str:
+    """What the heading of its record does not say about a row."""
+    facts = [f"{name} {version}" for name, version in case.get("versions", {}).items()]
+    facts += [f"{key}: {case[key]}" for key in ("workers", "threads") if key in case]
+    if "command_seconds" in case:
+        facts.append(f"whole command: {scaled(case['command_seconds'], 's')}")
+    if "accuracy" in case:
+        facts.append(f"test accuracy: {case['accuracy']:.1%}")
+    if case.get("commit", record["commit"]) != record["commit"]:
+        facts.append(f"commit {case['commit']}")
+    return ", ".join(facts)
+
+
+def contender_table(record: Record, memory: str) -> str:
     rows = [
-        (case["name"], case["contender"], time_cell(case), scaled(case.get("peak_bytes"), "B"))
+        (
+            *(case["name"], case["contender"], time_cell(case)),
+            *(scaled(case.get("peak_bytes"), "B"), remarks(case, record)),
+        )
         for case in sorted(record["cases"], key=lambda case: case["name"])
     ]
-    return heading(record) + table(["Case", "Contender", "Time", "Extra memory"], rows)
+    return heading(record) + table(["Case", "Contender", "Time", memory, "Remarks"], rows)
+
+
+def headline_tables(found: list[Record]) -> list[str]:
+    """A table for each device, of the rows that have been measured on it."""
+    tables = []
+    for device in dict.fromkeys(record["hardware"]["device_name"] for record in found):
+        own = [record for record in found if record["hardware"]["device_name"] == device]
+        rows = {}
+        for (work, name, contender), record in itertools.product(HEADLINES, own):
+            cases = {(case["name"], case["contender"]): case for case in record["cases"]}
+            ours, peer = cases.get((name, contender), {}), records.best_peer(record, name)
+            if "seconds" in ours and peer:
+                theirs = f"{scaled(peer['seconds'], 's')}: {chart.label(peer['contender'])}"
+                ratio = targets.times(peer["seconds"] / ours["seconds"])
+                rows[work] = (work, scaled(ours["seconds"], "s"), theirs, ratio)
+        tables += [table([device, "cugat", "The fastest peer", ""], rows.values())] if rows else []
+    return tables
 
 
 def bench_table(record: Record) -> str:
@@ -103,7 +161,7 @@ def accuracy_tables(found: list[Record]) -> list[str]:
                 PAPER.get(name, ""),
             )
             for name, case in cases.items()
-            if not name.startswith(("general-", "tuned-", "edges-"))
+            if not name.startswith(("general-", "tuned-", "edges-", *READOUTS))
         ]
         header = ["Set", "Metric, %", "Most epochs", "cugat (seeds)", "PyG (seeds)", "Paper"]
         tables += [heading(newest) + table(header, rows)] if rows else []
@@ -164,14 +222,39 @@ def edge_tables(found: list[Record]) -> list[str]:
     return tables
 
 
+def readout_tables(found: list[Record]) -> list[str]:
+    tables = []
+    for newest, cases in by_machine(found):
+        rows = [
+            (name, cases[name]["metric"], metric_cell(cases[name]["cugat"]), *beside)
+            for name, beside in READOUTS.items()
+            if name in cases
+        ]
+        header = ["Row", "Metric, %", "Test (runs)", "Target", "Published"]
+        tables += [heading(newest) + table(header, rows)] if rows else []
+        if ranking := cases.get("links-cora", {}).get("ranking"):
+            scorers = [
+                (LINK_SCORERS[name], *(f"{100 * figures[key]:.2f}" for key in ranking["cugat"]))
+                for name, figures in ranking.items()
+            ]
+            tables.append(table(["Cora's links, %", *ranking["cugat"]], scorers))
+    return tables
+
+
 def sections(folder: Path) -> dict[str, str]:
+    compared, worked = (
+        newest_by_device(records.read(folder, kind)) for kind in ("compare", "workloads")
+    )
     tables = {
         "targets": [table(["Where", "Work", "Target", "Measured"], targets.rows(folder))],
         "accuracy": accuracy_tables(records.read(folder, "accuracy")),
         "general": general_tables(records.read(folder, "accuracy")),
         "lookup": list(map(lookup_table, newest_by_device(records.read(folder, "lookup")))),
         "edges": edge_tables(records.read(folder, "accuracy")),
-        "compare": list(map(compare_table, newest_by_device(records.read(folder, "compare")))),
+        "readouts": readout_tables(records.read(folder, "accuracy")),
+        "compare": [contender_table(record, "Extra memory") for record in compared],
+        "workloads": [contender_table(record, "Memory") for record in worked],
+        "headlines": headline_tables([*compared, *worked]),
         "bench": list(map(bench_table, newest_by_device(records.read(folder, "bench")))),
     }
     return {name: "\n".join(parts) or "Not measured.\n" for name, parts in tables.items()}
@@ -188,8 +271,8 @@ def fill(page: str, folder: Path) -> str:
 
 
 def publish(folder: Path, docs: Path) -> None:
-    page = docs / "benchmarks.md"
-    page.write_text(fill(page.read_text("utf-8"), folder), "utf-8")
+    for page in (docs / "benchmarks.md", docs.parent / "README.md"):
+        page.write_text(fill(page.read_text("utf-8"), folder), "utf-8")
     if compared := newest_by_device(records.read(folder, "compare")):
         chart.draw(compared, docs / "images/benchmarks.svg")
 

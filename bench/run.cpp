@@ -48,6 +48,7 @@ std::vector<Case> cases_on(const Rig& rig, const std::vector<std::string>& sourc
   }
   std::vector<Case> cases;
   add_training_cases(cases, rig, labelled);
+  for (const Choice& choice : labelled) cases.push_back(sampled_case(rig, choice.input));
   add_layer_cases(cases, rig, graphs, /*scaling=*/false);
   return cases;
 }

@@ -8,6 +8,8 @@ from records import Record, scaled
 
 MISSING = "not measured"
 EAGER_PYG = ("stock", "tuned", "tuned dense")
+DGL_SAMPLERS = ("dgl", "dgl graphbolt")
+SAMPLED, PRODUCTS = "sampled/500000", "products/2449029"
 GRAPH_PYG = ("tuned graph", "tuned dense graph", "tuned compile graph")
 DYNAMIC = {"gatv2": "GATv2Conv", "dot": "TransformerConv"}
 
@@ -30,7 +32,8 @@ class Figures:
             return [case for case in found[-1] if "seconds" in case] if found else []
 
         self.bench = {case["name"]: case for case in newest("bench")}
-        self.compare = {(case["name"], case["contender"]): case for case in newest("compare")}
+        contenders = (*newest("compare"), *newest("workloads"))
+        self.compare = {(case["name"], case["contender"]): case for case in contenders}
 
     def versus(
         self, case: str, ours: str, peers: Sequence[str] = EAGER_PYG, key: str = "seconds"
@@ -63,18 +66,42 @@ def changing_graphs(figures: Figures) -> Iterator[tuple[str, str, str]]:
             yield f"`{layer}`, {graph}, new each step, against PyG", target, ratio
 
 
+def whole_jobs(cpu: Figures) -> Iterator[tuple[str, str, str]]:
+    ratio = cpu.versus("load/10000000", "cugat", ["pandas", "pandas pyarrow"])
+    yield "Converting as many, against pandas", "over 1 x", ratio
+    ratio = cpu.versus("together/cora", "alone", ["two at once"])
+    yield "Two Cora trainings at once: an epoch's time, over one alone", "at most 2.5 x", ratio
+    case = "full/tolokers"
+    yield "General epoch on tolokers, against PyG", "30 x", cpu.versus(case, "cugat", ["pyg"])
+    yield "The same against DGL", "", cpu.versus(case, "cugat", ["dgl"])
+    yield "NCI1 epoch, against PyG", "8 x", cpu.versus("graphs/NCI1", "cugat", ["pyg"])
+    memory = cpu.value(("top/100000", "predict"), "peak_bytes", "B")
+    yield "`predict --top 10` on 100,000 nodes", "under 1 GB", memory
+
+    yield "Sampled epoch, against PyG on pyg-lib", "5 x", cpu.versus(SAMPLED, "cugat", ["pyg"])
+    yield "The same against DGL", "5 x", cpu.versus(SAMPLED, "cugat", DGL_SAMPLERS)
+    case, larger = "step/400000", "A sampled step on ten times the graph"
+    yield f"{larger}: time", "at most 1.5 x", cpu.versus(case, "1x", ["10x"])
+    yield f"{larger}: memory", "near 1 x", cpu.versus(case, "1x", ["10x"], "peak_bytes")
+    for command, work in (("train", "an epoch and the test"), ("predict", "`predict`")):
+        memory = cpu.value((PRODUCTS, command), "peak_bytes", "B")
+        yield f"Products shape, {work}", "under 5 GB", memory
+
+
 def on_cpu(cpu: Figures) -> Iterator[tuple[str, str, str]]:
     case = "epoch/cora"
-    yield "Cora epoch, against tuned PyG", "15 x", cpu.versus(case, "cugat")
-    yield "The same over all rows", "", cpu.versus(case, "cugat all-rows")
+    yield "Cora epoch, against tuned PyG", "40 x", cpu.versus(case, "cugat")
+    yield "The same over all rows", "16 x", cpu.versus(case, "cugat all-rows")
     yield "Cora epoch, against compiled PyG", "", cpu.versus(case, "cugat", ["tuned compile"])
+    yield "Cora epoch, against DGL", "", cpu.versus(case, "cugat", ["dgl"])
 
     case = "attention/tolokers/8x8"
     yield "8 x 8 attention on tolokers, against PyG", "20 x", cpu.versus(case, "cugat")
     yield "PyG's memory there, over ours", "10 x", cpu.versus(case, "cugat", key="peak_bytes")
     case = "layer/tolokers/8x8"
-    yield "`cugat.nn` on tolokers, against PyG", "15 x", cpu.versus(case, "cugat.nn")
+    yield "`cugat.nn` on tolokers, against PyG", "45 x", cpu.versus(case, "cugat.nn")
     yield "The same against compiled PyG", "", cpu.versus(case, "cugat.nn", ["tuned compile"])
+    yield "The same against DGL", "", cpu.versus(case, "cugat.nn", ["dgl"])
     memory = cpu.value(("layer/powerlaw:10000:5000000:5000/8x64", "cugat.nn"), "peak_bytes", "B")
     yield "`cugat.nn`, 10,000 nodes, 5 M edges, 8 x 64", "under 1 GB", memory
 
@@ -92,9 +119,10 @@ def on_cpu(cpu: Figures) -> Iterator[tuple[str, str, str]]:
 
     one, copies, ten = (f"scale/{size}/8x8/fp32/fused/both" for size in ("1x", "10-copies", "10x"))
     yield "Ten times the graph: memory", "at most 11 x", cpu.ratio(ten, one, "peak_bytes")
-    yield "Ten times the graph: time", "near 10 x", cpu.ratio(ten, one)
+    yield "Ten times the graph: time", "at most 11 x", cpu.ratio(ten, one)
     yield "Ten copies of the graph: time", "", cpu.ratio(copies, one)
-    yield "Loading 10 million CSV edges", "about 10 s", cpu.value("load/csv/10000000")
+    yield "Loading 10 million CSV edges", "", cpu.value("load/csv/10000000")
+    yield from whole_jobs(cpu)
 
 
 def on_gpu(gpu: Figures) -> Iterator[tuple[str, str, str]]:
@@ -123,10 +151,16 @@ def on_gpu(gpu: Figures) -> Iterator[tuple[str, str, str]]:
         memory = gpu.value((f"{kind}/reddit-shape/8x8", "cugat.nn"), "peak_bytes", "B")
         yield f"`{layer}`, reddit shape", "fits", memory
 
+    yield "NCI1 epoch, against PyG", "20 x", gpu.versus("graphs/NCI1", "cugat", ["pyg"])
+    yield "Sampled epoch, against PyG on pyg-lib", "10 x", gpu.versus(SAMPLED, "cugat", ["pyg"])
+    yield "Products shape, a sampled epoch", "0.5 s", gpu.value((PRODUCTS, "train"))
+
 
 def on_each_cpu(folder: Path) -> Iterator[tuple[str, str, str]]:
     """Ratios differ much between CPUs, so where there are several each figure names its maker."""
-    found = [*records.read(folder, "bench"), *records.read(folder, "compare")]
+    found = [
+        each for kind in ("bench", "compare", "workloads") for each in records.read(folder, kind)
+    ]
     hardware = [record["hardware"] for record in found]
     names = sorted({each["device_name"] for each in hardware if each["device"] == "cpu"})
     for figures in zip(*(on_cpu(Figures(folder, name)) for name in names or [""]), strict=True):

@@ -13,7 +13,7 @@ def test_every_cpu_case_verifies(rings):
     cases = cases_of(run(*BENCH, rings, "powerlaw:1500:6000:900", "--all", "--verify", "--json"))
     assert {case["status"] for case in cases.values()} == {"verified"}
     assert {name.split("/")[0] for name in cases} == {
-        *("copy", "epoch", "step", "seeds", "layer", "kernel")
+        *("copy", "epoch", "step", "seeds", "sampled", "layer", "kernel")
     }
     assert cases["layer/rings/4x256/fp16/staged/both"]["edges"] == 72
     assert not cases["epoch/rings/dense/staged/all-rows"]["generated"]

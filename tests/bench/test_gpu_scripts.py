@@ -67,6 +67,7 @@ def test_gpu_check_carries_on_and_leaves_a_record_and_an_archive(machine):
         "racecheck": "failed",
         "python": "skipped",
         "compare": "skipped",
+        "workloads": "skipped",
     }
     assert record["steps"]["racecheck"]["note"] == "a race"
     assert record["figures"] == {
@@ -75,7 +76,7 @@ def test_gpu_check_carries_on_and_leaves_a_record_and_an_archive(machine):
         "tune": {"cases": []},
         "ncu": '"Kernel Name","a\\b"\n"k",1',
     }
-    assert "1 of 11 steps failed" in done.stdout
+    assert "1 of 12 steps failed" in done.stdout
     assert len(list(machine.stem.parent.iterdir())) == 2
     assert "a race" in machine.archived("racecheck.log")
     assert json.loads(machine.archived("record.json")) == record
@@ -91,6 +92,7 @@ def test_gpu_check_carries_on_and_leaves_a_record_and_an_archive(machine):
         ("cora", "cugat", """echo '{"runs":[{"test_metric":null}]}'""", "expected an accuracy"),
         ("bench", "cugat-bench", """echo -n '{"cases":[' >"${!#}"; echo cut; exit 9""", "cut"),
         ("memcheck", "compute-sanitizer", "[[ $6 != train ]] || { echo bad; exit 1; }", "bad"),
+        ("memcheck", "compute-sanitizer", "[[ $9 != links ]] || { echo bad; exit 1; }", "bad"),
         ("memcheck", "compute-sanitizer", "[[ $6 != power* ]] || { echo bad; exit 1; }", "bad"),
         ("memcheck", "compute-sanitizer", "[[ $6 != *RowOps* ]] || { echo bad; exit 1; }", "bad"),
     ],

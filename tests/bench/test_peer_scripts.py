@@ -18,19 +18,8 @@ import inputs  # noqa: E402
 import lookup  # noqa: E402
 import peer_model  # noqa: E402
 import publish  # noqa: E402
+import records  # noqa: E402
 from safetensors.torch import load_file  # noqa: E402
-
-
-@pytest.fixture
-def record_of(tmp_path, monkeypatch):
-    def call(script, *arguments):
-        path = tmp_path / f"{script.__name__}-test.json"
-        words = ["script", *arguments, "--device", "cpu", "--output", path]
-        monkeypatch.setattr(sys, "argv", list(map(str, words)))
-        monkeypatch.setattr(sys, "path", [*sys.path])
-        return script.main(), json.loads(path.read_text())
-
-    return call
 
 
 def test_compare_verifies_and_times_every_eager_contender(record_of, rings):
@@ -58,6 +47,19 @@ def test_compare_agrees_with_edge_features_and_on_changing_graphs(record_of):
     assert status == 0
     assert [case["status"] for case in record["cases"]] == ["verified"] * 27
     assert "gatv2/molecules:40/2x4+3" in {case["name"] for case in record["cases"]}
+
+
+def test_dgl_agrees_with_pyg(record_of, rings, python_with):
+    status, record = record_of(
+        compare,
+        *("powerlaw:200:2000:90@2x4", "--epoch", rings, "--sample-time", 1e-4),
+        *("--filter", "^(epoch|layer).* (tuned|dgl)$", "--dgl-python", python_with("DGL_PYTHON")),
+    )
+    assert status == 0
+    assert [case["contender"] for case in record["cases"] if "seconds" in case] == [
+        "tuned",
+        "dgl",
+    ] * 2
 
 
 def test_changing_graphs_are_planned_at_every_step(monkeypatch):
@@ -143,6 +145,19 @@ def test_the_ratings_are_published_beside_their_absence(record_of, tmp_path):
     assert "edges-" not in sections["accuracy"]
 
 
+def test_graphs_and_links_are_published_beside_their_baselines(record_of, tmp_path):
+    shared_data()
+    _, record = record_of(accuracy, "graphs-proteins", "links-cora", "--seeds", 1, "--epochs", 1)
+    proteins, links = record["cases"]
+    assert (proteins["metric"], proteins["cugat"]["seeds"]) == ("accuracy", 10)
+    assert links["ranking"]["cugat"]["ROC-AUC"] == links["cugat"]["mean"]
+    heuristic = links["ranking"]["adamic_adar"]["ROC-AUC"]
+    assert 0.65 < heuristic < 0.8
+    sections = publish.sections(tmp_path)
+    assert f"| Adamic-Adar | {100 * heuristic:.2f} |" in sections["readouts"]
+    assert sections["accuracy"] == "Not measured.\n"
+
+
 def test_the_trees_get_the_means_of_each_nodes_edges(tmp_path):
     (tmp_path / "nodes.csv").write_text("id\n02\n01\n03\n")
     (tmp_path / "edges.csv").write_text("source,target,w\n01,02,1\n01,02,2\n02,01,6\n")
@@ -162,26 +177,46 @@ def made_up_record(device, name, seconds):
 
 def test_targets_take_the_fastest_peer_and_h100_rows_need_an_h100(tmp_path):
     def rows():
-        publish.publish(tmp_path, tmp_path)
-        page = (tmp_path / "benchmarks.md").read_text("utf-8")
+        publish.publish(tmp_path, docs)
+        page = (docs / "benchmarks.md").read_text("utf-8")
         return dict(re.findall(r"^\| ((?:CPU|H100) \| .*?) \|.*\| (.*) \|$", page, re.MULTILINE))
 
     def add_gpu(name):
         figures = {"compare": made_up_record("cuda", name, {"cugat": 1, "tuned graph": 7})}
         (tmp_path / f"gpu-check-{name}.json").write_text(json.dumps({"figures": figures}))
 
-    shutil.copy(ROOT / "docs/benchmarks.md", tmp_path)
-    cpu = made_up_record("cpu", "A CPU", {"cugat": 2, "stock": 90, "tuned": 50, "tuned dense": 41})
+    (docs := tmp_path / "docs").mkdir()
+    shutil.copy(ROOT / "docs/benchmarks.md", docs)
+    (tmp_path / "README.md").write_text("<!-- headlines: from bench/publish.py -->\n<!-- end -->")
+    seconds = {"cugat": 2, "stock": 90, "tuned": 50, "tuned dense": 41, "dgl": 30}
+    cpu = made_up_record("cpu", "A CPU", seconds)
     (tmp_path / "compare-cpu.json").write_text(json.dumps(cpu))
     add_gpu("NVIDIA A100")
     assert {row: cell for row, cell in rows().items() if cell != "not measured"} == {
-        "CPU | Cora epoch, against tuned PyG": "20.5 x"
+        "CPU | Cora epoch, against tuned PyG": "20.5 x",
+        "CPU | Cora epoch, against DGL": "15.0 x",
     }
+    assert "| 2 s | 30 s: DGL | 15.0 x |" in (tmp_path / "README.md").read_text("utf-8")
+    assert "15.0 x as fast as DGL" in (docs / "images/benchmarks.svg").read_text("utf-8")
     add_gpu("NVIDIA H100 80GB HBM3")
     assert rows()["H100 | Cora epoch, against PyG in a CUDA graph"] == "7.0 x"
-    assert "GPU: NVIDIA A100" in (tmp_path / "images/benchmarks.svg").read_text("utf-8")
+    assert "GPU: NVIDIA A100" in (docs / "images/benchmarks.svg").read_text("utf-8")
 
 
-def test_the_page_is_what_the_records_give():
-    page = (ROOT / "docs/benchmarks.md").read_text("utf-8")
+def test_a_run_of_some_cases_keeps_the_others_and_their_commit(tmp_path):
+    path = tmp_path / "compare-cpu.json"
+    first = made_up_record("cpu", "A CPU", {"cugat": 2, "tuned": 50})
+    first["cases"].append(first["cases"][0] | {"name": "other"})
+    records.write(path, first)
+    second = made_up_record("cpu", "A CPU", {"cugat": 1}) | {"commit": "def"}
+    records.write(path, records.joined(second, records.cases_in(path)))
+    assert publish.sections(tmp_path)["compare"].splitlines()[4:] == [
+        "| epoch/cora | cugat | 1 s ± 1% | 1 B |  |",
+        "| other | cugat | 2 s ± 1% | 1 B | commit abc |",
+    ]
+
+
+@pytest.mark.parametrize("name", ["docs/benchmarks.md", "README.md"])
+def test_the_page_is_what_the_records_give(name):
+    page = (ROOT / name).read_text("utf-8")
     assert publish.fill(page, Path(ROOT / "bench/results")) == page, "run bench/publish.py"
