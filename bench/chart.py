@@ -36,7 +36,7 @@ def bars(axes: Axes, record: Record, case: str, key: str, title: str) -> None:
     ours = [entry[key] for entry in found if entry["contender"].startswith("cugat")]
     if ours and (peer := best_peer(record, case, key)):
         gain = f"{times(peer[key] / min(ours))} {'as fast as' if unit == 's' else 'less than'}"
-        title += f"\n{gain} {label(peer['contender'])}"
+        title += f"\n{gain}\n{label(peer['contender'])}"
     axes.set_title(title if found else f"{title}: not measured", loc="left", fontsize=10)
     axes.margins(x=0.35)
     axes.set_xticks([])
@@ -47,7 +47,7 @@ def bars(axes: Axes, record: Record, case: str, key: str, title: str) -> None:
 def draw(found: list[Record], path: Path) -> None:
     style = {"font.size": 9, "svg.hashsalt": "cugat", "svg.fonttype": "none"}
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
-        figure = Figure(figsize=(11, 2.9 * len(found)), layout="constrained")
+        figure = Figure(figsize=(11, 3.1 * len(found)), layout="constrained")
         for row, record in zip(
             figure.subfigures(len(found), squeeze=False)[:, 0], found, strict=True
         ):

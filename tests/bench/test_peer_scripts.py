@@ -197,7 +197,7 @@ def test_targets_take_the_fastest_peer_and_h100_rows_need_an_h100(tmp_path):
         "CPU | Cora epoch, against DGL": "15.0 x",
     }
     assert "| 2 s | 30 s: DGL | 15.0 x |" in (tmp_path / "README.md").read_text("utf-8")
-    assert "15.0 x as fast as DGL" in (docs / "images/benchmarks.svg").read_text("utf-8")
+    assert "15.0 x as fast as" in (docs / "images/benchmarks.svg").read_text("utf-8")
     add_gpu("NVIDIA H100 80GB HBM3")
     assert rows()["H100 | Cora epoch, against PyG in a CUDA graph"] == "7.0 x"
     assert "GPU: NVIDIA A100" in (docs / "images/benchmarks.svg").read_text("utf-8")
