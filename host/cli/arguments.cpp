@@ -1,5 +1,6 @@
 #include "host/cli/arguments.h"
 
+#include "host/cli/completion.h"
 #include "host/cli/flag_group.h"
 
 namespace cugat::cli {
@@ -176,51 +177,6 @@ void add_convert(CLI::App& command, ConvertCommand& convert) {
   add_json(Group(command, "Output"), convert.json);
 }
 
-template <class Chosen>
-Command with_data(const Chosen& command) {
-  const DataFlags& data = command.data;
-  if (data.source.empty() && data.load.nodes_file.empty() && data.load.edges_file.empty()) {
-    throw UsageError("DATA is missing: give cora, citeseer, pubmed, synthetic, a file or a folder");
-  }
-  return command;
-}
-
-void refuse(bool both, const char* one, const char* other) {
-  if (both) throw UsageError(text(one, " cannot go with ", other));
-}
-
-TrainCommand completed(TrainCommand train) {
-  const LoadOptions& load = train.data.load;
-  train.all_splits |= load.folds != 0 && !load.split_index_chosen;
-  refuse(train.tune && !train.init.empty(), "--tune", "--init, whose model fixes the architecture");
-  refuse(train.tune && !train.resume.empty(), "--tune",
-         "--resume, whose checkpoint fixes the recipe");
-  refuse(train.all_splits && !(train.checkpoint.empty() && train.resume.empty()),
-         load.folds != 0 ? "--folds without a --split-index" : "--split-index all",
-         "a checkpoint, which holds one run");
-  return train;
-}
-
-PredictCommand completed(PredictCommand predict) {
-  if (choice<Attention>().read(predict.attention)) {
-    throw UsageError("for predict, --attention names a file to write; the model fixes the kind");
-  }
-  const bool pairs = !predict.pairs.empty(), top = predict.top > 0;
-  refuse(pairs && top, "--pairs", "--top, as each is written to --output");
-  if ((pairs || top) && predict.output.empty()) predict.output = "/dev/stdout";
-  return predict;
-}
-
-/// Where flags name the tables, the only argument is the folder.
-ConvertCommand completed(ConvertCommand convert) {
-  DataFlags& data = convert.data;
-  if (convert.folder.empty() && !data.load.edges_file.empty()) {
-    convert.folder = std::exchange(data.source, "");
-  }
-  if (convert.folder.empty()) throw UsageError("FOLDER is missing: cugat convert DATA FOLDER");
-  return convert;
-}
-
 /// What the user may have meant by a word that the command has no place for.
 std::string advice(const CLI::App& app, const CLI::App& command, const std::string& word) {
   const std::string flag = word.substr(0, word.find('='));
@@ -281,10 +237,10 @@ Command parse_arguments(int argc, const char* const* argv, const std::string& ve
   }
   if (argc > 1 && std::string_view(argv[1]) == "help") return TextCommand{app.help()};
   refuse_leftovers(app);
-  if (app.got_subcommand("train")) return with_data(completed(train));
-  if (app.got_subcommand("info")) return with_data(info);
-  if (app.got_subcommand("convert")) return with_data(completed(convert));
-  return with_data(completed(predict));
+  if (app.got_subcommand("train")) return completed(train);
+  if (app.got_subcommand("info")) return completed(info);
+  if (app.got_subcommand("convert")) return completed(convert);
+  return completed(predict);
 }
 
 }  // namespace cugat::cli

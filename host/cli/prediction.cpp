@@ -4,7 +4,7 @@
 
 #include "host/cli/applicable.h"
 #include "host/cli/loading.h"
-#include "host/cli/settings.h"
+#include "host/cli/overrides.h"
 #include "host/data/pairs.h"
 #include "kernels/base/fail.h"
 

@@ -11,7 +11,7 @@ struct Predicted {
   Model model;
   Dataset dataset;
   Coo pairs;    ///< Those of --pairs. The prediction's first pair logits are theirs.
-  int top = 0;  ///< That of --top, or the most that the graph allows.
+  int top = 0;  ///< That of --top, but no more than the nodes.
   ReportPlan report;
   Prediction prediction;
 };

@@ -1,13 +1,11 @@
-// Laying the flags over what the data, a preset, a model or a checkpoint would choose.
+// What to train, from the flags and from the data, a preset, a model or a checkpoint.
 #pragma once
 
 #include "cugat/trainer.h"
 #include "host/cli/flags.h"
+#include "host/cli/overrides.h"
 
 namespace cugat::cli {
-
-void apply(const PreprocessingFlags& flags, Preprocessing& preprocessing);
-void apply(const ExecutionFlags& flags, Execution& execution);
 
 /// `recipe`, with the model's architecture and preprocessing.
 Recipe recipe_of(const Model& model, Recipe recipe = {});

@@ -17,6 +17,7 @@ std::string no_test(const TrainResult& result, Goal goal) {
 }
 
 std::string describe_epochs(const Run& run) {
+  if (run.history.empty() && run.seconds_per_epoch > 0) return "stopped within the first epoch";
   return text("kept epoch ", run.best_epoch, " of ", run.history.size());
 }
 
@@ -47,8 +48,11 @@ void print_one_run(const TrainResult& result, Goal goal, Console& console) {
   const Run& run = result.runs.front();
   std::string line = describe_epochs(run);
   if (run.seconds_per_epoch > 0 && !is_emulated(result.device)) {
-    line +=
-        fmt::format(", {:.3f} ms an epoch on {}", 1000 * run.seconds_per_epoch, result.device.name);
+    const double seconds = run.seconds_per_epoch;
+    line += text(
+        ", ",
+        seconds < 1 ? fmt::format("{:.3f} ms", 1000 * seconds) : fmt::format("{:.1f} s", seconds),
+        " an epoch on ", result.device.name);
   }
   console.result(text("seed ", run.seed), line);
   if (run.validation) console.result("val", describe(goal, *run.validation));
