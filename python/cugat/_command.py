@@ -12,6 +12,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from cugat import _library
 
 _Send = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_size_t)
@@ -32,6 +34,9 @@ class Reply:
 
     def texts(self, name: str) -> list[str]:
         return self.text(name).split("\0")[:-1]
+
+    def array(self, name: str, dtype: type[np.generic]) -> np.ndarray:
+        return np.frombuffer(self.parts[name][0], dtype)
 
     def failure(self, reword: Callable[[str], str] = str) -> Exception | None:
         sent = [kind for kind in _FAILURES if self.parts[kind.__name__]]

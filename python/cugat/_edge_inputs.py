@@ -27,6 +27,8 @@ def edge_input_count(description: dict[str, Any]) -> int:
 
 def summary_count(description: dict[str, Any]) -> int:
     """The last of a node's inputs, which sum up its edges."""
+    if description["readout"]["level"] == "links":
+        return 0
     width = _scaled_count(description)
     return 2 * width + int(description["degree"]) if description["edges"]["directions"] else width
 

@@ -17,9 +17,10 @@ import pandas as pd
 
 from cugat import _command, _predictions
 from cugat._display import Display
+from cugat._files import absolute, write_atomically
 from cugat._model import Model, load_model
 from cugat._options import to_flags
-from cugat._sources import absolute, prepare
+from cugat._sources import Given, prepare
 from cugat._tables import GraphFiles
 
 _MODEL = "model.safetensors"
@@ -96,63 +97,83 @@ class FitResult:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model as `cugat train --save` does. A failure leaves an old file whole."""
-        target = absolute(path).resolve()
-        with tempfile.TemporaryDirectory(prefix=".cugat-", dir=target.parent) as folder:
-            with open(Path(folder, _MODEL), "wb") as file:
-                file.write((self._folder.path / _MODEL).read_bytes())
-                file.flush()
-                os.fsync(file.fileno())
-            if target.is_file():
-                shutil.copymode(target, file.name)
-            os.replace(file.name, target)
+        write_atomically(path, (self._folder.path / _MODEL).read_bytes())
 
-    def predict(self, nodes: Any = None, edges: Any = None, **options: Any) -> pd.DataFrame:
-        """A row for each node, by id, with the columns of `cugat predict --output`.
+    def predict(
+        self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """A row for each node or graph, by id, with the columns of `cugat predict --output`.
 
-        With no data, the nodes are those of the training. Other data takes any form that `fit`
-        does, and the options are those of `cugat predict`.
+        With no data, that of the training is used. Other data takes any form that `fit` does, and
+        the options are those of `cugat predict`. A model of links needs one of two:
+
+        - `pairs`: a DataFrame or a file of sources and targets, a list of pairs of ids, or a
+          [2, pairs] tensor. Gives `source`, `target`, `score` and `probability`.
+        - `top=K`: gives each `node` its K best new neighbours, with their `rank` and `score`.
         """
-        with self._reading(nodes, edges, options) as (data, display):
-            model = self._folder.path / _MODEL
+        with self._reading(Given(nodes, edges, graphs), options) as (model, data, display):
             return _predictions.predictions(model, data, self._data.classes, display)
 
-    def attention(self, nodes: Any = None, edges: Any = None, **options: Any) -> pd.DataFrame:
+    def attention(
+        self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
+    ) -> pd.DataFrame:
         """`source`, `target`, `layer`, `head` and `weight` for each edge. See `predict`."""
-        with self._reading(nodes, edges, options) as (data, display):
-            return _predictions.attention(self._folder.path / _MODEL, data, display)
+        with self._reading(Given(nodes, edges, graphs), options) as job:
+            return _predictions.attention(*job)
+
+    def embeddings(
+        self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """A vector for each node, or for each graph if those are predicted. See `predict`."""
+        with self._reading(Given(nodes, edges, graphs), options) as job:
+            return _predictions.embeddings(*job)
+
+    def pooling_weights(
+        self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """`graph`, `node` and `weight`, after `pooling="attention"`. See `predict`."""
+        with self._reading(Given(nodes, edges, graphs), options) as job:
+            return _predictions.pooling_weights(*job)
 
     @contextlib.contextmanager
     def _reading(
-        self, nodes: Any, edges: Any, options: dict[str, Any]
-    ) -> Iterator[tuple[GraphFiles, Display]]:
-        verbose = options.pop("verbose", True)
+        self, given: Given, options: dict[str, Any]
+    ) -> Iterator[tuple[Path, GraphFiles, Display]]:
+        verbose, model = options.pop("verbose", True), self._folder.path / _MODEL
         trained = self._data.options
         options = {name: trained[name] for name in _EXECUTION if name in trained} | options
-        if nodes is None and edges is None:  # Its notes were shown by `fit`.
-            yield (
-                dataclasses.replace(self._data, options=options),
-                Display(self._folder.path, False),
-            )
-            return
         with _predictions.scratch_folder() as folder:
-            data = _predictions.read_for(self._folder.path / _MODEL, nodes, edges, options, folder)
-            yield data, Display(folder, verbose)
+            if all(table is None for table in given):  # Its notes were shown by `fit`.
+                encoding = _predictions.encoding_of(model)
+                data = dataclasses.replace(self._data, options=options, encoding=encoding)
+                yield model, data, Display(folder, False)
+            else:
+                data = prepare(given, options, _predictions.encoding_of(model), folder)
+                yield model, data, Display(folder, verbose)
 
 
 def fit(
-    nodes: Any, edges: Any = None, *, label: Any = None, verbose: bool = True, **options: Any
+    nodes: Any,
+    edges: Any = None,
+    graphs: Any = None,
+    *,
+    label: Any = None,
+    verbose: bool = True,
+    **options: Any,
 ) -> FitResult:
     """Trains and tests a model in this process, as `cugat train` does.
 
     Ctrl-C ends the training, and the result then holds the best model so far.
 
     Args:
-        nodes: A DataFrame or a file with a row for each node. Or the whole graph: a NetworkX graph,
-            PyG's `Data`, or any name or path that the command line takes.
+        nodes: A DataFrame or a file with a row for each node. Or all of the data: a NetworkX
+            graph or PyG's `Data`; a list, a dict or a PyG data set of those; any name or path that
+            the command line takes; or with `task="links"`, just the edges.
         edges: A DataFrame or a file with a source and a target for each edge.
+        graphs: A DataFrame or a file with a row for each graph, and its label.
         label: The column or columns to predict (`label`), or the attribute of a `Data` (`y`).
         verbose: Whether to show the progress and the summary.
-        **options: Those of `cugat train`, as in `epochs=200`, `directed=True`, `hidden=[16, 16]`
+        **options: Those of `cugat train`, as in `task="links"`, `folds=10`, `fanout=[10, 5]`
             or `column={"zip": "category"}`. `report=False` skips the report.
 
     Raises:
@@ -166,7 +187,7 @@ def fit(
         options["label_column"] = label
     folder = _Folder()
     try:
-        return _train(nodes, edges, options, verbose, folder)
+        return _train(Given(nodes, edges, graphs), options, verbose, folder)
     except BaseException:
         folder.remove()  # A notebook keeps the traceback, and with it the folder.
         raise
@@ -177,9 +198,7 @@ def _stamp(file: Path) -> tuple[int, int] | None:
     return (file.stat().st_ino, file.stat().st_mtime_ns) if file.is_file() else None
 
 
-def _train(
-    nodes: Any, edges: Any, options: dict[str, Any], verbose: bool, folder: _Folder
-) -> FitResult:
+def _train(given: Given, options: dict[str, Any], verbose: bool, folder: _Folder) -> FitResult:
     # The trainer writes where the caller asks, and the result keeps copies of its own.
     own = {"save": folder.path / _MODEL, "report": folder.path / _REPORT}
     files = {}
@@ -190,7 +209,7 @@ def _train(
     before = {name: _stamp(file) for name, file in files.items()}
     to_flags("train", options)  # A mistyped option should not wait for the tables to be written.
 
-    data = prepare(nodes, edges, options, None, folder.path)
+    data = prepare(given, options, None, folder.path)
     arguments = ["train", "--json", *to_flags("train", data.options | files), *data.arguments]
     runs = options.get("runs")
     display = Display(folder.path, verbose, runs if isinstance(runs, int) else 1)

@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from cugat import _edge_inputs, _preprocessing
 from cugat._attention import Graph
+from cugat._files import write_atomically
 from cugat._stages import Block, DynamicBlock, stages_of
 from cugat._state_dicts import with_present_names
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMATS = ("1", "2")
+_FORMATS = ("1", "2", "3")
 # For a file without metadata, and for the keys that a file may leave out.
 _DEFAULTS: dict[str, Any] = {
     "blocks": None,
@@ -37,6 +38,8 @@ _DEFAULTS: dict[str, Any] = {
     "class_names": [],
     "feature_names": [],
     "edges": {"directions": False, "feature_names": [], "quantiles": []},
+    "readout": {"level": "nodes"},
+    "node_ids": [],
 }
 
 
@@ -47,6 +50,8 @@ class Model(nn.Module):
         class_names: One for each output, or empty if the file has none.
         feature_names: The columns that `x` must have, in order, or empty if the file has none.
         edge_feature_names: Those of `edge_attr`, or empty if the model takes none.
+        level: What it predicts: "nodes", "graphs" or "links".
+        node_ids: The nodes for which it has learned a vector of their own, or empty.
     """
 
     def __init__(self, description: dict[str, Any]) -> None:
@@ -56,6 +61,8 @@ class Model(nn.Module):
         self.class_names: list[str] = list(description["class_names"])
         self.feature_names: list[str] = list(description["feature_names"])
         self.edge_feature_names: list[str] = list(description["edges"]["feature_names"])
+        self.level: str = description["readout"]["level"]
+        self.node_ids: list[str] = list(description["node_ids"])
 
         added_inputs = len(_preprocessing.ranked_features(description)) + description["degree"]
         added_inputs += _edge_inputs.summary_count(description)
@@ -89,7 +96,7 @@ class Model(nn.Module):
     def graph(self, edge_index: Tensor, num_nodes: int, batch: Tensor | None = None) -> Graph:
         """The edges that the model attends over: reversed, merged, looped and expanded as saved.
 
-        `batch` numbers each node's graph, for a model that attends over all nodes of a graph.
+        `batch` numbers each node's graph, for a model that pools graphs or attends over all of one.
         """
         return _preprocessing.model_graph(self._description, edge_index, num_nodes, batch)
 
@@ -100,31 +107,53 @@ class Model(nn.Module):
         edge_attr: Tensor | None = None,
         *,
         labels: Tensor | None = None,
+        batch: Tensor | None = None,
+        nodes: Tensor | None = None,
+        pairs: Tensor | None = None,
     ) -> Tensor:
-        """Logits, [nodes, outputs], from raw features and either raw edges or `self.graph(...)`.
+        """Logits, [nodes or graphs, outputs], from raw features and raw edges or `self.graph(...)`.
 
-        `edge_attr` has a row for each raw edge. NaN there or in `x` is a missing value. `labels` is
-        for a model trained with label inputs: each node's class, or -1 if it is not known; for
-        other tasks [nodes, outputs], with NaN.
+        A model of links gives the logits of `pairs`, or with none the nodes' vectors, which
+        `self.decoder(vectors, pairs)` scores.
+
+        Args:
+            x: [nodes, features]. NaN is a missing value.
+            edge_index: The edges that carry messages.
+            edge_attr: A row for each raw edge. NaN is a missing value.
+            labels: For a model trained with label inputs: each node's class, or -1 if it is not
+                known; for other tasks [nodes, outputs], with NaN.
+            batch: The number of each node's graph. Without it, all nodes are one graph.
+            nodes: Each row's place in `node_ids`, or -1. Without it, the rows are those nodes.
+            pairs: [2, pairs], as rows of `x`.
         """
         if x.dim() != 2 or x.size(1) != self._features:
             raise ValueError(f"x must have shape [nodes, {self._features}], not {list(x.shape)}")
-        known = None
-        if labels is not None:
-            if "labels" not in self._stages:
-                raise ValueError("this model was trained without label inputs, so it takes none")
-            known = _preprocessing.label_inputs(self._description, labels, len(x))
-        graph = edge_index if isinstance(edge_index, Graph) else self.graph(edge_index, len(x))
+        if labels is not None and "labels" not in self._stages:
+            raise ValueError("this model was trained without label inputs, so it takes none")
+        if pairs is not None and self.level != "links":
+            raise ValueError(f"this model predicts {self.level}, so it takes no pairs")
+        description, graph = self._description, edge_index
+        if not isinstance(graph, Graph):
+            graph = self.graph(graph, len(x), batch)
+        # What these stages take where the others take the graph.
+        instead = {
+            "encoder": _preprocessing.vector_places(description, nodes, x),
+            "labels": None
+            if labels is None
+            else _preprocessing.label_inputs(description, labels, len(x)),
+            "pool": getattr(graph, "batch", None) if batch is None else batch,
+            "decoder": pairs,
+        }
         if probes := self._modules.get("_probes"):
-            probes.watch(graph, edge_index, self._description["hops"])  # type: ignore[operator]
+            probes.watch(graph, edge_index, description["hops"])  # type: ignore[operator]
         x, edge_inputs = self._with_edges(self._inputs(x.to_dense(), graph), graph, edge_attr)
         for name in self._stages:
             stage = self.get_submodule(name)
             if isinstance(stage, Block | DynamicBlock):
                 x = stage(x, graph, edge_inputs=edge_inputs)
-            else:
-                x = stage(x, known if name == "labels" else graph)
-        if offsets := self._description["target_offsets"]:
+            elif name != "decoder" or pairs is not None:
+                x = stage(x, instead.get(name, graph))
+        if offsets := description["target_offsets"]:
             return x.double() + x.new_tensor(offsets, dtype=torch.float64)
         return x
 
@@ -152,26 +181,46 @@ class Model(nn.Module):
         inputs, summaries = _edge_inputs.read_edges(
             description, given, scaled, graph.edge_index, len(x)
         )
-        x = torch.cat([x, summaries.to(x)], dim=1)
+        if _edge_inputs.summary_count(description):
+            x = torch.cat([x, summaries.to(x)], dim=1)
         return x, inputs.to(x) if _edge_inputs.edge_input_count(description) else None
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the present weights, for `load_model` and the command line.
+
+        A failure leaves an old file whole.
+        """
+        write_atomically(path, self._file_contents())
+
+    def _file_contents(self) -> bytes:
+        tensors = {n: t.to("cpu", torch.float32).contiguous() for n, t in self.state_dict().items()}
+        contents: bytes = save(tensors, self._file_metadata or None)
+        return contents
+
     def predict(
-        self, nodes: Any, edges: Any = None, *, verbose: bool = True, **options: Any
+        self,
+        nodes: Any,
+        edges: Any = None,
+        graphs: Any = None,
+        *,
+        verbose: bool = True,
+        **options: Any,
     ) -> "pd.DataFrame":
         """Predictions by id from raw tables, or any other data that `cugat.fit` takes.
 
         This is `cugat predict` with the model's present weights, on its kind of device. The
-        options are that command's. `verbose` prints its notes.
+        options are that command's, and links need `pairs` or `top`: see `FitResult.predict`.
+        `verbose` prints its notes.
         """
         # These need pandas, which the rest of the model does not.
-        from cugat import _display, _predictions
+        from cugat import _display, _predictions, _sources
 
         options = {"device": next(self.parameters()).device.type} | options
-        tensors = {n: t.to("cpu", torch.float32).contiguous() for n, t in self.state_dict().items()}
         with _predictions.scratch_folder() as folder:
             file = folder / "model.safetensors"
-            save_file(tensors, file, self._file_metadata or None)
-            data = _predictions.read_for(file, nodes, edges, options, folder)
+            file.write_bytes(self._file_contents())
+            given = _sources.Given(nodes, edges, graphs)
+            data = _sources.prepare(given, options, _predictions.encoding_of(file), folder)
             display = _display.Display(folder, verbose)
             return _predictions.predictions(file, data, data.classes, display)
 
@@ -179,7 +228,7 @@ class Model(nn.Module):
 def _describe(metadata: dict[str, str], tensors: dict[str, Tensor]) -> dict[str, Any]:
     if "cugat_format" in metadata:
         if (version := metadata["cugat_format"]) not in _FORMATS:
-            raise ValueError(f"it has format {version!r}, and this cugat reads formats 1 and 2")
+            raise ValueError(f"it has format {version!r}, and this cugat reads formats 1 to 3")
         return dict(json.loads(metadata["cugat_model"]))
     layers: list[dict[str, Any]] = []
     while not layers or f"layers.{len(layers)}.lin.weight" in tensors:
@@ -236,5 +285,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         ValueError,
     ) as error:
         raise ValueError(f"{path} is not a cugat model: {error}") from error
-    model._file_metadata = metadata
+    model._file_metadata = {
+        key: text for key, text in metadata.items() if key != "cugat_checkpoint"
+    }
     return model.eval()

@@ -1,7 +1,7 @@
 """The caller's ids and classes, which the trainer knows only as text."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -22,18 +22,37 @@ def text_of(value: Any) -> str:
 class Names:
     """Different values, and the text that stands for each."""
 
-    def __init__(self, values: "pd.Index[Any] | None" = None) -> None:
+    def __init__(
+        self, values: "pd.Index[Any] | None" = None, texts: list[str] | None = None
+    ) -> None:
         self.values = pd.Index([], dtype=np.int64) if values is None else values
-        self.texts = [text_of(value) for value in self.values]
+        self.texts = [text_of(value) for value in self.values] if texts is None else texts
 
-    def are_safe(self, header: Collection[str]) -> bool:
-        """Whether a table's reader will keep the texts apart, and as they are."""
+    def make_safe(self, header: Collection[str]) -> bool:
+        """Changes the texts that a table's reader would alter, or take for one another.
+
+        A value has the same text in any table, unless they had to be numbered. Returns whether.
+        """
         if pd.api.types.is_integer_dtype(self.values):
-            return True
-        texts = set(self.texts)
-        if len(texts) < len(self.texts) or not texts.isdisjoint(["", *header]):
             return False
-        return all(text.isprintable() and not _UNSAFE.fullmatch(text) for text in texts)
+        taken = {"", *header}
+        self.texts = [
+            f"<{text!a}>"
+            if text in taken or not text.isprintable() or _UNSAFE.fullmatch(text)
+            else text
+            for text in self.texts
+        ]
+        if numbered := len(set(self.texts)) < len(self.texts):
+            self.texts = [str(row) for row in range(len(self.texts))]
+        return numbered
+
+    def texts_of(self, values: Iterable[Any]) -> list[str]:
+        """One that is not among the values gets its plain text."""
+        asked: pd.Index[Any] = pd.Index(values, tupleize_cols=False)
+        rows = self.values.to_flat_index().get_indexer(asked)
+        texts = np.array([*self.texts, ""], dtype=object)[rows]
+        texts[rows < 0] = [text_of(value) for value in asked[rows < 0]]
+        return list(texts)
 
     def restore(self, texts: list[str]) -> "pd.Index[Any]":
         """The value of each text. One from a file stays text, unless all are whole numbers."""

@@ -13,9 +13,10 @@ from cugat import _command
 
 # Flags that Python sets itself, or whose files it replaces with DataFrames.
 _RESERVED = {
-    "train": {"help", "json", "nodes", "edges"},
-    "predict": {"help", "json", "nodes", "edges", "model"}
-    | {"output", "logits", "embeddings", "attention", "report", "report_node"},
+    "train": {"help", "json", "nodes", "edges", "graphs"},
+    "predict": {"help", "json", "nodes", "edges", "graphs", "model"}
+    | {"output", "logits", "embeddings", "attention", "pooling_weights"}
+    | {"report", "report_node", "report_graph"},
 }
 # Where an empty list is not the same as leaving the option out.
 _EMPTY_LISTS = {"hidden": ["none"], "missing": [""]}

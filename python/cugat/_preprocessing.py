@@ -17,6 +17,7 @@ class ModelGraph(Graph):
 
     given: Tensor
     degrees: Tensor
+    batch: Tensor | None
 
 
 def degrees_of(edges: Tensor, nodes: int) -> Tensor:
@@ -57,7 +58,7 @@ def model_graph(
             if reached.size(1) == before.size(1):
                 break
     graph = ModelGraph(reached, num_nodes)
-    graph.given = given
+    graph.given, graph.batch = given, batch
     sources = one_way if description["directed"] else one_hop
     graph.degrees = degrees_of(sources.indices(), num_nodes)
     return graph
@@ -114,6 +115,26 @@ def scale_features(description: dict[str, Any], x: Tensor) -> Tensor:
         )
         inputs.append(scores.T.masked_fill(missing[:, ranked], 0))
     return torch.cat(inputs, dim=1)
+
+
+def vector_places(description: dict[str, Any], nodes: Tensor | None, x: Tensor) -> Tensor | None:
+    """Which of the model's own vectors each row has, or -1. None if the model has no such."""
+    count = len(description["node_ids"])
+    if count == 0:
+        if nodes is not None:
+            raise ValueError("this model has no vector for each node, so it takes no nodes")
+        return None
+    if nodes is None:
+        if len(x) != count:
+            raise ValueError(
+                f"this model has a vector for each of its {count} node_ids, and x has {len(x)} "
+                "rows; nodes= must give each row's place among them, or -1"
+            )
+        return torch.arange(count, device=x.device)
+    wrong = nodes.shape != (len(x),) or nodes.is_floating_point()
+    if wrong or ((nodes.long() < -1) | (nodes.long() >= count)).any():
+        raise ValueError(f"nodes must hold {len(x)} integers from -1 (unknown) to {count - 1}")
+    return nodes.long()
 
 
 def label_inputs(description: dict[str, Any], labels: Tensor, nodes: int) -> Tensor:

@@ -1,21 +1,31 @@
-"""Brings each form of graph that `fit` and `predict` take to files that the trainer reads."""
+"""Brings each form of data that `fit` and `predict` take to files that the trainer reads."""
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow.parquet
 import torch
 
-from cugat._tables import GraphFiles, write_tables
+from cugat import _graph_tables, _networkx, _pyg_data
+from cugat._files import absolute
+from cugat._tables import GraphFiles, Table, write_tables
 
 _PARQUET = (".parquet", ".pq")
 _BUILT_IN = ("cora", "citeseer", "pubmed", "synthetic")
-_MASKS = ("train_mask", "val_mask", "test_mask")
+_DATA = ("torch_geometric.data", "Data")
+_NETWORKX = ("networkx", "Graph")
+
+
+class Given(NamedTuple):
+    """The caller's first three arguments. `nodes` alone may be all of the data."""
+
+    nodes: Any = None
+    edges: Any = None
+    graphs: Any = None
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
@@ -23,12 +33,7 @@ def _is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def absolute(path: str | os.PathLike[str]) -> Path:
-    """A result reads its files again later, when the working folder may be another."""
-    return Path(path).expanduser().absolute()
-
-
-def _table(given: object, name: str) -> pd.DataFrame | Path:
+def read_table(given: object, name: str) -> Table:
     if isinstance(given, pd.DataFrame):
         return given
     if not isinstance(given, str | os.PathLike):
@@ -41,135 +46,94 @@ def _table(given: object, name: str) -> pd.DataFrame | Path:
     return frame
 
 
-def _parquet_pair(folder: Path) -> list[Path]:
-    """The node and edge tables of a folder that has either only as Parquet."""
-    found = [
-        next(
-            (file for end in (".csv", *_PARQUET) if (file := folder / (stem + end)).exists()), None
+def _parquet_tables(folder: Path, links: bool) -> Given | None:
+    """The tables of a folder that has one of them only as Parquet."""
+
+    def find(stem: str) -> Path | None:
+        files = (folder / (stem + end) for end in (".csv", *_PARQUET))
+        return next((file for file in files if file.exists()), None)
+
+    found = Given(find("nodes"), find("edges"), None if links else find("graphs"))
+    complete = found.edges and (found.nodes or found.graphs or links)
+    return found if complete and any(f and f.suffix in _PARQUET for f in found) else None
+
+
+def _many_graphs(graphs: Mapping[Any, Any], data: GraphFiles) -> Given:
+    if not graphs:
+        raise ValueError("there are no graphs")
+    if data.level == "links":
+        raise TypeError(f"links are predicted in one graph, and these are {len(graphs)}")
+    kind = _NETWORKX if _is_instance(next(iter(graphs.values())), *_NETWORKX) else _DATA
+    for key, graph in graphs.items():
+        if not _is_instance(graph, *kind):
+            raise TypeError(
+                "expected graphs that are all PyG's Data or all NetworkX's, "
+                f"but graph {key!r} is of type {type(graph).__name__}"
+            )
+    if kind is _NETWORKX:
+        return Given(*_networkx.tables_of_graphs(graphs))
+    return Given(*_pyg_data.tables_of_graphs(graphs, data))
+
+
+def _unpack(whole: Any, data: GraphFiles) -> Any:
+    """A dict of the graphs by id; or the only one, unless it has a label of its own."""
+    if isinstance(whole, Sequence | torch.utils.data.Dataset) and not isinstance(whole, str):
+        listed: Any = whole
+        graphs = [listed[at] for at in range(len(listed))]
+        if len(graphs) != 1 or not (data.level == "links" or _is_instance(graphs[0], *_DATA)):
+            return dict(enumerate(graphs))
+        whole = graphs[0]
+    if _is_instance(whole, *_DATA) and _pyg_data.has_graph_labels(whole, data):
+        is_batch = _is_instance(whole, "torch_geometric.data", "Batch")
+        return dict(enumerate(whole.to_data_list() if is_batch else [whole]))
+    if _is_instance(whole, *_NETWORKX) and data.level == "graphs":
+        return {0: whole}
+    return whole
+
+
+def _as_tables(whole: Any, data: GraphFiles, folder: Path) -> Given | None:
+    """None for data that is not tables, which `data.arguments` then names."""
+    whole, links = _unpack(whole, data), data.level == "links"
+    if _is_instance(whole, *_DATA):
+        _pyg_data.write_graph(whole, data, folder)
+    elif _is_instance(whole, *_NETWORKX):
+        return Given(*_networkx.tables_of_graph(whole, links))
+    elif isinstance(whole, dict):
+        return _many_graphs(whole, data)
+    elif isinstance(whole, str) and whole.lower() in _BUILT_IN:
+        data.arguments = [whole]
+    elif isinstance(whole, str | os.PathLike) and Path(whole).suffix.lower() not in _PARQUET:
+        data.arguments = [str(absolute(whole))]
+        return _parquet_tables(absolute(whole), links)
+    elif links and isinstance(whole, str | os.PathLike | pd.DataFrame):
+        return Given(edges=whole)
+    elif isinstance(whole, str | os.PathLike):
+        raise TypeError("a Parquet file is one table: give the nodes, then the edges")
+    elif isinstance(whole, pd.DataFrame):
+        raise TypeError("a DataFrame of nodes needs the edges too, as the second argument")
+    else:
+        raise TypeError(
+            f"expected DataFrames, paths, NetworkX graphs or PyG's Data, not {type(whole).__name__}"
         )
-        for stem in ("nodes", "edges")
-    ]
-    pair = [file for file in found if file is not None]
-    return pair if len(pair) == 2 and any(file.suffix in _PARQUET for file in pair) else []
-
-
-def _attribute_frame(attributes: Iterable[dict[Any, Any]]) -> pd.DataFrame:
-    def plain(value: Any) -> Any:
-        return value.tolist() if isinstance(value, torch.Tensor) else value
-
-    rows = [{key: plain(value) for key, value in row.items()} for row in attributes]
-    return pd.DataFrame(rows, index=range(len(rows)), dtype=object)
-
-
-def _unused_name(name: str, frame: pd.DataFrame) -> str:
-    while name in (str(column).lower() for column in frame.columns):
-        name = "_" + name
-    return name
-
-
-def _networkx_tables(graph: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
-    nodes = _attribute_frame(row for _, row in graph.nodes(data=True))
-    nodes.index = pd.Index(list(graph), name=_unused_name("id", nodes), tupleize_cols=False)
-    ends = pd.DataFrame(list(graph.edges()), columns=["source", "target"], dtype=object)
-    others = _attribute_frame(row for _, _, row in graph.edges(data=True))
-    clashing = [name for name in others.columns if str(name).lower() in ends.columns]
-    others = others.rename(
-        columns={name: _unused_name(f"edge_{name}", others) for name in clashing}
-    )
-    return nodes, pd.concat([ends, others], axis="columns")
-
-
-def _to_numpy(value: Any) -> np.ndarray:
-    tensor = torch.as_tensor(value).detach().cpu()
-    tensor = tensor if tensor.layout == torch.strided else tensor.to_dense()
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
-
-
-def _pyg_masks(graph: Any) -> dict[str, np.ndarray]:
-    """All three as [splits, nodes], or none. One that is absent is empty."""
-    nodes = graph.num_nodes
-    masks = {name: np.atleast_2d(_to_numpy(graph[name]).T) for name in _MASKS if name in graph}
-    for name, mask in masks.items():
-        if mask.shape[1:] != (nodes,) or not np.isin(mask, (0, 1)).all():
-            raise ValueError(f"{name} must hold a bool for each of the {nodes} nodes")
-    every = np.broadcast_arrays(*(masks.get(name, False) for name in _MASKS))
-    return {n: mask.astype(bool) for n, mask in zip(_MASKS, every, strict=True)} if masks else {}
-
-
-def _pyg_edge_values(graph: Any, edges: int) -> dict[str, np.ndarray]:
-    """`edge_attr` and `edge_weight`, each as [edges, columns]."""
-    found = {}
-    for name in "edge_attr", "edge_weight":
-        if name not in graph:
-            continue
-        values = _to_numpy(graph[name])
-        if values.shape[:1] != (edges,):
-            raise ValueError(f"{name} must have a row for each of the {edges} edges")
-        found[name] = values.reshape(edges, np.prod(values.shape[1:], dtype=int))
-    return found
-
-
-def _write_pyg(
-    graph: Any, options: dict[str, Any], encoding: dict[str, Any] | None, folder: Path
-) -> GraphFiles:
-    """As the heterophilous-graphs npz of docs/data.md, so that `x` does not pass through text."""
-    options = dict(options)
-    label = options.pop("label_column", None) or "y"
-    if graph.edge_index is None:
-        raise ValueError("the Data has no edge_index")
-    if not isinstance(label, str) or (encoding is None and label not in graph):
-        raise ValueError(f"the Data has no labels called {label!r}; it has {sorted(graph.keys())}")
-    edges, masks = _to_numpy(graph.edge_index).T, _pyg_masks(graph)
-    labels = _to_numpy(graph[label]) if label in graph else None
-    if labels is not None and labels.shape[:1] != (graph.num_nodes,):
-        raise ValueError(f"{label} must have a row for each of the {graph.num_nodes} nodes")
-    edge_values = _pyg_edge_values(graph, len(edges))
-
-    if graph.x is None:  # That layout needs features, and tables do not.
-        columns = {f"{n}_{at}": row for n, mask in masks.items() for at, row in enumerate(mask)}
-        if labels is not None:
-            columns["label"] = labels.ravel() if labels.size == len(labels) else list(labels)
-        nodes = pd.DataFrame(columns, pd.RangeIndex(graph.num_nodes, name="id"))
-        columns = {"source": edges[:, 0], "target": edges[:, 1]}
-        for name, values in edge_values.items():
-            for at, column in enumerate(values.T):
-                columns[name if values.shape[1] == 1 else f"{name}_{at}"] = column
-        return write_tables(nodes, pd.DataFrame(columns), options, encoding, folder)
-    arrays: dict[str, Any] = {name + "s": mask for name, mask in masks.items()} | edge_values
-    if labels is not None:
-        arrays["node_labels"] = labels
-    np.savez(folder / "data.npz", node_features=_to_numpy(graph.x), edges=edges, **arrays)
-    return GraphFiles([str(folder / "data.npz")], options)
+    return None
 
 
 def prepare(
-    nodes: object,
-    edges: object,
-    options: dict[str, Any],
-    encoding: dict[str, Any] | None,
-    folder: Path,
+    given: Given, options: dict[str, Any], encoding: dict[str, Any] | None, folder: Path
 ) -> GraphFiles:
     """Writes what is in memory into `folder`. `encoding` is the model's, or None for training."""
-    if edges is None:
-        if _is_instance(nodes, "torch_geometric.data", "Data"):
-            return _write_pyg(nodes, options, encoding, folder)
-        if _is_instance(nodes, "networkx", "Graph"):
-            nodes, edges = _networkx_tables(nodes)
-        elif isinstance(nodes, str) and nodes.lower() in _BUILT_IN:
-            return GraphFiles([nodes], dict(options))
-        elif isinstance(nodes, str | os.PathLike):
-            path = absolute(nodes)
-            if path.suffix.lower() in _PARQUET:
-                raise TypeError("a Parquet file is one table: give the nodes, then the edges")
-            if not (pair := _parquet_pair(path)):
-                return GraphFiles([str(path)], dict(options))
-            nodes, edges = pair
-        elif isinstance(nodes, pd.DataFrame):
-            raise TypeError("a DataFrame of nodes needs the edges too, as the second argument")
-        else:
-            raise TypeError(
-                "expected DataFrames, paths, a NetworkX graph or PyG's Data, "
-                f"not {type(nodes).__name__}"
-            )
-    node_table = None if nodes is None else _table(nodes, "nodes")
-    return write_tables(node_table, _table(edges, "edges"), options, encoding, folder)
+    data = GraphFiles([], dict(options), encoding)
+    if given.edges is None:
+        if given.graphs is not None:
+            raise TypeError("a table of graphs goes with tables of the nodes and the edges")
+        if (tables := _as_tables(given.nodes, data, folder)) is None:
+            return data
+        given = tables
+    nodes = None if given.nodes is None else read_table(given.nodes, "nodes")
+    edges = read_table(given.edges, "edges")
+    graphs = None if given.graphs is None else read_table(given.graphs, "graphs")
+    if graphs is None and data.level != "graphs":
+        write_tables(nodes, edges, data, folder)
+    else:
+        _graph_tables.write_tables(nodes, edges, graphs, data, folder)
+    return data

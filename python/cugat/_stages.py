@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from cugat._attention import Graph, dot_attention, gat_attention, gatv2_attention
 from cugat._edge_inputs import edge_input_count
+from cugat._readouts import Decoder, Pool
 
 
 def _tensor(*shape: int) -> nn.Parameter:
@@ -74,6 +75,17 @@ class Project(nn.Module):
 
     def forward(self, x: Tensor, graph: Graph) -> Tensor:
         return nn.functional.linear(x, self.weight, self.bias)
+
+
+class Encode(Project):
+    """Its last inputs may be one-hot, one for each known node. It takes each row's place there."""
+
+    def forward(self, x: Tensor, places: Any) -> Tensor:
+        output = nn.functional.linear(x, self.weight[:, : x.size(1)], self.bias)
+        if places is None:
+            return output
+        vectors = nn.functional.embedding(places.clamp(min=0), self.weight[:, x.size(1) :].T)
+        return output + vectors.masked_fill(places.unsqueeze(1) < 0, 0)
 
 
 class Normalize(nn.Module):
@@ -159,11 +171,31 @@ def _paper_stages(description: dict[str, Any]) -> dict[str, nn.Module]:
     return stages | {"average": AverageHeads()}
 
 
+def _readout(readout: dict[str, Any], columns: int, outputs: int) -> dict[str, nn.Module]:
+    level = readout["level"]
+    if level == "nodes":
+        return {"head": Project(columns, outputs)}
+    if level == "links":
+        two = readout["two_vectors"]
+        return {"head": Project(columns, 2 * outputs if two else outputs), "decoder": Decoder(two)}
+    if level != "graphs":
+        raise ValueError(f"it predicts {level!r}")
+    pool = Pool(readout, columns)
+    return {
+        "pool": pool,
+        "readout": Project(pool.outputs, columns),
+        "activations.1": Activate(torch.relu),
+        "head": Project(columns, outputs),
+    }
+
+
 def _general_stages(description: dict[str, Any], inputs: int) -> dict[str, nn.Module]:
     blocks = description["blocks"]
     heads, width, outputs = blocks["heads"], blocks["width"], blocks["outputs"]
     columns = heads * width
-    stages: dict[str, nn.Module] = {"encoder": Project(inputs, columns)}
+    stages: dict[str, nn.Module] = {
+        "encoder": Encode(inputs + len(description["node_ids"]), columns)
+    }
     if blocks.get("label_inputs"):
         known = outputs if description["task"] == "classes" else 2 * outputs
         stages["labels"] = AddLabels(known, columns)
@@ -172,7 +204,9 @@ def _general_stages(description: dict[str, Any], inputs: int) -> dict[str, nn.Mo
     block = DynamicBlock if attention in ("gatv2", "dot") else Block
     for index in range(blocks["depth"]):
         stages[f"blocks.{index}"] = block(attention, heads, width, edge_input_count(description))
-    return stages | {"norm": Normalize(columns), "head": Project(columns, outputs)}
+    return (
+        stages | {"norm": Normalize(columns)} | _readout(description["readout"], columns, outputs)
+    )
 
 
 def stages_of(description: dict[str, Any], inputs: int) -> dict[str, nn.Module]:

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from cugat import _cells
+from cugat import _cells, _library
 from cugat._names import Names
 from cugat._options import as_list
 
@@ -27,6 +26,8 @@ _OTHER_ROLES = ("label", "split", "graph", "graph_id")
 _EDGE_PREFIX = "edges."
 _NO_EDGE_FEATURE = re.compile(r"label|mask|split|(^|[^a-z])id$", re.IGNORECASE)
 
+Table = pd.DataFrame | Path
+
 
 @dataclass
 class GraphFiles:
@@ -34,12 +35,35 @@ class GraphFiles:
 
     arguments: list[str]  # DATA, or --nodes and --edges.
     options: dict[str, Any]  # The caller's, with those that the dtypes call for.
+    encoding: dict[str, Any] | None = None  # The model's, for a prediction.
     ids: Names = field(default_factory=Names)
+    ids_are_pairs: bool = False  # Of a graph, and an id within it.
+    graphs: Names = field(default_factory=Names)
     classes: Names = field(default_factory=Names)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def level(self) -> str | None:
+        """What is to be predicted, or None if the labels must show it."""
+        if self.encoding is not None:
+            return str(self.encoding.get("level", "nodes"))
+        if str(self.options.get("task")).lower() == "links":
+            return "links"
+        return None if (level := self.options.get("level")) is None else str(level).lower()
 
-def _find(frame: pd.DataFrame, names: Iterable[Any]) -> str | None:
+    def remembered(self, table: str, kind: str) -> str | None:
+        """The name that such a column had in the model's training data."""
+        columns = (self.encoding or {}).get(table, [])
+        return next((column["name"] for column in columns if column.get("kind") == kind), None)
+
+    def state_decimal_mark(self) -> bool:
+        """Or other text could make the reader take 1.250 for 1250. Returns if it is a comma."""
+        decimal = self.options.get("decimal") or (self.encoding or {}).get("decimal") or "point"
+        self.options["decimal"] = decimal
+        return str(decimal).lower() == "comma"
+
+
+def find_column(frame: pd.DataFrame, names: Iterable[Any]) -> str | None:
     """The first of these columns that the frame has, without regard to case."""
     by_lower_case = {_key(column): column for column in frame.columns}
     wanted = (_key(name) for name in names if name is not None)
@@ -55,7 +79,7 @@ def _spellings(prefix: str, name: str, of_nodes: Iterable[str]) -> set[str]:
     return {prefix + _key(name)} | ({_key(name)} - set(map(_key, of_nodes)))
 
 
-def _with_text_names(frame: pd.DataFrame, table: str) -> pd.DataFrame:
+def with_text_names(frame: pd.DataFrame, table: str) -> pd.DataFrame:
     frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
@@ -63,37 +87,49 @@ def _with_text_names(frame: pd.DataFrame, table: str) -> pd.DataFrame:
     return frame
 
 
-def _take_ids(nodes: pd.DataFrame, data: GraphFiles, remembered: str | None) -> "pd.Index[Any]":
+def take_ids(nodes: pd.DataFrame, data: GraphFiles) -> "pd.Index[Any]":
     """Removes the id column, if there is one, and sets the option to the name that it will have."""
+    remembered = data.remembered("columns", "id")
     index_name = None if nodes.index.name is None else str(nodes.index.name)
     chosen = data.options.get("id_column")
     if chosen is not None:
-        column = _find(nodes, [chosen])
+        column = find_column(nodes, [chosen])
         if column is None and str(chosen) != index_name:
             raise ValueError(f"nodes has no column {chosen!r}; it has {list(nodes.columns)}")
     else:
-        column = _find(nodes, [remembered, *(_IDS if index_name is None else [index_name])])
+        column = find_column(nodes, [remembered, *(_IDS if index_name is None else [index_name])])
     ids = nodes.index if column is None else pd.Index(nodes.pop(column), tupleize_cols=False)
     if column is None and index_name is None:
         data.notes.append("no column is named 'id', so took the index as the ids")
     data.options["id_column"] = column or index_name or remembered or "id"
+    return ids
 
+
+def _check_ids(ids: "pd.Index[Any]") -> None:
     flat = ids.to_flat_index()
     if flat.hasnans:
         raise ValueError(f"nodes: row {flat.isna().argmax()} has no id")
     if flat.has_duplicates:
         raise ValueError(f"nodes: the id {flat[flat.duplicated()].tolist()[0]!r} is repeated")
-    return ids
 
 
-def _find_ends(edges: pd.DataFrame, data: GraphFiles, encoding: dict[str, Any]) -> list[str]:
+def _ends_by_sides(edges: pd.DataFrame) -> list[str]:
+    """The reader's choice in a table such as user, item, rating; or nothing."""
+    sides = [_library.load().cugat_side_named(name.encode()) for name in edges.columns]
+    named = [name for name, side in zip(edges.columns, sides, strict=True) if side]
+    return named if sorted(filter(None, sides)) == [1, 2] else []
+
+
+def find_ends(edges: pd.DataFrame, data: GraphFiles) -> list[str]:
     """The two columns that hold ids. If their names are unusual, the reader finds the direction."""
-    ends = {}
+    ends, encoding = {}, data.encoding or {}
     for option, usual in ("source_column", _SOURCES), ("target_column", _TARGETS):
         chosen = data.options.get(option)
-        column = _find(edges, [encoding.get(option), *usual] if chosen is None else [chosen])
+        column = find_column(edges, [encoding.get(option), *usual] if chosen is None else [chosen])
         if column is not None:
             ends[option] = column
+        elif chosen is None and data.level == "links" and (by_sides := _ends_by_sides(edges)):
+            return by_sides
         elif chosen is not None or len(edges.columns) != 2:
             raise ValueError(
                 f"edges has no column {usual[0] if chosen is None else chosen!r} (see {option}); "
@@ -130,12 +166,12 @@ def _add_unknown_ends(
 
 def _label_columns(nodes: pd.DataFrame, options: dict[str, Any]) -> list[str | None]:
     if chosen := as_list(options.get("label_column")):
-        return [_find(nodes, [name]) for name in chosen]
-    single = _find(nodes, ["label", "labels"])
+        return [find_column(nodes, [name]) for name in chosen]
+    single = find_column(nodes, ["label", "labels"])
     return [single] if single else [name for name in nodes.columns if _LABELS.fullmatch(name)]
 
 
-def _column_cells(
+def column_cells(
     frame: pd.DataFrame, table: str, options: dict[str, Any], of_nodes: Iterable[str] = ()
 ) -> dict[str, pa.Array]:
     """A column of vectors becomes several, also in the options that name it."""
@@ -146,7 +182,7 @@ def _column_cells(
         columns |= vectors or {name: cells}
         if not vectors:
             continue
-        if clash := _find(frame, vectors):
+        if clash := find_column(frame, vectors):
             raise ValueError(f"{table}: the vectors of {name!r} need the name {clash!r}")
         prefix = _EDGE_PREFIX if table == "edges" else ""
         for option in ["ignore_column"] if prefix else ["label_column", "ignore_column"]:
@@ -164,12 +200,17 @@ def _chosen_kinds(options: dict[str, Any]) -> dict[Any, Any]:
     return chosen
 
 
-def _keep_dtypes(nodes: pd.DataFrame, columns: dict[str, pa.Array], data: GraphFiles) -> None:
-    """Sets the options that tell the reader what the cells alone do not."""
+def keep_dtypes(
+    nodes: pd.DataFrame, columns: dict[str, pa.Array], data: GraphFiles, prefix: str, labelled: bool
+) -> None:
+    """Sets the options that tell the reader what the cells of nodes or graphs alone do not.
+
+    Options name this table's columns with `prefix`. `labelled` is whether its labels are predicted.
+    """
     options = data.options
     options.setdefault("missing", [])  # pandas knows what is missing, so "NA" is a value.
     labels = _label_columns(nodes, options)
-    if len(labels) == 1 and (label := labels[0]) in columns:
+    if labelled and len(labels) == 1 and (label := labels[0]) in columns:
         cells = columns[label]
         if _cells.is_list(cells.type):
             _cells.check_listed_labels(cells)
@@ -182,9 +223,10 @@ def _keep_dtypes(nodes: pd.DataFrame, columns: dict[str, pa.Array], data: GraphF
     chosen = _chosen_kinds(options)
     named = [options.get("split_column"), options.get("graph_column"), *chosen]
     named += [*as_list(options.get("ignore_column")), *labels, *_OTHER_ROLES]
-    have_roles = {_find(nodes, [name]) for name in named}
+    have_roles = {find_column(nodes, [name]) for name in named}
     categories = [name for name, cells in columns.items() if pa.types.is_dictionary(cells.type)]
-    options["column"] = {name: "category" for name in categories if name not in have_roles} | chosen
+    kinds = {prefix + name: "category" for name in categories if name not in have_roles}
+    options["column"] = kinds | chosen
 
 
 def _keep_edge_categories(
@@ -207,66 +249,63 @@ def _keep_edge_categories(
     }
 
 
-def _write(columns: dict[str, pa.Array], file: Path, decimal_comma: bool = False) -> Path:
+def write_csv(columns: dict[str, pa.Array], file: Path, decimal_comma: bool = False) -> Path:
     table = pa.table({name: _cells.for_csv(c, decimal_comma) for name, c in columns.items()})
     pyarrow.csv.write_csv(table, file)
     return file
 
 
+def _name_nodes(data: GraphFiles, header: list[str]) -> None:
+    if not data.ids.make_safe(header):
+        return
+    if data.level == "links" or data.options.get("node_vectors"):
+        raise ValueError(
+            "two ids have the same text, as 1 and '1' do, and this model knows its nodes by text"
+        )
+    data.notes.append("the ids have no plain form as text, so the report numbers the nodes")
+
+
 def write_tables(
-    nodes: pd.DataFrame | Path | None,
-    edges: pd.DataFrame | Path,
-    options: dict[str, Any],
-    encoding: dict[str, Any] | None,
-    folder: Path,
-) -> GraphFiles:
-    """`encoding` is None for training, and the model's for a prediction."""
-    data = GraphFiles([], dict(options))
-    remembered = encoding or {}
+    nodes: Table | None, edges: Table, data: GraphFiles, folder: Path, labelled: bool = True
+) -> None:
+    """Completes `data`. `labelled` is false if the labels to predict are in another table."""
+    options, remembered = data.options, data.encoding or {}
     ids, ends = None, []
     if isinstance(nodes, pd.DataFrame):
-        nodes = _with_text_names(nodes, "nodes")
-        id_columns = [c["name"] for c in remembered.get("columns", []) if c.get("kind") == "id"]
-        ids = _take_ids(nodes, data, next(iter(id_columns), None))
+        nodes = with_text_names(nodes, "nodes")
+        _check_ids(ids := take_ids(nodes, data))
     if isinstance(edges, pd.DataFrame):
         if edges.columns.equals(pd.RangeIndex(2)):
             edges = edges.set_axis(["source", "target"], axis="columns")
-        edges = _with_text_names(edges, "edges")
-        ends = _find_ends(edges, data, remembered)
+        edges = with_text_names(edges, "edges")
+        ends = find_ends(edges, data)
         allowed = bool(options.get("unknown_nodes") or remembered.get("unknown_nodes"))
         ids = _add_unknown_ends(ids, edges[ends], allowed)
 
     data.ids = Names(ids)
-    in_memory = not isinstance(nodes, Path) and not isinstance(edges, Path)
-    if in_memory and not data.ids.are_safe([data.options.get("id_column", ""), *ends]):
-        data.ids.texts = [str(row) for row in range(len(data.ids.texts))]
-        data.notes.append("the ids have no plain form as text, so the report numbers the nodes")
+    if ends and not isinstance(nodes, Path):  # Only then do all ids pass through the texts.
+        _name_nodes(data, [options.get("id_column", ""), *ends])
     texts = pa.array(data.ids.texts, pa.string())
 
     def as_texts(values: Any) -> pa.Array:
         rows = data.ids.values.to_flat_index().get_indexer(pd.Index(values, tupleize_cols=False))
-        return texts.take(pa.array(rows, mask=np.less(rows, 0)))
+        return texts.take(pa.array(rows))
 
     if options.get("report_node") is not None:
-        text = as_texts([options["report_node"]])[0].as_py()
-        data.options["report_node"] = text or options["report_node"]
+        (options["report_node"],) = data.ids.texts_of([options["report_node"]])
     of_nodes: list[str] = []
     if isinstance(nodes, pd.DataFrame):
-        # Stated, so that no text in another column can make the reader take 1.250 for 1250.
-        decimal = options.get("decimal") or remembered.get("decimal") or "point"
-        data.options["decimal"] = decimal
-        columns = {data.options["id_column"]: texts[: len(nodes)]}
-        columns |= _column_cells(nodes, "nodes", data.options)
-        if encoding is None:
-            _keep_dtypes(nodes, columns, data)
+        columns = {options["id_column"]: texts[: len(nodes)]}
+        columns |= column_cells(nodes, "nodes", options)
+        if data.encoding is None:
+            keep_dtypes(nodes, columns, data, "", labelled)
         of_nodes = list(columns)
-        nodes = _write(columns, folder / "nodes.csv", decimal_comma=decimal.lower() == "comma")
+        nodes = write_csv(columns, folder / "nodes.csv", data.state_decimal_mark())
     if isinstance(edges, pd.DataFrame):
-        others = _column_cells(edges.drop(columns=ends), "edges", data.options, of_nodes)
-        if encoding is None:
-            _keep_edge_categories(others, of_nodes, data.options)
+        others = column_cells(edges.drop(columns=ends), "edges", options, of_nodes)
+        if data.encoding is None:
+            _keep_edge_categories(others, of_nodes, options)
         columns = {name: as_texts(edges[name]) for name in edges.columns if name in ends} | others
-        decimal = data.options.get("decimal") or remembered.get("edge_decimal") or "point"
-        edges = _write(columns, folder / "edges.csv", decimal_comma=decimal.lower() == "comma")
+        decimal = options.get("decimal") or remembered.get("edge_decimal") or "point"
+        edges = write_csv(columns, folder / "edges.csv", decimal.lower() == "comma")
     data.arguments = [f"--edges={edges}"] + ([] if nodes is None else [f"--nodes={nodes}"])
-    return data

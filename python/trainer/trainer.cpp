@@ -5,8 +5,8 @@
 
 #include "host/cli/arguments.h"
 #include "host/cli/commands.h"
-#include "host/cli/loading.h"
-#include "host/cli/settings.h"
+#include "host/cli/prediction.h"
+#include "host/data/sides.h"
 #include "host/model/names.h"
 #include "kernels/base/fail.h"
 
@@ -57,12 +57,10 @@ class PythonConsole final : public Console {
 
 /// `cugat predict`, with arrays in place of its files.
 void send_prediction(const PredictCommand& command, PythonConsole& console) {
-  Model model = load_model(command.model);
-  apply(command.preprocessing, model.preprocessing);
-  const Dataset dataset = load_data(command.data, &model, console);
-  PredictOptions options{.attention = !command.attention.empty()};
-  apply(command.execution, options.execution);
-  const Prediction prediction = predict(model, dataset, options);
+  const Predicted result = make_prediction(command, console);
+  const Model& model = result.model;
+  const Dataset& dataset = result.dataset;
+  const Prediction& prediction = result.prediction;
 
   console.notes(dataset.notes);
   for (const std::string& warning : warnings_about(model, dataset, prediction)) {
@@ -70,6 +68,8 @@ void send_prediction(const PredictCommand& command, PythonConsole& console) {
   }
   console.send("task", name_of(model.task));
   console.send_texts("ids", dataset.nodes(), [&](Index node) { return dataset.id(node); });
+  console.send("level", name_of(dataset.level));
+  console.send("encoding", dataset.encoding);
   console.send_texts("class_names", prediction.outputs,
                      [&](Index output) { return prediction.class_names[output]; });
   console.send_array("logits", prediction.logits);
@@ -77,6 +77,21 @@ void send_prediction(const PredictCommand& command, PythonConsole& console) {
   console.send_array("row_offsets", prediction.graph.row_offsets);
   console.send_array("sources", prediction.graph.sources);
   for (const std::vector<float>& layer : prediction.attention) console.send_array("weights", layer);
+  console.send_array("embeddings", prediction.embeddings);
+
+  if (dataset.level == Level::graphs) {
+    console.send_texts("graph_names", dataset.items(),
+                       [&](Index graph) { return dataset.item_id(graph); });
+    console.send_array("graph_ids", dataset.graph_ids);
+    console.send_array("pooling_weights", prediction.pooling_weights);
+  } else if (dataset.level == Level::links) {
+    console.send_array("sides", dataset.sides);
+    console.send_array("pair_sources", result.pairs.sources);
+    console.send_array("pair_targets", result.pairs.targets);
+    console.send_array("pair_logits", prediction.pair_logits);
+    console.send_array("top_nodes", prediction.top_nodes);
+    console.send_array("top_logits", prediction.top_logits);
+  }
 }
 
 }  // namespace
@@ -89,6 +104,9 @@ extern "C" {
 int cugat_main(int argc, const char* const* argv) {
   return cugat::cli::run_program(argc, argv, CUGAT_VERSION);
 }
+
+/// The cugat::Side whose ids a column of this name holds, as "userId" and "item" do.
+int cugat_side_named(const char* column) { return static_cast<int>(cugat::side_named(column)); }
 
 /// Runs a command for cugat/_command.py. A failure is sent under the name of Python's exception.
 void cugat_run(int argc, const char* const* argv, CugatSend* send) {

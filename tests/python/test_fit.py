@@ -91,7 +91,7 @@ def test_every_flag_is_a_keyword(cli):
     manual = subprocess.check_output([cli, "train", "--help"], text=True)
     flags = set(re.findall(r"^  (?:-h,)?--([\w-]+)", manual, re.MULTILINE))
     named = {name.replace("_", "-") for name in keywords("train")}
-    assert flags - named == {"help", "json", "nodes", "edges"}
+    assert flags - named == {"help", "json", "nodes", "edges", "graphs"}
     assert keywords("train")["epochs"] and not keywords("train")["eager"]
 
 

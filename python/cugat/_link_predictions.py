@@ -1,0 +1,81 @@
+"""The pairs that a model of links is asked about, and its answers as DataFrames by id."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import torch
+
+from cugat._command import Reply
+from cugat._names import Names
+from cugat._sources import read_table
+from cugat._tables import write_csv
+
+_ENDS = ["source", "target"]
+_SIDES = np.array([None, *_ENDS])  # As cugat::Side.
+
+
+def _pair_frame(pairs: Any) -> pd.DataFrame | Path:
+    if isinstance(pairs, pd.DataFrame | str | os.PathLike):
+        return read_table(pairs, "pairs")
+    if isinstance(pairs, torch.Tensor):
+        if pairs.dim() != 2 or len(pairs) != 2:
+            raise ValueError(f"a tensor of pairs must be [2, pairs], not {list(pairs.shape)}")
+        return pd.DataFrame(pairs.cpu().numpy().T)
+    rows = list(pairs)
+    if any(isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2 for row in rows):
+        raise ValueError("each of the pairs must be a source and a target")
+    return pd.DataFrame(map(tuple, rows), columns=_ENDS, dtype=object)
+
+
+def write_pairs(pairs: Any, ids: Names, folder: Path) -> Path:
+    """Which columns of a DataFrame are the two ends is left to the reader, as it is for a file."""
+    frame = _pair_frame(pairs)
+    if isinstance(frame, Path):
+        return frame
+    if frame.columns.equals(pd.RangeIndex(2)):
+        frame = frame.set_axis(_ENDS, axis="columns")
+    columns = {
+        str(name): pa.array(ids.texts_of(values), pa.string(), mask=values.isna().to_numpy())
+        for name, values in frame.items()
+    }
+    return write_csv(columns, folder / "pairs.csv")
+
+
+def _plain(ids: "pd.Index[Any]", nodes: np.ndarray) -> "pd.Index[Any]":
+    return ids.to_flat_index().take(nodes).infer_objects()
+
+
+def pair_scores(reply: Reply, ids: "pd.Index[Any]") -> pd.DataFrame:
+    """The rows of `cugat predict --pairs`."""
+    sources, targets = (reply.array(f"pair_{end}s", np.int32) for end in _ENDS)
+    scores = reply.array("pair_logits", np.float32)
+    chances = torch.tensor(scores, dtype=torch.float64, device="cpu").sigmoid().numpy()
+    ends = {"source": _plain(ids, sources), "target": _plain(ids, targets)}
+    return pd.DataFrame(ends | {"score": scores, "probability": chances})
+
+
+def top_neighbours(reply: Reply, ids: "pd.Index[Any]") -> pd.DataFrame:
+    """The rows of `cugat predict --top`."""
+    neighbours = reply.array("top_nodes", np.int32).reshape(len(ids), -1)
+    nodes, ranks = np.nonzero(neighbours >= 0)
+    frame = pd.DataFrame(
+        {
+            "node": _plain(ids, nodes),
+            "rank": ranks + 1,
+            "neighbour": _plain(ids, neighbours[nodes, ranks]),
+            "score": reply.array("top_logits", np.float32).reshape(len(ids), -1)[nodes, ranks],
+        }
+    )
+    if len(sides := reply.array("sides", np.uint8)):
+        frame["side"] = _SIDES[sides[nodes]]
+    return frame
+
+
+def side_names(reply: Reply) -> np.ndarray:
+    """For each node of a two-sided graph, "source" or "target"."""
+    names: np.ndarray = _SIDES[reply.array("sides", np.uint8)]
+    return names
