@@ -12,7 +12,8 @@ add_dependencies(cugat_base cugat_layers)
 
 # cugat_cpu: the CPU back end.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-set(cpu_host cpu/context.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/graph_setup.cpp cpu/plan.cpp)
+set(cpu_host cpu/context.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/graph_setup.cpp cpu/plan.cpp
+             cpu/team.cpp)
 cugat_sources(cpu_kernels cpu/*.cpp ${cpu_host})
 add_library(cugat_cpu STATIC ${cpu_host})
 target_link_libraries(cugat_cpu PUBLIC cugat_base PRIVATE OpenMP::OpenMP_CXX)

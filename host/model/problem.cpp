@@ -32,7 +32,7 @@ void check_hops(int hops) {
   }
 }
 
-/// OpenMP ends the process if it cannot start a thread, so an unusual number is tried here first.
+/// An unusual number of threads is tried before any work is done.
 void require_threads(int count) {
   if (count <= static_cast<int>(std::thread::hardware_concurrency())) return;
   std::vector<std::jthread> threads;

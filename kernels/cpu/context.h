@@ -8,12 +8,20 @@
 
 namespace cugat::cpu {
 
+/// Whose threads do the work.
+enum class Threads {
+  own,     ///< A Team for each calling thread.
+  openmp,  ///< Those that the program has already, as PyTorch does.
+};
+
 struct Context {
   int threads = 1;
   std::byte* workspace = nullptr;
+  Threads from = Threads::own;
 };
 
-void run_tasks(int threads, Index tasks, void (*function)(const void*, Index), const void* closure);
+void run_tasks(const Context& context, Index tasks, void (*function)(const void*, Index),
+               const void* closure);
 
 /// std::sort, compiled once for all instruction sets.
 void sort(float* keys, Index count);
@@ -26,7 +34,7 @@ CUGAT_PORTABLE void for_each_task(const Context& context, Index tasks, const Fun
   const auto call = [](const void* closure, Index task) __attribute__((flatten)) {
     (*static_cast<const Function*>(closure))(task);
   };
-  run_tasks(context.threads, tasks, call, &function);
+  run_tasks(context, tasks, call, &function);
 }
 
 /// Calls function(begin, end) on ranges of `grain` that cover [0, count).

@@ -40,9 +40,10 @@ class HostMemory final : public std::pmr::memory_resource {
 
 Memory host_memory() { return std::make_shared<HostMemory>(); }
 
-CpuEngine::CpuEngine(const CpuOptions& options)
+CpuEngine::CpuEngine(const CpuOptions& options, Threads from)
     : Engine(options.memory ? options.memory : host_memory()),
       threads_(options.threads == 0 ? omp_get_max_threads() : options.threads),
+      from_(from),
       instruction_set_(choose_instruction_set()) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
     fail("the number of threads must be from 0 to ", kMaxThreads, ", not ", options.threads);
@@ -80,7 +81,7 @@ std::size_t CpuEngine::saved_bytes(Index targets, const Shape& shape) const {
 }
 
 void CpuEngine::enqueue(const Operation& op, std::byte* workspace) {
-  instruction_set_.run({threads_, workspace}, op);
+  instruction_set_.run(context(workspace), op);
 }
 
 std::size_t CpuEngine::free_bytes() const { return free_host_bytes(); }

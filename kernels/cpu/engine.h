@@ -10,9 +10,9 @@ Memory host_memory();
 
 class CpuEngine final : public Engine {
  public:
-  explicit CpuEngine(const CpuOptions& options);
+  explicit CpuEngine(const CpuOptions& options, Threads from = Threads::own);
 
-  int threads() const { return threads_; }
+  Context context(std::byte* workspace = nullptr) const { return {threads_, workspace, from_}; }
 
   std::string name() const override;
   void synchronize() override {}
@@ -41,6 +41,7 @@ class CpuEngine final : public Engine {
 
  private:
   int threads_;
+  Threads from_;
   const InstructionSet& instruction_set_;
 };
 

@@ -13,7 +13,7 @@ Adjacency compress(CpuEngine& engine, Csr graph) {
   const Index nodes = graph.nodes();
   const auto row_start = [&](Index row) { return graph.sources.begin() + graph.row_offsets[row]; };
   std::vector<Index> offsets(graph.row_offsets.size());
-  for_each_range(Context{engine.threads()}, nodes, 1024, [&](Index begin, Index end) {
+  for_each_range(engine.context(), nodes, 1024, [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       std::sort(row_start(row), row_start(row + 1));
       offsets[row + 1] =
@@ -22,10 +22,12 @@ Adjacency compress(CpuEngine& engine, Csr graph) {
   });
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   Adjacency result{nodes, engine.upload(offsets), engine.allocate<Index>(offsets.back())};
-  for (Index row = 0; row < nodes; ++row) {
-    std::copy_n(row_start(row), offsets[row + 1] - offsets[row],
-                result.neighbours.data() + offsets[row]);
-  }
+  for_each_range(engine.context(), nodes, 4096, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      std::copy_n(row_start(row), offsets[row + 1] - offsets[row],
+                  result.neighbours.data() + offsets[row]);
+    }
+  });
   return result;
 }
 

@@ -1,4 +1,5 @@
 #include "python/binding/binding.h"
+#include "python/binding/torch_engine.h"
 
 #include <algorithm>
 #include <string>
@@ -38,7 +39,7 @@ class LentMemory final : public std::pmr::memory_resource {
 const char* with_backend(const CugatCall* call, const Memory& memory, const auto& work) noexcept {
   return guarded([&] {
     work(*(call->cuda ? cuda_backend({.use_stream = true, .stream = call->stream, .memory = memory})
-                      : cpu_backend({.threads = call->threads, .memory = memory})));
+                      : torch_cpu_engine(call->threads, memory)));
   });
 }
 

@@ -1,4 +1,5 @@
 #include "python/binding/sampler.h"
+#include "python/binding/torch_engine.h"
 
 #include <variant>
 #include <vector>
@@ -37,7 +38,7 @@ const char* with_sampling_engine(const CugatCall* call, const auto& work) noexce
   return guarded([&] {
     const std::unique_ptr<Backend> backend =
         call->cuda ? cuda_backend({.use_stream = true, .stream = call->stream})
-                   : cpu_backend({.threads = call->threads});
+                   : torch_cpu_engine(call->threads);
     work(static_cast<Engine&>(*backend));
   });
 }

@@ -5,6 +5,7 @@
 #include "kernels/base/engine.h"
 #include "kernels/base/fail.h"
 #include "python/binding/binding.h"
+#include "python/binding/torch_engine.h"
 
 namespace cugat {
 
@@ -16,7 +17,7 @@ class WholeLayer {
  protected:
   explicit WholeLayer(const CugatCall& call)
       : call_(call),
-        engine_(cpu_engine({.threads = call.threads})),
+        engine_(torch_cpu_engine(call.threads)),
         graph_(call.plan->data().view),
         shape_{call.heads, call.width},
         columns_(call.heads * call.width) {

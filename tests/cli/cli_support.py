@@ -20,7 +20,6 @@ DATA = Path(os.environ.get("CUGAT_DATA", ROOT.parent / "shared/data")).resolve()
 ENVIRONMENT = {
     **{key: value for key, value in os.environ.items() if key not in ("HOME", "XDG_CACHE_HOME")},
     "CUGAT_DATA": str(DATA),
-    "OMP_WAIT_POLICY": "passive",
 }
 
 

@@ -1,5 +1,12 @@
 // What needs no GPU, real or emulated: the CPU's threads, and the statistics of dropout.
+#include <sys/wait.h>
+#include <unistd.h>
+#include <algorithm>
+#include <array>
+#include <chrono>
 #include <cmath>
+#include <thread>
+#include "kernels/cpu/team.h"
 
 #include "kernels/base/dropout.h"
 #include "tests/ops/expect.h"
@@ -131,6 +138,35 @@ TEST(DropoutMask, SquaresOfFourAreIndependent) {
     return (kept(0, 0) != kept(0, 1)) != (kept(1, 0) != kept(1, 1));
   };
   EXPECT_LT(deviations(0.5, odd), kDeviations);
+}
+
+void count_tasks(const void* counts, Index begin, Index end) {
+  for (Index task = begin; task < end; ++task) ++(*static_cast<int* const*>(counts))[task];
+}
+
+TEST(Cpu, ATeamRunsEachTaskOnceWhetherItsHelpersSpinOrSleep) {
+  cpu::Team team(5);
+  for (Index tasks = 0; tasks < 3000; ++tasks) {
+    std::vector<int> counts(tasks % 97);
+    int* const data = counts.data();
+    if (tasks % 500 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    team.run({tasks % 97, count_tasks, static_cast<const void*>(&data)});
+    ASSERT_EQ(counts, std::vector(tasks % 97, 1));
+  }
+}
+
+TEST(Cpu, ATeamDoesNotWaitForHelpersThatNeverCome) {
+  cpu::Team team(4);
+  const pid_t child = fork();  // It has none of the helpers.
+  if (child == 0) {
+    std::array<int, 40> counts{};
+    int* const data = counts.data();
+    team.run({40, count_tasks, static_cast<const void*>(&data)});
+    _exit(static_cast<int>(std::ranges::count(counts, 1)));
+  }
+  int status = 0;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(WEXITSTATUS(status), 40);
 }
 
 }  // namespace
