@@ -53,6 +53,7 @@ bool needs_general(const DataFlags& flags) {
 
 Recipe general_start(const RecipeFlags& flags, const Dataset& dataset) {
   Recipe recipe = general_recipe(dataset);
+  override_with(recipe.batch_size, flags.batch_size);
   if (flags.fanout) use_sampling(recipe, dataset, *flags.fanout);
   return recipe;
 }

@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <numeric>
-
 #include "host/model/batch.h"
 #include "host/model/inference.h"
 #include "host/model/neighbourhood.h"
@@ -14,20 +11,24 @@ namespace {
 /// A part ends with the graph that takes it past this.
 constexpr Index kPartNodes = 1 << 17;
 
-Part graphs_from(const Dataset& dataset, Index first) {
+std::vector<Part> parts_of_graphs(const Dataset& dataset) {
   const std::vector<Index>& graphs = dataset.graph_ids;
-  const Index last = first + std::min(kPartNodes, dataset.nodes() - first) - 1;
-  const auto end =
-      static_cast<Index>(std::ranges::upper_bound(graphs, graphs[last]) - graphs.begin());
-  Part part{std::vector<Index>(end - first), {end - first}};
-  std::iota(part.nodes.begin(), part.nodes.end(), first);
+  std::vector<Part> parts(1);
+  std::vector<Index> part_of(dataset.items());
+  for (Index node = 0; node < dataset.nodes(); ++node) {
+    if (parts.back().edges.nodes >= kPartNodes && graphs[node] != graphs[node - 1])
+      parts.emplace_back();
+    part_of[graphs[node]] = static_cast<Index>(parts.size() - 1);
+    parts.back().nodes.push_back(node);
+    ++parts.back().edges.nodes;
+  }
   const Coo& edges = dataset.edges;
   for (std::size_t edge = 0; edge < edges.targets.size(); ++edge) {
-    if (edges.targets[edge] < first || edges.targets[edge] >= end) continue;
-    part.edges.sources.push_back(edges.sources[edge] - first);
-    part.edges.targets.push_back(edges.targets[edge] - first);
+    Part& part = parts[part_of[graphs[edges.targets[edge]]]];
+    part.edges.sources.push_back(edges.sources[edge] - part.nodes.front());
+    part.edges.targets.push_back(edges.targets[edge] - part.nodes.front());
   }
-  return part;
+  return parts;
 }
 
 void add_attention(const Inference& inference, const Pass& pass, const Csr& graph,
@@ -82,8 +83,7 @@ void infer_part(const Inference& inference, Part part, Prediction& prediction) {
 void infer_at_once(const Inference& inference, Prediction& prediction) {
   const Dataset& dataset = inference.problem.dataset;
   if (dataset.level != Level::graphs) return infer_part(inference, whole(dataset), prediction);
-  for (Index done = 0; done < dataset.nodes();) {
-    Part part = graphs_from(dataset, done);
+  for (Index done = 0; Part & part : parts_of_graphs(dataset)) {
     done += part.edges.nodes;
     infer_part(inference, std::move(part), prediction);
     if (inference.options.on_progress) inference.options.on_progress(done, dataset.nodes());

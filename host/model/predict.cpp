@@ -85,16 +85,17 @@ Prediction predict(const Model& model, const Dataset& dataset, const PredictOpti
   validate(dataset);
   check_request(model, dataset, options);
   const Network network = network_of(model);
-  const bool can_slice =
-      !options.attention && dataset.level != Level::graphs && model.preprocessing.hops == 1;
-  if (!can_slice || !is_large(network, dataset)) {
-    try {
-      return predict_with(model, network, dataset, options, InputUse::whole);
-    } catch (const OutOfMemory&) {
-      if (!can_slice) throw;
-    }
+  const auto predict_by = [&](InputUse use) {
+    return predict_with(model, network, dataset, options, use);
+  };
+  const bool can_slice = !options.attention && dataset.level != Level::graphs;
+  if (can_slice && is_large(network, dataset)) return predict_by(InputUse::gathered);
+  try {
+    return predict_by(InputUse::whole);
+  } catch (const OutOfMemory&) {
+    if (!can_slice) throw;
   }
-  return predict_with(model, network, dataset, options, InputUse::gathered);
+  return predict_by(InputUse::gathered);
 }
 
 }  // namespace cugat

@@ -52,6 +52,7 @@ void StoredMatrix::write(Engine& engine, std::size_t offset, const void* data, s
 void StoredMatrix::copy(Engine& engine, std::span<const float> values, const Scale& scale) {
   rows_ = {engine, values.size() * (store_.half ? sizeof(Float16) : sizeof(float))};
   store_.rows = rows_.buffer.data();
+  store_.on_host = on_host();
   if (!store_.half) return write(engine, 0, values.data(), values.size_bytes());
 
   std::vector<Float16> staged;
@@ -71,6 +72,15 @@ void StoredMatrix::copy(Engine& engine, std::span<const float> values, const Sca
           staged.size() * sizeof(Float16));
     staged.clear();
   }
+}
+
+void StoredMatrix::move_to_host(Engine& engine) {
+  if (on_host() || engine.on_cpu() || rows_.buffer.size() == 0) return;
+  Buffer<std::byte> pinned = engine.allocate_on_host(rows_.buffer.size());
+  engine.copy_to_host(pinned.data(), rows_.buffer.data(), pinned.size());
+  rows_.buffer = std::move(pinned);
+  store_.rows = rows_.buffer.data();
+  store_.on_host = rows_.on_host = true;
 }
 
 double StoredMatrix::cache(Engine& engine, std::span<const Index> uses, std::size_t bytes) {

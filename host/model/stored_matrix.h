@@ -33,7 +33,8 @@ class StoredMatrix {
 
   const RowStore& store() const { return store_; }
   bool on_host() const { return rows_.on_host; }
-  std::size_t device_bytes() const { return on_host() ? cache_.size() : rows_.buffer.size(); }
+  /// To make room on a GPU.
+  void move_to_host(Engine& engine);
 
   /// If it is on the host, keeps on the device as many of the rows with the highest `uses` as
   /// `bytes` hold. Returns their share of the rows.

@@ -75,6 +75,11 @@ void Job::study_labels() {
     if (!has_items(problem, Split::train)) fail("the data has no training links");
     if (options.recipe.balanced_classes)
       fail("links are set against as many unlinked pairs, so they take no class weights");
+    if (problem.model.preprocessing.hops != 1) {
+      warnings.emplace_back(
+          "a link that a step hides still shapes its ends' wider neighbourhoods, so more depth "
+          "learns better than more hops");
+    }
     return;
   }
   const Truth trained = problem.truth.select(nodes_in(dataset, Split::train));
@@ -109,14 +114,20 @@ void Job::build_supply() {
   const std::size_t before = engine->free_bytes();
   supply = std::make_unique<Supply>(*engine, problem, options,
                                     validates_ ? Split::validation : Split::train);
-  if (supply->reads_host()) {
+  const auto spare = [&] {
     const std::size_t free = engine->free_bytes();
-    const std::size_t spare = free - std::min(free, Session::bytes(*this) + kSpareDeviceBytes);
+    return free - std::min(free, Session::bytes(*this) + kSpareDeviceBytes);
+  };
+  StoredMatrix* features = supply->features();
+  if (features != nullptr && spare() == 0) features->move_to_host(*engine);
+  if (features != nullptr && features->on_host()) {
     // Other runs may take half of what is free.
     const double share =
-        supply->cache_features(*engine, options.runs > 1 ? spare / 2 : spare - spare / 8);
+        features->cache(*engine, supply->uses(), spare() / 8 * (options.runs > 1 ? 4 : 7));
     notes.push_back(text("the features stay in pinned host memory, with the most used ",
                          static_cast<int>(100 * share), "% of the nodes' also on the device"));
+  } else if (supply->reads_host()) {
+    notes.emplace_back("some inputs do not fit on the device, and stay in pinned host memory");
   }
   data_bytes_ = before - std::min(before, engine->free_bytes());
 }

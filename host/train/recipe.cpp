@@ -28,6 +28,8 @@ constexpr int kMaxDepth = 6;
 constexpr std::size_t kMaxMeasuredEdges = 1 << 24;
 /// Links of nodes with fewer features are learned with a vector for each node.
 constexpr Index kMinLinkFeatures = 32;
+constexpr Index kUsualGraphs = 128;
+constexpr Index kUsualSeeds = 1024;
 // For sampled steps. More features than this are standardised as they are gathered, not copied.
 constexpr std::size_t kMaxRankedCells = 1 << 23;
 constexpr std::array kUsualFanout{10, 10, 5};
@@ -163,8 +165,21 @@ Recipe general_recipe(const Dataset& dataset) {
   return recipe;
 }
 
+Index batch_size_of(const Recipe& recipe, Level level) {
+  if (recipe.batch_size > 0) return recipe.batch_size;
+  if (level != Level::graphs) return kUsualSeeds;
+  return recipe.batch_graphs > 0 ? recipe.batch_graphs : kUsualGraphs;
+}
+
 void use_sampling(Recipe& recipe, const Dataset& dataset, std::vector<Index> fanout) {
-  if (recipe.blocks && fanout.size() > 1) recipe.blocks->depth = static_cast<int>(fanout.size());
+  if (recipe.blocks) {
+    int& depth = recipe.blocks->depth;
+    if (fanout.size() > 1) {
+      depth = static_cast<int>(fanout.size());
+    } else if (depth > std::ssize(kUsualFanout) && depth == general_recipe(dataset).blocks->depth) {
+      depth = kUsualFanout.size();  // Each layer multiplies a sample.
+    }
+  }
   const std::size_t layers =
       recipe.blocks ? std::max(recipe.blocks->depth, 1) : recipe.heads.size();
   if (fanout.empty())
@@ -178,7 +193,9 @@ void use_sampling(Recipe& recipe, const Dataset& dataset, std::vector<Index> fan
   const Recipe usual = preset("general");
   const bool links = dataset.level == Level::links;
   const std::int64_t steps =
-      std::ranges::count(links ? dataset.edge_split : dataset.split, Split::train) / 1024 + 1;
+      std::ranges::count(links ? dataset.edge_split : dataset.split, Split::train) /
+          batch_size_of(recipe, dataset.level) +
+      1;
   if (recipe.patience == usual.patience)
     recipe.patience = static_cast<int>(
         std::clamp<std::int64_t>(kPatientSteps / steps, kMinPatience, usual.patience));
@@ -197,8 +214,10 @@ bool fall_back_on_sampling(TrainOptions& options, const Dataset& dataset) {
   if (!recipe.fanout.empty() || dataset.level == Level::graphs || recipe.preprocessing.hops != 1)
     return false;
   use_sampling(recipe, dataset, {});
-  if (options.initial)
+  if (options.initial) {
     recipe.fanout.resize(attention_heads(*options.initial).size(), kUsualFanout.back());
+    if (recipe.blocks) recipe.blocks->depth = static_cast<int>(recipe.fanout.size());
+  }
   return true;
 }
 

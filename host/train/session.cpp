@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 
 namespace cugat {
@@ -146,7 +145,7 @@ void Session::run_epoch() {
 }
 
 void Session::enqueue_steps(std::int64_t count) {
-  if (steps_) return steps_->enqueue(step_, count);
+  if (steps_) return steps_->enqueue(count);
   for (; count > 0; --count) engine_->annotate("epoch", epoch_);
 }
 
@@ -161,7 +160,7 @@ void Session::start(std::uint64_t seed) {
   std::ranges::fill(flat, 0.0F);
   upload(arrays_.means, flat);
   upload(arrays_.squares, flat);
-  step_ = 0;
+  if (steps_) steps_->continue_from(0);
   const RunState state{.seed = seed, .dropout_seed = dropout_seed(seed, 0)};
   backend().copy_to_device(arrays_.state, &state, sizeof state);
 }
@@ -173,8 +172,7 @@ void Session::restore(const Snapshot& snapshot) {
   upload(arrays_.squares, job_.network.tensors.flatten(snapshot.squares));
   backend().copy_to_device(arrays_.history, snapshot.history.data(),
                            snapshot.history.size() * sizeof(EpochRecord));
-  step_ = snapshot.state.step;
-  if (step_ >= steps()) fail("the checkpoint is damaged: an epoch has no step ", step_);
+  if (steps_) steps_->continue_from(snapshot.state.step);
   backend().copy_to_device(arrays_.state, &snapshot.state, sizeof snapshot.state);
 }
 

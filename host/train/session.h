@@ -90,7 +90,6 @@ class Session {
   std::optional<Passes> passes_;  ///< For fixed batches,
   std::function<void()> epoch_;
   std::optional<Steps> steps_;  ///< or for a Supply.
-  Index step_ = 0;
 };
 
 }  // namespace cugat

@@ -100,17 +100,22 @@ void Steps::record(const Adam& adam, const KeepBest& keep) {
   judge_ = engine_.record([this] { run(engine_, "judgement", judgement_); }, eager);
 }
 
-void Steps::enqueue(Index& next, std::int64_t count) {
-  std::optional<std::size_t> filled;
-  for (; count > 0; --count) {
-    if (overlaps_ && !filled) first_fill_();
-    const std::size_t slot = filled.value_or(0);
-    engine_.annotate("training step", training_steps_[slot]);
-    if (overlaps_) filled = 1 - slot;
-    if (++next < schedule_.batches) continue;
+void Steps::continue_from(Index step) {
+  if (step >= schedule_.batches) fail("the checkpoint is damaged: an epoch has no step ", step);
+  next_ = step;
+  filled_.reset();
+}
 
-    next = 0;
-    filled.reset();
+void Steps::enqueue(std::int64_t count) {
+  for (; count > 0; --count) {
+    if (overlaps_ && !filled_) first_fill_();
+    const std::size_t slot = filled_.value_or(0);
+    engine_.annotate("training step", training_steps_[slot]);
+    if (overlaps_) filled_ = 1 - slot;
+    if (++next_ < schedule_.batches) continue;
+
+    next_ = 0;
+    filled_.reset();
     for (Index step = 0; step < job_.supply->steps(Purpose::validate); ++step)
       engine_.annotate("validation step", validation_step_);
     judge_();

@@ -20,8 +20,10 @@ class Steps {
 
   /// As Engine::record, it may run each recording once.
   void record(const Adam& adam, const KeepBest& keep);
-  /// `next` is the run's step, and is kept up to date. An epoch's last step brings its validation.
-  void enqueue(Index& next, std::int64_t count);
+  /// When the run's state has been set. Throws Error if an epoch has no such step.
+  void continue_from(Index step);
+  /// An epoch's last step brings its validation.
+  void enqueue(std::int64_t count);
 
  private:
   /// A batch's memory, and the pass that reads it.
@@ -44,6 +46,8 @@ class Steps {
   bool overlaps_;
   std::unique_ptr<Engine> side_;
   std::array<Slot, 2> training_;
+  std::optional<std::size_t> filled_;  ///< The one that already holds the next batch.
+  Index next_ = 0;
   Slot validation_;
   float* validation_logits_ = nullptr;
   std::vector<Operation> judgement_;

@@ -2,27 +2,38 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "host/model/matching.h"
 #include "host/model/sizes.h"
+#include "host/train/recipe.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {
 
-constexpr Index kUsualGraphs = 128;
-constexpr Index kUsualSeeds = 1024;
+/// Each pair brings its own samples, and this many links give a ROC-AUC to three digits.
+constexpr Index kMaxSampledValidationLinks = 1 << 16;
 
 Deal deal_of(std::size_t items, Index batch_size, bool shuffled) {
   const auto count = static_cast<Index>(items);
   return {nullptr, count, count, ceil_div(count, batch_size), shuffled};
 }
 
-Index batch_size_of(const Recipe& recipe, Level level) {
-  if (recipe.batch_size > 0) return recipe.batch_size;
-  if (level != Level::graphs) return kUsualSeeds;
-  return recipe.batch_graphs > 0 ? recipe.batch_graphs : kUsualGraphs;
+/// Evenly spaced ones, in their order.
+JudgedPairs thinned(const JudgedPairs& all, Index most_links) {
+  const Index stride = ceil_div(all.links, most_links);
+  JudgedPairs kept{{all.pairs.nodes}, ceil_div(all.links, stride)};
+  const auto keep = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t pair = begin; pair < end; pair += stride) {
+      kept.pairs.sources.push_back(all.pairs.sources[pair]);
+      kept.pairs.targets.push_back(all.pairs.targets[pair]);
+    }
+  };
+  keep(0, all.links);
+  keep(all.links, std::ssize(all.pairs.sources));
+  return kept;
 }
 
 /// Null while a feed is only being sized.
@@ -77,7 +88,9 @@ void Supply::store_links(Engine& engine, const Problem& problem, const Links& li
             .targets = pool(link_targets_),
             .reverses = links.directed && problem.dataset.sides.empty()};
 
-  const auto [pairs, linked] = problem.links.judged(judged);
+  const auto [pairs, linked] = thinned(
+      problem.links.judged(judged),
+      recipe_.fanout.empty() ? std::numeric_limits<Index>::max() : kMaxSampledValidationLinks);
   if (std::ssize(pairs.sources) == linked)
     fail("nearly all pairs of nodes are linked, so there is no link to find");
   Truth truth{Task::classes, 2, std::vector<Index>(pairs.sources.size())};
@@ -102,10 +115,6 @@ void Supply::store_links(Engine& engine, const Problem& problem, const Links& li
     entry_rows_ = engine.entry_rows(edges_.graph().rows);
   }
   checked_index(std::int64_t{4} * training_.deal.capacity(), "ends of pairs in a step");
-}
-
-double Supply::cache_features(Engine& engine, std::size_t bytes) {
-  return nodes_ ? nodes_->widest().cache(engine, edges_.graph().column_lengths, bytes) : 1;
 }
 
 Index* Supply::deal_items(BatchBuilder& builder, const Items& items, const Deal& deal,

@@ -39,8 +39,10 @@ class Supply {
 
   /// Whether a step gathers rows from host memory.
   bool reads_host() const { return edges_.on_host() || (nodes_ && nodes_->on_host()); }
-  /// See StoredMatrix::cache.
-  double cache_features(Engine& engine, std::size_t bytes);
+  /// Null if they are not gathered.
+  StoredMatrix* features() { return nodes_ ? &nodes_->widest() : nullptr; }
+  /// How many rows each node is a source of, which is about how often it is gathered.
+  std::span<const Index> uses() const { return edges_.graph().column_lengths; }
 
  private:
   /// The nodes, graphs or pairs that an epoch deals out.

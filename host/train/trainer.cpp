@@ -17,6 +17,9 @@
 namespace cugat {
 namespace {
 
+/// A batch is made no smaller than this to fit.
+constexpr Index kLeastBatch = 64;
+
 class Trainer {
  public:
   /// `checkpoint` says what to record besides the run's state.
@@ -52,8 +55,12 @@ class Trainer {
                        .recipe = checkpoint_.options.recipe};
     job_.reset();  // The exact tests need its memory.
     // That of a sampled graph is too slow for one who has asked to stop.
-    if (!interrupted || options_.recipe.fanout.empty()) {
-      for (const auto& [index, model] : untested_) test_exactly(index, model);
+    try {
+      for (const auto& [index, model] : untested_) {
+        if (!interrupted || options_.recipe.fanout.empty()) test_exactly(index, model);
+      }
+    } catch (const Error& error) {  // The model must not be lost to this.
+      result.warnings.push_back(text("the model could not be tested: ", error.what()));
     }
     if (sole_class_) {
       const std::vector<std::string>& names = result.model.class_names;
@@ -162,12 +169,17 @@ std::shared_ptr<const Job> fitting_job(const Dataset& dataset, TrainOptions& opt
     return make();
   } catch (const OutOfMemory& whole) {
     if (!fall_back_on_sampling(options, dataset)) throw;
-    try {
-      std::shared_ptr<const Job> job = make();
-      if (options.on_sampling) options.on_sampling(options.recipe);
-      return job;
-    } catch (const OutOfMemory&) {
-      throw whole;
+    const bool size_is_open = options.recipe.batch_size == 0;
+    for (Index& size = options.recipe.batch_size;;
+         size = batch_size_of(options.recipe, dataset.level) / 4) {
+      try {
+        std::shared_ptr<const Job> job = make();
+        if (options.on_sampling) options.on_sampling(options.recipe);
+        return job;
+      } catch (const OutOfMemory&) {
+        if (!size_is_open || batch_size_of(options.recipe, dataset.level) <= kLeastBatch)
+          throw whole;
+      }
     }
   }
 }
@@ -188,7 +200,9 @@ TrainResult train_afresh(const Dataset& dataset, TrainOptions options, const Sna
 TrainResult resume(const Dataset& given, TrainOptions options) {
   Checkpoint checkpoint = load_checkpoint(options.resume);
   if (checkpoint.first_format) options.recipe.select = Selection::both;
-  if (!checkpoint.options.recipe.fanout.empty()) fall_back_on_sampling(options, given);
+  if (const Recipe& held = checkpoint.options.recipe;
+      !held.fanout.empty() && fall_back_on_sampling(options, given))
+    options.recipe.batch_size = held.batch_size;
   // A later checkpoint of such a run has the same checksum, so that decides and not the format.
   std::optional<Dataset> rounded;
   if (checksum(given) != checkpoint.data_checksum) rounded = without_offsets(given);

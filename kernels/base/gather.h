@@ -18,6 +18,7 @@ struct RowStore {
   /// [columns], optional: a value becomes (value - mean) x factor, and NaN becomes 0.
   const float* mean = nullptr;
   const float* factor = nullptr;
+  bool on_host = false;
 
   template <class T>
   CUGAT_PORTABLE const T* find(Index row) const {

@@ -33,31 +33,31 @@ bool wait_briefly(const Ready& ready) {
   return true;
 }
 
-struct alignas(8) TaskRange {
-  Index begin = 0;
-  Index end = 0;
-};
-
-struct alignas(64) Share {
-  std::atomic<TaskRange> left;
-
-  /// Takes a quarter of what is left, so that many tasks cost few claims and the last are small.
-  TaskRange take(bool from_front) {
-    TaskRange seen = left.load();
-    while (seen.begin < seen.end) {
-      const Index count = std::max((seen.end - seen.begin) / 4, 1);
-      const Index cut = from_front ? seen.begin + count : seen.end - count;
-      const TaskRange front{seen.begin, cut}, back{cut, seen.end};
-      if (left.compare_exchange_weak(seen, from_front ? back : front))
-        return from_front ? front : back;
-    }
-    return {};
-  }
-};
-
 }  // namespace
 
 struct Team::Board {
+  struct alignas(8) TaskRange {
+    Index begin = 0;
+    Index end = 0;
+  };
+
+  struct alignas(64) Share {
+    std::atomic<TaskRange> left;
+
+    /// Takes a quarter of what is left, so that many tasks cost few claims and the last are small.
+    TaskRange take(bool from_front) {
+      TaskRange seen = left.load();
+      while (seen.begin < seen.end) {
+        const Index count = std::max((seen.end - seen.begin) / 4, 1);
+        const Index cut = from_front ? seen.begin + count : seen.end - count;
+        const TaskRange front{seen.begin, cut}, back{cut, seen.end};
+        if (left.compare_exchange_weak(seen, from_front ? back : front))
+          return from_front ? front : back;
+      }
+      return {};
+    }
+  };
+
   explicit Board(int size) : shares(size) {}
 
   void work(std::size_t member) {

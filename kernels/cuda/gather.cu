@@ -9,17 +9,13 @@
 namespace cugat::cuda {
 namespace {
 
-/// 2^shift lanes take a row.
 template <class T>
-__global__ void __launch_bounds__(kMaxBlockThreads)
-    gather_rows_kernel(const __grid_constant__ GatherRows op, int shift) {
-  const std::int64_t row = element_index() >> shift;
-  if (row >= op.rows.capacity) return;
+__device__ __forceinline__ void gather_row(const GatherRows& op, std::int64_t row, Index lanes) {
   const RowStore& store = op.store;
   const bool live = row < op.rows.live();
   const T* __restrict__ from = live ? store.find<T>(op.ids[row]) : nullptr;
   float* __restrict__ to = op.output + row * op.pitch + op.first_column;
-  const Index stored = live ? store.columns : 0, lanes = 1 << shift;
+  const Index stored = live ? store.columns : 0;
   const Index columns = op.end_column - op.first_column;
   for (Index first = static_cast<Index>(threadIdx.x) & (lanes - 1); first < columns;
        first += kLoadsInFlight * lanes) {
@@ -42,14 +38,26 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
   }
 }
 
+/// 2^shift lanes take a row.
+template <class T>
+__global__ void __launch_bounds__(kMaxBlockThreads)
+    gather_rows_kernel(const __grid_constant__ GatherRows op, int shift) {
+  for (std::int64_t row = element_index() >> shift; row < op.rows.capacity;
+       row += std::int64_t{gridDim.x} * blockDim.x >> shift) {
+    gather_row<T>(op, row, 1 << shift);
+  }
+}
+
 }  // namespace
 
 template <>
 void run(const Context& context, const GatherRows& op) {
   const Index lanes = smaller(op.end_column - op.first_column, kWarpThreads);
   const auto shift = static_cast<int>(std::bit_width(lanes - 1U));
-  launch_elements(op.store.half ? gather_rows_kernel<__half> : gather_rows_kernel<float>,
-                  std::int64_t{op.rows.capacity} << shift, context, op, shift);
+  const std::int64_t blocks = ceil_div(op.rows.capacity, kMaxBlockThreads >> shift);
+  launch(op.store.half ? gather_rows_kernel<__half> : gather_rows_kernel<float>,
+         op.store.on_host ? smaller(blocks, kHostGatherBlocks) : blocks, 1, kMaxBlockThreads,
+         context, op, shift);
 }
 
 template <>

@@ -52,6 +52,10 @@ inline constexpr int kLoadsInFlight = 4;
 /// Blocks in a sum over all rows: about four for each SM of an H100.
 inline constexpr int kMaxSummingBlocks = 512;
 
+/// A gather from host memory waits on the bus, which few blocks should keep full. More would hold
+/// the SMs that the step beside it needs.
+inline constexpr std::int64_t kHostGatherBlocks = 64;
+
 /// The edges for which a lane group keeps gradients in shared memory, before its block adds them to
 /// the gradient of the edge features' weight. With 16-bit rows that is 32 KiB a block.
 inline constexpr int kStagedEdges = 4;

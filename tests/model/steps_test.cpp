@@ -9,6 +9,7 @@
 #include "host/model/values.h"
 #include "host/train/baselines.h"
 #include "host/train/checkpoint.h"
+#include "host/train/recipe.h"
 #include "host/train/session.h"
 #include "tests/model/toy.h"
 #include "tests/support/compare.h"
@@ -353,6 +354,40 @@ TEST_P(Stepped, WhatCannotApplyIsRefused) {
 }
 
 CUGAT_ON_EACH_DEVICE(Stepped);
+
+TEST(Steps, AFallBackOnSamplingIsAtMostThreeDeepUnlessTheDepthWasChosen) {
+  const Dataset sparse = make_toy({.nodes = 3000, .edges = 2000});
+  TrainOptions usual{.recipe = general_recipe(sparse)}, chosen = usual;
+  ASSERT_EQ(usual.recipe.blocks->depth, 6);
+  chosen.recipe.blocks->depth = 4;
+  ASSERT_TRUE(fall_back_on_sampling(usual, sparse) && fall_back_on_sampling(chosen, sparse));
+  EXPECT_EQ(usual.recipe.fanout, (std::vector{10, 10, 5}));
+  EXPECT_EQ(chosen.recipe.fanout, (std::vector{10, 10, 5, 5}));
+}
+
+TEST(Steps, GraphsThatArePredictedInPartsGetWhatTheyGetAlone) {
+  const Dataset data = make_graphs({70000, 70000, 5, 9});
+  TrainOptions options{.recipe = general_recipe(data), .execution = {Device::cpu}};
+  options.recipe.blocks = {.depth = 1, .heads = 1, .width = 8};
+  options.recipe.epochs = 0;
+  const Model model = train(data, options).model;
+  const Prediction all = predict(model, data, {.execution = options.execution, .attention = true});
+  EXPECT_EQ(all.graph.nodes(), data.nodes());
+  EXPECT_EQ(all.attention[0].size(), all.graph.sources.size());
+  EXPECT_GT(all.graph.sources.back(), 140004);
+
+  Dataset last = make_graphs({5, 9});
+  last.features.values.assign(data.features.values.end() - std::ssize(last.features.values),
+                              data.features.values.end());
+  last.edges = {14,
+                {data.edges.sources.end() - 12, data.edges.sources.end()},
+                {data.edges.targets.end() - 12, data.edges.targets.end()}};
+  for (Index& node : last.edges.sources) node -= 140000;
+  for (Index& node : last.edges.targets) node -= 140000;
+  EXPECT_LE(relative_error(predict(model, last, {options.execution}).logits,
+                           std::span(all.logits).last(6)),
+            1e-5);
+}
 
 TEST(LinkMetrics, ALinkThatTiesTakesEachPlaceAlike) {
   // The links rank first; first, second or third; and after all ten unlinked pairs.
