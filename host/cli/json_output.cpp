@@ -1,4 +1,5 @@
 #include "host/cli/json_output.h"
+#include "host/train/recipe.h"
 
 #include <fmt/core.h>
 
@@ -67,7 +68,8 @@ Json recipe_object(const Recipe& recipe, Level level) {
   object["weight_decay"] = shortest(recipe.weight_decay);
   object["class_weights"] = recipe.balanced_classes ? "balanced" : "none";
   object["fanout"] = recipe.fanout;
-  object["batch_size"] = batch_size_of(recipe, level);
+  object["batch_size"] =
+      level == Level::graphs || !recipe.fanout.empty() ? batch_size_of(recipe, level) : 0;
   if (level == Level::graphs) object["pooling"] = name_of(recipe.pooling);
   if (level == Level::links && recipe.fanout.empty())
     object["hidden_links"] = shortest(recipe.hidden_links);

@@ -82,11 +82,6 @@ DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessin
   return statistics;
 }
 
-Index batch_size_of(const Recipe& recipe, Level level) {
-  if (recipe.batch_size > 0) return recipe.batch_size;
-  return level == Level::graphs ? 128 : recipe.fanout.empty() ? 0 : 1024;
-}
-
 std::span<const float> logits_of(const Prediction& prediction, Index item) {
   const std::size_t outputs = prediction.outputs;
   return std::span(prediction.logits).subspan(item * outputs, outputs);

@@ -35,9 +35,6 @@ inline Index row_length(const Csr& graph, Index node) {
   return graph.row_offsets[node + 1] - graph.row_offsets[node];
 }
 
-/// What a step takes, with the default filled in; 0 if it is not made of graphs or samples.
-Index batch_size_of(const Recipe& recipe, Level level);
-
 // An item is a node or a graph.
 std::span<const float> logits_of(const Prediction& prediction, Index item);
 Index predicted_class(const Prediction& prediction, Index item);

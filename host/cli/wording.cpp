@@ -1,4 +1,5 @@
 #include "host/cli/wording.h"
+#include "host/train/recipe.h"
 
 #include <fmt/ranges.h>
 

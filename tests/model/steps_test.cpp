@@ -55,7 +55,7 @@ class Stepped : public DeviceTest {
     const StepResult here = first_step(data, options);
     double squares = 0;
     for (const float slope : here.gradients) squares += slope * slope;
-    const double step = 1e-3 / std::sqrt(squares);
+    const double step = 1e-4 / std::sqrt(squares);  // A longer one crosses the kinks of ReLUs.
     const auto loss_at = [&](double distance) {
       Tensors moved = job.first_tensors(options.seed);
       for (auto slope = here.gradients.begin(); std::vector<float> & tensor : moved) {
@@ -64,7 +64,7 @@ class Stepped : public DeviceTest {
       options.initial = job.model_with(moved);
       return first_step(data, options).loss;
     };
-    EXPECT_NEAR((loss_at(step) - loss_at(-step)) / (2 * step * squares), 1, 0.02);
+    EXPECT_NEAR((loss_at(step) - loss_at(-step)) / (2 * step * squares), 1, 0.005);
   }
 
   /// Stops after `steps`, and goes on from there with other threads and no capture.
