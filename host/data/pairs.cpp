@@ -37,6 +37,19 @@ class PairIds {
   std::vector<Index> nodes_;  ///< Of each of `ids_`, since a data set in memory may repeat an id.
 };
 
+/// Whether a row above the first pair of known nodes is more likely a pair than a title or a
+/// header.
+bool resembles_a_pair(const Names& row, const Names& pair, const PairIds& ids) {
+  const auto letters = [](std::string cell) {
+    std::erase_if(cell, [](char c) { return c >= '0' && c <= '9'; });
+    return cell;
+  };
+  for (std::size_t end = 0; end < std::min<std::size_t>(row.size(), 2); ++end) {
+    if (ids.find(end, lower(row[end])) || letters(row[end]) == letters(pair[end])) return true;
+  }
+  return false;
+}
+
 /// With no names to go by, a pair is the first two cells. Passes over a title and a header, unless
 /// they may as well be pairs, which are then refused for their ids.
 void skip_to_pairs(Table& table, const PairIds& ids) {
@@ -45,9 +58,12 @@ void skip_to_pairs(Table& table, const PairIds& ids) {
     return row.size() > 1 && (is_whole_id(row[0]) || ids.find(0, row[0]) || ids.find(1, row[1]));
   });
   if (first == rows.end()) return;
-  if (std::count_if(rows.begin(), first,
-                    [&](const Names& row) { return row.size() == first->size(); }) > 1)
+  const std::span<const Names> above(rows.begin(), first);
+  if (std::ranges::count(above, first->size(), std::ranges::size) > 1 ||
+      std::ranges::any_of(above,
+                          [&](const Names& row) { return resembles_a_pair(row, *first, ids); })) {
     return;
+  }
   table.skip_rows(first - rows.begin());
   if (starts_with_row_numbers({first, rows.end()}, ids.as_written())) {
     fail("its first column could be row numbers or sources; name two columns source and target");
@@ -74,11 +90,18 @@ Coo read_pairs(const std::filesystem::path& path, const Dataset& dataset) {
       const std::string_view graph = graph_column ? row[*graph_column] : "";
       const auto node_at = [&](std::size_t end, const char* role, std::string_view cell) {
         const std::optional<Index> node = ids.find(end, cell, graph);
-        if (!node) table.fail_here("the ", role, ' ', quote(cell), " is not a node of the data");
-        return *node;
+        if (node) return *node;
+        const bool could_be_header = !named && pairs.sources.empty() && !is_whole_id(cell);
+        table.fail_here("the ", role, ' ', quote(cell), " is not a node of the data",
+                        could_be_header ? "; in a header, name two columns source and target" : "");
       };
       append(pairs.sources, node_at(0, "source", row[ends.source]));
       append(pairs.targets, node_at(1, "target", row[ends.target]));
+    }
+    const auto starts_a_comment = [](const std::string& id) { return id.find_first_of("#%") == 0; };
+    if (table.header().empty() && table.skipped_lines() > 0 &&
+        std::ranges::any_of(dataset.ids, starts_a_comment)) {
+      fail("some ids start as comments do, so it needs the header source,target");
     }
     if (pairs.sources.empty()) fail("it has no pairs");
   });

@@ -147,6 +147,8 @@ TEST(Pairs, AreReadAsUsersSaveThem) {
   expect("source,target\nann,bob\nann,eve\n", "line 3: the target 'eve' is not a node");
   expect("eve,ann\n", "line 1: the source 'eve' is not a node");
   expect("eve,max\n", "line 1: the source 'eve' is not a node");
+  expect("ANN,EVE\nann,bob\n", "line 1: the source 'ANN' is not a node");
+  expect("ann2,eve\nann,bob\n", "line 1: the source 'ann2' is not a node");
   expect("ann,bob\nann\n", "line 2: expected a source and a target");
   expect("source,target\n", "it has no pairs");
   expect("", "it has no pairs");
