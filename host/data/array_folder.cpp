@@ -7,6 +7,7 @@
 #include "host/data/layouts.h"
 #include "host/data/load_options.h"
 #include "host/data/matrices.h"
+#include "host/io/strings.h"
 #include "kernels/base/graph_check.h"
 
 namespace cugat {
