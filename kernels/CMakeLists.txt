@@ -31,7 +31,8 @@ set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSIO
 
 cugat_cpu_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  cugat_cpu_kernels(avx2 -mavx2 -mfma -mf16c)
+  # Untuned, GCC copies a struct of vectors in 16-byte halves, which stalls the loads that follow.
+  cugat_cpu_kernels(avx2 -mavx2 -mfma -mf16c -mtune=skylake-avx512)
   cugat_cpu_kernels(avx512 -mavx512f -mavx512vl -mavx512dq -mfma -mf16c)
 endif()
 

@@ -7,7 +7,7 @@ namespace cugat::cpu::CUGAT_ISA {
 template <>
 void run(const Context& context, const Activate& op) {
   const DropoutMask mask(op.epilogue.dropout);
-  map_rows(context, op.rows, 1, op.columns, [=](const auto& strip, Index row) {
+  map_rows<Strips::wide>(context, op.rows, 1, op.columns, [=](const auto& strip, Index row) {
     apply_epilogue(op.epilogue, mask, strip, row, strip.load(op.input, row));
   });
 }
@@ -15,8 +15,9 @@ void run(const Context& context, const Activate& op) {
 template <>
 void run(const Context& context, const ActivateBackward& op) {
   const DropoutMask mask(op.epilogue.dropout);
-  map_rows(context, op.rows, 1, op.columns,
-           [=](const auto& strip, Index row) { undo_epilogue(op.epilogue, mask, strip, row); });
+  map_rows<Strips::wide>(context, op.rows, 1, op.columns, [=](const auto& strip, Index row) {
+    undo_epilogue(op.epilogue, mask, strip, row);
+  });
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

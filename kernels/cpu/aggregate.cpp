@@ -13,27 +13,28 @@ struct GatherRow {
   float* grad_weights;   ///< [edges, heads], optional.
   DropoutMask mask{forward.dropout};
 
-  template <int N>
-  CUGAT_PORTABLE void operator()(const Strip<N>& strip, const WorkItem& item) const {
-    const auto add = [&](Block<N>& sum, Index entry) {
+  template <class S>
+  CUGAT_PORTABLE void operator()(const S& strip, const WorkItem& item) const {
+    const auto add = [&](ValuesOf<S>& sum, Index entry) CUGAT_INLINED {
       strip.prefetch(gathered, upcoming(rows, entry));
       const Index edge = rows.edge(entry);
       const Floats factors = dropout_factors(mask, edge, strip.head());
       const Floats weights = forward.heads_share_weights ? Floats{} + forward.weights[edge]
                                                          : strip.load_heads(forward.weights, edge);
-      const Block<N> block = strip.load(gathered, rows.neighbours[entry]);
+      const ValuesOf<S> block = strip.load(gathered, rows.neighbours[entry]);
       sum += block * strip.spread(weights * factors);
       if (grad_weights != nullptr) {
         strip.sum_into(grad_weights, edge,
                        factors * strip.head_sums(block * strip.load(forward.values, item.row)));
       }
     };
-    strip.store(sums, item.row, sum_entries<Block<N>>(item, add));
+    strip.store(sums, item.row, sum_entries<ValuesOf<S>>(item, add));
   }
 };
 
 void gather(const Context& context, const GatherRow& row) {
-  for_each_row(context, row.rows, row.forward.shape.heads, row.forward.shape.width, row);
+  for_each_row<Strips::wide>(context, row.rows, row.forward.shape.heads, row.forward.shape.width,
+                             row);
 }
 
 }  // namespace

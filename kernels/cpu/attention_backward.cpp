@@ -22,11 +22,11 @@ struct PrepareTarget {
   float* terms;
   DropoutMask next_mask{epilogue.dropout};
 
-  template <int N>
-  CUGAT_PORTABLE void operator()(const Strip<N>& strip, Index target) const {
-    const Block<N> gradient = epilogue.activated != nullptr
-                                  ? undo_epilogue(epilogue, next_mask, strip, target)
-                                  : strip.load(args.grad_output, target);
+  template <class S>
+  CUGAT_PORTABLE void operator()(const S& strip, Index target) const {
+    const ValuesOf<S> gradient = epilogue.activated != nullptr
+                                     ? undo_epilogue(epilogue, next_mask, strip, target)
+                                     : strip.load(args.grad_output, target);
     const auto copy = [&](Term term, const float* from) {
       strip.store_heads(terms, term_row(target, term), strip.load_heads(from, target));
     };
@@ -40,11 +40,11 @@ struct PrepareTarget {
   }
 };
 
-template <int N>
+template <class S>
 struct GradientSums {
   Floats baselines;
-  Block<N> gradients;
-  Block<N> sloped_gradients;
+  ValuesOf<S> gradients;
+  ValuesOf<S> sloped_gradients;
 
   CUGAT_PORTABLE void operator+=(const GradientSums& other) {
     baselines += other.baselines;
@@ -59,39 +59,41 @@ struct GatherSource {
   const float* terms;
   DropoutMask mask{args.forward.dropout};
 
-  template <int N>
-  CUGAT_PORTABLE void operator()(const Strip<N>& strip, const WorkItem& item) const {
+  template <class S>
+  CUGAT_PORTABLE void operator()(const S& strip, const WorkItem& item) const {
     const Scores& scores = args.forward.scores;
     const Floats own = strip.load_heads(scores.source, item.row);
-    const auto dot_values = [&](const Block<N>& block) __attribute__((always_inline)) {
+    const auto dot_values = [&](const ValuesOf<S>& block) CUGAT_INLINED {
       return strip.head_sums(block * strip.load(args.forward.values, item.row));
     };
 
-    const auto sums = sum_entries<GradientSums<N>>(item, [&](GradientSums<N>& sum, Index entry) {
-      const Index next = upcoming(rows, entry);
-      strip.prefetch(args.grad_output, next);
-      __builtin_prefetch(terms + term_row(next, kScore) * strip.heads() + strip.head());
-      __builtin_prefetch(terms + term_row(next, kBaseline) * strip.heads() + strip.head());
-      const Index target = rows.neighbours[entry];
-      const auto term = [&](Term which) {
-        return strip.load_heads(terms, term_row(target, which));
-      };
-      const Floats score = edge_score(strip, own, term(kScore), scores, rows, entry);
-      const Floats slope = leaky_slope(score, scores.negative_slope);
-      const Floats weight =
-          exp(leaky_relu(score, scores.negative_slope) - term(kHighest)) * term(kNormalizer);
-      const Floats kept =
-          mask.active() ? weight * dropout_factors(mask, rows.edge(entry), strip.head()) : weight;
-      const Block<N> gradient = strip.load(args.grad_output, target);
-      const Floats baseline = weight * slope * term(kBaseline);
-      sum.baselines += baseline;
-      sum.gradients += gradient * strip.spread(kept);
-      sum.sloped_gradients += gradient * strip.spread(kept * slope);
-      if (scores.edge != nullptr) {
-        strip.sum_into(args.grad_scores.edge, rows.edge(entry), kept * slope * dot_values(gradient),
-                       -baseline);
-      }
-    });
+    const auto sums =
+        sum_entries<GradientSums<S>>(item, [&](GradientSums<S>& sum, Index entry) CUGAT_INLINED {
+          const Index next = upcoming(rows, entry);
+          strip.prefetch(args.grad_output, next);
+          __builtin_prefetch(terms + term_row(next, kScore) * strip.heads() + strip.head());
+          __builtin_prefetch(terms + term_row(next, kBaseline) * strip.heads() + strip.head());
+          const Index target = rows.neighbours[entry];
+          const auto term = [&](Term which) CUGAT_INLINED {
+            return strip.load_heads(terms, term_row(target, which));
+          };
+          const Floats score = edge_score(strip, own, term(kScore), scores, rows, entry);
+          const Floats slope = leaky_slope(score, scores.negative_slope);
+          const Floats weight =
+              exp(leaky_relu(score, scores.negative_slope) - term(kHighest)) * term(kNormalizer);
+          const Floats kept = mask.active()
+                                  ? weight * dropout_factors(mask, rows.edge(entry), strip.head())
+                                  : weight;
+          const ValuesOf<S> gradient = strip.load(args.grad_output, target);
+          const Floats baseline = weight * slope * term(kBaseline);
+          sum.baselines += baseline;
+          sum.gradients += gradient * strip.spread(kept);
+          sum.sloped_gradients += gradient * strip.spread(kept * slope);
+          if (scores.edge != nullptr) {
+            strip.sum_into(args.grad_scores.edge, rows.edge(entry),
+                           kept * slope * dot_values(gradient), -baseline);
+          }
+        });
 
     strip.store(args.grad_values, item.row, sums.gradients);
     strip.sum_into(args.grad_scores.source, item.row, dot_values(sums.sloped_gradients),
@@ -113,10 +115,10 @@ void run(const Context& context, const OnGraph<AttendBackward>& op) {
   args.grad_values = wide.write(args.grad_values, graph.sources);
   const Saved saved(args.forward.saved, graph.targets, shape);
   auto* terms = reinterpret_cast<float*>(context.workspace);
-  map_rows(context, graph.targets, shape.heads, shape.width,
-           PrepareTarget{args, epilogue, saved, terms});
-  for_each_row(context, graph.outgoing, shape.heads, shape.width,
-               GatherSource{args, graph.outgoing, terms});
+  map_rows<Strips::wide>(context, graph.targets, shape.heads, shape.width,
+                         PrepareTarget{args, epilogue, saved, terms});
+  for_each_row<Strips::wide>(context, graph.outgoing, shape.heads, shape.width,
+                             GatherSource{args, graph.outgoing, terms});
   wide.finish();
 }
 

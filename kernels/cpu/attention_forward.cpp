@@ -9,12 +9,12 @@ namespace cugat::cpu::CUGAT_ISA {
 namespace {
 
 /// Each is a sum of exp(logit - highest) times something.
-template <int N>
+template <class S>
 struct Sums {
   Floats weights;
   Floats slopes;
-  Block<N> values;
-  Block<N> sloped_values;
+  ValuesOf<S> values;
+  ValuesOf<S> sloped_values;
 
   CUGAT_PORTABLE void operator+=(const Sums& other) {
     weights += other.weights;
@@ -33,11 +33,11 @@ struct AttendRow {
   DropoutMask mask{args.dropout};
   DropoutMask next_mask{epilogue.dropout};
 
-  template <int N>
-  CUGAT_PORTABLE void operator()(const Strip<N>& strip, const WorkItem& item) const {
+  template <class S>
+  CUGAT_PORTABLE void operator()(const S& strip, const WorkItem& item) const {
     const Scores& scores = args.scores;
     const Floats own = strip.load_heads(scores.target, item.row);
-    const auto score_at = [&](Index entry) {
+    const auto score_at = [&](Index entry) CUGAT_INLINED {
       return edge_score(strip, own, strip.load_heads(scores.source, rows.neighbours[entry]), scores,
                         rows, entry);
     };
@@ -46,13 +46,13 @@ struct AttendRow {
       highest = larger(highest, leaky_relu(score_at(entry), scores.negative_slope));
     }
 
-    const auto sums = sum_entries<Sums<N>>(item, [&](Sums<N>& sum, Index entry) {
+    const auto sums = sum_entries<Sums<S>>(item, [&](Sums<S>& sum, Index entry) CUGAT_INLINED {
       strip.prefetch(args.values, upcoming(rows, entry));
       const Floats score = score_at(entry);
       const Floats weight = exp(leaky_relu(score, scores.negative_slope) - highest);
       const Floats kept =
           mask.active() ? weight * dropout_factors(mask, rows.edge(entry), strip.head()) : weight;
-      const Block<N> values = strip.load(args.values, rows.neighbours[entry]);
+      const ValuesOf<S> values = strip.load(args.values, rows.neighbours[entry]);
       sum.weights += weight;
       sum.values += values * strip.spread(kept);
       if constexpr (kTraining) {
@@ -63,7 +63,7 @@ struct AttendRow {
     });
 
     const Floats normalizer = normalizer_of(sums.weights);
-    const Block<N> output = sums.values * strip.spread(normalizer);
+    const ValuesOf<S> output = sums.values * strip.spread(normalizer);
     if (args.output != nullptr) strip.store(args.output, item.row, output);
     if constexpr (kTraining) {
       strip.store(
@@ -88,11 +88,11 @@ void run(const Context& context, const OnGraph<Attend>& op) {
   args.output = wide.write(args.output, graph.targets);
   const Saved saved(args.saved, graph.targets, shape);
   if (args.saved != nullptr) {
-    for_each_row(context, graph.incoming, shape.heads, shape.width,
-                 AttendRow<true>{args, epilogue, graph.incoming, saved});
+    for_each_row<Strips::wide>(context, graph.incoming, shape.heads, shape.width,
+                               AttendRow<true>{args, epilogue, graph.incoming, saved});
   } else {
-    for_each_row(context, graph.incoming, shape.heads, shape.width,
-                 AttendRow<false>{args, epilogue, graph.incoming, saved});
+    for_each_row<Strips::wide>(context, graph.incoming, shape.heads, shape.width,
+                               AttendRow<false>{args, epilogue, graph.incoming, saved});
   }
   wide.finish();
 }

@@ -26,7 +26,7 @@ struct Weigher {
     const auto ends_at = [&](Index i) { return kByTarget ? run.into(i) : run.from(i); };
     Floats* logits = weights.kept;
     Floats* grad_kept = weights.grad_logit;
-    strip.for_each_slice([&](const auto& slice) {
+    strip.for_each_slice([&](const auto& slice) CUGAT_INLINED {
       for (Index i = 0; i < run.size; ++i) {
         const Index next = run.upcoming_neighbour(i);
         kByTarget ? scorer.prefetch_source(slice, next) : prefetch_target(slice, next);
@@ -77,17 +77,17 @@ struct DynamicTargetRow {
   template <int N, bool kWhole>
   CUGAT_PORTABLE void operator()(const Strip<N, kWhole>& strip, const WorkItem& item) const {
     if (!strip.first_slice()) return;
-    strip.for_each_slice([&](const auto& slice) {
+    strip.for_each_slice([&](const auto& slice) CUGAT_INLINED {
       const Block<N> gradient = epilogue.activated != nullptr
                                     ? undo_epilogue(epilogue, next_mask, slice, item.row)
                                     : slice.load(weigher.grad_output, item.row);
       slice.sum_into(weigher.baselines, item.row,
                      slice.head_sums(slice.load(output, item.row) * gradient));
     });
-    for_each_run(rows, item, [&](const Run& run) {
+    for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
       RunWeights weights;
       weigher.template weigh<true>(strip, run, weights);
-      strip.for_each_slice([&](const auto& slice) { add(slice, run, weights); });
+      strip.for_each_slice([&](const auto& slice) CUGAT_INLINED { add(slice, run, weights); });
     });
   }
 
@@ -127,10 +127,10 @@ struct DynamicSourceRow {
   template <int N, bool kWhole>
   CUGAT_PORTABLE void operator()(const Strip<N, kWhole>& strip, const WorkItem& item) const {
     if (!strip.first_slice()) return;
-    for_each_run(rows, item, [&](const Run& run) {
+    for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
       RunWeights weights;
       weigher.template weigh<false>(strip, run, weights);
-      strip.for_each_slice([&](const auto& slice) { add(slice, run, weights); });
+      strip.for_each_slice([&](const auto& slice) CUGAT_INLINED { add(slice, run, weights); });
     });
   }
 
@@ -209,8 +209,9 @@ void gather_gradients(const Context& context, const GraphView& graph,
   void* grad_keys = wide.write(args.grad_keys, graph.sources);
   void* grad_values =
       kScoring == Scoring::dot ? wide.write(args.grad_values, graph.sources) : nullptr;
-  for_each_row<true>(context, graph.outgoing, shape.heads, shape.width,
-                     DynamicSourceRow<kScoring>{weigher, grad_keys, grad_values, graph.outgoing});
+  for_each_row<Strips::whole>(
+      context, graph.outgoing, shape.heads, shape.width,
+      DynamicSourceRow<kScoring>{weigher, grad_keys, grad_values, graph.outgoing});
   wide.finish();
 }
 

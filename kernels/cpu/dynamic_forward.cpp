@@ -20,7 +20,7 @@ struct AttendDynamicRow {
     if (!strip.first_slice()) return;
     Floats highest = Floats{} + kLowestLogit;
     Floats total{};
-    for_each_run(rows, item, [&](const Run& run) {
+    for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
       Floats weights[kRunEdges];
       const Floats before = highest;
       highest = larger(highest, take_logits(strip, run, weights));
@@ -33,7 +33,8 @@ struct AttendDynamicRow {
       }
       const Floats shrink = run.first ? Floats{} : exp(before - highest);
       total = total * shrink + sum;
-      strip.for_each_slice([&](const auto& slice) { add(slice, run, weights, shrink, total); });
+      strip.for_each_slice([&](const auto& slice)
+                               CUGAT_INLINED { add(slice, run, weights, shrink, total); });
     });
     if (float* saved = scorer.args.saved) {
       strip.store_heads(saved, highest_row(item.row), highest);
@@ -45,7 +46,7 @@ struct AttendDynamicRow {
   template <int N, bool kWhole>
   CUGAT_PORTABLE Floats take_logits(const Strip<N, kWhole>& strip, const Run& run,
                                     Floats* logits) const {
-    strip.for_each_slice([&](const auto& slice) {
+    strip.for_each_slice([&](const auto& slice) CUGAT_INLINED {
       for (Index i = 0; i < run.size; ++i) {
         scorer.prefetch_source(slice, run.upcoming_neighbour(i));
         const auto pair = scorer.pair(slice, run.into(i));
@@ -94,8 +95,9 @@ void run(const Context& context, const OnGraph<AttendDynamic>& walk) {
                             graph.targets, op.args.unrounded_output);
   with_scoring(op.args.scoring, [&]<Scoring kScoring>() {
     const Scorer<kScoring> scorer(op.args, op.scale, graph, wide);
-    for_each_row<true>(context, graph.incoming, shape.heads, shape.width,
-                       AttendDynamicRow<kScoring>{scorer, output, op.epilogue, graph.incoming});
+    for_each_row<Strips::whole>(
+        context, graph.incoming, shape.heads, shape.width,
+        AttendDynamicRow<kScoring>{scorer, output, op.epilogue, graph.incoming});
   });
   wide.finish();
   if (float* logits = op.args.weights) {

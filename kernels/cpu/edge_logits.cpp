@@ -10,7 +10,7 @@ void sum_score_gradients(const Context& context, const Rows& rows, const EdgeLog
                          float* edges) {
   for_each_row(context, rows, op.heads, 1, [=](const auto& strip, const WorkItem& item) {
     const Floats own = strip.load_heads(own_scores, item.row);
-    const auto add = [&](Floats& sum, Index entry) {
+    const auto add = [&](Floats& sum, Index entry) CUGAT_INLINED {
       const Floats neighbour = strip.load_heads(neighbour_scores, rows.neighbours[entry]);
       const Floats score = edge_score(strip, own, neighbour, op.scores, rows, entry);
       const Floats gradient = strip.load_heads(op.grad_logits, rows.edge(entry)) *

@@ -6,27 +6,27 @@
 
 namespace cugat::cpu::CUGAT_ISA {
 
-template <int N, bool kWhole>
+template <class S>
 CUGAT_PORTABLE void apply_epilogue(const Epilogue& epilogue, const DropoutMask& mask,
-                                   const Strip<N, kWhole>& strip, Index row, Block<N> block) {
+                                   const S& strip, Index row, ValuesOf<S> block) {
   if (epilogue.bias != nullptr) block += strip.load(epilogue.bias);
   if (epilogue.residual != nullptr) block += strip.load(epilogue.residual, row);
   if (epilogue.activation == Activation::elu) {
-    block = Block<N>::of([&](int i) { return block[i] < 0.0F ? expm1(block[i]) : block[i]; });
+    block = ValuesOf<S>::of([&](int i) { return block[i] < 0.0F ? expm1(block[i]) : block[i]; });
   } else if (epilogue.activation == Activation::relu) {
-    block = Block<N>::of([&](int i) { return block[i] < 0.0F ? Floats{} : block[i]; });
+    block = ValuesOf<S>::of([&](int i) { return block[i] < 0.0F ? Floats{} : block[i]; });
   }
   strip.store(epilogue.activated, row, strip.dropped(block, mask, row));
 }
 
 /// Turns the gradient in place into that of the layer's output, and returns it.
-template <int N, bool kWhole>
-CUGAT_PORTABLE Block<N> undo_epilogue(const Epilogue& epilogue, const DropoutMask& mask,
-                                      const Strip<N, kWhole>& strip, Index row) {
-  const Block<N> result = strip.load(epilogue.activated, row) * (1.0F - epilogue.dropout.rate);
-  const Block<N> gradient =
+template <class S>
+CUGAT_PORTABLE ValuesOf<S> undo_epilogue(const Epilogue& epilogue, const DropoutMask& mask,
+                                         const S& strip, Index row) {
+  const ValuesOf<S> result = strip.load(epilogue.activated, row) * (1.0F - epilogue.dropout.rate);
+  const ValuesOf<S> gradient =
       strip.dropped(strip.load(epilogue.gradient, row), mask, row) *
-      Block<N>::of([&](int i) { return activation_slope(epilogue.activation, result[i]); });
+      ValuesOf<S>::of([&](int i) { return activation_slope(epilogue.activation, result[i]); });
   strip.store(epilogue.gradient, row, gradient);
   return gradient;
 }

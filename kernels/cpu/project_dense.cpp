@@ -7,10 +7,10 @@ template <>
 void run(const Context& context, const ProjectDense& op) {
   run(context, forward_product(op));
   if (op.output.is_plain()) return;
-  map_rows(context, op.output.rows, op.output.heads, op.output.width,
-           [score = ScoreRow{op.output}](const auto& strip, Index row) {
-             score(strip, row, strip.load(score.output.projected, row));
-           });
+  map_rows<Strips::wide>(context, op.output.rows, op.output.heads, op.output.width,
+                         [score = ScoreRow{op.output}](const auto& strip, Index row) {
+                           score(strip, row, strip.load(score.output.projected, row));
+                         });
 }
 
 template <>

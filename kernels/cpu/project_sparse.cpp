@@ -12,9 +12,9 @@ struct SparseProduct {
   const float* gathered;  ///< [neighbours, heads, width]
   DropoutMask mask;
 
-  template <int N>
-  CUGAT_PORTABLE Block<N> operator()(const Strip<N>& strip, const WorkItem& item) const {
-    Block<N> sum{};
+  template <class S>
+  CUGAT_PORTABLE ValuesOf<S> operator()(const S& strip, const WorkItem& item) const {
+    ValuesOf<S> sum{};
     const auto add = [&](Index entry) {
       sum += strip.load(gathered, rows.neighbours[entry]) * features[rows.edge(entry)];
     };
@@ -22,14 +22,20 @@ struct SparseProduct {
       for (Index entry = item.begin; entry < item.end; ++entry) add(entry);
       return sum;
     }
+    // The kept entries are listed without a branch, since half of those would be mispredicted.
+    constexpr Index kRun = 256;
+    Index kept[kRun];
     const auto row = static_cast<std::uint32_t>(item.row);
-    for (Index left = item.end - item.begin; left > 0; left -= kLanes) {
-      const Index first = item.end - left;
-      const auto others = bits_as<Words>(Part(left).load(rows.neighbours + first));
-      const Ints keeps = kTransposed ? mask.keeps(others, row) : mask.keeps(row, others);
-      for (unsigned kept = true_lanes(keeps & (lane_numbers() < left)); kept; kept &= kept - 1) {
-        add(first + __builtin_ctz(kept));
+    for (Index first = item.begin; first < item.end;) {
+      Index count = 0;
+      for (; first < item.end && count <= kRun - kLanes;
+           first += smaller<Index>(kLanes, item.end - first)) {
+        const Index left = item.end - first;
+        const auto others = bits_as<Words>(Part(left).load(rows.neighbours + first));
+        const Ints keeps = kTransposed ? mask.keeps(others, row) : mask.keeps(row, others);
+        count += list_true_lanes(keeps & (lane_numbers() < left), first, kept + count);
       }
+      for (Index at = 0; at < count; ++at) add(kept[at]);
     }
     return sum * mask.scale();
   }
@@ -43,12 +49,12 @@ void run(const Context& context, const OnGraph<ProjectSparse>& walk) {
   const SparseProduct<false> product{walk.graph.incoming, op.input.values, op.weight,
                                      DropoutMask(op.input.dropout)};
   const ScoreRow score{op.output};
-  for_each_row(context, product.rows, op.output.heads, op.output.width,
-               [=](const auto& strip, const WorkItem& item) {
-                 const auto block = product(strip, item);
-                 strip.store(score.output.projected, item.row, block);
-                 score(strip, item.row, block);
-               });
+  for_each_row<Strips::wide>(context, product.rows, op.output.heads, op.output.width,
+                             [=](const auto& strip, const WorkItem& item) {
+                               const auto block = product(strip, item);
+                               strip.store(score.output.projected, item.row, block);
+                               score(strip, item.row, block);
+                             });
 }
 
 template <>
@@ -56,10 +62,11 @@ void run(const Context& context, const OnGraph<ProjectSparseBackward>& walk) {
   const ProjectSparseBackward& op = walk.args;
   const SparseProduct<true> product{walk.graph.outgoing, op.input.values, op.grad_projected,
                                     DropoutMask(op.input.dropout)};
-  for_each_row(context, product.rows, 1, op.heads * op.width,
-               [product, result = op.grad_weight](const auto& strip, const WorkItem& item) {
-                 strip.store(result, item.row, product(strip, item));
-               });
+  for_each_row<Strips::wide>(
+      context, product.rows, 1, op.heads * op.width,
+      [product, result = op.grad_weight](const auto& strip, const WorkItem& item) {
+        strip.store(result, item.row, product(strip, item));
+      });
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

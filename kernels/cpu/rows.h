@@ -2,18 +2,30 @@
 #pragma once
 
 #include "kernels/cpu/kernels.h"
-#include "kernels/cpu/strip.h"
+#include "kernels/cpu/wide_strip.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 
+/// The kinds of strip that a loop is compiled for, beside those that serve any shape.
+enum class Strips { general, whole, wide };
+
+template <Strips kStrips, class Function>
+CUGAT_PORTABLE void for_each_strip_of(Index heads, Index width, Function function) {
+  if constexpr (kStrips == Strips::wide) {
+    for_each_wide_strip(heads, width, function);
+  } else {
+    for_each_strip<kStrips == Strips::whole>(heads, width, function);
+  }
+}
+
 /// Calls function(strip, item) for each strip of each row. A row stays on one thread.
-template <bool kUseWhole = false, class Function>
+template <Strips kStrips = Strips::general, class Function>
 CUGAT_PORTABLE void for_each_row(const Context& context, const Rows& rows, Index heads, Index width,
                                  const Function& function) {
   const WorkList& work = rows.work;
   for_each_task(context, work.tasks, [&](Index task) {
     const Function local = function;  // A store cannot alias this copy, so it stays in registers.
-    for_each_strip<kUseWhole>(heads, width, [&](const auto& strip) {
+    for_each_strip_of<kStrips>(heads, width, [&](const auto& strip) {
       for (Index row = work.task_rows[task]; row < work.task_rows[task + 1]; ++row) {
         local(strip, WorkItem(work.items[row]));
       }
@@ -22,13 +34,13 @@ CUGAT_PORTABLE void for_each_row(const Context& context, const Rows& rows, Index
 }
 
 /// Calls function(strip, row) likewise, for rows of equal work.
-template <class Function>
+template <Strips kStrips = Strips::general, class Function>
 CUGAT_PORTABLE void map_rows(const Context& context, Index rows, Index heads, Index width,
                              const Function& function) {
   const Index grain = larger(8192 / larger(heads * width, 32), 1);
   for_each_range(context, rows, grain, [&](Index begin, Index end) {
     const Function local = function;
-    for_each_strip(heads, width, [&](const auto& strip) {
+    for_each_strip_of<kStrips>(heads, width, [&](const auto& strip) {
       for (Index row = begin; row < end; ++row) local(strip, row);
     });
   });
@@ -39,14 +51,16 @@ CUGAT_PORTABLE void map_rows(const Context& context, Index rows, Index heads, In
 template <class Sums, class Add>
 CUGAT_PORTABLE Sums sum_entries(const WorkItem& item, Add add) {
   constexpr Index kRun = 256;
-  Sums total{};
-  for (Index entry = item.begin; entry < item.end;) {
+  Index entry = item.begin;
+  const auto sum_run = [&]() CUGAT_INLINED {
     Sums sums{};
     for (const Index end = entry + smaller(kRun, item.end - entry); entry < end; ++entry) {
       add(sums, entry);
     }
-    total += sums;
-  }
+    return sums;
+  };
+  Sums total = sum_run();
+  while (entry < item.end) total += sum_run();
   return total;
 }
 
@@ -58,9 +72,9 @@ CUGAT_PORTABLE Index upcoming(const Rows& rows, Index entry) {
 }
 
 /// The score before LeakyReLU: `own` plus the neighbour's and, if there is one, the edge's.
-template <int N>
-CUGAT_PORTABLE Floats edge_score(const Strip<N>& strip, Floats own, Floats neighbour,
-                                 const Scores& scores, const Rows& rows, Index entry) {
+template <class S>
+CUGAT_PORTABLE Floats edge_score(const S& strip, Floats own, Floats neighbour, const Scores& scores,
+                                 const Rows& rows, Index entry) {
   const Floats sum = own + neighbour;
   return scores.edge != nullptr ? sum + strip.load_heads(scores.edge, rows.edge(entry)) : sum;
 }

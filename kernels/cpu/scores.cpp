@@ -9,15 +9,15 @@ namespace {
 /// A slab holds five sums, each at most a row long.
 constexpr std::int64_t kScoreSums = 5;
 
-template <int N>
+template <class S>
 struct ParameterSums {
-  Block<N> source;
-  Block<N> target;
-  Block<N> bias;
+  ValuesOf<S> source;
+  ValuesOf<S> target;
+  ValuesOf<S> bias;
   Floats source_bias;
   Floats target_bias;
 
-  CUGAT_PORTABLE void store(const Strip<N>& strip, const ScoreParameters& scores,
+  CUGAT_PORTABLE void store(const S& strip, const ScoreParameters& scores,
                             float* layer_bias) const {
     strip.store(layer_bias, 0, bias);
     if (scores.source == nullptr) return;
@@ -27,8 +27,7 @@ struct ParameterSums {
     strip.store_heads(scores.target_bias, 0, target_bias);
   }
 
-  CUGAT_PORTABLE void add(const Strip<N>& strip, const ScoreParameters& scores,
-                          const float* layer_bias) {
+  CUGAT_PORTABLE void add(const S& strip, const ScoreParameters& scores, const float* layer_bias) {
     bias += strip.load(layer_bias);
     source += strip.load(scores.source);
     target += strip.load(scores.target);
@@ -47,21 +46,21 @@ struct Slab {
   }
 };
 
-template <int N>
-CUGAT_PORTABLE ParameterSums<N> sum_rows(const ScoresBackward op, const Strip<N>& strip,
-                                         Index begin, Index end) {
+template <class S>
+CUGAT_PORTABLE ParameterSums<S> sum_rows(const ScoresBackward op, const S& strip, Index begin,
+                                         Index end) {
   const Projected& forward = op.forward;
   const DropoutMask mask(forward.dropout);
-  ParameterSums<N> sums{};
+  ParameterSums<S> sums{};
   for (Index row = begin; row < end; ++row) {
     const bool is_target = row < op.targets;
-    Block<N> gradient = strip.dropped(strip.load(op.gradient, row), mask, row);
+    ValuesOf<S> gradient = strip.dropped(strip.load(op.gradient, row), mask, row);
     if (is_target) sums.bias += strip.load(op.grad_output, row);
     if (forward.parameters.source != nullptr) {
       const Floats grad_source = strip.load_heads(op.grad_source_scores, row);
       const Floats grad_target =
           is_target ? strip.load_heads(op.grad_target_scores, row) : Floats{};
-      const Block<N> projected = strip.load(forward.projected, row);
+      const ValuesOf<S> projected = strip.load(forward.projected, row);
       gradient += strip.load(forward.parameters.source) * strip.spread(grad_source);
       gradient += strip.load(forward.parameters.target) * strip.spread(grad_target);
       sums.source += projected * strip.spread(grad_source);
@@ -87,12 +86,12 @@ void run(const Context& context, const ScoresBackward& op) {
   const Index grain = slab_rows(forward.rows);
   for_each_range(context, forward.rows, grain, [&](Index begin, Index end) {
     const Slab slab(context, begin / grain, forward.columns());
-    for_each_strip(forward.heads, forward.width, [&](const auto& strip) {
+    for_each_wide_strip(forward.heads, forward.width, [&](const auto& strip) {
       sum_rows(op, strip, begin, end).store(strip, slab.scores, slab.bias);
     });
   });
-  for_each_strip(forward.heads, forward.width, [&]<int N>(const Strip<N>& strip) {
-    ParameterSums<N> total{};
+  for_each_wide_strip(forward.heads, forward.width, [&]<class S>(const S& strip) {
+    ParameterSums<S> total{};
     for (Index index = 0; index < ceil_div(forward.rows, grain); ++index) {
       const Slab slab(context, index, forward.columns());
       total.add(strip, slab.scores, slab.bias);

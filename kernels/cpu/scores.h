@@ -10,8 +10,8 @@ struct ScoreRow {
   Projected output;
   DropoutMask mask{output.dropout};
 
-  template <int N>
-  CUGAT_PORTABLE void operator()(const Strip<N>& strip, Index row, const Block<N>& block) const {
+  template <class S>
+  CUGAT_PORTABLE void operator()(const S& strip, Index row, const ValuesOf<S>& block) const {
     if (output.values != output.projected) {
       strip.store(output.values, row, strip.dropped(block, mask, row));
     }

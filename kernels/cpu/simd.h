@@ -14,6 +14,9 @@
 
 #include "kernels/base/dropout.h"
 
+/// For a lambda in a hot loop. GCC would call a large one, and so keep its sums in memory.
+#define CUGAT_INLINED __attribute__((always_inline))
+
 namespace cugat::cpu::CUGAT_ISA {
 
 #if defined(__AVX512F__)
@@ -56,7 +59,7 @@ CUGAT_PORTABLE Floats permute(Floats vector, Ints from) {
 
 /// The sums of neighbouring lanes: those of `low` in the lower half, and of `high` in the upper.
 CUGAT_PORTABLE Floats sum_pairs(Floats low, Floats high) {
-  return [&]<int... kPair>(std::integer_sequence<int, kPair...>) __attribute__((always_inline)) {
+  return [&]<int... kPair>(std::integer_sequence<int, kPair...>) CUGAT_INLINED {
     return __builtin_shufflevector(low, high, 2 * kPair...) +
            __builtin_shufflevector(low, high, 2 * kPair + 1 ...);
   }(std::make_integer_sequence<int, kLanes>());
@@ -66,7 +69,7 @@ CUGAT_PORTABLE Floats sum_pairs(Floats low, Floats high) {
 /// The sums of four vectors, or of their two pairs, in the first lanes. It adds in the order of
 /// repeated sum_pairs, but crosses the two halves of a register once where that would many times.
 CUGAT_PORTABLE Floats sum_vectors(const Floats (&vectors)[4], bool in_pairs) {
-  const auto within_halves = [](Floats a, Floats b) __attribute__((always_inline)) {
+  const auto within_halves = [](Floats a, Floats b) CUGAT_INLINED {
     return __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14) +
            __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
   };
@@ -80,14 +83,14 @@ CUGAT_PORTABLE Floats sum_vectors(const Floats (&vectors)[4], bool in_pairs) {
 
 /// The lower half of `low`, then that of `high`.
 CUGAT_PORTABLE Floats join_low_halves(Floats low, Floats high) {
-  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) __attribute__((always_inline)) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) CUGAT_INLINED {
     return __builtin_shufflevector(low, high, (kLane < kLanes / 2 ? kLane : kLane + kLanes / 2)...);
   }(std::make_integer_sequence<int, kLanes>());
 }
 
 /// The upper half in the lower lanes, and zeros above.
 CUGAT_PORTABLE Floats high_half(Floats vector) {
-  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) __attribute__((always_inline)) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) CUGAT_INLINED {
     return __builtin_shufflevector(vector, Floats{}, (kLane + kLanes / 2)...);
   }(std::make_integer_sequence<int, kLanes>());
 }
@@ -110,6 +113,43 @@ CUGAT_PORTABLE unsigned true_lanes(Ints comparison) {
 #else
   return (comparison[0] & 1U) | (comparison[1] & 2U) | (comparison[2] & 4U) | (comparison[3] & 8U);
 #endif
+}
+
+/// For each byte, the places of its set bits, a byte each, from the lowest.
+struct SetBits {
+  std::uint64_t places[256]{};
+
+  constexpr SetBits() {
+    for (unsigned byte = 0; byte < 256; ++byte) {
+      for (unsigned bit = 8; bit-- > 0;) {
+        if ((byte >> bit & 1) != 0) places[byte] = places[byte] << 8 | bit;
+      }
+    }
+  }
+};
+
+/// Writes `first` + i for each true lane i, and returns how many. It may fill all kLanes places.
+CUGAT_PORTABLE int list_true_lanes(Ints comparison, Index first, Index* list) {
+  static constexpr SetBits kSetBits;
+  constexpr int kPiece = kLanes < 8 ? kLanes : 8;
+  using Places = std::int32_t __attribute__((vector_size(4 * kPiece)));
+  int count = 0;
+  for (int lane = 0; lane < kLanes; lane += kPiece) {
+    const unsigned byte = true_lanes(comparison) >> lane & 0xFF;
+    Places places;
+#ifdef __AVX2__
+    places = bits_as<Places>(
+        _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(static_cast<std::int64_t>(kSetBits.places[byte]))));
+#else
+    using Bytes = std::uint8_t __attribute__((vector_size(kPiece)));
+    places = __builtin_convertvector(
+        bits_as<Bytes>(static_cast<std::uint32_t>(kSetBits.places[byte])), Places);
+#endif
+    places += first + lane;
+    __builtin_memcpy(list + count, &places, sizeof places);
+    count += __builtin_popcount(byte);
+  }
+  return count;
 }
 
 /// The first few lanes of a vector. Memory past them is not touched, and they load as zero.

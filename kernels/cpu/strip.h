@@ -25,7 +25,7 @@ struct Block {
   template <class Function>
   CUGAT_PORTABLE static Block of(Function function) {
     Block block;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int i = 0; i < N; ++i) block[i] = function(i);
     return block;
   }
@@ -44,11 +44,15 @@ struct Block {
   /// The sum of all lanes, in each lane.
   CUGAT_PORTABLE Floats total() const {
     Floats sum = at[0];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int i = 1; i < N; ++i) sum += at[i];
     return sum_runs(sum, kLanes);
   }
 };
+
+/// A Strip or a WideStrip gives and takes these.
+template <class AnyStrip>
+using ValuesOf = typename AnyStrip::Values;
 
 /// Where a strip lies in a row of `heads` x `width`.
 struct StripPlace {
