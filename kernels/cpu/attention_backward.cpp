@@ -1,7 +1,7 @@
 // Fused attention, backward. The gather sums weight x slope x mask x gradient as a vector, so a row
 // takes one dot product with its values, not one for each edge.
 #include "kernels/cpu/epilogue.h"
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/runs.h"
 #include "kernels/cpu/widened.h"
 #include "kernels/cpu/workspace.h"
 
@@ -40,19 +40,6 @@ struct PrepareTarget {
   }
 };
 
-template <class S>
-struct GradientSums {
-  Floats baselines;
-  ValuesOf<S> gradients;
-  ValuesOf<S> sloped_gradients;
-
-  CUGAT_PORTABLE void operator+=(const GradientSums& other) {
-    baselines += other.baselines;
-    gradients += other.gradients;
-    sloped_gradients += other.sloped_gradients;
-  }
-};
-
 struct GatherSource {
   AttentionBackward args;
   Rows rows;
@@ -67,37 +54,37 @@ struct GatherSource {
       return strip.head_sums(block * strip.load(args.forward.values, item.row));
     };
 
-    const auto sums =
-        sum_entries<GradientSums<S>>(item, [&](GradientSums<S>& sum, Index entry) CUGAT_INLINED {
-          const Index next = upcoming(rows, entry);
-          strip.prefetch(args.grad_output, next);
-          __builtin_prefetch(terms + term_row(next, kScore) * strip.heads() + strip.head());
-          __builtin_prefetch(terms + term_row(next, kBaseline) * strip.heads() + strip.head());
-          const Index target = rows.neighbours[entry];
-          const auto term = [&](Term which) CUGAT_INLINED {
-            return strip.load_heads(terms, term_row(target, which));
-          };
-          const Floats score = edge_score(strip, own, term(kScore), scores, rows, entry);
-          const Floats slope = leaky_slope(score, scores.negative_slope);
-          const Floats weight =
-              exp(leaky_relu(score, scores.negative_slope) - term(kHighest)) * term(kNormalizer);
-          const Floats kept = mask.active()
-                                  ? weight * dropout_factors(mask, rows.edge(entry), strip.head())
-                                  : weight;
-          const ValuesOf<S> gradient = strip.load(args.grad_output, target);
-          const Floats baseline = weight * slope * term(kBaseline);
-          sum.baselines += baseline;
-          sum.gradients += gradient * strip.spread(kept);
-          sum.sloped_gradients += gradient * strip.spread(kept * slope);
-          if (scores.edge != nullptr) {
-            strip.sum_into(args.grad_scores.edge, rows.edge(entry),
-                           kept * slope * dot_values(gradient), -baseline);
-          }
-        });
-
-    strip.store(args.grad_values, item.row, sums.gradients);
-    strip.sum_into(args.grad_scores.source, item.row, dot_values(sums.sloped_gradients),
-                   -sums.baselines);
+    Floats grad_score{};
+    for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
+      Floats kept[kRunEdges], sloped[kRunEdges];
+      Floats baselines{};
+      for (Index i = 0; i < run.size; ++i) {
+        const Index next = run.upcoming_neighbour(i), target = run.from(i).target;
+        strip.prefetch(args.grad_output, next);
+        __builtin_prefetch(terms + term_row(next, kScore) * strip.heads() + strip.head());
+        __builtin_prefetch(terms + term_row(next, kBaseline) * strip.heads() + strip.head());
+        const auto term = [&](Term which) CUGAT_INLINED {
+          return strip.load_heads(terms, term_row(target, which));
+        };
+        const Floats score = edge_score(strip, own, term(kScore), scores, rows, run.begin + i);
+        const Floats slope = leaky_slope(score, scores.negative_slope);
+        const Floats weight =
+            exp(leaky_relu(score, scores.negative_slope) - term(kHighest)) * term(kNormalizer);
+        kept[i] =
+            mask.active() ? weight * dropout_factors(mask, run.edge(i), strip.head()) : weight;
+        sloped[i] = kept[i] * slope;
+        const Floats baseline = weight * slope * term(kBaseline);
+        baselines += baseline;
+        if (scores.edge != nullptr) {
+          strip.sum_into(args.grad_scores.edge, run.edge(i),
+                         sloped[i] * dot_values(strip.load(args.grad_output, target)), -baseline);
+        }
+      }
+      run.add_to(strip, args.grad_values, run.weighted_sum(strip, args.grad_output, kept));
+      grad_score += dot_values(run.weighted_sum(strip, args.grad_output, sloped));
+      if (strip.first_slice()) grad_score -= baselines;
+    });
+    strip.sum_into(args.grad_scores.source, item.row, grad_score);
   }
 };
 

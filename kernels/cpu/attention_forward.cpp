@@ -1,28 +1,11 @@
-// Fused attention, forward. A first look at a row's scores finds its highest logit, which is
-// cheaper here than rescaling four vectors of sums at every edge.
+// Fused attention, forward. The softmax is online from one run of edges to the next.
 #include "kernels/cpu/epilogue.h"
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/runs.h"
 #include "kernels/cpu/widened.h"
 #include "kernels/cpu/workspace.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 namespace {
-
-/// Each is a sum of exp(logit - highest) times something.
-template <class S>
-struct Sums {
-  Floats weights;
-  Floats slopes;
-  ValuesOf<S> values;
-  ValuesOf<S> sloped_values;
-
-  CUGAT_PORTABLE void operator+=(const Sums& other) {
-    weights += other.weights;
-    slopes += other.slopes;
-    values += other.values;
-    sloped_values += other.sloped_values;
-  }
-};
 
 template <bool kTraining>
 struct AttendRow {
@@ -37,38 +20,47 @@ struct AttendRow {
   CUGAT_PORTABLE void operator()(const S& strip, const WorkItem& item) const {
     const Scores& scores = args.scores;
     const Floats own = strip.load_heads(scores.target, item.row);
-    const auto score_at = [&](Index entry) CUGAT_INLINED {
-      return edge_score(strip, own, strip.load_heads(scores.source, rows.neighbours[entry]), scores,
-                        rows, entry);
-    };
-    Floats highest = Floats{} + kLowestLogit;
-    for (Index entry = item.begin; entry < item.end; ++entry) {
-      highest = larger(highest, leaky_relu(score_at(entry), scores.negative_slope));
-    }
-
-    const auto sums = sum_entries<Sums<S>>(item, [&](Sums<S>& sum, Index entry) CUGAT_INLINED {
-      strip.prefetch(args.values, upcoming(rows, entry));
-      const Floats score = score_at(entry);
-      const Floats weight = exp(leaky_relu(score, scores.negative_slope) - highest);
-      const Floats kept =
-          mask.active() ? weight * dropout_factors(mask, rows.edge(entry), strip.head()) : weight;
-      const ValuesOf<S> values = strip.load(args.values, rows.neighbours[entry]);
-      sum.weights += weight;
-      sum.values += values * strip.spread(kept);
-      if constexpr (kTraining) {
-        const Floats slope = leaky_slope(score, scores.negative_slope);
-        sum.slopes += weight * slope;
-        sum.sloped_values += values * strip.spread(kept * slope);
+    // Each sum is of exp(logit - highest) times something.
+    Floats highest = Floats{} + kLowestLogit, weights{}, slopes{};
+    ValuesOf<S> values{}, sloped_values{};
+    for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
+      Floats kept[kRunEdges], sloped[kRunEdges];
+      const Floats before = highest;
+      for (Index i = 0; i < run.size; ++i) {
+        const Floats source = strip.load_heads(scores.source, run.into(i).source);
+        kept[i] = edge_score(strip, own, source, scores, rows, run.begin + i);
+        highest = highest_of(highest, leaky_relu(kept[i], scores.negative_slope));
       }
+      Floats run_weights{}, run_slopes{};
+      for (Index i = 0; i < run.size; ++i) {
+        strip.prefetch(args.values, run.upcoming_neighbour(i));
+        const Floats slope = leaky_slope(kept[i], scores.negative_slope);
+        const Floats weight = exp(leaky_relu(kept[i], scores.negative_slope) - highest);
+        kept[i] =
+            mask.active() ? weight * dropout_factors(mask, run.edge(i), strip.head()) : weight;
+        run_weights += weight;
+        if constexpr (kTraining) {
+          sloped[i] = kept[i] * slope;
+          run_slopes += weight * slope;
+        }
+      }
+      const Floats shrink = run.first ? Floats{} : exp(before - highest);
+      const auto add = [&](ValuesOf<S>& total, const Floats* factors) CUGAT_INLINED {
+        const ValuesOf<S> sum = run.weighted_sum(strip, args.values, factors);
+        total = run.first ? sum : sum + total * strip.spread(shrink);
+      };
+      weights = weights * shrink + run_weights;
+      slopes = slopes * shrink + run_slopes;
+      add(values, kept);
+      if constexpr (kTraining) add(sloped_values, sloped);
     });
 
-    const Floats normalizer = normalizer_of(sums.weights);
-    const ValuesOf<S> output = sums.values * strip.spread(normalizer);
+    const Floats normalizer = normalizer_of(weights);
+    const ValuesOf<S> output = values * strip.spread(normalizer);
     if (args.output != nullptr) strip.store(args.output, item.row, output);
     if constexpr (kTraining) {
-      strip.store(
-          saved.sensitivity, item.row,
-          (sums.sloped_values + output * strip.spread(-sums.slopes)) * strip.spread(normalizer));
+      strip.store(saved.sensitivity, item.row,
+                  (sloped_values + output * strip.spread(-slopes)) * strip.spread(normalizer));
       strip.store_heads(saved.highest, item.row, highest);
       strip.store_heads(saved.normalizer, item.row, normalizer);
     }

@@ -18,45 +18,6 @@ CUGAT_PORTABLE Block<N> leaky_slopes(const Block<N>& scores, float negative_slop
   return Block<N>::of([&](int i) { return leaky_slope(scores[i], negative_slope); });
 }
 
-struct EdgeEnds {
-  Index target;
-  Index source;
-  Index edge;
-};
-
-/// Consecutive entries of one row. A row without edges is one empty run.
-struct Run {
-  const Rows& rows;
-  Index row;
-  Index begin;
-  Index size;
-  bool first;
-  bool last;
-
-  CUGAT_PORTABLE Index edge(Index i) const { return rows.edge(begin + i); }
-  /// Of a run of the incoming edges, and of the outgoing ones.
-  CUGAT_PORTABLE EdgeEnds into(Index i) const { return {row, rows.neighbours[begin + i], edge(i)}; }
-  CUGAT_PORTABLE EdgeEnds from(Index i) const { return {rows.neighbours[begin + i], row, edge(i)}; }
-  CUGAT_PORTABLE Index upcoming_neighbour(Index i) const { return upcoming(rows, begin + i); }
-
-  /// Adds the run's sums to its row of `array`, which the first run overwrites.
-  template <int N, bool kWhole>
-  CUGAT_PORTABLE void add_to(const Strip<N, kWhole>& strip, void* array,
-                             const Block<N>& sums) const {
-    strip.store(array, row, first ? sums : sums + strip.load(array, row));
-  }
-};
-
-template <class Function>
-CUGAT_PORTABLE void for_each_run(const Rows& rows, const WorkItem& item, Function function) {
-  for (Index begin = item.begin;; begin += kRunEdges) {
-    const Index left = item.end - begin;
-    function(Run{rows, item.row, begin, smaller(left, kRunEdges), begin == item.begin,
-                 left <= kRunEdges});
-    if (left <= kRunEdges) return;
-  }
-}
-
 /// The inputs of a layer, in fp32.
 template <Scoring kScoring>
 struct Scorer {

@@ -196,7 +196,7 @@ void gather_gradients(const Context& context, const GraphView& graph,
         op.epilogue,  graph.incoming};
     const Index begin = first_row(graph, slab, slabs.count());
     const Index end = first_row(graph, slab + 1, slabs.count());
-    for_each_strip<true>(shape.heads, shape.width, [&](const auto& strip) {
+    for_each_strip<true>(shape.heads, shape.width, [&](const auto& strip) CUGAT_INLINED {
       for (Index row = begin; row < end; ++row)
         gather(strip, WorkItem(graph.incoming.work.items[row]));
     });

@@ -23,7 +23,7 @@ struct AttendDynamicRow {
     for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
       Floats weights[kRunEdges];
       const Floats before = highest;
-      highest = larger(highest, take_logits(strip, run, weights));
+      highest = highest_of(highest, take_logits(strip, run, weights));
       for (Index i = 0; i < run.size; ++i) weights[i] -= highest;
       exp_each(weights, run.size, strip.head_count());
       Floats sum{};

@@ -1,13 +1,9 @@
 // The projection of edge features onto one strip, and its backward pass.
 #pragma once
 
-#include "kernels/cpu/kernels.h"
-#include "kernels/cpu/strip.h"
+#include "kernels/cpu/runs.h"
 
 namespace cugat::cpu::CUGAT_ISA {
-
-/// Edges are taken in runs of at most this many, so that what is known of each fits on the stack.
-inline constexpr Index kRunEdges = 64;
 
 template <int N, bool kWhole>
 CUGAT_PORTABLE Block<N> project_edge(const Strip<N, kWhole>& strip, const EdgeFeatures& features,

@@ -25,7 +25,7 @@ CUGAT_PORTABLE void for_each_row(const Context& context, const Rows& rows, Index
   const WorkList& work = rows.work;
   for_each_task(context, work.tasks, [&](Index task) {
     const Function local = function;  // A store cannot alias this copy, so it stays in registers.
-    for_each_strip_of<kStrips>(heads, width, [&](const auto& strip) {
+    for_each_strip_of<kStrips>(heads, width, [&](const auto& strip) CUGAT_INLINED {
       for (Index row = work.task_rows[task]; row < work.task_rows[task + 1]; ++row) {
         local(strip, WorkItem(work.items[row]));
       }
@@ -40,7 +40,7 @@ CUGAT_PORTABLE void map_rows(const Context& context, Index rows, Index heads, In
   const Index grain = larger(8192 / larger(heads * width, 32), 1);
   for_each_range(context, rows, grain, [&](Index begin, Index end) {
     const Function local = function;
-    for_each_strip_of<kStrips>(heads, width, [&](const auto& strip) {
+    for_each_strip_of<kStrips>(heads, width, [&](const auto& strip) CUGAT_INLINED {
       for (Index row = begin; row < end; ++row) local(strip, row);
     });
   });

@@ -57,6 +57,15 @@ CUGAT_PORTABLE Floats permute(Floats vector, Ints from) {
 #endif
 }
 
+/// As `larger`, in the one instruction that GCC does not find for it.
+CUGAT_PORTABLE Floats highest_of(Floats a, Floats b) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  return _mm256_max_ps(b, a);
+#else
+  return larger(a, b);
+#endif
+}
+
 /// The sums of neighbouring lanes: those of `low` in the lower half, and of `high` in the upper.
 CUGAT_PORTABLE Floats sum_pairs(Floats low, Floats high) {
   return [&]<int... kPair>(std::integer_sequence<int, kPair...>) CUGAT_INLINED {

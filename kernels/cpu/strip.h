@@ -131,6 +131,8 @@ class Strip {
     return Values::of([&](int i) { return permute(per_head, head_of_[i]); });
   }
 
+  CUGAT_PORTABLE Values spread_from(const Floats* per_head) const { return spread(*per_head); }
+
   /// The sum of each head's columns.
   CUGAT_PORTABLE Floats head_sums(Values values) const {
     if (place_.head_count == 1) return values.total();

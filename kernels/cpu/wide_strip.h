@@ -25,6 +25,7 @@ class WideStrip {
 
   CUGAT_PORTABLE Index head() const { return head_; }
   CUGAT_PORTABLE Index heads() const { return heads_; }
+  CUGAT_PORTABLE bool first_slice() const { return kHeads > 1 || first_slice_; }
 
   CUGAT_PORTABLE Values load(const void* array, Index row = 0) const {
     const float* first = static_cast<const float*>(array) + row * pitch_ + column_;
@@ -57,7 +58,7 @@ class WideStrip {
   }
   CUGAT_PORTABLE void sum_into(float* array, std::int64_t row, Floats sums,
                                Floats start = Floats{}) const {
-    store_heads(array, row, sums + (kHeads > 1 || first_slice_ ? start : load_heads(array, row)));
+    store_heads(array, row, sums + (first_slice() ? start : load_heads(array, row)));
   }
 
   /// By shuffles within the halves of a register, which are the cheap ones.
@@ -71,6 +72,11 @@ class WideStrip {
         return head % 4 == 0 ? _mm256_permute_ps(half, 0x00) : _mm256_permute_ps(half, 0x55);
       return head % 4 == 2 ? _mm256_permute_ps(half, 0xAA) : _mm256_permute_ps(half, 0xFF);
     });
+  }
+
+  /// From memory, a load does it.
+  CUGAT_PORTABLE Values spread_from(const Floats* per_head) const {
+    return Values::of([&](int i) { return _mm256_set1_ps((*per_head)[i / kHeadVectors]); });
   }
 
   CUGAT_PORTABLE Floats head_sums(const Values& values) const {
