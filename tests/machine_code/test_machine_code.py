@@ -40,8 +40,12 @@ def test_no_spills_or_local_memory(kernels):
     assert kernels_with(kernels, r"LDL|STL") == ["faulty"]
 
 
-def test_the_only_atomic_draws_a_ticket(kernels):
-    assert kernels_with(kernels, r"(ATOM|REDG?\.)(?!.*\.INC)") == ["faulty"]
+def test_the_only_atomics_draw_a_ticket_or_claim_a_slot(kernels):
+    others = r"(ATOM|REDG?\.)(?!.*\.INC)"
+    (claims,) = (name for name in kernels if "ClaimSlots" in name)
+    assert set(kernels_with(kernels, others)) == {"faulty", claims}
+    for op in kernels[claims]:
+        assert not re.match(others, op) or re.search(r"\.(CAS|MIN)\.", op)
 
 
 def is_fenced(code):
@@ -76,15 +80,27 @@ def test_fused_kernels_issue_a_batch_of_16_byte_loads_before_using_any(kernels):
         assert longest_run_of_wide_loads(code) >= LOADS_IN_FLIGHT // (2 if halved else 1), name
 
 
-def test_cpu_instruction_sets_share_no_function(compile_commands):
-    """The linker keeps one copy of an inline function, and might keep one that needs AVX-512."""
+def cpu_symbols(compile_commands):
     builds = [entry for entry in compile_commands if "-DCUGAT_ISA=" in entry["command"]]
     assert builds
     for entry in builds:
         words = shlex.split(entry["command"])
         isa = re.search(r"-DCUGAT_ISA=(\w+)", entry["command"])[1]
         path = Path(entry["directory"]) / words[words.index("-o") + 1]
-        symbols = subprocess.check_output(["nm", "--demangle", path], text=True)
+        yield isa, subprocess.check_output(["nm", "--demangle", path], text=True)
+
+
+def test_cpu_instruction_sets_share_no_function(compile_commands):
+    """The linker keeps one copy of an inline function, and might keep one that needs AVX-512."""
+    for isa, symbols in cpu_symbols(compile_commands):
         for function in re.findall(r" W (.*)", symbols):
             # std::visit names this exception, but our variants never throw it.
-            assert f"::{isa}::" in function or "bad_variant_access" in function, path
+            assert f"::{isa}::" in function or "bad_variant_access" in function, isa
+
+
+def test_cpu_attention_calls_no_lambda(compile_commands):
+    """One that is called for each edge, or each run of edges, keeps its sums in memory."""
+    for isa, symbols in cpu_symbols(compile_commands):
+        lambdas = [name for name in re.findall(r" [tW] (.*)", symbols) if "for_each_task" not in name]
+        walks = r"(AttendRow|GatherSource|GatherRow|Dynamic\w*Row).*lambda"
+        assert [name for name in lambdas if re.search(walks, name)] == [], isa
