@@ -23,7 +23,7 @@ Trial prepare_copy(const Rig& rig, std::size_t bytes) {
 
   const Action copy = [=, &backend] {
     if (!backend.on_cpu()) return gpu::enqueue_copy(backend, to->data(), from->data(), bytes);
-    const int threads = static_cast<cpu::CpuEngine&>(backend).threads();
+    const int threads = static_cast<cpu::CpuEngine&>(backend).context().threads;
     cpu::for_each_range({threads}, bytes, ceil_div<std::size_t>(bytes, threads),
                         [&](std::size_t begin, std::size_t end) {
                           std::memcpy(to->data() + begin, from->data() + begin, end - begin);
