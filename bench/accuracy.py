@@ -92,7 +92,7 @@ TRIALS |= {
 TRIALS |= {
     "graphs-nci1": Trial("tu/NCI1.zip", 3, flags=("--no-baselines",), by_accuracy=True),
     "graphs-proteins": Trial(
-        "tu/PROTEINS.zip", 1, flags=("--folds", "10", "--no-baselines"), by_accuracy=True
+        "tu/PROTEINS.zip", 3, flags=("--folds", "10", "--no-baselines"), by_accuracy=True
     ),
     "links-cora": Trial("cora", 3, flags=("--task", "links")),
     "unsampled-tolokers": Trial(OWN_DATA["tolokers"], 1, flags=("--no-baselines",)),

@@ -94,8 +94,8 @@ def test_cpu_instruction_sets_share_no_function(compile_commands):
     """The linker keeps one copy of an inline function, and might keep one that needs AVX-512."""
     for isa, symbols in cpu_symbols(compile_commands):
         for function in re.findall(r" W (.*)", symbols):
-            # std::visit names this exception, but our variants never throw it.
-            assert f"::{isa}::" in function or "bad_variant_access" in function, isa
+            # The longest names stay mangled. std::visit names an exception that it never throws.
+            assert re.search(f"::{isa}::|3cpu{len(isa)}{isa}|bad_variant_access", function), isa
 
 
 def test_cpu_attention_calls_no_lambda(compile_commands):
