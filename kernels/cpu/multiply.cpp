@@ -121,6 +121,10 @@ Index deep_slabs(const Multiply& op) {
 
 }  // namespace
 
+void multiply_rows(const Multiply& op, Index begin, Index end) {
+  multiply_block(op, {begin, end}, {0, op.depth});
+}
+
 template <>
 std::size_t workspace_bytes(const Multiply& op) {
   const std::size_t row_bytes = op.columns * sizeof(float);
@@ -133,9 +137,8 @@ void run(const Context& context, const Multiply& op) {
   if (const Index slabs = deep_slabs(op)) return multiply_deep(context, op, slabs);
   Multiply plain = op;
   if (op.transpose_right) plain.right = untranspose_right(context, op);
-  for_each_range(
-      context, op.rows, op.columns <= kStripColumns ? 128 : 64,
-      [&](Index begin, Index end) { multiply_block(plain, {begin, end}, {0, op.depth}); });
+  for_each_range(context, op.rows, product_grain(op),
+                 [&](Index begin, Index end) { multiply_rows(plain, begin, end); });
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

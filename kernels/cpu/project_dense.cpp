@@ -5,12 +5,16 @@ namespace cugat::cpu::CUGAT_ISA {
 
 template <>
 void run(const Context& context, const ProjectDense& op) {
-  run(context, forward_product(op));
-  if (op.output.is_plain()) return;
-  map_rows<Strips::wide>(context, op.output.rows, op.output.heads, op.output.width,
-                         [score = ScoreRow{op.output}](const auto& strip, Index row) {
-                           score(strip, row, strip.load(score.output.projected, row));
-                         });
+  const Multiply product = forward_product(op);
+  if (op.output.is_plain()) return run(context, product);
+  // Each task scores its rows while they are in the first cache.
+  for_each_range(context, product.rows, product_grain(product), [&](Index begin, Index end) {
+    multiply_rows(product, begin, end);
+    const ScoreRow score{op.output};
+    for_each_wide_strip(op.output.heads, op.output.width, [&](const auto& strip) CUGAT_INLINED {
+      for (Index row = begin; row < end; ++row) score(strip, row, strip.load(product.product, row));
+    });
+  });
 }
 
 template <>

@@ -52,6 +52,12 @@ CUGAT_PORTABLE ParameterSums<S> sum_rows(const ScoresBackward op, const S& strip
   const Projected& forward = op.forward;
   const DropoutMask mask(forward.dropout);
   ParameterSums<S> sums{};
+  if (forward.parameters.source == nullptr &&
+      !mask.active()) {  // The gradient is already the projection's.
+    for (Index row = begin; row < smaller(end, op.targets); ++row)
+      sums.bias += strip.load(op.grad_output, row);
+    return sums;
+  }
   for (Index row = begin; row < end; ++row) {
     const bool is_target = row < op.targets;
     ValuesOf<S> gradient = strip.dropped(strip.load(op.gradient, row), mask, row);

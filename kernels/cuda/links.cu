@@ -31,7 +31,7 @@ class ScorePair {
 
 /// A warp takes a row. Of n scores in random order about K log(n / K) ever pass the bar, so all
 /// lanes look, and one inserts.
-__global__ void __launch_bounds__(kMaxBlockThreads)
+__global__ void __launch_bounds__(kMaxBlockThreads, 2)
     keep_top_kernel(const __grid_constant__ KeepTop op) {
   if (element_index() / kWarpThreads >= op.rows) return;
   const auto row = static_cast<Index>(element_index() / kWarpThreads);

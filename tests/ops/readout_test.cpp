@@ -58,8 +58,8 @@ TEST_P(Readouts, PoolsGraphsOfEverySize) {
 
 TEST_P(Readouts, ScoresPairsWithOneVectorOrTwo) {
   constexpr Index kNodes = 20, kPairs = 300;
-  std::vector<Index> ends;
-  for (Index at = 0; at < 2 * kPairs; ++at) ends.push_back(draw_below(split_mix(1, at), kNodes));
+  std::vector<Index> ends = in_order(2 * kPairs);
+  for (Index& end : ends) end = draw_below(split_mix(1, end), kNodes);
   for (const auto& [sides, width] : {std::pair{1, 8}, {2, 24}, {2, 200}}) {
     const ScorePairs op{kPairs,
                         sides,
@@ -105,9 +105,9 @@ TEST_P(Readouts, KeepsTheBestOfManyTilesLessThoseBarred) {
                .top_nodes = put(std::vector<Index>(std::size_t{kRows} * top))};
     for (Index first = 0; first < kCandidates; first += op.columns) {
       op.columns = std::min(203, kCandidates - first);
-      std::vector<float> tile;
+      std::vector<float> tile(std::size_t{kRows} * op.columns);
       for (Index at = 0; at < kRows * op.columns; ++at)
-        tile.push_back(score(at / op.columns, first + at % op.columns));
+        tile[at] = score(at / op.columns, first + at % op.columns);
       op.scores = put(tile);
       op.candidates = put(in_order(kCandidates)) + first;
       op.first_tile = first == 0;

@@ -50,7 +50,7 @@ auto build_batch(Engine& engine, std::vector<Buffer<std::byte>>& kept, const Des
   BatchBuilder sizing(engine, nullptr);
   describe(sizing);
   BatchBuilder builder(engine, garbage(sizing.bytes()));
-  const auto result = describe(builder);
+  auto result = describe(builder);
   std::byte* workspace = garbage(builder.workspace_bytes());
   for (const Operation& op : builder.operations()) engine.enqueue(op, workspace);
   return result;
@@ -226,8 +226,10 @@ TEST_P(Sampling, AGraphPlannedOnTheDeviceSumsItsHubsAndLeavesOutWhatIsNotLive) {
     return builder.plan(list, rows, rows, live_edges, edges, edges);
   });
   const GraphView graph = on_cpu() ? planned.fitted().view : planned.view;
-  const auto matrix = [&] { return on_cpu() ? zeros(kRows * kWidth) : nans(kRows * kWidth); };
-  float *values = normal(kRows * kWidth), *weights = normal(edges), *output = matrix(),
+  const auto matrix = [&] {
+    return on_cpu() ? zeros(std::size_t{kRows} * kWidth) : nans(std::size_t{kRows} * kWidth);
+  };
+  float *values = normal(std::size_t{kRows} * kWidth), *weights = normal(edges), *output = matrix(),
         *back = matrix();
   const AggregateForward forward{{1, kWidth}, weights, true, values, {}, output};
   run(OnGraph{graph, forward});
@@ -247,8 +249,8 @@ TEST_P(Sampling, AGraphPlannedOnTheDeviceSumsItsHubsAndLeavesOutWhatIsNotLive) {
 
 TEST_P(Sampling, GathersCachedHalfAndUnscaledRowsSideBySide) {
   constexpr Index kRows = 6, kWide = 37, kPitch = 56;
-  std::vector<float> wide(kRows * kWide), mean(kWide, 2), factor(kWide, 0.5F);
-  std::vector<Float16> narrow(kRows * 11);
+  std::vector<float> wide(std::size_t{kRows} * kWide), mean(kWide, 2), factor(kWide, 0.5F);
+  std::vector<Float16> narrow(std::size_t{kRows} * 11);
   for (std::size_t at = 0; at < wide.size(); ++at)
     wide[at] = at % 5 == 0 ? NAN : static_cast<float>(at);
   for (std::size_t at = 0; at < narrow.size(); ++at)
@@ -264,7 +266,7 @@ TEST_P(Sampling, GathersCachedHalfAndUnscaledRowsSideBySide) {
     return builder.gather(stores, device_ids, rows, kPitch);
   });
 
-  std::vector<float> expected((on_cpu() ? 4 : 5) * kPitch);
+  std::vector<float> expected((on_cpu() ? 4 : 5) * std::size_t{kPitch});
   for (Index row = 0; row < 4; ++row) {
     for (Index column = 0; column < kWide; ++column) {
       const float value = ids[row] == 3 ? 10 : wide[ids[row] * kWide + column];
