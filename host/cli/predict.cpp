@@ -1,3 +1,5 @@
+#include <unordered_set>
+
 #include "host/cli/commands.h"
 #include "host/cli/csv_output.h"
 #include "host/cli/files.h"
@@ -48,6 +50,17 @@ void write_outputs(const PredictCommand& command, const Predicted& result, Conso
   write(command.report.file, [&](std::ostream& stream) { write_report(stream, report); });
 }
 
+/// The nodes for which a model with node vectors has none.
+std::int64_t count_unmet(const Preprocessing& preprocessing, const Dataset& dataset) {
+  if (!preprocessing.node_vectors) return 0;
+  const std::unordered_set<std::string_view> met(preprocessing.node_ids.begin(),
+                                                 preprocessing.node_ids.end());
+  std::int64_t unmet = 0;
+  for (Index node = 0; node < dataset.nodes(); ++node)
+    unmet += met.contains(dataset.id(node)) ? 0 : 1;
+  return unmet;
+}
+
 void print_prediction(const PredictCommand& command, const Predicted& result, Console& console) {
   const Goal goal = goal_of(result.model);
   const Prediction& prediction = result.prediction;
@@ -57,8 +70,12 @@ void print_prediction(const PredictCommand& command, const Predicted& result, Co
   if (result.top > 0) {
     const auto listed =
         std::ranges::count_if(prediction.top_nodes, [](Index node) { return node >= 0; });
-    console.result("listed", text(counted(listed, "new neighbour"), " of ",
-                                  counted(result.dataset.nodes(), "node")));
+    std::int64_t served = 0;
+    for (std::size_t best = 0; best < prediction.top_nodes.size(); best += result.top) {
+      if (prediction.top_nodes[best] >= 0) ++served;
+    }
+    console.result("listed",
+                   text(counted(listed, "new neighbour"), " of ", counted(served, "node")));
   }
   if (prediction.train) console.result("train", describe(goal, *prediction.train));
   if (prediction.validation) console.result("val", describe(goal, *prediction.validation));
@@ -75,6 +92,16 @@ std::vector<std::string> warnings_about(const Model& model, const Dataset& datas
         prediction.train
             ? "the model is shown the labels of the training nodes, so their score says nothing"
             : "the model reads the labels of the training nodes, and this data has none");
+  }
+  if (const std::int64_t unmet = count_unmet(model.preprocessing, dataset); unmet > 0) {
+    warnings.push_back(text("the model has not met ", unmet, " of the ",
+                            counted(dataset.nodes(), "node"),
+                            ", and has no learned vector for those; train again to include them"));
+  }
+  if (const std::int64_t sideless = std::ranges::count(dataset.sides, Side::none);
+      sideless > 0 && !prediction.top_nodes.empty()) {
+    warnings.push_back(text("there is no suggestion for ", counted(sideless, "node"),
+                            " with no edge, and so with no side in this two-sided graph"));
   }
   const Goal goal = goal_of(model);
   bool one_class = goal.is(Task::classes) && dataset.items() > 1 && prediction.outputs > 1;

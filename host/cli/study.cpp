@@ -21,16 +21,17 @@ std::string origin_of_normalization(const TrainCommand& command, const Recipe& r
   return recipe.blocks ? "" : " (suits the features; see --normalize)";
 }
 
+const char* split_noun(const TrainCommand& command) {
+  return command.data.load.folds != 0 ? "fold" : "split";
+}
+
 void introduce(const TrainCommand& command, const Dataset& dataset, const Recipe& recipe,
                Console& console) {
   console.say("data", text(dataset.name, ": ", describe(dataset)));
-  console.say(
-      "split",
-      describe(count_split(dataset)) +
-          (command.all_splits
-               ? text(", in the first of ",
-                      counted(dataset.splits, command.data.load.folds != 0 ? "fold" : "split"))
-               : ""));
+  console.say("split", describe(count_split(dataset)) +
+                           (command.all_splits ? text(", in the first of ",
+                                                      counted(dataset.splits, split_noun(command)))
+                                               : ""));
   console.notes(dataset.notes);
   console.say("input", describe(recipe.preprocessing) + origin_of_normalization(command, recipe));
   console.say("model", describe_architecture(recipe, dataset.level) +
@@ -104,6 +105,12 @@ void study_split(const TrainCommand& command, const Dataset& dataset,
   } else {
     result = train(dataset, options);
   }
+  if (result.interrupted && !first) {
+    study.result.interrupted = true;
+    study.result.notes.push_back(text("left out the interrupted ", study.split_noun,
+                                      ", so the results are those of ", study.shortfall()));
+    return;
+  }
   split.recipe = options.recipe = result.recipe;
   split.runs = result.runs.size();
 
@@ -125,7 +132,6 @@ void study_split(const TrainCommand& command, const Dataset& dataset,
   }
   TrainResult& all = study.result;
   all.runs.insert(all.runs.end(), result.runs.begin(), result.runs.end());
-  all.interrupted |= result.interrupted;
   add_new(all.notes, result.notes);
   for (const std::string& warning : result.warnings) all.warnings.push_back(place + warning);
 }
@@ -151,6 +157,11 @@ Metrics mean_of(const std::vector<Metrics>& all) {
 
 }  // namespace
 
+std::string Study::shortfall() const {
+  if (std::ssize(splits) == planned_splits) return "";
+  return text(splits.size(), " of ", counted(planned_splits, split_noun));
+}
+
 std::optional<Baselines> Study::baselines() const {
   std::vector<Metrics> constant, no_graph;
   std::optional<Split> part;
@@ -167,6 +178,8 @@ std::optional<Baselines> Study::baselines() const {
 Study run_study(const TrainCommand& command, const Dataset& dataset,
                 const std::optional<Model>& initial, Console& console) {
   Study study;
+  study.planned_splits = command.all_splits ? dataset.splits : 1;
+  study.split_noun = split_noun(command);
   study_split(command, dataset, initial, command.data.load.split_index, study, console);
   DataFlags data = training_data(command);
   while (command.all_splits && ++data.load.split_index < dataset.splits &&

@@ -19,12 +19,16 @@ struct SplitStudy {
 };
 
 struct Study {
-  std::vector<SplitStudy> splits;
+  std::vector<SplitStudy> splits;  ///< An interrupted one is left out, unless it is the first.
+  int planned_splits = 1;
+  std::string split_noun;  ///< "fold" or "split".
   /// With the runs of every split, in order, and the model of the first.
   TrainResult result;
   Execution execution;
 
   const Recipe& recipe() const { return splits.front().recipe; }
+  /// Such as "2 of 10 folds" after an interruption; empty if no split is missing.
+  std::string shortfall() const;
   /// The mean over the splits that have them.
   std::optional<Baselines> baselines() const;
 };

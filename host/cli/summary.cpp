@@ -79,8 +79,9 @@ void print_runs(const Study& study, Goal goal, Console& console) {
   } else if (const std::optional<Spread> auc = roc_auc_spread(runs)) {
     line += fmt::format(", ROC-AUC {:.4f} +- {:.4f}", auc->mean, auc->deviation);
   }
-  console.result("test",
-                 text(line, " (mean and deviation of ", counted(std::ssize(runs), "run"), ")"));
+  const std::string shortfall = study.shortfall();
+  console.result("test", text(line, " (mean and deviation of ", counted(std::ssize(runs), "run"),
+                              shortfall.empty() ? "" : ", in ", shortfall, ")"));
 }
 
 }  // namespace

@@ -23,16 +23,22 @@ void check_train_files(const TrainCommand& command, Console& console) {
   if (check_files(command.data, inputs, outputs, command.json)) console.divert_results();
 }
 
+/// Says which run's model is kept. Empty if only one was asked for.
+std::string describe_kept(const Study& study) {
+  std::string which = study.planned_splits > 1 ? text("the first ", study.split_noun, "'s") : "";
+  if (study.splits.front().runs > 1) {
+    const Selection select = study.recipe().select;
+    const bool by_loss = select == Selection::both || select == Selection::loss;
+    which += text(which.empty() ? "" : " ", "seed ", study.result.runs[study.result.best_run].seed,
+                  by_loss ? ", the lowest in validation loss" : ", the best in validation");
+  }
+  return which.empty() ? "" : text(" (", which, ')');
+}
+
 void save(const TrainCommand& command, const Study& study, Console& console) {
   if (command.save.empty()) return;
-  const TrainResult& result = study.result;
-  save_model(result.model, command.save);
-  const bool by_loss =
-      study.recipe().select == Selection::both || study.recipe().select == Selection::loss;
-  const std::string which = text(
-      " (", study.splits.size() > 1 ? "split 0, " : "", "seed ", result.runs[result.best_run].seed,
-      by_loss ? ", the lowest in validation loss)" : ", the best in validation)");
-  console.say("wrote", command.save.string() + (result.runs.size() > 1 ? which : ""));
+  save_model(study.result.model, command.save);
+  console.say("wrote", command.save.string() + describe_kept(study));
 }
 
 void report(const TrainCommand& command, const Dataset& dataset, const Study& study,

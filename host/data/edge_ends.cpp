@@ -1,6 +1,7 @@
 // Finding the source and target columns of an edge table, with or without a header.
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "host/data/sides.h"
 #include "host/data/tables.h"
@@ -17,6 +18,8 @@ struct EndNames {
 
 const EndNames kUsualEnds{{"source", "src", "from", "source_id"},
                           {"target", "dst", "to", "target_id", "destination"}};
+/// As `predict --top` writes them.
+const EndNames kSuggestedEnds{{"node"}, {"neighbour", "neighbor"}};
 
 enum class NamedEnd { neither, source, target };
 
@@ -101,10 +104,7 @@ std::optional<Ends> ends_by_sides(Table& table, const NodeIds* ids, Dataset& dat
 
 /// Two columns leave only the direction in doubt, unless one of their names gives it.
 Ends ends_of_pair(const Names& header, std::size_t first, Dataset& dataset) {
-  const bool reversed = end_named(header[first], true) == NamedEnd::target
-                            ? end_named(header[first + 1], true) != NamedEnd::target
-                            : end_named(header[first], true) == NamedEnd::neither &&
-                                  end_named(header[first + 1], true) == NamedEnd::source;
+  const bool reversed = names_target_first(header[first], header[first + 1]);
   Ends ends = reversed ? Ends{first + 1, first} : Ends{first, first + 1};
   ends.names = {header[ends.source], header[ends.target]};
   note_ends(header, ends, dataset);
@@ -169,6 +169,27 @@ bool starts_with_an_edge(const std::vector<Names>& rows) {
          });
 }
 
+/// For two columns of text ids whose first row names no node of a later one. If other ids do recur,
+/// that row is more likely a header than an edge.
+std::optional<Ends> ends_in_likely_header(Table& table, const std::vector<Names>& rows,
+                                          Dataset& dataset) {
+  if (rows.empty() || rows[0].size() != 2) return std::nullopt;
+  const Names& top = rows[0];
+  std::set<std::string_view> seen;
+  bool recur = false;
+  for (const Names& row : rows) {
+    if (row == top || row.size() != 2) continue;
+    for (const std::string& id : row) recur = !seen.insert(id).second || recur;
+  }
+  if (!recur || !table.find_header([&](const Names& cells) { return cells == top; })) {
+    return std::nullopt;
+  }
+  dataset.notes.push_back(text("took the first row, ", quote_list(top),
+                               ", as a header, since the next rows name neither; if it is an edge, "
+                               "add the header source,target"));
+  return ends_of_pair(top, 0, dataset);
+}
+
 /// For a file with no header that we know. Empty if its columns must be named.
 std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, bool header_is_usual,
                                Dataset& dataset) {
@@ -180,8 +201,9 @@ std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, bool header_is_
 
   const std::optional<std::size_t> first = find_first_edge(rows, ids);
   if (!first) {
-    const bool headless = ids == nullptr && (!header_is_usual || starts_with_an_edge(opening));
-    return headless ? std::optional(Ends{}) : std::nullopt;
+    if (ids != nullptr) return std::nullopt;
+    if (!header_is_usual || starts_with_an_edge(opening)) return Ends{};
+    return ends_in_likely_header(table, opening, dataset);
   }
   table.skip_rows(*first);
   if (*first > 0 && rows[*first - 1].size() == rows[*first].size()) {
@@ -205,10 +227,16 @@ bool names_an_end(const std::string& name, bool loose) {
   return end_named(name, loose) != NamedEnd::neither;
 }
 
+bool names_target_first(const std::string& first, const std::string& second) {
+  const NamedEnd one = end_named(first, true), two = end_named(second, true);
+  return one == NamedEnd::target ? two != NamedEnd::target
+                                 : one == NamedEnd::neither && two == NamedEnd::source;
+}
+
 std::optional<Ends> find_named_ends(Table& table, const NodeIds* ids, const Encoding& encoding) {
   const Names& own = encoding.end_names;
   const EndNames as_data = own.empty() ? kUsualEnds : EndNames{{own[0]}, {own[1]}};
-  for (const EndNames& names : {as_data, kUsualEnds}) {
+  for (const EndNames& names : {as_data, kUsualEnds, kSuggestedEnds}) {
     if (std::optional<Ends> ends = ends_named(table, names)) return ends;
   }
   Dataset unused;
@@ -235,6 +263,11 @@ Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
     }
     const bool header_is_usual = extension == ".csv" || extension == ".tsv";
     if (const auto ends = guess_ends(table, ids, header_is_usual, dataset)) return *ends;
+    if (const std::optional<Ends> sides = ends_by_sides(table, ids, dataset)) {
+      fail_no_column(table, names.sources[0], "--source-column",
+                     text("; to predict links from ", quote(sides->names[0]), " to ",
+                          quote(sides->names[1]), ", train with --task links"));
+    }
   }
   const std::vector<Names> rows = table.preview(1);
   if (!rows.empty() && find_column(rows[0], names.sources)) {

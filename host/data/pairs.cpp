@@ -24,6 +24,14 @@ class PairIds {
   /// `end` is 0 for the source. `graph` is empty unless the file names one.
   std::optional<Index> find(std::size_t end, std::string_view cell,
                             std::string_view graph = "") const {
+    const std::optional<Index> found = find_exactly(end, cell, graph);
+    // Our own tables keep a spreadsheet from computing an id such as @ann by writing '@ann.
+    return found || !cell.starts_with('\'') ? found : find_exactly(end, cell.substr(1), graph);
+  }
+
+ private:
+  std::optional<Index> find_exactly(std::size_t end, std::string_view cell,
+                                    std::string_view graph) const {
     std::optional<Index> found;
     if (!graph.empty()) found = ids_.find(id_in_graph(graph, cell));
     if (!found && !prefixes_.empty()) found = ids_.find(prefixes_[end] + plain_id(cell));
@@ -31,7 +39,6 @@ class PairIds {
     return found ? std::optional(nodes_[*found]) : std::nullopt;
   }
 
- private:
   Names prefixes_;
   NodeIds ids_;
   std::vector<Index> nodes_;  ///< Of each of `ids_`, since a data set in memory may repeat an id.
@@ -51,7 +58,8 @@ bool resembles_a_pair(const Names& row, const Names& pair, const PairIds& ids) {
 }
 
 /// With no names to go by, a pair is the first two cells. Passes over a title and a header, unless
-/// they may as well be pairs, which are then refused for their ids.
+/// they may as well be pairs, which are then refused for their ids. Refuses a header of more
+/// than two names, of which any two may be the ends.
 void skip_to_pairs(Table& table, const PairIds& ids) {
   const std::vector<Names> rows = table.preview(std::numeric_limits<std::size_t>::max());
   const auto first = std::ranges::find_if(rows, [&](const Names& row) {
@@ -63,6 +71,10 @@ void skip_to_pairs(Table& table, const PairIds& ids) {
       std::ranges::any_of(above,
                           [&](const Names& row) { return resembles_a_pair(row, *first, ids); })) {
     return;
+  }
+  if (!above.empty() && above.back().size() > 2 && above.back().size() <= first->size()) {
+    fail("cannot tell which two of the columns ", quote_list(above.back()),
+         " hold the pairs; name them source and target");
   }
   table.skip_rows(first - rows.begin());
   if (starts_with_row_numbers({first, rows.end()}, ids.as_written())) {
@@ -82,14 +94,19 @@ Coo read_pairs(const std::filesystem::path& path, const Dataset& dataset) {
     const Ends ends = named.value_or(Ends{});
     const std::optional<std::size_t> graph_column =
         find_column(table.header(), graph_column_names({}, encoding.columns, Role::graph));
+    // Python's suggestions have plain ids, and say which side each row's node is of.
+    const std::optional<std::size_t> side_column =
+        find_column(table.header(), {"node"}) == ends.source ? find_column(table.header(), {"side"})
+                                                             : std::nullopt;
     while (table.next()) {
       const std::span<const std::string_view> row = table.row();
       if (row.size() <= std::max(ends.source, ends.target)) {
         table.fail_here("expected a source and a target, but found only ", quote(row[0]));
       }
       const std::string_view graph = graph_column ? row[*graph_column] : "";
+      const bool swapped = side_column && row[*side_column] == "target";
       const auto node_at = [&](std::size_t end, const char* role, std::string_view cell) {
-        const std::optional<Index> node = ids.find(end, cell, graph);
+        const std::optional<Index> node = ids.find(swapped ? 1 - end : end, cell, graph);
         if (node) return *node;
         const bool could_be_header = !named && pairs.sources.empty() && !is_whole_id(cell);
         table.fail_here("the ", role, ' ', quote(cell), " is not a node of the data",

@@ -107,8 +107,8 @@ class FitResult:
         With no data, that of the training is used. Other data takes any form that `fit` does, and
         the options are those of `cugat predict`. A model of links needs one of two:
 
-        - `pairs`: a DataFrame or a file of sources and targets, a list of pairs of ids, or a
-          [2, pairs] tensor. Gives `source`, `target`, `score` and `probability`.
+        - `pairs`: a DataFrame or a file of sources and targets, a list of pairs of ids, or a tensor
+          or array, [2, pairs] or [pairs, 2]. Gives `source`, `target`, `score` and `probability`.
         - `top=K`: gives each `node` its K best new neighbours, with their `rank` and `score`.
         """
         with self._reading(Given(nodes, edges, graphs), options) as (model, data, display):
@@ -153,7 +153,7 @@ class FitResult:
 
 
 def fit(
-    nodes: Any,
+    nodes: Any = None,
     edges: Any = None,
     graphs: Any = None,
     *,

@@ -18,13 +18,25 @@ _ENDS = ["source", "target"]
 _SIDES = np.array([None, *_ENDS])  # As cugat::Side.
 
 
+def _as_rows(pairs: np.ndarray) -> np.ndarray:
+    """[pairs, 2], from that or from [2, pairs]."""
+    if pairs.ndim != 2 or 2 not in pairs.shape:
+        raise ValueError(f"pairs must be [2, pairs] or [pairs, 2], not {list(pairs.shape)}")
+    if pairs.shape == (2, 2) and pairs[0, 1] != pairs[1, 0]:
+        raise ValueError(
+            "the pairs of a 2 x 2 array could be its rows or its columns; "
+            "give pairs.tolist() for the rows, or pairs.T.tolist() for the columns"
+        )
+    return pairs if pairs.shape[1] == 2 else pairs.T
+
+
 def _pair_frame(pairs: Any) -> pd.DataFrame | Path:
     if isinstance(pairs, pd.DataFrame | str | os.PathLike):
         return read_table(pairs, "pairs")
     if isinstance(pairs, torch.Tensor):
-        if pairs.dim() != 2 or len(pairs) != 2:
-            raise ValueError(f"a tensor of pairs must be [2, pairs], not {list(pairs.shape)}")
-        return pd.DataFrame(pairs.cpu().numpy().T)
+        pairs = pairs.numpy(force=True)
+    if isinstance(pairs, np.ndarray) and not (pairs.ndim == 1 and pairs.dtype == object):
+        return pd.DataFrame(_as_rows(pairs))
     rows = list(pairs)
     if any(isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2 for row in rows):
         raise ValueError("each of the pairs must be a source and a target")

@@ -126,6 +126,8 @@ def prepare(
     if given.edges is None:
         if given.graphs is not None:
             raise TypeError("a table of graphs goes with tables of the nodes and the edges")
+        if given.nodes is None:
+            raise TypeError("there is no data: give the nodes, the edges or both")
         if (tables := _as_tables(given.nodes, data, folder)) is None:
             return data
         given = tables

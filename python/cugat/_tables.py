@@ -120,8 +120,18 @@ def _ends_by_sides(edges: pd.DataFrame) -> list[str]:
     return named if sorted(filter(None, sides)) == [1, 2] else []
 
 
+def _ends_of_pair(names: list[str], known: dict[str, str]) -> dict[str, str]:
+    """Two columns leave only the direction in doubt, which a known end or their names may give."""
+    if known:
+        reverse = known.get("source_column") == names[1] or known.get("target_column") == names[0]
+    else:
+        reverse = bool(_library.load().cugat_names_target_first(*map(str.encode, names)))
+    source, target = names[::-1] if reverse else names
+    return {"source_column": source, "target_column": target}
+
+
 def find_ends(edges: pd.DataFrame, data: GraphFiles) -> list[str]:
-    """The two columns that hold ids. If their names are unusual, the reader finds the direction."""
+    """The two columns that hold ids. Sets the options that name them, unless their sides do."""
     ends, encoding = {}, data.encoding or {}
     for option, usual in ("source_column", _SOURCES), ("target_column", _TARGETS):
         chosen = data.options.get(option)
@@ -131,12 +141,18 @@ def find_ends(edges: pd.DataFrame, data: GraphFiles) -> list[str]:
         elif chosen is None and data.level == "links" and (by_sides := _ends_by_sides(edges)):
             return by_sides
         elif chosen is not None or len(edges.columns) != 2:
+            suits_links = chosen is None and _ends_by_sides(edges)
             raise ValueError(
                 f"edges has no column {usual[0] if chosen is None else chosen!r} (see {option}); "
                 f"it has {list(edges.columns)}"
+                + ("; to predict its links, fit with task='links'" if suits_links else "")
             )
     if len(ends) < 2:
-        return list(edges.columns)
+        ends = _ends_of_pair(list(edges.columns), ends)
+        data.notes.append(
+            f"took the column {ends['source_column']!r} as the source of each edge, "
+            f"and {ends['target_column']!r} as its target"
+        )
     data.options |= ends
     return list(ends.values())
 

@@ -108,6 +108,11 @@ int cugat_main(int argc, const char* const* argv) {
 /// The cugat::Side whose ids a column of this name holds, as "userId" and "item" do.
 int cugat_side_named(const char* column) { return static_cast<int>(cugat::side_named(column)); }
 
+/// Whether the names of two columns say that the first holds the edges' targets.
+int cugat_names_target_first(const char* first, const char* second) {
+  return cugat::names_target_first(first, second) ? 1 : 0;
+}
+
 /// Runs a command for cugat/_command.py. A failure is sent under the name of Python's exception.
 void cugat_run(int argc, const char* const* argv, CugatSend* send) {
   using namespace cugat::cli;

@@ -38,6 +38,14 @@ def test_an_interruption_stops_every_run(cugat, data):
     assert 1 <= len(result["runs"]) < 1000
 
 
+def test_an_interrupted_fold_is_left_out(cugat, data):
+    words = ("train", data, "--folds", 10, "--epochs", 1500, "--patience", 1500, "--json")
+    result = json.loads(interrupt_when(cugat, r"split [1-8], ", signal.SIGINT, *words)[1])
+    assert result["interrupted"]
+    assert {run["epochs"] for run in result["runs"]} == {1500}
+    assert any(f"{len(result['runs'])} of 10 folds" in note for note in result["notes"])
+
+
 def test_resuming_after_ctrl_c(cugat, data):
     first = interrupt(cugat, signal.SIGINT, data, *ENDLESS, "--checkpoint", "state")
     end = ("--epochs", first["runs"][0]["epochs"] + 20)

@@ -195,3 +195,16 @@ def test_bad_input_changes_no_file(cugat, clubs, linker, data, model):
     assert "--all-edges is for links" in cugat.error(*nodes, "--all-edges", status=2)
     assert "predicts nodes" in cugat.error("train", data, "--init", model, *LINKS)
     assert snapshot() == before
+
+
+def test_predict_counts_the_nodes_that_it_cannot_serve(cugat):
+    edges = [(f"u{at % 7}", f"i{at % 10}") for at in range(40)]
+    nodes = sorted({end for edge in edges for end in edge})
+    write_csv("edges.csv", [("user", "item"), *edges])
+    write_csv("nodes.csv", [["id"], *([node] for node in [*nodes, "new", "newer"])])
+    cugat("train", "edges.csv", *LINKS, "--epochs", 2, "--save", "model")
+    data = ("--edges", "edges.csv", "--nodes", "nodes.csv")
+    shown = cugat("predict", *data, "--model", "model", "--top", 1, "--output", "top.csv")
+    assert "has not met 2 of the 19 nodes" in shown.stderr
+    assert "no suggestion for 2 nodes" in shown.stderr
+    assert "17 new neighbours of 17 nodes" in shown.stdout

@@ -132,3 +132,9 @@ def test_a_missing_split_is_made_and_announced(cugat):
     folder = Graph().without("split").write("data")
     assert "stratified split" in cugat("train", folder, *SMALL).stderr
     assert history(cugat, folder, *SMALL) != history(cugat, folder, *SMALL, "--split-seed", 1)
+
+
+def test_the_saved_model_is_said_to_be_the_first_folds(cugat, data):
+    words = ("train", data, "--folds", 3, "--epochs", 2, "--save", "model")
+    assert "model (the first fold's)" in cugat(*words).stderr
+    assert "model (the first fold's seed " in cugat(*words, "--runs", 2).stderr

@@ -64,6 +64,15 @@ TEST(EdgeHeader, NamesTheDirectionAndTheRowNumbers) {
   expect_refused(edges_alone("u,v,start_time,end_time\n1,2,3,4\n"), "no column is named 'source'");
 }
 
+TEST(EdgeList, TakesAnyTwoNamesAboveTextIdsThatRecur) {
+  for (const std::string header : {"follower,followee", "user1,user2", "u,v", "head,tail"}) {
+    const Dataset data = load({{"edges.csv", header + "\nann,bob\nbob,eve\n"}});
+    EXPECT_EQ(edges_of(data), "ann>bob bob>eve") << header;
+    expect_note(data, "if it is an edge, add the header source,target");
+  }
+  expect_refused({{"edges.csv", "u,v\nann,bob\n"}}, "if that is an edge, add a header");
+}
+
 TEST(EdgeList, DoubtsAFirstLineThatMayBeNoEdge) {
   const std::string counted_first = "5 3\n0 1\n1 2\n3 4\n";
   expect_note(load(edges_alone(counted_first)), "delete it if it counts the nodes and the edges");

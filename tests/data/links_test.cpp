@@ -138,7 +138,8 @@ TEST(Pairs, AreReadAsUsersSaveThem) {
   for (const char* file :
        {"ann,7\nbob,ann\n", "ann 7.0\nbob ann", "a,b\r\nann,7\r\n\r\nbob,ann\r\n",
         "note;target;source\nx;7;ann\ny;ann;bob\n", ",a,b\n0,ann,7\n1,bob,ann\n",
-        "ann,7,x\nbob,ann,y\n", "a,b,why\nann,7,x\nbob,ann,y\n", "To score\nann\t7\nbob\tann\n"}) {
+        "ann,7,x\nbob,ann,y\n", "node,rank,neighbour\nann,1,7\nbob,1,ann\n",
+        "To score\nann\t7\nbob\tann\n"}) {
     EXPECT_EQ(pairs_read(file, data), "ann>7 bob>ann") << file;
   }
   const auto expect = [&](const char* file, const char* message) {
@@ -158,6 +159,26 @@ TEST(Pairs, AreReadAsUsersSaveThem) {
                            "a,b\nuser:3,movie:1\n"}) {
     EXPECT_EQ(pairs_read(file, ratings), "user:3>movie:1") << file;
   }
+}
+
+TEST(Pairs, NeedKnownNamesAmongMoreThanTwoColumns) {
+  const Dataset data = load(link_table("source,target\n1,2\n2,3\n"), kLinks);
+  EXPECT_EQ(pairs_read("node,rank,neighbour,score\n1,1,3,0.5\n", data), "1>3");
+  for (const char* file : {"id,node1,node2\n1,2,3\n", "label,a,b\n1,2,3\n"}) {
+    expect_error([&] { pairs_read(file, data); }, "name them source and target");
+  }
+  EXPECT_EQ(pairs_read("node,rank,neighbour,side\n1,1,2,source\n1,1,2,target\n",
+                       load(link_table(kRatings), kLinks)),
+            "user:1>movie:2 movie:1>user:2");
+}
+
+TEST(Pairs, MayHaveTheEscapeForSpreadsheets) {
+  const Dataset data = load(link_table("source,target\n@a,=b\n'@c,@c\n"), kLinks);
+  EXPECT_EQ(pairs_read("source,target\n'@a,'=b\n'@c,@c\n", data), "@a>=b '@c>@c");
+}
+
+TEST(Links, AreSuggestedForATableOfTwoSides) {
+  expect_refused(link_table(kRatings), "from 'userId' to 'movieId', train with --task links");
 }
 
 }  // namespace

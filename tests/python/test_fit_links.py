@@ -59,6 +59,31 @@ def test_pairs_in_every_form(plain, tmp_path):
     pd.testing.assert_frame_equal(plain.model.predict(*make_frames(), pairs=PAIRS), scores)
 
 
+def test_tensors_and_arrays_of_pairs_agree():
+    result = cugat.fit(edges=ratings(), epochs=2, verbose=False, **LINKS)
+    rows = np.array([[1, 2], [3, 4], [5, 6]])
+    for kind in np.array, torch.tensor:
+        for pairs in rows, rows.T:
+            scores = result.predict(pairs=kind(pairs))
+            assert scores[["source", "target"]].to_numpy().tolist() == rows.tolist()
+        with pytest.raises(ValueError, match="its rows or its columns"):
+            result.predict(pairs=kind(rows[:2]))
+    top = result.predict(top=1)
+    np.testing.assert_allclose(result.predict(pairs=top)["score"], top["score"], atol=1e-4)
+    with pytest.raises(ValueError, match="task='links'"):
+        cugat.fit(edges=ratings())
+    with pytest.raises(TypeError, match="there is no data"):
+        cugat.fit()
+
+
+@pytest.mark.parametrize(("names", "source"), [(["u", "v"], "u"), (["cited", "by"], "by")])
+def test_two_columns_may_have_any_names(names, source):
+    edges = pd.DataFrame([(f"a{at}", f"b{at}") for at in range(60)], columns=names)
+    result = fit(edges, **LINKS)
+    assert result.nodes == 120
+    assert any(f"{source!r} as the source" in note for note in result.notes)
+
+
 def test_the_top_are_the_best_pairs_that_are_no_edge(plain):
     nodes, edges = make_frames()
     every = plain.predict(pairs=pd.MultiIndex.from_product([nodes["id"]] * 2))
@@ -185,8 +210,8 @@ def test_wrong_questions(plain):
         plain.predict(pairs=[("n1", "nobody")])
     with pytest.raises(ValueError, match="a source and a target"):
         plain.predict(pairs=("n1", "n2"))
-    with pytest.raises(ValueError, match=r"must be \[2, pairs\], not \[3, 2\]"):
-        plain.predict(pairs=torch.zeros(3, 2))
+    with pytest.raises(ValueError, match=r"must be \[2, pairs\] or \[pairs, 2\], not \[3, 3\]"):
+        plain.predict(pairs=torch.zeros(3, 3))
     model, edge_index = plain.model, torch.zeros(2, 0).long()
     x = torch.zeros(5, len(model.feature_names))
     with pytest.raises(ValueError, match="60 node_ids, and x has 5 rows"):
