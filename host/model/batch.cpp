@@ -13,7 +13,7 @@ namespace cugat {
 // training node's is read.
 std::vector<float> training_labels(const Problem& problem, const std::vector<Index>& nodes) {
   const std::size_t columns = padded(label_columns(problem.model));
-  require_memory("the labels as inputs",
+  require_memory("holding the labels as inputs",
                  static_cast<double>(nodes.size() * columns) * sizeof(float), free_host_bytes());
   std::vector<float> known(nodes.size() * columns);
   const std::vector<Split>& split = problem.dataset.split;
@@ -41,7 +41,8 @@ Subgraph::Subgraph(Engine& engine, const Problem& problem, Part part, bool gradi
   }
   if (const Index count = edge_input_count(model); count > 0) {
     const double bytes = static_cast<double>(edges.entries()) * count * sizeof(float);
-    require_memory("the edge features", bytes * (engine.on_cpu() ? 2 : 1), engine.free_bytes());
+    require_memory("holding the edge features", bytes * (engine.on_cpu() ? 2 : 1),
+                   engine.free_bytes());
     edge_inputs = engine.upload(problem.edges.along(download(engine, edges), part.nodes));
   }
   topology = engine.make_topology(std::move(edges), gradients);
@@ -51,8 +52,8 @@ Subgraph::Subgraph(Engine& engine, const Problem& problem, Part part, bool gradi
   const Index columns = padded(problem.inputs.columns);
   if (!problem.inputs.sparse()) {
     const double bytes = static_cast<double>(nodes.size()) * columns * sizeof(float);
-    require_memory("the features", bytes * (engine.on_cpu() ? 2 : 1), engine.free_bytes());
-    require_memory("the features", bytes, free_host_bytes());
+    require_memory("holding the features", bytes * (engine.on_cpu() ? 2 : 1), engine.free_bytes());
+    require_memory("holding the features", bytes, free_host_bytes());
   }
   const Features rows = select_rows(problem.inputs, nodes, columns);
   inputs = engine.upload(rows.values);

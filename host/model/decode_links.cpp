@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "host/model/inference.h"
-#include "host/model/matching.h"
 #include "host/model/stages/stages.h"
 #include "host/model/stored_matrix.h"
 #include "kernels/base/limits.h"
@@ -55,14 +54,14 @@ class Decoder {
 
   /// Some nodes, with their vectors as sources (`end` 0) or as targets (1).
   struct Ends {
-    Index count;
+    std::vector<Index> ids;
     Buffer<Index> nodes;
     Buffer<float> vectors;
   };
 
   Ends ends(std::vector<Index> nodes, Index end) const {
     const auto count = static_cast<Index>(nodes.size());
-    Ends ends{count, engine_.upload(nodes), engine_.allocate<float>(nodes.size() * padded(width_))};
+    Ends ends{nodes, engine_.upload(nodes), engine_.allocate<float>(nodes.size() * padded(width_))};
     for (Index& node : nodes) node = node * sides_ + end * (sides_ - 1);
     const Buffer<Index> rows = engine_.upload(nodes);
     engine_.enqueue(GatherRows{{count},
@@ -77,14 +76,32 @@ class Decoder {
     return ends;
   }
 
+  /// What a node may not be given.
+  struct Bars {
+    Adjacency edges;
+    std::span<const Index> graph_of;  ///< Empty for one graph.
+    Buffer<Index> device_graph_of;
+
+    /// The part of `candidates`, which come graph by graph, that these nodes could take.
+    std::pair<Index, Index> range(const std::vector<Index>& candidates,
+                                  const std::vector<Index>& nodes) const {
+      const auto graph = [&](Index node) { return graph_of.empty() ? 0 : graph_of[node]; };
+      return {
+          static_cast<Index>(std::ranges::lower_bound(candidates, graph(nodes.front()), {}, graph) -
+                             candidates.begin()),
+          static_cast<Index>(std::ranges::upper_bound(candidates, graph(nodes.back()), {}, graph) -
+                             candidates.begin())};
+    }
+  };
+
   /// Fills in the best candidates of each of `nodes`, which stand at `end` of their links.
-  void suggest(const std::vector<Index>& nodes, Index end, const Ends& candidates,
-               const Adjacency& barred, Index top, Prediction& prediction,
-               const std::function<void(Index)>& on_rows) const {
+  void suggest(const std::vector<Index>& nodes, Index end, const Ends& candidates, const Bars& bars,
+               Index top, Prediction& prediction, const std::function<void(Index)>& on_rows) const {
     const Tile tile = engine_.on_cpu() ? kCpuTile : kGpuTile;
     const Index pitch = padded(width_);
     const Index most_rows = std::min(tile.rows, static_cast<Index>(nodes.size()));
-    Multiply product{most_rows, std::min(tile.columns, candidates.count), pitch};
+    Multiply product{most_rows, std::min(tile.columns, static_cast<Index>(candidates.ids.size())),
+                     pitch};
     product.transpose_right = true;
     const auto scores =
         engine_.allocate<float>(static_cast<std::size_t>(most_rows) * product.columns);
@@ -95,16 +112,18 @@ class Decoder {
     for (auto first = nodes.begin(); first != nodes.end(); first += product.rows) {
       product.rows = static_cast<Index>(std::min<std::int64_t>(most_rows, nodes.end() - first));
       const Ends own = ends({first, first + product.rows}, end);
-      for (Index column = 0; column < candidates.count; column += product.columns) {
-        product.columns = std::min(tile.columns, candidates.count - column);
+      const auto [begin, stop] = bars.range(candidates.ids, own.ids);
+      if (begin == stop) continue;
+      for (Index column = begin; column < stop; column += product.columns) {
+        product.columns = std::min(tile.columns, stop - column);
         product.left = own.vectors.data();
         product.right = candidates.vectors.data() + std::int64_t{column} * pitch;
         product.product = scores.data();
         engine_.enqueue(product, workspace.data());
         engine_.enqueue(KeepTop{product.rows, product.columns, scores.data(), own.nodes.data(),
-                                candidates.nodes.data() + column, barred.row_offsets.data(),
-                                barred.neighbours.data(), top, column == 0, top_scores.data(),
-                                top_nodes.data()},
+                                candidates.nodes.data() + column, bars.edges.row_offsets.data(),
+                                bars.edges.neighbours.data(), bars.device_graph_of.data(), top,
+                                column == begin, top_scores.data(), top_nodes.data()},
                         nullptr);
       }
       const std::size_t count = static_cast<std::size_t>(product.rows) * top;
@@ -133,28 +152,43 @@ void suggest_links(const Inference& inference, const Dataset& given, const Decod
   const Links& links = inference.problem.links;
   const Index top = inference.options.top;
   const std::size_t cells = static_cast<std::size_t>(given.nodes()) * top;
-  require_memory("the suggestions", 8.0 * static_cast<double>(cells), free_host_bytes());
+  require_memory("holding the suggestions", 8.0 * static_cast<double>(cells), free_host_bytes());
   prediction.top_nodes.assign(cells, -1);
   prediction.top_logits.assign(cells, -INFINITY);
 
   // A row lists sources, so the edges are turned round to list each node's targets.
-  const bool two_sided = !given.sides.empty();
-  const Adjacency barred =
+  const Decoder::Bars bars{
       inference.engine.build_graph({given.nodes(), given.edges.targets, given.edges.sources},
-                                   two_sided || !links.directed, true);
+                                   links.two_sided || !links.directed, true),
+      links.graph_of, inference.engine.upload(links.graph_of)};
   std::int64_t done = 0;
   const auto suggest = [&](const std::vector<Index>& nodes, Index end,
                            const std::vector<Index>& others) {
     if (nodes.empty() || others.empty()) return;
-    decoder.suggest(nodes, end, decoder.ends(others, 1 - end), barred, top, prediction,
+    decoder.suggest(nodes, end, decoder.ends(others, 1 - end), bars, top, prediction,
                     [&](Index rows) {
                       if (inference.options.on_progress)
                         inference.options.on_progress(done += rows, given.nodes());
                     });
   };
-  if (!two_sided) return suggest(in_order(given.nodes()), 0, in_order(given.nodes()));
   suggest(links.sources, 0, links.targets);
-  suggest(links.targets, 1, links.sources);
+  if (links.two_sided) suggest(links.targets, 1, links.sources);
+}
+
+/// In a two-sided graph a pair may come either way round, and one within a side is never linked.
+std::vector<float> logits_of_given(const Decoder& decoder, Coo pairs,
+                                   const std::vector<Side>& sides) {
+  if (sides.empty()) return decoder.logits(pairs);
+  for (std::size_t pair = 0; pair < pairs.sources.size(); ++pair) {
+    Index &source = pairs.sources[pair], &target = pairs.targets[pair];
+    if (sides[source] == Side::target || sides[target] == Side::source) std::swap(source, target);
+  }
+  std::vector<float> logits = decoder.logits(pairs);
+  for (std::size_t pair = 0; pair < logits.size(); ++pair) {
+    const Side side = sides[pairs.sources[pair]];
+    if (side != Side::none && side == sides[pairs.targets[pair]]) logits[pair] = -INFINITY;
+  }
+  return logits;
 }
 
 }  // namespace
@@ -170,7 +204,7 @@ void decode_links(const Inference& inference, const Dataset& given, const Model&
     (split == Split::test ? prediction.test : prediction.validation) =
         link_metrics(decoder.logits(judged.pairs), judged.links);
   }
-  prediction.pair_logits = decoder.logits(inference.options.pairs);
+  prediction.pair_logits = logits_of_given(decoder, inference.options.pairs, given.sides);
   if (inference.options.top > 0) suggest_links(inference, given, decoder, prediction);
 }
 

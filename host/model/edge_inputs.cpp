@@ -46,7 +46,7 @@ void EdgeInputs::scale(const Dataset& dataset, std::span<const Index> measured_n
   width_ = scaled_count(reading.scaling, static_cast<Index>(reading.feature_names.size()));
 
   const std::size_t edges = dataset.edges.sources.size();
-  require_memory("the edge features", static_cast<double>(edges * width_) * sizeof(float),
+  require_memory("holding the edge features", static_cast<double>(edges * width_) * sizeof(float),
                  free_host_bytes());
   scaled_.resize(edges * width_);
   Scaler scaler(features, reading.scaling);
@@ -99,7 +99,7 @@ void EdgeInputs::merge(std::span<const Link> links, std::span<float> inputs) con
 
 std::vector<float> EdgeInputs::along(const Csr& graph, std::span<const Index> nodes) const {
   const std::size_t count = pair_width();
-  require_memory("the edge features",
+  require_memory("holding the edge features",
                  static_cast<double>(graph.sources.size() * count) * sizeof(float),
                  free_host_bytes());
   std::vector<float> inputs(graph.sources.size() * count);

@@ -129,7 +129,8 @@ Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
                       (preprocessing.node_vectors || execution.projection == Projection::sparse ||
                        (execution.projection == Projection::automatic && mostly_zeros));
   const std::int64_t stored = sparse ? non_zero : cells;
-  require_memory("the features", static_cast<double>(stored) * (sparse ? 8 : 4), free_host_bytes());
+  require_memory("holding the features", static_cast<double>(stored) * (sparse ? 8 : 4),
+                 free_host_bytes());
   if (sparse) {
     inputs.values.reserve(checked_index(stored, "non-zero features"));
     inputs.column_indices.reserve(stored);

@@ -38,7 +38,7 @@ void add_attention(const Inference& inference, const Pass& pass, const Csr& grap
   prediction.attention.resize(heads.size());
   for (std::size_t layer = 0; layer < heads.size(); ++layer) {
     const std::size_t count = graph.sources.size() * heads[layer];
-    require_memory("the attention weights", static_cast<double>(count) * sizeof(float),
+    require_memory("holding the attention weights", static_cast<double>(count) * sizeof(float),
                    free_host_bytes());
     std::vector<float>& weights = prediction.attention[layer];
     if (!is_fixed(model.attention)) {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <numeric>
 
 #include "host/model/features.h"
+#include "host/model/matching.h"
 #include "host/model/metrics.h"
 
 namespace cugat {
@@ -16,7 +18,8 @@ constexpr int kMaxPairDraws = 64;
 
 }  // namespace
 
-Links::Links(const Dataset& dataset, bool is_directed) : directed(is_directed) {
+Links::Links(const Dataset& dataset, bool is_directed)
+    : directed(is_directed), two_sided(!dataset.sides.empty()), graph_of(dataset.graph_ids) {
   struct End {
     Index high;
     Ways ways;
@@ -32,7 +35,7 @@ Links::Links(const Dataset& dataset, bool is_directed) : directed(is_directed) {
   for (std::size_t edge = 0; edge < ends.size(); ++edge) {
     const auto [low, high] = std::minmax(edges.sources[edge], edges.targets[edge]);
     Ways way = !directed ? kBothWays : low == edges.sources[edge] ? kLowToHigh : kHighToLow;
-    if (!dataset.sides.empty()) way = dataset.sides[low] == Side::source ? kLowToHigh : kHighToLow;
+    if (two_sided) way = dataset.sides[low] == Side::source ? kLowToHigh : kHighToLow;
     ends[--starts[low]] = {high, way, dataset.edge_split[edge]};
   }
 
@@ -51,26 +54,42 @@ Links::Links(const Dataset& dataset, bool is_directed) : directed(is_directed) {
     }
     offsets.push_back(size());
   }
-  for (Index node = 0; node < std::ssize(dataset.sides); ++node) {
-    if (dataset.sides[node] == Side::source) sources.push_back(node);
-    if (dataset.sides[node] == Side::target) targets.push_back(node);
+  std::vector<Index> nodes = in_order(edges.nodes);
+  if (!graph_of.empty())
+    std::ranges::stable_sort(nodes, {}, [&](Index node) { return graph_of[node]; });
+  for (const Index node : nodes) {
+    if (!two_sided || dataset.sides[node] == Side::source) sources.push_back(node);
+    if (!two_sided || dataset.sides[node] == Side::target) targets.push_back(node);
   }
+  find_target_offsets();
+}
+
+void Links::find_target_offsets() {
+  target_offsets.assign((graph_of.empty() ? 0 : std::ranges::max(graph_of)) + std::size_t{2}, 0);
+  for (const Index node : targets) ++target_offsets[(graph_of.empty() ? 0 : graph_of[node]) + 1];
+  std::partial_sum(target_offsets.begin(), target_offsets.end(), target_offsets.begin());
 }
 
 Links Links::only(Split wanted) const {
   Links kept;
   kept.directed = directed;
-  kept.sources = sources;
-  kept.targets = targets;
+  kept.two_sided = two_sided;
+  kept.graph_of = graph_of;
+  std::vector<bool> stays(offsets.size(), !two_sided);
   for (std::size_t low = 0; low + 1 < offsets.size(); ++low) {
     for (Index link = offsets[low]; link < offsets[low + 1]; ++link) {
       if (split[link] != wanted) continue;
+      stays[low] = stays[highs[link]] = true;
       kept.highs.push_back(highs[link]);
       kept.ways.push_back(ways[link]);
     }
     kept.offsets.push_back(kept.size());
   }
   kept.split.assign(kept.size(), wanted);
+  const auto is_kept = [&](Index node) -> bool { return stays[node]; };
+  std::ranges::copy_if(sources, std::back_inserter(kept.sources), is_kept);
+  std::ranges::copy_if(targets, std::back_inserter(kept.targets), is_kept);
+  kept.find_target_offsets();
   return kept;
 }
 
@@ -90,16 +109,12 @@ JudgedPairs Links::judged(Split wanted) const {
   }
 
   const std::size_t links = pairs.sources.size();
-  const auto pool = [&](const std::vector<Index>& side) {
-    return side.empty() ? NodePool{all.nodes}
-                        : NodePool{static_cast<Index>(side.size()), side.data()};
-  };
   const auto seed = static_cast<std::uint64_t>(wanted);
   for (std::size_t draw = 0; draw < kMaxPairDraws * links && pairs.sources.size() < 2 * links;
        ++draw) {
-    const Index source = pool(sources).draw(split_mix(seed, 2 * draw));
-    const Index target = pool(targets).draw(split_mix(seed, 2 * draw + 1));
-    if (source != target && all.find(source, target) < 0) add(source, target);
+    Index source = 0, target = 0;
+    if (possible().draw(seed, draw, source, target) && all.find(source, target) < 0)
+      add(source, target);
   }
   return {std::move(pairs), static_cast<Index>(links)};
 }

@@ -24,6 +24,12 @@ struct Links {
   LinkTable table() const {
     return {static_cast<Index>(offsets.size() - 1), offsets.data(), highs.data(), ways.data()};
   }
+  PossiblePairs possible() const {
+    return {static_cast<Index>(sources.size()), sources.data(), targets.data(),
+            target_offsets.data(), graph_of.empty() ? nullptr : graph_of.data()};
+  }
+  /// With sides, it also keeps only the nodes of those links: another's side would tell of its
+  /// links.
   Links only(Split wanted) const;
   /// The pairs follow from the data alone, not from a run's seed.
   JudgedPairs judged(Split wanted) const;
@@ -32,7 +38,12 @@ struct Links {
   std::vector<Index> offsets{0}, highs;
   std::vector<Ways> ways;
   std::vector<Split> split;
-  std::vector<Index> sources, targets;  ///< The nodes of each side; empty if there are no sides.
+  bool two_sided = false;
+  /// The nodes that can stand at each end, graph by graph. The rest is as in PossiblePairs.
+  std::vector<Index> sources, targets, target_offsets, graph_of;
+
+ private:
+  void find_target_offsets();
 };
 
 inline JudgedPairs judged_pairs(const Dataset& dataset, bool directed, Split split) {

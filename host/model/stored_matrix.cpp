@@ -20,7 +20,7 @@ constexpr float kMaxHalf = 65504;
 PlacedBytes::PlacedBytes(Engine& engine, std::size_t bytes)
     : on_host(!engine.on_cpu() && bytes > engine.free_bytes() / 2) {
   if (engine.on_cpu())
-    require_memory("the graph's rows", static_cast<double>(bytes), engine.free_bytes());
+    require_memory("holding the graph's rows", static_cast<double>(bytes), engine.free_bytes());
   buffer = on_host ? engine.allocate_on_host(bytes) : engine.allocate<std::byte>(bytes);
 }
 

@@ -38,7 +38,8 @@ void adopt(const Model& initial, Model& model) {
 
 void require_examples(const Dataset& dataset) {
   if (dataset.level == Level::links) return;  // Those are known once the edges are sorted.
-  if (dataset.outputs() == 0) fail("the data has no labels to train on");
+  if (dataset.outputs() == 0)
+    fail("the data has no labels to train on; name them with --label-column, or see --task links");
   if (nodes_in(dataset, Split::train).empty())
     fail("the data has no training ", name_of(dataset.level));
 }

@@ -80,13 +80,12 @@ void Supply::store_links(Engine& engine, const Problem& problem, const Links& li
   link_ways_ = engine.upload(links.ways);
   link_sources_ = engine.upload(links.sources);
   link_targets_ = engine.upload(links.targets);
-  const auto pool = [&](const Buffer<Index>& side) {
-    return NodePool{side.size() > 0 ? static_cast<Index>(side.size()) : nodes, side.data()};
-  };
+  target_offsets_ = engine.upload(links.target_offsets);
+  graph_of_ = engine.upload(links.graph_of);
   links_ = {.links = {nodes, link_offsets_.data(), link_highs_.data(), link_ways_.data()},
-            .sources = pool(link_sources_),
-            .targets = pool(link_targets_),
-            .reverses = links.directed && problem.dataset.sides.empty()};
+            .possible = {links.possible().source_count, link_sources_.data(), link_targets_.data(),
+                         target_offsets_.data(), graph_of_.data()},
+            .reverses = links.directed && !links.two_sided};
 
   const auto [pairs, linked] = thinned(
       problem.links.judged(judged),

@@ -79,7 +79,8 @@ class Supply {
 
   // For links.
   DealLinks links_;
-  Buffer<Index> link_offsets_, link_highs_, link_sources_, link_targets_;
+  Buffer<Index> link_offsets_, link_highs_, link_sources_, link_targets_, target_offsets_,
+      graph_of_;
   Buffer<Ways> link_ways_;
   std::optional<Batch> whole_;  ///< In place of `nodes_`, if there is no fan-out.
   Buffer<Index> entry_rows_;

@@ -64,11 +64,11 @@ class Trainer {
     }
     if (sole_class_) {
       const std::vector<std::string>& names = result.model.class_names;
-      result.warnings.push_back(text(
-          "the model predicts one class for every ",
-          dataset_.level == Level::graphs ? "graph" : "node",
-          " that was held out: ", quote(names.empty() ? text(*sole_class_) : names[*sole_class_]),
-          options_.recipe.balanced_classes ? "" : "; --class-weights balanced may help"));
+      result.warnings.push_back(
+          text("the model predicts one class for every ",
+               dataset_.level == Level::graphs ? "graph" : "node", " that it was tested on: ",
+               quote(names.empty() ? text(*sole_class_) : names[*sole_class_]),
+               options_.recipe.balanced_classes ? "" : "; --class-weights balanced may help"));
     }
     for (auto& [index, run] : runs_) result.runs.push_back(std::move(run));
     return result;

@@ -12,14 +12,22 @@ namespace cugat {
 /// Bits that say which way the edges between two nodes run.
 enum Ways : std::uint8_t { kLowToHigh = 1, kHighToLow = 2, kBothWays = 3 };
 
-/// The nodes from which one end of an unlinked pair is drawn.
-struct NodePool {
-  Index count = 0;
-  const Index* nodes = nullptr;  ///< Null for 0, 1, 2...
+/// The pairs of nodes that could be linked: a source, and a target in the same graph.
+struct PossiblePairs {
+  Index source_count = 0;
+  const Index* sources = nullptr;
+  const Index* targets = nullptr;         ///< Graph by graph.
+  const Index* target_offsets = nullptr;  ///< [graphs + 1]
+  const Index* graph_of = nullptr;        ///< [nodes]; null for one graph.
 
-  CUGAT_PORTABLE Index draw(std::uint64_t bits) const {
-    const Index at = draw_below(bits, count);
-    return nodes != nullptr ? nodes[at] : at;
+  /// Returns whether it found two distinct nodes.
+  CUGAT_PORTABLE bool draw(std::uint64_t seed, std::uint64_t number, Index& source,
+                           Index& target) const {
+    source = target = sources[draw_below(split_mix(seed, 2 * number), source_count)];
+    const Index* range = target_offsets + (graph_of != nullptr ? graph_of[source] : 0);
+    if (range[0] == range[1]) return false;
+    target = targets[range[0] + draw_below(split_mix(seed, 2 * number + 1), range[1] - range[0])];
+    return source != target;
   }
 };
 
@@ -48,7 +56,7 @@ struct DealLinks {
 
   Deal deal;
   LinkTable links;  ///< The training links only: to avoid a held-out link would be to reveal it.
-  NodePool sources, targets;
+  PossiblePairs possible;
   bool reverses = false;    ///< A quarter of the one-way links are set against their reverse.
   Index* ends = nullptr;    ///< [2 x capacity, 2]: a source, then a target.
   Index* labels = nullptr;  ///< [2 x capacity]
@@ -71,9 +79,7 @@ struct DealLinks {
     }
     bool found = false;
     for (std::uint64_t attempt = 0; live && !found && attempt < kTries; ++attempt) {
-      source = sources.draw(split_mix(seed, 2 * attempt));
-      target = targets.draw(split_mix(seed, 2 * attempt + 1));
-      found = source != target && links.find(source, target) < 0;
+      found = possible.draw(seed, attempt, source, target) && links.find(source, target) < 0;
     }
     write(2 * slot + 1, source, target, found ? 0 : -1);
   }
@@ -164,6 +170,7 @@ struct KeepTop {
   /// A graph whose row for a node lists, in rising order, the candidates that it may not have.
   const Index* barred_offsets = nullptr;
   const Index* barred = nullptr;
+  const Index* graph_of = nullptr;  ///< Optional: a candidate must be in the node's graph.
   Index top = 0;
   bool first_tile = false;      ///< Start from -infinity and -1.
   float* top_scores = nullptr;  ///< [rows, top], falling.
@@ -183,7 +190,8 @@ struct KeepTop {
   CUGAT_PORTABLE void offer(Index row, Index column) const {
     const float score = scores[std::int64_t{row} * columns + column];
     const Index node = nodes[row], candidate = candidates[column];
-    if (!(score > bar(row))) return;
+    if (!(score > bar(row)) || (graph_of != nullptr && graph_of[node] != graph_of[candidate]))
+      return;
     const Index end = barred_offsets[node + 1];
     const Index at = first_at_least(barred, barred_offsets[node], end, candidate);
     if (at < end && barred[at] == candidate) return;

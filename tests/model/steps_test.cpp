@@ -318,10 +318,8 @@ TEST_P(Stepped, SuggestionsAreTheBestPairsThatAreNoEdges) {
     const AdjacencyLists into = to_adjacency_lists(data.edges);
     const auto edge = [&](Index from, Index to) { return std::ranges::count(into[to], from) > 0; };
     for (Index node = 0; node < 24; ++node) {
-      const auto logit = [&](Index other) {
-        return prediction
-            .pair_logits[kind == 2 && node >= 10 ? other * 24 + node : node * 24 + other];
-      };
+      const auto logit = [&](Index other) { return prediction.pair_logits[node * 24 + other]; };
+      EXPECT_EQ(std::isinf(logit(node)), kind == 2);
       std::vector<Index> best = in_order(24);
       std::erase_if(best, [&](Index other) {
         return other == node || edge(node, other) || (kind != 1 && edge(other, node)) ||
@@ -333,6 +331,43 @@ TEST_P(Stepped, SuggestionsAreTheBestPairsThatAreNoEdges) {
       EXPECT_NEAR(prediction.top_logits[node * std::size_t{12}], logit(best[0]), 1e-5);
     }
   }
+}
+
+TEST_P(Stepped, PairsAndSuggestionsStayWithinAGraph) {
+  const Dataset data = as_links(make_toy({.nodes = 60, .edges = 150, .graphs = 4}));
+  const Coo judged = judged_pairs(data, false, Split::test).pairs;
+  for (std::size_t pair = 0; pair < judged.sources.size(); ++pair)
+    EXPECT_EQ(judged.sources[pair] % 4, judged.targets[pair] % 4);
+  const TrainOptions options = options_for(data, 1);
+  const Prediction prediction =
+      predict(train(data, options).model, data, {.execution = options.execution, .top = 20});
+  const Links links(data, false);
+  for (Index node = 0; node < 60; ++node) {
+    std::vector<Index> open = in_order(60),
+                       suggested = rows_of(prediction.top_nodes, 20, {&node, 1});
+    std::erase_if(open, [&](Index other) {
+      return other == node || other % 4 != node % 4 || links.table().find(node, other) >= 0;
+    });
+    open.resize(20, -1);
+    EXPECT_TRUE(std::ranges::is_permutation(suggested, open)) << node;
+  }
+}
+
+TEST_P(Stepped, ASideThatOnlyAHeldOutEdgeTellsChangesNoBit) {
+  Dataset data = as_links(make_toy({.nodes = 25, .edges = 60}));
+  for (Index node = 0; node < 25; ++node)
+    data.sides.push_back(node < 10 ? Side::source : Side::target);
+  for (std::size_t edge = 0; edge < 60; ++edge) {
+    data.edges.sources[edge] %= 10;
+    data.edges.targets[edge] = 10 + data.edges.targets[edge] % 14;
+  }
+  data.sides[24] = Side::none;
+  const Model before = train(data, options_for(data, 1)).model;
+  data.sides[24] = Side::target;
+  data.edges.sources.push_back(0);
+  data.edges.targets.push_back(24);
+  data.edge_split.push_back(Split::test);
+  EXPECT_TRUE(same_bits(flatten(train(data, options_for(data, 1)).model), flatten(before)));
 }
 
 TEST_P(Stepped, WhatCannotApplyIsRefused) {

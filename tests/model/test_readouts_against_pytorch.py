@@ -308,16 +308,19 @@ def test_links(cugat, kind, attention, edge_columns, node_vectors):
     outputs = ["--output", "scores.csv", "--embeddings", "vectors.npy"]
     cugat("predict", "--model", "model", "--pairs", "pairs.csv", *outputs)
     assert_near(np.load("vectors.npy"), vectors[order])
-    assert_near(read_table("scores")["score"], logits.flatten())
+    scores = np.array(read_table("scores")["score"], dtype=float).reshape(nodes, nodes)
+    same_side = torch.zeros(nodes, nodes, dtype=torch.bool)
+    if kind == "two-sided":
+        is_source = torch.arange(nodes) < sources
+        logits = torch.where(is_source[:, None], logits, logits.T)
+        same_side = is_source[:, None] == is_source
+    assert np.array_equal(scores == -math.inf, same_side)
+    assert_near(scores[~same_side.numpy()], logits[~same_side])
 
     barred = torch.eye(nodes, dtype=torch.bool).index_put(tuple(given), torch.tensor(True))
     if kind != "directed":
         barred = barred | barred.T
-    if kind == "two-sided":
-        is_source = torch.arange(nodes) < sources
-        logits = torch.where(is_source[:, None], logits, logits.T)
-        barred |= is_source[:, None] == is_source
-    best = logits.masked_fill(barred, -math.inf)[order].topk(top)
+    best = logits.masked_fill(barred | same_side, -math.inf)[order].topk(top)
     cugat("predict", "--model", "model", "--top", top, "--output", "top.csv")
     listed = read_table("top")
     assert list(map(int, listed["neighbour"])) == ids[best.indices].flatten().tolist()
