@@ -1,7 +1,6 @@
 #include "host/cli/prediction.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "host/cli/applicable.h"
 #include "host/cli/loading.h"
@@ -10,19 +9,6 @@
 #include "kernels/base/fail.h"
 
 namespace cugat::cli {
-namespace {
-
-/// In a two-sided graph the model has learned only the score from the source side to the other.
-Coo from_the_source_side(Coo pairs, const std::vector<Side>& sides) {
-  if (sides.empty()) return pairs;
-  for (std::size_t pair = 0; pair < pairs.sources.size(); ++pair) {
-    Index &source = pairs.sources[pair], &target = pairs.targets[pair];
-    if (sides[source] == Side::target && sides[target] == Side::source) std::swap(source, target);
-  }
-  return pairs;
-}
-
-}  // namespace
 
 Predicted make_prediction(const PredictCommand& command, Console& console) {
   Predicted result{.model = load_model(command.model)};
@@ -39,7 +25,7 @@ Predicted make_prediction(const PredictCommand& command, Console& console) {
 
   PredictOptions options{.attention = !command.attention.empty(),
                          .embeddings = !command.embeddings.empty(),
-                         .pairs = from_the_source_side(result.pairs, dataset.sides),
+                         .pairs = result.pairs,
                          .top = result.top};
   apply(command.execution, options.execution);
   options.on_progress = [&](std::int64_t done, std::int64_t total) {

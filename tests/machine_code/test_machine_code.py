@@ -101,6 +101,8 @@ def test_cpu_instruction_sets_share_no_function(compile_commands):
 def test_cpu_attention_calls_no_lambda(compile_commands):
     """One that is called for each edge, or each run of edges, keeps its sums in memory."""
     for isa, symbols in cpu_symbols(compile_commands):
-        lambdas = [name for name in re.findall(r" [tW] (.*)", symbols) if "for_each_task" not in name]
+        lambdas = [
+            name for name in re.findall(r" [tW] (.*)", symbols) if "for_each_task" not in name
+        ]
         walks = r"(AttendRow|GatherSource|GatherRow|Dynamic\w*Row).*lambda"
         assert [name for name in lambdas if re.search(walks, name)] == [], isa
