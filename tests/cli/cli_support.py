@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -76,6 +77,9 @@ def interrupt_when(program, pattern, number, *words):
     terminal, line = pty.openpty()
     with contextlib.ExitStack() as stack:
         stack.callback(os.close, terminal)
+        # A shell's background job ignores SIGINT, and would pass that on.
+        inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGINT, inherited)
         process = stack.enter_context(program.start(*words, stderr=line))
         stack.callback(process.kill)
         os.close(line)

@@ -11,7 +11,7 @@ LEFT = r"\d+ (s|min|h) left"
 
 def test_reading(cugat):
     block = "".join(f"{node},{node * 7 % 1000}\n" for node in range(1000))
-    Path("edges.csv").write_text("source,target\n" + block * 5000)
+    Path("edges.csv").write_text("source,target\n" + block * 15_000)
     shown = rf"reading edges.csv \[[# ]+\] +\d+% [\d.]+ MB/s, {LEFT}"
     status, _ = interrupt_when(cugat, shown, signal.SIGINT, "convert", "edges.csv", "arrays")
     assert status == -signal.SIGINT
@@ -33,7 +33,7 @@ def test_predicting(cugat):
     cugat(
         "train", "small", "--task", "links", "--no-node-vectors", "--epochs", 1, "--save", "model"
     )
-    words = ("predict", Graph(40_000).write("large"), "--model", "model", "--threads", 1)
+    words = ("predict", Graph(60_000).write("large"), "--model", "model", "--threads", 1)
     shown = rf"predicting \[[# ]+\] +\d+% [\d.]+%/s, {LEFT}"
     status, _ = interrupt_when(cugat, shown, signal.SIGINT, *words, "--top=1", "--output=out.csv")
     assert status == -signal.SIGINT
