@@ -36,10 +36,7 @@ class Decoder {
     while (all.size() < pairs.sources.size()) {
       const auto count = static_cast<Index>(
           std::min<std::size_t>(pairs.sources.size() - all.size(), kPairsAtOnce));
-      std::vector<Index> ends;
-      for (std::size_t pair = all.size(); pair < all.size() + count; ++pair)
-        ends.insert(ends.end(), {pairs.sources[pair], pairs.targets[pair]});
-      const Buffer<Index> device_ends = engine_.upload(ends);
+      const Buffer<Index> device_ends = engine_.upload(ends_of(pairs, all.size(), count));
       const Buffer<float> both = engine_.allocate<float>(std::size_t{ScorePairs::kPitch} * count);
       engine_.enqueue(ScorePairs{count, sides_, padded(width_), device_ends.data(),
                                  static_cast<const float*>(vectors_.store().rows),

@@ -14,8 +14,6 @@ namespace cugat {
 namespace {
 
 constexpr Index kMinSliceSize = 256;
-/// For what the libraries allocate once they are used.
-constexpr std::size_t kLibraryBytes = 40 << 20;
 
 /// What the host tells the device of a slice.
 struct SliceBounds {

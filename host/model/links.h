@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cugat/model.h"
+#include "host/model/truth.h"
 #include "kernels/base/links.h"
 
 namespace cugat {
@@ -52,6 +53,11 @@ inline JudgedPairs judged_pairs(const Dataset& dataset, bool directed, Split spl
 
 /// The data with no edges but those of its training links: all that a model may see of it.
 Dataset with_training_links(const Dataset& dataset, const Links& links);
+
+/// Two classes, of which the first `links` pairs have class 1.
+Truth truth_of_pairs(std::size_t pairs, Index links);
+/// [count, 2]: the source and the target of each pair from `first` on, as the decoder reads them.
+std::vector<Index> ends_of(const Coo& pairs, std::size_t first, std::size_t count);
 
 /// The figures that follow from the order of the scores. The first `links` are of links.
 Metrics rank_metrics(std::span<const float> scores, Index links);

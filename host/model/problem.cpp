@@ -69,7 +69,6 @@ Problem::Problem(const Dataset& data, const Model& blueprint, const Execution& e
       feature_count(model) <= kMaxDenseGathered) {
     chosen.projection = Projection::cublas;
   }
-  require_threads(threads);
   inputs = model_inputs(dataset, model, edges, chosen, leaves_features);
   truth = truth_for(dataset, model);
 }

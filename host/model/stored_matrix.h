@@ -8,6 +8,9 @@
 
 namespace cugat {
 
+/// Device memory to leave for what the libraries allocate once they are used, and for rounding.
+inline constexpr std::size_t kLibraryBytes = 40 << 20;
+
 /// Device memory if this leaves as much free as it takes, or else pinned host memory.
 struct PlacedBytes {
   PlacedBytes() = default;

@@ -23,9 +23,6 @@ constexpr std::size_t kMaxCopied = 1 << 22;
 /// A step's share of the dropout sites and of the epoch's CUDA graph.
 constexpr std::size_t kMaxBatches = 100'000;
 
-/// For the libraries' own allocations, and for rounding.
-constexpr std::size_t kSpareDeviceBytes = 40 << 20;
-
 InputUse input_use(const Dataset& dataset, const Recipe& recipe) {
   return dataset.level == Level::graphs || !recipe.fanout.empty() ? InputUse::gathered
                                                                   : InputUse::whole;
@@ -116,7 +113,7 @@ void Job::build_supply() {
                                     validates_ ? Split::validation : Split::train);
   const auto spare = [&] {
     const std::size_t free = engine->free_bytes();
-    return free - std::min(free, Session::bytes(*this) + kSpareDeviceBytes);
+    return free - std::min(free, Session::bytes(*this) + kLibraryBytes);
   };
   StoredMatrix* features = supply->features();
   if (features != nullptr && spare() == 0) features->move_to_host(*engine);

@@ -53,14 +53,18 @@ Supply::Supply(Engine& engine, const Problem& problem, const TrainOptions& optio
       recipe_(options.recipe),
       edges_(engine, problem, level_ == Level::links ? &trained : nullptr) {
   const Dataset& dataset = problem.dataset;
-  if (level_ == Level::links) store_links(engine, problem, trained, judged);
+  const auto items_in = [&](Split split, bool shuffled) {
+    const std::vector<Index> ids = nodes_in(dataset, split);
+    const Deal deal = deal_of(ids.size(), batch_size_of(recipe_, level_), shuffled);
+    return Items{deal, engine.upload(ids),
+                 Answers(engine, problem, problem.truth.select(ids), in_order(deal.items))};
+  };
   if (level_ == Level::graphs) store_graphs(engine, dataset);
-  for (Items* items : {&training_, &validation_}) {
-    if (level_ == Level::links) break;
-    const std::vector<Index> ids = nodes_in(dataset, items == &training_ ? Split::train : judged);
-    items->deal = deal_of(ids.size(), batch_size_of(recipe_, level_), items == &training_);
-    items->ids = engine.upload(ids);
-    items->answers.emplace(engine, problem, problem.truth.select(ids), in_order(items->deal.items));
+  if (level_ == Level::links) {
+    store_links(engine, problem, trained, judged);
+  } else {
+    training_ = items_in(Split::train, true);
+    validation_ = items_in(judged, false);
   }
   if (!whole_) nodes_.emplace(engine, problem, options.execution.half_features);
 }
@@ -92,12 +96,8 @@ void Supply::store_links(Engine& engine, const Problem& problem, const Links& li
       recipe_.fanout.empty() ? std::numeric_limits<Index>::max() : kMaxSampledValidationLinks);
   if (std::ssize(pairs.sources) == linked)
     fail("nearly all pairs of nodes are linked, so there is no link to find");
-  Truth truth{Task::classes, 2, std::vector<Index>(pairs.sources.size())};
-  std::fill_n(truth.labels.begin(), linked, 1);
-  std::vector<Index> ends;
-  for (std::size_t pair = 0; pair < pairs.sources.size(); ++pair)
-    ends.insert(ends.end(), {pairs.sources[pair], pairs.targets[pair]});
-  validation_.ids = engine.upload(ends);
+  const Truth truth = truth_of_pairs(pairs.sources.size(), linked);
+  validation_.ids = engine.upload(ends_of(pairs, 0, pairs.sources.size()));
   validation_.answers.emplace(engine, problem, truth, in_order(truth.nodes()));
 
   const Index size = std::min(batch_size_of(recipe_, level_), links.size());

@@ -87,6 +87,15 @@ Dataset as_links(Dataset data) {
   return data;
 }
 
+Dataset with_sides(Dataset data, Index sources, Index targets) {
+  data.sides.assign(sources, Side::source);
+  data.sides.resize(sources + targets, Side::target);
+  data.sides.resize(data.nodes(), Side::none);
+  for (Index& source : data.edges.sources) source %= sources;
+  for (Index& target : data.edges.targets) target = sources + target % targets;
+  return data;
+}
+
 Dataset with_weights(Dataset data) {
   PortableRandom random(7);
   data.edge_features.columns = 1;

@@ -22,6 +22,8 @@ Dataset make_toy(const Toy& toy = {});
 Dataset make_graphs(const std::vector<Index>& sizes, Task task = Task::classes);
 /// With no labels. Of every ten edges one is for validation and one for testing.
 Dataset as_links(Dataset data);
+/// Moves each edge to run from one of the first `sources` nodes to one of the next `targets`.
+Dataset with_sides(Dataset data, Index sources, Index targets);
 /// With one random number for each edge.
 Dataset with_weights(Dataset data);
 

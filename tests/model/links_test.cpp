@@ -1,0 +1,217 @@
+// Models of links, their figures and their heuristics.
+#include <algorithm>
+#include <set>
+
+#include "host/model/matching.h"
+#include "host/train/baselines.h"
+#include "tests/model/stepped.h"
+
+namespace cugat::test {
+namespace {
+
+class LinkModels : public Stepped {};
+
+TEST_P(LinkModels, LinksHaveTrueGradientsAndResume) {
+  const Dataset data = as_links(with_weights(make_toy({.nodes = 50, .edges = 160})));
+  TrainOptions options = options_for(data);
+  ASSERT_TRUE(options.recipe.preprocessing.node_vectors);
+  expect_true_gradient(data, options);
+  expect_resumes(data, options, 2);
+  options.recipe.preprocessing.directed = true;
+  options.recipe.attention = Attention::dot;
+  options.recipe.fanout = {3, 3};
+  options.recipe.batch_size = 50;
+  options.recipe.epochs = 2;
+  expect_true_gradient(data, options);
+  expect_resumes(data, options, 4);
+}
+
+TEST_P(LinkModels, AStepsLinksCarryNoMessageAndItsOtherPairsAreNoLinks) {
+  const Dataset data = as_links(make_toy({.nodes = 30, .edges = 150}));
+  const Links trained = Links(data, false).only(Split::train);
+  for (const std::vector<Index>& fanout :
+       {std::vector<Index>(), {kAllNeighbours, kAllNeighbours}}) {
+    TrainOptions options = options_for(data);
+    options.recipe.fanout = fanout;
+    options.recipe.batch_size = 20;
+    const Job job(data, options);
+    Engine& engine = *job.engine;
+    const auto state = engine.upload(std::vector{RunState{.seed = 1}});
+    BatchBuilder sizing(engine, nullptr);
+    job.supply->feed(sizing, Purpose::train, nullptr);
+    const auto memory = engine.allocate<std::byte>(sizing.bytes());
+    const auto workspace = engine.allocate<std::byte>(sizing.workspace_bytes());
+    BatchBuilder builder(engine, memory.data());
+    const BatchView batch = job.supply->feed(builder, Purpose::train, state.data()).batch;
+    EdgeList list;
+    std::vector<Index> nodes = in_order(data.nodes());
+    for (const Operation& op : builder.operations()) {
+      engine.enqueue(op, workspace.data());
+      if (const auto* visible = std::get_if<ListVisible>(&op)) list = visible->list;
+      if (const auto* listed = std::get_if<ListEdges>(&op);
+          listed != nullptr && list.offsets == nullptr)
+        list = listed->list;
+      if (const auto* numbered = std::get_if<NumberNodes>(&op))
+        nodes = engine.download(numbered->nodes, engine.download(numbered->rows_after, 1).front());
+    }
+
+    const auto link_of = [&](Index one, Index other) {
+      return trained.table().find(nodes.at(one), nodes.at(other));
+    };
+    const auto ends = engine.download(batch.pair_ends, 2 * static_cast<std::size_t>(batch.pairs));
+    const auto labels = engine.download(batch.loss.scored.labels, batch.pairs);
+    std::set<Index> predicted, carried;
+    for (std::size_t pair = 0; pair < labels.size(); ++pair) {
+      const Index link = link_of(ends[2 * pair], ends[2 * pair + 1]);
+      if (labels[pair] == 1) predicted.insert(link);
+      EXPECT_TRUE(labels[pair] < 0 || (link >= 0) == (labels[pair] == 1));
+    }
+    EXPECT_GE(2 * std::ssize(predicted), batch.pairs - 2);
+    const Index edges = engine.download(batch.layers[0].live_edges, 1).front();
+    const auto sources = engine.download(list.sources, edges),
+               targets = engine.download(list.targets, edges);
+    for (Index edge = 0; edge < edges; ++edge)
+      carried.insert(link_of(sources[edge], targets[edge]));
+    EXPECT_FALSE(carried.contains(-1));
+    EXPECT_TRUE(
+        std::ranges::none_of(predicted, [&](Index link) { return carried.contains(link); }));
+    EXPECT_EQ(edges, 2 * (trained.size() - std::ssize(predicted)));
+  }
+}
+
+TEST_P(LinkModels, HeldOutEdgesChangeNoBitOfTheModel) {
+  Dataset data = as_links(with_weights(make_toy({.nodes = 50, .edges = 160})));
+  TrainOptions options = options_for(data, 1);
+  options.recipe.preprocessing.directed = true;
+  options.recipe.preprocessing.hops = 2;
+  const Model before = train(data, options).model;
+  const auto vectors = [&] {
+    return predict(before, data, {.execution = options.execution, .embeddings = true}).embeddings;
+  };
+  const std::vector<float> first = vectors();
+  const Links links(data, true);
+  for (Index node = 1; node < data.nodes(); ++node) {
+    // A new link, or the reverse of one that is held out, which is marked for training in vain.
+    const Index link = links.table().find(0, node);
+    if (link >= 0 && links.split[link] == Split::train) continue;
+    data.edges.sources.push_back(node);
+    data.edges.targets.push_back(0);
+    data.edge_split.push_back(link >= 0 ? Split::train : Split::test);
+    data.edge_features.values.push_back(1e4);
+  }
+  EXPECT_TRUE(same_bits(flatten(train(data, options).model), flatten(before)));
+  EXPECT_TRUE(same_bits(vectors(), first));
+}
+
+TEST_P(LinkModels, SuggestionsAreTheBestPairsThatAreNoEdges) {
+  for (const int kind : {0, 1, 2}) {
+    Dataset data = as_links(make_toy({.nodes = 24, .edges = 60}));
+    if (kind == 2) data = with_sides(std::move(data), 10, 14);
+    TrainOptions options = options_for(data, 1);
+    options.recipe.preprocessing.directed = kind == 1;
+    save_model(train(data, options).model, folder / "links");
+    const Model model = load_model(folder / "links");
+    EXPECT_EQ(model.readout.two_vectors, kind > 0);
+    PredictOptions wanted{.execution = options.execution, .top = 12};
+    for (Index pair = 0; pair < 24 * 24; ++pair) {
+      wanted.pairs.sources.push_back(pair / 24);
+      wanted.pairs.targets.push_back(pair % 24);
+    }
+    const Prediction prediction = predict(model, data, wanted);
+    const AdjacencyLists into = to_adjacency_lists(data.edges);
+    const auto edge = [&](Index from, Index to) { return std::ranges::count(into[to], from) > 0; };
+    for (Index node = 0; node < 24; ++node) {
+      const auto logit = [&](Index other) { return prediction.pair_logits[node * 24 + other]; };
+      EXPECT_EQ(std::isinf(logit(node)), kind == 2);
+      std::vector<Index> best = in_order(24);
+      std::erase_if(best, [&](Index other) {
+        return other == node || edge(node, other) || (kind != 1 && edge(other, node)) ||
+               (kind == 2 && data.sides[other] == data.sides[node]);
+      });
+      std::ranges::sort(best, std::greater(), logit);
+      best.resize(12, -1);
+      EXPECT_EQ(rows_of(prediction.top_nodes, 12, {&node, 1}), best) << kind << ' ' << node;
+      EXPECT_NEAR(prediction.top_logits[node * std::size_t{12}], logit(best[0]), 1e-5);
+    }
+  }
+}
+
+TEST_P(LinkModels, PairsAndSuggestionsStayWithinAGraph) {
+  const Dataset data = as_links(make_toy({.nodes = 60, .edges = 150, .graphs = 4}));
+  const Coo judged = judged_pairs(data, false, Split::test).pairs;
+  for (std::size_t pair = 0; pair < judged.sources.size(); ++pair)
+    EXPECT_EQ(judged.sources[pair] % 4, judged.targets[pair] % 4);
+  const TrainOptions options = options_for(data, 1);
+  const Prediction prediction =
+      predict(train(data, options).model, data, {.execution = options.execution, .top = 20});
+  const Links links(data, false);
+  for (Index node = 0; node < 60; ++node) {
+    std::vector<Index> open = in_order(60),
+                       suggested = rows_of(prediction.top_nodes, 20, {&node, 1});
+    std::erase_if(open, [&](Index other) {
+      return other == node || other % 4 != node % 4 || links.table().find(node, other) >= 0;
+    });
+    open.resize(20, -1);
+    EXPECT_TRUE(std::ranges::is_permutation(suggested, open)) << node;
+  }
+}
+
+TEST_P(LinkModels, ASideThatOnlyAHeldOutEdgeTellsChangesNoBit) {
+  Dataset data = as_links(make_toy({.nodes = 25, .edges = 60}));
+  data = with_sides(std::move(data), 10, 14);
+  const Model before = train(data, options_for(data, 1)).model;
+  data.sides[24] = Side::target;
+  data.edges.sources.push_back(0);
+  data.edges.targets.push_back(24);
+  data.edge_split.push_back(Split::test);
+  EXPECT_TRUE(same_bits(flatten(train(data, options_for(data, 1)).model), flatten(before)));
+}
+
+CUGAT_ON_EACH_DEVICE(LinkModels);
+
+TEST(LinkMetrics, ALinkThatTiesTakesEachPlaceAlike) {
+  // The links rank first; first, second or third; and after all ten unlinked pairs.
+  const std::vector<float> scores{9, 5, 0, 5, 5, 1, 1, 1, 1, 1, 1, 1, 1};
+  const Metrics metrics = rank_metrics(scores, 3);
+  EXPECT_DOUBLE_EQ(*metrics.mrr, (1 + (1 + 1.0 / 2 + 1.0 / 3) / 3 + 1.0 / 11) / 3);
+  EXPECT_DOUBLE_EQ(*metrics.roc_auc, (10 + 9) / 30.0);
+  EXPECT_EQ(metrics.hits.size(), 1);
+  EXPECT_DOUBLE_EQ(metrics.hits.at(10), 2.0 / 3);
+}
+
+TEST(LinkBaselines, CountThePathsOverTrainingEdges) {
+  for (const bool two_sided : {false, true}) {
+    Dataset data = as_links(make_toy({.nodes = 30, .edges = 140}));
+    if (two_sided) data = with_sides(std::move(data), 15, 15);
+    const Links trained = Links(data, false).only(Split::train);
+    const auto linked = [&](Index one, Index other) {
+      return trained.table().find(one, other) >= 0;
+    };
+    const auto rarity = [&](Index node) {
+      return 1 / std::log(std::ranges::count_if(in_order(30),
+                                                [&](Index other) { return linked(node, other); }));
+    };
+    const JudgedPairs judged = judged_pairs(data, false, Split::test);
+    std::vector<float> counts, weights;
+    for (std::size_t pair = 0; pair < judged.pairs.sources.size(); ++pair) {
+      double count = 0, weight = 0;
+      for (Index path = 0; path < 30 * 30; ++path) {
+        const Index first = path / 30, last = path % 30;
+        if (!linked(judged.pairs.sources[pair], first) ||
+            !linked(last, judged.pairs.targets[pair]) ||
+            !(two_sided ? linked(first, last) : first == last))
+          continue;
+        ++count;
+        weight += rarity(first) * (two_sided ? rarity(last) : 1);
+      }
+      counts.push_back(static_cast<float>(count));
+      weights.push_back(static_cast<float>(weight));
+    }
+    const LinkBaselines found = *link_baselines(data, false);
+    EXPECT_EQ(found.common_neighbours.mrr, rank_metrics(counts, judged.links).mrr);
+    EXPECT_EQ(found.adamic_adar.mrr, rank_metrics(weights, judged.links).mrr);
+  }
+}
+
+}  // namespace
+}  // namespace cugat::test
