@@ -1,5 +1,5 @@
 // Staged attention, step 3. Backward is the same gather over the transpose.
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/widened.h"
 
 namespace cugat::cpu::CUGAT_ISA {
@@ -16,7 +16,7 @@ struct GatherRow {
   template <class S>
   CUGAT_PORTABLE void operator()(const S& strip, const WorkItem& item) const {
     const auto add = [&](ValuesOf<S>& sum, Index entry) CUGAT_INLINED {
-      strip.prefetch(gathered, upcoming(rows, entry));
+      prefetch(strip, gathered, *upcoming(rows, entry));
       const Index edge = rows.edge(entry);
       const Floats factors = dropout_factors(mask, edge, strip.head());
       const Floats weights = forward.heads_share_weights ? Floats{} + forward.weights[edge]

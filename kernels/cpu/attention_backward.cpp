@@ -56,32 +56,35 @@ struct GatherSource {
 
     Floats grad_score{};
     for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
-      Floats kept[kRunEdges], sloped[kRunEdges];
+      Floats factors[2][kRunEdges];
+      auto& [kept, sloped] = factors;
+      const auto term = [&](Index i, Term which) CUGAT_INLINED {
+        return strip.load_heads(terms, term_row(run.from(i).target, which));
+      };
+      for (Index i = 0; i < run.size; ++i) {
+        prefetch_heads(strip, terms, term_row(run.ahead[i], kScore));
+        prefetch_heads(strip, terms, term_row(run.ahead[i], kBaseline));
+        const Floats score = edge_score(strip, own, term(i, kScore), scores, rows, run.begin + i);
+        kept[i] = leaky_relu(score, scores.negative_slope) - term(i, kHighest);
+        sloped[i] = leaky_slope(score, scores.negative_slope);
+      }
       Floats baselines{};
       for (Index i = 0; i < run.size; ++i) {
-        const Index next = run.upcoming_neighbour(i), target = run.from(i).target;
-        strip.prefetch(args.grad_output, next);
-        __builtin_prefetch(terms + term_row(next, kScore) * strip.heads() + strip.head());
-        __builtin_prefetch(terms + term_row(next, kBaseline) * strip.heads() + strip.head());
-        const auto term = [&](Term which) CUGAT_INLINED {
-          return strip.load_heads(terms, term_row(target, which));
-        };
-        const Floats score = edge_score(strip, own, term(kScore), scores, rows, run.begin + i);
-        const Floats slope = leaky_slope(score, scores.negative_slope);
-        const Floats weight =
-            exp(leaky_relu(score, scores.negative_slope) - term(kHighest)) * term(kNormalizer);
+        const Floats weight = exp(kept[i]) * term(i, kNormalizer);
+        const Floats baseline = weight * sloped[i] * term(i, kBaseline);
+        baselines += baseline;
         kept[i] =
             mask.active() ? weight * dropout_factors(mask, run.edge(i), strip.head()) : weight;
-        sloped[i] = kept[i] * slope;
-        const Floats baseline = weight * slope * term(kBaseline);
-        baselines += baseline;
+        sloped[i] *= kept[i];
         if (scores.edge != nullptr) {
-          strip.sum_into(args.grad_scores.edge, run.edge(i),
-                         sloped[i] * dot_values(strip.load(args.grad_output, target)), -baseline);
+          const Floats along = dot_values(strip.load(args.grad_output, run.from(i).target));
+          strip.sum_into(args.grad_scores.edge, run.edge(i), sloped[i] * along, -baseline);
         }
       }
-      run.add_to(strip, args.grad_values, run.weighted_sum(strip, args.grad_output, kept));
-      grad_score += dot_values(run.weighted_sum(strip, args.grad_output, sloped));
+      ValuesOf<S> sums[2];
+      run.weighted_sums(strip, args.grad_output, factors, sums);
+      run.add_to(strip, args.grad_values, sums[0]);
+      grad_score += dot_values(sums[1]);
       if (strip.first_slice()) grad_score -= baselines;
     });
     strip.sum_into(args.grad_scores.source, item.row, grad_score);

@@ -24,35 +24,38 @@ struct AttendRow {
     Floats highest = Floats{} + kLowestLogit, weights{}, slopes{};
     ValuesOf<S> values{}, sloped_values{};
     for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
-      Floats kept[kRunEdges], sloped[kRunEdges];
+      Floats factors[2][kRunEdges];
+      auto& [kept, sloped] = factors;
       const Floats before = highest;
       for (Index i = 0; i < run.size; ++i) {
+        prefetch_heads(strip, scores.source, run.ahead[i]);
         const Floats source = strip.load_heads(scores.source, run.into(i).source);
-        kept[i] = edge_score(strip, own, source, scores, rows, run.begin + i);
-        highest = highest_of(highest, leaky_relu(kept[i], scores.negative_slope));
+        const Floats score = edge_score(strip, own, source, scores, rows, run.begin + i);
+        kept[i] = leaky_relu(score, scores.negative_slope);
+        if constexpr (kTraining) sloped[i] = leaky_slope(score, scores.negative_slope);
+        highest = highest_of(highest, kept[i]);
       }
       Floats run_weights{}, run_slopes{};
       for (Index i = 0; i < run.size; ++i) {
-        strip.prefetch(args.values, run.upcoming_neighbour(i));
-        const Floats slope = leaky_slope(kept[i], scores.negative_slope);
-        const Floats weight = exp(leaky_relu(kept[i], scores.negative_slope) - highest);
+        const Floats weight = exp(kept[i] - highest);
         kept[i] =
             mask.active() ? weight * dropout_factors(mask, run.edge(i), strip.head()) : weight;
         run_weights += weight;
         if constexpr (kTraining) {
-          sloped[i] = kept[i] * slope;
-          run_slopes += weight * slope;
+          run_slopes += weight * sloped[i];
+          sloped[i] *= kept[i];
         }
       }
+      ValuesOf<S> sums[kTraining ? 2 : 1];
+      run.weighted_sums(strip, args.values, factors, sums);
       const Floats shrink = run.first ? Floats{} : exp(before - highest);
-      const auto add = [&](ValuesOf<S>& total, const Floats* factors) CUGAT_INLINED {
-        const ValuesOf<S> sum = run.weighted_sum(strip, args.values, factors);
+      const auto add = [&](ValuesOf<S>& total, const ValuesOf<S>& sum) CUGAT_INLINED {
         total = run.first ? sum : sum + total * strip.spread(shrink);
       };
       weights = weights * shrink + run_weights;
       slopes = slopes * shrink + run_slopes;
-      add(values, kept);
-      if constexpr (kTraining) add(sloped_values, sloped);
+      add(values, sums[0]);
+      if constexpr (kTraining) add(sloped_values, sums[1]);
     });
 
     const Floats normalizer = normalizer_of(weights);

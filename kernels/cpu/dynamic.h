@@ -48,8 +48,8 @@ struct Scorer {
 
   template <int N, bool kWhole>
   CUGAT_PORTABLE void prefetch_source(const Strip<N, kWhole>& strip, Index source) const {
-    strip.prefetch(args.keys, source);
-    if (kScoring == Scoring::dot) strip.prefetch(args.values, source);
+    prefetch(strip, args.keys, source);
+    if (kScoring == Scoring::dot) prefetch(strip, args.values, source);
   }
 };
 

@@ -28,7 +28,7 @@ struct Weigher {
     Floats* grad_kept = weights.grad_logit;
     strip.for_each_slice([&](const auto& slice) CUGAT_INLINED {
       for (Index i = 0; i < run.size; ++i) {
-        const Index next = run.upcoming_neighbour(i);
+        const Index next = run.ahead[i];
         kByTarget ? scorer.prefetch_source(slice, next) : prefetch_target(slice, next);
         const EdgeEnds ends = ends_at(i);
         const auto pair = scorer.pair(slice, ends);
@@ -56,10 +56,10 @@ struct Weigher {
 
   template <int N, bool kWhole>
   CUGAT_PORTABLE void prefetch_target(const Strip<N, kWhole>& strip, Index target) const {
-    strip.prefetch(scorer.args.queries, target);
-    strip.prefetch(grad_output, target);
-    __builtin_prefetch(scorer.args.saved + highest_row(target) * strip.heads() + strip.head());
-    __builtin_prefetch(baselines + std::int64_t{target} * strip.heads() + strip.head());
+    prefetch(strip, scorer.args.queries, target);
+    prefetch(strip, grad_output, target);
+    prefetch_heads(strip, scorer.args.saved, highest_row(target));
+    prefetch_heads(strip, baselines, target);
   }
 };
 

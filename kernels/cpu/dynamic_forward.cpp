@@ -48,7 +48,7 @@ struct AttendDynamicRow {
                                     Floats* logits) const {
     strip.for_each_slice([&](const auto& slice) CUGAT_INLINED {
       for (Index i = 0; i < run.size; ++i) {
-        scorer.prefetch_source(slice, run.upcoming_neighbour(i));
+        scorer.prefetch_source(slice, run.ahead[i]);
         const auto pair = scorer.pair(slice, run.into(i));
         const Floats share = slice.head_sums(pair.by_key * pair.operand);
         logits[i] = slice.first_slice() ? share : logits[i] + share;

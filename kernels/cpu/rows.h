@@ -64,13 +64,6 @@ CUGAT_PORTABLE Sums sum_entries(const WorkItem& item, Add add) {
   return total;
 }
 
-/// The neighbour whose row to prefetch while working on `entry`, which may be in a later row.
-CUGAT_PORTABLE Index upcoming(const Rows& rows, Index entry) {
-  constexpr Index kDistance = 12;
-  const Index last = rows.work.items[rows.work.packed - 1].end - 1;
-  return rows.neighbours[entry + smaller(kDistance, last - entry)];
-}
-
 /// The score before LeakyReLU: `own` plus the neighbour's and, if there is one, the edge's.
 template <class S>
 CUGAT_PORTABLE Floats edge_score(const S& strip, Floats own, Floats neighbour, const Scores& scores,

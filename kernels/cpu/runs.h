@@ -3,12 +3,12 @@
 // sums.
 #pragma once
 
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/prefetch.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 
 /// What is known of this many edges fits on the stack, and their rows in the first cache.
-inline constexpr Index kRunEdges = 64;
+inline constexpr Index kRunEdges = 32;
 
 struct EdgeEnds {
   Index target;
@@ -24,12 +24,12 @@ struct Run {
   Index size;
   bool first;
   bool last;
+  const Index* ahead = upcoming(rows, begin, size);  ///< Whose rows to prefetch.
 
   CUGAT_PORTABLE Index edge(Index i) const { return rows.edge(begin + i); }
   /// Of a run of the incoming edges, and of the outgoing ones.
   CUGAT_PORTABLE EdgeEnds into(Index i) const { return {row, rows.neighbours[begin + i], edge(i)}; }
   CUGAT_PORTABLE EdgeEnds from(Index i) const { return {rows.neighbours[begin + i], row, edge(i)}; }
-  CUGAT_PORTABLE Index upcoming_neighbour(Index i) const { return upcoming(rows, begin + i); }
 
   /// Adds the run's sums to its row of `array`, which the first run overwrites.
   template <class S>
@@ -37,14 +37,33 @@ struct Run {
     strip.store(array, row, first ? sums : sums + strip.load(array, row));
   }
 
-  /// The neighbours' rows of `array`, each times its entry's weight for every head.
-  template <class S>
-  CUGAT_PORTABLE ValuesOf<S> weighted_sum(const S& strip, const void* array,
-                                          const Floats* weights) const {
-    ValuesOf<S> sum{};
-    for (Index i = 0; i < size; ++i)
-      sum += strip.load(array, rows.neighbours[begin + i]) * strip.spread_from(weights + i);
-    return sum;
+  /// Sums the neighbours' rows of `array` in kSums ways: `weights[k]` has a vector of heads for
+  /// each entry. A loop takes as many columns as leave its sums in registers, and prefetches those
+  /// same columns, so that requests to memory flow evenly and the arithmetic hides them.
+  template <int kSums, class S>
+  CUGAT_PORTABLE void weighted_sums(const S& strip, const void* array,
+                                    const Floats (*weights)[kRunEdges],
+                                    ValuesOf<S> (&sums)[kSums]) const {
+    constexpr int kVectors = ValuesOf<S>::kVectors, kAtOnce = smaller(kVectors, 8 / kSums);
+    const Index* neighbours = rows.neighbours + begin;
+#pragma GCC unroll 2
+    for (int from = 0; from < kVectors; from += kAtOnce) {
+      Block<kAtOnce> part[kSums]{};
+      for (std::int64_t i = 0; i < size; ++i) {
+        prefetch(strip, array, ahead[i], from, from + kAtOnce);
+        const float* first_column = strip.address(array, neighbours[i]);
+#pragma GCC unroll 8
+        for (int v = 0; v < kAtOnce; ++v) {
+          const Floats value = strip.load_vector(first_column, from + v);
+#pragma GCC unroll 2
+          for (int k = 0; k < kSums; ++k)
+            part[k][v] += value * strip.spread_vector(weights[k] + i, from + v);
+        }
+      }
+#pragma GCC unroll 8
+      for (int at = 0; at < kSums * kAtOnce; ++at)
+        sums[at / kAtOnce][from + at % kAtOnce] = part[at / kAtOnce][at % kAtOnce];
+    }
   }
 };
 

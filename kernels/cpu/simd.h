@@ -213,22 +213,22 @@ class Part {
 #endif
 };
 
-/// exp(x) = power * (1 + rest), to about an ulp, for x up to 88. Below -87 it is 0. NaN stays NaN.
+/// exp(x) = power * (1 + rest), to about an ulp, for x up to 88. Below -88 it is 0. NaN stays NaN.
 struct Exponential {
   Floats power;
   Floats rest;
 
   CUGAT_PORTABLE explicit Exponential(Floats x) {
-    const Ints vanishes = x < -87.0F;
-    x = vanishes ? Floats{} : x;
-    // Adding 1.5 * 2^23 rounds to an integer n, which lands in the low bits. ln 2 is taken in two
-    // parts, so that r = x - n ln 2 is exact enough.
-    const Floats shifted = x * 1.44269504F + 0x1.8p23F;
-    const Floats n = shifted - 0x1.8p23F;
+    x = highest_of(x, Floats{} - 88.0F);
+    // Adding 1.5 * 2^23 rounds to an integer n, which lands in the low bits, here with an
+    // exponent's bias. ln 2 is taken in two parts, so that r = x - n ln 2 is exact enough.
+    constexpr float kShift = 0x1.8p23F + 127;
+    const Floats shifted = x * 1.44269504F + kShift;
+    const Floats n = shifted - kShift;
     const Floats r = x - n * 0.693359375F + n * 2.12194440e-4F;
     const Floats high = (r * (1.0F / 5040) + 1.0F / 720) * r + 1.0F / 120;
     rest = r + r * r * (((high * r + 1.0F / 24) * r + 1.0F / 6) * r + 0.5F);
-    power = vanishes ? Floats{} : bits_as<Floats>((bits_as<Words>(shifted) + 127) << 23);
+    power = bits_as<Floats>(bits_as<Words>(shifted) << 23);
   }
 };
 

@@ -16,6 +16,8 @@ inline constexpr int kStripColumns = 4 * kLanes;
 
 template <int N>
 struct Block {
+  static constexpr int kVectors = N;
+
   Floats at[N];
 
   CUGAT_PORTABLE Floats& operator[](int i) { return at[i]; }
@@ -98,19 +100,19 @@ class Strip {
   }
 
   // Arrays of [rows, heads, width].
+  CUGAT_PORTABLE const float* address(const void* array, Index row) const {
+    return static_cast<const float*>(array) + row * pitch_ + column_;
+  }
+  CUGAT_PORTABLE Floats load_vector(const float* first, std::int64_t i) const {
+    return part(i).load(first + i * kLanes);
+  }
   CUGAT_PORTABLE Values load(const void* array, Index row = 0) const {
-    const float* first = static_cast<const float*>(array) + row * pitch_ + column_;
-    return Values::of([&](std::int64_t i) { return part(i).load(first + i * kLanes); });
+    return Values::of([&](int i) { return load_vector(address(array, row), i); });
   }
   CUGAT_PORTABLE void store(void* array, Index row, const Values& values) const {
     float* first = static_cast<float*>(array) + row * pitch_ + column_;
 #pragma GCC unroll 4
     for (int i = 0; i < N; ++i, first += kLanes) part(i).store(first, values[i]);
-  }
-  CUGAT_PORTABLE void prefetch(const void* array, Index row) const {
-    const float* first = static_cast<const float*>(array) + row * pitch_ + column_;
-#pragma GCC unroll 4
-    for (int column = 0; column < N * kLanes; column += 16) __builtin_prefetch(first + column);
   }
 
   // Arrays of [rows, heads].
@@ -131,7 +133,10 @@ class Strip {
     return Values::of([&](int i) { return permute(per_head, head_of_[i]); });
   }
 
-  CUGAT_PORTABLE Values spread_from(const Floats* per_head) const { return spread(*per_head); }
+  /// Vector i of that.
+  CUGAT_PORTABLE Floats spread_vector(const Floats* per_head, int i) const {
+    return permute(*per_head, head_of_[i]);
+  }
 
   /// The sum of each head's columns.
   CUGAT_PORTABLE Floats head_sums(Values values) const {

@@ -27,20 +27,19 @@ class WideStrip {
   CUGAT_PORTABLE Index heads() const { return heads_; }
   CUGAT_PORTABLE bool first_slice() const { return kHeads > 1 || first_slice_; }
 
+  CUGAT_PORTABLE const float* address(const void* array, Index row) const {
+    return static_cast<const float*>(array) + row * pitch_ + column_;
+  }
+  CUGAT_PORTABLE Floats load_vector(const float* first, std::int64_t i) const {
+    return _mm256_loadu_ps(first + i * kLanes);
+  }
   CUGAT_PORTABLE Values load(const void* array, Index row = 0) const {
-    const float* first = static_cast<const float*>(array) + row * pitch_ + column_;
-    return Values::of([&](std::int64_t i) { return _mm256_loadu_ps(first + i * kLanes); });
+    return Values::of([&](int i) { return load_vector(address(array, row), i); });
   }
   CUGAT_PORTABLE void store(void* array, Index row, const Values& values) const {
     float* first = static_cast<float*>(array) + row * pitch_ + column_;
 #pragma GCC unroll 8
     for (int i = 0; i < kVectors; ++i, first += kLanes) _mm256_storeu_ps(first, values[i]);
-  }
-  CUGAT_PORTABLE void prefetch(const void* array, Index row) const {
-    const float* first = static_cast<const float*>(array) + row * pitch_ + column_;
-#pragma GCC unroll 4
-    for (int column = 0; column < kVectors * kLanes; column += 16)
-      __builtin_prefetch(first + column);
   }
 
   /// Fewer than 8 heads are repeated along the lanes.
@@ -75,8 +74,8 @@ class WideStrip {
   }
 
   /// From memory, a load does it.
-  CUGAT_PORTABLE Values spread_from(const Floats* per_head) const {
-    return Values::of([&](int i) { return _mm256_set1_ps((*per_head)[i / kHeadVectors]); });
+  CUGAT_PORTABLE Floats spread_vector(const Floats* per_head, int i) const {
+    return _mm256_set1_ps(reinterpret_cast<const float*>(per_head)[i / kHeadVectors]);
   }
 
   CUGAT_PORTABLE Floats head_sums(const Values& values) const {
