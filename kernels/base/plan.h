@@ -11,7 +11,7 @@ namespace cugat {
 /// Entries [begin, end) of one row. One 16-byte load tells a thread all that it has to do.
 struct alignas(16) WorkItem {
   static constexpr Index kWholeRow = -1;
-  static constexpr Index kIdle = -2;  ///< A place in a GPU's list that this batch does not need.
+  static constexpr Index kIdle = -2;  ///< Not needed by this batch; on a CPU, also a split row.
 
   Index row;
   Index begin;
@@ -23,8 +23,8 @@ struct alignas(16) WorkItem {
 struct WorkList {
   /// GPU, heaviest first: `chunks` items that each take a block, of which the first `partials` are
   /// pieces of split rows; `packed` short rows that each take a lane group; and `split_rows` items
-  /// whose [begin, end) are the partials to merge. CPU: `packed` rows in their own order. A list
-  /// that PlanRows writes has the same three parts, in the order of the rows.
+  /// whose [begin, end) are the partials to merge. PlanRows writes these parts in the rows' order.
+  /// CPU: `chunks` pieces of long rows, then all `packed` rows, whole and in their own order.
   const WorkItem* items = nullptr;
   Index chunks = 0;
   Index partials = 0;

@@ -1,4 +1,5 @@
 // Staged attention, step 3. Backward is the same gather over the transpose.
+#include "kernels/cpu/pieces.h"
 #include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/widened.h"
 
@@ -9,8 +10,8 @@ struct GatherRow {
   AggregateForward forward;
   Rows rows;
   const void* gathered;  ///< [neighbours, heads, width]
-  void* sums;            ///< [rows, heads, width]
-  float* grad_weights;   ///< [edges, heads], optional.
+  Summed sums;
+  float* grad_weights;  ///< [edges, heads], optional.
   DropoutMask mask{forward.dropout};
 
   template <class S>
@@ -28,13 +29,14 @@ struct GatherRow {
                        factors * strip.head_sums(block * strip.load(forward.values, item.row)));
       }
     };
-    strip.store(sums, item.row, sum_entries<ValuesOf<S>>(item, add));
+    strip.store(sums.of(item), 0, sum_entries<ValuesOf<S>>(item, add));
   }
 };
 
 void gather(const Context& context, const GatherRow& row) {
-  for_each_row<Strips::wide>(context, row.rows, row.forward.shape.heads, row.forward.shape.width,
-                             row);
+  for_each_piece<Strips::wide>(context, row.rows, row.forward.shape.heads, row.forward.shape.width,
+                               row);
+  row.sums.add_pieces(context, row.rows);
 }
 
 }  // namespace
@@ -43,18 +45,22 @@ template <>
 void run(const Context& context, const OnGraph<AggregateForward>& op) {
   const auto& [graph, args] = op;
   Widened wide(context, graph, args.shape);
-  gather(context, {args, graph.incoming, wide.read(args.values, graph.sources),
-                   wide.write(args.output, graph.targets), nullptr});
+  const Summed sums(wide.write(args.output, graph.targets),
+                    Partials(context.workspace, graph, args.shape).sums[0], args.shape);
+  gather(context, {args, graph.incoming, wide.read(args.values, graph.sources), sums, nullptr});
   wide.finish();
 }
 
 template <>
 void run(const Context& context, const OnGraph<AggregateBackward>& op) {
   auto [graph, args] = op;
-  Widened wide(context, graph, args.forward.shape);
+  const Shape& shape = args.forward.shape;
+  Widened wide(context, graph, shape);
   args.forward.values = wide.read(args.forward.values, graph.sources);
-  gather(context, {args.forward, graph.outgoing, wide.read(args.grad_output, graph.targets),
-                   wide.write(args.grad_values, graph.sources), args.grad_weights});
+  const Summed sums(wide.write(args.grad_values, graph.sources),
+                    Partials(context.workspace, graph, shape).sums[0], shape);
+  gather(context, {args.forward, graph.outgoing, wide.read(args.grad_output, graph.targets), sums,
+                   args.grad_weights});
   wide.finish();
 }
 

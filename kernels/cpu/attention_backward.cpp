@@ -1,9 +1,9 @@
 // Fused attention, backward. The gather sums weight x slope x mask x gradient as a vector, so a row
 // takes one dot product with its values, not one for each edge.
 #include "kernels/cpu/epilogue.h"
+#include "kernels/cpu/pieces.h"
 #include "kernels/cpu/runs.h"
 #include "kernels/cpu/widened.h"
-#include "kernels/cpu/workspace.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 namespace {
@@ -44,6 +44,8 @@ struct GatherSource {
   AttentionBackward args;
   Rows rows;
   const float* terms;
+  Summed grad_values;
+  Summed grad_scores;
   DropoutMask mask{args.forward.dropout};
 
   template <class S>
@@ -83,11 +85,11 @@ struct GatherSource {
       }
       ValuesOf<S> sums[2];
       run.weighted_sums(strip, args.grad_output, factors, sums);
-      run.add_to(strip, args.grad_values, sums[0]);
+      run.add_to(strip, grad_values.of(item), sums[0]);
       grad_score += dot_values(sums[1]);
       if (strip.first_slice()) grad_score -= baselines;
     });
-    strip.sum_into(args.grad_scores.source, item.row, grad_score);
+    strip.sum_into(grad_scores.of(item), 0, grad_score);
   }
 };
 
@@ -102,13 +104,20 @@ void run(const Context& context, const OnGraph<AttendBackward>& op) {
   args.forward.values = wide.read(args.forward.values, graph.sources);
   args.forward.output = wide.read(args.forward.output, graph.targets);
   args.grad_output = wide.read(args.grad_output, graph.targets);
-  args.grad_values = wide.write(args.grad_values, graph.sources);
   const Saved saved(args.forward.saved, graph.targets, shape);
   auto* terms = reinterpret_cast<float*>(context.workspace);
   map_rows<Strips::wide>(context, graph.targets, shape.heads, shape.width,
                          PrepareTarget{args, epilogue, saved, terms});
-  for_each_row<Strips::wide>(context, graph.outgoing, shape.heads, shape.width,
-                             GatherSource{args, graph.outgoing, terms});
+
+  const Partials partials(context.workspace, graph, shape);
+  const GatherSource gather{args,
+                            graph.outgoing,
+                            terms,
+                            {wide.write(args.grad_values, graph.sources), partials.sums[0], shape},
+                            {args.grad_scores.source, partials.head_sums[0], {shape.heads}}};
+  for_each_piece<Strips::wide>(context, gather.rows, shape.heads, shape.width, gather);
+  gather.grad_values.add_pieces(context, gather.rows);
+  gather.grad_scores.add_pieces(context, gather.rows);
   wide.finish();
 }
 

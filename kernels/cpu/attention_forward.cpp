@@ -1,11 +1,18 @@
 // Fused attention, forward. The softmax is online from one run of edges to the next.
 #include "kernels/cpu/epilogue.h"
+#include "kernels/cpu/pieces.h"
 #include "kernels/cpu/runs.h"
 #include "kernels/cpu/widened.h"
-#include "kernels/cpu/workspace.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 namespace {
+
+/// Each sum is of exp(logit - highest) times something.
+template <class S>
+struct SoftmaxSums {
+  Floats highest, weights, slopes;
+  ValuesOf<S> values, sloped_values;
+};
 
 template <bool kTraining>
 struct AttendRow {
@@ -13,14 +20,34 @@ struct AttendRow {
   Epilogue epilogue;
   Rows rows;
   Saved saved;
+  Partials partials;
   DropoutMask mask{args.dropout};
   DropoutMask next_mask{epilogue.dropout};
 
   template <class S>
   CUGAT_PORTABLE void operator()(const S& strip, const WorkItem& item) const {
+    const SoftmaxSums<S> sums = sum_edges(strip, item);
+    if (!is_piece(item)) return finish(strip, item.row, sums);
+    strip.store_heads(partials.highest, item.partial, sums.highest);
+    strip.store_heads(partials.head_sums[0], item.partial, sums.weights);
+    strip.store_heads(partials.head_sums[1], item.partial, sums.slopes);
+    strip.store(partials.sums[0], item.partial, sums.values);
+    strip.store(partials.sums[1], item.partial, sums.sloped_values);
+  }
+
+  template <class S>
+  CUGAT_PORTABLE void operator()(const S& strip, const SplitRow& row) const {
+    const MergedSoftmax merged(strip, partials, row);
+    finish(strip, row.whole.row,
+           {merged.highest(), merged.of_heads(partials.head_sums[0]),
+            merged.of_heads(partials.head_sums[1]), merged.of_values(partials.sums[0]),
+            merged.of_values(partials.sums[1])});
+  }
+
+  template <class S>
+  CUGAT_PORTABLE SoftmaxSums<S> sum_edges(const S& strip, const WorkItem& item) const {
     const Scores& scores = args.scores;
     const Floats own = strip.load_heads(scores.target, item.row);
-    // Each sum is of exp(logit - highest) times something.
     Floats highest = Floats{} + kLowestLogit, weights{}, slopes{};
     ValuesOf<S> values{}, sloped_values{};
     for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
@@ -57,17 +84,22 @@ struct AttendRow {
       add(values, sums[0]);
       if constexpr (kTraining) add(sloped_values, sums[1]);
     });
+    return {highest, weights, slopes, values, sloped_values};
+  }
 
+  template <class S>
+  CUGAT_PORTABLE void finish(const S& strip, Index row, const SoftmaxSums<S>& sums) const {
+    const auto& [highest, weights, slopes, values, sloped_values] = sums;
     const Floats normalizer = normalizer_of(weights);
     const ValuesOf<S> output = values * strip.spread(normalizer);
-    if (args.output != nullptr) strip.store(args.output, item.row, output);
+    if (args.output != nullptr) strip.store(args.output, row, output);
     if constexpr (kTraining) {
-      strip.store(saved.sensitivity, item.row,
+      strip.store(saved.sensitivity, row,
                   (sloped_values + output * strip.spread(-slopes)) * strip.spread(normalizer));
-      strip.store_heads(saved.highest, item.row, highest);
-      strip.store_heads(saved.normalizer, item.row, normalizer);
+      strip.store_heads(saved.highest, row, highest);
+      strip.store_heads(saved.normalizer, row, normalizer);
     }
-    if (epilogue.activated != nullptr) apply_epilogue(epilogue, next_mask, strip, item.row, output);
+    if (epilogue.activated != nullptr) apply_epilogue(epilogue, next_mask, strip, row, output);
   }
 };
 
@@ -77,17 +109,20 @@ template <>
 void run(const Context& context, const OnGraph<Attend>& op) {
   const GraphView& graph = op.graph;
   auto [args, epilogue] = op.args;
-  const Shape& shape = args.shape;
+  const Shape& shape = op.args.args.shape;
   Widened wide(context, graph, shape);
   args.values = wide.read(args.values, graph.sources);
   args.output = wide.write(args.output, graph.targets);
   const Saved saved(args.saved, graph.targets, shape);
+  const Partials partials(context.workspace, graph, shape);
+  const auto attend = [&](const auto& row) {
+    for_each_piece<Strips::wide>(context, row.rows, shape.heads, shape.width, row);
+    for_each_split_row(context, row.rows, shape.heads, shape.width, row);
+  };
   if (args.saved != nullptr) {
-    for_each_row<Strips::wide>(context, graph.incoming, shape.heads, shape.width,
-                               AttendRow<true>{args, epilogue, graph.incoming, saved});
+    attend(AttendRow<true>{args, epilogue, graph.incoming, saved, partials});
   } else {
-    for_each_row<Strips::wide>(context, graph.incoming, shape.heads, shape.width,
-                               AttendRow<false>{args, epilogue, graph.incoming, saved});
+    attend(AttendRow<false>{args, epilogue, graph.incoming, saved, partials});
   }
   wide.finish();
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "kernels/cpu/edge_features.h"
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/pieces.h"
 #include "kernels/cpu/widened.h"
 
 namespace cugat::cpu::CUGAT_ISA {

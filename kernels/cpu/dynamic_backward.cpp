@@ -67,7 +67,7 @@ template <Scoring kScoring>
 struct DynamicTargetRow {
   Weigher<kScoring> weigher;
   const float* output;
-  void* grad_queries;
+  Summed grad_queries;
   /// The weight is the slab's, and the row after its last takes the attention vector's gradient.
   EdgeFeatureGradients grad_edges;
   Epilogue epilogue;
@@ -77,22 +77,28 @@ struct DynamicTargetRow {
   template <int N, bool kWhole>
   CUGAT_PORTABLE void operator()(const Strip<N, kWhole>& strip, const WorkItem& item) const {
     if (!strip.first_slice()) return;
-    strip.for_each_slice([&](const auto& slice) CUGAT_INLINED {
-      const Block<N> gradient = epilogue.activated != nullptr
-                                    ? undo_epilogue(epilogue, next_mask, slice, item.row)
-                                    : slice.load(weigher.grad_output, item.row);
-      slice.sum_into(weigher.baselines, item.row,
-                     slice.head_sums(slice.load(output, item.row) * gradient));
-    });
+    if (!is_piece(item)) prepare(strip, item.row);
+    if (is_split(item)) return;
     for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
       RunWeights weights;
       weigher.template weigh<true>(strip, run, weights);
-      strip.for_each_slice([&](const auto& slice) CUGAT_INLINED { add(slice, run, weights); });
+      strip.for_each_slice([&](const auto& slice)
+                               CUGAT_INLINED { add(slice, item, run, weights); });
     });
   }
 
   template <int N, bool kWhole>
-  CUGAT_PORTABLE void add(const Strip<N, kWhole>& slice, const Run& run,
+  CUGAT_PORTABLE void prepare(const Strip<N, kWhole>& strip, Index row) const {
+    strip.for_each_slice([&](const auto& slice) CUGAT_INLINED {
+      const Block<N> gradient = epilogue.activated != nullptr
+                                    ? undo_epilogue(epilogue, next_mask, slice, row)
+                                    : slice.load(weigher.grad_output, row);
+      slice.sum_into(weigher.baselines, row, slice.head_sums(slice.load(output, row) * gradient));
+    });
+  }
+
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void add(const Strip<N, kWhole>& slice, const WorkItem& item, const Run& run,
                           const RunWeights& weights) const {
     const EdgeFeatures& features = weigher.scorer.args.edge_features;
     const Block<N> gradient = slice.load(weigher.grad_output, run.row);
@@ -107,7 +113,7 @@ struct DynamicTargetRow {
       if (features.count == 0) continue;
       projections[i] = pair.grad_edge(grad_logit, gradient * slice.spread(weights.kept[i]));
     }
-    run.add_to(slice, grad_queries, query);
+    run.add_to(slice, grad_queries.of(item), query);
     if constexpr (kScoring == Scoring::gatv2) {
       float* sums = grad_edges.weight;
       slice.store(sums, features.count, slice.load(sums, features.count) + attention);
@@ -120,8 +126,8 @@ struct DynamicTargetRow {
 template <Scoring kScoring>
 struct DynamicSourceRow {
   Weigher<kScoring> weigher;
-  void* grad_keys;
-  void* grad_values;
+  Summed grad_keys;
+  Summed grad_values;
   Rows rows;
 
   template <int N, bool kWhole>
@@ -130,12 +136,13 @@ struct DynamicSourceRow {
     for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
       RunWeights weights;
       weigher.template weigh<false>(strip, run, weights);
-      strip.for_each_slice([&](const auto& slice) CUGAT_INLINED { add(slice, run, weights); });
+      strip.for_each_slice([&](const auto& slice)
+                               CUGAT_INLINED { add(slice, item, run, weights); });
     });
   }
 
   template <int N, bool kWhole>
-  CUGAT_PORTABLE void add(const Strip<N, kWhole>& slice, const Run& run,
+  CUGAT_PORTABLE void add(const Strip<N, kWhole>& slice, const WorkItem& item, const Run& run,
                           const RunWeights& weights) const {
     Block<N> key{};
     Block<N> value{};
@@ -147,8 +154,8 @@ struct DynamicSourceRow {
                  .grad_key(slice.spread(weights.grad_logit[i]), grad_value);
       value += grad_value;
     }
-    run.add_to(slice, grad_keys, key);
-    if constexpr (kScoring == Scoring::dot) run.add_to(slice, grad_values, value);
+    run.add_to(slice, grad_keys.of(item), key);
+    if constexpr (kScoring == Scoring::dot) run.add_to(slice, grad_values.of(item), value);
   }
 };
 
@@ -163,7 +170,7 @@ Index first_row(const GraphView& graph, Index slab, Index slabs) {
   Index low = 0;
   for (Index high = graph.targets; low < high;) {
     const Index row = low + (high - low) / 2;
-    const bool early = graph.incoming.work.items[row].begin + kRowOverhead * row < before;
+    const bool early = whole_rows(graph.incoming.work)[row].begin + kRowOverhead * row < before;
     (early ? low : high) = early ? row + 1 : row;
   }
   return low;
@@ -185,33 +192,47 @@ void gather_gradients(const Context& context, const GraphView& graph,
                                   wide.read(args.grad_output, graph.targets),
                                   reinterpret_cast<float*>(context.workspace)};
   const float* output = fp32_output(args.forward);
-  void* grad_queries = wide.write(args.grad_queries, graph.targets);
+  const Partials partials(context.workspace, graph, shape);
+  const Summed grad_queries(wide.write(args.grad_queries, graph.targets), partials.sums[0], shape);
   const SlabSums slabs = parameter_sums(
       context.workspace + Widened::bytes(graph, shape, kDynamicCopies), graph, args.forward);
 
-  for_each_task(context, slabs.count(), [&](Index slab) {
-    const DynamicTargetRow<kScoring> gather{
-        weigher,      output,
-        grad_queries, {args.grad_edge_features.values, slabs.start(slab)},
-        op.epilogue,  graph.incoming};
-    const Index begin = first_row(graph, slab, slabs.count());
-    const Index end = first_row(graph, slab + 1, slabs.count());
+  // Each slab takes its rows, and once all have been prepared, its share of the pieces.
+  const WorkList& work = graph.incoming.work;
+  const std::int64_t pieces = piece_count(work);
+  bool of_pieces = false;
+  const auto first_item = [&](Index slab) {
+    return of_pieces ? work.items + pieces * slab / slabs.count()
+                     : whole_rows(work) + first_row(graph, slab, slabs.count());
+  };
+  const auto run_slab = [&](Index slab) {
+    float* sums = of_pieces ? slabs.of(slab) : slabs.start(slab);
+    const DynamicTargetRow<kScoring> gather{weigher,      output,
+                                            grad_queries, {args.grad_edge_features.values, sums},
+                                            op.epilogue,  graph.incoming};
+    const WorkItem *begin = first_item(slab), *end = first_item(slab + 1);
     for_each_strip<true>(shape.heads, shape.width, [&](const auto& strip) CUGAT_INLINED {
-      for (Index row = begin; row < end; ++row)
-        gather(strip, WorkItem(graph.incoming.work.items[row]));
+      for (const WorkItem* item = begin; item < end; ++item) gather(strip, WorkItem(*item));
     });
-  });
+  };
+  for_each_task(context, slabs.count(), run_slab);
+  of_pieces = true;
+  if (pieces > 0) for_each_task(context, slabs.count(), run_slab);
+  grad_queries.add_pieces(context, graph.incoming);
   const std::int64_t columns = std::int64_t{shape.heads} * shape.width;
   const std::int64_t weights = args.forward.edge_features.count * columns;
   slabs.add_up(context, 0, weights, args.grad_edge_features.weight);
   if (kScoring == Scoring::gatv2) slabs.add_up(context, weights, columns, args.grad_attention);
 
-  void* grad_keys = wide.write(args.grad_keys, graph.sources);
-  void* grad_values =
-      kScoring == Scoring::dot ? wide.write(args.grad_values, graph.sources) : nullptr;
-  for_each_row<Strips::whole>(
-      context, graph.outgoing, shape.heads, shape.width,
-      DynamicSourceRow<kScoring>{weigher, grad_keys, grad_values, graph.outgoing});
+  constexpr bool kHasValues = kScoring == Scoring::dot;
+  const DynamicSourceRow<kScoring> source{
+      weigher,
+      {wide.write(args.grad_keys, graph.sources), partials.sums[0], shape},
+      {kHasValues ? wide.write(args.grad_values, graph.sources) : nullptr, partials.sums[1], shape},
+      graph.outgoing};
+  for_each_piece<Strips::whole>(context, source.rows, shape.heads, shape.width, source);
+  source.grad_keys.add_pieces(context, source.rows);
+  if (kHasValues) source.grad_values.add_pieces(context, source.rows);
   wide.finish();
 }
 

@@ -9,7 +9,8 @@ namespace {
 template <Scoring kScoring>
 struct AttendDynamicRow {
   Scorer<kScoring> scorer;
-  void* output;  ///< Also holds a row's sums from one run to the next.
+  Summed output;  ///< Also holds a row's sums from one run to the next.
+  Partials partials;
   Epilogue epilogue;
   Rows rows;
   DropoutMask mask{scorer.args.dropout};
@@ -33,13 +34,24 @@ struct AttendDynamicRow {
       }
       const Floats shrink = run.first ? Floats{} : exp(before - highest);
       total = total * shrink + sum;
-      strip.for_each_slice([&](const auto& slice)
-                               CUGAT_INLINED { add(slice, run, weights, shrink, total); });
+      strip.for_each_slice([&](const auto& slice) CUGAT_INLINED {
+        Block<N> sums = sum_values(slice, run, weights);
+        if (!run.first) sums += slice.load(output.of(item)) * slice.spread(shrink);
+        if (run.last && !is_piece(item)) return finish(slice, item.row, sums, total);
+        slice.store(output.of(item), 0, sums);
+      });
     });
-    if (float* saved = scorer.args.saved) {
-      strip.store_heads(saved, highest_row(item.row), highest);
-      strip.store_heads(saved, normalizer_row(item.row), normalizer_of(total));
-    }
+    if (!is_piece(item)) return save(strip, item.row, highest, total);
+    strip.store_heads(partials.highest, item.partial, highest);
+    strip.store_heads(partials.head_sums[0], item.partial, total);
+  }
+
+  template <int N>
+  CUGAT_PORTABLE void operator()(const Strip<N>& slice, const SplitRow& row) const {
+    const MergedSoftmax merged(slice, partials, row);
+    const Floats total = merged.of_heads(partials.head_sums[0]);
+    finish(slice, row.whole.row, merged.of_values(output.partials), total);
+    save(slice, row.whole.row, merged.highest(), total);
   }
 
   /// Returns the highest.
@@ -63,17 +75,29 @@ struct AttendDynamicRow {
   }
 
   template <int N, bool kWhole>
-  CUGAT_PORTABLE void add(const Strip<N, kWhole>& slice, const Run& run, const Floats* weights,
-                          Floats shrink, Floats total) const {
+  CUGAT_PORTABLE Block<N> sum_values(const Strip<N, kWhole>& slice, const Run& run,
+                                     const Floats* weights) const {
     Block<N> sums{};
     for (Index i = 0; i < run.size; ++i) {
       sums += scorer.pair(slice, run.into(i)).value * slice.spread(weights[i]);
     }
-    if (!run.first) sums += slice.load(output, run.row) * slice.spread(shrink);
-    if (run.last) sums = sums * slice.spread(normalizer_of(total));
-    slice.store(output, run.row, sums);
-    if (run.last && epilogue.activated != nullptr) {
-      apply_epilogue(epilogue, next_mask, slice, run.row, sums);
+    return sums;
+  }
+
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void finish(const Strip<N, kWhole>& slice, Index row, const Block<N>& sums,
+                             Floats total) const {
+    const Block<N> result = sums * slice.spread(normalizer_of(total));
+    slice.store(output.result, row, result);
+    if (epilogue.activated != nullptr) apply_epilogue(epilogue, next_mask, slice, row, result);
+  }
+
+  template <int N, bool kWhole>
+  CUGAT_PORTABLE void save(const Strip<N, kWhole>& strip, Index row, Floats highest,
+                           Floats total) const {
+    if (float* saved = scorer.args.saved) {
+      strip.store_heads(saved, highest_row(row), highest);
+      strip.store_heads(saved, normalizer_row(row), normalizer_of(total));
     }
   }
 };
@@ -93,11 +117,15 @@ void run(const Context& context, const OnGraph<AttendDynamic>& walk) {
   Widened wide(context, graph, shape);
   void* output = wide.write(op.args.output != nullptr ? op.args.output : op.epilogue.activated,
                             graph.targets, op.args.unrounded_output);
+  const Partials partials(context.workspace, graph, shape);
   with_scoring(op.args.scoring, [&]<Scoring kScoring>() {
-    const Scorer<kScoring> scorer(op.args, op.scale, graph, wide);
-    for_each_row<Strips::whole>(
-        context, graph.incoming, shape.heads, shape.width,
-        AttendDynamicRow<kScoring>{scorer, output, op.epilogue, graph.incoming});
+    const AttendDynamicRow<kScoring> row{{op.args, op.scale, graph, wide},
+                                         {output, partials.sums[0], shape},
+                                         partials,
+                                         op.epilogue,
+                                         graph.incoming};
+    for_each_piece<Strips::whole>(context, row.rows, shape.heads, shape.width, row);
+    for_each_split_row(context, row.rows, shape.heads, shape.width, row);
   });
   wide.finish();
   if (float* logits = op.args.weights) {

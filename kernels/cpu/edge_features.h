@@ -52,9 +52,10 @@ class SlabSums {
   CUGAT_PORTABLE Index count() const { return count_; }
   CUGAT_PORTABLE std::size_t bytes() const { return count_ * pitch_ * sizeof(float); }
 
+  CUGAT_PORTABLE float* of(Index slab) const { return sums_ + slab * pitch_; }
   /// The slab's sums, set to zero.
   CUGAT_PORTABLE float* start(Index slab) const {
-    return static_cast<float*>(__builtin_memset(sums_ + slab * pitch_, 0, size_ * sizeof(float)));
+    return static_cast<float*>(__builtin_memset(of(slab), 0, size_ * sizeof(float)));
   }
 
   /// The totals of `count` sums from `first` on.
@@ -65,7 +66,7 @@ class SlabSums {
         const Part part(static_cast<Index>(end - i));
         Floats total{};
         for (Index slab = 0; slab < count_; ++slab) {
-          total += part.load(sums_ + slab * pitch_ + first + i);
+          total += part.load(of(slab) + first + i);
         }
         part.store(totals + i, total);
       }

@@ -1,4 +1,5 @@
 // Planning a batch's graph within a step: a counting sort, and tasks of about equal edges.
+#include "kernels/cpu/cuts.h"
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/workspace.h"
 
@@ -30,12 +31,15 @@ void run(const Context& /*context*/, const PlanRows& planned) {
   const Index rows = op.rows.live();
   const auto cost_before = [&](Index row) { return op.offsets[row] + kRowCost * row; };
   const std::int64_t total = cost_before(rows);
-  Index task = 0;
+  Index task = 0, pieces = 0;
   for (Index row = 0; row < rows; ++row) {
-    op.items[row] = {row, op.offsets[row], op.offsets[row + 1], WorkItem::kWholeRow};
+    WorkItem& item = op.items[op.list.chunks + row];
+    item = {row, op.offsets[row], op.offsets[row + 1], WorkItem::kWholeRow};
+    if (op.list.chunks > 0) pieces = split_if_long(item, op.items, pieces);
     while (cost_before(row) * op.list.tasks >= total * task) op.task_rows[task++] = row;
   }
   while (task <= op.list.tasks) op.task_rows[task++] = rows;
+  if (pieces < op.list.chunks) op.items[pieces].partial = WorkItem::kIdle;
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

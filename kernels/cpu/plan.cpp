@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/cpu/cuts.h"
 #include "kernels/cpu/engine.h"
 #include "kernels/cpu/workspace.h"
 
@@ -46,15 +47,24 @@ Buffer<Index> CpuEngine::entry_rows(const Adjacency& adjacency) {
 Work CpuEngine::divide(const Adjacency& adjacency, Index rows, Index columns) {
   const Index* offsets = adjacency.row_offsets.data();
   const Index* neighbours = adjacency.neighbours.data();
-  Work work{.items = allocate<WorkItem>(rows)};
-  WorkItem* items = work.items.data();
-  const auto cost = [&](Index row) { return kRowCost + items[row].end - items[row].begin; };
-  std::int64_t total = 0;
-  for (Index row = 0; row < rows; ++row) {
+  const auto whole = [&](Index row) -> WorkItem {
     const Index* end = neighbours + offsets[row + 1];
     if (columns < adjacency.columns)
       end = std::lower_bound(neighbours + offsets[row], end, columns);
-    items[row] = {row, offsets[row], static_cast<Index>(end - neighbours), WorkItem::kWholeRow};
+    return {row, offsets[row], static_cast<Index>(end - neighbours), WorkItem::kWholeRow};
+  };
+  Index pieces = 0;
+  for (Index row = 0; row < rows; ++row) {
+    if (offsets[row + 1] - offsets[row] > kPieceEdges) pieces += pieces_in(whole(row));
+  }
+
+  Work work{.items = allocate<WorkItem>(static_cast<std::size_t>(pieces) + rows)};
+  WorkItem* items = work.items.data() + pieces;
+  const auto cost = [&](Index row) { return kRowCost + items[row].end - items[row].begin; };
+  std::int64_t total = 0;
+  for (Index row = 0, listed = 0; row < rows; ++row) {
+    items[row] = whole(row);
+    listed = split_if_long(items[row], work.items.data(), listed);
     total += cost(row);
   }
 
@@ -66,17 +76,21 @@ Work CpuEngine::divide(const Adjacency& adjacency, Index rows, Index columns) {
     if (done * tasks >= total * std::ssize(task_rows)) task_rows.push_back(row + 1);
   }
   work.task_rows = upload(task_rows);
-  work.list = {.items = items,
+  work.list = {.items = work.items.data(),
+               .chunks = pieces,
                .packed = rows,
                .task_rows = work.task_rows.data(),
                .tasks = static_cast<Index>(task_rows.size() - 1)};
   return work;
 }
 
-PlanRows CpuEngine::reserve_work(Arena& arena, Index rows, Index entries, Index /*longest*/) const {
-  PlanRows op{.items = arena.take<WorkItem>(rows), .task_rows = arena.take<Index>(kMaxTasks + 1)};
+PlanRows CpuEngine::reserve_work(Arena& arena, Index rows, Index entries, Index longest) const {
+  const Index pieces = longest > kPieceEdges ? entries / (kPieceEdges / 2) : 0;  // None is shorter.
+  PlanRows op{.items = arena.take<WorkItem>(std::int64_t{pieces} + rows),
+              .task_rows = arena.take<Index>(kMaxTasks + 1)};
   // A batch seldom comes near its capacity.
   op.list = {.items = op.items,
+             .chunks = pieces,
              .packed = rows,
              .task_rows = op.task_rows,
              .tasks = task_count((entries + kRowCost * rows) / 4, threads_)};

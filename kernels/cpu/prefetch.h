@@ -9,7 +9,7 @@ namespace cugat::cpu::CUGAT_ISA {
 /// those of later rows.
 CUGAT_PORTABLE const Index* upcoming(const Rows& rows, Index entry, Index count = 1) {
   constexpr Index kDistance = 32;
-  const Index end = rows.work.items[rows.work.packed - 1].end;
+  const Index end = whole_rows(rows.work)[rows.work.packed - 1].end;
   return rows.neighbours + entry + smaller(kDistance, end - entry - count);
 }
 

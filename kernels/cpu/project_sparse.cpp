@@ -1,5 +1,6 @@
 // The projection of sparse features. Dropout is drawn for a vector of entries at once, and only the
 // entries that it keeps have their rows gathered.
+#include "kernels/cpu/pieces.h"
 #include "kernels/cpu/scores.h"
 
 namespace cugat::cpu::CUGAT_ISA {
@@ -50,7 +51,7 @@ void run(const Context& context, const OnGraph<ProjectSparse>& walk) {
                                      DropoutMask(op.input.dropout)};
   const ScoreRow score{op.output};
   for_each_row<Strips::wide>(context, product.rows, op.output.heads, op.output.width,
-                             [=](const auto& strip, const WorkItem& item) {
+                             [=](const auto& strip, const WorkItem& item) CUGAT_INLINED {
                                const auto block = product(strip, item);
                                strip.store(score.output.projected, item.row, block);
                                score(strip, item.row, block);
@@ -62,11 +63,13 @@ void run(const Context& context, const OnGraph<ProjectSparseBackward>& walk) {
   const ProjectSparseBackward& op = walk.args;
   const SparseProduct<true> product{walk.graph.outgoing, op.input.values, op.grad_projected,
                                     DropoutMask(op.input.dropout)};
-  for_each_row<Strips::wide>(
+  const Shape shape = shape_of(op);
+  const Summed sums(op.grad_weight, Partials(context.workspace, walk.graph, shape).sums[0], shape);
+  for_each_piece<Strips::wide>(
       context, product.rows, 1, op.heads * op.width,
-      [product, result = op.grad_weight](const auto& strip, const WorkItem& item) {
-        strip.store(result, item.row, product(strip, item));
-      });
+      [product, sums](const auto& strip, const WorkItem& item)
+          CUGAT_INLINED { strip.store(sums.of(item), 0, product(strip, item)); });
+  sums.add_pieces(context, product.rows);
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

@@ -1,6 +1,7 @@
 // Loops over the rows of a graph or a matrix, and over a row's edges.
 #pragma once
 
+#include "kernels/cpu/cuts.h"
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/wide_strip.h"
 
@@ -27,7 +28,7 @@ CUGAT_PORTABLE void for_each_row(const Context& context, const Rows& rows, Index
     const Function local = function;  // A store cannot alias this copy, so it stays in registers.
     for_each_strip_of<kStrips>(heads, width, [&](const auto& strip) CUGAT_INLINED {
       for (Index row = work.task_rows[task]; row < work.task_rows[task + 1]; ++row) {
-        local(strip, WorkItem(work.items[row]));
+        local(strip, WorkItem(whole_rows(work)[row]));
       }
     });
   });

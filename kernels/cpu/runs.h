@@ -31,10 +31,10 @@ struct Run {
   CUGAT_PORTABLE EdgeEnds into(Index i) const { return {row, rows.neighbours[begin + i], edge(i)}; }
   CUGAT_PORTABLE EdgeEnds from(Index i) const { return {rows.neighbours[begin + i], row, edge(i)}; }
 
-  /// Adds the run's sums to its row of `array`, which the first run overwrites.
+  /// Adds the run's sums to the row `totals`, which the first run overwrites.
   template <class S>
-  CUGAT_PORTABLE void add_to(const S& strip, void* array, const ValuesOf<S>& sums) const {
-    strip.store(array, row, first ? sums : sums + strip.load(array, row));
+  CUGAT_PORTABLE void add_to(const S& strip, float* totals, const ValuesOf<S>& sums) const {
+    strip.store(totals, 0, first ? sums : sums + strip.load(totals));
   }
 
   /// Sums the neighbours' rows of `array` in kSums ways: `weights[k]` has a vector of heads for

@@ -107,7 +107,8 @@ class Strip {
     return part(i).load(first + i * kLanes);
   }
   CUGAT_PORTABLE Values load(const void* array, Index row = 0) const {
-    return Values::of([&](int i) { return load_vector(address(array, row), i); });
+    const float* first = address(array, row);
+    return Values::of([&](int i) { return load_vector(first, i); });
   }
   CUGAT_PORTABLE void store(void* array, Index row, const Values& values) const {
     float* first = static_cast<float*>(array) + row * pitch_ + column_;

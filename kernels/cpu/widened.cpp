@@ -44,7 +44,7 @@ Widened::Widened(const Context& context, const GraphView& graph, const Shape& sh
       precision_(shape.precision),
       columns_(std::int64_t{shape.heads} * shape.width),
       arena_(context.workspace) {
-  arena_.take<float>(graph.targets * kTargetTerms, shape.heads);
+  arena_.take_bytes(Partials(nullptr, graph, shape).end);
 }
 
 float* Widened::read(const void* array, Index rows) {

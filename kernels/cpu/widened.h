@@ -8,8 +8,9 @@ namespace cugat::cpu::CUGAT_ISA {
 /// which costs a pass over the nodes, not the edges. In fp32 this class does nothing.
 class Widened {
  public:
-  /// The workspace of an operation on this graph: the target terms, then `copies` arrays of the
-  /// sources and as many of the targets. Two serve the values, the output and their gradients.
+  /// The workspace of an operation on this graph: the target terms and the Partials, then
+  /// `copies` arrays of the sources and as many of the targets. Two serve the values, the output
+  /// and their gradients.
   static std::size_t bytes(const GraphView& graph, const Shape& shape, int copies = 2);
 
   Widened(const Context& context, const GraphView& graph, const Shape& shape);

@@ -25,6 +25,25 @@ struct Saved {
 /// The backward pass keeps [targets, kTargetTerms, heads] at the start of the workspace.
 inline constexpr std::int64_t kTargetTerms = 4;
 
+/// What the pieces of split rows leave, which follows the target terms.
+struct Partials {
+  float* highest;       ///< [pieces, heads]
+  float* head_sums[2];  ///< [pieces, heads]
+  float* sums[2];       ///< [pieces, heads, width]
+  std::size_t end;      ///< In bytes, from the start of the workspace.
+
+  CUGAT_PORTABLE Partials(std::byte* workspace, const GraphView& graph, const Shape& shape) {
+    const Index pieces = larger(graph.incoming.work.chunks, graph.outgoing.work.chunks);
+    Arena arena(workspace);
+    arena.take<float>(graph.targets * kTargetTerms, shape.heads);
+    highest = arena.take<float>(pieces, shape.heads);
+    for (float*& each : head_sums) each = arena.take<float>(pieces, shape.heads);
+    for (float*& each : sums)
+      each = arena.take<float>(pieces, std::int64_t{shape.heads} * shape.width);
+    end = arena.bytes();
+  }
+};
+
 /// Starting and finishing a row costs about as much as this many edges.
 inline constexpr std::int64_t kRowCost = 6;
 

@@ -4,7 +4,7 @@ cugat_device_tests(cugat-tests
           schedule_test.cpp training_test.cpp user_cases_test.cpp
           arrays.cpp dynamic_layer.cpp layer.cpp problem.cpp reference.cpp
   LIBRARIES cugat_train
-  REAL_SOURCES cpu_test.cpp
+  REAL_SOURCES cpu_test.cpp pieces_test.cpp
   EMULATED_SOURCES emulated_test.cpp)
 
 # The tests above take the widest instruction set that the CPU has. These take the narrower ones.

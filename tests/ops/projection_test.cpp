@@ -201,7 +201,7 @@ TEST_P(Projections, Dense) {
 }
 
 TEST_P(Projections, SparseWithEntriesInAnyOrder) {
-  const Edges pattern = hub_edges({50, 2100});
+  const Edges pattern = hub_edges({50, on_cpu() ? 4200 : 2100});
   const GraphPlan plan = plan_coo(engine(), pattern);
   for (const Shape& shape : kShapes) expect_sparse(pattern, plan, shape, shape.heads != 3);
 }
@@ -279,7 +279,7 @@ TEST_P(Projections, SumsOverAllRowsRepeatBitForBit) {
 }
 
 TEST_P(Projections, EpilogueAloneAndFusedIntoAttention) {
-  const Edges graph = hub_edges({50, 2100});
+  const Edges graph = hub_edges({50, on_cpu() ? 4200 : 2100});
   const GraphPlan plan = plan_coo(engine(), graph);
   for (const Activation activation : {Activation::none, Activation::elu, Activation::relu}) {
     for (const Shape& shape : {Shape{3, 8}, Shape{1, 136}}) {
