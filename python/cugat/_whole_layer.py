@@ -1,6 +1,7 @@
 """A whole layer runs its projections, attention and bias as one step of autograd, on the CPU.
 
-On a small graph, PyTorch takes longer to dispatch and record those steps than to compute them.
+On a small graph, PyTorch takes longer to dispatch and record those steps than to compute them. On
+a large one, their temporaries and extra passes over the nodes cost more than a narrow projection.
 """
 
 from collections.abc import Sequence
@@ -11,11 +12,13 @@ from torch import Tensor
 from torch.nn.modules import module as modules
 from torch_geometric.nn import Linear
 
-from cugat import _native
+from cugat import _huge_pages, _native
 from cugat._plans import is_eager
 
-# Multiplications in one projection. Above this, PyTorch's own matrix product is the one to use.
+# Above this many multiplications in a projection, PyTorch's own matrix product is the one to use.
 MAX_PRODUCT = 2**25
+# Rows beyond these are not counted: its lead grows with the weight, not with the nodes.
+_COUNTED_ROWS = 2048
 
 _PLAIN = (Tensor, torch.nn.Parameter)
 
@@ -45,7 +48,7 @@ def applies(x: Tensor, maps: Sequence[Any], *others: Tensor | None) -> bool:
         ):
             return False
     return (
-        0 < x.size(0) * weights[0].numel() <= MAX_PRODUCT
+        0 < min(x.size(0), _COUNTED_ROWS) * weights[0].numel() <= MAX_PRODUCT
         and all(weight.shape == (weights[0].size(0), x.size(1)) for weight in weights)
         and len({bias is None for bias in biases}) == 1
         and not torch.is_autocast_enabled("cpu")
@@ -65,7 +68,7 @@ def launch(
     operation = layer if saved is None else layer + "_backward"
     if saved is None:
         plan.invoke(layer + "_bytes", call)
-        saved = held[0].new_empty(call.saved_bytes, dtype=torch.uint8)
+        saved = _huge_pages.empty([call.saved_bytes], torch.uint8, plan.device)
     held.append(plan.point_saved(call, saved))
     plan.invoke(operation, call)
     return saved

@@ -54,6 +54,17 @@ def test_both_paths_agree(monkeypatch, kind, options, nodes, inputs, heads, widt
 
 
 @each_kind
+def test_on_many_nodes_only_a_narrow_layer_is_whole(kind):
+    nodes = 9000
+    edges = random_edges(nodes, nodes, 3 * nodes)
+    wide = classes(kind)[0](300, 8, heads=8)
+    assert not is_whole(wide(torch.randn(nodes, 300), edges))
+    layers, x = pair(64, 8, heads=8, kind=kind), torch.randn(nodes, 64, requires_grad=True)
+    assert is_whole(layers[0](x, edges))
+    assert_close(*(results(layer, x, edges, leaves=[x]) for layer in layers))
+
+
+@each_kind
 def test_asking_for_weights_changes_no_bit(kind):
     layer, inputs = classes(kind)[0](4, 5, heads=2), (torch.randn(9, 4), random_edges(9, 9, 40))
     assert torch.equal(layer(*inputs), layer(*inputs, return_attention_weights=True)[0])
