@@ -98,6 +98,18 @@ TRIALS |= {
     "unsampled-tolokers": Trial(OWN_DATA["tolokers"], 1, flags=("--no-baselines",)),
     "sampled-tolokers": Trial(OWN_DATA["tolokers"], 1, flags=("--fanout", "10,10,10")),
 }
+# Each is a pair of rows, fp32-NAME and bf16-NAME, on the same seeds.
+PRECISION_TRIALS = {
+    "paper-cora": replace(TRIALS["paper-cora"], seeds=20),
+    "counties": Trial(OWN_DATA["counties"], 5, flags=()),
+    "minesweeper": Trial(OWN_DATA["minesweeper"], 3, flags=()),
+    "tolokers": Trial(OWN_DATA["tolokers"], 3, flags=()),
+}
+TRIALS |= {
+    f"{bits}-{name}": replace(trial, flags=(*trial.flags, "--precision", bits, "--no-baselines"))
+    for name, trial in PRECISION_TRIALS.items()
+    for bits in ("fp32", "bf16")
+}
 HEURISTICS = ("common_neighbours", "adamic_adar")
 
 

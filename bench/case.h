@@ -18,7 +18,8 @@ struct Trial {
   /// If set, the action is a whole task that waits for its end. Each of this many samples is then
   /// one call, on the host's clock.
   int whole_runs = 0;
-  Engine* backend = nullptr;  ///< The one that the action uses, if not the rig's.
+  Engine* backend = nullptr;      ///< The one that the action uses, if not the rig's.
+  std::vector<GraphSize> graphs;  ///< The CUDA graphs that the action launches.
 };
 
 struct Case {

@@ -60,6 +60,10 @@ void Report::add(const Result& result) {
   const bool repeated = !results_.empty() && results_.back().reason == result.reason;
   results_.push_back(result);
   print_row(result, repeated);
+  for (const GraphSize& graph : result.figures.graphs) {
+    print_line(table_, fmt::format("  graph of {} nodes, longest chain {}", graph.nodes,
+                                   graph.longest_chain));
+  }
   save();
 }
 
@@ -129,6 +133,9 @@ std::string Report::json() const {
     add("edges", result.figures.edges);
     add("bytes", result.figures.bytes);
     add("peak_bytes", result.figures.peak_bytes);
+    for (const GraphSize& graph : result.figures.graphs) {
+      entry["graphs"].push_back({{"nodes", graph.nodes}, {"longest_chain", graph.longest_chain}});
+    }
     if (result.timing) {
       entry["seconds"] = result.timing->median();
       entry["spread"] = result.timing->spread();

@@ -46,7 +46,8 @@ Trial prepare_sampled(const Rig& rig, const Dataset& dataset) {
     fail("the first epoch's losses are ", first.train_loss, " and ", first.val_loss);
   return {.action = [run] { run->enqueue_step(); },
           .peak_bytes = static_cast<double>(run->bytes()),
-          .backend = &run->session().backend()};
+          .backend = &run->session().backend(),
+          .graphs = run->session().backend().captured()};
 }
 
 }  // namespace

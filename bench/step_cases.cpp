@@ -31,19 +31,17 @@ struct FirstStep {
     scratch = backend().allocate<std::byte>(
         Pass(backend(), job.network, batch, options, nullptr).scratch_bytes());
     const Pass pass(backend(), job.network, batch, options, scratch.data());
-    operations = pass.operations();
-    workspace = pass.workspace();
-    operations.emplace_back(
-        Adam{.size = job.network.tensors.trained_size(),
-             .decayed = job.network.tensors.trained_size(),
-             .parameters = parameters.data(),
-             .gradients = gradients.data(),
-             .means = means.data(),
-             .squares = squares.data(),
-             .learning_rate = 0.0F,  // The same work, with weights that stay put.
-             .l2 = recipe.l2,
-             .schedule = schedule});
-    for (const Operation& op : operations) backend().enqueue(op, workspace);
+    steps = pass.steps();
+    steps.push_back({Adam{.size = job.network.tensors.trained_size(),
+                          .decayed = job.network.tensors.trained_size(),
+                          .parameters = parameters.data(),
+                          .gradients = gradients.data(),
+                          .means = means.data(),
+                          .squares = squares.data(),
+                          .learning_rate = 0.0F,  // The same work, with weights that stay put.
+                          .l2 = recipe.l2,
+                          .schedule = schedule}});
+    backend().enqueue(steps);
     verify(Job(dataset, plain_options(dataset, rig)));
   }
 
@@ -71,8 +69,7 @@ struct FirstStep {
   Buffer<RunState> state;
   Buffer<float> parameters, gradients, means, squares;
   Buffer<std::byte> scratch;
-  std::vector<Operation> operations;
-  std::byte* workspace = nullptr;
+  Sequence steps;
 };
 
 template <class... Ops>
@@ -81,13 +78,13 @@ bool is(const Operation& op) {
 }
 
 /// The operation of this kind that comes after `earlier` others.
-struct Step {
+struct NamedStep {
   const char* name;
   bool (*is_kind)(const Operation&);
   int earlier;
 };
 
-constexpr std::array<Step, 12> kSteps{{
+constexpr std::array<NamedStep, 12> kSteps{{
     {"layer-0-project", is<OnGraph<ProjectSparse>, ProjectDense>, 0},
     {"layer-0-attend", is<OnGraph<Attend>>, 0},
     {"layer-1-project", is<OnGraph<ProjectSparse>, ProjectDense>, 1},
@@ -102,13 +99,14 @@ constexpr std::array<Step, 12> kSteps{{
     {"adam", is<Adam>, 0},
 }};
 
-Trial prepare_operation(const Rig& rig, const Dataset& dataset, const Step& step) {
+Trial prepare_operation(const Rig& rig, const Dataset& dataset, const NamedStep& step) {
   if (default_recipe(dataset).heads.size() != 2) throw Skip("its model does not have two layers");
   const auto first = std::make_shared<FirstStep>(rig, dataset);
-  std::vector<Operation> of_kind = first->operations;
-  std::erase_if(of_kind, std::not_fn(step.is_kind));
-  const Action alone = [&engine = first->backend(), op = of_kind.at(step.earlier),
-                        workspace = first->workspace] { engine.enqueue(op, workspace); };
+  Sequence of_kind = first->steps;
+  std::erase_if(of_kind, [&](const Step& each) { return !step.is_kind(each.op); });
+  const Action alone = [&engine = first->backend(), chosen = of_kind.at(step.earlier)] {
+    engine.enqueue(chosen.op, chosen.workspace);
+  };
   const Action replay = first->backend().record(alone, /*eager=*/false);
   return {.action = [first, replay] { replay(); }, .backend = &first->backend()};
 }
@@ -116,7 +114,7 @@ Trial prepare_operation(const Rig& rig, const Dataset& dataset, const Step& step
 }  // namespace
 
 void add_step_cases(std::vector<Case>& cases, const Rig& rig, const Choice& choice) {
-  for (const Step& step : kSteps) {
+  for (const NamedStep& step : kSteps) {
     cases.push_back({text("step/", choice.input->name(), '/', step.name),
                      choice.selection == Selection::broad, choice.input->generated(),
                      [&rig, &step, input = choice.input] {

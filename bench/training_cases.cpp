@@ -1,7 +1,10 @@
 #include "bench/training_cases.h"
 
+#include <numeric>
+
 #include "bench/reference.h"
-#include "host/train/session.h"
+#include "host/model/names.h"
+#include "host/train/cohort.h"
 #include "kernels/base/fail.h"
 
 namespace cugat::bench {
@@ -9,6 +12,7 @@ namespace {
 
 constexpr int kVerifiedEpochs = 3;
 constexpr int kSeeds = 100;
+constexpr double kBf16TrainingTolerance = 1e-2;
 
 std::vector<double> losses(const std::vector<EpochRecord>& history) {
   std::vector<double> values;
@@ -17,36 +21,58 @@ std::vector<double> losses(const std::vector<EpochRecord>& history) {
   return values;
 }
 
+/// Against the same recipe and seed, run the plain way in fp32.
 void verify_history(const std::vector<EpochRecord>& history, const Dataset& dataset, const Rig& rig,
-                    std::uint64_t seed) {
+                    const TrainOptions& options, std::uint64_t seed) {
   TrainOptions plain = plain_options(dataset, rig);
+  plain.recipe = options.recipe;
+  plain.recipe.epochs = kVerifiedEpochs;
   plain.seed = seed;
-  require_close("the history of losses", losses(history),
-                losses(train(dataset, plain).runs.front().history), kTrainingTolerance);
+  require_close(
+      "the history of losses", losses(history), losses(train(dataset, plain).runs.front().history),
+      options.execution.precision == Precision::fp32 ? kTrainingTolerance : kBf16TrainingTolerance);
 }
 
-/// A run that never stops, since an epoch after the stop would do less work.
+/// Runs of the seeds from 0 that never stop, since an epoch after the stop would do less work.
 class Endless {
  public:
-  Endless(const Dataset& dataset, TrainOptions options)
-      : job_(dataset, with_no_patience_limit(std::move(options))), session_(job_) {}
+  Endless(const Dataset& dataset, TrainOptions options, std::size_t runs)
+      : cohort_(Cohort::Jobs(runs, endless_job(dataset, std::move(options))), 0), members_(runs) {
+    std::iota(members_.begin(), members_.end(), 0);
+  }
 
   void enqueue_epoch() {
-    if (done_++ % job_.options.recipe.epochs == 0) session_.start(0);
-    session_.enqueue_epochs(1);
+    if (done_++ % kEpochs == 0) {
+      for (const std::size_t member : members_) cohort_.session(member).start(member);
+    }
+    cohort_.enqueue_steps(members_, 1);
   }
-  Session& session() { return session_; }
-  std::size_t bytes() const { return Session::bytes(job_); }
+  Session& last_session() { return cohort_.session(members_.back()); }
+  std::size_t bytes() const { return members_.size() * Session::bytes(*cohort_.jobs().front()); }
 
  private:
-  static TrainOptions with_no_patience_limit(TrainOptions options) {
-    options.recipe.epochs = options.recipe.patience = 10'000;
-    return options;
+  static constexpr int kEpochs = 10'000;
+
+  static std::shared_ptr<const Job> endless_job(const Dataset& dataset, TrainOptions options) {
+    options.recipe.epochs = options.recipe.patience = kEpochs;
+    return std::make_shared<const Job>(dataset, options);
   }
-  Job job_;
-  Session session_;
+  Cohort cohort_;
+  std::vector<std::size_t> members_;
   std::int64_t done_ = 0;
 };
+
+Trial prepare_epoch(const Rig& rig, const Dataset& dataset, const TrainOptions& options,
+                    std::size_t runs = 1) {
+  const auto run = std::make_shared<Endless>(dataset, options, runs);
+  for (int epoch = 0; epoch < kVerifiedEpochs; ++epoch) run->enqueue_epoch();
+  Session& session = run->last_session();
+  verify_history(session.history(0, kVerifiedEpochs), dataset, rig, options, runs - 1);
+  return {.action = [run] { run->enqueue_epoch(); },
+          .peak_bytes = static_cast<double>(run->bytes()),
+          .backend = &session.backend(),
+          .graphs = session.backend().captured()};
+}
 
 struct Variant {
   Projection projection;
@@ -71,18 +97,25 @@ struct Variant {
   }
 };
 
-Trial prepare_epoch(const Rig& rig, const Dataset& dataset, const Variant& variant) {
+Trial prepare_variant(const Rig& rig, const Dataset& dataset, const Variant& variant) {
   TrainOptions options = options_for(dataset, rig.execution());
   options.execution.projection = variant.projection;
   options.execution.kernels = variant.kernels;
   options.all_rows = variant.all_rows;
   options.eager = variant.eager;
-  const auto run = std::make_shared<Endless>(dataset, options);
-  for (int epoch = 0; epoch < kVerifiedEpochs; ++epoch) run->enqueue_epoch();
-  verify_history(run->session().history(0, kVerifiedEpochs), dataset, rig, 0);
-  return {.action = [run] { run->enqueue_epoch(); },
-          .peak_bytes = static_cast<double>(run->bytes()),
-          .backend = &run->session().backend()};
+  return prepare_epoch(rig, dataset, options);
+}
+
+Trial prepare_general(const Rig& rig, const Dataset& dataset, Precision precision) {
+  TrainOptions options{.recipe = general_recipe(dataset), .execution = rig.execution()};
+  options.execution.precision = precision;
+  return prepare_epoch(rig, dataset, options);
+}
+
+Trial prepare_cohort(const Rig& rig, const Dataset& dataset) {
+  const TrainOptions options = options_for(dataset, rig.execution());
+  if (!Cohort::suits(Job(dataset, options))) throw Skip("its runs do not share launches");
+  return prepare_epoch(rig, dataset, options, kMaxModels);
 }
 
 Trial prepare_seeds(const Rig& rig, const Dataset& dataset) {
@@ -91,7 +124,7 @@ Trial prepare_seeds(const Rig& rig, const Dataset& dataset) {
   brief.runs = 2;
   brief.recipe.epochs = kVerifiedEpochs;
   for (const Run& run : train(dataset, brief).runs)
-    verify_history(run.history, dataset, rig, run.seed);
+    verify_history(run.history, dataset, rig, options, run.seed);
   options.runs = kSeeds;
   return {.action = [&dataset, options] { train(dataset, options); },
           .whole_runs = rig.on_gpu() ? 3 : 1};
@@ -106,7 +139,7 @@ void add_epochs(std::vector<Case>& cases, const Rig& rig, const Choice& choice) 
     cases.push_back({text("epoch/", choice.input->name(), '/', variant.name(rig.on_gpu())),
                      variant.departures() <= max_departures, choice.input->generated(),
                      [&rig, input = choice.input, variant] {
-                       return prepare_epoch(rig, input->dataset(), variant);
+                       return prepare_variant(rig, input->dataset(), variant);
                      }});
   }
 }
@@ -130,6 +163,16 @@ void add_training_cases(std::vector<Case>& cases, const Rig& rig, const std::vec
   for (const Choice& choice : sets) {
     const std::shared_ptr<Input>& input = choice.input;
     add_epochs(cases, rig, choice);
+    for (const Precision precision : {Precision::fp32, Precision::bf16}) {
+      cases.push_back({text("general/", input->name(), '/', name_of(precision)), false,
+                       input->generated(),
+                       [=, &rig] { return prepare_general(rig, input->dataset(), precision); }});
+    }
+    if (rig.on_gpu()) {
+      cases.push_back({text("cohort/", input->name(), '/', kMaxModels),
+                       choice.selection == Selection::broad, input->generated(),
+                       [=, &rig] { return prepare_cohort(rig, input->dataset()); }});
+    }
     add_step_cases(cases, rig, choice);
     cases.push_back({text("seeds/", input->name(), '/', kSeeds), false, input->generated(),
                      [=, &rig] { return prepare_seeds(rig, input->dataset()); }});

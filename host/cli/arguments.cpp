@@ -122,6 +122,8 @@ void add_train(CLI::App& command, TrainCommand& train) {
   group.option("--resume", train.resume, input_file("FILE"), "Continue from this checkpoint");
 
   const Group execution = add_execution(command, train.execution);
+  execution.option("--precision", train.execution.precision, choice<Precision>(),
+                   "Of the rows that attention gathers [fp32]");
   execution.flag("--half-features", train.execution.half_features,
                  "Keep the features of sampled steps in 16 bits");
   execution.flag("--eager", train.eager, "Launch kernel by kernel, not as a CUDA graph");

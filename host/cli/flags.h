@@ -28,6 +28,7 @@ struct ExecutionFlags {
   std::optional<Device> device;
   std::optional<Projection> projection;
   std::optional<Kernels> kernels;
+  std::optional<Precision> precision;
   std::optional<bool> tf32, half_features;
   std::optional<int> threads;
 };

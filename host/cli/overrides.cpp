@@ -134,6 +134,7 @@ void apply(const ExecutionFlags& flags, Execution& execution) {
   override_with(execution.device, flags.device);
   override_with(execution.projection, flags.projection);
   override_with(execution.kernels, flags.kernels);
+  override_with(execution.precision, flags.precision);
   override_with(execution.tf32, flags.tf32);
   override_with(execution.half_features, flags.half_features);
   override_with(execution.threads, flags.threads);

@@ -30,6 +30,8 @@ inline std::vector<std::string> spellings(Selection) {
 inline std::vector<std::string> spellings(Device) { return {"auto", "cuda", "cpu"}; }
 inline std::vector<std::string> spellings(Projection) { return {"auto", "cublas", "sparse"}; }
 inline std::vector<std::string> spellings(Kernels) { return {"fused", "staged"}; }
+/// The trainer takes no fp16, whose small gradients would need scaling.
+inline std::vector<std::string> spellings(Precision) { return {"fp32", "bf16"}; }
 
 template <class Enum>
 std::string name_of(Enum value) {

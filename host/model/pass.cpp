@@ -12,24 +12,19 @@ Pass::Pass(Engine& engine, const Network& network, const BatchView& batch,
            const PassOptions& options, std::byte* scratch)
     : engine_(&engine) {
   PassBuilder sizing(engine, batch, network.tensors, options, nullptr, nullptr);
-  build(network, sizing);
-  std::size_t workspace_bytes = 0;
-  for (const Range& range : ranges_) {
-    for (const Operation& op : range.operations)
-      workspace_bytes = std::max(workspace_bytes, engine.workspace_bytes(op));
-  }
+  build(network, sizing, nullptr);
 
   Arena arena(scratch);
   std::byte* const lasting = arena.take_bytes(sizing.lasting_.bytes());
   std::byte* const temporary = arena.take_bytes(sizing.temporary_bytes_);
-  workspace_ = arena.take_bytes(workspace_bytes);
+  std::byte* const workspace = arena.take_bytes(engine.workspace_bytes(steps_));
   scratch_bytes_ = arena.bytes();
   if (scratch == nullptr) return;
   PassBuilder builder(engine, batch, network.tensors, options, lasting, temporary);
-  build(network, builder);
+  build(network, builder, workspace);
 }
 
-void Pass::build(const Network& network, PassBuilder& builder) {
+void Pass::build(const Network& network, PassBuilder& builder, std::byte* workspace) {
   const Segment segment = builder.options.segment.value_or(Segment{0, network.stages.size()});
   Flow flow{builder.batch.input_rows.capacity, segment.inputs, writable(builder.batch.inputs)};
   for (std::size_t index = segment.begin; index < segment.end; ++index) {
@@ -41,28 +36,15 @@ void Pass::build(const Network& network, PassBuilder& builder) {
   attention_weights_ = builder.attention_weights;
   pooling_weights_ = builder.pooling_weights;
 
-  ranges_.clear();
-  for (auto& stage : builder.steps_)
-    ranges_.push_back({stage.name + " forward", std::move(stage.forward)});
-  for (auto& stage : builder.steps_ | std::views::reverse) {
-    ranges_.push_back({stage.name + " backward", std::move(stage.backward)});
+  steps_.clear();
+  for (const auto& stage : builder.steps_) {
+    for (const Operation& op : stage.forward)
+      steps_.push_back({op, workspace, stage.name + " forward"});
   }
-  std::erase_if(ranges_, [](const Range& range) { return range.operations.empty(); });
-}
-
-void Pass::enqueue() const {
-  for (const Range& range : ranges_) {
-    engine_->annotate(range.name.c_str(), [&] {
-      for (const Operation& op : range.operations) engine_->enqueue(op, workspace_);
-    });
+  for (const auto& stage : builder.steps_ | std::views::reverse) {
+    for (const Operation& op : stage.backward)
+      steps_.push_back({op, workspace, stage.name + " backward"});
   }
-}
-
-std::vector<Operation> Pass::operations() const {
-  std::vector<Operation> all;
-  for (const Range& range : ranges_)
-    all.insert(all.end(), range.operations.begin(), range.operations.end());
-  return all;
 }
 
 std::vector<float> Pass::download(const Flow& flow, std::optional<Index> rows) const {

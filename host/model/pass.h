@@ -13,11 +13,8 @@ class Pass {
        std::byte* scratch);
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
-  void enqueue() const;
-
-  /// What `enqueue` runs, each with `workspace`.
-  std::vector<Operation> operations() const;
-  std::byte* workspace() const { return workspace_; }
+  const Sequence& steps() const { return steps_; }
+  void enqueue() const { engine_->enqueue(steps_); }
 
   /// What the last stage gives.
   const Flow& output() const { return logits_; }
@@ -35,21 +32,14 @@ class Pass {
   const float* attention_weights(std::size_t layer) const { return attention_weights_[layer]; }
 
  private:
-  /// Operations that a profiler shows under one name.
-  struct Range {
-    std::string name;
-    std::vector<Operation> operations;
-  };
-
-  void build(const Network& network, PassBuilder& builder);
+  void build(const Network& network, PassBuilder& builder, std::byte* workspace);
   std::vector<float> download(const Flow& flow, std::optional<Index> rows) const;
 
   Engine* engine_;
-  std::vector<Range> ranges_;
+  Sequence steps_;
   Flow embeddings_, logits_;
   std::vector<const float*> attention_weights_;
   const float* pooling_weights_ = nullptr;
-  std::byte* workspace_ = nullptr;
   std::size_t scratch_bytes_ = 0;
 };
 

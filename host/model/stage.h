@@ -63,6 +63,7 @@ struct PassOptions {
   Index batch = 0;
 
   std::optional<Segment> segment;  ///< Unset for all stages.
+  Precision precision = Precision::fp32;
 };
 
 /// The rows that one stage hands to the next. A stage may read only the first of them.
@@ -128,7 +129,8 @@ class PassBuilder {
   }
 
   // Scratch, by how long it must keep its values.
-  /// To the end of the pass.
+  /// To the end of the pass. Also for what may be written in a launch of a neighbouring stage: see
+  /// Engine::enqueue.
   template <class T = float>
   T* lasting(std::int64_t rows, std::int64_t columns = 1) {
     return lasting_.take<T>(rows, columns);

@@ -53,6 +53,7 @@ void for_each_fixed(Options& options, const Visit& visit) {
   visit("fanout", recipe.fanout);
   visit("batch_size", recipe.batch_size);
   visit("half_features", options.execution.half_features);
+  visit("precision", options.execution.precision);
   if (!recipe.blocks) return;
   visit("depth", recipe.blocks->depth);
   visit("block_heads", recipe.blocks->heads);

@@ -16,16 +16,28 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kMaxStreams = 16;
+/// One keeps the GPU busy while the host looks at another.
+constexpr std::size_t kMaxCohorts = 4;
 /// Slow epochs are looked at sooner than the polling interval says, so that Ctrl-C is prompt.
 constexpr double kMaxSecondsBetweenLooks = 0.1;
 
-/// A session, and the run that it is working on, if any.
+/// A run that is under way.
+struct Seat {
+  std::size_t assignment;
+  std::size_t member;  ///< Of the cohort.
+  double first_epoch;
+};
+
 struct Worker {
-  std::shared_ptr<const Job> job;
-  std::unique_ptr<Session> session;
-  std::optional<std::size_t> run;
-  double first_epoch = 0;
+  std::unique_ptr<Cohort> cohort;
+  std::vector<Seat> seats;
   Clock::time_point started;
+};
+
+/// The steps that a run could use before the next look, and the most that it may be given.
+struct Appetite {
+  std::int64_t wanted;
+  std::int64_t allowed;
 };
 
 double epochs_done(const RunState& state, const Session& session) {
@@ -38,15 +50,19 @@ class Driver {
          const DriverHooks& hooks)
       : assignments_(assignments), options_(options), hooks_(hooks) {}
 
-  bool run(const Engine& engine, std::size_t run_bytes) {
+  bool run(const Engine& engine, const Footprint& footprint) {
     const int asked = options_.execution.threads;
     const auto threads = static_cast<std::size_t>(asked != 0 ? asked : omp_get_max_threads());
     // Runs beyond the first may take half of the free memory.
-    const std::size_t fit = std::max<std::size_t>(engine.free_bytes() / 2 / run_bytes, 1);
-    std::vector<Worker> workers(
-        std::min({assignments_.size(), engine.on_cpu() ? threads : kMaxStreams, fit}));
+    const std::size_t fit = std::max<std::size_t>(engine.free_bytes() / 2 / footprint.run_bytes, 1);
+    const std::size_t places = engine.on_cpu()    ? threads
+                               : footprint.shares ? kMaxCohorts * kMaxModels
+                                                  : kMaxStreams;
+    const std::size_t at_once = std::min({assignments_.size(), places, fit});
+    std::vector<Worker> workers(footprint.shares ? ceil_div(at_once, kMaxModels) : at_once);
+    runs_each_ = ceil_div(at_once, workers.size());
     threads_each_ = static_cast<int>(std::max<std::size_t>(threads / workers.size(), 1));
-    for (Worker& worker : workers) begin_next_run(worker);
+    for (Worker& worker : workers) begin_next_runs(worker);
     if (hooks_.on_start) hooks_.on_start();
 
     std::vector<std::future<void>> others;
@@ -63,9 +79,9 @@ class Driver {
  private:
   void feed(std::span<Worker> workers) try {
     for (Worker& worker : workers) worker.started = Clock::now();
-    while (std::ranges::any_of(workers, [](const Worker& each) { return each.run.has_value(); })) {
+    while (std::ranges::any_of(workers, [](const Worker& each) { return !each.seats.empty(); })) {
       for (Worker& worker : workers) {
-        if (worker.run) advance(worker);
+        if (!worker.seats.empty()) advance(worker);
       }
     }
   } catch (...) {
@@ -74,36 +90,60 @@ class Driver {
     throw;
   }
 
-  void begin_next_run(Worker& worker) {
+  void begin_next_runs(Worker& worker) {
+    std::size_t first = 0, count = 0;
     {
       const std::lock_guard lock(mutex_);
-      worker.run.reset();
-      if (stopping_ || started_runs_ == assignments_.size()) return;
-      worker.run = started_runs_++;
+      first = started_runs_;
+      count = stopping_ ? 0 : std::min(runs_each_, assignments_.size() - first);
+      started_runs_ += count;
     }
-    const Assignment& assignment = assignments_[*worker.run];
-    if (std::shared_ptr<const Job> job = assignment.job(); job != worker.job) {
-      worker.session.reset();
-      worker.job = std::move(job);
-      worker.session = std::make_unique<Session>(*worker.job, threads_each_);
+    if (count == 0) return;
+    Cohort::Jobs jobs;
+    jobs.reserve(count);
+    for (const Assignment& assignment : assignments_.subspan(first, count))
+      jobs.push_back(assignment.job());
+    if (!worker.cohort || jobs != worker.cohort->jobs()) {
+      worker.cohort.reset();
+      worker.cohort = std::make_unique<Cohort>(std::move(jobs), threads_each_);
     }
-    if (assignment.start != nullptr) {
-      worker.session->restore(*assignment.start);
-    } else {
-      worker.session->start(assignment.seed);
+    for (std::size_t member = 0; member < count; ++member) {
+      const Assignment& assignment = assignments_[first + member];
+      Session& session = worker.cohort->session(member);
+      assignment.start != nullptr ? session.restore(*assignment.start)
+                                  : session.start(assignment.seed);
+      worker.seats.push_back(
+          {first + member, member,
+           assignment.start != nullptr ? epochs_done(assignment.start->state, session) : 0});
     }
-    worker.first_epoch =
-        assignment.start != nullptr ? epochs_done(assignment.start->state, *worker.session) : 0;
     worker.started = Clock::now();
   }
 
-  /// Looks at a run, then ends it or gives it more epochs.
+  /// Looks at a cohort's runs, and gives more epochs to those that go on. A run that stops within
+  /// them is not changed by the rest.
   void advance(Worker& worker) {
-    Session& session = *worker.session;
+    Appetite together{0, std::numeric_limits<std::int64_t>::max()};
+    std::vector<std::size_t> members;
+    for (const Seat& seat : std::exchange(worker.seats, {})) {
+      const std::optional<Appetite> appetite = look_at(worker, seat);
+      if (!appetite) continue;
+      together = {std::max(together.wanted, appetite->wanted),
+                  std::min(together.allowed, appetite->allowed)};
+      worker.seats.push_back(seat);
+      members.push_back(seat.member);
+    }
+    if (members.empty()) return begin_next_runs(worker);
+    worker.cohort->enqueue_steps(members, std::min(together.wanted, together.allowed));
+  }
+
+  /// Unset if it has ended the run.
+  std::optional<Appetite> look_at(Worker& worker, const Seat& seat) {
+    Session& session = worker.cohort->session(seat.member);
     const RunState state = session.look();
-    const double done = epochs_done(state, session) - worker.first_epoch;
+    const double done = epochs_done(state, session) - seat.first_epoch;
     const double seconds = std::chrono::duration<double>(Clock::now() - worker.started).count();
-    const Look look{*worker.run, *worker.job, session, state, done > 0 ? seconds / done : 0.0};
+    const Look look{seat.assignment, *worker.cohort->jobs()[seat.member], session, state,
+                    done > 0 ? seconds / done : 0.0};
     if (state.diverged != 0) {
       fail("the loss became NaN or infinite in epoch ", state.epoch, " with seed ", state.seed,
            "; lower the learning rate, or normalise the features");
@@ -115,20 +155,21 @@ class Driver {
     if (whole || !go_on) {
       hooks_.on_end(look);
       count_end(whole);
-      return begin_next_run(worker);
+      return std::nullopt;
     }
     if (hooks_.on_look) hooks_.on_look(look);
 
     // The run cannot stop sooner than this, so no epoch is spent in vain.
-    const int certain = std::min({options_.poll_interval, until_pause,
-                                  schedule.epochs - state.epoch, schedule.patience - state.waited});
+    const int certain = std::min(
+        {options_.poll_interval, schedule.epochs - state.epoch, schedule.patience - state.waited});
     const double prompt = done > 0 ? kMaxSecondsBetweenLooks / look.seconds_per_epoch : 0.0;
     const std::int64_t steps = session.steps();
     // Quick epochs are looked at between them, and slow ones also within.
-    session.enqueue_steps(
+    return Appetite{
         prompt >= 1 ? static_cast<int>(std::min<double>(prompt, certain)) * steps - state.step
                     : std::clamp<std::int64_t>(std::llround(prompt * static_cast<double>(steps)), 1,
-                                               steps - state.step));
+                                               steps - state.step),
+        until_pause * steps - state.step};
   }
 
   /// Returns whether to go on.
@@ -155,6 +196,7 @@ class Driver {
   const TrainOptions& options_;
   const DriverHooks& hooks_;
   int threads_each_ = 1;
+  std::size_t runs_each_ = 1;
 
   std::mutex mutex_;  // Guards what follows.
   bool stopping_ = false;
@@ -166,8 +208,8 @@ class Driver {
 }  // namespace
 
 bool drive(std::span<const Assignment> assignments, const TrainOptions& options,
-           const Engine& engine, std::size_t run_bytes, const DriverHooks& hooks) {
-  return Driver(assignments, options, hooks).run(engine, run_bytes);
+           const Engine& engine, const Footprint& footprint, const DriverHooks& hooks) {
+  return Driver(assignments, options, hooks).run(engine, footprint);
 }
 
 }  // namespace cugat

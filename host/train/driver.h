@@ -1,11 +1,11 @@
-// Carries out runs side by side. They take a stream each on a GPU, where one host thread keeps them
-// all fed, and a thread each on the CPU.
+// Carries out runs side by side. On a GPU they go in cohorts or take a stream each, and one host
+// thread keeps them all fed. On the CPU they take a thread each.
 #pragma once
 
 #include <limits>
 #include <span>
 
-#include "host/train/session.h"
+#include "host/train/cohort.h"
 
 namespace cugat {
 
@@ -26,6 +26,12 @@ struct Look {
   double seconds_per_epoch;
 };
 
+/// What decides how many runs go at once.
+struct Footprint {
+  std::size_t run_bytes = 0;  ///< The most that one run takes of the device.
+  bool shares = false;        ///< Whether every job suits a Cohort.
+};
+
 struct DriverHooks {
   /// Once the first sessions exist, and so the memory is known to be there.
   std::function<void()> on_start;
@@ -34,9 +40,9 @@ struct DriverHooks {
   std::function<void(const Look&)> on_look, on_end;
 };
 
-/// `options` gives the threads, the polling interval and `on_progress`. One run takes at most
-/// `run_bytes` of the device. Returns whether `on_progress` cut any run short.
+/// `options` gives the threads, the polling interval and `on_progress`. Returns whether
+/// `on_progress` cut any run short.
 bool drive(std::span<const Assignment> assignments, const TrainOptions& options,
-           const Engine& engine, std::size_t run_bytes, const DriverHooks& hooks);
+           const Engine& engine, const Footprint& footprint, const DriverHooks& hooks);
 
 }  // namespace cugat

@@ -222,6 +222,8 @@ bool fall_back_on_sampling(TrainOptions& options, const Dataset& dataset) {
 }
 
 void check(const TrainOptions& options) {
+  if (options.execution.precision == Precision::fp16)
+    fail("training takes fp32 or bf16, as small gradients would vanish in fp16");
   const Recipe& recipe = options.recipe;
   check_count("the number of epochs", recipe.epochs, 0, kMaxEpochs);
   check_count("the patience", recipe.patience, 1);

@@ -2,15 +2,20 @@
 
 #include <algorithm>
 
+#include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 
 namespace cugat {
 namespace {
 
-std::unique_ptr<Engine> own_engine(const Job& job, int threads) {
+/// A validation that runs beside a training pass needs scratch of its own. One that needs more than
+/// this should fill the GPU by itself.
+constexpr std::size_t kMaxOverlappedBytes = std::size_t{256} << 20;
+
+std::shared_ptr<Streams> own_streams(const Job& job, int threads) {
   Execution execution = job.options.execution;
   if (threads != 0) execution.threads = threads;
-  return execution.device == Device::cpu ? cpu_engine(execution) : cuda_engine(execution);
+  return std::make_shared<Streams>(execution);
 }
 
 Buffer<std::byte> allocate(Engine& backend, std::size_t bytes) {
@@ -33,6 +38,7 @@ Schedule schedule_of(const Job& job, RunState* state, EpochRecord* history) {
 Session::Arrays::Arrays(const Job& job, std::byte* block) {
   Arena arena(block);
   state = arena.take<RunState>(1);
+  ahead = arena.take<RunState>(1);
   for (float** flat : {&parameters, &gradients, &means, &squares, &best}) {
     *flat = arena.take<float>(job.network.tensors.size());
   }
@@ -49,47 +55,55 @@ PassOptions Session::training_options(const Job& job, const Arrays& arrays) {
           .schedule = schedule_of(job, arrays.state, arrays.history),
           .gradients = arrays.gradients,
           .dropout = {recipe.input_dropout, recipe.attention_dropout, recipe.feature_dropout,
-                      recipe.block_dropout}};
+                      recipe.block_dropout},
+          .precision = job.options.execution.precision};
 }
 
 Session::Passes::Passes(Engine& engine, const Job& job, const Arrays& arrays) {
-  PassOptions options{Purpose::predict, job.options.execution.kernels, arrays.best};
-  const auto pass_over = [&](const Batch& batch) {
-    return Pass(engine, job.network, batch, options, arrays.scratch);
+  const PassOptions train = training_options(job, arrays);
+  const PassOptions validate{.purpose = Purpose::validate,
+                             .kernels = train.kernels,
+                             .parameters = arrays.parameters,
+                             .schedule = train.schedule,
+                             .precision = train.precision};
+  const std::size_t validation_bytes =
+      Pass(engine, job.network, *job.validation, validate, nullptr).scratch_bytes();
+  overlaps = !engine.on_cpu() && !job.options.eager && validation_bytes <= kMaxOverlappedBytes;
+
+  // The passes take turns with one scratch, apart from an overlapped validation.
+  Arena arena(arrays.scratch);
+  std::byte* const apart = arena.take_bytes(overlaps ? validation_bytes : 0);
+  std::byte* const shared = arena.take_bytes(0);
+  validation.emplace(engine, job.network, *job.validation, validate, apart);
+  scratch_bytes = validation_bytes;
+  const auto pass_over = [&](const Batch& batch, const PassOptions& options) {
+    Pass pass(engine, job.network, batch, options, shared);
+    scratch_bytes = std::max(scratch_bytes, arena.bytes() + pass.scratch_bytes());
+    return pass;
   };
-  kept_validation = pass_over(*job.validation);
-  if (job.test) kept_test = pass_over(*job.test);
+  const PassOptions kept{Purpose::predict, train.kernels, arrays.best};
+  kept_validation = pass_over(*job.validation, kept);
+  if (job.test) kept_test = pass_over(*job.test, kept);
 
-  options.purpose = Purpose::validate;
-  options.parameters = arrays.parameters;
-  options.schedule = schedule_of(job, arrays.state, arrays.history);
-  validation = pass_over(*job.validation);
-
-  options = training_options(job, arrays);
   for (const Batch& batch : job.training) {
-    training.push_back(pass_over(batch));
-    ++options.batch;
+    PassOptions options = train;
+    options.batch = static_cast<Index>(training.size());
+    if (overlaps && options.batch == 0) options.schedule.state = arrays.ahead;
+    training.push_back(pass_over(batch, options));
   }
-}
-
-std::size_t Session::Passes::scratch_bytes() const {
-  std::size_t most =
-      std::max(validation->scratch_bytes(), kept_test ? kept_test->scratch_bytes() : 0);
-  for (const Pass& pass : training) most = std::max(most, pass.scratch_bytes());
-  return most;
 }
 
 std::size_t Session::bytes(const Job& job) {
   const Arrays sizes(job, nullptr);
-  if (!job.supply) return sizes.bytes + Passes(*job.engine, job, sizes).scratch_bytes();
+  if (!job.supply) return sizes.bytes + Passes(*job.engine, job, sizes).scratch_bytes;
   return sizes.bytes +
          Steps(*job.engine, job, training_options(job, sizes), nullptr).scratch_bytes();
 }
 
-Session::Session(const Job& job, int threads)
+Session::Session(const Job& job, std::shared_ptr<Streams> streams)
     : job_(job),
-      engine_(own_engine(job, threads)),
-      block_(allocate(*engine_, bytes(job))),
+      streams_(std::move(streams)),
+      block_(allocate(backend(), bytes(job))),
       arrays_(job, block_.data()),
       schedule_(schedule_of(job, arrays_.state, arrays_.history)) {
   // Recording may run the epoch once, so it must find numbers. The gaps between the gradients are
@@ -99,14 +113,20 @@ Session::Session(const Job& job, int threads)
        {arrays_.parameters, arrays_.gradients, arrays_.means, arrays_.squares, arrays_.best}) {
     upload(flat, zeros);
   }
-  const RunState fresh;
-  backend().copy_to_device(arrays_.state, &fresh, sizeof fresh);
+  set_state({});
+  if (job.supply) return;
+  const Passes passes(backend(), job, arrays_);
+  kept_validation_ = passes.kept_validation;
+  kept_test_ = passes.kept_test;
+  plan_epoch(passes);
+}
+
+Session::Session(const Job& job, int threads) : Session(job, own_streams(job, threads)) {
   if (job.supply) {
-    steps_.emplace(*engine_, job, training_options(job, arrays_), arrays_.scratch)
+    steps_.emplace(backend(), job, training_options(job, arrays_), arrays_.scratch)
         .record(optimizer(), keeper());
   } else {
-    passes_.emplace(*engine_, job, arrays_);
-    epoch_ = engine_->record([this] { run_epoch(); }, job.options.eager);
+    epoch_ = backend().record(streams_->epoch_of({&plan_}), job.options.eager);
   }
 }
 
@@ -129,24 +149,33 @@ Adam Session::optimizer() const {
           .weight_decay = recipe.weight_decay};
 }
 
-void Session::run_epoch() {
-  Adam adam = optimizer();
-  for (const Pass& pass : passes_->training) {
-    engine_->annotate("training step", [&] {
-      pass.enqueue();
-      engine_->annotate("adam", [&] { engine_->enqueue(adam, nullptr); });
-    });
+void Session::plan_epoch(const Passes& passes) {
+  for (Adam adam = optimizer(); const Pass& pass : passes.training) {
+    const bool runs_ahead = passes.overlaps && adam.batch == 0;
+    std::ranges::copy(pass.steps(), std::back_inserter(runs_ahead ? plan_.ahead : plan_.training));
+    adam.ahead = runs_ahead ? arrays_.ahead : nullptr;
+    plan_.training.push_back({adam, nullptr, "adam"});
     ++adam.batch;
   }
-  engine_->annotate("validation", [&] {
-    passes_->validation->enqueue();
-    engine_->enqueue(keeper(), nullptr);
-  });
+  plan_.validation = passes.validation->steps();
+  plan_.validation.push_back({keeper(), nullptr, "keep"});
+}
+
+/// The parameters must be in place, since an overlapped run takes its next gradients now.
+void Session::set_state(const RunState& state) {
+  for (RunState* copy : {arrays_.state, arrays_.ahead})
+    backend().copy_to_device(copy, &state, sizeof state);
+  backend().enqueue(plan_.ahead);
+}
+
+Tensors Session::gradients() {
+  if (!plan_.ahead.empty()) fail("the gradients are already those of the next step");
+  return tensors_at(arrays_.gradients);
 }
 
 void Session::enqueue_steps(std::int64_t count) {
   if (steps_) return steps_->enqueue(count);
-  for (; count > 0; --count) engine_->annotate("epoch", epoch_);
+  for (; count > 0; --count) backend().annotate("epoch", epoch_);
 }
 
 void Session::upload(float* device, const std::vector<float>& values) {
@@ -161,8 +190,7 @@ void Session::start(std::uint64_t seed) {
   upload(arrays_.means, flat);
   upload(arrays_.squares, flat);
   if (steps_) steps_->continue_from(0);
-  const RunState state{.seed = seed, .dropout_seed = dropout_seed(seed, 0)};
-  backend().copy_to_device(arrays_.state, &state, sizeof state);
+  set_state({.seed = seed, .dropout_seed = dropout_seed(seed, 0)});
 }
 
 void Session::restore(const Snapshot& snapshot) {
@@ -173,7 +201,7 @@ void Session::restore(const Snapshot& snapshot) {
   backend().copy_to_device(arrays_.history, snapshot.history.data(),
                            snapshot.history.size() * sizeof(EpochRecord));
   if (steps_) steps_->continue_from(snapshot.state.step);
-  backend().copy_to_device(arrays_.state, &snapshot.state, sizeof snapshot.state);
+  set_state(snapshot.state);
 }
 
 RunState Session::look() { return backend().download(arrays_.state, 1).front(); }
@@ -187,8 +215,8 @@ Tensors Session::tensors_at(const float* device) {
 }
 
 std::vector<float> Session::kept_logits(Split split) {
-  const Pass& pass = split == Split::test ? *passes_->kept_test : *passes_->kept_validation;
-  engine_->annotate("test", [&] { pass.enqueue(); });
+  const Pass& pass = split == Split::test ? *kept_test_ : *kept_validation_;
+  backend().annotate("test", [&] { pass.enqueue(); });
   const Batch& batch = job_.batch(split);
   return rows_of(pass.logits(), batch.truth.outputs, batch.scored);
 }

@@ -1,4 +1,4 @@
-// One run at a time on a stream of its own: its memory, and its epoch, recorded once.
+// One run at a time: its memory, and its epoch, recorded once.
 //
 //   const Job job(dataset, options);
 //   Session session(job);
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "host/model/pass.h"
+#include "host/train/epoch.h"
 #include "host/train/job.h"
 #include "host/train/steps.h"
 
@@ -28,6 +29,8 @@ class Session {
   /// The job must outlive it. On the CPU, `threads` replaces the job's number unless it is 0.
   /// Throws Error, before it allocates, if the memory is not there.
   explicit Session(const Job& job, int threads = 0);
+  /// For a Cohort, which records the epoch and enqueues it. The job must have fixed batches.
+  Session(const Job& job, std::shared_ptr<Streams> streams);
 
   /// The device memory of one session.
   static std::size_t bytes(const Job& job);
@@ -46,21 +49,23 @@ class Session {
   std::vector<EpochRecord> history(int first, int count);
   Tensors best() { return tensors_at(arrays_.best); }
   Tensors parameters() { return tensors_at(arrays_.parameters); }
-  /// Of the last step, without the L2 term.
-  Tensors gradients() { return tensors_at(arrays_.gradients); }
+  /// Of the last step, without the L2 term. On a GPU, only TrainOptions::eager is sure to keep
+  /// them.
+  Tensors gradients();
   /// Of the kept parameters, for the scored nodes of Job::batch.
   std::vector<float> kept_logits(Split split);
   Snapshot snapshot();
 
   const Schedule& schedule() const { return schedule_; }
+  const EpochPlan& plan() const { return plan_; }
   /// For timing: on a GPU it is a cuda::CudaEngine, whose stream the epochs run on.
-  Engine& backend() { return *engine_; }
+  Engine& backend() { return streams_->main(); }
 
  private:
   struct Arrays {
     Arrays(const Job& job, std::byte* block);
 
-    RunState* state;
+    RunState *state, *ahead;  ///< See Adam::ahead.
     float *parameters, *gradients, *means, *squares, *best;
     EpochRecord* history;
     std::byte* scratch;  ///< The rest of the block.
@@ -69,8 +74,9 @@ class Session {
   static PassOptions training_options(const Job& job, const Arrays& arrays);
   struct Passes {
     Passes(Engine& engine, const Job& job, const Arrays& arrays);
-    std::size_t scratch_bytes() const;
 
+    bool overlaps;  ///< See epoch.h.
+    std::size_t scratch_bytes = 0;
     std::vector<Pass> training;
     std::optional<Pass> validation;
     std::optional<Pass> kept_validation, kept_test;  ///< With the kept parameters.
@@ -78,18 +84,23 @@ class Session {
 
   Adam optimizer() const;
   KeepBest keeper() const;
-  void run_epoch();
+  void plan_epoch(const Passes& passes);
+  void set_state(const RunState& state);
   void upload(float* device, const std::vector<float>& values);
   Tensors tensors_at(const float* device);
 
   const Job& job_;
-  std::unique_ptr<Engine> engine_;
+  std::shared_ptr<Streams> streams_;
   Buffer<std::byte> block_;
   Arrays arrays_;
   Schedule schedule_;
-  std::optional<Passes> passes_;  ///< For fixed batches,
+
+  // For fixed batches,
+  std::optional<Pass> kept_validation_, kept_test_;
+  EpochPlan plan_;
   std::function<void()> epoch_;
-  std::optional<Steps> steps_;  ///< or for a Supply.
+  // or for a Supply.
+  std::optional<Steps> steps_;
 };
 
 }  // namespace cugat

@@ -10,7 +10,9 @@ Steps::Steps(Engine& engine, const Job& job, const PassOptions& training, std::b
       schedule_(training.schedule),
       overlaps_(job.supply->reads_host()) {
   const Supply& supply = *job.supply;
-  const PassOptions predicting{Purpose::predict, training.kernels, training.parameters};
+  const PassOptions predicting{.kernels = training.kernels,
+                               .parameters = training.parameters,
+                               .precision = training.precision};
   const auto options_for = [&](Purpose purpose) {
     return purpose == Purpose::train ? training : predicting;
   };

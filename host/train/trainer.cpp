@@ -42,8 +42,8 @@ class Trainer {
                             },
                             [this](const Look& look) { save_if_due(look); },
                             [this](const Look& look) { finish(look); }};
-    const bool interrupted =
-        drive(assignments, options_, *job_->engine, Session::bytes(*job_), hooks);
+    const bool interrupted = drive(assignments, options_, *job_->engine,
+                                   {Session::bytes(*job_), Cohort::suits(*job_)}, hooks);
 
     TrainResult result{.device = job_->device,
                        .model = std::move(best_model_),

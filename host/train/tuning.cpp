@@ -33,7 +33,8 @@ class Tournament {
       const Job job(dataset, options_of(trial));
       require_memory("training", static_cast<double>(Session::bytes(job)),
                      job.engine->free_bytes());
-      run_bytes_ = std::max(run_bytes_, Session::bytes(job) + job.data_bytes());
+      footprint_ = {std::max(footprint_.run_bytes, Session::bytes(job) + job.data_bytes()),
+                    footprint_.shares && Cohort::suits(job)};
     }
     engine_ = open_engine(options.execution, device_);
   }
@@ -85,7 +86,7 @@ class Tournament {
       trial.merit = merit(trial.recipe.select, history, snapshot.state.best_epoch);
       if (look.seconds_per_epoch > 0) seconds_per_epoch_[index] = look.seconds_per_epoch;
     };
-    return drive(assignments, options_, *engine_, run_bytes_, {on_start, nullptr, on_end});
+    return drive(assignments, options_, *engine_, footprint_, {on_start, nullptr, on_end});
   }
 
   /// Tests the winner, and trains it on any further seeds.
@@ -105,7 +106,7 @@ class Tournament {
   const TrainOptions& options_;
   DeviceInfo device_;
   std::unique_ptr<Engine> engine_;
-  std::size_t run_bytes_ = 0;
+  Footprint footprint_{.shares = true};
   Tuned tuned_;
   std::vector<std::optional<Snapshot>> snapshots_;
   std::vector<double> seconds_per_epoch_;

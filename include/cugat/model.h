@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cugat/dataset.h"
+#include "cugat/ops.h"
 
 namespace cugat {
 
@@ -142,7 +143,8 @@ enum class Device { automatic, cuda, cpu };
 enum class Projection { automatic, cublas, sparse };
 enum class Kernels { fused, staged };
 
-/// How to compute. Apart from `tf32` and `half_features`, these change results by rounding at most.
+/// How to compute. Apart from those that ask for fewer bits, these change results by rounding at
+/// most.
 struct Execution {
   Device device = Device::automatic;
   Projection projection = Projection::automatic;
@@ -150,6 +152,9 @@ struct Execution {
   bool tf32 = false;           ///< Let cuBLAS round its inputs to TF32.
   int threads = 0;             ///< CPU threads; 0 for OpenMP's default.
   bool half_features = false;  ///< In sampled steps, store the scaled features in 16 bits.
+  /// In training, how attention's rows and their gradients are stored: fp32 or bf16. Under bf16,
+  /// cuBLAS may also round its inputs. Parameters, sums, the test and predictions stay fp32.
+  Precision precision = Precision::fp32;
 };
 
 /// The hardware that did the work.

@@ -22,6 +22,17 @@ struct Adam {
   Schedule schedule;
   std::int32_t batch = 0;
   float weight_decay = 0.0F;  ///< Decoupled: it shrinks the parameters, and is no gradient.
+  /// Set if the step ran beside the validation of the epoch before. It then drew its masks from
+  /// this state and left its loss there, as the run's own was being written.
+  RunState* ahead = nullptr;
+
+  /// For one thread to call. Takes over that loss, and sets up the next such step.
+  CUGAT_PORTABLE void catch_up() const {
+    if (ahead == nullptr) return;
+    RunState& run = *schedule.state;
+    run.train_loss = ahead->train_loss;
+    ahead->dropout_seed = dropout_seed(run.seed, run.epoch + 1);
+  }
 
   /// The learning rate with both bias corrections. 1 - beta^t is taken as -expm1(t log beta), which
   /// keeps its precision in the first steps.

@@ -2,9 +2,13 @@
 // CUDA each implement it. The public Backend is a facade over it, which checks its arguments.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "cugat/backend.h"
 #include "cugat/model.h"
@@ -37,6 +41,23 @@ struct Work {
   Buffer<Index> task_rows;
 };
 
+/// An operation in its place among others.
+struct Step {
+  Operation op;
+  std::byte* workspace = nullptr;
+  std::string range;  ///< What a profiler shows it under.
+};
+using Sequence = std::vector<Step>;
+
+/// The most sequences that one launch serves.
+inline constexpr std::size_t kMaxModels = 32;
+
+/// Of a captured CUDA graph.
+struct GraphSize {
+  int nodes = 0;
+  int longest_chain = 0;  ///< Of nodes that each wait for the one before.
+};
+
 /// Throws Error unless the kernels can launch this shape.
 void check_shape(const Shape& shape);
 
@@ -54,9 +75,21 @@ class Engine : public Backend {
   virtual std::size_t workspace_bytes(const Operation& op) const = 0;
   /// Runs an operation without checking it.
   virtual void enqueue(const Operation& op, std::byte* workspace) = 0;
-  /// Gives a function that enqueues what `work` does, as one CUDA graph unless `eager`. `work` may
-  /// be run once first, so that libraries load and allocate now and never in the result.
-  virtual std::function<void()> record(std::function<void()> work, bool /*eager*/) { return work; }
+  /// What each step of the sequence needs, which may be more than any needs alone.
+  virtual std::size_t workspace_bytes(const Sequence& sequence) const;
+  /// Runs up to kMaxModels sequences, none of which writes what another uses. One launch may serve
+  /// them all. Where a step reads the rows that the one before it wrote, a launch may also take a
+  /// row through both before it starts on another: the second may not overwrite the first's arrays.
+  virtual void enqueue(std::span<const Sequence* const> sequences);
+  void enqueue(const Sequence& sequence) { enqueue(std::array{&sequence}); }
+
+  /// Gives a function that enqueues what `work` does, as one CUDA graph. Work like it must have run
+  /// before, so that libraries have loaded and allocated.
+  virtual std::function<void()> capture(std::function<void()> work) { return work; }
+  /// On a GPU it runs `work` once. Then it captures it, unless `eager`.
+  std::function<void()> record(std::function<void()> work, bool eager);
+  /// The graphs captured so far.
+  virtual std::vector<GraphSize> captured() const { return {}; }
   /// Brackets the launches of `work` with a named range, for profilers.
   virtual void annotate(const char* /*name*/, const std::function<void()>& work) { work(); }
   /// What is enqueued here from now on follows what has been enqueued on `other`, an engine of the

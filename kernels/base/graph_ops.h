@@ -35,14 +35,14 @@ struct Epilogue {
   float* gradient = nullptr;
 };
 
-/// An epilogue needs fp32 arrays that are 16-byte aligned, and a width that is a multiple of 4.
+/// An epilogue needs arrays that are 16-byte aligned, and a width that fills whole 16-byte words.
 /// With one, and no backward pass to come, `output` may be null.
 struct Attend {
   AttentionForward args;
   Epilogue epilogue;
 };
 
-/// With an epilogue, `grad_output` must be Epilogue::gradient.
+/// With an epilogue, the precision must be fp32 and `grad_output` must be Epilogue::gradient.
 struct AttendBackward {
   AttentionBackward args;
   Epilogue epilogue;

@@ -29,7 +29,7 @@ using Operation = std::variant<
     // The rest of a model.
     OnGraph<ProjectSparse>, OnGraph<ProjectSparseBackward>, ProjectDense, ProjectDenseBackward,
     ScoresBackward, Multiply, Activate, ActivateBackward, Normalize, NormalizeBackward, MeanHeads,
-    MeanHeadsBackward, HideRows,
+    MeanHeadsBackward, HideRows, Narrow, Widen,
     // The readouts of graphs and links.
     OnGraph<Pool>, PoolBackward, ScorePairs, ScorePairsBackward, KeepTop,
     // Making a batch.

@@ -65,12 +65,28 @@ CUGAT_PORTABLE Shape shape_of(const ProjectSparse& op) {
 }
 CUGAT_PORTABLE Shape shape_of(const ProjectSparseBackward& op) { return {op.heads, op.width}; }
 
+/// A second product of a projection's first rows, as wide as the first: a layer's residual.
+struct SideProjection {
+  Index rows = 0;                 ///< 0 for none.
+  const float* weight = nullptr;  ///< [inputs, columns]
+  float* product = nullptr;       ///< [rows, columns]
+};
+
+struct SideGradients {
+  Index rows = 0;
+  const float* weight = nullptr;
+  const float* grad_product = nullptr;
+  float* grad_weight = nullptr;  ///< Null if the weight is fixed.
+};
+
 /// projected = input weight
 struct ProjectDense {
   Index inputs = 0;
   const float* input = nullptr;   ///< [rows, inputs]
   const float* weight = nullptr;  ///< [inputs, heads * width]
   Projected output;
+  SideProjection side;
+  Precision precision = Precision::fp32;  ///< As in Multiply.
 };
 
 struct ProjectDenseBackward {
@@ -84,6 +100,9 @@ struct ProjectDenseBackward {
   const float* grad_projected = nullptr;  ///< [rows, columns]
   float* grad_weight = nullptr;           ///< [inputs, columns]
   float* grad_input = nullptr;            ///< [rows, inputs], optional.
+  bool accumulate = false;                ///< Add to `grad_input`.
+  SideGradients side;
+  Precision precision = Precision::fp32;
 };
 
 /// From the gradients of the values and scores to those of the projection, the attention
@@ -99,6 +118,11 @@ struct ScoresBackward {
   float* gradient = nullptr;  ///< [rows, heads * width]: of the values, then of the projection.
   ScoreParameters grad_parameters;
   float* grad_bias = nullptr;  ///< [heads * width]
+
+  /// If not, `gradient` stays as it is.
+  CUGAT_PORTABLE bool changes_gradient() const {
+    return forward.parameters.source != nullptr || forward.dropout.rate > 0;
+  }
 };
 
 /// product[rows, columns] = left[rows, depth] right[depth, columns], row-major. A transposed
@@ -115,17 +139,67 @@ struct Multiply {
   bool transpose_left = false;
   bool transpose_right = false;
   bool accumulate = false;  ///< Add to `product`.
+  /// Under bf16, cuBLAS may round the operands so that tensor cores can take them.
+  Precision precision = Precision::fp32;
 };
 
-/// The three products of a dense projection.
+/// The products of a dense projection.
 CUGAT_PORTABLE Multiply forward_product(const ProjectDense& op) {
-  return {op.output.rows, op.output.columns(), op.inputs, op.input, op.weight, op.output.projected};
+  return {.rows = op.output.rows,
+          .columns = op.output.columns(),
+          .depth = op.inputs,
+          .left = op.input,
+          .right = op.weight,
+          .product = op.output.projected,
+          .precision = op.precision};
+}
+CUGAT_PORTABLE Multiply side_product(const ProjectDense& op) {
+  Multiply product = forward_product(op);
+  product.rows = op.side.rows;
+  product.right = op.side.weight;
+  product.product = op.side.product;
+  return product;
 }
 CUGAT_PORTABLE Multiply weight_product(const ProjectDenseBackward& op) {
-  return {op.inputs, op.columns, op.rows, op.input, op.grad_projected, op.grad_weight, true};
+  return {.rows = op.inputs,
+          .columns = op.columns,
+          .depth = op.rows,
+          .left = op.input,
+          .right = op.grad_projected,
+          .product = op.grad_weight,
+          .transpose_left = true,
+          .precision = op.precision};
 }
 CUGAT_PORTABLE Multiply input_product(const ProjectDenseBackward& op) {
-  return {op.rows, op.inputs, op.columns, op.grad_projected, op.weight, op.grad_input, false, true};
+  return {.rows = op.rows,
+          .columns = op.inputs,
+          .depth = op.columns,
+          .left = op.grad_projected,
+          .right = op.weight,
+          .product = op.grad_input,
+          .transpose_right = true,
+          .accumulate = op.accumulate,
+          .precision = op.precision};
+}
+
+/// The side's backward pass as an operation of its own, to follow the main one.
+CUGAT_PORTABLE ProjectDenseBackward side_backward(const ProjectDenseBackward& op) {
+  return {op.side.rows,        op.inputs,
+          op.columns,          op.input,
+          op.side.weight,      op.side.grad_product,
+          op.side.grad_weight, op.grad_input,
+          /*accumulate=*/true, {},
+          op.precision};
+}
+
+/// Calls `function` with each Multiply of the backward pass, in order.
+template <class Function>
+CUGAT_PORTABLE void for_each_product(const ProjectDenseBackward& op, const Function& function) {
+  const ProjectDenseBackward parts[] = {op, side_backward(op)};
+  for (const ProjectDenseBackward& part : parts) {
+    if (part.rows > 0 && part.grad_weight != nullptr) function(weight_product(part));
+    if (part.rows > 0 && part.grad_input != nullptr) function(input_product(part));
+  }
 }
 
 /// An epilogue on its own; with no bias and no activation it is plain dropout.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 
 #include "cugat/ops.h"
 #include "kernels/base/portable.h"
@@ -78,6 +79,19 @@ struct HideRows {
   Dropout dropout;
   const float* input = nullptr;  ///< [rows, columns]
   float* output = nullptr;       ///< [rows, columns]
+};
+
+/// Rounds floats to bf16. The size is a multiple of 8, here and in Widen.
+struct Narrow {
+  std::int64_t size = 0;
+  const float* wide = nullptr;
+  void* narrow = nullptr;
+};
+
+struct Widen {
+  std::int64_t size = 0;
+  const void* narrow = nullptr;
+  float* wide = nullptr;
 };
 
 }  // namespace cugat

@@ -10,6 +10,7 @@ constexpr std::int64_t kGrain = 8192;
 template <>
 void run(const Context& context, const Adam& op) {
   if (op.schedule.stopped(*op.schedule.state)) return;
+  op.catch_up();
   const float step = op.step_size();
   for_each_range(context, op.size, kGrain, [&](std::int64_t begin, std::int64_t end) {
     const auto update = [op, step](std::int64_t first, std::int64_t last, float decay) {

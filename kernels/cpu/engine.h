@@ -22,6 +22,7 @@ class CpuEngine final : public Engine {
   using Engine::workspace_bytes;
   std::size_t workspace_bytes(const Operation& op) const override;
   std::size_t saved_bytes(Index targets, const Shape& shape) const override;
+  using Engine::enqueue;
   void enqueue(const Operation& op, std::byte* workspace) override;
   bool on_cpu() const override { return true; }
   std::size_t free_bytes() const override;

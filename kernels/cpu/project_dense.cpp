@@ -5,6 +5,7 @@ namespace cugat::cpu::CUGAT_ISA {
 
 template <>
 void run(const Context& context, const ProjectDense& op) {
+  if (op.side.rows > 0) run(context, side_product(op));
   const Multiply product = forward_product(op);
   if (op.output.is_plain()) return run(context, product);
   // Each task scores its rows while they are in the first cache.
@@ -19,14 +20,15 @@ void run(const Context& context, const ProjectDense& op) {
 
 template <>
 std::size_t workspace_bytes(const ProjectDenseBackward& op) {
-  return larger(workspace_bytes(weight_product(op)),
-                op.grad_input != nullptr ? workspace_bytes(input_product(op)) : 0);
+  const auto of = [](const ProjectDenseBackward& part) {
+    return larger(workspace_bytes(weight_product(part)), workspace_bytes(input_product(part)));
+  };
+  return larger(of(op), op.side.rows > 0 ? of(side_backward(op)) : 0);
 }
 
 template <>
 void run(const Context& context, const ProjectDenseBackward& op) {
-  run(context, weight_product(op));
-  if (op.grad_input != nullptr) run(context, input_product(op));
+  for_each_product(op, [&](const Multiply& product) { run(context, product); });
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

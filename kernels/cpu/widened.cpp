@@ -30,6 +30,16 @@ void convert(const Context& context, const void* from_array, void* to_array, std
 
 }  // namespace
 
+template <>
+void run(const Context& context, const Narrow& op) {
+  convert<float, BFloat16>(context, op.wide, op.narrow, op.size);
+}
+
+template <>
+void run(const Context& context, const Widen& op) {
+  convert<BFloat16, float>(context, op.narrow, op.wide, op.size);
+}
+
 std::size_t Widened::bytes(const GraphView& graph, const Shape& shape, int copies) {
   Widened layout({}, graph, shape);
   for (int copy = 0; copy < copies && shape.precision != Precision::fp32; ++copy) {
@@ -57,7 +67,7 @@ float* Widened::read(const void* array, Index rows) {
 }
 
 void* Widened::write(void* array, Index rows, float* wide) {
-  if (precision_ == Precision::fp32) return array;
+  if (precision_ == Precision::fp32 || array == nullptr) return array;
   if (wide == nullptr) wide = arena_.take<float>(rows, columns_);
   results_[result_count_++] = {array, wide, rows};
   return wide;

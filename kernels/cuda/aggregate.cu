@@ -30,17 +30,21 @@ class GatherRow {
   };
 
   __device__ __forceinline__ GatherRow(const Args& op, Index row, const Lane& lane)
-      : op_(op), lane_(lane), row_(row), mask_(op.forward.dropout) {
+      : op_(op),
+        lane_(lane),
+        row_(row),
+        gathered_(lane.elements<Io>(op.gathered)),
+        mask_(op.forward.dropout) {
     if constexpr (kWeightGradients) values_ = Io::load(op.forward.values, lane.element(row));
   }
 
   __device__ __forceinline__ Entry load(Index neighbour, Index edge) const {
-    return {Io::load_word(op_.gathered, lane_.element(neighbour)),
+    return {gathered_[neighbour],
             op_.forward.weights[op_.forward.heads_share_weights ? edge : lane_.score(edge)], edge};
   }
 
   __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
-  __device__ __forceinline__ void drop(Entry& entry) const {
+  __device__ __forceinline__ void drop(Entry& entry, Index /*edge*/) const {
     entry.mask = mask_.factor(entry.edge, lane_.head);
   }
 
@@ -60,6 +64,7 @@ class GatherRow {
   const Args& op_;
   Lane lane_;
   Index row_;
+  Column<typename Io::Word> gathered_;
   DropoutMask mask_;
   Pack<kPack> values_{};
 };

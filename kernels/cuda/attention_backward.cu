@@ -9,57 +9,24 @@
 //
 // A lane sums its own share of g_i . values_j over all edges, and the head adds the shares up once
 // for the row. Only the gradient of edge scores needs a shuffle for each edge.
-#include "kernels/cuda/epilogue.cuh"
-#include "kernels/cuda/workspace.cuh"
+#include "kernels/cuda/fusion.h"
+#include "kernels/cuda/prepare_target.cuh"
+#include "kernels/cuda/scores_backward.cuh"
 
 namespace cugat::cuda {
 namespace {
 
-struct BackwardArgs : AttendBackward {
-  Saved saved;
-  /// [targets, heads]: the score, the highest logit, the softmax's normalizer and the baseline, so
-  /// that the gather gets all four with one load.
-  float4* target_terms;
-};
-
-template <class Io>
-class PrepareTarget {
- public:
-  using Args = BackwardArgs;
-  static constexpr int kPack = Io::kElements;
-  static constexpr int kSums = 2;
-
-  __device__ __forceinline__ PrepareTarget(const Args& op, Index target, const Lane& lane)
-      : op_(op), lane_(lane), target_(target) {}
-
-  __device__ __forceinline__ Pack<2> finish() const {
-    const std::int64_t offset = lane_.element(target_);
-    const Pack<kPack> output = Io::load(op_.args.forward.output, offset);
-    const Pack<kPack> sensitivity = Io::load(op_.saved.sensitivity, offset);
-    const Pack<kPack> gradient =
-        load_gradient<Io>(op_.epilogue, op_.args.grad_output, target_, lane_.column, offset);
-    return {gradient.dot(output), gradient.dot(sensitivity)};
-  }
-
-  static __device__ __forceinline__ void close(const Args& op, Index target, const Lane& lane,
-                                               const Pack<2>& sums) {
-    const std::int64_t offset = lane.score(target);
-    const float2 softmax = op.saved.softmax[offset];
-    op.target_terms[offset] = {op.args.forward.scores.target[offset], softmax.x, softmax.y,
-                               sums[0]};
-    op.args.grad_scores.target[offset] = sums[1];
-  }
-
- private:
-  const Args& op_;
-  Lane lane_;
-  Index target_;
+struct SourceArgs : BackwardArgs {
+  /// If set, `grad_values` goes on back through the scores, and ends as the projection's gradient.
+  ScoreParameters score_parameters;
+  Dropout values_dropout;
+  Index targets;
 };
 
 template <class Io, bool kEdgeScores>
 class GatherSource {
  public:
-  using Args = BackwardArgs;
+  using Args = SourceArgs;
   static constexpr int kPack = Io::kElements;
   static constexpr int kSums = 1;
 
@@ -87,17 +54,18 @@ class GatherSource {
         source_(source),
         source_score_(op.args.forward.scores.source[lane.score(source)]),
         values_(Io::load(op.args.forward.values, lane.element(source))),
+        gradients_(lane.elements<Io>(op.args.grad_output)),
+        terms_(lane.scores(op.target_terms)),
         mask_(op.args.forward.dropout) {}
 
   __device__ __forceinline__ Entry load(Index target, Index edge) const {
-    return {Io::load_word(op_.args.grad_output, lane_.element(target)),
-            op_.target_terms[lane_.score(target)],
+    return {gradients_[target], terms_[target],
             kEdgeScores ? op_.args.forward.scores.edge[lane_.score(edge)] : 0.0F, edge};
   }
 
   __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
-  __device__ __forceinline__ void drop(Entry& entry) const {
-    entry.mask = mask_.factor(entry.edge, lane_.head);
+  __device__ __forceinline__ void drop(Entry& entry, Index edge) const {
+    entry.mask = mask_.factor(edge, lane_.head);
   }
 
   __device__ __forceinline__ void add(State& state, const Entry& entry, bool valid) const {
@@ -127,36 +95,66 @@ class GatherSource {
     op.args.grad_scores.source[lane.score(source)] = sums[0];
   }
 
+  /// A lane reads back only what it has itself written.
+  static __device__ __forceinline__ void revisit(const Args& op, Index source, const Lane& lane,
+                                                 const Pack<1>& sums) {
+    if constexpr (std::same_as<Io, Float4>) {
+      if (op.score_parameters.source == nullptr) return;
+      const std::int64_t offset = lane.element(source);
+      const float grad_target =
+          source < op.targets ? op.args.grad_scores.target[lane.score(source)] : 0.0F;
+      const ScoreChain chain(op.score_parameters, op.values_dropout, lane.column);
+      Io::store(op.args.grad_values, offset,
+                chain(source, Io::load(op.args.grad_values, offset), sums[0], grad_target));
+    }
+  }
+
  private:
   const Args& op_;
   Lane lane_;
   Index source_;
   float source_score_;
   Pack<kPack> values_;
+  Column<typename Io::Word> gradients_;
+  Column<float4> terms_;
   DropoutMask mask_;
 };
 
+template <class Function>
+void with_backward_access(const AttentionBackward& args, Function function) {
+  with_access(args.forward.shape, function, args.forward.values, args.forward.output,
+              args.grad_output, args.grad_values);
+}
+
 }  // namespace
 
-template <>
-void run(const Context& context, const OnGraph<AttendBackward>& walk) {
-  const GraphView& graph = walk.graph;
-  const AttendBackward& op = walk.args;
-  const AttentionForward& forward = op.args.forward;
-  const Index heads = forward.shape.heads;
-  const Index width = forward.shape.width;
-  const BackwardArgs args{op, Saved(forward.saved, graph.targets, forward.shape),
-                          Scratch(context.workspace, graph, forward.shape).target_terms};
-  const auto gather = [&]<class Io>(Io) {
-    if (!TakesEpilogue<Io>) require_no_epilogue(op.epilogue);
-    map_rows<PrepareTarget<Io>>(context, graph.targets, heads, width, args);
-    with_flag(forward.scores.edge != nullptr, [&](auto edge_scores) {
-      reduce_rows<GatherSource<Io, decltype(edge_scores)::value>>(context, graph.outgoing, heads,
-                                                                  width, args);
+void prepare_targets(const Context& context, const OnGraph<AttendBackward>& op) {
+  const Shape shape = shape_of(op.args);
+  with_backward_access(op.args.args, [&]<class Io>(Io) {
+    if (!UndoesEpilogue<Io>) require_no_epilogue(op.args.epilogue);
+    map_rows<PrepareTarget<Io>>(context, op.graph.targets, shape.heads, shape.width,
+                                BackwardArgs::of(context, op));
+  });
+}
+
+void gather_sources(const Context& context, const OnGraph<AttendBackward>& op,
+                    const ScoresBackward* scores) {
+  const Shape shape = shape_of(op.args);
+  const Projected projected = scores != nullptr ? scores->forward : Projected{};
+  const SourceArgs args{BackwardArgs::of(context, op), projected.parameters, projected.dropout,
+                        op.graph.targets};
+  with_backward_access(op.args.args, [&]<class Io>(Io) {
+    with_flag(op.args.args.forward.scores.edge != nullptr, [&](auto edge_scores) {
+      reduce_rows<GatherSource<Io, decltype(edge_scores)::value>>(context, op.graph.outgoing,
+                                                                  shape.heads, shape.width, args);
     });
-  };
-  with_access(forward.shape, gather, forward.values, forward.output, op.args.grad_output,
-              op.args.grad_values);
+  });
+}
+
+template <>
+void run(const Context& context, const OnGraph<AttendBackward>& op) {
+  prepare_targets(context, op);
+  gather_sources(context, op, nullptr);
 }
 
 }  // namespace cugat::cuda

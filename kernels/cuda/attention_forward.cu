@@ -59,7 +59,6 @@ class AttendRow {
     typename Io::Word values;
     float source_score;
     float edge_score;
-    Index edge;
     float mask = 1.0F;
   };
 
@@ -68,18 +67,18 @@ class AttendRow {
         lane_(lane),
         target_(target),
         target_score_(op.args.scores.target[lane.score(target)]),
+        values_(lane.elements<Io>(op.args.values)),
+        source_scores_(lane.scores(op.args.scores.source)),
         mask_(op.args.dropout) {}
 
   __device__ __forceinline__ Entry load(Index source, Index edge) const {
-    const Scores& scores = op_.args.scores;
-    return {Io::load_word(op_.args.values, lane_.element(source)),
-            scores.source[lane_.score(source)], kEdgeScores ? scores.edge[lane_.score(edge)] : 0.0F,
-            edge};
+    return {values_[source], source_scores_[source],
+            kEdgeScores ? op_.args.scores.edge[lane_.score(edge)] : 0.0F};
   }
 
   __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
-  __device__ __forceinline__ void drop(Entry& entry) const {
-    entry.mask = mask_.factor(entry.edge, lane_.head);
+  __device__ __forceinline__ void drop(Entry& entry, Index edge) const {
+    entry.mask = mask_.factor(edge, lane_.head);
   }
 
   /// Raises the maximum once for the whole batch. A repeated entry is one of the row's too.
@@ -118,7 +117,7 @@ class AttendRow {
     }
     if constexpr (TakesEpilogue<Io>) {
       if (op_.epilogue.activated != nullptr) {
-        apply_epilogue<Io>(op_.epilogue, target_, lane_.column, offset, output);
+        apply_epilogue(op_.epilogue, target_, lane_.column, offset, output);
       }
     }
   }
@@ -140,6 +139,8 @@ class AttendRow {
   Lane lane_;
   Index target_;
   float target_score_;
+  Column<typename Io::Word> values_;
+  Column<float> source_scores_;
   DropoutMask mask_;
 };
 

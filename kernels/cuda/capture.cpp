@@ -1,6 +1,52 @@
 #include "kernels/cuda/capture.h"
 
+#include <algorithm>
+#include <unordered_map>
+#include <vector>
+
 namespace cugat::cuda {
+namespace {
+
+#if CUDART_VERSION < 13000
+constexpr auto kGetEdges = cudaGraphGetEdges_v2;
+#else
+constexpr auto kGetEdges = cudaGraphGetEdges;
+#endif
+
+GraphSize size_of(cudaGraph_t graph) {
+  std::size_t nodes = 0, edges = 0;
+  check(cudaGraphGetNodes(graph, nullptr, &nodes), "cudaGraphGetNodes");
+  check(kGetEdges(graph, nullptr, nullptr, nullptr, &edges), "cudaGraphGetEdges");
+  if (edges == 0) return {static_cast<int>(nodes), nodes > 0 ? 1 : 0};
+  std::vector<cudaGraphNode_t> from(edges), to(edges);
+  std::vector<cudaGraphEdgeData> kinds(edges);  // Without room for these, the call may refuse.
+  check(kGetEdges(graph, from.data(), to.data(), kinds.data(), &edges), "cudaGraphGetEdges");
+
+  struct Node {
+    int waits_for = 0;
+    std::vector<Node*> followers;
+  };
+  std::unordered_map<cudaGraphNode_t, Node> linked;
+  for (std::size_t edge = 0; edge < edges; ++edge) {
+    linked[from[edge]].followers.push_back(&linked[to[edge]]);
+    ++linked[to[edge]].waits_for;
+  }
+  // The chain is as long as there are waves of nodes that have nothing left to wait for.
+  std::vector<Node*> wave;
+  for (auto& [handle, node] : linked) {
+    if (node.waits_for == 0) wave.push_back(&node);
+  }
+  GraphSize size{static_cast<int>(nodes), 0};
+  for (; !wave.empty(); ++size.longest_chain) {
+    for (const Node* node : std::exchange(wave, {})) {
+      std::ranges::copy_if(node->followers, std::back_inserter(wave),
+                           [](Node* follower) { return --follower->waits_for == 0; });
+    }
+  }
+  return size;
+}
+
+}  // namespace
 
 std::unique_lock<std::recursive_mutex> lock_out_captures() {
   // Never destroyed, because a static object may free device memory as the program ends.
@@ -24,6 +70,7 @@ CapturedGraph::CapturedGraph(cudaStream_t stream, const std::function<void()>& w
   }
   check(cudaStreamEndCapture(stream, &graph), "cudaStreamEndCapture");
   const Graph captured(graph);
+  size_ = size_of(graph);
   cudaGraphExec_t executable = nullptr;
   check(cudaGraphInstantiate(&executable, graph, 0), "cudaGraphInstantiate");
   executable_.reset(executable);

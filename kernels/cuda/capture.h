@@ -3,6 +3,7 @@
 #include <functional>
 #include <mutex>
 
+#include "kernels/base/engine.h"
 #include "kernels/cuda/runtime.h"
 
 namespace cugat::cuda {
@@ -29,9 +30,11 @@ class CapturedGraph {
  public:
   CapturedGraph(cudaStream_t stream, const std::function<void()>& work);
   void launch() const;
+  const GraphSize& size() const { return size_; }
 
  private:
   cudaStream_t stream_;
+  GraphSize size_;
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable_;
 };
 

@@ -5,7 +5,7 @@
 
 #include <bit>
 
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/kernel.cuh"
 #include "kernels/cuda/merge.cuh"
 #include "kernels/cuda/pack.cuh"
 
@@ -21,23 +21,30 @@ struct StoredMatrix {
   }
 };
 
-/// A block takes `lanes` columns of one slab (blockIdx.y). sums: [slabs, columns]
+/// A block takes `lanes` columns of one slab, which is its tile.
 template <class Matrix>
-__global__ void __launch_bounds__(kMaxBlockThreads)
-    sum_slabs_kernel(const Matrix matrix, Index rows, std::int64_t columns, int lanes,
-                     float* sums) {
-  const unsigned groups = blockDim.x / lanes;
-  const std::int64_t column = std::int64_t{blockIdx.x} * lanes + threadIdx.x % lanes;
-  Pack<1> sum{};
-  for (std::int64_t row = blockIdx.y * groups + threadIdx.x / lanes; row < rows && column < columns;
-       row += std::int64_t{gridDim.y} * groups) {
-    sum[0] += matrix(row, column);
+struct SumSlabs {
+  Grid grid;
+  Matrix matrix;
+  Index rows;
+  std::int64_t columns;
+  int lanes;
+  float* sums;  ///< [slabs, columns]
+
+  __device__ __forceinline__ void operator()(unsigned block) const {
+    const unsigned groups = blockDim.x / lanes;
+    const std::int64_t column = std::int64_t{block} * lanes + threadIdx.x % lanes;
+    Pack<1> sum{};
+    for (std::int64_t row = blockIdx.y * groups + threadIdx.x / lanes;
+         row < rows && column < columns; row += std::int64_t{grid.tiles} * groups) {
+      sum[0] += matrix(row, column);
+    }
+    merge_block(sum, lanes);
+    if (static_cast<int>(threadIdx.x) < lanes && column < columns) {
+      sums[blockIdx.y * columns + column] = sum[0];
+    }
   }
-  merge_block(sum, lanes);
-  if (static_cast<int>(threadIdx.x) < lanes && column < columns) {
-    sums[blockIdx.y * columns + column] = sum[0];
-  }
-}
+};
 
 class ColumnSums {
  public:
@@ -56,11 +63,11 @@ class ColumnSums {
 
   template <class Matrix>
   void run(const Context& context, const Matrix& matrix, float* scratch, float* sums) const {
-    launch(sum_slabs_kernel<Matrix>, blocks_, slabs_, kMaxBlockThreads, context, matrix, rows_,
-           columns_, lanes_, slabs_ > 1 ? scratch : sums);
+    launch(context, SumSlabs<Matrix>{Grid::of(blocks_, 1, slabs_), matrix, rows_, columns_, lanes_,
+                                     slabs_ > 1 ? scratch : sums});
     if (slabs_ == 1) return;
-    launch(sum_slabs_kernel<StoredMatrix>, blocks_, 1, kMaxBlockThreads, context,
-           StoredMatrix{scratch, columns_}, slabs_, columns_, lanes_, sums);
+    launch(context, SumSlabs<StoredMatrix>{
+                        Grid::of(blocks_, 1), {scratch, columns_}, slabs_, columns_, lanes_, sums});
   }
 
  private:

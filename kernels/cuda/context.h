@@ -6,20 +6,33 @@
 #include <cstddef>
 
 #include "kernels/base/operations.h"
+#include "kernels/cuda/queue.h"
 
 namespace cugat::cuda {
 
 class CudaEngine;
 
 struct Context {
-  cudaStream_t stream = nullptr;
+  cudaStream_t stream = nullptr;  ///< Use it only within `submit`.
   std::byte* workspace = nullptr;
   CudaEngine* engine = nullptr;  ///< For cuBLAS, and for the tickets of merge_grid.
+  Queue* queue = nullptr;        ///< If set, launches wait here for those of other models.
+  std::size_t model = 0;
+
+  /// `call` puts something on the stream, now or when the queue gets to it.
+  template <class Call>
+  void submit(const Call& call) const {
+    if (queue != nullptr) return queue->push({call});
+    call();
+  }
 };
 
 /// Launches the operation's kernels. It does not allocate, synchronise or read back.
 template <class Op>
 void run(const Context& context, const Op& op);
+
+/// Calls the `run` of whichever operation it is.
+void dispatch(const Context& context, const Operation& op);
 
 template <UsesWorkspace Op>
 std::size_t workspace_bytes(const Op& op);

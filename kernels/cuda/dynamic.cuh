@@ -196,7 +196,7 @@ class DynamicRow {
   }
 
   __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
-  __device__ __forceinline__ void drop(Entry& entry) const {
+  __device__ __forceinline__ void drop(Entry& entry, Index /*edge*/) const {
     entry.mask = mask_.factor(entry.edge, lane_.head);
   }
 

@@ -132,7 +132,7 @@ class GatherDynamic : public DynamicRow<Io, kScoring, true, kByTarget> {
 template <class Io, Scoring kScoring>
 void gather_gradients(const Context& context, const GraphView& graph,
                       const AttendDynamicBackward& op) {
-  if (!TakesEpilogue<Io>) require_no_epilogue(op.epilogue);
+  if (!UndoesEpilogue<Io>) require_no_epilogue(op.epilogue);
   const DynamicAttentionBackward& grad = op.args;
   const Index heads = grad.forward.shape.heads;
   const Index width = grad.forward.shape.width;

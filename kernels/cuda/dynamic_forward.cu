@@ -63,7 +63,7 @@ class AttendDynamicRow : public DynamicRow<Io, kScoring, false, true> {
     }
     if constexpr (TakesEpilogue<Io>) {
       if (op_.epilogue.activated != nullptr) {
-        apply_epilogue<Io>(op_.epilogue, this->row(), lane.column, offset, output);
+        apply_epilogue(op_.epilogue, this->row(), lane.column, offset, output);
       }
     }
   }

@@ -100,7 +100,7 @@ class EdgeGradients {
     if (left.first < left.end) {
       edge = args_.rows.edge(static_cast<Index>(left.first));
       typename Row::Entry entry = row.load(args_.rows.neighbours[left.first], edge);
-      row.drop(entry);
+      row.drop(entry, entry.edge);
       const auto weighed = row.weigh(entry);
       if (lane_.active) gradient = weighed.pair.grad_edge(weighed.grad_logit, weighed.grad_value);
       if (args_.grad_values != nullptr) add_to_values(edge, gradient);

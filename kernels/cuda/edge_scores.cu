@@ -18,21 +18,18 @@ struct ThinProduct {
   Index depth_stride;  ///< Of `right`.
   Index column_stride;
   float* product;
+
+  __device__ __forceinline__ void operator()(std::int64_t element) const {
+    const float* row = left + element / columns * depth;
+    const float* column = right + element % columns * column_stride;
+    float sum = 0.0F;
+    for (std::int64_t i = 0; i < depth; ++i) sum += row[i] * column[i * depth_stride];
+    product[element] = sum;
+  }
 };
 
-__global__ void __launch_bounds__(kMaxBlockThreads) thin_product_kernel(const ThinProduct op) {
-  const std::int64_t element = element_index();
-  const std::int64_t edge = element / op.columns;
-  if (edge >= op.edges) return;
-  const float* left = op.left + edge * op.depth;
-  const float* right = op.right + element % op.columns * op.column_stride;
-  float sum = 0.0F;
-  for (std::int64_t i = 0; i < op.depth; ++i) sum += left[i] * right[i * op.depth_stride];
-  op.product[element] = sum;
-}
-
 void thin_product(const Context& context, const ThinProduct& op) {
-  launch_elements(thin_product_kernel, std::int64_t{op.edges} * op.columns, context, op);
+  launch_packs<1>(context, std::int64_t{op.edges} * op.columns, op);
 }
 
 /// Each edge's term of the weight's gradient: [edges, features x heads].

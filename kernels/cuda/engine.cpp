@@ -1,11 +1,10 @@
 #include "kernels/cuda/engine.h"
 
-#include <nvtx3/nvToolsExt.h>
-
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 #include "kernels/cuda/capture.h"
-#include "kernels/cuda/context.h"
+#include "kernels/cuda/fusion.h"
+#include "kernels/cuda/nvtx.h"
 
 namespace cugat {
 namespace cuda {
@@ -13,14 +12,6 @@ namespace {
 
 /// merge_grid takes a ticket for each 128 columns, and the widest layer has 2^20.
 constexpr std::size_t kTickets = 1 << 13;
-
-class NvtxRange {
- public:
-  explicit NvtxRange(const char* name) { nvtxRangePushA(name); }
-  NvtxRange(const NvtxRange&) = delete;
-  NvtxRange& operator=(const NvtxRange&) = delete;
-  ~NvtxRange() { nvtxRangePop(); }
-};
 
 template <class Op>
 std::size_t any_workspace_bytes([[maybe_unused]] const Op& op) {
@@ -96,6 +87,10 @@ void check(cudaError_t status, const char* what) {
   fail(what, " failed: ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")");
 }
 
+void dispatch(const Context& context, const Operation& op) {
+  std::visit([&](const auto& each) { run(context, each); }, op);
+}
+
 Memory device_memory() { return std::make_shared<DeviceMemory>(); }
 
 CudaEngine::CudaEngine(const CudaOptions& options, const Tuning& tuning, const Execution& execution)
@@ -136,9 +131,9 @@ void CudaEngine::copy_on_device(void* to, const void* from, std::size_t bytes) {
   copy(to, from, bytes, cudaMemcpyDeviceToDevice);
 }
 
-unsigned* CudaEngine::tickets() {
-  if (tickets_.size() == 0) tickets_ = upload(std::vector<unsigned>(kTickets));
-  return tickets_.data();
+unsigned* CudaEngine::tickets(std::size_t model) {
+  while (tickets_.size() <= model) tickets_.push_back(upload(std::vector<unsigned>(kTickets)));
+  return tickets_[model].data();
 }
 
 std::size_t CudaEngine::workspace_bytes(const Operation& op) const {
@@ -150,15 +145,35 @@ std::size_t CudaEngine::saved_bytes(Index targets, const Shape& shape) const {
   return cuda::saved_bytes(targets, shape);
 }
 
-void CudaEngine::enqueue(const Operation& op, std::byte* workspace) {
-  std::visit([&](const auto& each) { cuda::run(Context{stream_, workspace, this}, each); }, op);
+std::size_t CudaEngine::workspace_bytes(const Sequence& sequence) const {
+  std::size_t most = 0;
+  for (std::span<const Step> left = sequence; !left.empty(); left = left.subspan(1)) {
+    Arena together;
+    for (const Step& step : left.first(std::min(kMaxFused, left.size())))
+      together.take_bytes(workspace_bytes(step.op));
+    most = std::max(most, together.bytes());
+  }
+  return most;
 }
 
-std::function<void()> CudaEngine::record(std::function<void()> work, bool eager) {
-  work();
-  synchronize();
-  if (eager) return work;
-  return [graph = std::make_shared<CapturedGraph>(stream_, work)] { graph->launch(); };
+void CudaEngine::enqueue(const Operation& op, std::byte* workspace) {
+  dispatch({stream_, workspace, this}, op);
+}
+
+void CudaEngine::enqueue(std::span<const Sequence* const> sequences) {
+  if (sequences.size() > kMaxModels)
+    fail("a launch serves ", kMaxModels, " models, not ", sequences.size());
+  std::vector<Queue> queues(sequences.size());
+  for (std::size_t model = 0; model < sequences.size(); ++model) {
+    run_fused({stream_, nullptr, this, &queues[model], model}, *sequences[model]);
+  }
+  issue(stream_, queues);
+}
+
+std::function<void()> CudaEngine::capture(std::function<void()> work) {
+  const auto graph = std::make_shared<CapturedGraph>(stream_, work);
+  captured_.push_back(graph->size());
+  return [graph] { graph->launch(); };
 }
 
 void CudaEngine::annotate(const char* name, const std::function<void()>& work) {

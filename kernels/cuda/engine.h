@@ -17,8 +17,8 @@ class CudaEngine final : public Engine {
 
   cudaStream_t stream() const { return stream_; }
   const Execution& execution() const { return execution_; }
-  /// The counters of merge_grid, which are zero between launches. The first call allocates them.
-  unsigned* tickets();
+  /// A model's counters for merge_grid, which are zero between launches. Its first call allocates.
+  unsigned* tickets(std::size_t model);
   /// By cuBLAS, in multiply.cpp. It is slow to start, so only the first call starts it.
   void multiply(const Multiply& op);
   /// Runs an empty kernel and waits for it. Throws Error, saying why, if the GPU cannot. In
@@ -37,8 +37,12 @@ class CudaEngine final : public Engine {
   using Engine::workspace_bytes;
   std::size_t workspace_bytes(const Operation& op) const override;
   std::size_t saved_bytes(Index targets, const Shape& shape) const override;
+  std::size_t workspace_bytes(const Sequence& sequence) const override;
+  using Engine::enqueue;
   void enqueue(const Operation& op, std::byte* workspace) override;
-  std::function<void()> record(std::function<void()> work, bool eager) override;
+  void enqueue(std::span<const Sequence* const> sequences) override;
+  std::function<void()> capture(std::function<void()> work) override;
+  std::vector<GraphSize> captured() const override { return captured_; }
   void annotate(const char* name, const std::function<void()>& work) override;
   void follow(Engine& other) override;
 
@@ -69,7 +73,8 @@ class CudaEngine final : public Engine {
   Owned<cudaStream_t, cudaStreamDestroy> own_stream_;
   cudaStream_t stream_;
   Owned<cudaEvent_t, cudaEventDestroy> followed_;
-  Buffer<unsigned> tickets_;
+  std::vector<Buffer<unsigned>> tickets_;
+  std::vector<GraphSize> captured_;
   std::shared_ptr<Cublas> cublas_;  // Unlike a unique_ptr, it needs no definition here.
 };
 

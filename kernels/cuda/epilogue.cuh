@@ -9,44 +9,45 @@
 
 namespace cugat::cuda {
 
-/// An epilogue's arrays are fp32, and a lane moves 16 bytes of them. Kernels for any other Access
-/// are compiled without one, so their launchers call require_no_epilogue.
+/// An epilogue's arrays are fp32, and a lane moves whole 16-byte words of them. Kernels for any
+/// other Access are compiled without one, so their launchers call require_no_epilogue.
 template <class Io>
-concept TakesEpilogue = std::same_as<Io, Float4>;
+concept TakesEpilogue = (Io::kElements > 1);
+/// The gradient is turned in place, so it must be fp32 too.
+template <class Io>
+concept UndoesEpilogue = std::same_as<Io, Float4>;
 
 inline void require_no_epilogue(const Epilogue& epilogue) {
   if (epilogue.activated == nullptr) return;
-  fail("an epilogue needs 16-byte aligned fp32 arrays, and a width that is a multiple of 4");
+  fail("an epilogue needs 16-byte aligned rows of whole 16-byte words, and fp32 for its gradient");
 }
 
 /// `offset` is that of (row, column).
-template <class Io>
+template <int N>
 __device__ __forceinline__ void apply_epilogue(const Epilogue& epilogue, Index row, Index column,
-                                               std::int64_t offset, Pack<Io::kElements> pack) {
-  static_assert(TakesEpilogue<Io>);
-  if (epilogue.bias != nullptr) pack.add(Io::load(epilogue.bias, column));
-  if (epilogue.residual != nullptr) pack.add(Io::load(epilogue.residual, offset));
+                                               std::int64_t offset, Pack<N> pack) {
+  if (epilogue.bias != nullptr) pack.add(load_floats<N>(epilogue.bias, column));
+  if (epilogue.residual != nullptr) pack.add(load_floats<N>(epilogue.residual, offset));
   if (epilogue.activation != Activation::none) {
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < N; ++i) {
       if (pack[i] < 0.0F) pack[i] = epilogue.activation == Activation::elu ? expm1f(pack[i]) : 0.0F;
     }
   }
-  Io::store(epilogue.activated, offset, pack.dropped(DropoutMask(epilogue.dropout), row, column));
+  store_floats(epilogue.activated, offset,
+               pack.dropped(DropoutMask(epilogue.dropout), row, column));
 }
 
 /// Turns the gradient in place into that of the layer's output, and returns it. Where dropout kept
 /// an element, undoing its scale gives back the activation's result; elsewhere none is needed.
-template <class Io>
 __device__ __forceinline__ Pack<4> undo_epilogue(const Epilogue& epilogue, Index row, Index column,
                                                  std::int64_t offset) {
-  static_assert(TakesEpilogue<Io>);
-  const Pack<4> result = Io::load(epilogue.activated, offset) * (1.0F - epilogue.dropout.rate);
+  const Pack<4> result = Float4::load(epilogue.activated, offset) * (1.0F - epilogue.dropout.rate);
   Pack<4> gradient =
-      Io::load(epilogue.gradient, offset).dropped(DropoutMask(epilogue.dropout), row, column);
+      Float4::load(epilogue.gradient, offset).dropped(DropoutMask(epilogue.dropout), row, column);
 #pragma unroll
   for (int i = 0; i < 4; ++i) gradient[i] *= activation_slope(epilogue.activation, result[i]);
-  Io::store(epilogue.gradient, offset, gradient);
+  Float4::store(epilogue.gradient, offset, gradient);
   return gradient;
 }
 
@@ -55,8 +56,8 @@ template <class Io>
 __device__ __forceinline__ Pack<Io::kElements> load_gradient(const Epilogue& epilogue,
                                                              const void* grad_output, Index row,
                                                              Index column, std::int64_t offset) {
-  if constexpr (TakesEpilogue<Io>) {
-    if (epilogue.activated != nullptr) return undo_epilogue<Io>(epilogue, row, column, offset);
+  if constexpr (UndoesEpilogue<Io>) {
+    if (epilogue.activated != nullptr) return undo_epilogue(epilogue, row, column, offset);
   }
   return Io::load(grad_output, offset);
 }

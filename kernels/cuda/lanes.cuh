@@ -30,6 +30,24 @@ __device__ __forceinline__ Pack<N> sum_lanes(Pack<N> values, int lanes, unsigned
   return values;
 }
 
+/// One lane's word of each row of an array. With its start in a register, an address is a single
+/// multiply-add where an index would take three instructions.
+template <class Word>
+class Column {
+ public:
+  template <class T>
+  __device__ __forceinline__ Column(const T* start, Index pitch)
+      : start_(reinterpret_cast<const char*>(start)), pitch_bytes_(pitch * sizeof(T)) {}
+
+  __device__ __forceinline__ Word operator[](unsigned row) const {
+    return *reinterpret_cast<const Word*>(start_ + std::uint64_t{row} * pitch_bytes_);
+  }
+
+ private:
+  const char* start_;
+  unsigned pitch_bytes_;
+};
+
 /// One thread's place in one slice of a row. A lane past the row's end is given a place that is
 /// safe to read, so that it runs along with the others, and is not `active`.
 struct Lane {
@@ -48,6 +66,16 @@ struct Lane {
   }
   __device__ __forceinline__ std::int64_t score(Index row) const {
     return offset_of(row, heads, head);
+  }
+
+  /// The same places in every row, for a loop over edges.
+  template <class Io>
+  __device__ __forceinline__ Column<typename Io::Word> elements(const void* array) const {
+    return {static_cast<const typename Io::Element*>(array) + column, columns};
+  }
+  template <class T>
+  __device__ __forceinline__ Column<T> scores(const T* array) const {
+    return {array + head, heads};
   }
 
   /// The sum over this head's lanes, which all get it. Every lane in `mask` must call.
@@ -73,13 +101,15 @@ struct Lanes {
   int slices;
   int tiles;
 
-  Lanes(Index row_heads, Index head_width, int pack_elements)
+  Lanes() = default;
+  /// A group gets at least `least_lanes`, a power of two, even if some then have nothing to hold.
+  Lanes(Index row_heads, Index head_width, int pack_elements, int least_lanes = 1)
       : heads(row_heads), width(head_width), pack(pack_elements) {
     const auto log2_ceil = [](Index n) { return static_cast<int>(std::bit_width(n - 1U)); };
     const int warp_shift = log2_ceil(kWarpThreads);
     const Index packs = width / pack;
     head_shift = std::min(log2_ceil(packs), warp_shift);
-    group_shift = std::min(head_shift + log2_ceil(heads), warp_shift);
+    group_shift = std::clamp(head_shift + log2_ceil(heads), log2_ceil(least_lanes), warp_shift);
     slices = ceil_div(packs, 1 << head_shift);
     tiles = ceil_div(heads, 1 << (group_shift - head_shift));
   }

@@ -16,7 +16,9 @@ void launch(void (*kernel)(Parameters...), std::int64_t blocks, int tiles, int t
             const Context& context, const Arguments&... arguments) {
   if (blocks == 0) return;
   const dim3 grid(static_cast<unsigned>(blocks), static_cast<unsigned>(tiles));
-  check(launch_kernel(kernel, grid, dim3(threads), context.stream, arguments...), "kernel launch");
+  context.submit([=, stream = context.stream] {
+    check(launch_kernel(kernel, grid, dim3(threads), stream, arguments...), "kernel launch");
+  });
 }
 
 /// Launches a thread for each of `count` elements, which it finds by element_index().
@@ -33,8 +35,8 @@ void with_flag(bool flag, Function function) {
   flag ? function(std::true_type{}) : function(std::false_type{});
 }
 
-__device__ __forceinline__ std::int64_t element_index() {
-  return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+__device__ __forceinline__ std::int64_t element_index(unsigned block = blockIdx.x) {
+  return std::int64_t{block} * blockDim.x + threadIdx.x;
 }
 
 }  // namespace cugat::cuda

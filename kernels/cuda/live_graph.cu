@@ -146,8 +146,10 @@ template <>
 void run(const Context& context, const GroupEntries& op) {
   const Grouping grouping(op, context.workspace);
   for_each(context, WriteKeys{grouping});
-  sort_pairs(context.stream, grouping.keys, grouping.sorted_keys, grouping.numbers, op.edge_ids,
-             op.entries.capacity, grouping.bits(), grouping.for_sort);
+  context.submit([=] {
+    sort_pairs(context.stream, grouping.keys, grouping.sorted_keys, grouping.numbers, op.edge_ids,
+               op.entries.capacity, grouping.bits(), grouping.for_sort);
+  });
   for_each(context, ReadGroups{grouping});
 }
 

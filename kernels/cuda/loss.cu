@@ -1,7 +1,18 @@
 // The loss with its gradient, in one launch. The formulas are in kernels/base/loss.h.
+#include "kernels/cuda/fusion.h"
+#include "kernels/cuda/prepare_target.cuh"
 #include "kernels/cuda/sum_visits.cuh"
 
 namespace cugat::cuda {
+
+bool takes_whole_rows(const Loss& op) {
+  return op.visits() <= kMaxSummingBlocks * kMaxBlockThreads;
+}
+
+void take_loss(const Context& context, const Loss& op, const OnGraph<AttendBackward>* next) {
+  const auto loss = SumVisits<Loss>::of(op, space_beside(context, next));
+  launch(context, ThenPrepare<SumVisits<Loss>>::of(context, loss, kMaxBlockThreads, next));
+}
 
 template <>
 std::size_t workspace_bytes(const Loss& /*op*/) {
@@ -10,7 +21,7 @@ std::size_t workspace_bytes(const Loss& /*op*/) {
 
 template <>
 void run(const Context& context, const Loss& op) {
-  sum_visits(context, op);
+  take_loss(context, op, nullptr);
 }
 
 }  // namespace cugat::cuda

@@ -1,5 +1,5 @@
 // The mean of a layer's heads, and its backward pass. A thread takes four elements of the mean.
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/kernel.cuh"
 #include "kernels/cuda/pack.cuh"
 
 namespace cugat::cuda {
@@ -11,34 +11,40 @@ __device__ __forceinline__ std::int64_t in_first_head(std::int64_t offset, Index
   return offset / width * heads * width + offset % width;
 }
 
-__global__ void __launch_bounds__(kMaxBlockThreads) mean_heads_kernel(const MeanHeads op) {
-  const std::int64_t offset = element_index() * 4;
-  if (offset >= std::int64_t{op.rows} * op.width) return;
-  const float* input = op.input + in_first_head(offset, op.heads, op.width);
-  Pack<4> sum{};
-  for (Index head = 0; head < op.heads; ++head, input += op.width) sum.add(Float4::load(input, 0));
-  Float4::store(op.mean, offset, sum * (1.0F / static_cast<float>(op.heads)));
-}
+struct AveragePack {
+  MeanHeads op;
 
-__global__ void __launch_bounds__(kMaxBlockThreads)
-    mean_heads_backward_kernel(const MeanHeadsBackward op) {
-  const std::int64_t offset = element_index() * 4;
-  if (offset >= std::int64_t{op.rows} * op.width) return;
-  float* result = op.grad_input + in_first_head(offset, op.heads, op.width);
-  const Pack<4> share = Float4::load(op.grad_mean, offset) * (1.0F / static_cast<float>(op.heads));
-  for (Index head = 0; head < op.heads; ++head, result += op.width) Float4::store(result, 0, share);
-}
+  __device__ __forceinline__ void operator()(std::int64_t offset) const {
+    const float* input = op.input + in_first_head(offset, op.heads, op.width);
+    Pack<4> sum{};
+    for (Index head = 0; head < op.heads; ++head, input += op.width)
+      sum.add(Float4::load(input, 0));
+    Float4::store(op.mean, offset, sum * (1.0F / static_cast<float>(op.heads)));
+  }
+};
+
+struct SpreadPack {
+  MeanHeadsBackward op;
+
+  __device__ __forceinline__ void operator()(std::int64_t offset) const {
+    float* result = op.grad_input + in_first_head(offset, op.heads, op.width);
+    const Pack<4> share =
+        Float4::load(op.grad_mean, offset) * (1.0F / static_cast<float>(op.heads));
+    for (Index head = 0; head < op.heads; ++head, result += op.width)
+      Float4::store(result, 0, share);
+  }
+};
 
 }  // namespace
 
 template <>
 void run(const Context& context, const MeanHeads& op) {
-  launch_elements(mean_heads_kernel, std::int64_t{op.rows} * op.width / 4, context, op);
+  launch_packs(context, std::int64_t{op.rows} * op.width, AveragePack{op});
 }
 
 template <>
 void run(const Context& context, const MeanHeadsBackward& op) {
-  launch_elements(mean_heads_backward_kernel, std::int64_t{op.rows} * op.width / 4, context, op);
+  launch_packs(context, std::int64_t{op.rows} * op.width, SpreadPack{op});
 }
 
 }  // namespace cugat::cuda

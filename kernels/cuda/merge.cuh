@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "kernels/base/portable.h"
+#include "kernels/base/arena.h"
+#include "kernels/cuda/engine.h"
 #include "kernels/cuda/platform.cuh"
 #include "kernels/cuda/tuning.h"
 
@@ -24,26 +25,55 @@ __device__ __forceinline__ void merge_block(State& state, int group_lanes) {
   }
 }
 
-/// Merges over all blocks of one tile (blockIdx.y), within the launch: each block leaves its state
-/// in `partials` and draws a ticket, and the block that draws the last merges them all. Which block
-/// that is does not affect the order. Returns true to the lane group that holds the result.
-///
-/// partials: [gridDim.y, gridDim.x, group_lanes]. tickets: [gridDim.y], zero before and after.
+/// The memory of merge_grid.
 template <class State>
-__device__ __forceinline__ bool merge_grid(State& state, int group_lanes, State* partials,
-                                           unsigned* tickets) {
+struct GridSum {
+  State* partials;    ///< [tiles, blocks, group_lanes]
+  unsigned* tickets;  ///< [tiles], zero before and after.
+};
+
+/// Deals that memory out to the kernels of one launch. With no context it only counts.
+class SumSpace {
+ public:
+  SumSpace() = default;
+  /// It leaves the first `reserved` bytes of the workspace alone.
+  explicit SumSpace(const Context& context, std::size_t reserved = 0)
+      : arena_(context.workspace), tickets_(context.engine->tickets(context.model)) {
+    arena_.take_bytes(reserved);
+  }
+
+  template <class State>
+  GridSum<State> take(std::int64_t tiles, std::int64_t blocks, int group_lanes) {
+    const GridSum<State> sum{arena_.take<State>(tiles * blocks, group_lanes), tickets_};
+    if (tickets_ != nullptr) tickets_ += tiles;
+    return sum;
+  }
+  std::size_t bytes() const { return arena_.bytes(); }
+
+ private:
+  Arena arena_;
+  unsigned* tickets_ = nullptr;
+};
+
+/// Merges over the `blocks` of one tile, within the launch: each leaves its state in the partials
+/// and draws a ticket, and the block that draws the last merges them all. Which block that is does
+/// not affect the order. Returns true to the lane group that holds the result.
+template <class State>
+__device__ __forceinline__ bool merge_grid(State& state, int group_lanes, const GridSum<State>& sum,
+                                           unsigned block, unsigned blocks,
+                                           unsigned tile = blockIdx.y) {
   CUGAT_SHARED(bool, is_last, 1);
   const bool first_group = static_cast<int>(threadIdx.x) < group_lanes;
   merge_block(state, group_lanes);
-  if (gridDim.x == 1) return first_group;
+  if (blocks == 1) return first_group;
 
-  const unsigned tile_states = gridDim.x * group_lanes;
-  partials += std::int64_t{blockIdx.y} * tile_states;
-  if (first_group) partials[blockIdx.x * group_lanes + threadIdx.x] = state;
+  const unsigned tile_states = blocks * group_lanes;
+  State* const partials = sum.partials + std::int64_t{tile} * tile_states;
+  if (first_group) partials[block * group_lanes + threadIdx.x] = state;
   __threadfence();  // Publishes the partial before the ticket.
   __syncthreads();
   if (threadIdx.x == 0) {
-    *is_last = atomicInc(tickets + blockIdx.y, gridDim.x - 1) == gridDim.x - 1;  // Wraps to zero.
+    *is_last = atomicInc(sum.tickets + tile, blocks - 1) == blocks - 1;  // Wraps to zero.
     __threadfence();  // Orders the reads below after the ticket.
   }
   __syncthreads();

@@ -1,4 +1,4 @@
-// The validation with the early-stop rule, in one launch, and ROC-AUC by a sort. The formulas are
+// The validation with the early-stop rule, in one launch, and ROC-AUC. The formulas are
 // in kernels/base/metrics.h.
 #include "kernels/base/arena.h"
 #include "kernels/cuda/sort.h"
@@ -23,11 +23,34 @@ struct RocAucScratch {
   }
 };
 
-__global__ void __launch_bounds__(kMaxBlockThreads)
-    write_keys_kernel(const RocAuc op, float* keys) {
-  const std::int64_t node = element_index();
-  if (node < op.scored.nodes) keys[node] = op.key(static_cast<Index>(node));
-}
+struct WriteKey {
+  RocAuc op;
+  float* keys;
+
+  __device__ __forceinline__ void operator()(std::int64_t node) const {
+    keys[node] = op.key(static_cast<Index>(node));
+  }
+};
+
+/// The same wins with no sort. A visit sets a node against a run of others, which is the same for
+/// nearly all of a warp.
+struct CompareAll : CountWins {
+  static constexpr Index kRun = 64;
+
+  CUGAT_PORTABLE Index visits() const { return op.scored.nodes * ceil_div(op.scored.nodes, kRun); }
+
+  CUGAT_PORTABLE Sum visit(Index index) const {
+    const Index nodes = op.scored.nodes, node = index % nodes, first = index / nodes * kRun;
+    if (op.scored.labels[node] == 0) return {};
+    const float score = op.score(node);
+    int wins = 0;
+    for (Index other = first; other < smaller(first + kRun, nodes); ++other) {
+      const float rival = op.score(other);
+      wins += op.scored.labels[other] == 0 ? int{rival < score} + int{rival <= score} : 0;
+    }
+    return {static_cast<double>(wins)};
+  }
+};
 
 }  // namespace
 
@@ -48,9 +71,12 @@ std::size_t workspace_bytes(const RocAuc& op) {
 
 template <>
 void run(const Context& context, const RocAuc& op) {
+  if (op.scored.nodes <= kMaxComparedNodes) return sum_visits(context, CompareAll{{op, nullptr}});
   const RocAucScratch scratch(context.workspace, op.scored.nodes);
-  launch_elements(write_keys_kernel, op.scored.nodes, context, op, scratch.keys);
-  sort(context.stream, scratch.keys, scratch.sorted_keys, op.scored.nodes, scratch.for_sort);
+  launch_packs<1>(context, op.scored.nodes, WriteKey{op, scratch.keys});
+  context.submit([=] {
+    sort(context.stream, scratch.keys, scratch.sorted_keys, op.scored.nodes, scratch.for_sort);
+  });
   sum_visits(context, CountWins{op, scratch.sorted_keys});
 }
 

@@ -41,12 +41,21 @@ void CudaEngine::multiply(const Multiply& op) {
   if (!cublas_) cublas_ = std::make_shared<Cublas>(*this);
   const float one = 1.0F;
   const float kept = op.accumulate ? 1.0F : 0.0F;
-  check_cublas(
-      cublasSgemm(cublas_->handle.get(), op.transpose_right ? CUBLAS_OP_T : CUBLAS_OP_N,
-                  op.transpose_left ? CUBLAS_OP_T : CUBLAS_OP_N, op.columns, op.rows, op.depth,
-                  &one, op.right, op.transpose_right ? op.depth : op.columns, op.left,
-                  op.transpose_left ? op.rows : op.depth, &kept, op.product, op.columns),
-      "cublasSgemm");
+  const cublasOperation_t left_form = op.transpose_left ? CUBLAS_OP_T : CUBLAS_OP_N;
+  const cublasOperation_t right_form = op.transpose_right ? CUBLAS_OP_T : CUBLAS_OP_N;
+  const int left_pitch = op.transpose_left ? op.rows : op.depth;
+  const int right_pitch = op.transpose_right ? op.depth : op.columns;
+  if (op.precision == Precision::fp32) {
+    return check_cublas(cublasSgemm(cublas_->handle.get(), right_form, left_form, op.columns,
+                                    op.rows, op.depth, &one, op.right, right_pitch, op.left,
+                                    left_pitch, &kept, op.product, op.columns),
+                        "cublasSgemm");
+  }
+  check_cublas(cublasGemmEx(cublas_->handle.get(), right_form, left_form, op.columns, op.rows,
+                            op.depth, &one, op.right, CUDA_R_32F, right_pitch, op.left, CUDA_R_32F,
+                            left_pitch, &kept, op.product, CUDA_R_32F, op.columns,
+                            CUBLAS_COMPUTE_32F_FAST_16BF, CUBLAS_GEMM_DEFAULT),
+               "cublasGemmEx");
 }
 
 }  // namespace cugat::cuda

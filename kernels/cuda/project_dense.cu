@@ -1,25 +1,51 @@
-// Dense projections. Most go to cuBLAS. A small one, such as Cora's second layer, takes one launch
-// of ours each way: its weights fit in L1, and its time goes to launch latency, not arithmetic.
-#include "kernels/cuda/engine.h"
+// Dense projections. A large one goes to cuBLAS. A small one is bound by launches, so one of ours
+// does the LayerNorm before it, both its products and its scores.
+#include "kernels/cuda/fusion.h"
+#include "kernels/cuda/normalize.cuh"
 #include "kernels/cuda/scores.cuh"
+#include "kernels/cuda/tile.cuh"
 
 namespace cugat::cuda {
 namespace {
 
-struct ProjectDenseRow : ScoreRow<ProjectDense> {
-  using ScoreRow::ScoreRow;
+struct ProjectTiles {
+  using Score = ScoreRow<ProjectDense>;
 
-  __device__ __forceinline__ Pack<2> finish() const {
-    Pack<4> sum{};
-#pragma unroll 4
-    for (Index input = 0; input < op_.inputs; input += 4) {
-      const Pack<4> features = Float4::load(op_.input, std::int64_t{row_} * op_.inputs + input);
+  Grid grid;
+  ProjectDense op;
+  Lanes lanes;
+  Normalize before;  ///< With no rows if there is none.
+  Lanes before_lanes;
+
+  __device__ __forceinline__ void operator()(unsigned block) const {
+    if (before.rows > 0) normalize_inputs(block);
+    const Index rows = op.output.rows;
+    HeadSums<Score> scores[kTileRows];
+    for (int slice = 0; slice < lanes.slices; ++slice) {
+      const Lane lane = lanes.lane(slice);
+      Tile side(lanes, lane, block);
+      side.add<false>(op.input, op.side.rows, op.inputs, op.side.weight);
+      side.store(op.side.product, op.side.rows);
+
+      Tile tile(lanes, lane, block);
+      tile.add<false>(op.input, rows, op.inputs, op.weight);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        sum.add(Float4::load(op_.weight, lane_.element(input + i)), features[i]);
+      for (int i = 0; i < kTileRows; ++i) {
+        Score score(op, tile.row(i), lane);
+        if (tile.row(i) < rows && lane.active) scores[i].finish(score, tile.sums[i]);
+        if (slice == lanes.slices - 1) scores[i].close(op, tile.row(i), lanes, tile.row(i) < rows);
       }
     }
-    return store_and_score(sum);
+  }
+
+  __device__ __forceinline__ void normalize_inputs(unsigned block) const {
+    const Index first = static_cast<Index>(block) * Tile::block_rows(lanes);
+    const Index end = smaller(first + Tile::block_rows(lanes), before.rows);
+    for (Index start = first; start < end; start += before_lanes.groups()) {
+      const Index row = start + before_lanes.group();
+      normalize_row(before, before_lanes, row, row < end);
+    }
+    __syncthreads();
   }
 };
 
@@ -32,96 +58,46 @@ struct ScoreStoredRow : ScoreRow<ProjectDense> {
   }
 };
 
-/// grad weight_k = sum_j input_jk grad z_j, by a block whose lane groups stride through the rows.
-__device__ __forceinline__ void sum_weight_gradient(const ProjectDenseBackward& op,
-                                                    const Lanes& lanes, Index input) {
-  for (int slice = 0; slice < lanes.slices; ++slice) {
-    const Lane lane = lanes.lane(slice);
-    Pack<4> sum{};
-#pragma unroll 4
-    for (Index row = lanes.group(); row < op.rows; row += lanes.groups()) {
-      sum.add(Float4::load(op.grad_projected, lane.element(row)),
-              op.input[offset_of(row, op.inputs, input)]);
-    }
-    merge_block(sum, lanes.group_lanes());
-    if (lanes.group() == 0 && lane.active) Float4::store(op.grad_weight, lane.element(input), sum);
-  }
-}
-
-/// grad input_jk = grad z_j . weight_k, by one thread.
-__device__ __forceinline__ void write_input_gradient(const ProjectDenseBackward& op,
-                                                     Index element) {
-  const std::int64_t row = element / op.inputs;
-  const std::int64_t input = element % op.inputs;
-  if (row >= op.rows) return;
-  float sum = 0.0F;
-#pragma unroll 2
-  for (Index column = 0; column < op.columns; column += 4) {
-    sum += Float4::load(op.grad_projected, row * op.columns + column)
-               .dot(Float4::load(op.weight, input * op.columns + column));
-  }
-  op.grad_input[element] = sum;
-}
-
-/// The first `inputs` blocks give the weight's gradient, and the rest the input's.
-__global__ void __launch_bounds__(kMaxBlockThreads)
-    project_dense_backward_kernel(const ProjectDenseBackward op, const Lanes lanes) {
-  const auto block = static_cast<Index>(blockIdx.x);
-  if (block < op.inputs) {
-    sum_weight_gradient(op, lanes, block);
-  } else {
-    write_input_gradient(op,
-                         (block - op.inputs) * kMaxBlockThreads + static_cast<Index>(threadIdx.x));
-  }
-}
-
-static_assert(std::int64_t{kMaxDirectOutputs} * kMaxDirectWeights < 1LL << 31,
-              "elements of the input are counted in 32 bits");
-
-bool is_direct(const Context& context, Index rows, Index inputs, Index columns) {
-  return context.engine->execution().projection != Projection::cublas &&
-         std::int64_t{rows} * columns <= kMaxDirectOutputs &&
-         std::int64_t{inputs} * columns <= kMaxDirectWeights;
+bool projects_directly(const Context& context, const ProjectDense& op) {
+  return uses_tiles(context, op.output.rows, op.inputs, op.output.columns(), op.precision);
 }
 
 }  // namespace
 
-// The engine holds cuBLAS's workspace, and the direct kernels need none.
+bool takes_whole_rows(const Context& context, const ProjectDense& op) {
+  return projects_directly(context, op) &&
+         Tile::lanes_of(op.output.heads, op.output.width).tiles == 1;
+}
+
+void project(const Context& context, const Normalize* before, const ProjectDense& op) {
+  const Lanes lanes = Tile::lanes_of(op.output.heads, op.output.width);
+  ProjectTiles kernel{Grid::of(op.output.rows, Tile::block_rows(lanes), lanes.tiles), op, lanes};
+  if (before != nullptr) {
+    kernel.before = *before;
+    kernel.before_lanes = whole_row_lanes(*before);
+  }
+  launch(context, kernel);
+}
+
+/// The engine holds cuBLAS's workspace.
 template <>
 std::size_t workspace_bytes(const Multiply& /*op*/) {
-  return 0;
-}
-template <>
-std::size_t workspace_bytes(const ProjectDenseBackward& /*op*/) {
   return 0;
 }
 
 template <>
 void run(const Context& context, const Multiply& op) {
-  context.engine->multiply(op);
+  multiply(context, op);
 }
 
 template <>
 void run(const Context& context, const ProjectDense& op) {
+  if (projects_directly(context, op)) return project(context, nullptr, op);
   const Projected& output = op.output;
-  if (is_direct(context, output.rows, op.inputs, output.columns())) {
-    return map_rows<ProjectDenseRow>(context, output.rows, output.heads, output.width, op);
-  }
-  context.engine->multiply(forward_product(op));
+  if (op.side.rows > 0) multiply(context, side_product(op));
+  multiply(context, forward_product(op));
   if (output.is_plain()) return;
   map_rows<ScoreStoredRow>(context, output.rows, output.heads, output.width, op);
-}
-
-template <>
-void run(const Context& context, const ProjectDenseBackward& op) {
-  if (!is_direct(context, op.rows, op.inputs, op.columns)) {
-    context.engine->multiply(weight_product(op));
-    if (op.grad_input != nullptr) context.engine->multiply(input_product(op));
-    return;
-  }
-  const Index elements = op.grad_input != nullptr ? op.rows * op.inputs : 0;
-  launch(project_dense_backward_kernel, op.inputs + ceil_div(elements, kMaxBlockThreads), 1,
-         kMaxBlockThreads, context, op, Lanes(1, op.columns, 4));
 }
 
 }  // namespace cugat::cuda

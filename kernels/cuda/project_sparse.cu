@@ -2,7 +2,9 @@
 //
 //   z_j           = sum_k dropout(x_jk) weight_k
 //   grad weight_k = sum_j dropout(x_jk) grad z_j        the same, over the transpose
+#include "kernels/cuda/fusion.h"
 #include "kernels/cuda/scores.cuh"
+#include "kernels/cuda/scores_backward.cuh"
 
 namespace cugat::cuda {
 namespace {
@@ -20,21 +22,23 @@ class ProjectRow : public ScoreRow<ProjectSparse> {
   using Entry = Term;
 
   __device__ __forceinline__ ProjectRow(const Args& op, Index node, const Lane& lane)
-      : ScoreRow(op, node, lane), mask_(op.input.dropout) {}
+      : ScoreRow(op, node, lane),
+        weights_(lane.elements<Float4>(op.weight)),
+        mask_(op.input.dropout) {}
 
   __device__ __forceinline__ Term load(Index input, Index entry) const {
-    return {Float4::load_word(op_.weight, lane_.element(input)), op_.input.values[entry], input};
+    return {weights_[input], op_.input.values[entry], input};
   }
   __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
-  __device__ __forceinline__ void drop(Term& term) const {
+  __device__ __forceinline__ void drop(Term& term, Index /*entry*/) const {
     term.mask = mask_.factor(row_, term.neighbour);
   }
   __device__ __forceinline__ void add(State& sum, const Term& term, bool valid) const {
     sum.add(Float4::unpack(term.gathered), valid ? term.feature * term.mask : 0.0F);
   }
-  __device__ __forceinline__ Pack<2> finish(const State& sum) const { return store_and_score(sum); }
 
  private:
+  Column<uint4> weights_;
   DropoutMask mask_;
 };
 
@@ -46,14 +50,17 @@ class SumWeightGradient {
   static constexpr int kPack = 4;
 
   __device__ __forceinline__ SumWeightGradient(const Args& op, Index input, const Lane& lane)
-      : op_(op), lane_(lane), input_(input), mask_(op.input.dropout) {}
+      : op_(op),
+        lane_(lane),
+        input_(input),
+        gradients_(lane.elements<Float4>(op.grad_projected)),
+        mask_(op.input.dropout) {}
 
   __device__ __forceinline__ Term load(Index node, Index entry) const {
-    return {Float4::load_word(op_.grad_projected, lane_.element(node)), op_.input.values[entry],
-            node};
+    return {gradients_[node], op_.input.values[entry], node};
   }
   __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
-  __device__ __forceinline__ void drop(Term& term) const {
+  __device__ __forceinline__ void drop(Term& term, Index /*entry*/) const {
     term.mask = mask_.factor(term.neighbour, input_);
   }
   __device__ __forceinline__ void add(State& sum, const Term& term, bool valid) const {
@@ -67,6 +74,7 @@ class SumWeightGradient {
   const Args& op_;
   Lane lane_;
   Index input_;
+  Column<uint4> gradients_;
   DropoutMask mask_;
 };
 
@@ -81,6 +89,17 @@ void run(const Context& context, const OnGraph<ProjectSparse>& op) {
 template <>
 void run(const Context& context, const OnGraph<ProjectSparseBackward>& op) {
   reduce_rows<SumWeightGradient>(context, op.graph.outgoing, op.args.heads, op.args.width, op.args);
+}
+
+void project_backward(const Context& context, const ScoresBackward* scores,
+                      const OnGraph<ProjectSparseBackward>& op) {
+  if (scores == nullptr) return run(context, op);
+  const Rows& rows = op.graph.outgoing;
+  const auto walk =
+      ReduceRows<SumWeightGradient>::of(context, rows, op.args.heads, op.args.width, op.args);
+  SumSpace space(context, workspace_bytes(op.graph, shape_of(op.args)));
+  launch(context, beside(SumScores<false>::of(scores, space), walk), rows.work.block_threads);
+  merge_split_rows(context, walk);
 }
 
 }  // namespace cugat::cuda

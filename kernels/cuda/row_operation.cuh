@@ -23,6 +23,13 @@ concept SumsOverHead = requires(const typename Op::Args& args, Index row, const 
   Op::close(args, row, lane, Pack<Op::kSums>{});
 };
 
+/// Optional, beside SumsOverHead: every active lane is then given the sums too, once for each
+/// slice.
+template <class Op>
+concept RevisitsRow = requires(const typename Op::Args& args, Index row, const Lane& lane) {
+  Op::revisit(args, row, lane, Pack<Op::kSums>{});
+};
+
 /// The State of an operation that only writes to edges, and so has no `finish`.
 struct NoState {};
 
@@ -54,11 +61,12 @@ CUGAT_PORTABLE constexpr int batch_of() {
   }
 }
 
-/// Optional: `drop` draws an entry's dropout. It is called only while `mask()` is active.
+/// Optional: `drop` draws an entry's dropout. It is called only while `mask()` is active, so an
+/// edge's number that only it uses is otherwise never loaded.
 template <class Op>
-concept DropsEntries = requires(const Op& op, typename Op::Entry& entry) {
+concept DropsEntries = requires(const Op& op, typename Op::Entry& entry, Index edge) {
   { op.mask() } -> std::convertible_to<DropoutMask>;
-  op.drop(entry);
+  op.drop(entry, edge);
 };
 
 /// Optional: `preview` sees a whole batch of entries before any is added.
@@ -76,6 +84,7 @@ concept HooksAreWhole =
                              requires { Op::kSums; } || requires { &Op::close; })) &&
     (DropsEntries<Op> || !(
                              requires { &Op::mask; } || requires { &Op::drop; })) &&
+    (RevisitsRow<Op> || !requires { &Op::revisit; }) &&
     (PreviewsBatch<Op> || !requires { &Op::preview; });
 
 }  // namespace cugat::cuda

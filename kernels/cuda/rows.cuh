@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/kernel.cuh"
 #include "kernels/cuda/merge.cuh"
 #include "kernels/cuda/walk.cuh"
 
@@ -38,12 +38,20 @@ class HeadSums {
   }
 
   /// Every lane of the warp must call.
-  __device__ __forceinline__ void close(const typename Op::Args& args, Index row, const Lane& lane,
-                                        bool owner) {
+  __device__ __forceinline__ void close(const typename Op::Args& args, Index row,
+                                        const Lanes& lanes, bool owner,
+                                        int tile = static_cast<int>(blockIdx.y)) {
     if constexpr (SumsOverHead<Op>) {
+      const Lane lane = lanes.lane(0, tile);
 #pragma unroll
       for (int i = 0; i < kSums; ++i) sums_[i] = lane.head_sum(sums_[i]);
       if (owner && lane.leader) Op::close(args, row, lane, sums_);
+    }
+    if constexpr (RevisitsRow<Op>) {
+      for (int slice = 0; owner && slice < lanes.slices; ++slice) {
+        const Lane lane = lanes.lane(slice, tile);
+        if (lane.active) Op::revisit(args, row, lane, sums_);
+      }
     }
   }
 
@@ -52,13 +60,12 @@ class HeadSums {
   Pack<(kSums > 0 ? kSums : 1)> sums_{};
 };
 
-/// The blocks that an SM must fit, which allows a thread 80 or 128 registers. Left to itself, ptxas
-/// spills to fit more. An operation may name its own number.
+/// Left to itself, ptxas spills to fit more blocks on an SM. An operation may name its own number.
 template <class Op>
-inline constexpr int kResidentBlocks = sizeof(typename Op::Entry) <= 32 && Op::kPack <= 4 ? 3 : 2;
+inline constexpr int kResidentWalkers = sizeof(typename Op::Entry) <= 32 && Op::kPack <= 4 ? 3 : 2;
 template <class Op>
   requires requires { Op::kResidentBlocks; }
-inline constexpr int kResidentBlocks<Op> = Op::kResidentBlocks;
+inline constexpr int kResidentWalkers<Op> = Op::kResidentBlocks;
 
 /// A lane group's share of a work list. The first blocks take one chunk of a long row each, their
 /// lane groups striding through it. The rest take a short row for each lane group.
@@ -86,104 +93,154 @@ struct Share {
   }
 };
 
-/// partials: [work.partials, lanes.row_lanes()]
-template <class Op>
-__global__ void __launch_bounds__(kMaxBlockThreads, kResidentBlocks<Op>)
-    reduce_rows_kernel(const __grid_constant__ typename Op::Args args, const Rows rows,
-                       const Lanes lanes, typename Op::State* partials) {
-  const Share share(rows.work, lanes, blockIdx.x);
-  const bool holds_result = share.whole_block ? lanes.group() == 0 : share.has_work;
+template <EdgeOperation Op>
+struct ReduceRows {
+  static_assert(sizeof(typename Op::State) <= max_state_bytes(Op::kPack) && HooksAreWhole<Op>);
+  static constexpr int kResidentBlocks = kResidentWalkers<Op>;
+  static constexpr bool kServesMany = Op::kPack == 4;
 
-  HeadSums<Op> sums;
-  for (int slice = 0;; ++slice) {
-    // Read for each slice, or the compiler would keep every address made from it in registers.
-    const WorkItem item = *share.item;
-    if (share.whole_block && item.partial == WorkItem::kIdle) return;
-    const bool owner = holds_result && item.partial == WorkItem::kWholeRow;
-    const Lane lane = lanes.lane(slice);
-    // The walk comes first, so that its loads overlap those of the operation's constructor.
-    Walk<batch_of<Op>()> walk(rows, share.entries(item, lanes));
-    Op op(args, item.row, lane);
-    auto state = walk.fold(op);
-    if constexpr (Reduces<Op>) {
-      if (share.whole_block) merge_block(state, lanes.group_lanes());
-      if (owner) {
-        if (lane.active) sums.finish(op, state);
-      } else if (holds_result && item.partial >= 0) {
-        partials[item.partial * lanes.row_lanes() + lanes.row_lane(slice)] = state;
-      }
-    }
-    if (slice == lanes.slices - 1) return sums.close(args, item.row, lane, owner);
+  Grid grid;
+  typename Op::Args args;
+  Rows rows;
+  Lanes lanes;
+  typename Op::State* partials;  ///< [work.partials, lanes.row_lanes()]
+
+  /// The partials go in the workspace.
+  static ReduceRows of(const Context& context, const Rows& rows, Index heads, Index width,
+                       const typename Op::Args& args) {
+    const Lanes lanes(heads, width, Op::kPack);
+    return {Grid::of(Share::blocks(rows.work, lanes, rows.work.block_threads), 1, lanes.tiles),
+            args, rows, lanes, reinterpret_cast<typename Op::State*>(context.workspace)};
   }
-}
+
+  __device__ __forceinline__ void operator()(unsigned block) const {
+    const Share share(rows.work, lanes, block);
+    const bool holds_result = share.whole_block ? lanes.group() == 0 : share.has_work;
+
+    HeadSums<Op> sums;
+    for (int slice = 0;; ++slice) {
+      // Read for each slice, or the compiler would keep every address made from it in registers.
+      const WorkItem item = *share.item;
+      if (share.whole_block && item.partial == WorkItem::kIdle) return;
+      const bool owner = holds_result && item.partial == WorkItem::kWholeRow;
+      const Lane lane = lanes.lane(slice);
+      // The walk comes first, so that its loads overlap those of the operation's constructor.
+      Walk<batch_of<Op>()> walk(rows, share.entries(item, lanes));
+      Op op(args, item.row, lane);
+      auto state = walk.fold(op);
+      if constexpr (Reduces<Op>) {
+        if (share.whole_block) merge_block(state, lanes.group_lanes());
+        if (owner) {
+          if (lane.active) sums.finish(op, state);
+        } else if (holds_result && item.partial >= 0) {
+          partials[item.partial * lanes.row_lanes() + lanes.row_lane(slice)] = state;
+        }
+      }
+      if (slice == lanes.slices - 1) return sums.close(args, item.row, lanes, owner);
+    }
+  }
+};
 
 /// A block merges the partial states of one split row, and finishes it.
 template <class Op>
-__global__ void __launch_bounds__(kMaxBlockThreads)
-    merge_rows_kernel(const __grid_constant__ typename Op::Args args, const WorkItem* split_rows,
-                      const Lanes lanes, const typename Op::State* partials) {
-  const WorkItem item = split_rows[blockIdx.x];
-  if (item.partial == WorkItem::kIdle) return;
-  const bool owner = lanes.group() == 0;
-  HeadSums<Op> sums;
-  for (int slice = 0; slice < lanes.slices; ++slice) {
-    typename Op::State state{};
-    for (Index partial = item.begin + lanes.group(); partial < item.end;
-         partial += lanes.groups()) {
-      state.merge(partials[partial * lanes.row_lanes() + lanes.row_lane(slice)]);
-    }
-    merge_block(state, lanes.group_lanes());
-    const Lane lane = lanes.lane(slice);
-    if (owner && lane.active) {
-      Op op(args, item.row, lane);
-      sums.finish(op, state);
-    }
-  }
-  sums.close(args, item.row, lanes.lane(0), owner);
-}
+struct MergeRows {
+  static constexpr bool kServesMany = Op::kPack == 4;
 
+  Grid grid;
+  ReduceRows<Op> walk;
+
+  __device__ __forceinline__ void operator()(unsigned block) const {
+    const WorkList& work = walk.rows.work;
+    const Lanes& lanes = walk.lanes;
+    const WorkItem item = work.items[std::int64_t{work.chunks} + work.packed + block];
+    if (item.partial == WorkItem::kIdle) return;
+    const bool owner = lanes.group() == 0;
+    HeadSums<Op> sums;
+    for (int slice = 0; slice < lanes.slices; ++slice) {
+      typename Op::State state{};
+      for (Index partial = item.begin + lanes.group(); partial < item.end;
+           partial += lanes.groups()) {
+        state.merge(walk.partials[partial * lanes.row_lanes() + lanes.row_lane(slice)]);
+      }
+      merge_block(state, lanes.group_lanes());
+      const Lane lane = lanes.lane(slice);
+      if (owner && lane.active) {
+        Op op(walk.args, item.row, lane);
+        sums.finish(op, state);
+      }
+    }
+    sums.close(walk.args, item.row, lanes, owner);
+  }
+};
+
+/// To follow the launch of `walk`. It launches nothing unless the plan has split a row.
 template <class Op>
-__global__ void __launch_bounds__(kMaxBlockThreads)
-    map_rows_kernel(const __grid_constant__ typename Op::Args args, Index rows, const Lanes lanes) {
-  const std::int64_t position = element_index() >> lanes.group_shift;
-  const bool owner = position < rows;
-  const auto row = static_cast<Index>(position);
-  HeadSums<Op> sums;
-  for (int slice = 0; slice < lanes.slices; ++slice) {
-    const Lane lane = lanes.lane(slice);
-    if (owner && lane.active) {
-      Op op(args, row, lane);
-      sums.finish(op);
-    }
+void merge_split_rows(const Context& context, const ReduceRows<Op>& walk) {
+  const WorkList& work = walk.rows.work;
+  if constexpr (Reduces<Op>) {
+    launch(context, MergeRows<Op>{Grid::of(work.split_rows, 1, walk.lanes.tiles), walk},
+           work.block_threads);
   }
-  sums.close(args, row, lanes.lane(0), owner);
 }
 
-/// One launch, and a second only if the plan has split a row. The partials go in the workspace.
 template <EdgeOperation Op>
 void reduce_rows(const Context& context, const Rows& rows, Index heads, Index width,
                  const typename Op::Args& args) {
-  using State = typename Op::State;
-  static_assert(sizeof(State) <= max_state_bytes(Op::kPack));
-  static_assert(HooksAreWhole<Op>);
-  const Lanes lanes(heads, width, Op::kPack);
-  const WorkList& work = rows.work;
-  auto* partials = reinterpret_cast<State*>(context.workspace);
-  launch(reduce_rows_kernel<Op>, Share::blocks(work, lanes, work.block_threads), lanes.tiles,
-         work.block_threads, context, args, rows, lanes, partials);
-  if constexpr (Reduces<Op>) {
-    launch(merge_rows_kernel<Op>, work.split_rows, lanes.tiles, work.block_threads, context, args,
-           work.items + work.chunks + work.packed, lanes, static_cast<const State*>(partials));
-  }
+  const auto walk = ReduceRows<Op>::of(context, rows, heads, width, args);
+  launch(context, walk, rows.work.block_threads);
+  merge_split_rows(context, walk);
 }
+
+template <RowOperation Op>
+struct MapRows {
+  static_assert(HooksAreWhole<Op>);
+  static constexpr bool kServesMany = Op::kPack == 4;
+
+  Grid grid;
+  typename Op::Args args;
+  Index rows;
+  Lanes lanes;
+
+  static MapRows of(Index rows, Index heads, Index width, const typename Op::Args& args) {
+    const Lanes lanes(heads, width, Op::kPack);
+    return {Grid::of(rows, kMaxBlockThreads / lanes.group_lanes(), lanes.tiles), args, rows, lanes};
+  }
+
+  __device__ __forceinline__ void operator()(unsigned block) const {
+    const std::int64_t row = element_index(block) >> lanes.group_shift;
+    visit(static_cast<Index>(row), row < rows, static_cast<int>(blockIdx.y));
+  }
+
+  /// For a block of another kernel, which has just written what these rows read.
+  __device__ __forceinline__ void continue_with(Index first, Index count) const {
+    if (first >= rows) return;
+    const Index end = smaller(first + count, rows);
+    __syncthreads();
+    for (int tile = 0; tile < lanes.tiles; ++tile) {
+      for (Index start = first; start < end; start += lanes.groups()) {
+        visit(start + lanes.group(), start + lanes.group() < end, tile);
+      }
+    }
+  }
+
+ private:
+  __device__ __forceinline__ void visit(Index row, bool owner, int tile) const {
+    HeadSums<Op> sums;
+    for (int slice = 0; slice < lanes.slices; ++slice) {
+      const Lane lane = lanes.lane(slice, tile);
+      if (owner && lane.active) {
+        Op op(args, row, lane);
+        sums.finish(op);
+      }
+    }
+    sums.close(args, row, lanes, owner, tile);
+  }
+};
 
 template <RowOperation Op>
 void map_rows(const Context& context, Index rows, Index heads, Index width,
               const typename Op::Args& args) {
-  static_assert(HooksAreWhole<Op>);
-  const Lanes lanes(heads, width, Op::kPack);
-  launch(map_rows_kernel<Op>, ceil_div(rows, kMaxBlockThreads / lanes.group_lanes()), lanes.tiles,
-         kMaxBlockThreads, context, args, rows, lanes);
+  launch(context, MapRows<Op>::of(rows, heads, width, args));
 }
 
 }  // namespace cugat::cuda

@@ -100,7 +100,7 @@ std::size_t workspace_bytes(const Scan& op) {
 
 template <>
 void run(const Context& context, const Scan& op) {
-  scan(context.stream, op.values, op.extent.capacity, context.workspace);
+  context.submit([=] { scan(context.stream, op.values, op.extent.capacity, context.workspace); });
 }
 
 template <>
@@ -111,14 +111,17 @@ std::size_t workspace_bytes(const NumberNodes& op) {
 template <>
 void run(const Context& context, const NumberNodes& op) {
   if (op.rows_before == nullptr) {
-    check(cudaMemsetAsync(op.table.slots, 0xFF, op.table.size() * sizeof(NodeTable::Slot),
-                          context.stream),
-          "cudaMemsetAsync");
+    context.submit([=] {
+      check(cudaMemsetAsync(op.table.slots, 0xFF, op.table.size() * sizeof(NodeTable::Slot),
+                            context.stream),
+            "cudaMemsetAsync");
+    });
   }
   const Numbering numbering(op, context.workspace);
   for_each(context, ClaimSlots{numbering});
   for_each(context, MarkWins{numbering});
-  scan(context.stream, numbering.wins, op.extent.capacity, numbering.for_scan);
+  context.submit(
+      [=] { scan(context.stream, numbering.wins, op.extent.capacity, numbering.for_scan); });
   for_each(context, GiveRows{numbering});
   for_each(context, ReadRows{numbering});
 }

@@ -1,3 +1,6 @@
+// The attention scores of projected rows z:
+//
+//   source_j = att_src . z_j + bias        target_j likewise        values_j = dropout(z_j)
 #pragma once
 
 #include "kernels/cuda/rows.cuh"
@@ -24,12 +27,12 @@ class ScoreRow {
     output.target_scores[lane.score(row)] = sums[1] + output.parameters.target_bias[lane.head];
   }
 
- protected:
-  __device__ __forceinline__ Pack<2> store_and_score(const Pack<4>& projected) const {
+  __device__ __forceinline__ Pack<2> finish(const Pack<4>& projected) const {
     Float4::store(op_.output.projected, lane_.element(row_), projected);
     return score(projected);
   }
 
+ protected:
   __device__ __forceinline__ Pack<2> score(const Pack<4>& projected) const {
     const Projected& output = op_.output;
     if (output.values != output.projected) {

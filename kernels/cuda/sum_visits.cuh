@@ -4,22 +4,33 @@
 
 #include <algorithm>
 
-#include "kernels/cuda/engine.h"
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/kernel.cuh"
 #include "kernels/cuda/merge.cuh"
 
 namespace cugat::cuda {
 
 template <class Op>
-__global__ void __launch_bounds__(kMaxBlockThreads, 2)
-    sum_visits_kernel(const Op op, typename Op::Totals* partials, unsigned* tickets) {
-  typename Op::Totals totals;
-  for (std::int64_t node = element_index(); node < op.visits();
-       node += std::int64_t{gridDim.x} * blockDim.x) {
-    totals.merge(op.visit(static_cast<Index>(node)));
+struct SumVisits {
+  using Totals = typename Op::Totals;
+
+  Grid grid;
+  Op op;
+  GridSum<Totals> sum;
+
+  static SumVisits of(const Op& op, SumSpace space) {
+    const int blocks = std::clamp(ceil_div(op.visits(), kMaxBlockThreads), 1, kMaxSummingBlocks);
+    return {{static_cast<unsigned>(blocks)}, op, space.take<Totals>(1, blocks, 1)};
   }
-  if (merge_grid(totals, 1, partials, tickets)) op.finish(totals);
-}
+
+  __device__ __forceinline__ void operator()(unsigned block) const {
+    Totals totals;
+    for (std::int64_t node = element_index(block); node < op.visits();
+         node += std::int64_t{grid.blocks} * blockDim.x) {
+      totals.merge(op.visit(static_cast<Index>(node)));
+    }
+    if (merge_grid(totals, 1, sum, block, grid.blocks)) op.finish(totals);
+  }
+};
 
 /// What sum_visits uses, at the start of the workspace.
 template <class Op>
@@ -27,9 +38,7 @@ inline constexpr std::size_t kSumVisitsBytes = kMaxSummingBlocks * sizeof(typena
 
 template <class Op>
 void sum_visits(const Context& context, const Op& op) {
-  const int blocks = std::clamp(ceil_div(op.visits(), kMaxBlockThreads), 1, kMaxSummingBlocks);
-  launch(sum_visits_kernel<Op>, blocks, 1, kMaxBlockThreads, context, op,
-         reinterpret_cast<typename Op::Totals*>(context.workspace), context.engine->tickets());
+  launch(context, SumVisits<Op>::of(op, SumSpace(context)));
 }
 
 }  // namespace cugat::cuda

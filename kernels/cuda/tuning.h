@@ -63,10 +63,20 @@ inline constexpr int kStagedEdges = 4;
 /// Each block has copies of that gradient, so a vast one gets fewer blocks: 64 MiB in all.
 inline constexpr std::int64_t kMaxPartialFloats = 1 << 24;
 
-/// A dense projection this small should be bound by launch latency, so one kernel of ours does the
-/// product and the scores, in place of cuBLAS and a second launch. Outputs are rows x columns; the
-/// weight's gradient has one block read them all.
-inline constexpr Index kMaxDirectOutputs = 1 << 16;
-inline constexpr Index kMaxDirectWeights = 1 << 12;
+/// Up to these sizes a dense projection should take little longer than the launches of cuBLAS and
+/// of the kernels around it. One launch of ours then does the work of them all.
+inline constexpr Index kMaxDirectRows = 1 << 16;
+inline constexpr Index kMaxDirectWeights = 1 << 14;
+
+/// The rows that a lane group of that launch multiplies together. More would read the weights less
+/// often, and leave fewer blocks for a small graph.
+inline constexpr int kTileRows = 2;
+
+/// With more rows than this, a block of a weight's gradient takes 16 inputs and not 4, so that the
+/// rows are read from L2 a quarter as often.
+inline constexpr Index kMaxNarrowTileRows = 1 << 12;
+
+/// Up to this many nodes, one launch that compares all pairs should beat a sort for ROC-AUC.
+inline constexpr Index kMaxComparedNodes = 1 << 12;
 
 }  // namespace cugat::cuda

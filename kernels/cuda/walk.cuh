@@ -36,7 +36,7 @@ class Walk {
       if constexpr (DropsEntries<Op>) {
         if (op.mask().active()) {
 #pragma unroll
-          for (int i = 0; i < kBatch; ++i) op.drop(batch[i]);
+          for (int i = 0; i < kBatch; ++i) op.drop(batch[i], edge(start, i));
         }
       }
       if constexpr (PreviewsBatch<Op>) op.preview(state, batch);
@@ -54,15 +54,18 @@ class Walk {
                                              typename Op::Entry (&batch)[kBatch]) {
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
-      batch[i] = op.load(neighbours_[i], rows_.edge(static_cast<Index>(entry(start, i))));
+      batch[i] = op.load(neighbours_[i], edge(start, i));
     }
     load_neighbours(start + kBatch * stride_);
     asm volatile("" ::: "memory");  // Or the compiler sinks each load to its first use.
   }
 
-  /// Past the end it repeats the first entry, so that no load waits behind a branch.
+  /// Past the end it repeats the last entry, so that no load waits behind a branch.
   __device__ __forceinline__ unsigned entry(unsigned start, int i) const {
-    return start + i * stride_ < end_ ? start + i * stride_ : first_;
+    return smaller(start + i * stride_, end_ - 1);
+  }
+  __device__ __forceinline__ Index edge(unsigned start, int i) const {
+    return rows_.edge(static_cast<Index>(entry(start, i)));
   }
 
   __device__ __forceinline__ void load_neighbours(unsigned start) {

@@ -14,6 +14,7 @@ struct Saved {
   void* sensitivity;  ///< T [targets, heads, width]: the output's derivative by the target's score.
   std::size_t bytes;
 
+  Saved() = default;
   Saved(void* block, Index targets, const Shape& shape) {
     Arena arena(block);
     softmax = arena.take<float2>(targets, shape.heads);

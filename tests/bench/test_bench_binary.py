@@ -13,7 +13,7 @@ def test_every_cpu_case_verifies(rings):
     cases = cases_of(run(*BENCH, rings, "powerlaw:1500:6000:900", "--all", "--verify", "--json"))
     assert {case["status"] for case in cases.values()} == {"verified"}
     assert {name.split("/")[0] for name in cases} == {
-        *("copy", "epoch", "step", "seeds", "sampled", "layer", "kernel")
+        *("copy", "epoch", "general", "step", "seeds", "sampled", "layer", "kernel")
     }
     assert cases["layer/rings/4x256/fp16/staged/both"]["edges"] == 72
     assert not cases["epoch/rings/dense/staged/all-rows"]["generated"]
@@ -80,7 +80,8 @@ def test_bad_arguments_get_one_line(arguments, message):
 
 
 def test_the_gpu_cases_verify_on_the_emulated_device_and_show_no_time(rings):
-    pattern = "^epoch|^step|^seeds|/8x8/fp32/|/8x8/bf16/fused/both|/4x256/fp32/cusparse/both"
+    pattern = "^epoch|^general|^cohort|^step|^seeds"
+    pattern += "|/8x8/fp32/|/8x8/bf16/fused/both|/4x256/fp32/cusparse/both"
     done = run(emulated("cugat-bench"), rings, "--filter", pattern, "--json")
     cases = cases_of(done)
     assert json.loads(done.stdout)["hardware"]["device_name"] == "emulated device"
@@ -90,6 +91,10 @@ def test_the_gpu_cases_verify_on_the_emulated_device_and_show_no_time(rings):
     }
     assert not any(TIMES & case.keys() for case in cases.values())
     assert not re.search(r"\d [num]?s\b", done.stderr)
+    alone = cases["epoch/rings/sparse/fused/pruned/graph"]["graphs"]
+    assert alone == cases["cohort/rings/32"]["graphs"] == [{"nodes": 16, "longest_chain": 10}]
+    assert "graphs" not in cases["epoch/rings/sparse/fused/pruned/eager"]
+    assert "graph of 16 nodes, longest chain 10" in done.stderr
 
 
 def test_cusparse_handles_a_directed_graph_with_a_split_row_and_empty_ones():

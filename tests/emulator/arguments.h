@@ -54,7 +54,9 @@ T marked() {
 
 template <class T>
 void collect_pointers(const T& argument, std::vector<const void*>& pointers) {
-  if constexpr (std::is_default_constructible_v<T> && alignof(T) >= alignof(void*)) {
+  if constexpr (requires { argument.kernels; }) {  // Of many models. One pattern serves them all.
+    for (const auto& kernel : argument.kernels) collect_pointers(kernel, pointers);
+  } else if constexpr (std::is_default_constructible_v<T> && alignof(T) >= alignof(void*)) {
     static const T pattern = marked<T>();
     const auto word = [](const T& object, std::size_t offset) {
       const void* pointer = nullptr;

@@ -28,10 +28,13 @@ cublasStatus_t cublas_call(cublasHandle_t handle, const std::function<void(Machi
                                         : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
-/// To ten bits of mantissa.
-float round_to_tf32(float value) {
+/// The bits of a float's mantissa that a format lacks.
+enum class Lost { fp32 = 0, tf32 = 13, bf16 = 16 };
+
+float rounded(float value, Lost lost) {
   if (!std::isfinite(value)) return value;
-  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(value) + 0x1000U) & ~0x1FFFU);
+  const std::uint32_t unit = 1U << static_cast<int>(lost);
+  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(value) + unit / 2) & ~(unit - 1));
 }
 
 /// A column-major array that is used as a matrix of `rows` by `columns`.
@@ -51,12 +54,11 @@ struct Operand {
 
   /// Calls `visit(row, column, value)` in the order of storage.
   template <class Visit>
-  void for_each(bool tf32, Visit visit) const {
+  void for_each(Lost lost, Visit visit) const {
     for (std::size_t outer = 0; outer < stored_columns(); ++outer) {
       for (std::size_t inner = 0; inner < stored_rows(); ++inner) {
         const float value = data[outer * ld + inner];
-        visit(transposed ? outer : inner, transposed ? inner : outer,
-              tf32 ? round_to_tf32(value) : value);
+        visit(transposed ? outer : inner, transposed ? inner : outer, rounded(value, lost));
       }
     }
   }
@@ -75,20 +77,51 @@ Operand checked_operand(const Machine& self, const char* name, const float* data
 }
 
 /// The product, column-major and without padding.
-std::vector<double> multiply(const Operand& a, const Operand& b, bool tf32) {
+std::vector<double> multiply(const Operand& a, const Operand& b, Lost lost) {
   const std::size_t m = a.rows;
   std::vector<float> packed(m * a.columns);
   bool finite = true;
-  a.for_each(tf32, [&](std::size_t row, std::size_t column, float value) {
+  a.for_each(lost, [&](std::size_t row, std::size_t column, float value) {
     packed[column * m + row] = value;
     finite &= std::isfinite(value);
   });
   std::vector<double> product(m * b.columns);
-  b.for_each(tf32, [&](std::size_t row, std::size_t column, double value) {
+  b.for_each(lost, [&](std::size_t row, std::size_t column, double value) {
     if (value == 0 && finite) return;  // Features are mostly zero; zero times poison is poison.
     for (std::size_t i = 0; i < m; ++i) product[column * m + i] += packed[row * m + i] * value;
   });
   return product;
+}
+
+cublasStatus_t gemm(Lost lost, cublasHandle_t handle, cublasOperation_t a_operation,
+                    cublasOperation_t b_operation, int m, int n, int k, const float* alpha,
+                    const float* a_data, int lda, const float* b_data, int ldb, const float* beta,
+                    float* c_data, int ldc) {
+  return cublas_call(handle, [&](Machine& self) {
+    const Operand a = checked_operand(self, "A", a_data, lda, m, k, a_operation);
+    const Operand b = checked_operand(self, "B", b_data, ldb, k, n, b_operation);
+    const Operand c = checked_operand(self, "C", c_data, ldc, m, n, CUBLAS_OP_N);
+    if (m == 0 || n == 0) return;
+    require(k > 0, "cublasSgemm: what k = 0 does to the output is not documented");
+    require(!self.arena.contains(alpha) && !self.arena.contains(beta),
+            "cublasSgemm: alpha and beta are not host memory");
+    if (handle->workspace_bytes == 0) {
+      self.refuse_in_capture("cublasSgemm without a workspace", self.stream(handle->stream));
+    }
+    self.submit(handle->stream, cudaGraphNodeTypeKernel,
+                [=, &self, context = *handle, scale = *alpha, keep = *beta] {
+                  self.require_device("cuBLAS's workspace", context.workspace,
+                                      context.workspace_bytes);
+                  if (context.workspace_bytes != 0) {
+                    poison(context.workspace, std::min<std::size_t>(context.workspace_bytes, 4096));
+                  }
+                  const std::vector<double> product = multiply(a, b, lost);
+                  c.for_each(Lost::fp32, [&](std::size_t row, std::size_t column, float old) {
+                    c_data[column * c.ld + row] = static_cast<float>(
+                        scale * product[column * c.rows + row] + (keep == 0 ? 0 : keep * old));
+                  });
+                });
+  });
 }
 
 }  // namespace
@@ -138,29 +171,23 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t a_operation,
                            cublasOperation_t b_operation, int m, int n, int k, const float* alpha,
                            const float* a_data, int lda, const float* b_data, int ldb,
                            const float* beta, float* c_data, int ldc) {
-  return cublas_call(handle, [&](Machine& self) {
-    const Operand a = checked_operand(self, "A", a_data, lda, m, k, a_operation);
-    const Operand b = checked_operand(self, "B", b_data, ldb, k, n, b_operation);
-    const Operand c = checked_operand(self, "C", c_data, ldc, m, n, CUBLAS_OP_N);
-    if (m == 0 || n == 0) return;
-    require(k > 0, "cublasSgemm: what k = 0 does to the output is not documented");
-    require(!self.arena.contains(alpha) && !self.arena.contains(beta),
-            "cublasSgemm: alpha and beta are not host memory");
-    if (handle->workspace_bytes == 0) {
-      self.refuse_in_capture("cublasSgemm without a workspace", self.stream(handle->stream));
-    }
-    self.submit(handle->stream, cudaGraphNodeTypeKernel,
-                [=, &self, context = *handle, scale = *alpha, keep = *beta] {
-                  self.require_device("cuBLAS's workspace", context.workspace,
-                                      context.workspace_bytes);
-                  if (context.workspace_bytes != 0) {
-                    poison(context.workspace, std::min<std::size_t>(context.workspace_bytes, 4096));
-                  }
-                  const std::vector<double> product = multiply(a, b, context.tf32);
-                  c.for_each(false, [&](std::size_t row, std::size_t column, float old) {
-                    c_data[column * c.ld + row] = static_cast<float>(
-                        scale * product[column * c.rows + row] + (keep == 0 ? 0 : keep * old));
-                  });
-                });
-  });
+  return gemm(handle != nullptr && handle->tf32 ? Lost::tf32 : Lost::fp32, handle, a_operation,
+              b_operation, m, n, k, alpha, a_data, lda, b_data, ldb, beta, c_data, ldc);
+}
+
+/// Only as a product of floats that may round them to bf16. It always does, which is the worst
+/// case.
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation,
+                            cublasOperation_t b_operation, int m, int n, int k, const void* alpha,
+                            const void* a_data, cudaDataType a_type, int lda, const void* b_data,
+                            cudaDataType b_type, int ldb, const void* beta, void* c_data,
+                            cudaDataType c_type, int ldc, cublasComputeType_t compute,
+                            cublasGemmAlgo_t algorithm) {
+  if (a_type != CUDA_R_32F || b_type != CUDA_R_32F || c_type != CUDA_R_32F ||
+      compute != CUBLAS_COMPUTE_32F_FAST_16BF || algorithm != CUBLAS_GEMM_DEFAULT) {
+    return CUBLAS_STATUS_NOT_SUPPORTED;
+  }
+  const auto floats = [](const void* data) { return static_cast<const float*>(data); };
+  return gemm(Lost::bf16, handle, a_operation, b_operation, m, n, k, floats(alpha), floats(a_data),
+              lda, floats(b_data), ldb, floats(beta), static_cast<float*>(c_data), ldc);
 }

@@ -50,7 +50,7 @@ template <class... Parameters, class... Arguments>
 cudaError_t launch_kernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, cudaStream_t stream,
                           const Arguments&... arguments) {
   static_assert((std::is_trivially_copyable_v<Parameters> && ...));
-  static_assert(sizeof(std::tuple<Parameters...>) <= 4096, "more than every GPU takes");
+  static_assert(sizeof(std::tuple<Parameters...>) <= 32764, "more than every GPU takes");
   const std::tuple<Parameters...> copies(arguments...);
   std::vector<const void*> pointers;
   std::apply([&](const auto&... copy) { (emulator::collect_pointers(copy, pointers), ...); },
@@ -72,6 +72,10 @@ cudaError_t launch_kernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, 
 #define __shared__ use_CUGAT_SHARED_instead
 
 #define __launch_bounds__(...)
+
+// Left to choose, the compiler shares most code among a kernel's forms, and is done much sooner.
+#undef __forceinline__
+#define __forceinline__ inline
 
 // glibc declares these names, and does not define them.
 #define __expf expf

@@ -101,6 +101,32 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, std::si
   });
 }
 
+#if CUDART_VERSION < 13000
+#define cudaGraphGetEdges cudaGraphGetEdges_v2
+#endif
+
+/// Last first, since no order is promised.
+cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
+                              cudaGraphEdgeData* kinds, std::size_t* count) {
+  return runtime_call([&](Machine&) {
+    require(graph != nullptr, "cudaGraphGetEdges of a null graph");
+    require((from == nullptr) == (to == nullptr) && (kinds == nullptr || from != nullptr),
+            "cudaGraphGetEdges with only some of its arrays");
+    std::size_t edges = 0;
+    for (std::size_t node = graph->nodes.size(); node-- > 0;) {
+      for (const std::size_t earlier : graph->nodes[node].dependencies) {
+        if (from != nullptr && edges < *count) {
+          from[edges] = &graph->nodes[earlier];
+          to[edges] = &graph->nodes[node];
+          if (kinds != nullptr) kinds[edges] = {};
+        }
+        ++edges;
+      }
+    }
+    *count = from == nullptr ? edges : std::min(*count, edges);
+  });
+}
+
 cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType* type) {
   *type = node->type;
   return cudaSuccess;

@@ -14,16 +14,16 @@ def kernels_with(kernels, pattern):
 
 
 def wide_fused_kernels(kernels):
-    pattern = r"reduce_rows_kernel<(AttendRow|GatherSource)<Access<\w+, [48]>"
+    pattern = r"_models?<ReduceRows<(AttendRow|GatherSource)<Access<\w+, [48]>"
     found = {name: code for name, code in kernels.items() if re.search(pattern, name)}
-    assert len(found) == 3 * (4 + 2)  # Precisions, then forward and backward variants.
+    assert len(found) == (3 + 1) * (4 + 2)  # Precisions and many models; forward and backward.
     return found
 
 
 def wide_dynamic_kernels(kernels):
-    pattern = r"reduce_rows_kernel<(AttendDynamicRow|GatherDynamic)<Access<\w+, [48]>"
+    pattern = r"_models?<ReduceRows<(AttendDynamicRow|GatherDynamic)<Access<\w+, [48]>"
     found = {name: code for name, code in kernels.items() if re.search(pattern, name)}
-    assert len(found) == 3 * 2 * 3  # Precisions, scorings, walks.
+    assert len(found) == (3 + 1) * 2 * 3  # Precisions and many models; scorings; walks.
     return found
 
 

@@ -56,7 +56,9 @@ TEST_P(Authors, Logits) {
 
 TEST_P(Authors, Gradients) {
   for (const Execution& execution : executions()) {
-    const Job job(cora, without_dropout(execution));
+    TrainOptions options = without_dropout(execution);
+    options.eager = true;
+    const Job job(cora, options);
     Session session(job);
     session.start(0);
     session.enqueue_epochs(1);

@@ -1,5 +1,6 @@
 // What the emulated device sees of an epoch.
-#include "host/train/session.h"
+#include "host/train/cohort.h"
+#include "host/train/tuning.h"
 #include "tests/emulator/emulator.h"
 #include "tests/model/toy.h"
 #include "tests/support/compare.h"
@@ -26,14 +27,72 @@ emulator::Counters count_one_epoch(const Dataset& data, TrainOptions options) {
           .graph_launches = after.graph_launches - before.graph_launches};
 }
 
-TEST(Epoch, CoraIsOneGraphOfAtMostTwentyLaunches) {
-  REQUIRE_SHARED("data/planetoid/ind.cora.x");
-  for (const bool all_rows : {false, true}) {
-    const emulator::Counters counted =
-        count_one_epoch(load_dataset("cora"), {.all_rows = all_rows});
-    EXPECT_EQ(counted.graph_launches, 1);
-    EXPECT_LE(counted.launches, 20);
+GraphSize graph_of(const Dataset& data, const std::vector<Recipe>& recipes, bool all_rows = false) {
+  Cohort::Jobs jobs;
+  jobs.reserve(recipes.size());
+  for (const Recipe& recipe : recipes) {
+    jobs.push_back(std::make_shared<Job>(
+        data, TrainOptions{.recipe = recipe, .execution = {Device::cuda}, .all_rows = all_rows}));
+    EXPECT_TRUE(Cohort::suits(*jobs.back()));
   }
+  const std::vector<GraphSize> graphs = Cohort(jobs, 0).session(0).backend().captured();
+  EXPECT_EQ(graphs.size(), 1U);
+  return graphs.at(0);
+}
+
+TEST(Epoch, CoraIsOneGraphWithAChainOfTen) {
+  REQUIRE_SHARED("data/planetoid/ind.cora.x");
+  const Dataset cora = load_dataset("cora");
+  for (const bool all_rows : {false, true}) {
+    const GraphSize size = graph_of(cora, {Recipe{}}, all_rows);
+    EXPECT_EQ(size.nodes, 16);
+    EXPECT_EQ(size.longest_chain, 10);
+  }
+  const emulator::Counters counted = count_one_epoch(cora, {});
+  EXPECT_EQ(counted.graph_launches, 1);
+  EXPECT_EQ(counted.launches, 16);
+}
+
+TEST(Epoch, ABlockIsTwoLaunchesForwardAndFourBackAndAHubAddsOneEachWay) {
+  for (const Index hub_edges : {0, 2100}) {
+    Dataset data = make_toy({.nodes = 40 + hub_edges});
+    for (Index spoke = 40; spoke < data.nodes(); ++spoke) {
+      data.edges.sources.push_back(spoke);
+      data.edges.targets.push_back(0);
+    }
+    Recipe recipe = general_recipe(data);
+    recipe.preprocessing.directed = false;
+    recipe.blocks->depth = 1;
+    const GraphSize one = graph_of(data, {recipe}, true);
+    recipe.blocks->depth = 2;
+    const GraphSize two = graph_of(data, {recipe}, true);
+    const int training = two.longest_chain - one.longest_chain;
+    const int forward = two.nodes - one.nodes - training;  // The validation's.
+    EXPECT_EQ(forward, hub_edges > 0 ? 3 : 2);
+    EXPECT_EQ(training - forward, hub_edges > 0 ? 5 : 4);
+  }
+}
+
+TEST(Epoch, ManyModelsTakeTheLaunchesOfTheLargest) {
+  const Dataset data = make_toy({.outputs = 2});
+  EXPECT_EQ(graph_of(data, std::vector<Recipe>(kMaxModels)).nodes,
+            graph_of(data, {Recipe{}}).nodes);
+
+  const std::vector<Recipe> grid = tuning_grid(general_recipe(data));
+  const Recipe& with_labels = grid.at(4);
+  EXPECT_EQ(graph_of(data, grid).nodes, graph_of(data, {with_labels}).nodes);
+
+  for (const Attention attention : {Attention::gcn, Attention::gatv2, Attention::dot}) {
+    Recipe recipe = grid.back();
+    recipe.attention = attention;
+    EXPECT_EQ(graph_of(data, {recipe, recipe}).nodes, graph_of(data, {recipe}).nodes);
+  }
+}
+
+TEST(Epoch, TheRunsOfTrainShareTheirGraphs) {
+  const emulator::Counters before = emulator::counters();
+  train(make_toy(), {.recipe = {.epochs = 3}, .runs = 40, .execution = {Device::cuda}});
+  EXPECT_EQ(emulator::counters().graph_launches - before.graph_launches, 2 * 3);
 }
 
 TEST(Epoch, BatchesResidualsAndCublasStayInOneGraph) {
@@ -50,9 +109,10 @@ TEST(Epoch, BatchesResidualsAndCublasStayInOneGraph) {
 }
 
 TEST(Epoch, TheGeneralRecipeWithItsSortIsOneGraph) {
-  const Dataset data = make_toy({.outputs = 2});
+  Dataset data = make_toy({.nodes = 4200, .outputs = 2});
+  std::fill(data.split.begin() + 40, data.split.end(), Split::validation);
   TrainOptions options{.recipe = general_recipe(data)};
-  options.recipe.blocks->label_inputs = true;
+  options.recipe.blocks = {.depth = 1, .heads = 1, .width = 8, .label_inputs = true};
   ASSERT_EQ(options.recipe.select, Selection::roc_auc);
   EXPECT_EQ(count_one_epoch(data, options).graph_launches, 1);
 }

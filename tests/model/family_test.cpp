@@ -47,6 +47,7 @@ class Family : public DeviceTest {
     for (TrainOptions options : ways()) {
       options.recipe = recipe;
       options.initial = model;
+      options.eager = true;
       const Job job(data, options);
       for (Index batch = 0; batch < std::ssize(job.training) && gradient.empty(); ++batch) {
         const std::vector<Index>& order = job.training[batch].subgraph->nodes;

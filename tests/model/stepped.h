@@ -21,7 +21,8 @@ struct StepResult {
   std::vector<float> gradients;
 };
 
-inline StepResult first_step(const Dataset& data, const TrainOptions& options) {
+inline StepResult first_step(const Dataset& data, TrainOptions options) {
+  options.eager = true;
   const Job job(data, options);
   Session session(job);
   session.start(options.seed);

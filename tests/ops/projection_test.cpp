@@ -1,4 +1,6 @@
 // Products, projections, scores and epilogues, against float64 and against finite differences.
+#include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "tests/ops/engine_test.h"
@@ -196,6 +198,53 @@ TEST_P(Projections, Dense) {
         expect_array(backward.grad_input,
                      product(gradient, transposed(get(op.weight), columns), columns), "grad_input");
       }
+    }
+  }
+}
+
+TEST_P(Projections, DenseWithASideProductOfItsFirstRows) {
+  for (const Projection projection : {Projection::automatic, Projection::cublas}) {
+    use({.projection = projection});
+    for (const auto& [rows, side_rows, inputs, columns] :
+         {std::array{100, 33, 136, 24}, {700, 700, 8, 136}, {4200, 1, 24, 8}}) {
+      SCOPED_TRACE(text(rows, " x ", inputs, " to ", columns));
+      const std::size_t weights = size_of(inputs, columns);
+      const ProjectDense op{inputs,
+                            normal(size_of(rows, inputs)),
+                            normal(weights),
+                            projected(rows, {1, columns}, true),
+                            {side_rows, normal(weights), nans(size_of(side_rows, columns))}};
+      const ProjectDenseBackward backward{
+          rows,
+          inputs,
+          columns,
+          op.input,
+          op.weight,
+          normal(size_of(rows, columns)),
+          nans(weights),
+          normal(size_of(rows, inputs)),
+          /*accumulate=*/true,
+          {side_rows, op.side.weight, normal(size_of(side_rows, columns)), nans(weights)}};
+      const Numbers input = get(op.input), gradient = get(backward.grad_projected),
+                    side_gradient = get(backward.side.grad_product);
+      Numbers first_rows = input, grad_input = get(backward.grad_input);
+      first_rows.resize(size_of(side_rows, inputs));
+      run(op);
+      run(backward);
+
+      expect_projected(op.output, product(input, get(op.weight), inputs));
+      expect_array(op.side.product, product(first_rows, get(op.side.weight), inputs), "side");
+      expect_array(backward.grad_weight, product(transposed(input, inputs), gradient, rows),
+                   "grad_weight");
+      expect_array(backward.side.grad_weight,
+                   product(transposed(first_rows, inputs), side_gradient, side_rows),
+                   "side's grad_weight");
+      for (const Numbers& share :
+           {product(gradient, transposed(get(op.weight), columns), columns),
+            product(side_gradient, transposed(get(op.side.weight), columns), columns)}) {
+        std::ranges::transform(share, grad_input, grad_input.begin(), std::plus());
+      }
+      expect_array(backward.grad_input, grad_input, "grad_input");
     }
   }
 }

@@ -150,7 +150,7 @@ TEST_P(TrainingOps, ClassWeightsAndShownLabels) {
 }
 
 TEST_P(TrainingOps, RocAucCountsEveryPairAndHalfOfEachTie) {
-  for (const Index nodes : {2, 77, 6000}) {
+  for (const Index nodes : {2, 77, 1000, 6000}) {
     std::mt19937 random(nodes);
     std::vector<Index> labels(nodes);
     std::vector<float> logits(static_cast<std::size_t>(nodes) * kWidth);

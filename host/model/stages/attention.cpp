@@ -4,6 +4,7 @@
 
 #include "host/model/stages/projection.h"
 #include "host/model/stages/stages.h"
+#include "host/model/stages/storage.h"
 
 namespace cugat {
 namespace {
@@ -65,16 +66,18 @@ class AttentionPass {
         tensors_(tensors),
         input_(input),
         graph_(pass.graph(layer.layer)),
-        shape_{layer.outputs.count, padded(layer.outputs.width)},
+        shape_{layer.outputs.count, padded(layer.outputs.width), pass.options.precision},
         columns_(layer.outputs.padded_columns()),
+        storage_(pass, columns_),
         residual_{graph_.targets, input.columns(), columns_, input.values, tensors.residual} {}
 
   Flow emit() {
     const Flow output = pass_.output(graph_.targets, layer_.outputs, input_);
-    project_and_score();
+    const SideProjection residual = residual_.joined(pass_);
+    project_and_score(residual);
     epilogue_ = {.activated = output.values,
                  .bias = pass_.value(tensors_.bias),
-                 .residual = tensors_.residual ? residual_.forward(pass_) : nullptr,
+                 .residual = residual.product,
                  .activation = layer_.activation,
                  .dropout = pass_.dropout(layer_.dropout),
                  .gradient = output.gradient};
@@ -105,7 +108,7 @@ class AttentionPass {
             .output = attention_.output};
   }
 
-  void project_and_score() {
+  void project_and_score(const SideProjection& residual) {
     const Index rows = graph_.sources;
     const float rate = pass_.options.dropout.feature;
     projected_ = {rows,
@@ -114,18 +117,18 @@ class AttentionPass {
                   score_parameters(&PassBuilder::value),
                   pass_.dropout(rate, layer_.layer, DropoutSite::feature),
                   pass_.saved(rows, columns_)};
-    projected_.values = rate > 0 ? pass_.saved(rows, columns_) : projected_.projected;
+    projected_.values = rate > 0 ? storage_.before_input(rows) : projected_.projected;
     if (learned()) {
       projected_.source_scores = pass_.saved(rows, shape_.heads);
       projected_.target_scores = pass_.saved(rows, shape_.heads);
     }
-    project(pass_, input_, tensors_.weight, projected_);
+    project(pass_, input_, tensors_.weight, projected_, residual);
   }
 
   void attend() {
     attention_ = {.shape = shape_,
                   .scores = {projected_.source_scores, projected_.target_scores},
-                  .values = projected_.values,
+                  .values = storage_.input(projected_.values, graph_.sources),
                   .dropout = pass_.dropout(pass_.options.dropout.attention, layer_.layer,
                                            DropoutSite::attention)};
     if (tensors_.edge) {
@@ -140,13 +143,14 @@ class AttentionPass {
     }
     pass_.attention_weights.push_back(weights_);
     if (!fused()) {
-      float* sums = pass_.temporary(graph_.targets, columns_);
-      attention_.output = sums;
+      const Storage::Result sums = storage_.result(graph_.targets);
+      attention_.output = sums.stored;
       pass_.forward(OnGraph{graph_, aggregation()});
-      return pass_.forward(Activate{graph_.targets, columns_, sums, epilogue_});
+      storage_.widen_forward(sums);
+      return pass_.forward(Activate{graph_.targets, columns_, sums.wide, epilogue_});
     }
     if (pass_.training()) {
-      attention_.output = pass_.saved(graph_.targets, columns_);
+      attention_.output = storage_.saved(graph_.targets);
       attention_.saved = pass_.saved<std::byte>(
           static_cast<std::int64_t>(pass_.engine.saved_bytes(graph_.targets, shape_)));
     }
@@ -154,41 +158,39 @@ class AttentionPass {
   }
 
   void backward() {
-    float* gradient =
-        pass_.temporary(graph_.sources, columns_);  // Of the values, then the projection.
+    // Of the values, then of the projection.
+    const Storage::Result gradient = storage_.result(graph_.sources);
     ScoreGradients grad_scores;
     if (learned()) {
       grad_scores = {pass_.temporary(graph_.sources, shape_.heads),
-                     pass_.temporary(graph_.targets, shape_.heads)};
+                     pass_.lasting(graph_.targets, shape_.heads)};
     }
     if (tensors_.edge) grad_scores.edge = pass_.temporary(graph_.edges, shape_.heads);
-    attend_backward(gradient, grad_scores);
-    if (tensors_.edge) {
-      const EdgeFeatureGradients grad{.weight = pass_.gradient(tensors_.edge)};
-      pass_.backward(ScoreEdgesBackward{graph_.edges,
-                                        {shape_.heads, edge_features(), grad_scores.edge, grad},
-                                        pass_.batch.layers[layer_.layer].live_edges});
-    }
+    attend_backward(gradient.stored, grad_scores);
+    storage_.widen_backward(gradient);
     pass_.backward(ScoresBackward{.forward = projected_,
                                   .targets = graph_.targets,
                                   .grad_source_scores = grad_scores.source,
                                   .grad_target_scores = grad_scores.target,
                                   .grad_output = epilogue_.gradient,
-                                  .gradient = gradient,
+                                  .gradient = gradient.wide,
                                   .grad_parameters = score_parameters(&PassBuilder::gradient),
                                   .grad_bias = pass_.gradient(tensors_.bias)});
-    project_backward(pass_, input_, tensors_.weight, projected_, gradient);
-    if (tensors_.residual) residual_.backward(pass_, epilogue_.gradient, input_);
+    project_backward(pass_, input_, tensors_.weight, projected_, gradient.wide,
+                     residual_.joined(pass_, epilogue_.gradient));
+    if (!tensors_.edge) return;
+    const EdgeFeatureGradients grad{.weight = pass_.gradient(tensors_.edge)};
+    pass_.backward(ScoreEdgesBackward{graph_.edges,
+                                      {shape_.heads, edge_features(), grad_scores.edge, grad},
+                                      pass_.batch.layers[layer_.layer].live_edges});
   }
 
-  void attend_backward(float* grad_values, const ScoreGradients& grad_scores) {
-    const float* grad_output = epilogue_.gradient;
+  void attend_backward(void* grad_values, const ScoreGradients& grad_scores) {
+    Epilogue epilogue = epilogue_;
+    const void* grad_output = storage_.grad_output(epilogue, graph_.targets, fused());
     if (fused()) {
       return pass_.backward(OnGraph{
-          graph_, AttendBackward{{attention_, grad_output, grad_values, grad_scores}, epilogue_}});
-    }
-    if (epilogue_.activation != Activation::none) {
-      pass_.backward(ActivateBackward{graph_.targets, columns_, epilogue_});
+          graph_, AttendBackward{{attention_, grad_output, grad_values, grad_scores}, epilogue}});
     }
     float* per_edge = learned() ? pass_.temporary(graph_.edges, shape_.heads) : nullptr;
     pass_.backward(
@@ -206,6 +208,7 @@ class AttentionPass {
   const GraphView& graph_;
   Shape shape_;
   Index columns_;
+  Storage storage_;
   SideProduct residual_;
   Projected projected_;
   AttentionForward attention_;

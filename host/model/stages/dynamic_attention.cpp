@@ -4,6 +4,7 @@
 
 #include "host/model/stages/projection.h"
 #include "host/model/stages/stages.h"
+#include "host/model/stages/storage.h"
 #include "kernels/base/fail.h"
 
 namespace cugat {
@@ -53,8 +54,9 @@ class DynamicPass {
         tensors_(tensors),
         input_(input),
         graph_(pass.graph(layer.layer)),
-        shape_{layer.outputs.count, padded(layer.outputs.width)},
+        shape_{layer.outputs.count, padded(layer.outputs.width), pass.options.precision},
         columns_(layer.outputs.padded_columns()),
+        storage_(pass, columns_),
         queries_{graph_.targets, input.columns(), columns_, input.values, tensors.queries},
         keys_{graph_.sources, input.columns(), columns_, input.values, tensors.keys},
         residual_{graph_.targets, input.columns(), columns_, input.values, tensors.residual} {}
@@ -63,12 +65,13 @@ class DynamicPass {
     if (pass_.options.kernels == Kernels::staged)
       fail("gatv2 and dot attention have no staged kernels");
     const Flow output = pass_.output(graph_.targets, layer_.outputs, input_);
-    project_values();
+    const SideProjection residual = residual_.joined(pass_);
+    project_values(residual);
     attend_ = {.args = attention(),
                .scale = dot_product_scale(layer_.outputs.width),
                .epilogue = {.activated = output.values,
                             .bias = pass_.value(tensors_.bias),
-                            .residual = residual_.forward(pass_),
+                            .residual = residual.product,
                             .activation = layer_.activation,
                             .dropout = pass_.dropout(layer_.dropout),
                             .gradient = output.gradient}};
@@ -80,62 +83,70 @@ class DynamicPass {
 
  private:
   bool dot() const { return layer_.attention == Attention::dot; }
-  float* saved_rows(Index rows) const { return pass_.saved(rows, columns_); }
+  const void* stored_product(const SideProduct& side) const {
+    return storage_.input(side.forward(pass_, storage_.before_input(side.rows)), side.rows);
+  }
 
-  void project_values() {
+  void project_values(const SideProjection& residual) {
     const float rate = pass_.options.dropout.feature;
     values_ = {.rows = graph_.sources,
                .heads = shape_.heads,
                .width = shape_.width,
                .dropout = pass_.dropout(rate, layer_.layer, DropoutSite::feature),
-               .projected = saved_rows(graph_.sources)};
-    values_.values = rate > 0 ? saved_rows(graph_.sources) : values_.projected;
-    project(pass_, input_, tensors_.values, values_);
+               .projected = storage_.before_input(graph_.sources)};
+    values_.values = rate > 0 ? storage_.before_input(graph_.sources) : values_.projected;
+    project(pass_, input_, tensors_.values, values_, residual);
   }
 
   /// Also emits the projections of the queries and the keys.
   DynamicAttentionForward attention() const {
     const bool training = pass_.training();
+    const void* values = storage_.input(values_.values, graph_.sources);
     return {
         .shape = shape_,
         .scoring = dot() ? Scoring::dot : Scoring::gatv2,
-        .queries = queries_.forward(pass_, saved_rows(graph_.targets)),
-        .keys = dot() ? keys_.forward(pass_, saved_rows(graph_.sources)) : values_.values,
-        .values = values_.values,
+        .queries = stored_product(queries_),
+        .keys = dot() ? stored_product(keys_) : values,
+        .values = values,
         .attention = pass_.value(tensors_.attention),
         .edge_features = {layer_.edge_inputs, pass_.batch.edge_inputs, pass_.value(tensors_.edge)},
         .dropout =
             pass_.dropout(pass_.options.dropout.attention, layer_.layer, DropoutSite::attention),
-        .output = training ? saved_rows(graph_.targets) : nullptr,
+        .output = training || storage_.narrow() ? storage_.saved(graph_.targets) : nullptr,
         .saved = training ? pass_.saved(graph_.targets, std::int64_t{2} * shape_.heads) : nullptr,
-        .weights =
-            pass_.options.keep_weights ? pass_.lasting(graph_.edges, shape_.heads) : nullptr};
+        .weights = pass_.options.keep_weights ? pass_.lasting(graph_.edges, shape_.heads) : nullptr,
+        .unrounded_output =
+            training && storage_.narrow() ? pass_.saved(graph_.targets, columns_) : nullptr};
   }
 
   void backward() const {
     const float* grad_output = attend_.epilogue.gradient;
-    float* grad_queries = pass_.temporary(graph_.targets, columns_);
-    float* grad_values = pass_.temporary(graph_.sources, columns_);
-    float* grad_keys = dot() ? pass_.temporary(graph_.sources, columns_) : grad_values;
-    const DynamicAttentionBackward gradients{attend_.args,
-                                             grad_output,
-                                             grad_queries,
-                                             grad_keys,
-                                             grad_values,
-                                             pass_.gradient(tensors_.attention),
-                                             {.weight = pass_.gradient(tensors_.edge)}};
-    pass_.backward(
-        OnGraph{graph_, AttendDynamicBackward{gradients, attend_.scale, attend_.epilogue}});
+    const Storage::Result grad_queries = storage_.result(graph_.targets);
+    const Storage::Result grad_values = storage_.result(graph_.sources);
+    const Storage::Result grad_keys = dot() ? storage_.result(graph_.sources) : grad_values;
+    Epilogue epilogue = attend_.epilogue;
+    const DynamicAttentionBackward gradients{
+        attend_.args,
+        storage_.grad_output(epilogue, graph_.targets, /*fused=*/true),
+        grad_queries.stored,
+        grad_keys.stored,
+        grad_values.stored,
+        pass_.gradient(tensors_.attention),
+        {.weight = pass_.gradient(tensors_.edge)}};
+    pass_.backward(OnGraph{graph_, AttendDynamicBackward{gradients, attend_.scale, epilogue}});
+    storage_.widen_backward(grad_queries);
+    storage_.widen_backward(grad_values);
+    if (dot()) storage_.widen_backward(grad_keys);
     // With no scores, this undoes the values' dropout and sums the bias's gradient.
     pass_.backward(ScoresBackward{.forward = values_,
                                   .targets = graph_.targets,
                                   .grad_output = grad_output,
-                                  .gradient = grad_values,
+                                  .gradient = grad_values.wide,
                                   .grad_bias = pass_.gradient(tensors_.bias)});
-    project_backward(pass_, input_, tensors_.values, values_, grad_values);
-    queries_.backward(pass_, grad_queries, input_);
-    if (dot()) keys_.backward(pass_, grad_keys, input_);
-    residual_.backward(pass_, grad_output, input_);
+    project_backward(pass_, input_, tensors_.values, values_, grad_values.wide,
+                     residual_.joined(pass_, grad_output));
+    queries_.backward(pass_, grad_queries.wide, input_.gradient);
+    if (dot()) keys_.backward(pass_, grad_keys.wide, input_.gradient);
   }
 
   PassBuilder& pass_;
@@ -145,6 +156,7 @@ class DynamicPass {
   const GraphView& graph_;
   Shape shape_;
   Index columns_;
+  Storage storage_;
   SideProduct queries_, keys_, residual_;
   Projected values_;
   AttendDynamic attend_;

@@ -32,12 +32,13 @@ Flow emit_linear(PassBuilder& pass, const LinearStage& layer, const LinearTensor
 
   SideProduct labels{rows, padded(layer.label_columns), columns, nullptr, tensors.labels};
   if (tensors.labels) labels.input = visible_labels(pass, rows, labels.inputs);
-  const Epilogue epilogue{.activated = output.values,
-                          .bias = pass.value(tensors.bias),
-                          .residual = tensors.labels ? labels.forward(pass) : nullptr,
-                          .activation = layer.activation,
-                          .dropout = pass.dropout(layer.dropout),
-                          .gradient = output.gradient};
+  const Epilogue epilogue{
+      .activated = output.values,
+      .bias = pass.value(tensors.bias),
+      .residual = tensors.labels ? labels.forward(pass, pass.temporary(rows, columns)) : nullptr,
+      .activation = layer.activation,
+      .dropout = pass.dropout(layer.dropout),
+      .gradient = output.gradient};
   pass.forward(Activate{rows, columns, output.values, epilogue});
   if (!pass.training()) return output;
 
@@ -51,7 +52,7 @@ Flow emit_linear(PassBuilder& pass, const LinearStage& layer, const LinearTensor
                                .gradient = output.gradient,
                                .grad_bias = pass.gradient(tensors.bias)});
   project_backward(pass, input, tensors.weight, product, output.gradient);
-  if (tensors.labels) labels.weight_backward(pass, output.gradient);
+  if (tensors.labels) labels.backward(pass, output.gradient, nullptr);
   return output;
 }
 

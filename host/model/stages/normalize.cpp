@@ -26,7 +26,7 @@ Stage normalize_stage(TensorTable& table, const std::string& name, const Heads& 
                                .bias = pass.value(bias),
                                .stream = output.stream,
                                .normalized = output.values,
-                               .statistics = pass.saved<RowStatistics>(rows)};
+                               .statistics = pass.lasting<RowStatistics>(rows)};
             pass.forward(op);
             if (!pass.training()) return output;
             pass.backward(

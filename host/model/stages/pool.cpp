@@ -42,7 +42,7 @@ Stage pool_stage(TensorTable& table, const Heads& heads, const Readout& readout)
                                        members.offsets, output.gradient, input.gradient, per_node});
             if (!gate) return output;
             pass.backward(OnGraph{graphs, SoftmaxBackward{1, pool.weights, per_node, per_node}});
-            logits.backward(pass, per_node, input);
+            logits.backward(pass, per_node, input.gradient);
             return output;
           }};
 }

@@ -5,18 +5,21 @@
 
 namespace cugat {
 
+/// Only dense rows can have a `side`.
 inline void project(PassBuilder& pass, const Flow& input, const Parameter& weight,
-                    const Projected& output) {
+                    const Projected& output, const SideProjection& side = {}) {
   if (const auto& sparse = input.sparse) {
     pass.forward(OnGraph{sparse->graph, ProjectSparse{sparse->args, pass.value(weight), output}});
   } else {
-    pass.forward(ProjectDense{input.columns(), input.values, pass.value(weight), output});
+    pass.forward(ProjectDense{input.columns(), input.values, pass.value(weight), output, side,
+                              pass.options.precision});
   }
 }
 
 /// Gives the weight's gradient, and the input's if that is wanted.
 inline void project_backward(PassBuilder& pass, const Flow& input, const Parameter& weight,
-                             const Projected& output, const float* grad_projected) {
+                             const Projected& output, const float* grad_projected,
+                             const SideGradients& side = {}) {
   if (const auto& sparse = input.sparse) {
     pass.backward(
         OnGraph{sparse->graph, ProjectSparseBackward{sparse->args, output.heads, output.width,
@@ -24,11 +27,12 @@ inline void project_backward(PassBuilder& pass, const Flow& input, const Paramet
   } else {
     pass.backward(ProjectDenseBackward{output.rows, input.columns(), output.columns(), input.values,
                                        pass.value(weight), grad_projected, pass.gradient(weight),
-                                       input.gradient});
+                                       input.gradient, /*accumulate=*/false, side,
+                                       pass.options.precision});
   }
 }
 
-/// A further product of the same dense rows, such as one for an epilogue to add: [rows, columns].
+/// A further product of dense rows, such as one for an epilogue to add: [rows, columns].
 struct SideProduct {
   Index rows;
   Index inputs;
@@ -36,32 +40,37 @@ struct SideProduct {
   const float* input;
   Parameter weight;
 
-  const float* forward(PassBuilder& pass) const {
-    return forward(pass, pass.temporary(rows, columns));
+  // As part of a projection of the same rows. They are empty if there is no such weight.
+  SideProjection joined(PassBuilder& pass) const {
+    return weight ? SideProjection{rows, pass.value(weight), pass.temporary(rows, columns)}
+                  : SideProjection{};
   }
+  SideGradients joined(const PassBuilder& pass, const float* grad_product) const {
+    return {weight ? rows : 0, pass.value(weight), grad_product,
+            weight.fixed ? nullptr : pass.gradient(weight)};
+  }
+
+  // As operations of its own.
   const float* forward(PassBuilder& pass, float* product) const {
-    pass.forward(Multiply{rows, columns, inputs, input, pass.value(weight), product});
+    const Projected output{
+        .rows = rows, .heads = 1, .width = columns, .projected = product, .values = product};
+    pass.forward(
+        ProjectDense{inputs, input, pass.value(weight), output, {}, pass.options.precision});
     return product;
   }
-
-  void weight_backward(PassBuilder& pass, const float* grad_product) const {
-    if (weight.fixed) return;
-    pass.backward(Multiply{inputs, columns, rows, input, grad_product, pass.gradient(weight),
-                           /*transpose_left=*/true});
-  }
-
-  /// Also adds to the gradient of `of`, the input, if that is wanted.
-  void backward(PassBuilder& pass, const float* grad_product, const Flow& of) const {
-    weight_backward(pass, grad_product);
-    if (!of.wants_gradient) return;
-    pass.backward(Multiply{.rows = rows,
-                           .columns = inputs,
-                           .depth = columns,
-                           .left = grad_product,
-                           .right = pass.value(weight),
-                           .product = of.gradient,
-                           .transpose_right = true,
-                           .accumulate = true});
+  /// Adds to `grad_input`, unless that is null.
+  void backward(PassBuilder& pass, const float* grad_product, float* grad_input) const {
+    pass.backward(ProjectDenseBackward{rows,
+                                       inputs,
+                                       columns,
+                                       input,
+                                       pass.value(weight),
+                                       grad_product,
+                                       pass.gradient(weight),
+                                       grad_input,
+                                       /*accumulate=*/true,
+                                       {},
+                                       pass.options.precision});
   }
 };
 

@@ -1,0 +1,35 @@
+#include "kernels/cuda/queue.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/cuda/nvtx.h"
+
+namespace cugat::cuda {
+
+// The model with most left to do leads, and every other whose next launch is of the same kernel
+// joins it. So a model that only lacks some of another's layers adds no launch.
+void issue(cudaStream_t stream, std::span<Queue> queues) {
+  const auto waiting = [](const Queue& queue) { return queue.launches.size(); };
+  std::string range_name;
+  std::optional<NvtxRange> range;
+  while (std::ranges::any_of(queues, waiting)) {
+    const Launch& lead = std::ranges::max_element(queues, {}, waiting)->launches.front();
+    std::vector<Queue*> served;
+    std::vector<const Launch*> launches;
+    for (Queue& queue : queues) {
+      if (queue.launches.empty()) continue;
+      const Launch& next = queue.launches.front();
+      if (&next != &lead && !next.can_join(lead)) continue;
+      served.push_back(&queue);
+      launches.push_back(&next);
+    }
+    if (lead.range != range_name) range.emplace(range_name.assign(lead.range).c_str());
+    launches.size() == 1 ? lead.alone() : lead.together(stream, launches);
+    for (Queue* queue : served) queue->launches.pop_front();
+  }
+}
+
+}  // namespace cugat::cuda
