@@ -114,7 +114,8 @@ Trial prepare_general(const Rig& rig, const Dataset& dataset, Precision precisio
 
 Trial prepare_cohort(const Rig& rig, const Dataset& dataset) {
   const TrainOptions options = options_for(dataset, rig.execution());
-  if (!Cohort::suits(Job(dataset, options))) throw Skip("its runs do not share launches");
+  if (!Session::shares_launches(Job(dataset, options)))
+    throw Skip("its runs do not share launches");
   return prepare_epoch(rig, dataset, options, kMaxModels);
 }
 

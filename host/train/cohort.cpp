@@ -1,21 +1,6 @@
 #include "host/train/cohort.h"
 
 namespace cugat {
-namespace {
-
-/// A larger graph should fill the GPU by itself.
-constexpr Index kMaxSharingNodes = 1 << 16;
-
-}  // namespace
-
-// cuBLAS, the staged kernels, 16-bit rows and the making of batches serve one model at a time. Runs
-// that need them do better on a stream each.
-bool Cohort::suits(const Job& job) {
-  const Execution& execution = job.options.execution;
-  return !job.engine->on_cpu() && !job.supply && execution.kernels == Kernels::fused &&
-         execution.projection != Projection::cublas && !execution.tf32 &&
-         execution.precision == Precision::fp32 && job.problem.dataset.nodes() <= kMaxSharingNodes;
-}
 
 Cohort::Cohort(Jobs jobs, int threads) : jobs_(std::move(jobs)) {
   if (jobs_.size() == 1) {
@@ -43,7 +28,10 @@ void Cohort::enqueue_steps(const std::vector<std::size_t>& members, std::int64_t
   Engine& engine = streams_->main();
   if (members != members_) {
     members_ = members;
-    epoch_ = jobs_.front()->options.eager ? epoch_of_members() : engine.capture(epoch_of_members());
+    epoch_ = epoch_of_members();
+    epoch_();  // It may take kernels that have not run yet, and these should not load in a capture.
+    --count;
+    if (!jobs_.front()->options.eager) epoch_ = engine.capture(epoch_);
   }
   for (; count > 0; --count) engine.annotate("epoch", epoch_);
 }

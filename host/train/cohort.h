@@ -10,17 +10,14 @@ class Cohort {
  public:
   using Jobs = std::vector<std::shared_ptr<const Job>>;
 
-  /// Whether nearly all of the job's launches can be shared. Several jobs must each be such, and
-  /// have the same Execution.
-  static bool suits(const Job& job);
-
-  /// A session for each of up to kMaxModels jobs. `threads` is as for Session.
+  /// A session for each of up to kMaxModels jobs, which have the same Execution. `threads` is as
+  /// for Session.
   Cohort(Jobs jobs, int threads);
 
   const Jobs& jobs() const { return jobs_; }
   Session& session(std::size_t member) { return *sessions_[member]; }
 
-  /// As Session::enqueue_steps, for these members only.
+  /// As Session::enqueue_steps, for these members only. `count` is at least 1.
   void enqueue_steps(const std::vector<std::size_t>& members, std::int64_t count);
 
  private:

@@ -16,8 +16,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kMaxStreams = 16;
-/// One keeps the GPU busy while the host looks at another.
 constexpr std::size_t kMaxCohorts = 4;
+/// More runs go in at least two, so that one keeps the GPU busy while the host looks at the other.
+constexpr std::size_t kMaxInOnlyCohort = 8;
 /// Slow epochs are looked at sooner than the polling interval says, so that Ctrl-C is prompt.
 constexpr double kMaxSecondsBetweenLooks = 0.1;
 
@@ -59,7 +60,9 @@ class Driver {
                                : footprint.shares ? kMaxCohorts * kMaxModels
                                                   : kMaxStreams;
     const std::size_t at_once = std::min({assignments_.size(), places, fit});
-    std::vector<Worker> workers(footprint.shares ? ceil_div(at_once, kMaxModels) : at_once);
+    const std::size_t cohorts =
+        std::max<std::size_t>(ceil_div(at_once, kMaxModels), at_once > kMaxInOnlyCohort ? 2 : 1);
+    std::vector<Worker> workers(footprint.shares ? cohorts : at_once);
     runs_each_ = ceil_div(at_once, workers.size());
     threads_each_ = static_cast<int>(std::max<std::size_t>(threads / workers.size(), 1));
     for (Worker& worker : workers) begin_next_runs(worker);

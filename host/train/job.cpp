@@ -23,6 +23,10 @@ constexpr std::size_t kMaxCopied = 1 << 22;
 /// A step's share of the dropout sites and of the epoch's CUDA graph.
 constexpr std::size_t kMaxBatches = 100'000;
 
+/// An overlapped validation needs memory of its own. A run that takes more than this, or much of
+/// what is free, goes without: it should fill the GPU anyway.
+constexpr std::size_t kMaxOverlappedBytes = std::size_t{512} << 20;
+
 InputUse input_use(const Dataset& dataset, const Recipe& recipe) {
   return dataset.level == Level::graphs || !recipe.fanout.empty() ? InputUse::gathered
                                                                   : InputUse::whole;
@@ -159,6 +163,8 @@ void Job::build_batches() {
   validation = batch_of(validates_ ? Split::validation : Split::train);
   if (!nodes_in(dataset, Split::test).empty()) test = batch_of(Split::test);
   data_bytes_ = batch_bytes();
+  overlaps = !engine->on_cpu() && !options.eager &&
+             Session::bytes(*this) <= std::min(kMaxOverlappedBytes, engine->free_bytes() / 8);
 }
 
 Batch Job::own_batch(Part part, Split split, bool gradients, bool trim) {

@@ -47,6 +47,7 @@ struct Job {
   std::vector<Batch> training;
   std::optional<Batch> validation;  ///< Of the training nodes if there are no others.
   std::optional<Batch> test;
+  bool overlaps = false;  ///< Whether validation runs beside the next pass: see epoch.h.
 
  private:
   void study_labels();

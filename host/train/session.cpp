@@ -8,10 +8,6 @@
 namespace cugat {
 namespace {
 
-/// A validation that runs beside a training pass needs scratch of its own. One that needs more than
-/// this should fill the GPU by itself.
-constexpr std::size_t kMaxOverlappedBytes = std::size_t{256} << 20;
-
 std::shared_ptr<Streams> own_streams(const Job& job, int threads) {
   Execution execution = job.options.execution;
   if (threads != 0) execution.threads = threads;
@@ -68,11 +64,10 @@ Session::Passes::Passes(Engine& engine, const Job& job, const Arrays& arrays) {
                              .precision = train.precision};
   const std::size_t validation_bytes =
       Pass(engine, job.network, *job.validation, validate, nullptr).scratch_bytes();
-  overlaps = !engine.on_cpu() && !job.options.eager && validation_bytes <= kMaxOverlappedBytes;
 
   // The passes take turns with one scratch, apart from an overlapped validation.
   Arena arena(arrays.scratch);
-  std::byte* const apart = arena.take_bytes(overlaps ? validation_bytes : 0);
+  std::byte* const apart = arena.take_bytes(job.overlaps ? validation_bytes : 0);
   std::byte* const shared = arena.take_bytes(0);
   validation.emplace(engine, job.network, *job.validation, validate, apart);
   scratch_bytes = validation_bytes;
@@ -88,7 +83,7 @@ Session::Passes::Passes(Engine& engine, const Job& job, const Arrays& arrays) {
   for (const Batch& batch : job.training) {
     PassOptions options = train;
     options.batch = static_cast<Index>(training.size());
-    if (overlaps && options.batch == 0) options.schedule.state = arrays.ahead;
+    if (job.overlaps && options.batch == 0) options.schedule.state = arrays.ahead;
     training.push_back(pass_over(batch, options));
   }
 }
@@ -98,6 +93,13 @@ std::size_t Session::bytes(const Job& job) {
   if (!job.supply) return sizes.bytes + Passes(*job.engine, job, sizes).scratch_bytes;
   return sizes.bytes +
          Steps(*job.engine, job, training_options(job, sizes), nullptr).scratch_bytes();
+}
+
+bool Session::shares_launches(const Job& job) {
+  if (job.supply) return false;
+  const Passes passes(*job.engine, job, Arrays(job, nullptr));
+  return job.engine->can_share(passes.validation->steps()) &&
+         job.engine->can_share(passes.training.front().steps());
 }
 
 Session::Session(const Job& job, std::shared_ptr<Streams> streams)
@@ -151,7 +153,7 @@ Adam Session::optimizer() const {
 
 void Session::plan_epoch(const Passes& passes) {
   for (Adam adam = optimizer(); const Pass& pass : passes.training) {
-    const bool runs_ahead = passes.overlaps && adam.batch == 0;
+    const bool runs_ahead = job_.overlaps && adam.batch == 0;
     std::ranges::copy(pass.steps(), std::back_inserter(runs_ahead ? plan_.ahead : plan_.training));
     adam.ahead = runs_ahead ? arrays_.ahead : nullptr;
     plan_.training.push_back({adam, nullptr, "adam"});

@@ -34,6 +34,9 @@ class Session {
 
   /// The device memory of one session.
   static std::size_t bytes(const Job& job);
+  /// Whether the job suits a Cohort. cuBLAS, a sort, the staged kernels and the making of batches
+  /// serve one model at a time, so runs that need them do better on a stream each.
+  static bool shares_launches(const Job& job);
 
   void start(std::uint64_t seed);
   void restore(const Snapshot& snapshot);
@@ -75,7 +78,6 @@ class Session {
   struct Passes {
     Passes(Engine& engine, const Job& job, const Arrays& arrays);
 
-    bool overlaps;  ///< See epoch.h.
     std::size_t scratch_bytes = 0;
     std::vector<Pass> training;
     std::optional<Pass> validation;

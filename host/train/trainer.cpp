@@ -43,7 +43,7 @@ class Trainer {
                             [this](const Look& look) { save_if_due(look); },
                             [this](const Look& look) { finish(look); }};
     const bool interrupted = drive(assignments, options_, *job_->engine,
-                                   {Session::bytes(*job_), Cohort::suits(*job_)}, hooks);
+                                   {Session::bytes(*job_), Session::shares_launches(*job_)}, hooks);
 
     TrainResult result{.device = job_->device,
                        .model = std::move(best_model_),

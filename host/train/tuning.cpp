@@ -34,7 +34,7 @@ class Tournament {
       require_memory("training", static_cast<double>(Session::bytes(job)),
                      job.engine->free_bytes());
       footprint_ = {std::max(footprint_.run_bytes, Session::bytes(job) + job.data_bytes()),
-                    footprint_.shares && Cohort::suits(job)};
+                    footprint_.shares && Session::shares_launches(job)};
     }
     engine_ = open_engine(options.execution, device_);
   }

@@ -82,13 +82,15 @@ class Engine : public Backend {
   /// row through both before it starts on another: the second may not overwrite the first's arrays.
   virtual void enqueue(std::span<const Sequence* const> sequences);
   void enqueue(const Sequence& sequence) { enqueue(std::array{&sequence}); }
+  /// Whether each of its launches could serve other sequences too. Its pointers may be null.
+  virtual bool can_share(const Sequence& /*sequence*/) { return false; }
 
   /// Gives a function that enqueues what `work` does, as one CUDA graph. Work like it must have run
   /// before, so that libraries have loaded and allocated.
   virtual std::function<void()> capture(std::function<void()> work) { return work; }
   /// On a GPU it runs `work` once. Then it captures it, unless `eager`.
   std::function<void()> record(std::function<void()> work, bool eager);
-  /// The graphs captured so far.
+  /// The captured graphs that are still alive.
   virtual std::vector<GraphSize> captured() const { return {}; }
   /// Brackets the launches of `work` with a named range, for profilers.
   virtual void annotate(const char* /*name*/, const std::function<void()>& work) { work(); }

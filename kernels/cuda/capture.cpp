@@ -13,14 +13,46 @@ constexpr auto kGetEdges = cudaGraphGetEdges_v2;
 constexpr auto kGetEdges = cudaGraphGetEdges;
 #endif
 
-GraphSize size_of(cudaGraph_t graph) {
+}  // namespace
+
+std::unique_lock<std::recursive_mutex> lock_out_captures() {
+  // Never destroyed, because a static object may free device memory as the program ends.
+  static auto& mutex = *new std::recursive_mutex;
+  return std::unique_lock(mutex);
+}
+
+CapturedGraph::CapturedGraph(cudaStream_t stream, const std::function<void()>& work)
+    : stream_(stream) {
+  cudaGraph_t graph = nullptr;
+  const auto lock = lock_out_captures();
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
+  try {
+    work();
+  } catch (...) {
+    cudaStreamEndCapture(stream, &graph);  // The stream is unusable until its capture has ended.
+    graph_.reset(graph);
+    cudaGetLastError();
+    throw;
+  }
+  check(cudaStreamEndCapture(stream, &graph), "cudaStreamEndCapture");
+  graph_.reset(graph);
+  cudaGraphExec_t executable = nullptr;
+  check(cudaGraphInstantiate(&executable, graph, 0), "cudaGraphInstantiate");
+  executable_.reset(executable);
+}
+
+void CapturedGraph::launch() const {
+  check(cudaGraphLaunch(executable_.get(), stream_), "cudaGraphLaunch");
+}
+
+GraphSize CapturedGraph::size() const {
   std::size_t nodes = 0, edges = 0;
-  check(cudaGraphGetNodes(graph, nullptr, &nodes), "cudaGraphGetNodes");
-  check(kGetEdges(graph, nullptr, nullptr, nullptr, &edges), "cudaGraphGetEdges");
+  check(cudaGraphGetNodes(graph_.get(), nullptr, &nodes), "cudaGraphGetNodes");
+  check(kGetEdges(graph_.get(), nullptr, nullptr, nullptr, &edges), "cudaGraphGetEdges");
   if (edges == 0) return {static_cast<int>(nodes), nodes > 0 ? 1 : 0};
   std::vector<cudaGraphNode_t> from(edges), to(edges);
   std::vector<cudaGraphEdgeData> kinds(edges);  // Without room for these, the call may refuse.
-  check(kGetEdges(graph, from.data(), to.data(), kinds.data(), &edges), "cudaGraphGetEdges");
+  check(kGetEdges(graph_.get(), from.data(), to.data(), kinds.data(), &edges), "cudaGraphGetEdges");
 
   struct Node {
     int waits_for = 0;
@@ -44,40 +76,6 @@ GraphSize size_of(cudaGraph_t graph) {
     }
   }
   return size;
-}
-
-}  // namespace
-
-std::unique_lock<std::recursive_mutex> lock_out_captures() {
-  // Never destroyed, because a static object may free device memory as the program ends.
-  static auto& mutex = *new std::recursive_mutex;
-  return std::unique_lock(mutex);
-}
-
-CapturedGraph::CapturedGraph(cudaStream_t stream, const std::function<void()>& work)
-    : stream_(stream) {
-  using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
-  cudaGraph_t graph = nullptr;
-  const auto lock = lock_out_captures();
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
-  try {
-    work();
-  } catch (...) {
-    cudaStreamEndCapture(stream, &graph);  // The stream is unusable until its capture has ended.
-    const Graph abandoned(graph);
-    cudaGetLastError();
-    throw;
-  }
-  check(cudaStreamEndCapture(stream, &graph), "cudaStreamEndCapture");
-  const Graph captured(graph);
-  size_ = size_of(graph);
-  cudaGraphExec_t executable = nullptr;
-  check(cudaGraphInstantiate(&executable, graph, 0), "cudaGraphInstantiate");
-  executable_.reset(executable);
-}
-
-void CapturedGraph::launch() const {
-  check(cudaGraphLaunch(executable_.get(), stream_), "cudaGraphLaunch");
 }
 
 }  // namespace cugat::cuda

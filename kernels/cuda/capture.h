@@ -30,11 +30,11 @@ class CapturedGraph {
  public:
   CapturedGraph(cudaStream_t stream, const std::function<void()>& work);
   void launch() const;
-  const GraphSize& size() const { return size_; }
+  GraphSize size() const;
 
  private:
   cudaStream_t stream_;
-  GraphSize size_;
+  Owned<cudaGraph_t, cudaGraphDestroy> graph_;
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable_;
 };
 

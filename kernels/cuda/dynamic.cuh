@@ -28,11 +28,20 @@ struct ScorerArgs {
   float4* target_terms = nullptr;
 };
 
-template <class Io, Scoring kScoring, bool kBackward>
+/// Most layers are plain: they have no edge features, give no weights, and a head fits in a warp.
+/// Their kernels are compiled apart, as the tests for the rest would be most of an edge's work.
+inline bool is_plain(const ScorerArgs& args) {
+  return args.layer.edge_features.count == 0 && args.layer.weights == nullptr &&
+         args.lanes.slices == 1;
+}
+
+template <class Io, Scoring kScoring, bool kBackward, bool kPlain>
 class Scorer {
  public:
   using Vector = Pack<Io::kElements>;
   using Word = typename Io::Word;
+  /// The logit and, backward, grad_output . value.
+  using Sums = Pack<kBackward ? 2 : 1>;
 
   // An edge's two ends. What a pass does not need is never loaded, and takes no register.
   struct Source {
@@ -60,25 +69,37 @@ class Scorer {
   };
 
   __device__ __forceinline__ Scorer(const ScorerArgs& args, const Lane& lane)
-      : args_(args), lane_(lane), factor_(load_factor(lane.column)) {}
+      : args_(args), lane_(lane), arrays_(args, lane), factor_(load_factor(lane.column)) {}
 
-  __device__ __forceinline__ Source source(Index node) const { return source(node, lane_.column); }
-  __device__ __forceinline__ Target target(Index node) const { return target(node, lane_.column); }
+  __device__ __forceinline__ Source source(Index node) const { return arrays_.source(node); }
+  __device__ __forceinline__ Target target(Index node) const { return arrays_.target(node); }
 
-  /// Every lane of the group must call.
-  __device__ __forceinline__ Scored score(const Target& to, const Source& from, Index edge) const {
+  /// This lane's share of an edge's sums, in a plain layer.
+  __device__ __forceinline__ Sums shares(const Target& to, const Source& from) const {
+    const Sums own = add_shares({}, pair(to, from, 0, lane_.column, factor_), to);
+    return lane_.active ? own : Sums{};
+  }
+  /// Every lane of the group must call this, and the two below.
+  template <int N>
+  __device__ __forceinline__ Pack<N> sum_over_head(const Pack<N>& values) const {
+    return sum_lanes(values, lane_.head_lanes, args_.lanes.group_mask());
+  }
+
+  /// A plain layer gives the `sums`, which it has taken for a whole batch of edges at once.
+  __device__ __forceinline__ Scored score(const Target& to, const Source& from, Index edge,
+                                          Sums sums) const {
     const bool sliced = args_.lanes.slices > 1;
-    Sums sums = sliced ? shares_of_all_slices(to.node, from.node, edge) : Sums{};
+    if constexpr (!kPlain) sums = sliced ? shares_of_all_slices(to.node, from.node, edge) : Sums{};
     const auto own = pair(to, from, edge, lane_.column, factor_);
-    if (!sliced && lane_.active) sums = add_shares(sums, own, to);
-    sums = sum_lanes(sums, lane_.head_lanes, args_.lanes.group_mask());
+    if constexpr (!kPlain)
+      sums = sum_over_head(!sliced && lane_.active ? add_shares(sums, own, to) : sums);
     return {own, sums[0], sums[kBackward ? 1 : 0]};
   }
 
-  /// Backward, likewise. `mask` is the edge's dropout factor.
+  /// Backward. `mask` is the edge's dropout factor.
   __device__ __forceinline__ Weighed weigh(const Target& to, const Source& from, Index edge,
-                                           float mask) const {
-    const Scored scored = score(to, from, edge);
+                                           const Sums& sums, float mask) const {
+    const Scored scored = score(to, from, edge, sums);
     // The logit can pass the highest only by rounding, where misaligned gradients made this pass
     // sum the head in another order than the forward one.
     const float weight = __expf(fminf(scored.logit - to.terms.x, 0.0F)) * to.terms.y;
@@ -87,24 +108,26 @@ class Scorer {
   }
 
  private:
-  using Sums = Pack<kBackward ? 2 : 1>;
+  /// One lane's place in the arrays of the two ends.
+  struct Arrays {
+    Column<Word> keys, values, queries, gradients;
+    Column<float4> terms;
 
-  __device__ __forceinline__ Source source(Index node, Index column) const {
-    const std::int64_t offset = offset_of(node, lane_.columns, column);
-    const Word key = Io::load_word(args_.layer.keys, offset);
-    return {key, kScoring == Scoring::dot ? Io::load_word(args_.layer.values, offset) : key, node};
-  }
-
-  __device__ __forceinline__ Target target(Index node, Index column) const {
-    const std::int64_t offset = offset_of(node, lane_.columns, column);
-    const Word query = Io::load_word(args_.layer.queries, offset);
-    if constexpr (kBackward) {
-      return {query, Io::load_word(args_.grad_output, offset),
-              args_.target_terms[lane_.score(node)], node};
-    } else {
-      return {query, query, {}, node};
+    __device__ __forceinline__ Arrays(const ScorerArgs& args, const Lane& lane)
+        : keys(lane.elements<Io>(args.layer.keys)),
+          values(kScoring == Scoring::dot ? lane.elements<Io>(args.layer.values) : keys),
+          queries(lane.elements<Io>(args.layer.queries)),
+          gradients(kBackward ? lane.elements<Io>(args.grad_output) : queries),
+          terms(kBackward ? lane.scores(args.target_terms) : Column<float4>(args.target_terms, 0)) {
     }
-  }
+
+    __device__ __forceinline__ Source source(Index node) const {
+      return {keys[node], values[node], node};
+    }
+    __device__ __forceinline__ Target target(Index node) const {
+      return {queries[node], gradients[node], kBackward ? terms[node] : float4{}, node};
+    }
+  };
 
   __device__ __forceinline__ Vector load_factor(Index column) const {
     if constexpr (kScoring == Scoring::gatv2) {
@@ -120,9 +143,9 @@ class Scorer {
                                                          Index edge, Index column,
                                                          const Vector& factor) const {
     const EdgeFeatures& features = args_.layer.edge_features;
-    Vector projected{};
+    Vector projected = Vector::all(-0.0F);  // Adding it changes nothing, so it costs nothing.
 #pragma unroll 1
-    for (Index feature = 0; feature < features.count; ++feature) {
+    for (Index feature = 0; !kPlain && feature < features.count; ++feature) {
       const float value = features.values[offset_of(edge, features.count, feature)];
       const Vector weight =
           load_floats<Io::kElements>(features.weight, offset_of(feature, lane_.columns, column));
@@ -151,29 +174,33 @@ class Scorer {
 #pragma unroll 1
     for (Index feature = args_.lanes.group_lane() * Io::kElements; feature < width;
          feature += kWarpThreads * Io::kElements) {
-      const Index column = lane_.head * width + feature;
-      const Target to = target(target_node, column);
-      const Source from = source(source_node, column);
-      sums = add_shares(sums, pair(to, from, edge, column, load_factor(column)), to);
+      Lane slice = lane_;
+      slice.column = lane_.head * width + feature;
+      const Arrays arrays(args_, slice);
+      const Target to = arrays.target(target_node);
+      const Source from = arrays.source(source_node);
+      sums = add_shares(sums, pair(to, from, edge, slice.column, load_factor(slice.column)), to);
     }
     return sums;
   }
 
   const ScorerArgs& args_;
   Lane lane_;
+  Arrays arrays_;
   Vector factor_;
 };
 
 /// What the row operations of these passes have in common: the dropout of an edge, and the other
 /// end's load. `kByTarget` says that the rows are targets.
-template <class Io, Scoring kScoring, bool kBackward, bool kByTarget>
+template <class Io, Scoring kScoring, bool kBackward, bool kByTarget, bool kPlain = false>
 class DynamicRow {
-  using Ends = Scorer<Io, kScoring, kBackward>;
+  using Ends = Scorer<Io, kScoring, kBackward, kPlain>;
   using Own = std::conditional_t<kByTarget, typename Ends::Target, typename Ends::Source>;
   using Other = std::conditional_t<kByTarget, typename Ends::Source, typename Ends::Target>;
 
  public:
   static constexpr int kPack = Io::kElements;
+  static constexpr bool kServesMany = kPlain && kPack == 4;
   /// Going backward, a 16-bit lane needs more than the 128 registers that two blocks leave it. So
   /// an SM takes one block, which makes up for that with whole batches.
   static constexpr int kResidentBlocks = kBackward && kPack == 8 ? 1 : 2;
@@ -186,6 +213,7 @@ class DynamicRow {
     Other other;
     Index edge;
     float mask = 1.0F;
+    typename Ends::Sums sums{};
   };
 
   __device__ __forceinline__ DynamicRow(const ScorerArgs& args, Index row, const Lane& lane)
@@ -196,19 +224,33 @@ class DynamicRow {
   }
 
   __device__ __forceinline__ const DropoutMask& mask() const { return mask_; }
-  __device__ __forceinline__ void drop(Entry& entry, Index /*edge*/) const {
-    entry.mask = mask_.factor(entry.edge, lane_.head);
+  __device__ __forceinline__ void drop(Entry& entry, Index edge) const {
+    entry.mask = mask_.factor(kPlain ? edge : entry.edge, lane_.head);
+  }
+
+  /// One round of shuffles serves the whole batch.
+  template <class State>
+  __device__ __forceinline__ void preview(State& /*state*/, Entry (&batch)[kBatch]) const {
+    if constexpr (kPlain) {
+      constexpr int kSums = kBackward ? 2 : 1;
+      Pack<kBatch * kSums> all;
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        const auto shares = scorer_.shares(to(batch[i]), from(batch[i]));
+        memcpy(&all[i * kSums], &shares, sizeof shares);
+      }
+      all = scorer_.sum_over_head(all);
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i)
+        memcpy(batch[i].sums.at, &all[i * kSums], sizeof batch[i].sums);
+    }
   }
 
   __device__ __forceinline__ auto score(const Entry& entry) const {
-    return scorer_.score(own_, entry.other, entry.edge);
+    return scorer_.score(to(entry), from(entry), entry.edge, entry.sums);
   }
   __device__ __forceinline__ auto weigh(const Entry& entry) const {
-    if constexpr (kByTarget) {
-      return scorer_.weigh(own_, entry.other, entry.edge, entry.mask);
-    } else {
-      return scorer_.weigh(entry.other, own_, entry.edge, entry.mask);
-    }
+    return scorer_.weigh(to(entry), from(entry), entry.edge, entry.sums, entry.mask);
   }
 
  protected:
@@ -216,6 +258,21 @@ class DynamicRow {
   __device__ __forceinline__ const Lane& lane() const { return lane_; }
 
  private:
+  __device__ __forceinline__ const typename Ends::Target& to(const Entry& entry) const {
+    if constexpr (kByTarget) {
+      return own_;
+    } else {
+      return entry.other;
+    }
+  }
+  __device__ __forceinline__ const typename Ends::Source& from(const Entry& entry) const {
+    if constexpr (kByTarget) {
+      return entry.other;
+    } else {
+      return own_;
+    }
+  }
+
   template <bool kTarget>
   __device__ __forceinline__ auto end(Index node) const {
     if constexpr (kTarget) {
@@ -230,6 +287,15 @@ class DynamicRow {
   Own own_;
   DropoutMask mask_;
 };
+
+/// Calls `function` with std::true_type if the layer is plain and its lanes are wide.
+template <class Io, class Function>
+void with_plainness(const ScorerArgs& args, Function function) {
+  if constexpr (Io::kElements > 1) {
+    if (is_plain(args)) return function(std::true_type{});
+  }
+  function(std::false_type{});
+}
 
 /// Calls `function` with the scoring and the widest Access that suits the layer and `arrays`.
 template <class Function, class... Arrays>

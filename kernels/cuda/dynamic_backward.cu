@@ -88,9 +88,9 @@ class PrepareDynamicTarget {
 
 /// By target it sums the gradients of the query and, for gatv2, of the attention vector. By source
 /// it sums those of the key and, for dot, of the value.
-template <class Io, Scoring kScoring, bool kByTarget>
-class GatherDynamic : public DynamicRow<Io, kScoring, true, kByTarget> {
-  using Base = DynamicRow<Io, kScoring, true, kByTarget>;
+template <class Io, Scoring kScoring, bool kByTarget, bool kPlain>
+class GatherDynamic : public DynamicRow<Io, kScoring, true, kByTarget, kPlain> {
+  using Base = DynamicRow<Io, kScoring, true, kByTarget, kPlain>;
   static constexpr bool kHasSecond = kScoring == (kByTarget ? Scoring::gatv2 : Scoring::dot);
 
  public:
@@ -142,8 +142,13 @@ void gather_gradients(const Context& context, const GraphView& graph,
   const DynamicBackwardArgs args{scorer,         op.epilogue,      grad.grad_queries,
                                  grad.grad_keys, grad.grad_values, scratch.attention_terms};
   map_rows<PrepareDynamicTarget<Io>>(context, graph.targets, heads, width, args);
-  reduce_rows<GatherDynamic<Io, kScoring, true>>(context, graph.incoming, heads, width, args);
-  reduce_rows<GatherDynamic<Io, kScoring, false>>(context, graph.outgoing, heads, width, args);
+  with_plainness<Io>(scorer, [&](auto plain) {
+    constexpr bool kPlain = decltype(plain)::value;
+    reduce_rows<GatherDynamic<Io, kScoring, true, kPlain>>(context, graph.incoming, heads, width,
+                                                           args);
+    reduce_rows<GatherDynamic<Io, kScoring, false, kPlain>>(context, graph.outgoing, heads, width,
+                                                            args);
+  });
 
   const auto sum_columns = [&](const float* matrix, Index rows, std::int64_t columns, float* sums) {
     ColumnSums(rows, columns).run(context, StoredMatrix{matrix, columns}, scratch.slab_sums, sums);

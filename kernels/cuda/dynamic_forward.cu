@@ -13,9 +13,9 @@ struct DynamicForwardArgs : ScorerArgs {
   Epilogue epilogue;
 };
 
-template <class Io, Scoring kScoring>
-class AttendDynamicRow : public DynamicRow<Io, kScoring, false, true> {
-  using Base = DynamicRow<Io, kScoring, false, true>;
+template <class Io, Scoring kScoring, bool kPlain>
+class AttendDynamicRow : public DynamicRow<Io, kScoring, false, true, kPlain> {
+  using Base = DynamicRow<Io, kScoring, false, true, kPlain>;
   using Vector = Pack<Io::kElements>;
 
  public:
@@ -43,7 +43,7 @@ class AttendDynamicRow : public DynamicRow<Io, kScoring, false, true> {
     const auto scored = this->score(entry);
     const Rescale factors = state.softmax.add(scored.logit);
     state.add(scored.pair.value, {factors.kept, factors.added * entry.mask});
-    if (op_.layer.weights != nullptr && writes_head()) {
+    if (!kPlain && op_.layer.weights != nullptr && writes_head()) {
       op_.layer.weights[this->lane().score(entry.edge)] = scored.logit;
     }
   }
@@ -91,8 +91,10 @@ void run(const Context& context, const OnGraph<AttendDynamic>& walk) {
   with_scorer(op.args, [&]<class Io>(Io, auto scoring) {
     if (!TakesEpilogue<Io>) require_no_epilogue(op.epilogue);
     const DynamicForwardArgs args{{op.args, op.scale, {heads, width, Io::kElements}}, op.epilogue};
-    reduce_rows<AttendDynamicRow<Io, decltype(scoring)::value>>(context, walk.graph.incoming, heads,
-                                                                width, args);
+    with_plainness<Io>(args, [&](auto plain) {
+      reduce_rows<AttendDynamicRow<Io, decltype(scoring)::value, decltype(plain)::value>>(
+          context, walk.graph.incoming, heads, width, args);
+    });
   });
   if (float* logits = op.args.weights) {
     run(context, OnGraph{walk.graph, SoftmaxForward{heads, logits, logits}});

@@ -1,5 +1,7 @@
 #include "kernels/cuda/engine.h"
 
+#include <algorithm>
+
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 #include "kernels/cuda/capture.h"
@@ -149,8 +151,7 @@ std::size_t CudaEngine::workspace_bytes(const Sequence& sequence) const {
   std::size_t most = 0;
   for (std::span<const Step> left = sequence; !left.empty(); left = left.subspan(1)) {
     Arena together;
-    for (const Step& step : left.first(std::min(kMaxFused, left.size())))
-      together.take_bytes(workspace_bytes(step.op));
+    for (const Step& step : fused_with_first(left)) together.take_bytes(workspace_bytes(step.op));
     most = std::max(most, together.bytes());
   }
   return most;
@@ -170,10 +171,26 @@ void CudaEngine::enqueue(std::span<const Sequence* const> sequences) {
   issue(stream_, queues);
 }
 
+bool CudaEngine::can_share(const Sequence& sequence) {
+  Queue queue;
+  run_fused({stream_, nullptr, this, &queue}, sequence);
+  return std::ranges::all_of(queue.launches,
+                             [](const Launch& each) { return each.together != nullptr; });
+}
+
 std::function<void()> CudaEngine::capture(std::function<void()> work) {
   const auto graph = std::make_shared<CapturedGraph>(stream_, work);
-  captured_.push_back(graph->size());
+  std::erase_if(captured_, [](const auto& each) { return each.expired(); });
+  captured_.push_back(graph);
   return [graph] { graph->launch(); };
+}
+
+std::vector<GraphSize> CudaEngine::captured() const {
+  std::vector<GraphSize> sizes;
+  for (const auto& each : captured_) {
+    if (const auto graph = each.lock()) sizes.push_back(graph->size());
+  }
+  return sizes;
 }
 
 void CudaEngine::annotate(const char* name, const std::function<void()>& work) {

@@ -6,6 +6,8 @@
 
 namespace cugat::cuda {
 
+class CapturedGraph;
+
 /// cudaMalloc and cudaFree. Exhaustion throws an Error with the bytes needed and the bytes free.
 Memory device_memory();
 
@@ -41,8 +43,9 @@ class CudaEngine final : public Engine {
   using Engine::enqueue;
   void enqueue(const Operation& op, std::byte* workspace) override;
   void enqueue(std::span<const Sequence* const> sequences) override;
+  bool can_share(const Sequence& sequence) override;
   std::function<void()> capture(std::function<void()> work) override;
-  std::vector<GraphSize> captured() const override { return captured_; }
+  std::vector<GraphSize> captured() const override;
   void annotate(const char* name, const std::function<void()>& work) override;
   void follow(Engine& other) override;
 
@@ -74,7 +77,7 @@ class CudaEngine final : public Engine {
   cudaStream_t stream_;
   Owned<cudaEvent_t, cudaEventDestroy> followed_;
   std::vector<Buffer<unsigned>> tickets_;
-  std::vector<GraphSize> captured_;
+  std::vector<std::weak_ptr<const CapturedGraph>> captured_;
   std::shared_ptr<Cublas> cublas_;  // Unlike a unique_ptr, it needs no definition here.
 };
 

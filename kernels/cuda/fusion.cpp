@@ -22,7 +22,7 @@ class Fuser {
     while (!left_.empty()) {
       context_.workspace = left_.front().workspace;
       context_.queue->range = left_.front().range;
-      if (normalize() || loss() || attend_backward() || project_backward(/*rows_done=*/false))
+      if (normalize() || loss() || attend_backward() || sums_and_projection(/*rows_done=*/false))
         continue;
       dispatch(context_, left_.front().op);
       left_ = left_.subspan(1);
@@ -44,14 +44,13 @@ class Fuser {
   }
 
   /// The next operation, if its targets can be prepared from `gradient`, which is [rows, columns].
-  /// The caller must then prepare them.
-  const Gather* claim_targets(const float* gradient, Index rows, Index columns) {
+  const Gather* reader_of(const float* gradient, Index rows, Index columns) const {
     const Gather* next = peek<Gather>();
     // An epilogue vouches for fp32 and for the alignment.
-    prepared_ = next != nullptr && gradient != nullptr &&
-                next->args.epilogue.gradient == gradient && next->graph.targets <= rows &&
-                shape_of(next->args).heads * shape_of(next->args).width == columns;
-    return prepared_ ? next : nullptr;
+    const bool reads = next != nullptr && gradient != nullptr &&
+                       next->args.epilogue.gradient == gradient && next->graph.targets <= rows &&
+                       shape_of(next->args).heads * shape_of(next->args).width == columns;
+    return reads ? next : nullptr;
   }
 
   bool normalize() {
@@ -70,37 +69,36 @@ class Fuser {
   bool loss() {
     const auto* op = take<Loss>();
     if (op == nullptr) return false;
-    take_loss(context_, *op,
-              takes_whole_rows(*op)
-                  ? claim_targets(op->gradient, op->gradient_rows, op->scored.width)
-                  : nullptr);
+    prepared_ =
+        can_prepare(*op) ? reader_of(op->gradient, op->gradient_rows, op->scored.width) : nullptr;
+    take_loss(context_, *op, prepared_);
     return true;
   }
 
   bool attend_backward() {
     const auto* op = take<Gather>();
     if (op == nullptr) return false;
-    if (!std::exchange(prepared_, false)) prepare_targets(context_, *op);
+    if (op != prepared_) prepare_targets(context_, *op);
     const auto* scores = peek<ScoresBackward>();
     const bool joins = scores != nullptr && op->args.epilogue.activated != nullptr &&
                        scores->gradient == op->args.args.grad_values;
     gather_sources(context_, *op, joins ? scores : nullptr);
-    if (joins) project_backward(/*rows_done=*/true);
+    if (joins) sums_and_projection(/*rows_done=*/true);
     return true;
   }
 
   /// Takes a ScoresBackward of which only the sums are left, a projection's backward pass, or both.
-  bool project_backward(bool rows_done) {
+  bool sums_and_projection(bool rows_done) {
     const auto* scores = peek<ScoresBackward>();
     if (scores != nullptr && !rows_done && scores->changes_gradient()) return false;
     take<ScoresBackward>();
     const auto* dense = peek<ProjectDenseBackward>();
     if (const auto* sparse = take<OnGraph<ProjectSparseBackward>>()) {
-      cuda::project_backward(context_, scores, *sparse);
+      project_backward(context_, scores, *sparse);
     } else if (dense != nullptr && is_direct(context_, *dense)) {
       take<ProjectDenseBackward>();
-      cuda::project_backward(context_, scores, *dense,
-                             claim_targets(dense->grad_input, dense->rows, dense->inputs));
+      prepared_ = reader_of(dense->grad_input, dense->rows, dense->inputs);
+      project_backward(context_, scores, *dense, prepared_);
     } else if (scores != nullptr) {
       sum_scores(context_, *scores);
     } else {
@@ -111,10 +109,18 @@ class Fuser {
 
   Context context_;
   std::span<const Step> left_;
-  bool prepared_ = false;  ///< The targets of the next operation are.
+  const Gather* prepared_ = nullptr;  ///< An earlier launch has prepared its targets.
 };
 
 }  // namespace
+
+std::span<const Step> fused_with_first(std::span<const Step> steps) {
+  const Operation& first = steps.front().op;
+  const bool leads =
+      std::holds_alternative<Loss>(first) || std::holds_alternative<ProjectDenseBackward>(first);
+  const std::size_t most = std::holds_alternative<ScoresBackward>(first) ? 3 : leads ? 2 : 1;
+  return steps.first(std::min(most, steps.size()));
+}
 
 void run_fused(const Context& context, const Sequence& sequence) { Fuser(context, sequence).run(); }
 

@@ -10,8 +10,8 @@ namespace cugat::cuda {
 /// Fills the context's queue.
 void run_fused(const Context& context, const Sequence& sequence);
 
-/// The most operations whose workspaces are in use together.
-inline constexpr std::size_t kMaxFused = 3;
+/// The first step, and those whose workspaces may be in use together with its own.
+std::span<const Step> fused_with_first(std::span<const Step> steps);
 
 // The two halves of AttendBackward. With `scores`, the gather also takes each source's gradient
 // back through them, and leaves only their sums to do.
@@ -34,8 +34,8 @@ void project_backward(const Context& context, const ScoresBackward* scores,
 bool takes_whole_rows(const Context& context, const ProjectDense& op);
 void project(const Context& context, const Normalize* before, const ProjectDense& op);
 
-/// Whether a block has one run of rows.
-bool takes_whole_rows(const Loss& op);
+/// Whether it may be given a `next`.
+bool can_prepare(const Loss& op);
 void take_loss(const Context& context, const Loss& op, const OnGraph<AttendBackward>* next);
 
 }  // namespace cugat::cuda

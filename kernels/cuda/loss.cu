@@ -5,8 +5,9 @@
 
 namespace cugat::cuda {
 
-bool takes_whole_rows(const Loss& op) {
-  return op.visits() <= kMaxSummingBlocks * kMaxBlockThreads;
+// A block prepares its rows in a turn for each 4 columns, which past a few cost more than a launch.
+bool can_prepare(const Loss& op) {
+  return op.scored.width <= 16 && op.visits() <= kMaxSummingBlocks * kMaxBlockThreads;
 }
 
 void take_loss(const Context& context, const Loss& op, const OnGraph<AttendBackward>* next) {

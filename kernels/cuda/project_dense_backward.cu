@@ -40,7 +40,7 @@ struct InputGradient {
 };
 
 /// Four rows of a weight's gradient, in one lane's four columns.
-struct Patch {
+struct alignas(16) Patch {
   Pack<4> rows[4]{};
 
   __device__ __forceinline__ void merge(const Patch& other) {
@@ -52,7 +52,7 @@ struct Patch {
 /// A team of lane groups holds a piece of the gradient: one slice of its columns, and four of its
 /// rows to a group. The teams of `slabs` blocks stride through the input's rows, and then merge.
 struct WeightGradient {
-  static constexpr int kTeamRows = 8;   ///< Fewer would not pay for the merge.
+  static constexpr int kTeamRows = 8;   ///< That a team loads together.
   static constexpr int kMaxSlabs = 32;  ///< One block merges them all.
 
   Grid grid;
@@ -87,13 +87,24 @@ struct WeightGradient {
     const bool holds = lane.active && input < inputs;
 
     Patch patch;
-#pragma unroll 4
-    for (Index row = holds ? slab * teams + lanes.group() / team_groups : rows; row < rows;
-         row += static_cast<Index>(slabs) * teams) {
-      const Pack<4> features = Float4::load(product.left, offset_of(row, inputs, input));
-      const Pack<4> gradient = Float4::load(product.right, lane.element(row));
+    const Index stride = static_cast<Index>(slabs) * teams;
+#pragma unroll 1
+    for (Index first = holds ? slab * teams + lanes.group() / team_groups : rows; first < rows;
+         first += kTeamRows * stride) {
+      Pack<4> features[kTeamRows], gradients[kTeamRows];
 #pragma unroll
-      for (int i = 0; i < 4; ++i) patch.rows[i].add(gradient, features[i]);
+      for (int k = 0; k < kTeamRows; ++k) {
+        const Index row = smaller(first + k * stride, rows - 1);  // No load waits behind a branch.
+        features[k] = Float4::load(product.left, offset_of(row, inputs, input));
+        gradients[k] = Float4::load(product.right, lane.element(row));
+      }
+      asm volatile("" ::: "memory");
+#pragma unroll
+      for (int k = 0; k < kTeamRows; ++k) {
+        const Pack<4> gradient = first + k * stride < rows ? gradients[k] : Pack<4>{};
+#pragma unroll
+        for (int i = 0; i < 4; ++i) patch.rows[i].add(gradient, features[k][i]);
+      }
     }
     if (!merge_grid(patch, team_groups * lanes.group_lanes(), sum, slab, slabs, piece) || !holds)
       return;

@@ -97,7 +97,7 @@ template <EdgeOperation Op>
 struct ReduceRows {
   static_assert(sizeof(typename Op::State) <= max_state_bytes(Op::kPack) && HooksAreWhole<Op>);
   static constexpr int kResidentBlocks = kResidentWalkers<Op>;
-  static constexpr bool kServesMany = Op::kPack == 4;
+  static constexpr bool kServesMany = Op::kPack == 4 && ServesMany<Op>;
 
   Grid grid;
   typename Op::Args args;
@@ -144,7 +144,7 @@ struct ReduceRows {
 /// A block merges the partial states of one split row, and finishes it.
 template <class Op>
 struct MergeRows {
-  static constexpr bool kServesMany = Op::kPack == 4;
+  static constexpr bool kServesMany = Op::kPack == 4 && ServesMany<Op>;
 
   Grid grid;
   ReduceRows<Op> walk;
@@ -194,7 +194,7 @@ void reduce_rows(const Context& context, const Rows& rows, Index heads, Index wi
 template <RowOperation Op>
 struct MapRows {
   static_assert(HooksAreWhole<Op>);
-  static constexpr bool kServesMany = Op::kPack == 4;
+  static constexpr bool kServesMany = Op::kPack == 4 && ServesMany<Op>;
 
   Grid grid;
   typename Op::Args args;

@@ -11,8 +11,9 @@
 namespace cugat::cuda {
 
 constexpr bool fits_tiles(Index rows, Index inputs, Index columns) {
-  return columns % 4 == 0 && rows <= kMaxDirectRows &&
-         std::int64_t{inputs} * columns <= kMaxDirectWeights;
+  const std::int64_t weights = std::int64_t{inputs} * columns;
+  return columns % 4 == 0 && rows <= kMaxDirectRows && weights <= kMaxDirectWeights &&
+         rows * weights <= kMaxDirectProducts;
 }
 
 /// Whether tiles do a projection. cuBLAS does those that do not fit, or may use tensor cores.

@@ -67,6 +67,7 @@ inline constexpr std::int64_t kMaxPartialFloats = 1 << 24;
 /// of the kernels around it. One launch of ours then does the work of them all.
 inline constexpr Index kMaxDirectRows = 1 << 16;
 inline constexpr Index kMaxDirectWeights = 1 << 14;
+inline constexpr std::int64_t kMaxDirectProducts = 1 << 28;  ///< Rows x weights.
 
 /// The rows that a lane group of that launch multiplies together. More would read the weights less
 /// often, and leave fewer blocks for a small graph.

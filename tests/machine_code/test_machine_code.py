@@ -23,7 +23,7 @@ def wide_fused_kernels(kernels):
 def wide_dynamic_kernels(kernels):
     pattern = r"_models?<ReduceRows<(AttendDynamicRow|GatherDynamic)<Access<\w+, [48]>"
     found = {name: code for name, code in kernels.items() if re.search(pattern, name)}
-    assert len(found) == (3 + 1) * 2 * 3  # Precisions and many models; scorings; walks.
+    assert len(found) == (3 * 2 + 1) * 2 * 3  # Precisions, plain or not, and many; scorings; walks.
     return found
 
 
@@ -78,6 +78,12 @@ def test_fused_kernels_issue_a_batch_of_16_byte_loads_before_using_any(kernels):
         # gatv2 gathers a source's one array, so with half a batch it has half the loads.
         halved = re.search(r"Row<Access<\w+, 8>, \(Scoring\)0|4>, \(Scoring\)0, true", name)
         assert longest_run_of_wide_loads(code) >= LOADS_IN_FLIGHT // (2 if halved else 1), name
+
+
+def test_a_weights_gradient_loads_several_rows_before_using_any(kernels):
+    found = [code for name, code in kernels.items() if "<WeightGradient," in name]
+    assert len(found) == 2
+    assert min(map(longest_run_of_wide_loads, found)) >= 2 * LOADS_IN_FLIGHT
 
 
 def cpu_symbols(compile_commands):

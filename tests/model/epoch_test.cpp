@@ -33,7 +33,7 @@ GraphSize graph_of(const Dataset& data, const std::vector<Recipe>& recipes, bool
   for (const Recipe& recipe : recipes) {
     jobs.push_back(std::make_shared<Job>(
         data, TrainOptions{.recipe = recipe, .execution = {Device::cuda}, .all_rows = all_rows}));
-    EXPECT_TRUE(Cohort::suits(*jobs.back()));
+    EXPECT_TRUE(Session::shares_launches(*jobs.back()));
   }
   const std::vector<GraphSize> graphs = Cohort(jobs, 0).session(0).backend().captured();
   EXPECT_EQ(graphs.size(), 1U);
@@ -87,6 +87,26 @@ TEST(Epoch, ManyModelsTakeTheLaunchesOfTheLargest) {
     recipe.attention = attention;
     EXPECT_EQ(graph_of(data, {recipe, recipe}).nodes, graph_of(data, {recipe}).nodes);
   }
+}
+
+TEST(Epoch, RunsThatNeedALibraryCallKeepAStreamEach) {
+  const auto shares = [](const Dataset& data, const Execution& execution) {
+    return Session::shares_launches(
+        Job(data, {.recipe = general_recipe(data), .execution = execution}));
+  };
+  EXPECT_TRUE(shares(make_toy(), {Device::cuda}));
+  EXPECT_FALSE(shares(make_toy({.features = 300}), {Device::cuda}));
+  EXPECT_FALSE(shares(make_toy(), {.device = Device::cuda, .kernels = Kernels::staged}));
+  EXPECT_FALSE(shares(make_toy(), {.device = Device::cuda, .precision = Precision::bf16}));
+  EXPECT_FALSE(shares(as_links(make_toy()), {Device::cuda}));
+}
+
+TEST(Epoch, OnAFullDeviceValidationTakesNoMemoryOfItsOwn) {
+  const Dataset data = make_toy({.nodes = 2000, .edges = 4000});
+  const TrainOptions options{.execution = {Device::cuda}, .all_rows = true};
+  const std::size_t overlapped = Session::bytes(Job(data, options));
+  const emulator::ScopedSettings small({.total_memory = 3 * overlapped});
+  EXPECT_LT(Session::bytes(Job(data, options)), overlapped);
 }
 
 TEST(Epoch, TheRunsOfTrainShareTheirGraphs) {

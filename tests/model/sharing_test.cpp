@@ -104,10 +104,11 @@ TEST_P(Sharing, UnlikeModelsInACohortGetTheirOwnBitsAndOneThatLeavesStaysPut) {
   Cohort cohort(jobs, 0);
   for (const std::size_t member : members) cohort.session(member).start(member);
   cohort.enqueue_steps(members, 1);
-  cohort.enqueue_steps({1, 3, 5}, 1);
+  cohort.enqueue_steps({1, 3, 5}, 2);
+  cohort.enqueue_steps({5}, 2);
+  const std::array epochs{1, 3, 1, 3, 1, 5, 1};
   for (const std::size_t member : members) {
-    expect_same(cohort.session(member).snapshot(),
-                alone(*jobs[member], member, member % 2 == 1 ? 2 : 1));
+    expect_same(cohort.session(member).snapshot(), alone(*jobs[member], member, epochs.at(member)));
   }
 }
 
