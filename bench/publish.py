@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the tables of docs/benchmarks.md, and the README's figures, from bench/results/."""
+"""Writes the figures of the README and of docs/{benchmarks,kernels}.md from bench/results/."""
 
 import itertools
 import re
@@ -161,7 +161,7 @@ def accuracy_tables(found: list[Record]) -> list[str]:
                 PAPER.get(name, ""),
             )
             for name, case in cases.items()
-            if not name.startswith(("general-", "tuned-", "edges-", *READOUTS))
+            if not name.startswith(("general-", "tuned-", "edges-", "fp32-", "bf16-", *READOUTS))
         ]
         header = ["Set", "Metric, %", "Most epochs", "cugat (seeds)", "PyG (seeds)", "Paper"]
         tables += [heading(newest) + table(header, rows)] if rows else []
@@ -241,6 +241,41 @@ def readout_tables(found: list[Record]) -> list[str]:
     return tables
 
 
+def precision_tables(found: list[Record]) -> list[str]:
+    tables = []
+    for newest, cases in by_machine(found):
+        rows = [
+            (data, case["metric"], metric_cell(case["cugat"]), metric_cell(narrow["cugat"]))
+            for name, case in cases.items()
+            if (data := name.removeprefix("fp32-")) != name and (narrow := cases.get(f"bf16-{data}"))
+        ]
+        header = ["Set", "Metric, %", "fp32 (seeds)", "bf16 (seeds)"]
+        tables += [heading(newest) + table(header, rows)] if rows else []
+    return tables
+
+
+def sass_table(record: Record) -> str:
+    def beside_least(case: Record, key: str) -> str:
+        return f"{case[key]:.0f} ({case['least_' + key]})"
+
+    rows = []
+    for name, group in itertools.groupby(record["cases"], key=lambda case: case["name"]):
+        fp32, *bf16 = cases = list(group)
+        rows.append(
+            (
+                name,
+                " / ".join(str(case["edge_bytes"]) for case in cases),
+                beside_least(fp32, "lane_bytes"),
+                beside_least(fp32, "instructions"),
+                "".join(beside_least(case, "instructions") for case in bf16),
+                f"{fp32['with_dropout'] - fp32['instructions']:.0f}",
+            )
+        )
+    header = ["Kernel", "An edge's bytes, fp32 / bf16", "A lane's bytes", "Its instructions, fp32"]
+    title = f"**Counts, not timings**, for {record['architecture']} from nvcc {record['nvcc']}:\n\n"
+    return title + table([*header, "In bf16", "Dropout adds"], rows)
+
+
 def sections(folder: Path) -> dict[str, str]:
     compared, worked = (
         newest_by_device(records.read(folder, kind)) for kind in ("compare", "workloads")
@@ -252,6 +287,8 @@ def sections(folder: Path) -> dict[str, str]:
         "lookup": list(map(lookup_table, newest_by_device(records.read(folder, "lookup")))),
         "edges": edge_tables(records.read(folder, "accuracy")),
         "readouts": readout_tables(records.read(folder, "accuracy")),
+        "precision": precision_tables(records.read(folder, "accuracy")),
+        "sass": list(map(sass_table, records.read(folder, "sass")[-1:])),
         "compare": [contender_table(record, "Extra memory") for record in compared],
         "workloads": [contender_table(record, "Memory") for record in worked],
         "headlines": headline_tables([*compared, *worked]),
@@ -271,7 +308,7 @@ def fill(page: str, folder: Path) -> str:
 
 
 def publish(folder: Path, docs: Path) -> None:
-    for page in (docs / "benchmarks.md", docs.parent / "README.md"):
+    for page in (docs / "benchmarks.md", docs / "kernels.md", docs.parent / "README.md"):
         page.write_text(fill(page.read_text("utf-8"), folder), "utf-8")
     if compared := newest_by_device(records.read(folder, "compare")):
         chart.draw(compared, docs / "images/benchmarks.svg")

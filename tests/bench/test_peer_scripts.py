@@ -134,6 +134,16 @@ def test_the_general_recipe_is_published_beside_trees(record_of, tmp_path, monke
     assert f"| {100 * case['trees']:.2f} |" in publish.sections(tmp_path)["general"]
 
 
+def test_bf16_is_published_beside_fp32(record_of, tmp_path):
+    sets = ("fp32-paper-cora", "bf16-paper-cora")
+    shared_data()
+    cases = record_of(accuracy, *sets, "--seeds", 1, "--epochs", 20)[1]["cases"]
+    cells = " | ".join(f"{100 * case['cugat']['mean']:.2f} (1)" for case in cases)
+    sections = publish.sections(tmp_path)
+    assert f"| paper-cora | accuracy | {cells} |" in sections["precision"]
+    assert sections["accuracy"] == "Not measured.\n"
+
+
 def test_the_ratings_are_published_beside_their_absence(record_of, tmp_path):
     shared_data()
     _, record = record_of(accuracy, "edges-none", "edges-rating", "--seeds", 1, "--epochs", 3)
@@ -186,7 +196,8 @@ def test_targets_take_the_fastest_peer_and_h100_rows_need_an_h100(tmp_path):
         (tmp_path / f"gpu-check-{name}.json").write_text(json.dumps({"figures": figures}))
 
     (docs := tmp_path / "docs").mkdir()
-    shutil.copy(ROOT / "docs/benchmarks.md", docs)
+    for page in ("benchmarks.md", "kernels.md"):
+        shutil.copy(ROOT / "docs" / page, docs)
     (tmp_path / "README.md").write_text("<!-- headlines: from bench/publish.py -->\n<!-- end -->")
     seconds = {"cugat": 2, "stock": 90, "tuned": 50, "tuned dense": 41, "dgl": 30}
     cpu = made_up_record("cpu", "A CPU", seconds)
@@ -216,7 +227,7 @@ def test_a_run_of_some_cases_keeps_the_others_and_their_commit(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("name", ["docs/benchmarks.md", "README.md"])
+@pytest.mark.parametrize("name", ["docs/benchmarks.md", "docs/kernels.md", "README.md"])
 def test_the_page_is_what_the_records_give(name):
     page = (ROOT / name).read_text("utf-8")
     assert publish.fill(page, Path(ROOT / "bench/results")) == page, "run bench/publish.py"

@@ -57,7 +57,13 @@ TEST_P(Bf16, EveryAttentionHasNearlyTheGradientsOfFp32) {
 
 TEST_P(Bf16, SoDoThePapersLayersAndSampledSteps) {
   for (const Kernels kernels : {Kernels::fused, Kernels::staged}) {
-    expect_near_fp32(toy, {.recipe = {.hidden = {5, 5}, .heads = {3, 2, 2}, .residual = true},
+    expect_near_fp32(toy, {.recipe = {.hidden = {5, 5},
+                                      .heads = {3, 2, 2},
+                                      .residual = true,
+                                      .preprocessing = {.normalization = Normalization::standard},
+                                      .input_dropout = 0.2F,
+                                      .attention_dropout = 0.2F,
+                                      .feature_dropout = 0.2F},
                            .execution = {.device = GetParam(), .kernels = kernels}});
   }
   TrainOptions sampled = options_for(toy);
