@@ -247,7 +247,8 @@ def precision_tables(found: list[Record]) -> list[str]:
         rows = [
             (data, case["metric"], metric_cell(case["cugat"]), metric_cell(narrow["cugat"]))
             for name, case in cases.items()
-            if (data := name.removeprefix("fp32-")) != name and (narrow := cases.get(f"bf16-{data}"))
+            if (data := name.removeprefix("fp32-")) != name
+            and (narrow := cases.get(f"bf16-{data}"))
         ]
         header = ["Set", "Metric, %", "fp32 (seeds)", "bf16 (seeds)"]
         tables += [heading(newest) + table(header, rows)] if rows else []

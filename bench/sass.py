@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Counts what each main kernel spends on an edge, from its SASS. It needs no GPU, and times nothing.
+"""Counts what each main kernel spends on an edge, from its SASS.
 
-docs/kernels.md has the method.
+It needs no GPU, and times nothing. docs/kernels.md has the method.
 """
 
 import argparse
@@ -60,7 +60,9 @@ WALKS = [
     Walk("GATv2 by source", "GatherDynamic<{}, (Scoring)0, false, true>", 2, (16, 8), 4, 10, 8),
     Walk("Dot product forward", "AttendDynamicRow<{}, (Scoring)1, true>", 2, (0, 0), 4, 7, 2),
     Walk("Dot product by target", "GatherDynamic<{}, (Scoring)1, true, true>", 2, (0, 0), 4, 10, 3),
-    Walk("Dot product by source", "GatherDynamic<{}, (Scoring)1, false, true>", 2, (16, 8), 4, 10, 4),
+    Walk(
+        "Dot product by source", "GatherDynamic<{}, (Scoring)1, false, true>", 2, (16, 8), 4, 10, 4
+    ),
     Walk("Sparse projection", "ProjectRow", 1, (0, 0), 8, 0, 1),
     Walk("Its weight's gradient", "SumWeightGradient", 1, (0, 0), 8, 0, 1),
 ]
@@ -81,7 +83,9 @@ def disassemble(binary: Path) -> dict[str, list[str]]:
     if len(parts) == 1:
         raise OSError(f"{binary} has no machine code for {ARCHITECTURE}")
     kernels = {}
-    for name, code in zip(output_of("c++filt", *parts[1::2]).splitlines(), parts[2::2], strict=True):
+    for name, code in zip(
+        output_of("c++filt", *parts[1::2]).splitlines(), parts[2::2], strict=True
+    ):
         plain = re.sub(r"cugat::(cuda::)?|\(anonymous namespace\)::| (?=>)", "", name)
         if match := re.match(r"void one_model<ReduceRows<(.*?)>>\(Reduce", plain):
             kernels[match[1]] = re.findall(r"/\*[0-9a-f]{4,}\*/\s+(.*?) ?;", code)

@@ -52,6 +52,8 @@ set(CUGAT_CUDA_SOURCES ${sources} CACHE INTERNAL "")
 if(CUGAT_NVCC)
   # Subnormal numbers are taken as zero, as on the CPU, which spares an exp its scaling steps.
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-ftz=true>)
+  # It would fuse differently in the two forms of a kernel, and a run's bits would depend on its company.
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-fmad=false>)
   add_library(cugat_cuda_objects OBJECT ${cuda_host})
   cugat_cuda_unit(cugat_cuda_objects kernels ${cuda_kernels})
   cugat_cuda_unit(cugat_cuda_objects thrust ${on_thrust})

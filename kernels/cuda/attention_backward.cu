@@ -73,11 +73,11 @@ class GatherSource {
     float score = source_score_ + target_score;
     if constexpr (kEdgeScores) score += entry.edge_score;
     const float slope = leaky_slope(score, op_.args.forward.scores.negative_slope);
-    // The forward pass rounded the logit, so this one may not fuse it into the subtraction.
-    const float weight = __expf(__fmul_rn(slope, score) - highest) * (valid ? normalizer : 0.0F);
+    // The forward pass rounded the logit, so no fmaf may take it into the subtraction.
+    const float weight = __expf(slope * score - highest) * (valid ? normalizer : 0.0F);
     const Pack<kPack> gradient = Io::unpack(entry.gradient);
     const float own_baseline = lane_.leader && lane_.first_slice ? baseline : 0.0F;
-    const float share = weight * slope * (entry.mask * gradient.dot(values_) - own_baseline);
+    const float share = weight * slope * fmaf(entry.mask, gradient.dot(values_), -own_baseline);
     state.grad_values.add(gradient, weight * entry.mask);
     state.grad_score += share;
     if constexpr (kEdgeScores) {

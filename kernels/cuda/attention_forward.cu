@@ -98,7 +98,7 @@ class AttendRow {
     state.values.add(values, kept);
     if constexpr (kTraining) {
       state.sloped_values.add(values, kept * slope(entry));
-      state.slopes += weight * slope(entry);
+      state.slopes = fmaf(weight, slope(entry), state.slopes);
     }
   }
 
@@ -130,9 +130,8 @@ class AttendRow {
   __device__ __forceinline__ float slope(const Entry& entry) const {
     return leaky_slope(score(entry), op_.args.scores.negative_slope);
   }
-  /// Never fused into what follows, so that the backward pass can get the same bits.
   __device__ __forceinline__ float logit(const Entry& entry) const {
-    return __fmul_rn(slope(entry), score(entry));
+    return slope(entry) * score(entry);
   }
 
   const Args& op_;

@@ -103,7 +103,7 @@ class Scorer {
     // The logit can pass the highest only by rounding, where misaligned gradients made this pass
     // sum the head in another order than the forward one.
     const float weight = __expf(fminf(scored.logit - to.terms.x, 0.0F)) * to.terms.y;
-    return {scored.pair, Vector::all(weight * (mask * scored.along - to.terms.z)),
+    return {scored.pair, Vector::all(weight * fmaf(mask, scored.along, -to.terms.z)),
             Io::unpack(to.gradient) * (weight * mask)};
   }
 
@@ -137,8 +137,6 @@ class Scorer {
     }
   }
 
-  /// Here and in add_shares the multiply-adds are spelled out, or the compiler could fuse them
-  /// differently in each pass.
   __device__ __forceinline__ Pair<kScoring, Vector> pair(const Target& to, const Source& from,
                                                          Index edge, Index column,
                                                          const Vector& factor) const {
@@ -147,10 +145,9 @@ class Scorer {
 #pragma unroll 1
     for (Index feature = 0; !kPlain && feature < features.count; ++feature) {
       const float value = features.values[offset_of(edge, features.count, feature)];
-      const Vector weight =
-          load_floats<Io::kElements>(features.weight, offset_of(feature, lane_.columns, column));
-#pragma unroll
-      for (int i = 0; i < Io::kElements; ++i) projected[i] = fmaf(weight[i], value, projected[i]);
+      projected.add(
+          load_floats<Io::kElements>(features.weight, offset_of(feature, lane_.columns, column)),
+          value);
     }
     return {
         Io::unpack(to.query),      Io::unpack(from.key), Io::unpack(from.value), projected, factor,

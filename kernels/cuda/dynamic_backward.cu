@@ -113,9 +113,13 @@ class GatherDynamic : public DynamicRow<Io, kScoring, true, kByTarget, kPlain> {
                                       bool valid) const {
     if (!valid) return;
     const auto [pair, grad_logit, grad_value] = this->weigh(entry);
-    state.first.add(kByTarget ? pair.by_query * grad_logit : pair.grad_key(grad_logit, grad_value));
-    if constexpr (kHasSecond)
-      state.second.add(kByTarget ? pair.by_attention * grad_logit : grad_value);
+    if constexpr (kByTarget) {
+      state.first.add(pair.by_query, grad_logit);
+      if constexpr (kHasSecond) state.second.add(pair.by_attention, grad_logit);
+    } else {
+      state.first.add(pair.grad_key(grad_logit, grad_value));
+      if constexpr (kHasSecond) state.second.add(grad_value);
+    }
   }
 
   __device__ __forceinline__ void finish(const State& state) const {

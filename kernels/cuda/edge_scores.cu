@@ -23,7 +23,7 @@ struct ThinProduct {
     const float* row = left + element / columns * depth;
     const float* column = right + element % columns * column_stride;
     float sum = 0.0F;
-    for (std::int64_t i = 0; i < depth; ++i) sum += row[i] * column[i * depth_stride];
+    for (std::int64_t i = 0; i < depth; ++i) sum = fmaf(row[i], column[i * depth_stride], sum);
     product[element] = sum;
   }
 };

@@ -1,4 +1,7 @@
 // A few consecutive elements in registers, as fp32, moved by one load or store.
+//
+// nvcc is told to fuse no multiply-add by itself, so those that matter are spelled out, mostly
+// here.
 #pragma once
 
 #include <cuda_bf16.h>
@@ -30,7 +33,11 @@ struct Pack {
   /// this += factor * other
   __device__ __forceinline__ void add(const Pack& other, float factor = 1.0F) {
 #pragma unroll
-    for (int i = 0; i < N; ++i) at[i] += factor * other[i];
+    for (int i = 0; i < N; ++i) at[i] = fmaf(factor, other[i], at[i]);
+  }
+  __device__ __forceinline__ void add(const Pack& other, const Pack& factors) {
+#pragma unroll
+    for (int i = 0; i < N; ++i) at[i] = fmaf(factors[i], other[i], at[i]);
   }
   __device__ __forceinline__ void merge(const Pack& other) { add(other); }
 
@@ -64,7 +71,7 @@ struct Pack {
   __device__ __forceinline__ float dot(const Pack& other) const {
     float sum = at[0] * other[0];
 #pragma unroll
-    for (int i = 1; i < N; ++i) sum += at[i] * other[i];
+    for (int i = 1; i < N; ++i) sum = fmaf(at[i], other[i], sum);
     return sum;
   }
 

@@ -32,7 +32,7 @@ struct SoftmaxState {
     const float ratio = __expf(-fabsf(logit - highest));
     const Rescale factors{rises ? ratio : 1.0F, rises ? 1.0F : ratio};
     highest = rises ? logit : highest;
-    sum = sum * factors.kept + count * factors.added;
+    sum = fmaf(sum, factors.kept, count * factors.added);
     return factors;
   }
 

@@ -168,8 +168,6 @@ T __ldcg(const T* address, cugat::emulator::Site site = cugat::emulator::Site::c
   return cugat::emulator::load(address, site);
 }
 
-inline float __fmul_rn(float a, float b) { return a * b; }
-
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
 inline int __float_as_int(float value) { return std::bit_cast<int>(value); }
 inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }

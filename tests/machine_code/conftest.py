@@ -21,6 +21,8 @@ extern "C" __global__ void faulty(float* data, int index) {
   atomicAdd(data, local[index / 2]);
 }
 
+extern "C" __global__ void multiply_then_add(float* data) { data[0] = data[1] * data[2] + data[3]; }
+
 template <bool before, bool after>
 __device__ void draw_ticket(float* data, unsigned* tickets) {
   __shared__ bool is_last;
@@ -84,7 +86,7 @@ def listings(compile_commands, nvdisasm, tmp_path_factory):
         missing("a build with nvcc")
     words = shlex.split(commands[0])
     nvcc = next(word for word in words if Path(word).name == "nvcc")
-    flags = [word for word in words if re.match(r"-(std|O|D|ftz|-ex|ccbin)", word)]
+    flags = [word for word in words if re.match(r"-(std|O|D|ftz|fmad|-ex|ccbin)", word)]
 
     # One file for all kernels, so that the headers are parsed once.
     source = tmp_path_factory.mktemp("machine_code") / "all.cu"

@@ -48,6 +48,12 @@ def test_the_only_atomics_draw_a_ticket_or_claim_a_slot(kernels):
         assert not re.match(others, op) or re.search(r"\.(CAS|MIN)\.", op)
 
 
+def test_the_compiler_fuses_no_multiply_add_by_itself(kernels):
+    """So the source alone decides the rounding, and a kernel's two forms give the same bits."""
+    steps = [op[:4] for op in kernels["multiply_then_add"] if re.match("F(MUL|ADD|FMA)", op)]
+    assert steps == ["FMUL", "FADD"]
+
+
 def is_fenced(code):
     """Whether each ticket is drawn as: fence, barrier, ticket, fence, barrier.
 
