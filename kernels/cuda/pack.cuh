@@ -30,8 +30,12 @@ struct Pack {
   __device__ __forceinline__ float& operator[](int i) { return at[i]; }
   __device__ __forceinline__ float operator[](int i) const { return at[i]; }
 
+  __device__ __forceinline__ void add(const Pack& other) {
+#pragma unroll
+    for (int i = 0; i < N; ++i) at[i] += other[i];
+  }
   /// this += factor * other
-  __device__ __forceinline__ void add(const Pack& other, float factor = 1.0F) {
+  __device__ __forceinline__ void add(const Pack& other, float factor) {
 #pragma unroll
     for (int i = 0; i < N; ++i) at[i] = fmaf(factor, other[i], at[i]);
   }

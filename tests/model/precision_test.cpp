@@ -13,15 +13,15 @@ class Bf16 : public Stepped {
  protected:
   static constexpr double kTolerance = 3e-2;  // What cugat-bench allows one layer in bf16.
 
-  /// Compares each tensor's gradient. A unit that rounding took across ReLU's kink would hide any
-  /// fault, so the biases hold each well to one side of it.
+  /// Compares each tensor's gradient. A unit or a score that rounding took across the kink of a
+  /// ReLU would hide any fault, so the biases hold each well to one side of it.
   static void expect_near_fp32(const Dataset& data, TrainOptions options) {
     const Job job(data, options);
     const std::vector<TensorSpec>& specs = job.network.tensors.specs();
     Tensors tensors = job.first_tensors(options.seed);
-    for (std::size_t index = 0; index < specs.size() && options.recipe.blocks; ++index) {
-      if (!std::regex_match(specs[index].name, std::regex(R"((encoder|blocks\.\d)\.bias)")))
-        continue;
+    const std::regex before_kink(R"((encoder|blocks\.\d)\.bias|.*att_src_bias)");
+    for (std::size_t index = 0; index < specs.size(); ++index) {
+      if (!std::regex_match(specs[index].name, before_kink)) continue;
       for (int unit = 0; float& bias : tensors[index]) bias = unit++ % 3 == 0 ? -8.0F : 8.0F;
     }
     options.initial = job.model_with(tensors);
@@ -37,7 +37,10 @@ class Bf16 : public Stepped {
       const auto of = [&](const StepResult& step) {
         return std::span(step.gradients).subspan(first, spec.size());
       };
-      EXPECT_LT(relative_error(of(rounded), of(exact), least_norm), kTolerance) << spec.name;
+      // Away from the kink a score's bias shifts a whole softmax, so it has no gradient to compare.
+      if (!spec.name.ends_with("_bias")) {
+        EXPECT_LT(relative_error(of(rounded), of(exact), least_norm), kTolerance) << spec.name;
+      }
       first += spec.size();
     }
   }
