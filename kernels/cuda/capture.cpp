@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace cugat::cuda {
@@ -65,8 +66,11 @@ GraphSize CapturedGraph::size() const {
   }
   // The chain is as long as there are waves of nodes that have nothing left to wait for.
   std::vector<Node*> wave;
-  for (auto& [handle, node] : linked) {
-    if (node.waits_for == 0) wave.push_back(&node);
+  for (cudaGraphNode_t handle : from) {
+    Node& node = linked[handle];
+    if (node.waits_for != 0) continue;
+    node.waits_for = -1;  // It may begin several edges.
+    wave.push_back(&node);
   }
   GraphSize size{static_cast<int>(nodes), 0};
   for (; !wave.empty(); ++size.longest_chain) {

@@ -34,8 +34,11 @@ struct WriteKey {
 
 /// The same wins with no sort. A visit sets a node against a run of others, which is the same for
 /// nearly all of a warp.
-struct CompareAll : CountWins {
+struct CompareAll {
+  using Totals = Sum;
   static constexpr Index kRun = 64;
+
+  RocAuc op;
 
   CUGAT_PORTABLE Index visits() const { return op.scored.nodes * ceil_div(op.scored.nodes, kRun); }
 
@@ -50,6 +53,8 @@ struct CompareAll : CountWins {
     }
     return {static_cast<double>(wins)};
   }
+
+  CUGAT_PORTABLE void finish(const Sum& wins) const { CountWins{op, nullptr}.finish(wins); }
 };
 
 }  // namespace
@@ -71,7 +76,7 @@ std::size_t workspace_bytes(const RocAuc& op) {
 
 template <>
 void run(const Context& context, const RocAuc& op) {
-  if (op.scored.nodes <= kMaxComparedNodes) return sum_visits(context, CompareAll{{op, nullptr}});
+  if (op.scored.nodes <= kMaxComparedNodes) return sum_visits(context, CompareAll{op});
   const RocAucScratch scratch(context.workspace, op.scored.nodes);
   launch_packs<1>(context, op.scored.nodes, WriteKey{op, scratch.keys});
   context.submit([=] {

@@ -53,8 +53,9 @@ class Tile {
   template <bool kTransposed>
   __device__ __forceinline__ void add(const float* left, Index rows, Index depth,
                                       const float* right) {
-    CUGAT_SHARED(uint4, lefts, kMaxGroups * kTileRows * kMaxGroups);  // [groups, kTileRows, quads]
-    CUGAT_SHARED(uint4, rights, 4 * kMaxBlockThreads);                // [quads, 4, group_lanes]
+    CUGAT_SHARED(uint4, lefts,
+                 std::size_t{kMaxGroups} * kTileRows * kMaxGroups);  // [groups, kTileRows, quads]
+    CUGAT_SHARED(uint4, rights, std::size_t{4} * kMaxBlockThreads);  // [quads, 4, group_lanes]
     if (first_ >= rows) return;
     const int group = lanes_.group(), group_lane = lanes_.group_lane();
     const auto left_at = [&](int i, int quad) {
