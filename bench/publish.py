@@ -17,6 +17,8 @@ PAPER = {
     "paper-pubmed": "79.0 ± 0.3",
     "paper-cora-gcn": "81.5",
 }
+# How the rows of the paper's model begin.
+PAPERS_MODEL = ("paper-", "cora", "citeseer", "texas", "chameleon", "minesweeper", "tolokers")
 # For the rows of graphs and samples: the target, and a published figure.
 READOUTS = {
     "graphs-nci1": ("80", "GIN: 80.0"),
@@ -132,8 +134,9 @@ def metric_cell(metric: Record) -> str:
     return f"{100 * metric['mean']:.2f}{deviation} ({metric['seeds']})"
 
 
-def by_machine(found: list[Record]) -> list[tuple[Record, dict[str, Record]]]:
-    """Each machine's newest record, and the newest of each of its cases."""
+def by_machine(found: list[Record], *prefixes: str) -> list[tuple[Record, dict[str, Record]]]:
+    """Each machine's newest record with a case of such a name, and the newest of each case."""
+    found = [each for each in found if any(c["name"].startswith(prefixes) for c in each["cases"])]
     return [
         (
             newest,
@@ -150,7 +153,7 @@ def by_machine(found: list[Record]) -> list[tuple[Record, dict[str, Record]]]:
 
 def accuracy_tables(found: list[Record]) -> list[str]:
     tables = []
-    for newest, cases in by_machine(found):
+    for newest, cases in by_machine(found, *PAPERS_MODEL):
         rows = [
             (
                 name,
@@ -161,7 +164,7 @@ def accuracy_tables(found: list[Record]) -> list[str]:
                 PAPER.get(name, ""),
             )
             for name, case in cases.items()
-            if not name.startswith(("general-", "tuned-", "edges-", "fp32-", "bf16-", *READOUTS))
+            if name.startswith(PAPERS_MODEL)
         ]
         header = ["Set", "Metric, %", "Most epochs", "cugat (seeds)", "PyG (seeds)", "Paper"]
         tables += [heading(newest) + table(header, rows)] if rows else []
@@ -170,7 +173,7 @@ def accuracy_tables(found: list[Record]) -> list[str]:
 
 def general_tables(found: list[Record]) -> list[str]:
     tables = []
-    for newest, cases in by_machine(found):
+    for newest, cases in by_machine(found, "general-", "tuned-"):
         rows = []
         for name, case in cases.items():
             if (data := name.removeprefix("general-")) == name:
@@ -205,7 +208,7 @@ def lookup_table(record: Record) -> str:
 
 def edge_tables(found: list[Record]) -> list[str]:
     tables = []
-    for newest, cases in by_machine(found):
+    for newest, cases in by_machine(found, "edges-"):
         rows = [
             (
                 name,
@@ -224,7 +227,7 @@ def edge_tables(found: list[Record]) -> list[str]:
 
 def readout_tables(found: list[Record]) -> list[str]:
     tables = []
-    for newest, cases in by_machine(found):
+    for newest, cases in by_machine(found, *READOUTS):
         rows = [
             (name, cases[name]["metric"], metric_cell(cases[name]["cugat"]), *beside)
             for name, beside in READOUTS.items()
@@ -243,7 +246,7 @@ def readout_tables(found: list[Record]) -> list[str]:
 
 def precision_tables(found: list[Record]) -> list[str]:
     tables = []
-    for newest, cases in by_machine(found):
+    for newest, cases in by_machine(found, "fp32-", "bf16-"):
         rows = [
             (data, case["metric"], metric_cell(case["cugat"]), metric_cell(narrow["cugat"]))
             for name, case in cases.items()
