@@ -47,6 +47,10 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2) # It does not know that nvcc has C++20.
 endif()
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--extended-lambda;--expt-relaxed-constexpr>")
+# Every program holds a copy of the kernels. Before CUDA 13 this would also need a newer driver.
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13.0)
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size>)
+endif()
 
 # cugat_cuda_unit(TARGET NAME SOURCES...) adds CUDA sources to a target, as one file in a unity
 # build. CMake does this itself only from 3.31 on.
