@@ -26,7 +26,7 @@ constexpr double kMaxSecondsBetweenLooks = 0.1;
 struct Seat {
   std::size_t assignment;
   std::size_t member;  ///< Of the cohort.
-  double first_epoch;
+  double first_epoch = 0;
 };
 
 struct Worker {
@@ -113,11 +113,13 @@ class Driver {
     for (std::size_t member = 0; member < count; ++member) {
       const Assignment& assignment = assignments_[first + member];
       Session& session = worker.cohort->session(member);
-      assignment.start != nullptr ? session.restore(*assignment.start)
-                                  : session.start(assignment.seed);
-      worker.seats.push_back(
-          {first + member, member,
-           assignment.start != nullptr ? epochs_done(assignment.start->state, session) : 0});
+      Seat& seat = worker.seats.emplace_back(Seat{first + member, member});
+      if (assignment.start != nullptr) {
+        session.restore(*assignment.start);
+        seat.first_epoch = epochs_done(assignment.start->state, session);
+      } else {
+        session.start(assignment.seed);
+      }
     }
     worker.started = Clock::now();
   }

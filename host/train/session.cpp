@@ -96,7 +96,7 @@ std::size_t Session::bytes(const Job& job) {
 }
 
 bool Session::shares_launches(const Job& job) {
-  if (job.supply) return false;
+  if (job.supply || job.engine->on_cpu()) return false;
   const Passes passes(*job.engine, job, Arrays(job, nullptr));
   return job.engine->can_share(passes.validation->steps()) &&
          job.engine->can_share(passes.training.front().steps());

@@ -42,8 +42,9 @@ class Trainer {
                             },
                             [this](const Look& look) { save_if_due(look); },
                             [this](const Look& look) { finish(look); }};
-    const bool interrupted = drive(assignments, options_, *job_->engine,
-                                   {Session::bytes(*job_), Session::shares_launches(*job_)}, hooks);
+    const Footprint footprint{Session::bytes(*job_),
+                              options_.runs > 1 && Session::shares_launches(*job_)};
+    const bool interrupted = drive(assignments, options_, *job_->engine, footprint, hooks);
 
     TrainResult result{.device = job_->device,
                        .model = std::move(best_model_),

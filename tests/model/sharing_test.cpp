@@ -112,6 +112,29 @@ TEST_P(Sharing, UnlikeModelsInACohortGetTheirOwnBitsAndOneThatLeavesStaysPut) {
   }
 }
 
+TEST_P(Sharing, ASplitRowIsMergedAlikeFusedSinglyAndInACohort) {
+  Dataset data = make_toy({.nodes = 2200});
+  for (Index spoke = 1; spoke < data.nodes(); ++spoke) {
+    data.edges.sources.insert(data.edges.sources.end(), {spoke, 0});
+    data.edges.targets.insert(data.edges.targets.end(), {0, spoke});
+  }
+  const TrainOptions options{.recipe = {.hidden = {4}, .heads = {2, 1}},
+                             .execution = {GetParam(), Projection::sparse},
+                             .eager = true,
+                             .all_rows = true};
+  const auto job = std::make_shared<const Job>(data, options);
+  Cohort cohort({job, job}, 0);
+  for (const std::size_t member : {0, 1}) cohort.session(member).start(member);
+  cohort.enqueue_steps({0, 1}, 1);
+  expect_same(cohort.session(1).snapshot(), alone(*job, 1, 1));
+
+  Session singly(*job);
+  singly.start(1);
+  for (const Step& step : singly.plan().training) singly.backend().enqueue(step.op, step.workspace);
+  EXPECT_LT(relative_error(flatten(cohort.session(1).gradients()), flatten(singly.gradients())),
+            1e-6);
+}
+
 TEST_P(Sharing, MoreRunsThanALaunchServesStopEachInItsOwnTime) {
   const Dataset data = make_toy({.nodes = 20, .edges = 20});
   TrainOptions options{
