@@ -1,15 +1,26 @@
-"""Reads the fixtures that make_fixtures.py had the release write, and compares with them."""
+"""Reads the fixtures that each release wrote, and compares with them."""
 
 import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 FIXTURES = Path(__file__).resolve().parent / "fixtures"
+RELEASES = [FIXTURES, FIXTURES.with_name("fixtures-1496718")]
 
 
-def record(name):
-    return json.loads((FIXTURES / f"{name}.json").read_text())
+def record(name, release=FIXTURES):
+    return json.loads((release / f"{name}.json").read_text())
+
+
+def entries(name):
+    """Of every release: the stem of a file's path, and what was recorded of it."""
+    return [
+        pytest.param(release / stem, entry, id=f"{release.name}/{stem}")
+        for release in RELEASES
+        for stem, entry in record(name, release).items()
+    ]
 
 
 def metadata_of(path):
@@ -23,7 +34,7 @@ def assert_logits(actual, stem, tolerance):
 
     A norm over the whole array would hide a small output beside a large one, or behind its mean.
     """
-    expected = np.load(FIXTURES / f"{stem}.npy")
+    expected = np.load(f"{stem}.npy")
     assert actual.shape == expected.shape
     allowed = tolerance * np.ptp(expected, axis=0) + 4 * np.spacing(np.abs(expected))
     assert np.max(np.abs(actual - expected) / allowed) <= 1

@@ -1,15 +1,13 @@
-"""The release's model files and checkpoints give the release's results."""
+"""Each release's models, checkpoints and converted folders give that release's results."""
 
 import numpy as np
 import pytest
 from cli_support import read_tensors
-from release_support import FIXTURES, assert_holds, assert_logits, metadata_of, record
-
-FILES, RESUMED = record("files"), record("resumed")
+from release_support import RELEASES, assert_holds, assert_logits, entries, metadata_of, record
 
 
 def corrected(expected, actual):
-    """The release pooled several targets in one R^2, which hid the smaller ones' errors.
+    """The first release pooled several targets in one R^2, which hid the smaller ones' errors.
 
     It is now the mean of each target's own. The loss, from which the pooled figure follows, stays.
     """
@@ -20,34 +18,58 @@ def corrected(expected, actual):
     return expected
 
 
-@pytest.mark.parametrize("stem", FILES)
-def test_a_file_predicts_as_it_did(each_device, stem):
-    data, model = FIXTURES / "data" / FILES[stem]["data"], FIXTURES / f"{stem}.safetensors"
-    result = each_device.json("predict", data, "--model", model, "--logits", "logits.npy")
-    assert_logits(np.load("logits.npy"), stem, 1e-5)
-    assert_holds(result, corrected(FILES[stem]["metrics"], result), 1e-4)
+def data_of(stem, entry):
+    return stem.parents[1] / "data" / entry["data"]
 
 
-@pytest.mark.parametrize("stem", [stem for stem in FILES if "state-dict" not in stem])
-def test_a_file_is_read_whole(cpu, stem):
-    data, model = FIXTURES / "data" / FILES[stem]["data"], FIXTURES / f"{stem}.safetensors"
+def assert_predicts(program, data, stem, entry):
+    output = entry.get("output", "--logits")
+    result = program.json("predict", data, "--model", f"{stem}.safetensors", output, "out.npy")
+    assert_logits(np.load("out.npy"), stem, 1e-5)
+    expected = corrected(entry["metrics"], result)
+    if entry["data"].startswith("bare"):  # Its equal nodes tie, and rounding decides their order.
+        expected = {key: value for key, value in expected.items() if "precision" not in key}
+    assert_holds(result, expected, 1e-4)
+
+
+@pytest.mark.parametrize(("stem", "entry"), entries("files"))
+def test_a_file_predicts_as_it_did(each_device, stem, entry):
+    assert_predicts(each_device, data_of(stem, entry), stem, entry)
+
+
+@pytest.mark.parametrize(
+    ("stem", "entry"), [each for each in entries("files") if "state-dict" not in each.id]
+)
+def test_a_file_is_read_whole(cpu, stem, entry):
+    data, model = data_of(stem, entry), f"{stem}.safetensors"
     cpu("train", data, "--init", model, "--epochs", 0, "--save", "again")
     before, after = read_tensors(model), read_tensors("again")
     assert sorted(after) == sorted(name for name in before if not name.startswith("checkpoint."))
     for name, tensor in after.items():
         assert np.array_equal(tensor, before[name]), name
     assert_holds(metadata_of("again")["cugat_model"], metadata_of(model)["cugat_model"])
+    cpu("predict", data, "--model", "again", entry.get("output", "--logits"), "out.npy")
+    assert_logits(np.load("out.npy"), stem, 1e-5)
 
 
-@pytest.mark.parametrize("stem", RESUMED)
-def test_a_checkpoint_resumes_as_it_did(each_device, stem):
-    expected = RESUMED[stem]
-    data, epochs = FIXTURES / "data" / expected["data"], expected["recipe"]["epochs"]
-    state = FIXTURES / f"{stem}.safetensors"
-    result = each_device.json(
-        "train", data, "--resume", state, "--epochs", epochs, "--save", "last"
-    )
-    assert_holds(result["recipe"], expected["recipe"])
-    assert_holds(result["runs"], [corrected(expected["run"], result["runs"][0])], 1e-4)
-    each_device("predict", data, "--model", "last", "--logits", "logits.npy")
-    assert_logits(np.load("logits.npy"), f"{stem}-resumed", 1e-4)
+@pytest.mark.parametrize(("stem", "entry"), entries("resumed"))
+def test_a_checkpoint_resumes_as_it_did(each_device, stem, entry):
+    data, epochs = data_of(stem, entry), entry["recipe"]["epochs"]
+    train = ("train", data, "--no-baselines", "--resume")
+    # By way of a checkpoint of this build, which must carry on what the old one held.
+    each_device(*train, f"{stem}.safetensors", "--epochs", epochs - 2, "--checkpoint", "between")
+    result = each_device.json(*train, "between", "--epochs", epochs, "--save", "last")
+    assert_holds(result["recipe"], entry["recipe"])
+    assert_holds(result["runs"], [corrected(entry["run"], result["runs"][0])], 1e-4)
+    output = "--embeddings" if result["level"] == "links" else "--logits"
+    each_device("predict", data, "--model", "last", output, "out.npy")
+    assert_logits(np.load("out.npy"), f"{stem}-resumed", 1e-4)
+
+
+@pytest.mark.parametrize("name", record("folders", RELEASES[1]))
+def test_a_converted_folder_opens_whole(cpu, name):
+    release = RELEASES[1]
+    folder, entry = release / "data" / name, record("folders", release)[name]
+    assert_holds(cpu.json("info", folder), entry["info"])
+    assert_predicts(cpu, folder, release / entry["model"], record("files", release)[entry["model"]])
+    assert cpu.json("train", folder, "--epochs", 2, "--no-baselines")["test_metric_mean"] >= 0

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from cli_support import BUILD, ENVIRONMENT, Program, read_tensors
 from release_interface import describe_interface
-from release_support import FIXTURES, assert_holds, record
+from release_support import FIXTURES, RELEASES, assert_holds, record
 
 PRESETS = record("presets")
 LAYER_TENSOR = r"layers\.\d+\.(lin\.weight|att_(src|dst)(_bias)?|bias|res\.weight)"
@@ -15,8 +15,10 @@ LAYER_TENSOR = r"layers\.\d+\.(lin\.weight|att_(src|dst)(_bias)?|bias|res\.weigh
 
 def test_no_flag_and_no_key_is_gone():
     now = describe_interface(lambda name, *words: Program(name, "cpu")(*words).stdout, FIXTURES)
-    gone = {name: sorted(set(old) - set(now[name])) for name, old in record("interface").items()}
-    assert {name: items for name, items in gone.items() if items} == {}
+    for release in RELEASES:
+        old = record("interface", release)
+        gone = {name: sorted(set(old[name]) - set(now[name])) for name in old}
+        assert {name: items for name, items in gone.items() if items} == {}
 
 
 def train_the_papers_model(cpu, *options):

@@ -30,7 +30,9 @@ def test_load_model_gives_the_releases_logits(stem):
     path = FIXTURES / f"{stem}.safetensors"
     model = cugat.load_model(path)
     x, edge_index, batch = read_graph(FIXTURES / "data" / FILES[stem]["data"])
-    assert_logits(model(x, model.graph(edge_index, len(x), batch)).detach().numpy(), stem, 1e-5)
+    assert_logits(
+        model(x, model.graph(edge_index, len(x), batch)).detach().numpy(), FIXTURES / stem, 1e-5
+    )
     description = metadata_of(path).get("cugat_model", {})
     assert model.class_names == description.get("class_names", [])
     assert model.feature_names == description.get("feature_names", [])
