@@ -26,11 +26,12 @@ enum Opcode : std::uint8_t {
   EMPTY_LIST = ']', APPEND = 'a', APPENDS = 'e', EMPTY_DICT = '}', SETITEM = 's', SETITEMS = 'u',
   BINPUT = 'q', LONG_BINPUT = 'r', MEMOIZE = 0x94, BINGET = 'h', LONG_BINGET = 'j',
   GLOBAL = 'c', STACK_GLOBAL = 0x93, REDUCE = 'R', NEWOBJ = 0x81, BUILD = 'b',
+  BINPERSID = 'Q',
 };
 // clang-format on
 
 /// By top-level package, since NumPy and SciPy have moved these from module to module.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kKnownGlobals{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 14> kKnownGlobals{{
     {"scipy", "csr_matrix"},
     {"scipy", "csr_array"},
     {"numpy", "_reconstruct"},
@@ -44,6 +45,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kKnownGl
     {"__builtin__", "bytes"},
     {"builtins", "list"},
     {"_codecs", "encode"},
+    {"torch", Pickle::kTensor},
 }};
 
 }  // namespace
@@ -64,6 +66,8 @@ class Pickle::Machine {
     }
     fail("the pickle has more than ", kMaxPickleInstructions, " instructions, which is the limit");
   }
+
+  std::size_t unread() const { return input_.rest().size(); }
 
  private:
   // clang-format off
@@ -109,6 +113,7 @@ class Pickle::Machine {
       case REDUCE:
       case NEWOBJ:           return record_call();
       case BUILD:            return record_state();
+      case BINPERSID:        return record_persistent_id();
       default:               fail("the pickle has the unsupported opcode ", int{opcode});
     }
   }
@@ -137,9 +142,10 @@ class Pickle::Machine {
 
   void push_global(std::string_view module, std::string_view name) {
     const std::pair global(module.substr(0, module.find('.')), name);
-    if (std::ranges::find(kKnownGlobals, global) == kKnownGlobals.end()) {
+    const bool is_storage = module == "torch" && name.ends_with("Storage");
+    if (!is_storage && std::ranges::find(kKnownGlobals, global) == kKnownGlobals.end()) {
       fail("the pickle refers to ", quote(text(module, '.', name)),
-           ", but only arrays, CSR matrices, lists and dictionaries are read");
+           ", but only arrays, tensors, CSR matrices, lists and dictionaries are read");
     }
     push({.kind = Kind::global, .text = name});
   }
@@ -156,11 +162,15 @@ class Pickle::Machine {
 
   void record_call() {
     const Ref arguments = pop();
-    const std::string_view name = pickle_.get(pop(), Kind::global, "a class").text;
+    const std::string_view name = pickle_.global(pop());
     const bool is_dictionary = name == "defaultdict" || name == "OrderedDict";
     push({.kind = is_dictionary ? Kind::dictionary : Kind::call,
           .arguments = arguments,
           .text = name});
+  }
+
+  void record_persistent_id() {
+    push({.kind = Kind::call, .arguments = pop(), .text = kPersistentId});
   }
 
   void record_state() {
@@ -216,7 +226,11 @@ class Pickle::Machine {
   std::map<std::uint64_t, Ref> memo_;
 };
 
-Pickle::Pickle(std::string_view bytes) { root_ = Machine(*this, bytes).run(); }
+Pickle::Pickle(std::string_view bytes) {
+  Machine machine(*this, bytes);
+  root_ = machine.run();
+  size_ = bytes.size() - machine.unread();
+}
 
 const Pickle::Value& Pickle::get(Ref value, Kind kind, std::string_view expected) const {
   constexpr std::array kNames{"another value", "an integer", "a string", "a list",
@@ -232,10 +246,28 @@ bool Pickle::is_call(Ref value, std::string_view name) const {
   return values_[value].kind == Kind::call && values_[value].text == name;
 }
 
+std::vector<Pickle::Ref> Pickle::calls(std::string_view name) const {
+  std::vector<Ref> found;
+  for (Ref value = 0; value < values_.size(); ++value) {
+    if (is_call(value, name)) found.push_back(value);
+  }
+  return found;
+}
+
+std::span<const Pickle::Ref> Pickle::arguments(Ref call, std::string_view name,
+                                               std::size_t least) const {
+  if (!is_call(call, name)) fail("expected ", name, " in the pickle, but found another value");
+  return tuple(values_[call].arguments, least);
+}
+
+std::string_view Pickle::global(Ref value) const {
+  return get(value, Kind::global, "a class").text;
+}
+
 std::int64_t Pickle::integer(Ref value) const {
   if (!is_call(value, "scalar")) return get(value, Kind::integer, "an integer").integer;
-  const std::span<const Ref> arguments = tuple(values_[value].arguments, 2);
-  return Array(element_type(arguments[0]), {}, bytes(arguments[1])).indices().front();
+  const std::span<const Ref> parts = arguments(value, "scalar", 2);
+  return Array(element_type(parts[0]), {}, bytes(parts[1])).indices().front();
 }
 
 std::span<const Pickle::Ref> Pickle::sequence(Ref value) const {
@@ -288,21 +320,21 @@ ElementType Pickle::element_type(Ref dtype) const {
       text(string(tuple(call.state, 2)[1]), string(tuple(call.arguments, 1)[0])));
 }
 
-std::vector<std::int64_t> Pickle::shape(Ref value) const {
-  std::vector<std::int64_t> extents;
-  for (const Ref extent : sequence(value)) extents.push_back(integer(extent));
-  return extents;
+std::vector<std::int64_t> Pickle::integers(Ref list) const {
+  std::vector<std::int64_t> numbers;
+  for (const Ref item : sequence(list)) numbers.push_back(integer(item));
+  return numbers;
 }
 
 Array Pickle::array(Ref value) const {
   const Value& call = get(value, Kind::call, "an array");
   if (call.text == "_frombuffer") {  // Protocol 5.
     const std::span<const Ref> parts = tuple(call.arguments, 4);
-    return {element_type(parts[1]), shape(parts[2]), bytes(parts[0]), string(parts[3]) == "F"};
+    return {element_type(parts[1]), integers(parts[2]), bytes(parts[0]), string(parts[3]) == "F"};
   }
   if (call.text != "_reconstruct") fail("expected an array in the pickle, but found ", call.text);
   const std::span<const Ref> parts = tuple(call.state, 5);
-  return {element_type(parts[2]), shape(parts[1]), bytes(parts[4]), integer(parts[3]) != 0};
+  return {element_type(parts[2]), integers(parts[1]), bytes(parts[4]), integer(parts[3]) != 0};
 }
 
 }  // namespace cugat

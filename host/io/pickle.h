@@ -11,22 +11,39 @@
 
 namespace cugat {
 
-/// The values of a binary pickle (protocols 2 to 5) of NumPy arrays, SciPy CSR matrices, lists and
-/// dictionaries. They lie in one table and refer to each other by position, so neither deep nesting
-/// nor a cycle leads to recursion. The accessors throw Error for a value of another kind.
+/// The values of a binary pickle (protocols 2 to 5) of NumPy arrays, SciPy CSR matrices, tensors,
+/// lists and dictionaries. They lie in one table and refer to each other by position, so neither
+/// deep nesting nor a cycle leads to recursion. The accessors throw Error for a value of another
+/// kind.
 class Pickle {
  public:
   using Ref = std::uint32_t;
+
+  /// The calls that stand for a tensor, and for data that lies outside the pickle.
+  static constexpr std::string_view kTensor = "_rebuild_tensor_v2", kPersistentId = "persistent_id";
 
   /// `bytes` must outlive this object.
   explicit Pickle(std::string_view bytes);
 
   Ref root() const { return root_; }
+  /// In bytes. Whatever follows those is not read.
+  std::size_t size() const { return size_; }
 
   /// Whether the value is made by calling the class or function `name`, such as "csr_matrix".
   bool is_call(Ref value, std::string_view name) const;
+  bool is_sequence(Ref value) const { return values_[value].kind == Kind::sequence; }
+  bool is_dictionary(Ref value) const { return values_[value].kind == Kind::dictionary; }
+
+  /// All values that are made by calling `name`.
+  std::vector<Ref> calls(std::string_view name) const;
+  /// Of a call of `name`, which must have `least` or more.
+  std::span<const Ref> arguments(Ref call, std::string_view name, std::size_t least) const;
+  /// The name of a class or a function.
+  std::string_view global(Ref value) const;
 
   std::int64_t integer(Ref value) const;
+  std::vector<std::int64_t> integers(Ref list) const;
+  std::string_view string(Ref value) const;
   std::span<const Ref> sequence(Ref value) const;
   std::vector<std::pair<Ref, Ref>> entries(Ref dictionary) const;
   Ref attribute(Ref object, std::string_view name) const;
@@ -48,13 +65,12 @@ class Pickle {
 
   const Value& get(Ref value, Kind kind, std::string_view expected) const;
   std::span<const Ref> tuple(Ref value, std::size_t least) const;
-  std::string_view string(Ref value) const;
   std::string bytes(Ref value) const;
   ElementType element_type(Ref dtype) const;
-  std::vector<std::int64_t> shape(Ref value) const;
 
   std::vector<Value> values_{1};
   Ref root_ = 0;
+  std::size_t size_ = 0;
 };
 
 }  // namespace cugat
