@@ -8,6 +8,7 @@ add_library(cugat_data STATIC
   graph_table.cpp label_cells.cpp labels.cpp link_level.cpp load.cpp load_options.cpp manifest.cpp
   matrices.cpp matrix_market.cpp missing.cpp node_ids.cpp node_table.cpp notation.cpp
   npz_layouts.cpp offsets.cpp ogb.cpp pairs.cpp plain_files.cpp planetoid.cpp ppi.cpp sides.cpp
+  item_rows.cpp ogb_files.cpp ogb_parts.cpp ogb_split.cpp
   source.cpp split_columns.cpp splits.cpp synthetic.cpp table_layout.cpp table_plan.cpp tables.cpp
   totals.cpp tu.cpp validate.cpp)
 target_link_libraries(cugat_data

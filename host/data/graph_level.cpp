@@ -13,12 +13,14 @@
 namespace cugat {
 namespace {
 
-/// Renumbers the graphs without a gap, and returns the number that each had.
-std::vector<Index> close_gaps(Dataset& dataset) {
+/// Renumbers the graphs without a gap, and returns the number that each had. `listed` is how many
+/// have a row of labels.
+std::vector<Index> close_gaps(Dataset& dataset, Index listed) {
   std::vector<Index> kept = dataset.graph_ids;
   if (!std::ranges::is_sorted(kept)) std::ranges::sort(kept);
   kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
-  const auto dropped = std::ssize(dataset.graph_names) - std::ssize(kept);
+  const auto dropped =
+      std::max<std::int64_t>(listed, std::ssize(dataset.graph_names)) - std::ssize(kept);
   if (dropped > 0)
     dataset.notes.push_back(text("left out ", counted(dropped, "graph"), " with no node"));
   dataset.graph_names = pick_rows(dataset.graph_names, kept);
@@ -121,7 +123,7 @@ void raise_to_graphs(Dataset& dataset, const Dataset& graphs) {
     dataset.graph_ids.resize(dataset.nodes());
     dataset.notes.emplace_back("no column is named 'graph', so took all the nodes as one graph");
   }
-  const std::vector<Index> kept = close_gaps(dataset);
+  const std::vector<Index> kept = close_gaps(dataset, graphs.nodes());
   label_graphs(graphs, kept, dataset);
   split_graphs(graphs, kept, dataset);
   sort_by_graph(dataset);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/data/item_rows.h"
 #include "host/io/strings.h"
 
 namespace cugat {
@@ -27,59 +28,47 @@ void RowCount::check(const PlainFile& file, std::int64_t found) const {
   fail(file.name, ": expected ", rows, " rows, as in ", given_by, ", but found ", found);
 }
 
-std::vector<double> read_label_rows(const PlainFile& file, const RowCount& count) {
-  std::vector<double> values;
-  std::int64_t rows = 0;
-  naming(file.name, [&] {
-    LineReader lines(file.open());
-    CsvSplitter splitter(',');
-    std::size_t width = 0;
-    while (const std::optional<std::string_view> line = lines.next()) {
-      if (splitter.feed(*line) != CsvSplitter::Outcome::complete) {
-        fail("line ", lines.number(), ": a quote is out of place");
+template <class Number>
+Index read_number_rows(const PlainFile& file, const RowCount& count, EmptyEnd end,
+                       std::vector<Number>& values) {
+  const auto add = [&](std::span<const std::string_view> row, std::int64_t) {
+    for (const std::string_view cell : row) {
+      const std::optional<double> number = parse_number(cell);
+      const double value = number ? *number : is_missing(cell) ? std::nan("") : HUGE_VAL;
+      if (std::isinf(static_cast<float>(value))) {
+        fail("expected a finite number, but found ", quote(cell));
       }
-      std::vector<std::string_view>& cells = splitter.cells();
-      if (cells.empty() && (rows >= count.rows || width > 1)) continue;
-      if (cells.empty()) cells.emplace_back();
-      if (rows++ == 0) width = cells.size();
-      if (cells.size() != width) {
-        fail("line ", lines.number(), ": expected ",
-             counted(static_cast<std::int64_t>(width), "cell"), ", but found ", cells.size());
-      }
-      for (const std::string_view cell : cells) {
-        const double value =
-            is_missing(cell) ? std::nan("") : parse_number(cell).value_or(HUGE_VAL);
-        if (std::isinf(static_cast<float>(value))) {
-          fail("line ", lines.number(), ": expected a finite number, but found ", quote(cell));
-        }
-        append(values, value);
-      }
+      append(values, static_cast<Number>(value));
     }
-  });
-  count.check(file, rows);
-  return values;
+  };
+  return read_item_rows(file, count, end, {[&] { values.clear(); }, add});
 }
+
+template Index read_number_rows(const PlainFile&, const RowCount&, EmptyEnd, std::vector<float>&);
+template Index read_number_rows(const PlainFile&, const RowCount&, EmptyEnd, std::vector<double>&);
 
 void read_plain_columns(const PlainFile& file, const std::string& name, bool coded,
                         const RowCount& count, std::vector<Column>& columns,
                         std::vector<std::int64_t>& lines) {
   const std::size_t first = columns.size();
-  lines.clear();
-  for_each_row(file, 0, [&](Table& table) {
-    const std::span<const std::string_view> row = table.row();
+  const auto start = [&] {
+    columns.resize(first);
+    lines.clear();
+  };
+  const auto add = [&](std::span<const std::string_view> row, std::int64_t line) {
     for (std::size_t at = 0; at < row.size(); ++at) {
       if (lines.empty()) {
         columns.emplace_back().name = row.size() == 1 ? name : text(name, '_', at);
         columns.back().coded = coded;
       }
       if (!parse_number(row[at]) && !is_missing(row[at])) {
-        table.fail_here("expected a number, but found ", quote(row[at]));
+        fail("expected a number, but found ", quote(row[at]));
       }
       columns[first + at].cells.add(row[at]);
     }
-    append(lines, table.line());
-  });
-  count.check(file, std::ssize(lines));
+    append(lines, line);
+  };
+  read_item_rows(file, count, EmptyEnd::stray_delimiter, {start, add});
 }
 
 void encode_plain_columns(std::vector<Column> columns, std::vector<std::int64_t> lines,

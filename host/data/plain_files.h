@@ -42,8 +42,14 @@ struct RowCount {
   void check(const PlainFile& file, std::int64_t found) const;
 };
 
-/// [rows, columns], with NaN for an empty cell. An empty line is a row of those.
-std::vector<double> read_label_rows(const PlainFile& file, const RowCount& count);
+/// What it means if every row ends in an empty cell.
+enum class EmptyEnd { stray_delimiter, missing_column };
+
+/// Fills [rows, columns], with NaN for a missing value, and returns the columns. For float and
+/// double.
+template <class Number>
+Index read_number_rows(const PlainFile& file, const RowCount& count, EmptyEnd end,
+                       std::vector<Number>& values);
 
 /// Adds the file's columns as NAME_0, NAME_1..., or as NAME if it has one, and sets `lines`.
 /// `coded` is Column::coded.

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "host/data/graph_level.h"
+#include "host/data/item_rows.h"
 #include "host/data/labels.h"
 #include "host/data/layouts.h"
 #include "host/data/plain_files.h"
@@ -73,8 +74,8 @@ void read_indicator(const PlainFile& file, Dataset& dataset) {
 /// Any whole number is a class here, -1 too.
 void read_tu_labels(const PlainFile& file, const RowCount& count, std::optional<Task> task,
                     Dataset& labelled) {
-  const std::vector<double> values = read_label_rows(file, count);
-  const auto width = static_cast<Index>(std::ssize(values) / count.rows);
+  std::vector<double> values;
+  const Index width = read_number_rows(file, count, EmptyEnd::missing_column, values);
   naming(file.name, [&] {
     if (width > 1 || task.value_or(Task::classes) != Task::classes) {
       return set_numeric_labels(labelled, values,
@@ -84,15 +85,27 @@ void read_tu_labels(const PlainFile& file, const RowCount& count, std::optional<
   });
 }
 
+/// The indicator cannot show graphs with no node at the end, so a file of the graphs may add those.
+RowCount count_tu_graphs(const PlainFile& file, Dataset& dataset) {
+  const std::int64_t graphs = count_item_rows(file, std::ssize(dataset.graph_names));
+  if (graphs > dataset.nodes()) {
+    fail(file.name, ": it has rows for ", graphs, " graphs, but there are only ",
+         counted(dataset.nodes(), "node"));
+  }
+  dataset.graph_names.assign(dataset.ids.begin(), dataset.ids.begin() + graphs);
+  return {graphs, "the graph indicator"};
+}
+
 /// The labels are the task, unless there are only attributes or it is regression.
-Dataset read_tu_graphs(const TuFiles& files, const RowCount& count, std::optional<Task> task) {
+Dataset read_tu_graphs(const TuFiles& files, std::optional<Task> task, Dataset& dataset) {
   Dataset graphs{.level = Level::graphs};
   const std::optional<PlainFile> labels = files.find("graph_labels"),
                                  targets = files.find("graph_attributes");
   if (targets && (!labels || task == Task::regression)) {
-    read_tu_labels(*targets, count, task.value_or(Task::regression), graphs);
+    read_tu_labels(*targets, count_tu_graphs(*targets, dataset), task.value_or(Task::regression),
+                   graphs);
   } else if (labels) {
-    read_tu_labels(*labels, count, task, graphs);
+    read_tu_labels(*labels, count_tu_graphs(*labels, dataset), task, graphs);
     if (targets)
       graphs.notes.emplace_back("ignored the graphs' attributes; --task regression predicts them");
   }
@@ -146,8 +159,7 @@ Dataset read_tu(const Source& source, const LoadOptions& options, const Encoding
   }
 
   if (level != Level::graphs) return dataset;
-  const Dataset graphs =
-      read_tu_graphs(files, {std::ssize(dataset.graph_names), "the graph indicator"}, options.task);
+  const Dataset graphs = read_tu_graphs(files, options.task, dataset);
   dataset.notes.insert(dataset.notes.end(), graphs.notes.begin(), graphs.notes.end());
   raise_to_graphs(dataset, graphs);
   return dataset;

@@ -87,7 +87,34 @@ def write_arrays():
     safetensors.torch.save_file(tensors, SAMPLES / "types.safetensors", {"format": "pt"})
 
 
+def write_ogb_splits():
+    """As NumPy arrays and as views of tensors, in both forms of torch.save."""
+
+    def save(name, value, zipped, protocol=2):
+        torch.save(
+            value,
+            SAMPLES / f"ogb-{name}.pt",
+            pickle_protocol=protocol,
+            _use_new_zipfile_serialization=zipped,
+        )
+
+    unlinked = np.array([[0, 5]])
+    save("train", {"edge": EDGES, "weight": np.arange(1, 6)}, zipped=False)
+    save("valid", {"edge": np.array([[1, 3]]), "weight": [7], "edge_neg": unlinked}, zipped=True)
+    ends = torch.tensor([[9, 2, 3], [9, 4, 5]])[:, 1:]
+    save("test", {"edge": ends.T, "edge_neg": torch.tensor(unlinked)}, zipped=False)
+    links = {
+        "train": {"edge": torch.tensor([*EDGES.tolist(), [0, 4]], dtype=torch.int32)},
+        "valid": {"head": np.array([1]), "relation": np.array([0]), "tail": np.array([3])},
+        "test": {"source_node": ends[0], "target_node": ends[1]},
+    }
+    save("links", links, zipped=True, protocol=4)
+    save("items", {"train": np.array([5, 1]), "valid": [0], "test": ends[0]}, zipped=True)
+    save("mask", torch.tensor(LABELS == 0), zipped=False, protocol=4)
+
+
 if __name__ == "__main__":
     write_planetoid()
     write_npz()
     write_arrays()
+    write_ogb_splits()
