@@ -102,8 +102,15 @@ class FolderReader {
       dataset_.graph_ids = files_.use(
           *name, [&](const NpyFile& file) { return read_codes(file, nodes, "nodes", nodes); });
       graphs_ = std::ranges::max(dataset_.graph_ids) + 1;
+      if (options_.level == Level::graphs) count_empty_last_graphs();
       dataset_.graph_names = files_.read_text("graph_names", graphs_, "graphs");
     }
+  }
+
+  /// Only the labels can show those. With no level stated, they could be nodes' labels cut short.
+  void count_empty_last_graphs() {
+    const Index rows = rows_of(kLabelArrays).value_or(0);
+    if (rows < dataset_.nodes()) graphs_ = std::max(graphs_, rows);
   }
 
   void read_edge_features(const Encoding& earlier, bool wanted) {
@@ -201,6 +208,10 @@ class FolderReader {
     const std::string things = text(item_noun(items), 's');
     if (rows) {
       files_.use(*files_.find(kLabelArrays), [&](const NpyFile& file) {
+        if (!of_graphs && !options_.level && graphs_ > 0 && *rows > graphs_ &&
+            *rows < items.nodes())
+          fail("it has ", *rows, " rows, for ", items.nodes(), " nodes in ", graphs_,
+               " graphs; if the last graphs have no node, give --level graphs");
         check_rows(*rows, items.nodes(), things);
         set_array_labels(items, file.read(), manifest_.class_names,
                          manifest_.task ? manifest_.task : options_.task);
