@@ -6,6 +6,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from cugat import _forking
 from cugat._accelerate import accelerate
 from cugat._attention import Graph, dot_attention, gat_attention, gatv2_attention
 from cugat._dropout import dropout
@@ -28,6 +29,8 @@ __all__ = [
     "gatv2_attention",
     "load_model",
 ]
+
+_forking.make_safe()
 
 
 def __getattr__(name: str) -> Any:
