@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from cugat import _edge_inputs, _preprocessing
+from cugat import _edge_inputs, _missing, _preprocessing
 from cugat._attention import Graph
 from cugat._files import write_atomically
 from cugat._stages import Block, DynamicBlock, stages_of
@@ -132,6 +132,7 @@ class Model(nn.Module):
             raise ValueError("this model was trained without label inputs, so it takes none")
         if pairs is not None and self.level != "links":
             raise ValueError(f"this model predicts {self.level}, so it takes no pairs")
+        _missing.shield_masks(x, edge_attr, labels)
         description, graph = self._description, edge_index
         if not isinstance(graph, Graph):
             graph = self.graph(graph, len(x), batch)

@@ -99,9 +99,11 @@ def scale_features(description: dict[str, Any], x: Tensor) -> Tensor:
         x = x - x.new_tensor(description["feature_offsets"])
     mean, deviation = x.new_tensor(description["mean"]), x.new_tensor(description["deviation"])
     if len(mean) == 0:
-        present = x.masked_fill(missing, torch.nan)
-        mean = present.nanmean(0)
-        deviation = (present - mean).square().nanmean(0).sqrt()
+        # No NaN and no root of 0 may arise, as either would spread through the gradient.
+        counts = (~missing).sum(0).clamp(min=1)
+        mean = x.masked_fill(missing, 0).sum(0) / counts
+        variance = (x - mean).masked_fill(missing, 0).square().sum(0) / counts
+        deviation = variance.masked_fill(variance == 0, 1).sqrt()
     standard = ((x - mean) / deviation.masked_fill(deviation == 0, 1)).masked_fill(missing, 0)
     if kind == "standard":
         return standard

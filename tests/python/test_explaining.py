@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 import torch_geometric.nn
+from frames import fit, make_frames
 from layers import assert_close, random_edges
 from safetensors.torch import save_file
 from torch_geometric.explain import AttentionExplainer, Explainer, GNNExplainer, PGExplainer
@@ -14,6 +15,7 @@ from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
 from torch_geometric.utils import remove_self_loops, to_undirected
 
 import cugat
+from cugat._preprocessing import scale_features
 
 CONFIG = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
 NODES = 12
@@ -113,3 +115,46 @@ def test_with_further_hops_only_nodes_can_be_explained(graph):
     assert explainer(*inputs, index=2).node_mask.sum() > 0
     with pytest.raises(ValueError, match=r"over 2 hops.*edge_mask_type=None"):
         Explainer(model, AttentionExplainer(), "model", CONFIG, None, "object")(*inputs, index=2)
+
+
+@pytest.mark.parametrize("kind", ["attributes", "common_attributes", "object"])
+def test_a_missing_value_is_explained_as_the_zero_that_stands_for_it(graph, kind):
+    model, masks = trained(preset="cora", normalize="none"), []
+    x, edges = graph[0][:, :2], graph[1]
+    missing = torch.zeros_like(x, dtype=torch.bool)
+    missing[::2, 1] = True
+    for value in torch.nan, 0:
+        torch.manual_seed(1)
+        explainer = Explainer(model, GNNExplainer(epochs=3), "model", CONFIG, kind, "object")
+        explanation = explainer(x.masked_fill(missing, value), edges, index=2)
+        masks.append((explanation.node_mask, explanation.edge_mask))
+    assert masks[0][0].sum() > 0
+    assert_close(*masks)
+
+
+def test_masks_on_missing_features_and_edge_features_have_finite_gradients(graph):
+    nodes, edges = make_frames()
+    edges["weight"] = torch.randn(len(edges)).numpy()
+    model = fit(nodes[["id", "size", "label"]], edges, epochs=2, report=False).model
+    edge_index = graph[1]
+    x, edge_attr = torch.randn(NODES, 1), torch.randn(edge_index.size(1))
+    x[0] = edge_attr[0] = torch.nan
+    masks = [torch.ones_like(values, requires_grad=True) for values in (x, edge_attr)]
+    inputs = ((x * masks[0]).double()[:, :1], edge_index, masks[1] * edge_attr * masks[1])
+    (model(*inputs) + model(*inputs)).square().sum().backward()
+    for mask in masks:
+        assert mask.grad[0] == 0
+        assert mask.grad.isfinite().all()
+        assert mask.grad.abs().sum() > 0
+
+
+def test_scaling_by_the_datas_own_statistics_has_the_right_gradient():
+    description = {"normalization": "standard", "mean": [], "deviation": [], "feature_offsets": []}
+    nan = torch.nan  # The columns have a gap, one value, and none.
+    x = torch.tensor([[1, 5, nan], [nan, 5, nan], [3, 5, nan], [8, 5, nan]], requires_grad=True)
+    scaled = scale_features(description, x)
+    present = x[[0, 2, 3], 0].double()
+    expected = (present - present.mean()) / present.std(correction=0)
+    assert_close(scaled[[0, 2, 3], 0], expected)
+    assert scaled.count_nonzero() == 3
+    assert_close(*(torch.autograd.grad(first, x) for first in (scaled[0, 0], expected[0])))
