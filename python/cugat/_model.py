@@ -110,6 +110,7 @@ class Model(nn.Module):
         batch: Tensor | None = None,
         nodes: Tensor | None = None,
         pairs: Tensor | None = None,
+        batch_size: int | None = None,
     ) -> Tensor:
         """Logits, [nodes or graphs, outputs], from raw features and raw edges or `self.graph(...)`.
 
@@ -125,6 +126,7 @@ class Model(nn.Module):
             batch: The number of each node's graph. Without it, all nodes are one graph.
             nodes: Each row's place in `node_ids`, or -1. Without it, the rows are those nodes.
             pairs: [2, pairs], as rows of `x`.
+            batch_size: The number of graphs, which `batch` cannot show if the last has no nodes.
         """
         if x.dim() != 2 or x.size(1) != self._features:
             raise ValueError(f"x must have shape [nodes, {self._features}], not {list(x.shape)}")
@@ -152,6 +154,8 @@ class Model(nn.Module):
             stage = self.get_submodule(name)
             if isinstance(stage, Block | DynamicBlock):
                 x = stage(x, graph, edge_inputs=edge_inputs)
+            elif name == "pool":
+                x = stage(x, instead[name], batch_size)
             elif name != "decoder" or pairs is not None:
                 x = stage(x, instead.get(name, graph))
         if offsets := description["target_offsets"]:

@@ -1,5 +1,6 @@
 """The stages that turn the nodes' rows into those of graphs, or into the logits of pairs."""
 
+import operator
 from typing import Any
 
 import torch
@@ -11,15 +12,20 @@ from cugat._indices import check_edge_index
 _POOLINGS = ("mean-and-sum", "mean", "sum", "attention")
 
 
-def _members(batch: Tensor | None, rows: Tensor) -> Graph:
+def _members(batch: Tensor | None, rows: Tensor, graphs: int | None) -> Graph:
     """An edge from each node to its graph."""
     nodes = torch.arange(len(rows), device=rows.device)
+    needed = int(batch is None)  # Without `batch` there is one graph, even if it has no nodes.
     if batch is None:
         batch = torch.zeros_like(nodes)
     if batch.shape != nodes.shape or batch.is_floating_point():
         raise ValueError(f"batch must hold the number of a graph for each of {len(rows)} nodes")
-    graphs = int(batch.max()) + 1 if len(batch) else 0
-    return Graph(torch.stack([nodes, batch.long()]), (len(rows), max(graphs, 0)))
+    if len(batch):
+        needed = max(int(batch.max()) + 1, 0)
+    graphs = needed if graphs is None else operator.index(graphs)
+    if graphs < needed:
+        raise ValueError(f"batch needs {needed} graphs, but batch_size is {graphs}")
+    return Graph(torch.stack([nodes, batch.long()]), (len(rows), graphs))
 
 
 class Pool(nn.Module):
@@ -34,8 +40,8 @@ class Pool(nn.Module):
         if self.kind == "attention":
             self.gate = nn.Linear(columns, 1, bias=False)
 
-    def forward(self, x: Tensor, batch: Tensor | None) -> Tensor:
-        members = _members(batch, x)
+    def forward(self, x: Tensor, batch: Tensor | None, graphs: int | None = None) -> Tensor:
+        members = _members(batch, x, graphs)
         scores = self.gate(x) if self.kind == "attention" else x.new_zeros(len(x), 1)
         none = x.new_zeros(members.num_targets, 1)
         means = gat_attention(members, x.unsqueeze(1), scores, none, negative_slope=1.0).squeeze(1)

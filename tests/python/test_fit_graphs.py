@@ -263,3 +263,20 @@ def test_what_a_model_of_graphs_cannot_give(plain):
     graph = molecules()[1]
     with pytest.raises(ValueError, match="batch must hold the number of a graph for each of 3"):
         plain.model(graph.x, graph.edge_index, graph.edge_attr, batch=torch.zeros(2).long())
+
+
+@pytest.mark.parametrize("pooling", ["mean-and-sum", "attention"])
+def test_an_empty_last_graph_gets_the_row_of_an_empty_middle_one(pooling):
+    model, graphs = fit(molecules(), pooling=pooling, **SMALL).model, molecules()[1:3]
+    empty = graphs[0].subgraph(torch.tensor([], dtype=torch.int64))
+
+    def logits(graphs, **count):
+        batch = Batch.from_data_list(graphs)
+        return model(batch.x, batch.edge_index, batch.edge_attr, batch=batch.batch, **count)
+
+    middle = logits([graphs[0], empty, graphs[1]])
+    assert_close(logits([*graphs, empty], batch_size=3), middle[[0, 2, 1]])
+    assert_close(logits([empty, empty], batch_size=2), middle[[1, 1]])
+    assert_close(model(empty.x, empty.edge_index, empty.edge_attr), middle[[1]])
+    with pytest.raises(ValueError, match="batch needs 2 graphs, but batch_size is 1"):
+        logits(graphs, batch_size=1)
