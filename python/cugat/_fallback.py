@@ -6,18 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
-from torch_geometric.nn import Linear
 from torch_geometric.nn.aggr import SumAggregation
 
+from cugat import _overrides
 from cugat._native import DEVICES, PRECISIONS
-
-# Whoever replaces or hooks one of these steps expects PyG's per-edge tensors to pass through it.
-STEPS = ("edge_update", "message", "aggregate", "update")
-_WATCHED = STEPS + tuple(
-    f"_{step}_forward{when}_hooks"
-    for step in ("propagate", "edge_update", "message", "aggregate")
-    for when in ("_pre", "")
-)
 
 _said: set[str] = set()
 
@@ -38,10 +30,6 @@ def _is_transformed() -> bool:
     )
 
 
-def _is_linear(module: Any) -> bool:
-    return isinstance(module, Linear | torch.nn.Linear) and module.bias is None
-
-
 def obstacle(layer: Any, x_source: Tensor, x_target: Tensor | None, edge_index: Any) -> str | None:
     """Why this call cannot be fused, if it cannot."""
     if not isinstance(edge_index, Tensor):
@@ -58,12 +46,10 @@ def obstacle(layer: Any, x_source: Tensor, x_target: Tensor | None, edge_index: 
         return "its flow is reversed, on a pair of inputs or a sparse edge_index"
     if layer.explain:
         return "an explainer is masking its edges"
-    if layer._customised:
-        return "its class replaces a step of message passing"
-    if any(map(layer.__dict__.get, _WATCHED)):
-        return "a step of its message passing is hooked or replaced"
-    if (lin_edge := layer.lin_edge) is not None and not _is_linear(lin_edge):
-        return "its lin_edge is not a linear map without bias"
+    if reason := _overrides.changed_step(layer):
+        return reason
+    if (lin_edge := layer.lin_edge) is not None and not _overrides.is_linear(lin_edge):
+        return "its lin_edge is hooked, or is not a linear map without bias"
     if _is_transformed():
         return "torch.func, forward-mode differentiation, torch.jit.trace or ONNX is watching it"
     return None

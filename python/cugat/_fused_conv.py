@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 from torch_geometric import EdgeIndex
 from torch_geometric.nn import MessagePassing
+from torch_geometric.utils import add_self_loops, remove_self_loops
 from torch_geometric.utils.sparse import set_sparse_value
 
-from cugat import _fallback, _pyg_edges
+from cugat import _fallback, _pyg_edges, _shapes
 from cugat._attend import Job
 from cugat._indices import Extent
 from cugat._pyg_edges import Edges
@@ -32,7 +33,7 @@ class FusedConv(MessagePassing):  # type: ignore[misc]
     """Comes before PyG's layer in a drop-in's bases. It adds nothing to the layer's state."""
 
     _pyg_class: ClassVar[type]
-    _customised: ClassVar[bool] = False
+    _flattens_sources: ClassVar[bool] = False  # Each of PyG's layers flattens its targets.
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -41,16 +42,6 @@ class FusedConv(MessagePassing):  # type: ignore[misc]
             # Explainers switch back to the first `propagate` that a class had. It must be the
             # general one, not the one that PyG may have generated for its own layer.
             cls.propagate = MessagePassing.propagate
-            return
-        # Decided as the subclass is defined, because its first instance makes PyG write a
-        # `propagate` and an `edge_updater` into it, which would look like the user's own.
-        cls._customised = (
-            cls._customised
-            or not {"propagate", "edge_updater"}.isdisjoint(vars(cls))
-            or any(
-                getattr(cls, name) is not getattr(cls._pyg_class, name) for name in _fallback.STEPS
-            )
-        )
 
     def __prepare_scriptable__(self) -> Any:
         """What torch.jit.script compiles instead: PyG's layer, on the same parameters."""
@@ -68,9 +59,9 @@ class FusedConv(MessagePassing):  # type: ignore[misc]
         if reason := _fallback.obstacle(self, x_source, x_target, edge_index):
             _fallback.announce(self, reason)
             return False
-        for features in x_source, x_target:
-            if features is not None and features.dim() != 2:
-                raise ValueError(f"x must have shape [nodes, features], not {list(features.shape)}")
+        _shapes.check_features(x_source, self._flattens_sources)
+        if x_target is not None:
+            _shapes.check_features(x_target, flattens=True)
         return True
 
     def _job(
@@ -87,16 +78,23 @@ class FusedConv(MessagePassing):  # type: ignore[misc]
         sources, targets = _node_counts(x_source, x_target, edge_index, size)
         loops = min(sources, targets) if options.get("add_self_loops") else None
         extent = Extent(sources, targets, loops)
-        if edge_attr is not None and edge_attr.dim() == 1:
-            edge_attr = edge_attr.unsqueeze(1)
-        if edge_attr is not None and edge_attr.dim() != 2:
-            raise ValueError(
-                f"edge_attr must have shape [edges, features], not {list(edge_attr.shape)}"
-            )
+        fill_value = options.get("fill_value")
+        if edge_attr is not None:
+            edge_attr = self._edge_rows(edge_attr)
+            if loops is None:
+                edge_attr = _shapes.for_each_edge(edge_attr, edge_index)
+            elif isinstance(fill_value, Tensor) and fill_value.dim() > 2:
+                fill_value = fill_value.flatten(0, -2)
         if edge_index.layout != torch.strided:
+            if loops is not None and edge_index.dense_dim() > 0:  # The loops need entries too.
+                others, _ = remove_self_loops(edge_index)
+                edge_index, _ = add_self_loops(others, fill_value=fill_value, num_nodes=loops)
+                extent = extent._replace(loops=None)
             edges = _pyg_edges.from_sparse(edge_index, edge_attr, extent, want_weights)
+            if edges.attributes is not None:  # They may be the matrix's entries.
+                edges = edges._replace(attributes=self._edge_rows(edges.attributes))
         else:
-            reverse, fill_value = self.flow == "target_to_source", options.get("fill_value")
+            reverse = self.flow == "target_to_source"
             edges = _pyg_edges.from_indices(
                 edge_index, edge_attr, extent, fill_value, reverse, want_weights
             )
@@ -108,6 +106,12 @@ class FusedConv(MessagePassing):  # type: ignore[misc]
             options.get("negative_slope", 0.0),
         )
         return job, edges
+
+    def _edge_rows(self, edge_attr: Tensor) -> Tensor:
+        """[rows, features]. A vector has a number for each edge."""
+        if edge_attr.dim() == 0:
+            raise ValueError("edge_attr must have shape [edges, features], not []")
+        return edge_attr.unsqueeze(1) if edge_attr.dim() == 1 else edge_attr.flatten(0, -2)
 
     def _edge_projection(self, attributes: Tensor, like: Tensor) -> Tensor:
         """lin_edge's matrix, [features, heads * width]. lin_edge takes the dtype of `like`."""
@@ -160,7 +164,8 @@ def _node_counts(
     edge_index: Tensor,
     size: Sequence[int | None] | None,
 ) -> tuple[int, int]:
-    sources, targets = x_source.size(0), None if x_target is None else x_target.size(0)
+    sources = _shapes.node_count(x_source)
+    targets = None if x_target is None else _shapes.node_count(x_target)
     if edge_index.layout != torch.strided:
         size = (edge_index.size(1), edge_index.size(0))
     elif size is None and isinstance(edge_index, EdgeIndex):

@@ -37,7 +37,7 @@ def is_unchanged(lin: Any) -> bool:
 
 def applies(x: Tensor, maps: Sequence[Any], *others: Tensor | None) -> bool:
     """Whether the kernels may read the parameters of `maps` in place of calls to them."""
-    if not x.is_cpu or not is_eager(x) or x.layout != torch.strided:
+    if not x.is_cpu or not is_eager(x) or x.layout != torch.strided or x.dim() != 2:
         return False
     if not all(map(is_unchanged, maps)):
         return False

@@ -19,7 +19,7 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
-from cugat import _attend, _fallback, _whole_dynamic, _whole_gat, _whole_layer
+from cugat import _attend, _fallback, _overrides, _shapes, _whole_dynamic, _whole_gat, _whole_layer
 from cugat._fused_conv import FusedConv, with_weights
 from cugat._pyg_edges import Edges
 from cugat._sparse_input import project
@@ -65,7 +65,7 @@ class GATConv(FusedConv, _pyg.GATConv):  # type: ignore[misc]
     ) -> Any:
         """Returns the output, or (output, (edge_index, weights)) if the weights are asked for."""
         x_source, x_target = (x, x) if isinstance(x, Tensor) else x
-        if edge_attr is not None and self.lin_edge is None:
+        if edge_attr is not None and self.lin_edge is None and not _overrides.changed_step(self):
             _fallback.warn_once("cugat: GATConv ignores edge_attr, because it has no edge_dim")
             edge_attr = None
         if not self._fusable(x_source, x_target, edge_index):
@@ -181,6 +181,8 @@ class TransformerConv(FusedConv, _pyg.TransformerConv):  # type: ignore[misc]
 
     # propagate_type: (query: Tensor, key: Tensor, value: Tensor, edge_attr: OptTensor)
 
+    _flattens_sources = True
+
     def forward(
         self,
         x: Tensor | tuple[Tensor, Tensor],
@@ -193,10 +195,11 @@ class TransformerConv(FusedConv, _pyg.TransformerConv):  # type: ignore[misc]
         As in PyG, False asks for them too, and they are the weights before dropout.
         """
         x_source, x_target = _pair(x)
-        unprojected = self.lin_edge is None and _has_features(edge_index, edge_attr)
-        if unprojected:
+        fused = self._fusable(x_source, x_target, edge_index)
+        if fused and self.lin_edge is None and _has_features(edge_index, edge_attr):
             _fallback.announce(self, "it has no edge_dim, so edge_attr is added to each message")
-        if unprojected or not self._fusable(x_source, x_target, edge_index):
+            fused = False
+        if not fused:
             return super().forward(x, edge_index, edge_attr, return_attention_weights)
 
         want_weights = isinstance(return_attention_weights, bool)
@@ -217,6 +220,12 @@ class TransformerConv(FusedConv, _pyg.TransformerConv):  # type: ignore[misc]
             output, weights = self._in_steps(x_source, x_target, job, edges)
         return output if weights is None else (output, (edge_index, weights))
 
+    def _edge_rows(self, edge_attr: Tensor) -> Tensor:
+        """To this layer alone, a vector that is as long as edge_dim is one row for all edges."""
+        if edge_attr.dim() == 1 and edge_attr.size(0) == self.edge_dim:
+            return edge_attr.unsqueeze(0)
+        return super()._edge_rows(edge_attr)
+
     def _in_steps(
         self, x_source: Tensor, x_target: Tensor, job: _attend.Job, edges: Edges
     ) -> tuple[Tensor, Tensor | None]:
@@ -234,10 +243,12 @@ class TransformerConv(FusedConv, _pyg.TransformerConv):  # type: ignore[misc]
 
     def _add_root(self, attended: Tensor, x_target: Tensor, dtype: torch.dtype) -> Tensor:
         root = project(self.lin_skip, x_target) if self.root_weight else None
+        if root is not None:
+            _shapes.check_root(root, attended.size(0), x_target)
         if root is None or self.lin_beta is None:
             return self._join_heads(attended, dtype, root)
         output = self._join_heads(attended, dtype)
-        gate: Tensor = self.lin_beta(torch.cat([output, root, output - root], dim=1)).sigmoid()
+        gate: Tensor = self.lin_beta(torch.cat([output, root, output - root], dim=-1)).sigmoid()
         gated: Tensor = gate * root + (1 - gate) * output
         return gated
 

@@ -1,8 +1,11 @@
 """Builds matching layers and compares them."""
 
+from unittest import mock
+
 import pytest
 import torch
 import torch_geometric.nn
+from torch_geometric.nn.aggr import Aggregation
 
 import cugat.nn
 
@@ -57,11 +60,14 @@ def results(layer, *args, leaves=(), **kwargs):
     return found
 
 
+def aggregations():
+    """A context that notes the calls which only PyG's path makes."""
+    return mock.patch.object(Aggregation, "reduce", autospec=True, side_effect=Aggregation.reduce)
+
+
 def assert_same(ours, theirs, *args, fused=True, **kwargs):
     """Compares results, and sees that PyG's path was taken only if it had to be."""
-    calls = []
-    hook = ours.aggr_module.register_forward_hook(lambda *_: calls.append(1))
-    actual = results(ours, *args, **kwargs)
-    hook.remove()
-    assert bool(calls) != fused
+    with aggregations() as spy:
+        actual = results(ours, *args, **kwargs)
+    assert spy.called != fused
     assert_close(actual, results(theirs, *args, **kwargs))

@@ -7,7 +7,7 @@ import warnings
 import pytest
 import torch
 import torch_geometric.nn
-from layers import KINDS, assert_close, each_kind, pair, random_edges, results
+from layers import aggregations, KINDS, assert_close, each_kind, pair, random_edges, results
 from torch_geometric.explain import Explainer, GNNExplainer
 from torch_geometric.nn import HeteroConv, Sequential, to_hetero
 from torch_geometric.nn.models import GAT, AttentiveFP
@@ -36,9 +36,10 @@ def assert_accelerates(model, layers, *inputs):
     assert list(map(id, model.parameters())) == list(map(id, parameters))
     ours = [module for module in modules if type(module).__module__ == "cugat.nn"]
     assert len(ours) == layers
-    for layer in ours:
-        layer.aggr_module.register_forward_hook(lambda *_: pytest.fail("it took PyG's path"))
-    assert_close(results(model, *inputs), expected)
+    with aggregations() as spy:
+        assert_close(results(model, *inputs), expected)
+    aggregated = [call.args[0] for call in spy.call_args_list]
+    assert not any(layer.aggr_module in aggregated for layer in ours)
 
 
 @pytest.mark.parametrize("v2", [False, True])

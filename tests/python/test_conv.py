@@ -79,8 +79,9 @@ def test_sparse_values_are_edge_features(device):
     layers = pair(4, 5, heads=2, edge_dim=3, add_self_loops=False, device=device)
     x = torch.randn(9, 4, device=device)
     assert_same(*layers, x, adjacency)
+    assert_same(*pair(4, 5, edge_dim=3, device=device), x, adjacency)
     with pytest.raises(ValueError, match="need add_self_loops=False"):
-        GATConv(4, 5, edge_dim=3).to(device)(x, adjacency)
+        GATConv(4, 5, edge_dim=3).to(device)(x, adjacency.sum(2), adjacency.values())
 
 
 def test_an_uncoalesced_matrix_is_merged_but_not_changed(device):

@@ -109,7 +109,7 @@ def test_transformer_without_edge_dim_adds_edge_attr_as_pyg_does():
     [
         (GATv2Conv(4, 5), {"edge_attr": torch.zeros(40, 3)}, "edge features, but has no edge_dim"),
         (GATv2Conv(4, 5), {"x": (torch.zeros(9, 4), None)}, r"x\[1\] is None"),
-        (GATv2Conv(4, 5, edge_dim=3), {"edge_attr": torch.zeros(40, 1, 3)}, r"not \[40, 1, 3\]"),
+        (GATv2Conv(4, 5, edge_dim=3), {"edge_attr": torch.zeros(40, 2, 3)}, "80 rows"),
         (TransformerConv(4, 5, edge_dim=3), {}, "has an edge_dim, so it needs edge_attr"),
         (TransformerConv(4, 5), {"x": torch.zeros(2, 9, 4)}, r"not \[2, 9, 4\]"),
         (TransformerConv(4, 5, edge_dim=3), {"edge_attr": torch.zeros(39, 3)}, "39 rows"),
