@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Sequence
 from ctypes import c_char_p, c_int32, c_int64, c_uint64, c_void_p
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -64,23 +64,41 @@ class Sampler:
             )
         check_counts(edge_index, extent)
         check_indices(edge_index, extent)
-        self._device, self._hops = edge_index.device, len(fanout)
-        self._library = _native.library
-        self._bytes: dict[int, int] = {}
 
         targets, self._edge_ids = edge_index[1].int().sort(stable=True)
         self._row_offsets = _offsets(targets, nodes)
         del targets
         self._edge_ids = self._edge_ids.int()
         self._neighbours = edge_index[0].int().index_select(0, self._edge_ids)
+        self._open(fanout)
 
+    def with_fanout(self, fanout: Sequence[int]) -> "Sampler":
+        """Another sampler on the same arrays."""
+        twin = object.__new__(Sampler)
+        twin.__setstate__((self._row_offsets, self._neighbours, self._edge_ids, fanout))
+        return twin
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        # Copies, because torch moves a tensor that it sends to another process into shared memory,
+        # and the native sampler holds the old address.
+        return self._row_offsets.clone(), self._neighbours.clone(), self._edge_ids, self.fanout
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._row_offsets, self._neighbours, self._edge_ids, fanout = state
+        self._open(fanout)
+
+    def _open(self, fanout: Sequence[int]) -> None:
+        self.fanout = tuple(fanout)
+        self._device, self._hops = self._neighbours.device, len(fanout)
+        self._library = _native.library
+        self._bytes: dict[int, int] = {}
         self._handle = c_void_p()
         arrays = (self._row_offsets.cpu(), self._row_offsets, self._neighbours)
         self._invoke(
             "sampler",
             _native.new_call(self._device),
             ctypes.byref(self._handle),
-            nodes,
+            len(self._row_offsets) - 1,
             *(c_void_p(array.data_ptr()) for array in arrays),
             self._hops,
             (c_int32 * self._hops)(*(min(most, MAX_INDICES) for most in fanout)),
@@ -90,7 +108,11 @@ class Sampler:
         self._workspace_bytes(1)  # Refuses a fan-out that the kernels cannot draw.
 
     def sample(self, seeds: Tensor, key: int) -> Sample:
-        """`seeds` is on the CPU, is not empty, and holds only nodes of the graph."""
+        """`seeds` is on the CPU, and holds only nodes of the graph."""
+        if len(seeds) == 0:
+            none = torch.empty(0, dtype=torch.int64, device=self._device)
+            counts = [0] * self._hops
+            return Sample(none, none.new_empty(2, 0), none.clone(), [0, *counts], counts)
         seeds, count = seeds.int().contiguous(), len(seeds)
         size = self._workspace_bytes(count)
         block = _huge_pages.empty([size // 4], torch.int32, self._device)

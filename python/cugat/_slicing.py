@@ -71,11 +71,20 @@ def _taker(value: Any, dim: int) -> _Take:
     return lambda index: value[index.to(value.device)]  # PyTorch Frame's TensorFrame.
 
 
+def _stamps(data: Any) -> list[tuple[str, int, int]]:
+    def version(value: Any) -> int:
+        copied = isinstance(value, Tensor) and value.is_sparse  # As CSR, by _taker.
+        return int(value._version) if copied and not value.is_inference() else 0
+
+    return [(key, id(value), version(value)) for key, value in data]
+
+
 class Slicer:
     """Tells node attributes from edge attributes by PyG's rules. Each stays on its device."""
 
     def __init__(self, data: Any) -> None:
-        self._data = copy.copy(data)
+        self._data = copy.copy(data)  # It also keeps the ids in the stamps from being reused.
+        self._stamps = _stamps(data)
         self._of_nodes: dict[str, _Take] = {}
         self._of_edges: dict[str, _Take] = {}
         for key, value in data:
@@ -86,6 +95,10 @@ class Slicer:
                 takers[key] = _taker(value, data.__cat_dim__(key, value))
         self._of_nodes.setdefault("n_id", lambda nodes: nodes)
         self._of_edges.setdefault("e_id", lambda edge_ids: edge_ids)
+
+    def is_for(self, data: Any) -> bool:
+        """False once an attribute has been added, removed or replaced, or a copied one changed."""
+        return self._stamps == _stamps(data)
 
     def cut(self, nodes: Tensor, edge_ids: Tensor, edge_index: Tensor) -> Any:
         """A Data of the same class. What belongs to neither nodes nor edges is shared."""

@@ -7,7 +7,7 @@ import warnings
 import pytest
 import torch
 import torch_geometric.nn
-from layers import aggregations, KINDS, assert_close, each_kind, pair, random_edges, results
+from layers import KINDS, aggregations, assert_close, each_kind, pair, random_edges, results
 from torch_geometric.explain import Explainer, GNNExplainer
 from torch_geometric.nn import HeteroConv, Sequential, to_hetero
 from torch_geometric.nn.models import GAT, AttentiveFP

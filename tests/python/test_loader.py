@@ -390,7 +390,8 @@ def test_pygs_defaults_and_worker_options_change_nothing():
         ({"time_attr": "time"}, ValueError, "by time"),
         ({"input_time": torch.zeros(NODES)}, ValueError, "by time"),
         ({"weight_attr": "edge_weight"}, ValueError, "by weight"),
-        ({"sampler": range(3)}, ValueError, "leave out sampler"),
+        ({"sampler": range(3), "shuffle": True}, ValueError, "exclusive with shuffle"),
+        ({"input_id": torch.arange(3)}, ValueError, r"input_id must have shape \[60\]"),
         ({"shufle": True}, TypeError, "'shufle'"),
     ],
 )
