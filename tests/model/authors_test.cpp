@@ -110,7 +110,8 @@ TEST_P(Authors, TheLossReachesFewRows) {
   EXPECT_EQ(layers[1].view.targets, 140);
 }
 
-TEST_P(Authors, TrainingFromScratchNearsThePapersAccuracy) {
+/// The paper has 83%. The emulated device is too slow for a whole run, so it only shows learning.
+TEST_P(Authors, TrainingFromScratchPasses81PercentOr75WhenEmulated) {
   const int epochs = emulated() ? 40 : 100000;
   const auto run = train(cora, {.recipe = {.epochs = epochs}, .execution = {GetParam()}}).runs[0];
   EXPECT_GT(run.test->metric, emulated() ? 0.75 : 0.815);
