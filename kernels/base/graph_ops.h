@@ -36,7 +36,7 @@ struct Epilogue {
 };
 
 /// An epilogue needs arrays that are 16-byte aligned, and a width that fills whole 16-byte words.
-/// With one, and no backward pass to come, `output` may be null.
+/// With one, `output` may be null, unless a backward pass in fp32 is to come.
 struct Attend {
   AttentionForward args;
   Epilogue epilogue;

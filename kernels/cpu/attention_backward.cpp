@@ -102,9 +102,9 @@ void run(const Context& context, const OnGraph<AttendBackward>& op) {
   const Shape& shape = args.forward.shape;
   Widened wide(context, graph, shape);
   args.forward.values = wide.read(args.forward.values, graph.sources);
-  args.forward.output = wide.read(args.forward.output, graph.targets);
   args.grad_output = wide.read(args.grad_output, graph.targets);
   const Saved saved(args.forward.saved, graph.targets, shape);
+  if (shape.precision != Precision::fp32) args.forward.output = saved.unrounded_output;
   auto* terms = reinterpret_cast<float*>(context.workspace);
   map_rows<Strips::wide>(context, graph.targets, shape.heads, shape.width,
                          PrepareTarget{args, epilogue, saved, terms});

@@ -112,8 +112,9 @@ void run(const Context& context, const OnGraph<Attend>& op) {
   const Shape& shape = op.args.args.shape;
   Widened wide(context, graph, shape);
   args.values = wide.read(args.values, graph.sources);
-  args.output = wide.write(args.output, graph.targets);
   const Saved saved(args.saved, graph.targets, shape);
+  args.output = wide.write(args.output, graph.targets, saved.unrounded_output);
+  if (args.output == nullptr) args.output = saved.unrounded_output;
   const Partials partials(context.workspace, graph, shape);
   const auto attend = [&](const auto& row) {
     for_each_piece<Strips::wide>(context, row.rows, shape.heads, shape.width, row);

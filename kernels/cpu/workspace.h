@@ -8,16 +8,20 @@ namespace cugat::cpu {
 
 /// What the fused forward pass leaves for the backward pass; see kernels/cuda/attention_forward.cu.
 struct Saved {
-  float* highest;      ///< [targets, heads]
-  float* normalizer;   ///< [targets, heads]
-  float* sensitivity;  ///< [targets, heads, width]
+  float* highest;           ///< [targets, heads]
+  float* normalizer;        ///< [targets, heads]
+  float* sensitivity;       ///< [targets, heads, width]
+  float* unrounded_output;  ///< [targets, heads, width], in 16 bits only.
   std::size_t bytes;
 
   CUGAT_PORTABLE Saved(void* block, Index targets, const Shape& shape) {
     Arena arena(block);
     highest = arena.take<float>(targets, shape.heads);
     normalizer = arena.take<float>(targets, shape.heads);
-    sensitivity = arena.take<float>(targets, std::int64_t{shape.heads} * shape.width);
+    const std::int64_t columns = std::int64_t{shape.heads} * shape.width;
+    sensitivity = arena.take<float>(targets, columns);
+    unrounded_output =
+        shape.precision != Precision::fp32 ? arena.take<float>(targets, columns) : nullptr;
     bytes = arena.bytes();
   }
 };

@@ -7,6 +7,9 @@
 //   grad source_j = sum_i grad edge_ij
 //   grad values_j = sum_i weight_ij mask_ij g_i
 //
+// The baseline is the weighted mean of the terms that it is taken from, so the output must be
+// unrounded. Otherwise what a row's values have in common would not cancel.
+//
 // A lane sums its own share of g_i . values_j over all edges, and the head adds the shares up once
 // for the row. Only the gradient of edge scores needs a shuffle for each edge.
 #include "kernels/cuda/fusion.h"

@@ -11,7 +11,8 @@
 //   sensitivity_i = sum_j weight_ij slope_ij (mask_ij values_j - output_i)
 //
 // That spares the backward pass a second walk over the edges. The difference is taken here, in
-// fp32, so storing it in 16 bits loses nothing to cancellation.
+// fp32, so storing it in 16 bits loses nothing to cancellation. The backward pass takes another
+// difference from the output, so in 16 bits that is also saved unrounded.
 #include "kernels/cuda/epilogue.cuh"
 #include "kernels/cuda/softmax_state.cuh"
 #include "kernels/cuda/workspace.cuh"
@@ -111,6 +112,8 @@ class AttendRow {
       Pack<kPack> sensitivity = state.sloped_values;
       sensitivity.add(output, -state.slopes);
       Io::store(op_.saved.sensitivity, offset, sensitivity * normalizer);
+      if constexpr (sizeof(typename Io::Element) == 2)
+        store_floats(op_.saved.unrounded_output, offset, output);
       if (lane_.leader && lane_.first_slice) {
         op_.saved.softmax[lane_.score(target_)] = {state.softmax.highest, normalizer};
       }

@@ -31,7 +31,9 @@ class PrepareTarget {
 
   __device__ __forceinline__ Pack<2> finish() const {
     const std::int64_t offset = lane_.element(target_);
-    const Pack<kPack> output = Io::load(op_.args.forward.output, offset);
+    const Pack<kPack> output = sizeof(typename Io::Element) == 2
+                                   ? load_floats<kPack>(op_.saved.unrounded_output, offset)
+                                   : Io::load(op_.args.forward.output, offset);
     const Pack<kPack> sensitivity = Io::load(op_.saved.sensitivity, offset);
     const Pack<kPack> gradient =
         load_gradient<Io>(op_.epilogue, op_.args.grad_output, target_, lane_.column, offset);

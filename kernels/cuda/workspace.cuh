@@ -12,14 +12,17 @@ namespace cugat::cuda {
 struct Saved {
   float2* softmax;    ///< [targets, heads]: the highest logit, and 1 / sum of exp(logit - highest).
   void* sensitivity;  ///< T [targets, heads, width]: the output's derivative by the target's score.
+  float* unrounded_output;  ///< [targets, heads, width], in 16 bits only.
   std::size_t bytes;
 
   Saved() = default;
   Saved(void* block, Index targets, const Shape& shape) {
     Arena arena(block);
     softmax = arena.take<float2>(targets, shape.heads);
-    sensitivity = arena.take<std::byte>(std::int64_t{targets} * shape.heads * shape.width,
-                                        static_cast<std::int64_t>(element_bytes(shape.precision)));
+    const std::int64_t elements = std::int64_t{targets} * shape.heads * shape.width;
+    sensitivity =
+        arena.take<std::byte>(elements, static_cast<std::int64_t>(element_bytes(shape.precision)));
+    unrounded_output = shape.precision != Precision::fp32 ? arena.take<float>(elements) : nullptr;
     bytes = arena.bytes();
   }
 };

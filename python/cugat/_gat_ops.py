@@ -39,12 +39,14 @@ def _extent_and_scores(
 def _saved_bytes(output: Tensor) -> int:
     """Backend::saved_bytes as a formula that a compiler can trace. The binding checks it.
 
-    The kernels save three aligned arrays: one shaped like the output (always float32 on the CPU),
-    and two with a float32 for each target and head.
+    The kernels save up to four aligned arrays: one shaped like the output (always float32 on the
+    CPU), two with a float32 for each target and head, and a float32 copy of a 16-bit output.
     """
     targets, heads, width = output.shape
     element = output.element_size() if output.is_cuda else torch.float32.itemsize
-    return targets * heads * (width * element + 2 * torch.float32.itemsize) + 3 * ALIGNMENT
+    if output.dtype != torch.float32:
+        element += torch.float32.itemsize
+    return targets * heads * (width * element + 2 * torch.float32.itemsize) + 4 * ALIGNMENT
 
 
 def _attention(

@@ -78,6 +78,24 @@ TEST_P(Attention, ScoresFarApart) {
   expect_right(backend(), problem);
 }
 
+/// These are differences from a row's mean. Were that taken from the rounded output, they would
+/// have 16-bit errors, and a row's would not cancel.
+TEST_P(Attention, ScoreGradientsLoseNothingToA16BitOutput) {
+  const Edges graph = hub_edges({45, 2100}, 20, 70);
+  for (const Shape& shape : {Shape{2, 8, Precision::bf16}, Shape{3, 5, Precision::bf16},
+                             Shape{2, 8, Precision::fp16}, Shape{1, 264, Precision::fp16}}) {
+    const Problem problem = random_problem(graph, {.shape = shape, .edge_scores = true});
+    const Results expected = reference(problem);
+    for (const Kernels kernels : kBothKernels) {
+      const Results results = Layer(backend(), problem).solve(kernels);
+      for (const char* name : {"grad_source", "grad_edge"}) {
+        EXPECT_LE(relative_error(results.at(name), expected.at(name)), tolerance(Precision::fp32))
+            << name_of(kernels) << ", " << name << ": " << problem;
+      }
+    }
+  }
+}
+
 TEST_P(Attention, EdgeScoreOfMinusInfinityRemovesTheEdge) {
   Problem problem = random_problem(hub_edges({70}, 8, 200), {.shape = {2, 4}, .edge_scores = true});
   for (std::size_t i = 0; i < problem.edge.size(); i += 3) {

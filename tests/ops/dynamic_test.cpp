@@ -125,6 +125,22 @@ TEST_P(Dynamic, HubsOnBothSidesOfEveryBoundary) {
   expect_right(hub_edges({small.chunk_edges + 1}), {.shape = {1, 35}, .features = 1});
 }
 
+/// As for GAT's scores. These two gradients are stored in fp32, so they show the logits' own.
+TEST_P(Dynamic, LogitGradientsLoseNothingToA16BitOutput) {
+  for (const Scoring scoring : kScorings) {
+    for (const Precision precision : {Precision::bf16, Precision::fp16}) {
+      const DynamicProblem problem =
+          random_dynamic_problem(hub_edges({45}, 20, 70), {scoring, {2, 8, precision}, 2});
+      const Results results = DynamicLayer(backend(), problem).solve();
+      const Results expected = reference(problem);
+      for (const char* name : {"grad_features", "grad_projection"}) {
+        EXPECT_LE(relative_error(results.at(name), expected.at(name)), tolerance(Precision::fp32))
+            << name << ": " << problem;
+      }
+    }
+  }
+}
+
 TEST_P(Dynamic, MisalignedArrays) {
   const Edges graph = hub_edges({45}, 20, 70);
   const GraphPlan plan = plan_coo(backend(), graph);

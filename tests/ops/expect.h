@@ -14,7 +14,7 @@ namespace cugat::test {
 
 constexpr Precision kPrecisions[] = {Precision::fp32, Precision::bf16, Precision::fp16};
 
-/// In 16 bits: two units of rounding, one for a result and one for the output that it came from.
+/// In 16 bits: two units of rounding, one for a result and one for what the forward pass saved.
 inline double tolerance(Precision precision) {
   if (precision == Precision::fp32) return 1e-5;
   return precision == Precision::bf16 ? 0x1p-7 : 0x1p-10;

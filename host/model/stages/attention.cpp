@@ -150,7 +150,8 @@ class AttentionPass {
       return pass_.forward(Activate{graph_.targets, columns_, sums.wide, epilogue_});
     }
     if (pass_.training()) {
-      attention_.output = storage_.saved(graph_.targets);
+      // In 16 bits the kernels save an output of their own.
+      if (!storage_.narrow()) attention_.output = storage_.saved(graph_.targets);
       attention_.saved = pass_.saved<std::byte>(
           static_cast<std::int64_t>(pass_.engine.saved_bytes(graph_.targets, shape_)));
     }
