@@ -147,24 +147,26 @@ CUGAT_ON_EACH_DEVICE(Projections);
 TEST_P(Projections, MultiplyInEveryForm) {
   for (const auto& [rows, columns, depth] :
        {std::array{1, 8, 8}, {37, 24, 136}, {16, 72, 1001}, {264, 136, 40}}) {
-    for (int form = 0; form < 8; ++form) {
+    for (int form = 0; form < 16; ++form) {
       SCOPED_TRACE(text(rows, " x ", depth, " x ", columns, ", form ", form));
-      const Multiply op{rows,
-                        columns,
-                        depth,
-                        normal(size_of(rows, depth)),
-                        normal(size_of(depth, columns)),
-                        form >= 4 ? normal(size_of(rows, columns)) : nans(size_of(rows, columns)),
-                        (form & 1) != 0,
-                        (form & 2) != 0,
-                        form >= 4};
+      const Multiply op{
+          rows,
+          columns,
+          depth,
+          normal(size_of(rows, depth)),
+          normal(size_of(depth, columns)),
+          (form & 4) != 0 ? normal(size_of(rows, columns)) : nans(size_of(rows, columns)),
+          (form & 1) != 0,
+          (form & 2) != 0,
+          (form & 4) != 0,
+          form < 8 ? Precision::fp32 : Precision::bf16};
       Numbers expected =
           product(op.transpose_left ? transposed(get(op.left), rows) : get(op.left),
                   op.transpose_right ? transposed(get(op.right), depth) : get(op.right), depth);
       const Numbers before = get(op.product);
       for (std::size_t i = 0; i < expected.size() && op.accumulate; ++i) expected[i] += before[i];
       run(op);
-      expect_array(op.product, expected, "product");
+      EXPECT_LE(relative_error(get(op.product), expected), tolerance(op.precision));
     }
   }
 }
