@@ -42,7 +42,8 @@ def _reduce_by_target(attributes: Tensor, target: Tensor, targets: int, reduce: 
         return reduced
     total = _sum_by_target(attributes.float(), target, targets)
     if reduce == "mean":
-        total = total / _sum_by_target(total.new_ones(len(target), 1), target, targets).clamp(min=1)
+        ones = total.new_ones(target.size(0), 1)  # torch.export cannot take len() of this size.
+        total = total / _sum_by_target(ones, target, targets).clamp(min=1)
     return total.to(attributes.dtype)
 
 

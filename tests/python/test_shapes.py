@@ -78,3 +78,9 @@ def test_the_shapes_compile():
     given = (torch.randn(1, NODES, 4), random_edges(NODES, NODES, EDGES), torch.randn(1, 1, 3))
     ours.compile(backend="eager", fullgraph=True, dynamic=True)
     assert_close(ours(*given), theirs(*given))
+
+
+def test_edge_attr_with_loops_is_exported():
+    ours, theirs = pair(4, 5, heads=2, edge_dim=3)
+    given = (torch.randn(NODES, 4), random_edges(NODES, NODES, EDGES), torch.randn(EDGES, 1, 3))
+    assert_close(torch.export.export(ours, given, strict=False).module()(*given), theirs(*given))
