@@ -1,9 +1,10 @@
 // Training with attention's rows in bf16.
 #include <gmock/gmock.h>
 
-#include <regex>
 #include <span>
 
+#include "kernels/base/fail.h"
+#include "tests/model/rounded_model.h"
 #include "tests/model/stepped.h"
 
 namespace cugat::test {
@@ -11,67 +12,91 @@ namespace {
 
 class Bf16 : public Stepped {
  protected:
-  static constexpr double kTolerance = 3e-2;  // What cugat-bench allows one layer in bf16.
+  static constexpr double kFp32Tolerance = 1e-4;
+  /// Most errors are near fp32's. But a number within fp32's error of a tie may round either way,
+  /// and weights of 1 / degree make many such numbers.
+  static constexpr double kTolerance = 0x1p-7;
 
-  /// Compares each tensor's gradient. A unit or a score that rounding took across the kink of a
-  /// ReLU would hide any fault, so the biases hold each well to one side of it.
-  static void expect_near_fp32(const Dataset& data, TrainOptions options) {
-    const Job job(data, options);
-    const std::vector<TensorSpec>& specs = job.network.tensors.specs();
-    Tensors tensors = job.first_tensors(options.seed);
-    const std::regex before_kink(R"((encoder|blocks\.\d)\.bias|.*att_src_bias)");
-    for (std::size_t index = 0; index < specs.size(); ++index) {
-      if (!std::regex_match(specs[index].name, before_kink)) continue;
-      for (int unit = 0; float& bias : tensors[index]) bias = unit++ % 3 == 0 ? -8.0F : 8.0F;
+  /// Each tensor is measured against its own gradient, however small.
+  static void expect_gradients(const Job& job, std::span<const float> actual,
+                               const ReferenceStep& expected, double tolerance) {
+    for (auto wanted = expected.gradients.begin();
+         const TensorSpec& spec : job.network.tensors.specs()) {
+      EXPECT_GT(relative_error(std::vector<float>(spec.size()), *wanted), tolerance)
+          << spec.name << " has no gradient to compare";
+      EXPECT_LT(relative_error(actual.first(spec.size()), *wanted++), tolerance) << spec.name;
+      actual = actual.subspan(spec.size());
     }
-    options.initial = job.model_with(tensors);
+  }
+
+  /// fp32 cannot be bf16's reference: rounding takes a few units across the kinks of ReLUs, and one
+  /// such unit can change a small batch's gradient by a tenth.
+  void expect_right_step(const Dataset& data, TrainOptions options) const {
     const StepResult exact = first_step(data, options);
     options.execution.precision = Precision::bf16;
     const StepResult rounded = first_step(data, options);
-
     EXPECT_NEAR(rounded.loss / exact.loss, 1, kTolerance);
     EXPECT_FALSE(same_bits(rounded.gradients, exact.gradients));
-    // Some, such as that of a target's score, are differences of nearly equal terms.
-    const double least_norm = 0.02 * std::ranges::max(exact.gradients);
-    for (std::size_t first = 0; const TensorSpec& spec : specs) {
-      const auto of = [&](const StepResult& step) {
-        return std::span(step.gradients).subspan(first, spec.size());
-      };
-      // Away from the kink a score's bias shifts a whole softmax, so it has no gradient to compare.
-      if (!spec.name.ends_with("_bias")) {
-        EXPECT_LT(relative_error(of(rounded), of(exact), least_norm), kTolerance) << spec.name;
-      }
-      first += spec.size();
+
+    const Job job(data, options);
+    const FirstBatch first(job);
+    const HostBatch batch = first.download();
+    {
+      SCOPED_TRACE("fp32");
+      expect_gradients(job, exact.gradients, reference_step(job, batch, {}), kFp32Tolerance);
     }
+    // A real cuBLAS chooses for itself which products to round, so no reference can follow it.
+    if (!on_cpu()) {
+      SCOPED_TRACE("bf16 with fp32 products");
+      expect_gradients(job, flatten(first.gradients_with_fp32_products()),
+                       reference_step(job, batch, {.rows = true, .sensitivity = true}), kTolerance);
+    }
+    if (on_gpu()) return;
+    const ReferenceStep expected = reference_step(
+        job, batch, {.rows = true, .sensitivity = emulated(), .products = emulated()});
+    EXPECT_NEAR(rounded.loss / expected.loss, 1, kFp32Tolerance);
+    expect_gradients(job, rounded.gradients, expected, kTolerance);
   }
 
   const Dataset toy = make_toy({.nodes = 200, .edges = 900});
 };
 
-TEST_P(Bf16, EveryAttentionHasNearlyTheGradientsOfFp32) {
+TEST_P(Bf16, EveryAttentionHasTheGradientsOfARoundedReference) {
   for (const Attention attention : kEveryAttention) {
     SCOPED_TRACE(static_cast<int>(attention));
     TrainOptions options = options_for(toy);
     options.recipe.attention = attention;
     options.recipe.feature_dropout = options.recipe.attention_dropout = 0.2F;
-    expect_near_fp32(attention == Attention::constant ? toy : with_weights(toy), options);
+    expect_right_step(attention == Attention::constant ? toy : with_weights(toy), options);
   }
 }
 
-TEST_P(Bf16, SoDoThePapersLayersAndSampledSteps) {
+TEST_P(Bf16, SoDoThePapersLayers) {
   for (const Kernels kernels : {Kernels::fused, Kernels::staged}) {
-    expect_near_fp32(toy, {.recipe = {.hidden = {5, 5},
-                                      .heads = {3, 2, 2},
-                                      .residual = true,
-                                      .preprocessing = {.normalization = Normalization::standard},
-                                      .input_dropout = 0.2F,
-                                      .attention_dropout = 0.2F,
-                                      .feature_dropout = 0.2F},
-                           .execution = {.device = GetParam(), .kernels = kernels}});
+    // After one head the residual is the identity, and after three it is projected.
+    for (const Index first_heads : {1, 3}) {
+      SCOPED_TRACE(text(kernels == Kernels::fused ? "fused, " : "staged, ", first_heads));
+      expect_right_step(toy,
+                        {.recipe = {.hidden = {5, 5},
+                                    .heads = {first_heads, 2, 2},
+                                    .residual = true,
+                                    .preprocessing = {.normalization = Normalization::standard},
+                                    .input_dropout = 0.2F,
+                                    .attention_dropout = 0.2F,
+                                    .feature_dropout = 0.2F},
+                         .execution = {.device = GetParam(), .kernels = kernels}});
+    }
   }
-  TrainOptions sampled = options_for(toy);
-  sampled.recipe.fanout = {3, 3};
-  expect_near_fp32(toy, sampled);
+}
+
+TEST_P(Bf16, SoDoSampledSteps) {
+  for (const Attention attention : kEveryAttention) {
+    SCOPED_TRACE(static_cast<int>(attention));
+    TrainOptions options = options_for(toy);
+    options.recipe.attention = attention;
+    options.recipe.fanout = {3, 3};
+    expect_right_step(attention == Attention::constant ? toy : with_weights(toy), options);
+  }
 }
 
 TEST_P(Bf16, ARunResumesAndIsTestedAsPredictWould) {
