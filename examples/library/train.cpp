@@ -4,8 +4,9 @@
 #include <iostream>
 
 int main(int argc, char** argv) try {
-  const cugat::Dataset data = cugat::load_dataset(argc > 1 ? argv[1] : "synthetic");
-  const cugat::TrainResult result = cugat::train(data, {.recipe = cugat::default_recipe(data)});
+  const cugat::Dataset data =
+      cugat::load_dataset(argc > 1 ? argv[1] : "synthetic", {.edge_features = true});
+  const cugat::TrainResult result = cugat::train(data, {.recipe = cugat::general_recipe(data)});
   cugat::save_model(result.model, "model.safetensors");
 
   const cugat::Prediction prediction = cugat::predict(result.model, data);

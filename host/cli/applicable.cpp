@@ -57,9 +57,7 @@ void check_batches(const TrainCommand& command, Level level, bool sampled) {
 
 void check_applicable(const DataFlags& flags, Level level) {
   const LevelCheck check(level, kThisTask);
-  const std::optional<bool> two_sided = flags.load.two_sided;
-  check.only({Level::links}, two_sided.has_value(),
-             two_sided == true ? "--two-sided" : "--no-two-sided", "; see --task links");
+  check.only({Level::links}, flags.load.two_sided == true, "--two-sided", "; see --task links");
   check.only({Level::nodes, Level::graphs}, flags.load.folds != 0, "--folds");
 }
 

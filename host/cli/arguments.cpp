@@ -52,6 +52,10 @@ void add_recipe(CLI::App& command, RecipeFlags& flags) {
   general.flag("--no-label-inputs", flags.label_inputs, "Do not, even in --tune", false);
   general.flag("--node-vectors", flags.node_vectors, "Learn a vector for each node");
   general.flag("--no-node-vectors", flags.node_vectors, "Do not", false);
+  general.flag("--bidirectional", flags.bidirectional,
+               "Attend both ways along directed edges, and tell them apart");
+  general.flag("--no-edge-repeats", flags.edge_repeats,
+               "Do not tell the model how often an edge repeats", false);
 
   const Group levels(command, "Graphs, links and sampling");
   levels.option("--pooling", flags.pooling, choice<Pooling>(), "Of a graph's nodes [mean-and-sum]");
@@ -61,15 +65,15 @@ void add_recipe(CLI::App& command, RecipeFlags& flags) {
   levels.option("--batch-size", flags.batch_size, whole_number(1),
                 "Graphs a step [128], or sampled nodes or links [1024]");
 
-  const Group model(
-      command, "The paper's model, which any of these selects unless the general one is asked for");
+  const Group model(command, "The paper's model, which any of these selects");
   model.option("--hidden", flags.hidden, layer_sizes(), "A head's width in each hidden layer");
-  model.option("--heads", flags.heads, layer_sizes(),
-               "Heads in each layer, the output's last; or in each block");
   model.flag("--residual", flags.residual, "Skip connections on hidden layers after the first");
   model.flag("--no-residual", flags.residual, "No skip connections", false);
-  model.option("--attention", flags.attention, choice<Attention>(),
-               "Edge weights; gatv2 and dot select the general model [learned]");
+  const Group both(command, "Either model");
+  both.option("--heads", flags.heads, layer_sizes(),
+              "Of a block or a hidden layer; a list is the paper's layers");
+  both.option("--attention", flags.attention, choice<Attention>(),
+              "Edge weights; gatv2 and dot select the general model [learned]");
   add_preprocessing(command, flags.preprocessing, "Preprocessing");
 
   const Group group(command, "Training");

@@ -22,8 +22,11 @@ void refuse(bool both, const char* one, const char* other) {
 
 TrainCommand completed(TrainCommand train) {
   require_data(train.data);
-  const LoadOptions& load = train.data.load;
+  LoadOptions& load = train.data.load;
   train.all_splits |= load.folds != 0 && !load.split_index_chosen;
+  load.split_index_chosen |= train.all_splits;
+  refuse(train.recipe.bidirectional && train.recipe.preprocessing.directed == false,
+         "--bidirectional", "--undirected, whose edges have no directions");
   refuse(train.tune && !train.init.empty(), "--tune", "--init, whose model fixes the architecture");
   refuse(train.tune && !train.resume.empty(), "--tune",
          "--resume, whose checkpoint fixes the recipe");

@@ -9,6 +9,7 @@ namespace cugat::cli {
 void run(const ConvertCommand& command, Console& console) {
   check_convertible(command.folder);
   DataFlags data = command.data;
+  data.converts = true;
   if (!data.load.edge_features) data.load.edge_features = true;
   const Dataset dataset = load_data(data, nullptr, console);
   console.say("data", text(dataset.name, ": ", describe(dataset)));

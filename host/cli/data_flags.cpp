@@ -55,7 +55,7 @@ void add_task(const Group& group, LoadOptions& load) {
                load.level = value_named<Level>(level);
              });
   group.flag("--two-sided", load.two_sided, "Links join two kinds of node [inferred]");
-  group.flag("--no-two-sided", load.two_sided, "They do not", false);
+  group.flag("--no-two-sided", load.two_sided, "Sources and targets are one kind of node", false);
 }
 
 }  // namespace
@@ -72,7 +72,8 @@ void add_data(CLI::App& command, DataFlags& data) {
   group.option("--graphs", load.graphs_file, input_file("FILE"),
                "Graph table, for DATA/graphs.csv");
   group.option("--id-column", load.id_column, name("NAME"), "Column of node ids [id]");
-  group.names("--label-column", load.label_columns, "Columns to predict [label]");
+  group.names("--label-column", load.label_columns,
+              "Columns to predict, or the one that marks links [label]");
   group.option("--split-column", load.split_column, name("NAME"), "Column of train, val, test");
   group.option("--graph-column", load.graph_column, name("NAME"), "Column of each node's graph");
   group.option("--source-column", load.source_column, name("NAME"), "Edges' start [source]");

@@ -15,6 +15,7 @@ struct DataFlags {
   std::string source;
   LoadOptions load;
   bool needs_labels = false;  ///< Whether the command trains.
+  bool converts = false;
 };
 
 void add_data(CLI::App& command, DataFlags& data);

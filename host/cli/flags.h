@@ -52,6 +52,7 @@ struct RecipeFlags {
   std::optional<float> hidden_links;
   std::optional<bool> node_vectors;
   std::optional<std::vector<Index>> fanout;
+  std::optional<bool> bidirectional, edge_repeats;
 };
 
 struct ReportFlags {

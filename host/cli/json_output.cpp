@@ -40,6 +40,17 @@ void add_metrics(Json& object, Goal goal, const std::string& split,
   for (const auto& [first, share] : metrics->hits) object[split + "_hits"][text(first)] = share;
 }
 
+/// For a Run or a Prediction.
+void add_unseen(Json& object, Goal goal, const auto& scored) {
+  const auto add = [&](const std::string& split, const std::optional<Metrics>& metrics) {
+    if (!metrics) return;
+    add_metrics(object, goal, split, metrics);
+    object[split + "_links"] = metrics->nodes;
+  };
+  add("val_unseen", scored.validation_unseen);
+  add("test_unseen", scored.test_unseen);
+}
+
 Json recipe_object(const Recipe& recipe, Level level) {
   Json object;
   const std::optional<Blocks>& blocks = recipe.blocks;
@@ -52,6 +63,8 @@ Json recipe_object(const Recipe& recipe, Level level) {
     object["width"] = blocks->heads * blocks->width;
     object["label_inputs"] = blocks->label_inputs;
     object["node_vectors"] = recipe.preprocessing.node_vectors;
+    object["bidirectional"] = recipe.bidirectional;
+    object["edge_repeats"] = recipe.edge_repeats;
     object["dropout"] = shortest(recipe.block_dropout);
   }
   object["attention"] = name_of(recipe.attention);
@@ -89,6 +102,8 @@ Json run_object(const Run& run, Goal goal, const SplitStudy& split) {
   object["best_epoch"] = run.best_epoch;
   add_metrics(object, goal, "val", run.validation);
   add_metrics(object, goal, "test", run.test);
+  add_unseen(object, goal, run);
+  object["finished"] = run.finished;
   object["seconds_per_epoch"] = run.seconds_per_epoch;
   object["history"]["train_loss"] = series(&EpochRecord::train_loss);
   object["history"]["val_loss"] = series(&EpochRecord::val_loss);
@@ -160,14 +175,15 @@ Json to_json(const Dataset& dataset, const Study& study) {
   const Goal goal = goal_of(dataset);
   const TrainResult& result = study.result;
   Json object = start_result(dataset, goal, result.device);
-  const std::optional<Spread> spread = test_spread(goal, result.runs);
+  const std::vector<Run> whole = study.has_mean() ? result.runs : std::vector<Run>();
+  const std::optional<Spread> spread = test_spread(goal, whole);
   object["test_metric_mean"] = spread ? Json(spread->mean) : Json();
   object["test_metric_deviation"] = spread ? Json(spread->deviation) : Json();
-  if (const std::optional<Spread> auc = roc_auc_spread(result.runs)) {
+  if (const std::optional<Spread> auc = roc_auc_spread(whole)) {
     object["test_roc_auc_mean"] = auc->mean;
     object["test_roc_auc_deviation"] = auc->deviation;
   }
-  if (const std::optional<Spread> mrr = spread_of(result.runs, &Metrics::mrr)) {
+  if (const std::optional<Spread> mrr = spread_of(whole, &Metrics::mrr)) {
     object["test_mrr_mean"] = mrr->mean;
     object["test_mrr_deviation"] = mrr->deviation;
   }
@@ -180,7 +196,7 @@ Json to_json(const Dataset& dataset, const Study& study) {
   object["recipe"] = recipe_object(study.recipe(), goal.level);
   if (const std::optional<Baselines> baselines = study.baselines())
     object["baselines"] = baselines_object(*baselines, goal);
-  if (const std::optional<LinkBaselines>& heuristics = study.splits.front().heuristics)
+  if (const std::optional<LinkBaselines> heuristics = study.heuristics())
     object["baselines"] = heuristics_object(*heuristics, goal);
   if (!study.splits.front().trials.empty()) object["tuning"] = tuning_array(study, goal.level);
   object["best_run"] = result.best_run;
@@ -192,12 +208,15 @@ Json to_json(const Dataset& dataset, const Study& study) {
   return object;
 }
 
-Json to_json(const Dataset& dataset, Goal goal, const Prediction& prediction) {
+Json to_json(const Dataset& dataset, Goal goal, const Prediction& prediction,
+             const std::vector<std::string>& warnings) {
   Json object = start_result(dataset, goal, prediction.device);
   add_metrics(object, goal, "train", prediction.train);
   add_metrics(object, goal, "val", prediction.validation);
   add_metrics(object, goal, "test", prediction.test);
+  add_unseen(object, goal, prediction);
   object["notes"] = dataset.notes;
+  object["warnings"] = warnings;
   return object;
 }
 

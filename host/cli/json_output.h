@@ -16,6 +16,7 @@ void add_preprocessing(Json& object, const Preprocessing& preprocessing);
 /// The keys that every command has, and the sizes of the data.
 Json data_object(const Dataset& dataset);
 Json to_json(const Dataset& dataset, const Study& study);
-Json to_json(const Dataset& dataset, Goal goal, const Prediction& prediction);
+Json to_json(const Dataset& dataset, Goal goal, const Prediction& prediction,
+             const std::vector<std::string>& warnings);
 
 }  // namespace cugat::cli

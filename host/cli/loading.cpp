@@ -6,6 +6,9 @@
 #include "host/cli/wording.h"
 #include "host/data/defaults.h"
 #include "host/data/encoding.h"
+#include "host/data/load.h"
+#include "host/data/migration.h"
+#include "host/model/migration.h"
 #include "host/model/names.h"
 
 namespace cugat::cli {
@@ -20,7 +23,9 @@ bool remembers_settings(const Model& model) {
 std::string encoding_of(const Model& model) {
   if (!model.encoding.empty() || !remembers_settings(model)) return model.encoding;
   Encoding encoding{.task = model.task, .class_names = model.class_names};
-  if (model.feature_names != degree_feature_names()) {
+  if (!model.draws_by_id) migrate_encoding(encoding);
+  if (!reads_listed_degrees(model) &&
+      model.feature_names != std::vector<std::string>{kConstantFeature}) {
     for (const std::string& name : model.feature_names) {
       encoding.columns.push_back({.name = name, .role = Role::number});
     }
@@ -59,7 +64,7 @@ Dataset load_data(const DataFlags& flags, Model* model, Console& console) {
   options.map_features = true;
   options.on_download = std::bind_front(&Console::download, &console);
   options.on_read = std::bind_front(&Console::reading, &console);
-  Dataset dataset = load_dataset(flags.source, options);
+  Dataset dataset = (flags.converts ? load_to_convert : load_dataset)(flags.source, options);
   console.end_progress();
   check_applicable(flags, dataset.level);
   if (model == nullptr || dataset.level == Level::links) return dataset;

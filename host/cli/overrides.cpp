@@ -4,6 +4,7 @@
 #include "host/cli/wording.h"
 #include "host/model/scaling.h"
 #include "kernels/base/fail.h"
+#include "kernels/base/portable.h"
 
 namespace cugat::cli {
 namespace {
@@ -39,8 +40,9 @@ void apply_blocks(const RecipeFlags& flags, Blocks& blocks) {
     throw UsageError("for the general model --heads is one number, not " +
                      spell_sizes(*flags.heads));
   }
-  const Index width = flags.width.value_or(blocks.heads * blocks.width);
+  Index width = flags.width.value_or(blocks.heads * blocks.width);
   if (flags.heads) blocks.heads = flags.heads->front();
+  if (!flags.width && blocks.heads > 0) width = ceil_div(width, blocks.heads) * blocks.heads;
   if (blocks.heads < 1 || width % blocks.heads != 0) {
     throw UsageError(text("--width ", width, " is not a multiple of --heads ", blocks.heads));
   }
@@ -80,6 +82,7 @@ const char* general_flag(const RecipeFlags& flags) {
   if (flags.attention == Attention::dot) return "--attention dot";
   return flags.depth                  ? "--depth"
          : flags.node_vectors == true ? "--node-vectors"
+         : flags.bidirectional        ? "--bidirectional"
          : flags.width                ? "--width"
          : flags.label_inputs == true ? "--label-inputs"
                                       : nullptr;
@@ -102,6 +105,8 @@ void apply(const RecipeFlags& flags, const Dataset& dataset, Recipe& recipe) {
   if (flags.class_weights) recipe.balanced_classes = *flags.class_weights == "balanced";
   override_with(recipe.attention, flags.attention);
   apply(flags.preprocessing, recipe.preprocessing);
+  override_with(recipe.edge_repeats, flags.edge_repeats);
+  if (flags.bidirectional) recipe.bidirectional = recipe.preprocessing.directed = true;
   override_with(recipe.epochs, flags.epochs);
   override_with(recipe.patience, flags.patience);
   apply_fanout(flags, recipe);

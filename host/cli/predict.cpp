@@ -1,4 +1,3 @@
-#include <unordered_set>
 
 #include "host/cli/commands.h"
 #include "host/cli/csv_output.h"
@@ -7,9 +6,12 @@
 #include "host/cli/prediction.h"
 #include "host/cli/settings.h"
 #include "host/cli/wording.h"
+#include "host/data/encoding.h"
 #include "host/io/atomic_file.h"
 #include "host/io/npy.h"
 #include "host/io/strings.h"
+#include "host/model/node_vectors.h"
+#include "host/model/truth.h"
 #include "kernels/base/fail.h"
 
 namespace cugat::cli {
@@ -45,20 +47,26 @@ void write_outputs(const PredictCommand& command, const Predicted& result, Conso
         [&](std::ostream& stream) { write_pooling_weights(stream, dataset, prediction); });
   if (command.report.file.empty()) return;
   Report report{dataset, model, prediction, result.report};
-  if (dataset.level == Level::links)
-    report.heuristics = link_baselines(dataset, model.preprocessing.directed);
+  if (dataset.level == Level::links && holds_out(dataset, model))
+    report.heuristics = link_baselines(dataset, model.preprocessing.directed, model.draws_by_id);
   write(command.report.file, [&](std::ostream& stream) { write_report(stream, report); });
 }
 
-/// The nodes for which a model with node vectors has none.
-std::int64_t count_unmet(const Preprocessing& preprocessing, const Dataset& dataset) {
-  if (!preprocessing.node_vectors) return 0;
-  const std::unordered_set<std::string_view> met(preprocessing.node_ids.begin(),
-                                                 preprocessing.node_ids.end());
-  std::int64_t unmet = 0;
-  for (Index node = 0; node < dataset.nodes(); ++node)
-    unmet += met.contains(dataset.id(node)) ? 0 : 1;
-  return unmet;
+std::vector<std::string> warnings_about_split(const Model& model, const Dataset& dataset,
+                                              const Prediction& prediction) {
+  if (!holds_out(dataset, model)) {
+    return {
+        "the model may have trained on any part of the split that was drawn, so no part is scored "
+        "as held out; "
+        "to score new data, give it a split column"};
+  }
+  if (prediction.test && !read_encoding(model.encoding).split_digest.empty() &&
+      read_encoding(dataset.encoding).split_digest.empty()) {
+    return {
+        "the model was trained on a drawn split, so it may have trained on the test of the data's "
+        "own"};
+  }
+  return {};
 }
 
 void print_prediction(const PredictCommand& command, const Predicted& result, Console& console) {
@@ -80,20 +88,24 @@ void print_prediction(const PredictCommand& command, const Predicted& result, Co
   if (prediction.train) console.result("train", describe(goal, *prediction.train));
   if (prediction.validation) console.result("val", describe(goal, *prediction.validation));
   if (prediction.test) console.result("test", describe(goal, *prediction.test));
+  if (prediction.test_unseen)
+    console.result("unseen", describe_unseen(goal, *prediction.test_unseen));
 }
 
 }  // namespace
 
 std::vector<std::string> warnings_about(const Model& model, const Dataset& dataset,
                                         const Prediction& prediction) {
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = warnings_about_split(model, dataset, prediction);
   if (label_columns(model) > 0) {
     warnings.emplace_back(
         prediction.train
             ? "the model is shown the labels of the training nodes, so their score says nothing"
             : "the model reads the labels of the training nodes, and this data has none");
   }
-  if (const std::int64_t unmet = count_unmet(model.preprocessing, dataset); unmet > 0) {
+  if (const std::int64_t unmet =
+          std::ranges::count(vector_places(dataset, model.preprocessing), -1);
+      unmet > 0) {
     warnings.push_back(text("the model has not met ", unmet, " of the ",
                             counted(dataset.nodes(), "node"),
                             ", and has no learned vector for those; train again to include them"));
@@ -134,13 +146,13 @@ void run(const PredictCommand& command, Console& console) {
 
   console.say("data", text(dataset.name, ": ", describe(dataset)));
   console.notes(dataset.notes);
-  console.say("input", describe(model.preprocessing));
+  console.say("input", describe(model.preprocessing, model.edges.directions));
   console.say("model", describe_architecture(recipe_of(model), goal.level));
   console.device(prediction.device);
-  for (const std::string& warning : warnings_about(model, dataset, prediction))
-    console.say("warning", warning);
+  const std::vector<std::string> warnings = warnings_about(model, dataset, prediction);
+  for (const std::string& warning : warnings) console.say("warning", warning);
   write_outputs(command, result, console);
-  if (command.json) return print(to_json(dataset, goal, prediction), console);
+  if (command.json) return print(to_json(dataset, goal, prediction, warnings), console);
   if (std::ranges::all_of(outputs, [](const NamedFile& file) { return file.path.empty(); })) {
     console.say("note", goal.links()
                             ? "--pairs FILE.csv scores given pairs, and --top K suggests new ones"

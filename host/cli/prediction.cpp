@@ -6,6 +6,7 @@
 #include "host/cli/loading.h"
 #include "host/cli/overrides.h"
 #include "host/data/pairs.h"
+#include "host/model/sizes.h"
 #include "kernels/base/fail.h"
 
 namespace cugat::cli {
@@ -17,7 +18,10 @@ Predicted make_prediction(const PredictCommand& command, Console& console) {
   if (!command.embeddings.empty() && model.layers.size() == 1) {
     fail("--embeddings needs a hidden layer, but ", command.model.string(), " has none");
   }
-  apply(command.preprocessing, model.preprocessing);
+  Preprocessing asked = model.preprocessing;
+  apply(command.preprocessing, asked);
+  check_one_way(asked, model);
+  model.preprocessing = std::move(asked);
   Dataset& dataset = result.dataset = load_data(command.data, &model, console);
   if (command.all_edges) std::ranges::fill(dataset.edge_split, Split::train);
   if (!command.pairs.empty()) result.pairs = read_pairs(command.pairs, dataset);

@@ -64,11 +64,8 @@ bool is_general(const TrainCommand& command) {
   if (needs_general(command.data)) return true;
   if (flags.preset) return flags.preset == "general";
   if (command.tune || general_flag(flags) != nullptr) return true;
-  if (flags.fanout)
-    return !flags.hidden && !flags.residual && !(flags.heads && flags.heads->size() > 1);
-  const bool names_layers =
-      flags.hidden || flags.heads || flags.residual || flags.attention || flags.preprocessing.hops;
-  return !names_layers && is_usually_general(command.data);
+  if (flags.hidden || flags.residual || (flags.heads && flags.heads->size() > 1)) return false;
+  return flags.fanout || is_usually_general(command.data);
 }
 
 /// Before the other flags are applied.
@@ -94,6 +91,7 @@ Recipe resumed_recipe(const TrainCommand& command, const Dataset& dataset, const
   if (!command.recipe.preset) return held;
   Recipe recipe = starting_recipe(command, dataset, std::nullopt);
   recipe.preprocessing = held.preprocessing;
+  recipe.bidirectional = held.bidirectional;
   return recipe;
 }
 
@@ -110,6 +108,7 @@ Recipe recipe_of(const Model& model, Recipe recipe) {
   }
   recipe.blocks = model.blocks;
   recipe.attention = model.attention;
+  recipe.bidirectional = model.edges.directions;
   recipe.pooling = model.readout.pooling;
   recipe.preprocessing = model.preprocessing;
   return recipe;

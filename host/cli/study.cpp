@@ -33,7 +33,8 @@ void introduce(const TrainCommand& command, const Dataset& dataset, const Recipe
                                                       counted(dataset.splits, split_noun(command)))
                                                : ""));
   console.notes(dataset.notes);
-  console.say("input", describe(recipe.preprocessing) + origin_of_normalization(command, recipe));
+  console.say("input", describe(recipe.preprocessing, recipe.bidirectional) +
+                           origin_of_normalization(command, recipe));
   console.say("model", describe_architecture(recipe, dataset.level) +
                            (command.tune ? ", before tuning" : ""));
   console.say("training", describe_training(recipe, dataset.level));
@@ -87,7 +88,9 @@ void study_split(const TrainCommand& command, const Dataset& dataset,
   const bool links = dataset.level == Level::links;
   // These cannot be stopped halfway, so they come while Ctrl-C still has no model to lose.
   if (links && command.baselines.value_or(true)) {
-    split.heuristics = link_baselines(dataset, options.recipe.preprocessing.directed);
+    split.heuristics =
+        link_baselines(dataset, options.recipe.preprocessing.directed,
+                       options.resume.empty() || load_model(options.resume).draws_by_id);
   }
   TrainResult result;
   phase = seeds_phase;
@@ -110,6 +113,12 @@ void study_split(const TrainCommand& command, const Dataset& dataset,
     study.result.notes.push_back(text("left out the interrupted ", study.split_noun,
                                       ", so the results are those of ", study.shortfall()));
     return;
+  }
+  if (result.interrupted && (options.runs > 1 || study.planned_splits > 1)) {
+    result.notes.push_back(result.runs.front().finished
+                               ? text("left out the unfinished runs, so the results are those of ",
+                                      result.runs.size(), " of ", counted(options.runs, "run"))
+                               : "no run has finished, so there is no mean");
   }
   split.recipe = options.recipe = result.recipe;
   split.runs = result.runs.size();
@@ -145,6 +154,15 @@ Metrics mean_of(const std::vector<Metrics>& all) {
     }
     return count > 0 ? std::optional(sum / count) : std::nullopt;
   };
+  std::map<int, double> hits = all.front().hits;
+  std::erase_if(hits, [&](const auto& hit) {
+    return !std::ranges::all_of(all,
+                                [&](const Metrics& each) { return each.hits.contains(hit.first); });
+  });
+  for (auto& [rank, share] : hits) {
+    share = 0;
+    for (const Metrics& each : all) share += each.hits.at(rank) / static_cast<double>(all.size());
+  }
   return {all.front().nodes,
           *mean(&Metrics::loss),
           *mean(&Metrics::metric),
@@ -152,21 +170,27 @@ Metrics mean_of(const std::vector<Metrics>& all) {
           mean(&Metrics::rmse),
           all.size() == 1 ? all.front().r2_each : std::vector<double>(),
           mean(&Metrics::average_precision),
-          mean(&Metrics::macro_f1)};
+          mean(&Metrics::macro_f1),
+          mean(&Metrics::mrr),
+          hits};
 }
 
 }  // namespace
 
 std::string Study::shortfall() const {
-  if (std::ssize(splits) == planned_splits) return "";
-  return text(splits.size(), " of ", counted(planned_splits, split_noun));
+  if (std::ssize(splits) < planned_splits)
+    return text(splits.size(), " of ", counted(planned_splits, split_noun));
+  const std::int64_t planned = std::int64_t{planned_splits} * planned_runs;
+  return std::ssize(result.runs) < planned
+             ? text(result.runs.size(), " of ", counted(planned, "run"))
+             : "";
 }
 
 std::optional<Baselines> Study::baselines() const {
   std::vector<Metrics> constant, no_graph;
   std::optional<Split> part;
   for (const SplitStudy& split : splits) {
-    if (!split.baselines) continue;
+    if (!split.baselines) return std::nullopt;
     part = split.baselines->split;
     constant.push_back(split.baselines->constant);
     no_graph.push_back(split.baselines->no_graph);
@@ -175,10 +199,22 @@ std::optional<Baselines> Study::baselines() const {
   return Baselines{*part, mean_of(constant), mean_of(no_graph)};
 }
 
+std::optional<LinkBaselines> Study::heuristics() const {
+  std::vector<Metrics> common_neighbours, adamic_adar;
+  for (const SplitStudy& split : splits) {
+    if (!split.heuristics) return std::nullopt;
+    common_neighbours.push_back(split.heuristics->common_neighbours);
+    adamic_adar.push_back(split.heuristics->adamic_adar);
+  }
+  return LinkBaselines{splits.front().heuristics->split, mean_of(common_neighbours),
+                       mean_of(adamic_adar)};
+}
+
 Study run_study(const TrainCommand& command, const Dataset& dataset,
                 const std::optional<Model>& initial, Console& console) {
   Study study;
   study.planned_splits = command.all_splits ? dataset.splits : 1;
+  study.planned_runs = command.runs.value_or(1);
   study.split_noun = split_noun(command);
   study_split(command, dataset, initial, command.data.load.split_index, study, console);
   DataFlags data = training_data(command);

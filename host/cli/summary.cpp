@@ -56,7 +56,9 @@ void print_one_run(const TrainResult& result, Goal goal, Console& console) {
   }
   console.result(text("seed ", run.seed), line);
   if (run.validation) console.result("val", describe(goal, *run.validation));
-  console.result("test", run.test ? describe(goal, *run.test) : no_test(result, goal));
+  if (run.test || !run.test_unseen)
+    console.result("test", run.test ? describe(goal, *run.test) : no_test(result, goal));
+  if (run.test_unseen) console.result("unseen", describe_unseen(goal, *run.test_unseen));
 }
 
 void print_runs(const Study& study, Goal goal, Console& console) {
@@ -68,6 +70,7 @@ void print_runs(const Study& study, Goal goal, Console& console) {
       console.result(text("seed ", run->seed),
                      place + describe_epochs(*run) +
                          (run->test ? ": test " + describe(goal, *run->test) : ""));
+      if (run->test_unseen) console.result("unseen", describe_unseen(goal, *run->test_unseen));
     }
   }
   const std::optional<Spread> spread = test_spread(goal, runs);
@@ -100,7 +103,7 @@ void print_summary(const Study& study, Goal goal, Console& console) {
     console.result("no " + left_out(goal), describe_scores(goal, baselines->no_graph) + part);
     console.result(constant_name(goal), describe_scores(goal, baselines->constant) + part);
   }
-  if (const std::optional<LinkBaselines>& heuristics = study.splits.front().heuristics) {
+  if (const std::optional<LinkBaselines> heuristics = study.heuristics()) {
     const std::string part = heuristics->split == Split::test ? "" : " (val)";
     console.result("heuristic", "common neighbours: " +
                                     describe_scores(goal, heuristics->common_neighbours) + part);

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "host/cli/commands.h"
 #include "host/cli/files.h"
 #include "host/cli/json_output.h"
@@ -5,7 +7,9 @@
 #include "host/cli/report/report.h"
 #include "host/cli/settings.h"
 #include "host/cli/summary.h"
+#include "host/data/encoding.h"
 #include "host/io/atomic_file.h"
+#include "host/train/checkpoint.h"
 #include "kernels/base/fail.h"
 
 namespace cugat::cli {
@@ -21,6 +25,18 @@ void check_train_files(const TrainCommand& command, Console& console) {
                                        {"--save", command.save},
                                        {"--report", command.report.file}};
   if (check_files(command.data, inputs, outputs, command.json)) console.divert_results();
+  refuse_to_replace_unfinished(command.save, "--save");
+  refuse_to_replace_unfinished(command.report.file, "--report");
+  check_checkpoint_file({.checkpoint = command.checkpoint, .resume = command.resume});
+}
+
+/// A checkpoint goes on in its own fold, whatever split the files have. A model that is only the
+/// start gets today's kind of split, except on the data of its training.
+void follow_split(const Model& model, bool resumed, LoadOptions& load) {
+  const Encoding encoding = read_encoding(model.encoding);
+  if (resumed && load.folds == 0) load.folds = encoding.folds;
+  if (!resumed && !std::exchange(load.split_seed_chosen, true))
+    load.split_seed = encoding.split_seed;
 }
 
 /// Says which run's model is kept. Empty if only one was asked for.
@@ -82,6 +98,7 @@ void run(const TrainCommand& given, Console& console) {
   std::optional<Model> initial, resumed;
   if (!command.init.empty()) initial = load_model(command.init);
   if (!command.resume.empty()) resumed = load_model(command.resume);
+  if (initial || resumed) follow_split(initial ? *initial : *resumed, !initial, command.data.load);
   const Dataset dataset = load_and_settle_level(command,
                                                 initial   ? &*initial
                                                 : resumed ? &*resumed

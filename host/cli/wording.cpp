@@ -85,9 +85,12 @@ std::string describe(const SplitSizes& split) {
   return text(split.train, " train, ", split.validation, " val, ", split.test, " test", split.unit);
 }
 
-std::string describe(const Preprocessing& preprocessing) {
-  return text(preprocessing.directed ? "directed" : "undirected", ", hops ",
-              spell_hops(preprocessing.hops), ", normalize ", name_of(preprocessing.normalization));
+std::string describe(const Preprocessing& preprocessing, bool bidirectional) {
+  return text(!preprocessing.directed ? "undirected"
+              : bidirectional         ? "bidirectional"
+                                      : "directed",
+              ", hops ", spell_hops(preprocessing.hops), ", normalize ",
+              name_of(preprocessing.normalization));
 }
 
 std::string describe(const DeviceInfo& device) { return text(device.kind, ": ", device.name); }
@@ -110,6 +113,10 @@ std::string describe_scores(Goal goal, const Metrics& metrics) {
 std::string describe(Goal goal, const Metrics& metrics) {
   return fmt::format("{}, loss {:.4g} on {}", describe_scores(goal, metrics), metrics.loss,
                      counted(metrics.nodes, goal.noun()));
+}
+
+std::string describe_unseen(Goal goal, const Metrics& metrics) {
+  return describe(goal, metrics) + " to a node with no training link";
 }
 
 std::string describe_merit(Goal goal, Selection select, double merit) {

@@ -28,9 +28,11 @@ inline Goal epoch_goal(Goal goal) { return goal.links() ? Goal{} : goal; }
 // One line each.
 std::string describe(const Dataset& dataset);
 std::string describe(const SplitSizes& split);
-std::string describe(const Preprocessing& preprocessing);
+std::string describe(const Preprocessing& preprocessing, bool bidirectional = false);
 std::string describe(const DeviceInfo& device);
 std::string describe(Goal goal, const Metrics& metrics);
+/// For Prediction::test_unseen.
+std::string describe_unseen(Goal goal, const Metrics& metrics);
 /// The same without the loss and the number of items.
 std::string describe_scores(Goal goal, const Metrics& metrics);
 /// The figure that `select` goes by, as host/train/trainer.h's merit gives it.

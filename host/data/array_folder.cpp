@@ -7,6 +7,8 @@
 #include "host/data/layouts.h"
 #include "host/data/load_options.h"
 #include "host/data/matrices.h"
+#include "host/data/migration.h"
+#include "host/data/recode.h"
 #include "host/io/strings.h"
 #include "kernels/base/graph_check.h"
 
@@ -34,7 +36,11 @@ class FolderReader {
   Dataset read(const Encoding& earlier, bool wants_edge_features) {
     check_level();
     read_nodes_and_edges();
+    if (encoding_.old_cells) naming(folder_, [&] { drop_listed_degrees(dataset_); });
+    naming(folder_, [&] { recode_nodes(earlier, dataset_, encoding_); });
     read_edge_features(earlier, wants_edge_features);
+    dataset_.edge_split =
+        files_.read_split("edge_split", "_edge_mask", std::ssize(dataset_.edges.sources), "edges");
     if (options_.level == Level::links) {
       read_links();
     } else {
@@ -133,6 +139,7 @@ class FolderReader {
     for (auto column = std::ssize(matrix.feature_names); column < columns; ++column) {
       matrix.feature_names.push_back(columns == 1 ? stem : text(stem, '_', column));
     }
+    naming(folder_, [&] { recode_edges(earlier, matrix, encoding_); });
     keep_those_of(earlier.edge_columns, matrix);
     if (encoding_.edge_columns.empty()) {
       for (const std::string& column : matrix.feature_names) {
@@ -145,7 +152,7 @@ class FolderReader {
     dataset_.edge_feature_offsets = std::move(matrix.feature_offsets);
   }
 
-  /// A model of links knows only the categories of its training edges.
+  /// For the features of a user's own arrays, which come from no column.
   void keep_those_of(const std::vector<ColumnEncoding>& learned, Dataset& matrix) {
     Names known;
     for (const ColumnEncoding& column : learned) {
@@ -165,27 +172,12 @@ class FolderReader {
     encoding_.edge_columns = learned;
   }
 
-  /// A split that was made for the folder is made again if the options ask for another.
-  bool keeps_split() {
-    const bool made = !encoding_.split_digest.empty();
-    if (options_.folds == 0 &&
-        (!made || (encoding_.folds == 0 && encoding_.split_seed == options_.split_seed))) {
-      return true;
-    }
-    encoding_.split_digest.clear();
-    encoding_.split_index = 0;
-    return false;
-  }
-
   void read_links() {
-    if (keeps_split()) {
-      dataset_.edge_split = files_.read_split("edge_split", "_edge_mask",
-                                              std::ssize(dataset_.edges.sources), "edges");
+    if (!encoding_.unfit_for_links.empty()) {
+      fail(folder_, " was not converted for links, and ", encoding_.unfit_for_links,
+           "; convert the data again with --task links");
     }
-    if (!manifest_.files.empty() && manifest_.level != Level::links) {
-      dataset_.notes.emplace_back(
-          "it was not converted for links, so any split column of its edges is lost");
-    }
+    if (const std::optional<std::string> name = files_.find({"unlinked"})) read_unlinked(*name);
     if (!files_.find({"sides"})) return;
     constexpr Index kSides = static_cast<Index>(Side::target) + 1;
     for (const Index code : files_.use("sides", [&](const NpyFile& file) {
@@ -193,6 +185,21 @@ class FolderReader {
          })) {
       append(dataset_.sides, static_cast<Side>(code));
     }
+  }
+
+  void read_unlinked(const std::string& name) {
+    files_.use(name, [&](const NpyFile& file) {
+      const std::vector<std::int64_t>& shape = file.header().shape;
+      if (shape.size() != 2 || shape[0] != 2)
+        fail("expected the shape [2, pairs], but found ", describe_shape(shape));
+      const std::vector<Index> ends = file.read().indices();
+      const auto middle = ends.begin() + shape[1];
+      dataset_.unlinked = {dataset_.nodes(), {ends.begin(), middle}, {middle, ends.end()}};
+      check(dataset_.unlinked);
+    });
+    dataset_.unlinked_split =
+        files_.read_split("unlinked_split", "_unlinked_mask", std::ssize(dataset_.unlinked.sources),
+                          "unlinked pairs");
   }
 
   void read_answers(const Encoding& earlier) {
@@ -217,7 +224,7 @@ class FolderReader {
                          manifest_.task ? manifest_.task : options_.task);
       });
       if (!manifest_.target_offsets.empty()) items.target_offsets = manifest_.target_offsets;
-      if (keeps_split()) items.split = files_.read_split("split", "_mask", items.nodes(), things);
+      items.split = files_.read_split("split", "_mask", items.nodes(), things);
     }
     if (!items.split.empty() && manifest_.splits > 1) {
       const bool differs =

@@ -27,6 +27,7 @@ constexpr Index kMinRowNumbers = 2;
 /// What a column's cells could be, leaving out those that are missing.
 struct Survey {
   std::size_t filled = 0, numbers = 0, trues = 0, falses = 0, dates = 0, times = 0;
+  std::size_t durations = 0;  ///< Those of the `times` that no clock shows.
   bool fractions = false;
   std::optional<Sighting> leading_zero;
   Evidence decimal_marks, date_orders;
@@ -50,6 +51,9 @@ struct Survey {
       ++(*word ? trues : falses);
     } else if (see_date(cell, line, options.date_order, date_orders)) {
       ++dates;
+    } else if (is_plainly_duration(cell)) {
+      ++times;
+      ++durations;
     } else if (read_time(cell)) {
       ++times;
     }
@@ -100,7 +104,7 @@ void infer_mixed(const ColumnTable& table, Column& column, const Survey& survey)
   const bool few_strays = variety.stray_values <= kMaxStrayValues ||
                           static_cast<double>(survey.filled - count) <
                               kMaxStrayShare * static_cast<double>(survey.filled);
-  if (!codes && few_strays && 2 * variety.stray_values <= variety.values) {
+  if (!codes && variety.first_stray && few_strays && 2 * variety.stray_values <= variety.values) {
     const std::string expected = spellings(kind)[static_cast<std::size_t>(kind)];
     fail("line ", variety.first_stray->line, ": expected a ", expected, " in the column ",
          quote(column.name), ", but found ", quote(variety.first_stray->cell),
@@ -110,8 +114,27 @@ void infer_mixed(const ColumnTable& table, Column& column, const Survey& survey)
   const bool all_differ = variety.values == survey.filled && variety.values > 2;
   const bool most_differ =
       variety.values > kMaxUnrepeatedCategories && 2 * variety.values > survey.filled;
-  if (all_differ || most_differ) return column.ignore("names or free text");
-  column.assign(Role::category);
+  if (!all_differ && !most_differ) return column.assign(Role::category);
+  const auto is_filled = [&](Index, std::string_view cell) {
+    return !table.missing.among_text(cell);
+  };
+  column.cells.all_of(is_filled) ? column.ignore("names or free text")
+                                 : column.assign(Role::emptiness);
+}
+
+/// Lap times under a minute are plain numbers among the others.
+bool holds_durations(const ColumnTable& table, const Column& column, const Survey& survey) {
+  return survey.durations > 0 && column.cells.all_of([&](Index, std::string_view cell) {
+    return table.missing.among_numbers(cell) || read_duration(cell) || parse_number(cell);
+  });
+}
+
+/// Whole numbers such as 01001, if few enough differ that each can be a category.
+bool holds_codes(const ColumnTable& table, const Column& column, const Survey& survey) {
+  if (!survey.leading_zero || survey.fractions) return false;
+  const std::size_t values = variety_of(table, column, survey).values;
+  return values <= table.max_categories &&
+         (values <= kMaxUnrepeatedCategories || 2 * values <= survey.filled);
 }
 
 /// A second id, or the row numbers that an export added, would let the model learn rows by heart.
@@ -136,18 +159,25 @@ void infer_kind(const ColumnTable& table, Column& column, const Survey& survey) 
   // A column of "yes" and empty cells tells its rows apart only as a category.
   const bool two_valued = (survey.trues > 0 && survey.falses > 0) ||
                           survey.filled == static_cast<std::size_t>(table.rows());
-  if (survey.filled == 0) {
-    column.ignore("empty");
+  const auto is_no_text = [&](Index, std::string_view cell) {
+    return table.missing.among_text(cell) || may_be_missing(cell);
+  };
+  if (survey.filled == 0 && !column.cells.all_of(is_no_text)) {
+    column.assign(Role::category);  // Such as Na alone.
+  } else if (survey.filled == 0) {
+    column.ignore(kEmptyColumn);
   } else if (column.coded && survey.numbers == survey.filled && !survey.fractions) {
     column.assign(Role::category);
   } else if (survey.trues + survey.falses == survey.filled) {
     column.assign(two_valued ? Role::boolean : Role::category);
-  } else if (count < survey.filled) {
+  } else if (holds_durations(table, column, survey)) {
+    column.assign(Role::duration);
+  } else if (count < survey.filled || survey.durations > 0) {
     infer_mixed(table, column, survey);
   } else if (holds_ids(table, column)) {
     column.ignore("ids or row numbers");
   } else {
-    column.assign(kind);
+    column.assign(holds_codes(table, column, survey) ? Role::category : kind);
   }
 }
 

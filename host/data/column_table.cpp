@@ -44,6 +44,9 @@ void note_columns(const ColumnTable& table, Dataset& dataset) {
     if (column.role == Role::category) kinds["categories"].push_back(column.name);
     if (column.role == Role::date) kinds["dates"].push_back(column.name);
     if (column.role == Role::time) kinds["times of day"].push_back(column.name);
+    if (column.role == Role::duration) kinds["durations, in seconds"].push_back(column.name);
+    if (column.role == Role::emptiness)
+      kinds["names or free text, and kept only which cells are empty"].push_back(column.name);
   }
   for (const auto& [reason, names] : ignored) {
     dataset.notes.push_back(text("left out ", quote_list(names), ": ", reason));

@@ -11,6 +11,7 @@
 #include "host/data/missing.h"
 #include "host/data/notation.h"
 #include "host/io/limits.h"
+#include "host/io/strings.h"
 #include "host/io/table.h"
 
 namespace cugat {
@@ -79,7 +80,7 @@ struct Column : ColumnEncoding {
 struct ColumnTable {
   const LoadOptions& options;
   const Encoding& earlier;  ///< The one to replay, or else empty.
-  MissingMarks missing{options.missing_marks};
+  MissingMarks missing{options.missing_marks, earlier.old_cells};
   std::size_t max_categories = kMaxCategories;
   bool of_graphs = false;  ///< A row is a graph.
   bool labelled = true;    ///< If not, the label columns are found only to be left out.
@@ -91,6 +92,10 @@ struct ColumnTable {
 
   Index rows() const { return static_cast<Index>(lines.size()); }
   Column* find(Role role);
+  /// The one spelling of a category or a class.
+  std::string spelled(std::string_view cell) const {
+    return earlier.old_cells ? std::string(cell) : composed(cell);
+  }
 };
 
 Role role_of(ColumnKind kind);

@@ -71,8 +71,14 @@ class ArrayWriter {
 };
 
 void write_answers(const Dataset& dataset, ArrayWriter& writer, Manifest& manifest) {
-  if (dataset.level == Level::links) {
+  if (dataset.level == Level::links || !dataset.edge_split.empty())
     writer.write_vector("edge_split", dataset.edge_split);
+  if (dataset.level == Level::links) {
+    if (const Coo& pairs = dataset.unlinked; !pairs.sources.empty()) {
+      writer.write<Index>("unlinked", {2, std::ssize(pairs.sources)},
+                          {pairs.sources, pairs.targets});
+      writer.write_vector("unlinked_split", dataset.unlinked_split);
+    }
     if (!dataset.sides.empty()) writer.write_vector("sides", dataset.sides);
     return;
   }
@@ -135,7 +141,7 @@ void write_converted(const Dataset& dataset, const fs::path& folder) {
       .notes = dataset.notes};
   writer.write_text("ids", dataset.ids);
   if (!dataset.graph_ids.empty()) writer.write_vector("graph_ids", dataset.graph_ids);
-  if (dataset.level == Level::graphs) writer.write_text("graph_names", dataset.graph_names);
+  writer.write_text("graph_names", dataset.graph_names);
   write_answers(dataset, writer, manifest);
   manifest.files = writer.files();
   write_atomically(replacement.path() / kManifestFile,

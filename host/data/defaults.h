@@ -1,19 +1,14 @@
-// What a data set gets where its files are silent. Each function notes what it did.
+// What a data set gets where its files are silent.
 #pragma once
-
-#include <string>
-#include <vector>
 
 #include "cugat/dataset.h"
 
 namespace cugat {
 
-std::vector<std::string> degree_feature_names();
+inline constexpr const char* kConstantFeature = "constant";
 
-/// A constant, log(1 + incoming edges) and log(1 + outgoing edges).
-void make_degree_features(Dataset& dataset);
-
-/// Degrees would tell a model of links about the held-out edges.
+/// Gives each node a 1, and notes that. Whatever follows from the edges is left to the model, which
+/// knows their direction and which of them are held out.
 void make_constant_feature(Dataset& dataset);
 
 }  // namespace cugat

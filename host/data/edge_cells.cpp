@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 
+#include "host/data/matrices.h"
 #include "host/io/limits.h"
 
 namespace cugat {
@@ -28,6 +29,22 @@ void EdgeCells::remove_first_edge() {
   if (lines.empty()) return;
   lines.erase(lines.begin());
   for (Column& column : columns) column.cells.remove_first();
+}
+
+EdgeCells EdgeCells::only(std::span<const Index> edges) const {
+  EdgeCells kept{
+      .wanted = wanted, .file = file, .delimiter = delimiter, .lines = pick_rows(lines, edges)};
+  for (const Column& column : columns) {
+    Cells& own = kept.columns.emplace_back(column).cells;
+    own.release();
+    auto next = edges.begin();
+    column.cells.for_each([&](Index edge, std::string_view cell) {
+      if (next == edges.end() || *next != edge) return;
+      own.add(cell);
+      ++next;
+    });
+  }
+  return kept;
 }
 
 void EdgeCells::add_numbers(const std::string& name, std::span<const double> values,

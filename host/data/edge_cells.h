@@ -7,6 +7,9 @@
 
 namespace cugat {
 
+/// In an option, this marks a name as that of an edge column.
+inline constexpr std::string_view kEdgePrefix = "edges.";
+
 /// The cells of every layout pass through text, so that one encoder serves them all.
 struct EdgeCells {
   bool wanted = false;  ///< If not, only the columns' names are kept.
@@ -21,6 +24,8 @@ struct EdgeCells {
   /// `cells` has one for each column.
   void add_edge(std::int64_t line, std::span<const std::string_view> cells);
   void remove_first_edge();
+  /// The cells of those edges, which must rise.
+  EdgeCells only(std::span<const Index> edges) const;
   /// Adds a matrix [edges, width] as the columns NAME_0, NAME_1..., or as NAME if it has one.
   void add_numbers(const std::string& name, std::span<const double> values, std::size_t width);
 };

@@ -169,30 +169,57 @@ bool starts_with_an_edge(const std::vector<Names>& rows) {
          });
 }
 
-/// For two columns of text ids whose first row names no node of a later one. If other ids do recur,
-/// that row is more likely a header than an edge.
-std::optional<Ends> ends_in_likely_header(Table& table, const std::vector<Names>& rows,
-                                          Dataset& dataset) {
-  if (rows.empty() || rows[0].size() != 2) return std::nullopt;
+std::optional<Ends> ends_in_first_two(Table& table, const Names& header, Dataset& dataset) {
+  if (header.size() < 2) return std::nullopt;
+  if (header.size() > 2 && !name_one_kind(header[0], header[1])) return std::nullopt;
+  if (!table.find_header([&](const Names& cells) { return cells == header; })) return std::nullopt;
+  check_distinct(table);
+  return ends_of_pair(header, 0, dataset);
+}
+
+/// For ids that are text, where the first row names no node of the next ones: whether it has a word
+/// above a column of numbers, or names that are unlike the ids and speak of ids or of two ends.
+bool starts_with_a_header(const std::vector<Names>& rows) {
+  if (rows.size() < 2 || rows[0].size() < 2) return false;
   const Names& top = rows[0];
-  std::set<std::string_view> seen;
-  bool recur = false;
-  for (const Names& row : rows) {
-    if (row == top || row.size() != 2) continue;
-    for (const std::string& id : row) recur = !seen.insert(id).second || recur;
+  const auto all_below = [&](const auto& test) {
+    return std::all_of(rows.begin() + 1, rows.end(),
+                       [&](const Names& row) { return row == top || test(row); });
+  };
+  for (std::size_t at = 0; at < top.size(); ++at) {
+    const auto has_number = [&](const Names& row) {
+      return at < row.size() && parse_number(row[at]);
+    };
+    if (!has_number(top) && !is_missing(top[at]) && all_below(has_number)) return true;
   }
-  if (!recur || !table.find_header([&](const Names& cells) { return cells == top; })) {
-    return std::nullopt;
-  }
-  dataset.notes.push_back(text("took the first row, ", quote_list(top),
-                               ", as a header, since the next rows name neither; if it is an edge, "
-                               "add the header source,target"));
-  return ends_of_pair(top, 0, dataset);
+  const bool unlike_ids = all_below([&](const Names& row) {
+    return row.size() < 2 ||
+           (!differ_in_digits(row[0], top[0]) && !differ_in_digits(row[1], top[1]));
+  });
+  const bool are_letters =
+      all_below([](const Names& row) { return row.empty() || row[0].size() == 1; });
+  return unlike_ids && !(are_letters && top[0].size() == 1) &&
+         (name_one_kind(top[0], top[1]) || names_an_id(top[0]) || names_an_id(top[1]));
+}
+
+/// For ids that are text and have no node table. FirstLine judges a first row that is left in
+/// doubt.
+std::optional<Ends> ends_over_text(Table& table, const std::vector<Names>& rows,
+                                   const std::string& extension, const Encoding& earlier,
+                                   Dataset& dataset) {
+  if (starts_with_an_edge(rows) || rows.empty()) return Ends{};
+  // A model knows the header of its training, or that there was none.
+  const Names& learned = earlier.end_names;
+  const bool known =
+      !learned.empty() && find_column(rows[0], {learned[0]}) && find_column(rows[0], {learned[1]});
+  const bool is_header =
+      earlier.old_cells ? extension == ".csv" || extension == ".tsv" : starts_with_a_header(rows);
+  return known || is_header ? ends_in_first_two(table, rows[0], dataset) : Ends{};
 }
 
 /// For a file with no header that we know. Empty if its columns must be named.
-std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, bool header_is_usual,
-                               Dataset& dataset) {
+std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, const std::string& extension,
+                               const Encoding& earlier, Dataset& dataset) {
   const std::vector<Names> opening = table.preview(std::numeric_limits<std::size_t>::max());
   const std::vector<Names> rows = table.preview(kPreviewRows);
   if (rows.empty() && table.first_line().empty() && ids != nullptr) return std::nullopt;
@@ -200,14 +227,13 @@ std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, bool header_is_
   if (const std::optional<Ends> ends = ends_in_other_header(table, rows, ids, dataset)) return ends;
 
   const std::optional<std::size_t> first = find_first_edge(rows, ids);
-  if (!first) {
-    if (ids != nullptr) return std::nullopt;
-    if (!header_is_usual || starts_with_an_edge(opening)) return Ends{};
-    return ends_in_likely_header(table, opening, dataset);
-  }
+  if (!earlier.old_cells) refuse_triples(opening, ids);
+  if (!first)
+    return ids != nullptr ? std::nullopt
+                          : ends_over_text(table, opening, extension, earlier, dataset);
   table.skip_rows(*first);
   if (*first > 0 && rows[*first - 1].size() == rows[*first].size()) {
-    if (rows[*first].size() != 2) return std::nullopt;
+    if (rows[*first].size() != 2) return ends_in_first_two(table, rows[*first - 1], dataset);
     return ends_of_pair(rows[*first - 1], 0, dataset);
   }
   const std::vector<Names> body(opening.begin() + static_cast<std::ptrdiff_t>(*first),
@@ -261,8 +287,7 @@ Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
     if (options.level == Level::links) {
       if (const std::optional<Ends> ends = ends_by_sides(table, ids, dataset)) return *ends;
     }
-    const bool header_is_usual = extension == ".csv" || extension == ".tsv";
-    if (const auto ends = guess_ends(table, ids, header_is_usual, dataset)) return *ends;
+    if (const auto ends = guess_ends(table, ids, extension, earlier, dataset)) return *ends;
     if (const std::optional<Ends> sides = ends_by_sides(table, ids, dataset)) {
       fail_no_column(table, names.sources[0], "--source-column",
                      text("; to predict links from ", quote(sides->names[0]), " to ",

@@ -11,9 +11,6 @@
 namespace cugat {
 namespace {
 
-/// In an option, this marks a name as that of an edge column.
-constexpr std::string_view kEdgePrefix = "edges.";
-
 /// Exactly if it can, and otherwise without regard to case.
 Column* column_named(std::vector<Column>& columns, const std::string& name) {
   const auto exact = std::ranges::find(columns, name, &Column::name);
@@ -128,7 +125,7 @@ void encode_edge_cells(EdgeCells cells, const LoadOptions& options, const Encodi
                        Dataset& dataset, Encoding& encoding) {
   LoadOptions reading{.missing_marks = options.missing_marks};
   if (!cells.delimiter) reading.decimal_mark = DecimalMark::point;
-  const Encoding replayed{.columns = earlier.edge_columns};
+  const Encoding replayed{.columns = earlier.edge_columns, .old_cells = earlier.old_cells};
   ColumnTable table{.options = reading,
                     .earlier = replayed,
                     .max_categories = kMaxEdgeCategories,
@@ -160,18 +157,11 @@ void encode_edge_cells(EdgeCells cells, const LoadOptions& options, const Encodi
 }
 
 EdgeCells of_training_edges(const EdgeCells& cells, std::span<const Split> split) {
-  EdgeCells training{.wanted = true, .file = cells.file, .delimiter = cells.delimiter};
-  for (const Column& column : cells.columns) {
-    Cells& kept = training.columns.emplace_back(column).cells;
-    kept.release();
-    column.cells.for_each([&](Index edge, std::string_view cell) {
-      if (split[edge] == Split::train) kept.add(cell);
-    });
+  std::vector<Index> training;
+  for (Index edge = 0; edge < std::ssize(split); ++edge) {
+    if (split[edge] == Split::train) append(training, edge);
   }
-  for (std::size_t edge = 0; edge < cells.lines.size(); ++edge) {
-    if (split[edge] == Split::train) append(training.lines, cells.lines[edge]);
-  }
-  return training;
+  return cells.only(training);
 }
 
 }  // namespace
@@ -200,7 +190,7 @@ void choose_edge_columns(EdgeCells& cells, const LoadOptions& options, const Enc
 void encode_edges(EdgeCells cells, const LoadOptions& options, const Encoding& earlier,
                   Dataset& dataset, Encoding& encoding) {
   std::erase_if(cells.columns, [](const Column& column) {
-    return column.role == Role::split || column.role == Role::graph;
+    return column.role == Role::split || column.role == Role::graph || column.role == Role::label;
   });
   if (!cells.wanted && !cells.columns.empty()) {
     dataset.notes.push_back("ignored these columns of the edges: " +

@@ -1,5 +1,6 @@
 // Tables of edges in which a row is not a source and a target.
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "host/data/tables.h"
@@ -110,6 +111,32 @@ void refuse_other_shapes(const Table& table, const std::vector<Names>& rows, con
         "it looks like an adjacency matrix; write one edge a line, as numpy.argwhere gives them, "
         "or if each row is an edge, add a header that names source and target");
   }
+}
+
+bool differ_in_digits(std::string first, std::string second) {
+  for (std::string* id : {&first, &second})
+    std::erase_if(*id, [](char c) { return c >= '0' && c <= '9'; });
+  return first == second;
+}
+
+void refuse_triples(const std::vector<Names>& rows, const NodeIds* ids) {
+  if (rows.empty() || !has_one_width(rows) || rows[0].size() < kMinDoubtfulWidth) return;
+  std::array<std::set<std::string_view>, 3> values;
+  for (const Names& row : rows) {
+    for (std::size_t at = 0; at < values.size(); ++at) values[at].insert(row[at]);
+  }
+  const auto is_node = [&](std::string_view cell) {
+    return ids != nullptr ? ids->find(cell).has_value() : values[0].contains(cell);
+  };
+  const auto is_word = [](std::string_view cell) {
+    return !cell.empty() && (cell[0] < '+' || cell[0] > '9');
+  };
+  if (!std::ranges::all_of(values[1], is_word) || std::ranges::any_of(values[1], is_node)) return;
+  const bool many_words = ids == nullptr && std::ranges::all_of(values[2], is_word) &&
+                          values[2].size() > values[1].size();
+  if (!many_words && std::ranges::none_of(values[2], is_node)) return;
+  fail("its rows could be triples, with a relation such as ", quote(rows.back()[1]),
+       " between two nodes; add a header that names the columns, such as source,relation,target");
 }
 
 bool starts_with_row_numbers(std::span<const Names> rows, const NodeIds* ids) {

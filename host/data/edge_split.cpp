@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
+#include "host/data/draws.h"
 #include "host/io/context.h"
 #include "host/io/strings.h"
 #include "kernels/base/dropout.h"
@@ -20,25 +22,65 @@ constexpr std::size_t kMaxRankedEdges = 1 << 22;
 /// A random number for each pair of nodes, the same on every platform and in either direction.
 class PairDraws {
  public:
-  PairDraws(const Dataset& dataset, std::uint64_t seed) : edges_(dataset.edges) {
+  PairDraws(const Dataset& dataset, std::uint64_t seed, bool composes) : edges_(dataset.edges) {
     make_room(of_nodes_, dataset.nodes());
-    for (Index node = 0; node < dataset.nodes(); ++node) {
-      std::uint64_t draw = split_mix(seed, 0);
-      for (const unsigned char byte : dataset.id(node)) draw = split_mix(draw, byte);
-      of_nodes_.push_back(draw);
-    }
+    for (Index node = 0; node < dataset.nodes(); ++node)
+      of_nodes_.push_back(draw_of(composes ? composed(dataset.id(node)) : dataset.id(node), seed));
   }
 
   bool is_loop(std::size_t edge) const { return edges_.sources[edge] == edges_.targets[edge]; }
 
-  std::uint64_t of(std::size_t edge) const {
-    return split_mix(of_nodes_[edges_.sources[edge]] + of_nodes_[edges_.targets[edge]], 0);
+  std::uint64_t of(std::size_t edge) const { return of(edges_, edge); }
+  std::uint64_t of(const Coo& pairs, std::size_t at) const {
+    return split_mix(of_nodes_[pairs.sources[at]] + of_nodes_[pairs.targets[at]], 0);
   }
 
  private:
   const Coo& edges_;
   std::vector<std::uint64_t> of_nodes_;
 };
+
+/// A node whose edges are all held out would be in the data only for their sake, and so give them
+/// away. It gets one back: that with the highest draw.
+void keep_training_edges(const PairDraws& draws, Dataset& dataset) {
+  const Coo& edges = dataset.edges;
+  std::vector<bool> trained(edges.nodes);
+  const auto train = [&](std::size_t edge) {
+    dataset.edge_split[edge] = Split::train;
+    trained[edges.sources[edge]] = trained[edges.targets[edge]] = true;
+  };
+  const auto is_needed = [&](std::size_t edge) {
+    return !trained[edges.sources[edge]] || !trained[edges.targets[edge]];
+  };
+  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+    if (dataset.edge_split[edge] == Split::train) train(edge);
+  }
+  std::vector<std::pair<std::uint64_t, std::size_t>> candidates;
+  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+    if (dataset.edge_split[edge] > Split::train && is_needed(edge))
+      append(candidates, {draws.of(edge), edge});
+  }
+  std::ranges::sort(candidates, std::greater());
+  std::optional<std::uint64_t> last_kept;
+  for (const auto& [draw, edge] : candidates) {
+    if (draw != last_kept && !is_needed(edge)) continue;
+    train(edge);
+    last_kept = draw;
+  }
+}
+
+/// Of the test's pairs, or with `each_edge` of its edges as they are listed.
+std::string digest_of_links(const PairDraws& draws, std::span<const Split> split, bool each_edge) {
+  std::vector<std::uint64_t> held_out;
+  for (std::size_t edge = 0; edge < split.size(); ++edge) {
+    if (split[edge] == Split::test) append(held_out, draws.of(edge));
+  }
+  if (!each_edge) {
+    std::ranges::sort(held_out);
+    held_out.erase(std::unique(held_out.begin(), held_out.end()), held_out.end());
+  }
+  return text(std::hex, std::accumulate(held_out.begin(), held_out.end(), std::uint64_t{0}));
+}
 
 /// Draws below the first are for test, and then those below the second for validation.
 std::pair<std::uint64_t, std::uint64_t> bounds_of_parts(const PairDraws& draws, std::size_t edges) {
@@ -89,7 +131,6 @@ void read_edge_split(EdgeCells& cells, const std::string& column, const LoadOpti
   if (read.split.empty()) return;
   for (const std::string& note : read.notes) dataset.notes.push_back("in the edges, " + note);
   dataset.edge_split = std::move(read.split);
-  unify_edge_split(dataset);
 }
 
 void unify_edge_split(Dataset& dataset) {
@@ -128,27 +169,30 @@ void unify_edge_split(Dataset& dataset) {
                                quote(dataset.id(edges.targets[first_moved]))));
 }
 
-std::string make_edge_split(Dataset& dataset, std::uint64_t seed) {
+std::string make_edge_split(Dataset& dataset, std::uint64_t seed, bool old_split) {
   const std::size_t edges = dataset.edges.sources.size();
-  const PairDraws draws(dataset, seed);
-  const auto [test_below, validation_below] = bounds_of_parts(draws, edges);
+  const PairDraws draws(dataset, seed, /*composes=*/!old_split);
+  const std::pair bounds = bounds_of_parts(draws, edges);
+  const auto part_of = [&](std::uint64_t draw) {
+    return draw < bounds.first    ? Split::test
+           : draw < bounds.second ? Split::validation
+                                  : Split::train;
+  };
+
   std::vector<Split>& split = dataset.edge_split;
   split.clear();
   make_room(split, edges);
-  std::uint64_t digest = 0;
-  for (std::size_t edge = 0; edge < edges; ++edge) {
-    const std::uint64_t draw = draws.of(edge);
-    split.push_back(draws.is_loop(edge)       ? Split::none
-                    : draw < test_below       ? Split::test
-                    : draw < validation_below ? Split::validation
-                                              : Split::train);
-    if (split.back() == Split::test) digest += draw;
-  }
+  for (std::size_t edge = 0; edge < edges; ++edge)
+    split.push_back(draws.is_loop(edge) ? Split::none : part_of(draws.of(edge)));
+  if (!old_split) keep_training_edges(draws, dataset);
+  dataset.unlinked_split.clear();
+  for (std::size_t at = 0; at < dataset.unlinked.sources.size(); ++at)
+    append(dataset.unlinked_split, part_of(draws.of(dataset.unlinked, at)));
   const auto count = [&](Split part) { return std::ranges::count(split, part); };
   dataset.notes.push_back(text("the edges have no split, so made one with seed ", seed, ": ",
                                count(Split::train), " training, ", count(Split::validation),
                                " validation and ", count(Split::test), " test edges"));
-  return text(std::hex, digest);
+  return digest_of_links(draws, split, /*each_edge=*/old_split);
 }
 
 }  // namespace cugat

@@ -17,8 +17,9 @@ void read_edge_split(EdgeCells& cells, const std::string& column, const LoadOpti
 /// Gives the edges between two nodes the last of their parts, and notes where they had several.
 void unify_edge_split(Dataset& dataset);
 
-/// Holds out 5% of the pairs for validation and 10% for test. The choice follows from the seed and
-/// the ids, whatever their order. Returns a digest of it.
-std::string make_edge_split(Dataset& dataset, std::uint64_t seed);
+/// Holds out 5% of the pairs for validation and 10% for test, less those without which a node would
+/// have no training edge. The choice follows from the seed and the ids, whatever their order.
+/// Returns a digest of it. `old_split` is as in Encoding.
+std::string make_edge_split(Dataset& dataset, std::uint64_t seed, bool old_split);
 
 }  // namespace cugat

@@ -1,6 +1,7 @@
 #include "host/data/encoding.h"
 
 #include "host/data/json_fields.h"
+#include "host/data/migration.h"
 
 namespace cugat {
 
@@ -42,12 +43,19 @@ void for_each_field(Encoding& encoding, const Field& field) {
   field("end_names", encoding.end_names);
   field("two_sided", encoding.two_sided);
   field("side_prefixes", encoding.side_prefixes);
+  field("split_by_graph", encoding.split_by_graph);
+  field("pinned_draws", encoding.pinned_draws);
+  field("link_column", encoding.link_column);
+  field("plain_columns", encoding.plain_columns);
+  field("unfit_for_links", encoding.unfit_for_links);
+  field("old_cells", encoding.old_cells);
+  field("old_split", encoding.old_split);
 }
 
 namespace {
 
 /// Rises only if an older cugat would misread the new form. Any key may be absent.
-constexpr int kEncodingVersion = 2;
+constexpr int kEncodingVersion = 3;
 
 Encoding restore_encoding(const nlohmann::json& object) {
   if (!object.contains("version")) fail("it is damaged: it has no version");
@@ -65,6 +73,7 @@ Encoding restore_encoding(const nlohmann::json& object) {
     if (count != 0 && count != 2)
       fail("expected names for the 2 ends of an edge, but there are ", count);
   }
+  if (object["version"] < kEncodingVersion) migrate_encoding(encoding);
   return encoding;
 }
 
@@ -80,6 +89,8 @@ std::vector<std::string> feature_names_of(const ColumnEncoding& column) {
   } else if (column.role == Role::date) {
     names = {name + ":days", name + ":month", name + ":weekday"};
     if (column.has_hour) names.push_back(name + ":hour");
+  } else if (column.role == Role::emptiness) {
+    names = {name + ":empty"};
   } else if (is_feature(column.role)) {
     names = {column.role == Role::time ? name + ":hour" : name};
   }
@@ -88,9 +99,7 @@ std::vector<std::string> feature_names_of(const ColumnEncoding& column) {
 
 std::string write_encoding(const Encoding& encoding) {
   nlohmann::json object = store_fields(encoding);
-  const bool fits_first_version =
-      encoding.level == Level::nodes && encoding.folds == 0 && encoding.graph_columns.empty();
-  object["version"] = fits_first_version ? 1 : kEncodingVersion;
+  object["version"] = kEncodingVersion;
   object["split_index"] = encoding.split_index;
   object["split_seed"] = encoding.split_seed;
   const auto store_columns = [&](const char* key, const std::vector<ColumnEncoding>& columns) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,10 +11,27 @@
 
 namespace cugat {
 
-/// What a column of the nodes or the edges became. Those from `number` on are features.
-enum class Role { ignored, id, label, split, graph, number, boolean, category, date, time };
+/// What a column of the nodes or the edges became. Those from `number` on are features. Of a column
+/// of free text, `emptiness` keeps only whether each cell is empty.
+enum class Role {
+  ignored,
+  id,
+  label,
+  split,
+  graph,
+  number,
+  boolean,
+  category,
+  date,
+  time,
+  duration,
+  emptiness
+};
 
 inline bool is_feature(Role role) { return role >= Role::number; }
+
+/// ColumnEncoding::reason of a column that has no value.
+inline constexpr const char* kEmptyColumn = "empty";
 
 struct ColumnEncoding {
   std::string name;
@@ -47,7 +65,10 @@ struct Encoding {
 
   int split_index = 0;
   std::uint64_t split_seed = 0;
-  std::string split_digest;  ///< Of the ids and their parts, if the split was made.
+  std::string split_digest;     ///< Of the ids and their parts, if the split was drawn.
+  bool split_by_graph = false;  ///< Whether labelled nodes were dealt out by whole graphs.
+  /// The draws of the few nodes or graphs whose part does not follow from their own id.
+  std::map<std::string, std::uint64_t> pinned_draws;
 
   std::vector<ColumnEncoding> columns;  ///< Empty unless the nodes came from a table with a header.
   std::string source_column, target_column;
@@ -75,6 +96,16 @@ struct Encoding {
   /// What the ids of the sources and of the targets start with, such as "user:", or empty if the
   /// two sides share no id.
   std::vector<std::string> side_prefixes;
+  std::string link_column;  ///< The column of the edges that says whether a row is a link.
+  std::vector<std::string> plain_columns;  ///< Those of the edges that were found not to.
+  /// Of a folder that was not converted for links: why it cannot serve them. Empty if it can.
+  std::string unfit_for_links;
+
+  // Set for the encodings of versions 1 and 2, and for those that follow them: see migration.h.
+  bool old_cells = false, old_split = false;
+
+  /// Whether it is that of labelled data or of links, as a model's is.
+  bool has_task() const { return !class_names.empty() || level == Level::links; }
 };
 
 std::string write_encoding(const Encoding& encoding);
@@ -84,8 +115,8 @@ Encoding read_encoding(const std::string& json);
 
 // How options and the encoding spell each enumeration, in its order. A spelling never changes.
 inline std::vector<std::string> spellings(Role) {
-  return {"ignored", "id",      "label",    "split", "graph",
-          "number",  "boolean", "category", "date",  "time"};
+  return {"ignored", "id",       "label", "split", "graph",    "number",
+          "boolean", "category", "date",  "time",  "duration", "emptiness"};
 }
 inline std::vector<std::string> spellings(LabelForm) { return {"numbers", "names", "lists"}; }
 inline std::vector<std::string> spellings(ColumnKind) {

@@ -35,6 +35,8 @@ class ColumnEncoder {
       encode_categories(column);
     } else if (column.role == Role::date) {
       encode_dates(column);
+    } else if (column.role == Role::emptiness) {
+      encode_emptiness(column);
     } else {
       encode_numbers(column);
     }
@@ -80,15 +82,22 @@ class ColumnEncoder {
 
   std::optional<double> number_in(const Column& column, std::string_view cell) const {
     if (column.role == Role::time) return read_time(cell);
-    if (const std::optional<double> number = read_number(cell, mark_)) return number;
-    return read_boolean(cell);
+    const bool old_cells = table_.earlier.old_cells;
+    if (old_cells && cell.ends_with('-')) return std::nullopt;
+    if (const std::optional<double> number =
+            read_number(cell, column.role == Role::duration ? DecimalMark::point : mark_))
+      return number;
+    if (const std::optional<bool> word = read_boolean(cell)) return word;
+    return !old_cells && (column.role == Role::duration || column.chosen) ? read_duration(cell)
+                                                                          : std::nullopt;
   }
 
   void encode_numbers(Column& column) {
     std::vector<double> values = all_missing();
-    const char* expected = column.role == Role::time      ? "a time"
-                           : column.role == Role::boolean ? "true or false"
-                                                          : "a finite number";
+    const char* expected = column.role == Role::time       ? "a time"
+                           : column.role == Role::duration ? "a duration"
+                           : column.role == Role::boolean  ? "true or false"
+                                                           : "a finite number";
     read_cells(column, expected, [&](Index row, std::string_view cell) {
       const std::optional<double> number = number_in(column, cell);
       const bool finite = number && std::isfinite(static_cast<float>(*number));
@@ -97,6 +106,14 @@ class ColumnEncoder {
     });
     if (!column.replayed) column.offset = choose_offset(values);
     add_numeric(values, column.offset);
+  }
+
+  void encode_emptiness(const Column& column) {
+    std::vector<double> empty(table_.rows());
+    column.cells.for_each([&](Index row, std::string_view cell) {
+      empty[row] = table_.missing.among_text(cell) ? 1 : 0;
+    });
+    add_numeric(empty, 0);
   }
 
   void encode_dates(Column& column) {
@@ -133,9 +150,11 @@ class ColumnEncoder {
         ++counts[without_zero_fraction(cell)];
       }
     });
+    std::unordered_map<std::string, Index> by_spelling;
+    for (const auto& [name, count] : counts) by_spelling[table_.spelled(name)] += count;
     std::vector<std::pair<Index, std::string_view>> ranked;
-    ranked.reserve(counts.size());
-    for (const auto& [name, count] : counts) ranked.emplace_back(-count, name);
+    ranked.reserve(by_spelling.size());
+    for (const auto& [name, count] : by_spelling) ranked.emplace_back(-count, name);
     const std::size_t kept = std::min(ranked.size(), table_.max_categories);
     std::ranges::partial_sort(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(kept));
     column.has_other = column.has_other || kept < ranked.size();
@@ -157,7 +176,8 @@ class ColumnEncoder {
         ++column.missing;
         return block.hot.push_back(-1);
       }
-      const auto found = numbers.find(without_zero_fraction(cell));
+      auto found = numbers.find(without_zero_fraction(cell));
+      if (found == numbers.end()) found = numbers.find(table_.spelled(cell));
       if (found != numbers.end()) return block.hot.push_back(found->second);
       block.hot.push_back(column.has_other ? count : -1);
       if (new_cells++ == 0) first_new = {std::string(cell), table_.lines[row]};

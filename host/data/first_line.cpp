@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/data/sides.h"
 #include "host/data/tables.h"
 
 namespace cugat {
@@ -9,10 +10,22 @@ namespace {
 
 /// With fewer edges, a real one may give the counts by chance, so the line is kept with a note.
 constexpr std::int64_t kMinCountedEdges = 50;
+constexpr std::size_t kMinEdgesBelowHeader = 10;
 
 bool is_in_later_edge(const Coo& edges, Index node) {
   return std::find(edges.sources.begin() + 1, edges.sources.end(), node) != edges.sources.end() ||
          std::find(edges.targets.begin() + 1, edges.targets.end(), node) != edges.targets.end();
+}
+
+/// Those whose two nodes have no other.
+std::int64_t count_lone_edges(const Coo& edges) {
+  std::vector<Index> degrees(edges.nodes);
+  for (const Index node : edges.sources) ++degrees[node];
+  for (const Index node : edges.targets) ++degrees[node];
+  std::int64_t lone = 0;
+  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge)
+    lone += degrees[edges.sources[edge]] == 1 && degrees[edges.targets[edge]] == 1 ? 1 : 0;
+  return lone;
 }
 
 void remove_node(Index node, Dataset& dataset) {
@@ -41,7 +54,12 @@ FirstLine::FirstLine(const Row& row, const NodeIds* ids)
       has_table_(ids != nullptr),
       first_(parse_integer(row.cells[0]).value_or(-1)),
       second_(parse_integer(row.cells[1]).value_or(-1)),
-      like_header_(counts_from_zero(Names(row.cells.begin(), row.cells.end()))) {
+      like_header_(counts_from_zero(Names(row.cells.begin(), row.cells.end()))),
+      has_number_(
+          !row.dictionary.empty() ||
+          std::ranges::any_of(
+              row.cells, [](std::string_view cell) { return parse_number(cell).has_value(); })),
+      cells_(row.cells.size()) {
   if (ids == nullptr || (ids->find(row.cells[0]) && ids->find(row.cells[1]))) return;
   is_edge_ = false;
   set_aside_ = like_header_ || (first_ == ids->size() && second_ >= 0);
@@ -54,6 +72,36 @@ bool FirstLine::counts_edges(std::int64_t later_rows) const {
 
 std::string FirstLine::name() const {
   return text("line ", line_, " of the edges (", first_, ' ', second_, ')');
+}
+
+Names FirstLine::take_as_header(Dataset& dataset) const {
+  Coo& edges = dataset.edges;
+  if (has_table_ || has_number_ || edges.sources.size() == 1) return {};
+  const Names& ids = dataset.ids;
+  const Index source = edges.sources[0], target = edges.targets[0];
+  const auto is_like_others = [&](Index node) {
+    const auto is_like = [&](const std::string& id) { return differ_in_digits(id, ids[node]); };
+    const auto is_letter = [](const std::string& id) { return id.size() == 1; };
+    return is_in_later_edge(edges, node) ||
+           std::ranges::any_of(std::span(ids).subspan(target + 1), is_like) ||
+           std::ranges::all_of(ids, is_letter);
+  };
+  if (source == target || is_like_others(source) || is_like_others(target)) return {};
+
+  Names names{ids[source], ids[target]};
+  if (cells_ > 2 || edges.sources.size() <= kMinEdgesBelowHeader || count_lone_edges(edges) > 1) {
+    fail("line ", line_, ": ", quote(names[0]), " and ", quote(names[1]),
+         " could be a header or an edge; name a header's columns with --source-column and "
+         "--target-column, or add the header source,target above an edge");
+  }
+  remove_first_edge(/*prune=*/true, dataset);
+  dataset.notes.push_back(text("took the first row, ", quote_list(names),
+                               ", as a header, since no other row names either"));
+  if (names_target_first(names[0], names[1])) {
+    std::swap(names[0], names[1]);
+    std::swap(edges.sources, edges.targets);
+  }
+  return names;
 }
 
 void FirstLine::settle(std::int64_t later_rows, Dataset& dataset) const {

@@ -19,6 +19,12 @@ class FirstLine {
   /// If so, the line cannot be an edge. Otherwise the caller makes it the first.
   bool is_set_aside() const { return set_aside_; }
 
+  /// For ids that are text and have no node table, once all rows are read. The line may be a header
+  /// if it has no number, its nodes have no other edge, and they are unlike the other ids. It is
+  /// one if no other of many edges stands so alone: it is then left out, and its two names are
+  /// returned. Throws Error if it could be either.
+  Names take_as_header(Dataset& dataset) const;
+
   /// Once `later_rows` more are read: leaves the line out if it is plainly no edge, and notes that
   /// or any doubt.
   void settle(std::int64_t later_rows, Dataset& dataset) const;
@@ -30,7 +36,8 @@ class FirstLine {
   std::int64_t line_;
   bool has_table_;
   std::int64_t first_, second_;  ///< -1 unless a whole number.
-  bool like_header_;
+  bool like_header_, has_number_;
+  std::size_t cells_;
   bool is_edge_ = true, set_aside_ = false;
 };
 

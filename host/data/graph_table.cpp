@@ -49,7 +49,7 @@ void check_all_have_nodes(const NodeRows& rows, std::span<const Index> row_of_no
 void append_graph_features(const Dataset& graphs, std::span<const Index> row_of_node,
                            Dataset& dataset) {
   if (graphs.features.columns == 0) return;
-  if (dataset.features.columns == 0) make_degree_features(dataset);
+  if (dataset.features.columns == 0) make_constant_feature(dataset);
   std::set<std::string> taken;
   for (const std::string& name : dataset.feature_names) taken.insert(lower(name));
   for (const std::string& name : graphs.feature_names) {
@@ -75,7 +75,8 @@ void join_graph_table(TableFile& file, const TablePlan& plan, const Encoding& ea
       .columns = earlier.graph_columns,
       .decimal_mark =
           earlier.graph_decimal_mark ? earlier.graph_decimal_mark : encoding.decimal_mark,
-      .date_order = earlier.graph_date_order ? earlier.graph_date_order : encoding.date_order};
+      .date_order = earlier.graph_date_order ? earlier.graph_date_order : encoding.date_order,
+      .old_cells = earlier.old_cells};
   Dataset graphs{.level = Level::graphs};
   Encoding read;
   std::vector<Index> row_of_node = file.use([&](Table& table) {

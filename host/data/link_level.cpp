@@ -4,8 +4,10 @@
 
 #include "host/data/defaults.h"
 #include "host/data/edge_split.h"
+#include "host/data/link_column.h"
 #include "host/data/sides.h"
 #include "host/io/strings.h"
+#include "kernels/base/fail.h"
 #include "kernels/base/graph_check.h"
 
 namespace cugat {
@@ -20,13 +22,14 @@ void drop_labels(Dataset& dataset) {
   dataset.split = {};
 }
 
-/// A converted folder holds them, and they count the held-out edges too.
-void drop_degree_features(Dataset& dataset) {
-  const Names degrees = degree_feature_names();
-  if (std::ranges::mismatch(degrees, dataset.feature_names).in1 != degrees.end()) return;
+/// A converted folder holds the constant, and perhaps the features of its graphs after it.
+void drop_made_features(const Encoding& encoding, Dataset& dataset) {
+  if (dataset.feature_names.empty() || dataset.feature_names[0] != kConstantFeature ||
+      std::ranges::any_of(encoding.columns, is_feature, &ColumnEncoding::role)) {
+    return;
+  }
   dataset.features = {};
   dataset.feature_names = {};
-  dataset.feature_offsets = {};
 }
 
 }  // namespace
@@ -35,31 +38,39 @@ void turn_to_links(EdgeCells& cells, bool has_node_table, const LoadOptions& opt
                    const Encoding& earlier, Dataset& dataset, Encoding& encoding) {
   check(dataset.edges);
   drop_labels(dataset);
-  drop_degree_features(dataset);
+  drop_made_features(encoding, dataset);
   dataset.level = Level::links;
 
   const bool ids_are_free =
       !has_node_table && dataset.features.columns == 0 && dataset.graph_ids.empty();
   find_sides(ids_are_free, options, earlier, dataset, encoding);
   encoding.two_sided = !dataset.sides.empty();
+  dataset.side_prefixes = encoding.two_sided ? encoding.side_prefixes : Names();
   if (dataset.features.columns == 0) make_constant_feature(dataset);
+  if (!dataset.edge_split.empty()) return;
 
-  if (const auto label = find_column(names_of(cells.columns), {"label"});
-      label && cells.columns[*label].open) {
-    dataset.notes.emplace_back(
-        "took every edge as a link, whatever its 'label'; delete the rows of pairs that are not "
-        "linked");
-  }
-  if (!dataset.edge_split.empty()) {
-    // A folder that was converted as links has the encoding of links, and its pairs agree.
-    if (encoding.level != Level::links) unify_edge_split(dataset);
-    return;
-  }
   encoding.edge_split_column =
       options.split_column.empty() ? earlier.edge_split_column : options.split_column;
   read_edge_split(cells, encoding.edge_split_column, options, dataset);
-  if (dataset.edge_split.empty())
-    encoding.split_digest = make_edge_split(dataset, options.split_seed);
+  if (!cells.delimiter) return;  // In the published layouts, every edge is a link.
+  if (Column* marks = find_link_column(cells, options, earlier, encoding))
+    take_unlinked_rows(*marks, options, cells, dataset);
+}
+
+std::vector<Split> study_for_links(EdgeCells cells, const LoadOptions& options,
+                                   Encoding& encoding) {
+  const LoadOptions plain{.missing_marks = options.missing_marks};
+  Dataset read;
+  try {
+    read_edge_split(cells, "", plain, read);
+    Encoding unused;
+    if (const Column* marks = find_link_column(cells, plain, {}, unused))
+      encoding.unfit_for_links = text("it lacks the column ", quote(marks->name), " of the edges");
+  } catch (const Error&) {
+    encoding.unfit_for_links =
+        "the columns of its edges leave in doubt which rows are links, or their split";
+  }
+  return std::move(read.edge_split);
 }
 
 }  // namespace cugat

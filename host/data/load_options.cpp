@@ -14,6 +14,8 @@ Encoding at_level(Encoding earlier, std::optional<Level> level) {
   earlier.label_form = earlier.graph_label_form = LabelForm::numbers;
   earlier.split_index = earlier.folds = 0;
   earlier.split_digest.clear();
+  earlier.pinned_draws.clear();
+  earlier.old_split = false;
   // A label that the model left out may be the one to predict now.
   const auto is_left_out = [](const ColumnEncoding& column) {
     return column.role == Role::ignored;
@@ -112,7 +114,8 @@ void check_options(const Source& source, const LoadOptions& options, std::option
   }
   const bool has_graphs = !source.graphs.empty();
   const bool node_columns =
-      !options.id_column.empty() || (!options.label_columns.empty() && !has_graphs) ||
+      !options.id_column.empty() ||
+      (!options.label_columns.empty() && !has_graphs && !(tables && links)) ||
       (!options.split_column.empty() && !has_graphs && !(tables && links)) ||
       (!options.graph_column.empty() && !has_graphs && !(tables && level == Level::graphs));
   if (node_columns && (source.nodes.empty() || extension_of(source.nodes) == ".content")) {

@@ -12,6 +12,8 @@ constexpr std::size_t kMaxMarkBytes = 12;
 constexpr auto kUsualMarks =
     std::to_array<std::string_view>({"na", "n/a", "<na>", "nan", "-nan", "null", "(null)", "?",
                                      "\\n", "#n/a", "#na", "#nv", "#n/d", "#n/b", "#n/a n/a"});
+constexpr auto kSpelledMarks =
+    std::to_array<std::string_view>({"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"});
 /// A spreadsheet's errors of a formula. Most end in "!", whatever the language.
 constexpr auto kNameErrors =
     std::to_array<std::string_view>({"#name?", "#nom?", "#naam?", "#nome?"});
@@ -39,13 +41,19 @@ bool is_missing(std::string_view cell) {
          is_formula_error(cell);
 }
 
+bool is_missing_text(std::string_view cell) {
+  if (!is_missing(cell)) return false;
+  const bool is_word = lower(cell).starts_with('n');
+  return !is_word || std::ranges::count(kSpelledMarks, cell) > 0;
+}
+
 bool may_be_missing(std::string_view cell) {
   return !cell.empty() && could_be_mark(cell) &&
          std::ranges::count(kDoubtfulMarks, lower(cell)) > 0;
 }
 
-MissingMarks::MissingMarks(std::optional<std::vector<std::string>> listed)
-    : listed_(std::move(listed)) {
+MissingMarks::MissingMarks(std::optional<std::vector<std::string>> listed, bool old_cells)
+    : listed_(std::move(listed)), old_cells_(old_cells) {
   if (!listed_) return;
   for (const std::string& mark : *listed_) {
     if (const std::optional<double> number = parse_number(mark)) numbers_.push_back(*number);
@@ -61,7 +69,8 @@ bool MissingMarks::is_listed(std::string_view cell) const {
 }
 
 bool MissingMarks::among_text(std::string_view cell) const {
-  return listed_ ? cell.empty() || is_listed(cell) : is_missing(cell);
+  if (listed_) return cell.empty() || is_listed(cell);
+  return old_cells_ ? is_missing(cell) : is_missing_text(cell);
 }
 
 bool MissingMarks::among_numbers(std::string_view cell) const {

@@ -12,13 +12,16 @@ namespace cugat {
 /// value.
 bool is_missing(std::string_view cell);
 
+/// The same, but a mark that is a word counts only as those programs spell it: Na is sodium.
+bool is_missing_text(std::string_view cell);
+
 /// Such as `None` or `-`, which is no value among numbers, but may be one among text.
 bool may_be_missing(std::string_view cell);
 
 class MissingMarks {
  public:
-  /// `listed` is LoadOptions::missing_marks.
-  explicit MissingMarks(std::optional<std::vector<std::string>> listed);
+  /// `listed` is LoadOptions::missing_marks, and `old_cells` as in Encoding.
+  explicit MissingMarks(std::optional<std::vector<std::string>> listed, bool old_cells = false);
 
   bool has_list() const { return listed_.has_value(); }
 
@@ -32,6 +35,7 @@ class MissingMarks {
   bool is_listed(std::string_view cell) const;
 
   std::optional<std::vector<std::string>> listed_;
+  bool old_cells_;
   std::vector<double> numbers_;  ///< So that -999 also stands for -999.0.
 };
 

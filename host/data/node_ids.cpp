@@ -61,7 +61,7 @@ std::optional<Index> NodeIds::find(std::string_view id) const {
   Index node = by_value(id);
   if (node < 0) node = slots_[place_of(id, hash_of_id(id))].node;
   if (node >= 0) return node;
-  const std::string plain = plain_id(id);
+  const std::string plain = plain_id(composed(id));
   return plain == id ? std::nullopt : find(plain);
 }
 
@@ -96,6 +96,8 @@ void NodeIds::find_many(std::span<const std::string_view> ids, std::vector<Index
 Index NodeIds::add(std::string_view id) {
   const std::size_t value = value_of_id(id);
   if (value < values_.size() && values_[value] >= 0) return values_[value];
+  std::string respelled;
+  if (!is_ascii(id)) id = respelled = composed(id);
   if (2 * hashed_ == slots_.size()) grow();
   const std::uint32_t hash = hash_of_id(id);
   Slot& slot = slots_[place_of(id, hash)];

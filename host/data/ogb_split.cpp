@@ -8,6 +8,7 @@
 #include "host/data/labels.h"
 #include "host/data/layouts.h"
 #include "host/data/matrices.h"
+#include "host/data/migration.h"
 #include "host/data/ogb_parts.h"
 #include "host/data/splits.h"
 #include "host/io/context.h"
@@ -64,12 +65,12 @@ bool lists_items_as_text(const fs::path& first) {
 }
 
 bool was_drawn_for(const Dataset& dataset, const Encoding& earlier) {
-  if (earlier.split_digest.empty()) return false;
+  if (earlier.split_digest.empty() || !earlier.old_split) return false;
   if (earlier.level == Level::links) {
     // The draws went by ids that the reader does not have, so the digest cannot tell.
     if (!earlier.side_prefixes.empty()) return true;
     Dataset links{.edges = dataset.edges};
-    return make_edge_split(links, earlier.split_seed) == earlier.split_digest;
+    return make_edge_split(links, earlier.split_seed, /*old_split=*/true) == earlier.split_digest;
   }
   Dataset labelled{.edges = {.nodes = dataset.nodes()},
                    .task = dataset.task,
@@ -80,7 +81,7 @@ bool was_drawn_for(const Dataset& dataset, const Encoding& earlier) {
                    .graph_ids = dataset.graph_ids,
                    .level = dataset.level,
                    .graph_names = dataset.graph_names};
-  make_split(labelled, earlier.split_seed);
+  deal_by_rows(labelled, earlier.folds, earlier.split_index, earlier.split_seed);
   return digest_of_split(labelled) == earlier.split_digest;
 }
 

@@ -47,12 +47,8 @@ class PairIds {
 /// Whether a row above the first pair of known nodes is more likely a pair than a title or a
 /// header.
 bool resembles_a_pair(const Names& row, const Names& pair, const PairIds& ids) {
-  const auto letters = [](std::string cell) {
-    std::erase_if(cell, [](char c) { return c >= '0' && c <= '9'; });
-    return cell;
-  };
   for (std::size_t end = 0; end < std::min<std::size_t>(row.size(), 2); ++end) {
-    if (ids.find(end, lower(row[end])) || letters(row[end]) == letters(pair[end])) return true;
+    if (ids.find(end, lower(row[end])) || differ_in_digits(row[end], pair[end])) return true;
   }
   return false;
 }

@@ -1,9 +1,13 @@
 #include "host/data/splits.h"
 
 #include <algorithm>
+#include <limits>
+#include <tuple>
+#include <unordered_map>
 
+#include "host/data/draws.h"
+#include "host/data/equal_graphs.h"
 #include "host/data/labels.h"
-#include "host/data/random.h"
 #include "host/io/download.h"
 #include "host/io/strings.h"
 #include "kernels/base/fail.h"
@@ -12,105 +16,185 @@ namespace cugat {
 namespace {
 
 /// A held-out part takes one in this many.
-constexpr std::int64_t kNodeParts = 5, kGraphParts = 10;
+constexpr int kNodeShares = 5, kGraphShares = 10;
+/// With fewer labelled graphs than this, or than there are folds, their nodes are dealt out singly.
+constexpr int kMinWholeGraphs = 5;
 constexpr std::size_t kDigestLength = 16;
 
-std::int64_t parts_of(const Dataset& dataset) {
-  return dataset.level == Level::graphs ? kGraphParts : kNodeParts;
-}
+/// Cuts the range of the draws into equal shares.
+struct Shares {
+  int count;
 
-/// What is dealt out, shuffled within each class.
-struct Strata {
-  std::vector<std::vector<Index>> groups;
-  bool of_whole_graphs = false;  ///< The groups hold the graphs of labelled nodes.
+  std::uint64_t width() const { return std::numeric_limits<std::uint64_t>::max() / count; }
+  int of(std::uint64_t draw) const {
+    return static_cast<int>(std::min<std::uint64_t>(draw / width(), count - 1));
+  }
+  std::uint64_t moved(std::uint64_t draw, int share) const {
+    return share * width() + draw % width();
+  }
 };
 
-Strata strata_of(const Dataset& dataset, std::int64_t min_graphs, std::uint64_t seed) {
-  std::vector<Index> graphs;
-  for (Index node = 0; dataset.level == Level::nodes && node < std::ssize(dataset.graph_ids);
-       ++node) {
-    if (is_labelled(dataset, node)) graphs.push_back(dataset.graph_ids[node]);
-  }
-  std::ranges::sort(graphs);
-  graphs.erase(std::unique(graphs.begin(), graphs.end()), graphs.end());
+/// What is dealt out as one: a node, or a graph with its copies.
+struct Lot {
+  Index leader;  ///< The node or graph whose id decides.
+  std::uint64_t draw;
+};
 
-  Strata strata{.of_whole_graphs = std::ssize(graphs) >= min_graphs};
-  if (strata.of_whole_graphs) {
-    strata.groups = {graphs};
-  } else {
-    const bool by_class = dataset.task == Task::classes;
-    strata.groups.resize(by_class ? dataset.outputs() : 1);
+class Dealer {
+ public:
+  Dealer(const Dataset& dataset, bool by_graph, std::uint64_t seed, const Encoding* same)
+      : dataset_(dataset), by_graph_(by_graph), seed_(seed), lot_of_(dataset.nodes(), -1) {
+    if (same != nullptr) pinned_ = same->pinned_draws;
+    const std::vector<std::uint64_t> hashes =
+        by_graph ? hash_graphs(dataset) : std::vector<std::uint64_t>();
+    std::unordered_map<std::uint64_t, Index> lot_of_hash;
     for (Index item = 0; item < dataset.items(); ++item) {
-      if (is_labelled(dataset, item))
-        strata.groups[by_class ? dataset.labels[item] : 0].push_back(item);
+      const Index member = member_of(item);
+      if (!is_labelled(dataset, item) || lot_of_[member] >= 0) continue;
+      const auto next = static_cast<Index>(lots_.size());
+      lot_of_[member] = by_graph ? lot_of_hash.emplace(hashes[member], next).first->second : next;
+      if (lot_of_[member] == next) {
+        lots_.push_back({member});
+        continue;
+      }
+      ++copies_;
+      Index& leader = lots_[lot_of_[member]].leader;
+      if (precedence(member) < precedence(leader)) leader = member;
+    }
+    for (Lot& lot : lots_) {
+      const std::string id = id_of(lot.leader);
+      const auto pinned = pinned_.find(id);
+      lot.draw = pinned != pinned_.end() ? pinned->second : draw_of(id, seed);
     }
   }
-  PortableRandom random(seed);
-  for (std::vector<Index>& group : strata.groups) random.shuffle(group);
-  return strata;
-}
 
-/// Holds out one in `parts` for validation, and with `tests` as many for test. What rounding takes
-/// from one group goes to the next, so that many small groups still fill every part; each group
-/// keeps one for training.
-void deal(const Strata& strata, std::int64_t parts, bool tests, std::vector<Split>& dealt) {
-  std::int64_t seen = 0, held_out = 0;
-  for (const std::vector<Index>& group : strata.groups) {
-    seen += std::ssize(group);
-    const std::int64_t due = ((tests ? 2 : 1) * seen + parts / 2) / parts;
-    for (std::size_t at = 0; at < group.size(); ++at) {
-      dealt[group[at]] = at == 0 || held_out == due      ? Split::train
-                         : held_out++ % 2 == 0 || !tests ? Split::validation
-                                                         : Split::test;
+  std::int64_t copies() const { return copies_; }
+  std::vector<Lot>& lots() { return lots_; }
+  /// -1 if it has no label.
+  Index lot_of_item(Index item) const {
+    return is_labelled(dataset_, item) ? lot_of_[member_of(item)] : -1;
+  }
+
+  std::map<std::string, std::uint64_t> pinned_draws() const {
+    std::map<std::string, std::uint64_t> pinned = pinned_;
+    for (Index member = 0; member < std::ssize(lot_of_); ++member) {
+      if (lot_of_[member] < 0) continue;
+      const std::string id = id_of(member);
+      const std::uint64_t draw = lots_[lot_of_[member]].draw;
+      if (draw != draw_of(id, seed_)) pinned[id] = draw;
     }
+    return pinned;
+  }
+
+ private:
+  Index member_of(Index item) const {
+    return by_graph_ && dataset_.level == Level::nodes ? dataset_.graph_ids[item] : item;
+  }
+
+  std::string id_of(Index member) const {
+    if (!by_graph_) return composed(dataset_.id(member));
+    const std::vector<std::string>& names = dataset_.graph_names;
+    return member < std::ssize(names) ? composed(names[member]) : std::to_string(member);
+  }
+
+  /// Of equal graphs, one that an earlier draw has placed leads, or else that with the least id.
+  std::tuple<bool, std::size_t, std::string> precedence(Index member) const {
+    const std::string id = id_of(member);
+    return {!pinned_.contains(id), id.size(), id};
+  }
+
+  const Dataset& dataset_;
+  bool by_graph_;
+  std::uint64_t seed_;
+  std::map<std::string, std::uint64_t> pinned_;
+  std::vector<Index> lot_of_;  ///< Of each node or graph, or -1.
+  std::vector<Lot> lots_;
+  std::int64_t copies_ = 0;
+};
+
+/// Chance can leave a part of a small data set empty. It then gets the least draw of the fullest.
+/// The shares from `parts - 1` on are one part.
+void fill_empty_parts(std::vector<Lot>& lots, Shares shares, int parts) {
+  const auto part_of = [&](const Lot& lot) { return std::min(shares.of(lot.draw), parts - 1); };
+  std::vector<std::int64_t> sizes(parts);
+  for (const Lot& lot : lots) ++sizes[part_of(lot)];
+  for (int part = parts - 1; part >= 0; --part) {
+    const auto fullest = std::ranges::max_element(sizes);
+    const auto from = static_cast<int>(fullest - sizes.begin());
+    // Training comes first, even if that leaves nothing to hold out.
+    if (sizes[part] > 0 || (*fullest < 2 && part < parts - 1)) continue;
+    Lot& lot = *std::ranges::min_element(
+        lots, {}, [&](const Lot& each) { return std::pair(part_of(each) != from, each.draw); });
+    lot.draw = shares.moved(lot.draw, part);
+    --*fullest;
+    ++sizes[part];
   }
 }
 
-/// Returns the sizes of the parts, in words.
-std::string apply_dealt(const Strata& strata, const std::vector<Split>& dealt, Dataset& dataset) {
-  for (Index item = 0; item < dataset.items(); ++item) {
-    dataset.split[item] = is_labelled(dataset, item)
-                              ? dealt[strata.of_whole_graphs ? dataset.graph_ids[item] : item]
-                              : Split::none;
+std::vector<Split> parts_of_split(const std::vector<Lot>& lots, Shares shares) {
+  std::vector<Split> parts;
+  parts.reserve(lots.size());
+  for (const Lot& lot : lots) {
+    const int share = shares.of(lot.draw);
+    parts.push_back(share == 0 ? Split::test : share == 1 ? Split::validation : Split::train);
   }
-  const auto count = [&](Split part) { return std::ranges::count(dataset.split, part); };
-  return text(count(Split::train), " training, ", count(Split::validation), " validation and ",
-              count(Split::test), " test ", item_noun(dataset), 's');
+  return parts;
 }
 
-std::string describe_strata(const Strata& strata, const Dataset& dataset, std::string_view noun) {
-  const bool stratified = !strata.of_whole_graphs && dataset.task == Task::classes;
-  return text(stratified ? "stratified " : "random ", noun,
-              strata.of_whole_graphs ? " of whole graphs" : "");
+std::vector<Split> parts_of_fold(const std::vector<Lot>& lots, Shares folds, int index,
+                                 Shares shares) {
+  std::vector<Lot> others;
+  for (Index lot = 0; lot < std::ssize(lots); ++lot) {
+    // Each fold draws anew, or all would validate on nearly the same few.
+    if (folds.of(lots[lot].draw) != index)
+      others.push_back({lot, split_mix(lots[lot].draw, index)});
+  }
+  if (!others.empty()) fill_empty_parts(others, shares, 2);
+  std::vector<Split> parts(lots.size(), Split::test);
+  for (const auto& [lot, draw] : others)
+    parts[lot] = shares.of(draw) == 0 ? Split::validation : Split::train;
+  return parts;
+}
+
+std::int64_t count_labelled_graphs(const Dataset& dataset) {
+  std::vector<bool> labelled(dataset.graph_ids.size());
+  for (Index node = 0; node < std::ssize(labelled); ++node) {
+    if (is_labelled(dataset, node)) labelled[dataset.graph_ids[node]] = true;
+  }
+  return std::count(labelled.begin(), labelled.end(), true);
 }
 
 }  // namespace
 
-void make_split(Dataset& dataset, std::uint64_t seed) {
-  const Strata strata = strata_of(dataset, kNodeParts, seed);
-  std::vector<Split> dealt(dataset.items());
-  deal(strata, parts_of(dataset), /*tests=*/true, dealt);
-  dataset.notes.push_back(text("the data has no split, so made a ",
-                               describe_strata(strata, dataset, "split"), " with seed ", seed, ": ",
-                               apply_dealt(strata, dealt, dataset)));
-}
-
-void make_fold(Dataset& dataset, int folds, int index, std::uint64_t seed) {
-  Strata strata = strata_of(dataset, std::max<std::int64_t>(folds, kNodeParts), seed);
-  std::vector<Split> dealt(dataset.items());
-  std::int64_t place = 0;
-  for (std::vector<Index>& group : strata.groups) {
-    for (const Index member : group) {
-      if (place++ % folds == index) dealt[member] = Split::test;
-    }
-    std::erase_if(group, [&](Index member) { return dealt[member] == Split::test; });
-    // Otherwise every fold would validate on nearly the same few.
-    PortableRandom(seed + place + index).shuffle(group);
+void draw_split(Dataset& dataset, int folds, int index, std::uint64_t seed, const Encoding* same,
+                Encoding& encoding) {
+  const bool of_graphs = dataset.level == Level::graphs;
+  encoding.split_by_graph =
+      !of_graphs && !dataset.graph_ids.empty() &&
+      (same != nullptr ? same->split_by_graph
+                       : count_labelled_graphs(dataset) >= std::max(folds, kMinWholeGraphs));
+  Dealer dealer(dataset, of_graphs || encoding.split_by_graph, seed, same);
+  std::vector<Lot>& lots = dealer.lots();
+  if (same == nullptr && std::ssize(lots) < folds) {
+    fail("--folds is ", folds, ", but it has ",
+         counted(std::ssize(lots), text(dealer.copies() > 0 ? "different " : "", "labelled ",
+                                        encoding.split_by_graph ? "graph" : item_noun(dataset))));
   }
-  deal(strata, parts_of(dataset), /*tests=*/false, dealt);
-  dataset.notes.push_back(text("made ", folds, ' ', describe_strata(strata, dataset, "folds"),
-                               " with seed ", seed, "; fold ", index, " has ",
-                               apply_dealt(strata, dealt, dataset)));
+  const Shares shares{of_graphs ? kGraphShares : kNodeShares},
+      tests{folds > 0 ? folds : shares.count};
+  if (same == nullptr && !lots.empty()) fill_empty_parts(lots, tests, folds > 0 ? folds : 3);
+  encoding.pinned_draws = dealer.pinned_draws();
+
+  const std::vector<Split> parts =
+      folds > 0 ? parts_of_fold(lots, tests, index, shares) : parts_of_split(lots, shares);
+  for (Index item = 0; item < dataset.items(); ++item) {
+    const Index lot = dealer.lot_of_item(item);
+    dataset.split[item] = lot < 0 ? Split::none : parts[lot];
+  }
+  if (dealer.copies() > 0) {
+    dataset.notes.push_back(text("found ", counted(dealer.copies(), "graph"),
+                                 " equal to another, and kept equal graphs in one part"));
+  }
 }
 
 void remove_unlabelled_from_split(Dataset& dataset) {

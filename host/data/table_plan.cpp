@@ -63,7 +63,14 @@ TablePlan plan_tables(std::optional<TableFile>& nodes, const std::filesystem::pa
   TablePlan plan{.level = options.level.value_or(Level::nodes), .of_nodes = options};
   plan.labels_nodes =
       plan.level == Level::nodes || (plan.level == Level::graphs && !learned_graph_labels);
-  if (plan.level == Level::links) plan.of_nodes.split_column.clear();
+  if (plan.level == Level::links) {
+    plan.of_nodes.split_column.clear();
+    if (nodes && !options.label_columns.empty()) {  // The others are for the edges.
+      const Names header = header_of(*nodes, options, earlier, /*of_graphs=*/false);
+      std::erase_if(plan.of_nodes.label_columns,
+                    [&](const std::string& name) { return !find_column(header, {name}); });
+    }
+  }
 
   const bool learned_graph_features =
       std::ranges::any_of(earlier.graph_columns, is_feature, &ColumnEncoding::role);

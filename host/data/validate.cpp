@@ -191,6 +191,15 @@ void check_whole_graphs(const Dataset& dataset) {
 void check_links(const Dataset& dataset) {
   const Coo& edges = dataset.edges;
   check_size(dataset.edge_split, std::ssize(edges.sources), "edge split entries");
+  const Coo& unlinked = dataset.unlinked;
+  naming("the unlinked pairs",
+         [&] { check(Coo{dataset.nodes(), unlinked.sources, unlinked.targets}); });
+  check_size(dataset.unlinked_split, std::ssize(unlinked.sources),
+             "split entries of unlinked pairs");
+  if (!dataset.side_prefixes.empty()) {
+    check_size(dataset.side_prefixes, 2, "prefixes of the sides");
+    check_size(dataset.sides, dataset.nodes(), "sides");
+  }
   if (dataset.sides.empty()) return;
   check_size(dataset.sides, dataset.nodes(), "sides");
   for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {

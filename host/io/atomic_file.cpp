@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <fstream>
+#include <ext/stdio_filebuf.h>
 #include <iomanip>
+#include <optional>
 #include <sstream>
 #include <system_error>
 
+#include "host/io/strings.h"
 #include "kernels/base/fail.h"
 
 namespace cugat {
@@ -20,23 +22,36 @@ namespace fs = std::filesystem;
   fail("cannot write ", path.string(), ": ", std::generic_category().message(cause));
 }
 
-/// A pipe or a device, such as /dev/stdout, must not be replaced by a file.
+/// The open descriptor that a name such as /dev/stdout stands for. To open that name would give a
+/// redirected file a second position, and what is written at the first would overwrite it.
+std::optional<int> descriptor_named(const fs::path& path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  if (path.parent_path() != "/dev/fd" && path.parent_path() != "/proc/self/fd") return std::nullopt;
+  return static_cast<int>(parse_integer(path.filename().string()).value_or(-1));
+}
+
+/// A pipe or a device must not be replaced by a file.
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_other(path, ignored) || path == "/dev/stdout" || path.parent_path() == "/dev/fd";
+  return descriptor_named(path) || fs::is_other(path, ignored);
 }
 
 void write_to(const fs::path& file, const fs::path& shown,
               const std::function<void(std::ostream&)>& write) {
-  std::ofstream stream;
+  const std::optional<int> open_already = descriptor_named(file);
+  const int descriptor = open_already ? fcntl(*open_already, F_DUPFD_CLOEXEC, 0)
+                                      : open(file.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC);
+  if (descriptor < 0) fail_to_write(shown, errno);
+  __gnu_cxx::stdio_filebuf<char> buffer(descriptor, std::ios::out | std::ios::binary);
+  std::ostream stream(&buffer);
   stream.exceptions(std::ios::failbit | std::ios::badbit);
   try {
-    stream.open(file, std::ios::binary | std::ios::app);
     write(stream);
-    stream.close();
   } catch (const std::ios::failure&) {
     fail_to_write(shown, errno);
   }
+  if (buffer.close() == nullptr) fail_to_write(shown, errno);
 }
 
 bool is_terminal(const fs::path& path) {
@@ -118,7 +133,10 @@ void write_atomically(const fs::path& path, const std::function<void(std::ostrea
 }
 
 void check_writable(const fs::path& path) {
-  if (!is_stream(path)) {
+  if (const std::optional<int> descriptor = descriptor_named(path)) {
+    const int flags = fcntl(*descriptor, F_GETFL);
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) fail_to_write(path, EBADF);
+  } else if (!is_stream(path)) {
     const Replacement trial(path);
   } else if (access(path.c_str(), W_OK) != 0) {
     fail_to_write(path, errno);

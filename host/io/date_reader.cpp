@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t kMinDateBytes = 4, kMaxDateBytes = 48;
 constexpr int kMinYear = 1000;
+constexpr double kSecondsInDay = 24 * 60 * 60;
 
 constexpr std::array kPlainFormats{"%Y-%m-%d", "%Y/%m/%d",  "%Y.%m.%d", "%d.%m.%Y",  "%d %b %Y",
                                    "%d-%b-%Y", "%b %d, %Y", "%b %d %Y", "%d-%b-%y",  "%d %b %y",
@@ -113,6 +114,44 @@ std::optional<double> read_time(std::string_view cell) {
   if (!could_be_date(cell)) return std::nullopt;
   const std::optional<TimeOfDay> time = read_time_and_zone(std::string(cell).c_str());
   return time ? std::optional(time->hour) : std::nullopt;
+}
+
+std::optional<double> read_duration(std::string_view cell) {
+  if (!could_be_date(cell)) return std::nullopt;
+  double days = 0;
+  if (const std::size_t word = cell.find(" day"); word != std::string_view::npos) {
+    const std::optional<std::int64_t> count = parse_integer(cell.substr(0, word));
+    cell.remove_prefix(word + 4);
+    cell.remove_prefix(std::min(cell.find_first_not_of("s, +"), cell.size()));
+    if (!count) return std::nullopt;
+    days = static_cast<double>(*count);
+    if (cell.empty()) return days * kSecondsInDay;
+  }
+  const bool negative = cell.starts_with('-');
+  if (negative || cell.starts_with('+')) cell.remove_prefix(1);
+  const std::vector<std::string_view> fields = split(cell, ":");
+  if (fields.size() < 2 || fields.size() > 3 ||
+      std::ranges::count(cell, ':') + 1 != std::ssize(fields) ||
+      cell.find_first_not_of("0123456789:.,") != std::string_view::npos) {
+    return std::nullopt;
+  }
+  double seconds = 0;
+  for (const std::string_view& field : fields) {
+    const std::size_t digits = std::min(field.find_first_of(".,"), field.size());
+    const std::optional<double> value =
+        parse_number(field, digits < field.size() ? field[digits] : '.');
+    if (!value || (digits < field.size() && &field != &fields.back())) return std::nullopt;
+    if (&field != &fields.front() && (digits != 2 || *value >= 60)) return std::nullopt;
+    seconds = 60 * seconds + *value;
+  }
+  return days * kSecondsInDay + (negative ? -seconds : seconds);
+}
+
+bool is_plainly_duration(std::string_view cell) {
+  // A clock that shows a fraction has hours of two digits, minutes and seconds before it.
+  const std::size_t fraction = cell.find('.');
+  return read_duration(cell) &&
+         (fraction < std::string_view("00:00:00").size() || !read_time(cell));
 }
 
 }  // namespace cugat

@@ -15,7 +15,7 @@ inline constexpr std::size_t kMaxColumns = 1 << 20;
 inline constexpr std::int64_t kMaxFeatures = 1 << 24;
 inline constexpr std::int64_t kMaxClasses = 1 << 16;
 inline constexpr std::size_t kMaxCategories = 128;
-/// Also of the features that they become. Each of those makes up to four of the kernels' inputs.
+/// Also of the features that they become.
 inline constexpr std::int64_t kMaxEdgeColumns = 1000;
 /// Edges outnumber nodes, and their inputs are dense.
 inline constexpr std::size_t kMaxEdgeCategories = 32;

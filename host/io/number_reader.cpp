@@ -70,9 +70,10 @@ std::optional<double> read_number(std::string_view cell, DecimalMark mark) {
     cell = trim(cell.substr(1, cell.size() - 2));
     has_unit = has_unit || take_prefix(cell, kCurrencies);
   }
-  negative = negative || take_prefix(cell, kMinusSigns);
+  negative = negative || take_prefix(cell, kMinusSigns) || take_suffix(cell, kMinusSigns);
   const bool percent = !has_unit && take_suffix(cell, std::array<std::string_view, 1>{"%"});
   if (!has_unit && !percent) take_suffix(cell, kCurrencies);
+  negative = negative || take_suffix(cell, kMinusSigns);
 
   const std::size_t fraction = std::min(cell.find(decimal), cell.size());
   const auto digits = ungrouped(cell.substr(0, fraction), decimal == '.' ? "," : ".");

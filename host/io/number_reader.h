@@ -8,8 +8,9 @@
 
 namespace cugat {
 
-/// Reads the whole of `cell`, which may group its thousands, have a currency, stand in brackets for
-/// a negative amount, or end in % for hundredths. The result may be infinite or NaN.
+/// Reads the whole of `cell`, which may group its thousands, have a currency, stand in brackets or
+/// end in a minus for a negative amount, or end in % for hundredths. The result may be infinite or
+/// NaN.
 std::optional<double> read_number(std::string_view cell, DecimalMark mark);
 
 /// `true`, `false`, `yes` or `no`, in any case.

@@ -2,11 +2,14 @@
 
 #include <fast_float/fast_float.h>
 #include <utf8.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <iterator>
+#include <memory>
 
 #include "kernels/base/fail.h"
 
@@ -14,8 +17,18 @@ namespace cugat {
 
 bool is_utf8(std::string_view bytes) { return utf8::is_valid(bytes.begin(), bytes.end()); }
 
+std::string composed(std::string_view value) {
+  if (is_ascii(value)) return std::string(value);
+  utf8proc_uint8_t* bytes = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(value.data()), std::ssize(value),
+                   &bytes, static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
+  return size < 0 ? std::string(value) : std::string(bytes, bytes + size);
+}
+
 std::string lower(std::string_view value) {
-  std::string result(value);
+  std::string result = composed(value);
   for (char& c : result) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }

@@ -1,6 +1,7 @@
 // Small operations on text from files.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -27,7 +28,14 @@ inline std::string_view trim(std::string_view value) {
   return value;
 }
 
-/// With A to Z in lower case.
+inline bool is_ascii(std::string_view value) {
+  return std::ranges::all_of(value, [](unsigned char byte) { return byte < 0x80; });
+}
+
+/// In Unicode's composed form (NFC), so that the two encodings of an accent are one.
+std::string composed(std::string_view value);
+
+/// For matching names: composed, and with A to Z in lower case.
 std::string lower(std::string_view value);
 
 /// The trimmed, non-empty pieces between any of `separators`.

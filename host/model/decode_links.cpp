@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "host/model/inference.h"
+#include "host/model/judging.h"
 #include "host/model/stages/stages.h"
 #include "host/model/stored_matrix.h"
 #include "kernels/base/limits.h"
@@ -195,11 +196,16 @@ void decode_links(const Inference& inference, const Dataset& given, const Model&
   const Decoder decoder(inference.engine, model, prediction.logits);
   prediction.embeddings = std::exchange(prediction.logits, {});
   if (!inference.options.embeddings) prediction.embeddings = {};
-  for (const Split split : {Split::validation, Split::test}) {
-    const JudgedPairs judged = inference.problem.links.judged(split);
-    if (judged.links == 0) continue;
-    (split == Split::test ? prediction.test : prediction.validation) =
-        link_metrics(decoder.logits(judged.pairs), judged.links);
+  if (holds_out(given, model)) {
+    const LinkJudge judge(given, inference.problem.links, model.draws_by_id);
+    const auto score = [&](const JudgedPairs& judged) -> std::optional<Metrics> {
+      if (judged.links == 0) return std::nullopt;
+      return link_metrics(decoder.logits(judged.pairs), judged.links);
+    };
+    prediction.validation = score(judge.seen(Split::validation));
+    prediction.test = score(judge.seen(Split::test));
+    prediction.validation_unseen = score(judge.unseen(Split::validation));
+    prediction.test_unseen = score(judge.unseen(Split::test));
   }
   prediction.pair_logits = logits_of_given(decoder, inference.options.pairs, given.sides);
   if (inference.options.top > 0) suggest_links(inference, given, decoder, prediction);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "host/io/limits.h"
 #include "host/io/strings.h"
@@ -12,8 +13,6 @@
 #include "kernels/base/fail.h"
 
 namespace cugat {
-namespace {
-
 std::vector<Index> edges_into(const Coo& edges, std::span<const Index> nodes) {
   std::vector<bool> chosen(edges.nodes);
   for (const Index node : nodes) chosen[node] = true;
@@ -22,14 +21,29 @@ std::vector<Index> edges_into(const Coo& edges, std::span<const Index> nodes) {
   return found;
 }
 
-}  // namespace
+bool has_repeats(const Coo& edges, std::span<const Index> chosen) {
+  // Count up to each target's end, then fill backwards, which leaves its start.
+  std::vector<Index> starts(static_cast<std::size_t>(edges.nodes) + 1), sources(chosen.size());
+  for (const Index edge : chosen) ++starts[edges.targets[edge]];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (const Index edge : chosen) sources[--starts[edges.targets[edge]]] = edges.sources[edge];
+  std::vector<Index> last_target(edges.nodes, -1);
+  for (Index target = 0; target < edges.nodes; ++target) {
+    for (Index at = starts[target]; at < starts[target + 1]; ++at) {
+      if (sources[at] != target && std::exchange(last_target[sources[at]], target) == target)
+        return true;
+    }
+  }
+  return false;
+}
 
 EdgeInputs::EdgeInputs(const Dataset& dataset, std::span<const Index> measured_nodes, Model& model)
-    : directions_(model.edges.directions),
+    : repeats_(model.edges.repeats),
+      directions_(model.edges.directions),
       symmetric_(!model.preprocessing.directed),
       counts_targets_(directions_ && model.preprocessing.degree) {
   if (!model.edges.feature_names.empty()) scale(dataset, measured_nodes, model.edges);
-  if (width_ > 0 || directions_) link(dataset.edges, attends_both_ways(model));
+  if (pair_width() > 0) link(dataset.edges, attends_both_ways(model));
   summary_.resize(edge_summary_count(model));
 }
 
@@ -50,9 +64,11 @@ void EdgeInputs::scale(const Dataset& dataset, std::span<const Index> measured_n
                  free_host_bytes());
   scaled_.resize(edges * width_);
   Scaler scaler(features, reading.scaling);
+  const auto first_flag = static_cast<Index>(width_ - reading.scaling.missing_flags.size());
   Scaler::Entries entries;
   for (std::size_t edge = 0; edge < edges; ++edge) {
     scaler.scale(static_cast<Index>(edge), entries);
+    scaler.flag_gaps(static_cast<Index>(edge), first_flag, entries);
     for (const auto& [input, value] : entries) scaled_[edge * width_ + input] = value;
   }
 }
@@ -88,11 +104,18 @@ void EdgeInputs::merge(std::span<const Link> links, std::span<float> inputs) con
       return symmetric_ || each.outgoing == (side == 1);
     };
     const auto count = static_cast<double>(std::ranges::count_if(links, on_side));
-    if (directions_) inputs[2 * width_ + side] = count > 0 ? 1 : 0;
+    if (directions_) inputs[2 * side_width() + side] = count > 0 ? 1 : 0;
+    if (repeats_) {
+      // To list an undirected edge once each way is not to repeat it.
+      const auto outgoing = static_cast<double>(
+          std::ranges::count_if(links, [](const Link& each) { return each.outgoing; }));
+      const double repeats = symmetric_ ? std::max(outgoing, count - outgoing) : count;
+      inputs[side * side_width() + width_] = static_cast<float>(std::log(std::max(repeats, 1.0)));
+    }
     for (std::size_t input = 0; input < width_; ++input) {
       double sum = 0;
       for (const Link& each : links) sum += on_side(each) ? scaled_[each.edge * width_ + input] : 0;
-      inputs[side * width_ + input] = static_cast<float>(sum / std::max(count, 1.0));
+      inputs[side * side_width() + input] = static_cast<float>(sum / std::max(count, 1.0));
     }
   }
 }
@@ -127,8 +150,8 @@ std::span<const float> EdgeInputs::summary_of(Index node) {
     std::ranges::transform(sums, pair, sums.begin(), std::plus());
     ++neighbours;
   }
-  for (std::size_t at = 0; at < sides() * width_; ++at) {
-    const double count = directions_ ? sums[2 * width_ + at / width_] : neighbours;
+  for (std::size_t at = 0; at < sides() * side_width(); ++at) {
+    const double count = directions_ ? sums[2 * side_width() + at / side_width()] : neighbours;
     summary_[at] = static_cast<float>(sums[at] / std::max(count, 1.0));
   }
   if (counts_targets_) summary_.back() = static_cast<float>(std::log1p(sums.back()));

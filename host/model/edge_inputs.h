@@ -8,6 +8,11 @@
 
 namespace cugat {
 
+std::vector<Index> edges_into(const Coo& edges, std::span<const Index> nodes);
+
+/// Whether those of the edges hold one twice. Its reverse is no repeat, and loops do not count.
+bool has_repeats(const Coo& edges, std::span<const Index> chosen);
+
 class EdgeInputs {
  public:
   EdgeInputs() = default;
@@ -32,12 +37,15 @@ class EdgeInputs {
   void scale(const Dataset& dataset, std::span<const Index> measured_nodes, EdgeReading& reading);
   void link(const Coo& edges, bool both_ways);
   std::size_t sides() const { return directions_ ? 2 : 1; }
-  std::size_t pair_width() const { return directions_ ? 2 * width_ + 2 : width_; }
+  /// The features, then with `repeats_` the logarithm of how often the edge is given.
+  std::size_t side_width() const { return width_ + (repeats_ ? 1 : 0); }
+  std::size_t pair_width() const { return directions_ ? 2 * side_width() + 2 : side_width(); }
   std::span<const Link> links_of(Index node) const;
   /// From the links between two nodes to the inputs of that pair.
   void merge(std::span<const Link> links, std::span<float> inputs) const;
 
   std::size_t width_ = 0;  ///< Of one edge's scaled features.
+  bool repeats_ = false;
   bool directions_ = false;
   bool symmetric_ = false;       ///< Each edge also counts as given in reverse.
   bool counts_targets_ = false;  ///< A summary ends in log(1 + the node's targets).

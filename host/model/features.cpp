@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "host/io/strings.h"
 #include "host/model/matching.h"
+#include "host/model/node_vectors.h"
 #include "host/model/scaling.h"
 #include "host/model/sizes.h"
 #include "kernels/base/engine.h"
@@ -42,22 +42,6 @@ std::vector<Index> match_columns(const Dataset& dataset, const Model& model) {
     fail("the data has features that the model does not take: ", quote_list(matching.unknown));
   }
   return matching.positions;
-}
-
-/// For each node, which of the model's vectors is its own, or -1. Empty if the model has none.
-std::vector<Index> match_nodes(const Dataset& dataset, const Preprocessing& preprocessing) {
-  if (!preprocessing.node_vectors) return {};
-  const std::vector<std::string>& ids = preprocessing.node_ids;
-  std::unordered_map<std::string_view, Index> place_of;
-  for (Index place = 0; place < std::ssize(ids); ++place) place_of.emplace(ids[place], place);
-  std::vector<Index> places(dataset.nodes());
-  for (Index node = 0; node < dataset.nodes(); ++node) {
-    const auto found = place_of.find(dataset.id(node));
-    places[node] = found != place_of.end() ? found->second : -1;
-  }
-  if (std::ranges::max(places) < 0)
-    fail("the model has learned a vector for each of its nodes, and the data has none of those");
-  return places;
 }
 
 }  // namespace
@@ -111,14 +95,20 @@ Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
       preprocessing.degree ? log_degrees(dataset, preprocessing.directed, execution.threads)
                            : std::vector<float>();
 
-  const std::vector<Index> own_vectors = match_nodes(dataset, preprocessing);
+  const std::vector<Index> own_vectors = vector_places(dataset, preprocessing);
+  if (!own_vectors.empty() && std::ranges::max(own_vectors) < 0)
+    fail("the model has learned a vector for each of its nodes, and the data has none of those");
 
-  const Index scaled = leaves_features ? 0 : scaled_count(preprocessing, feature_count(model));
+  const auto flags = static_cast<Index>(preprocessing.missing_flags.size());
+  const Index scaled = leaves_features ? flags : scaled_count(preprocessing, feature_count(model));
   Features inputs{.columns = input_count(model) - (leaves_features ? feature_count(model) : 0)};
   const Index summaries = edge_summary_count(model);
   const std::int64_t cells = std::int64_t{dataset.nodes()} * inputs.columns;
+  const auto is_gap = [](float value) { return std::isnan(value); };
+  const std::int64_t gaps =
+      flags == 0 ? 0 : std::ranges::count_if(dataset.features.cells(), is_gap);
   const std::int64_t non_zero =
-      std::min(cells, count_non_zero(dataset.features) +
+      std::min(cells, count_non_zero(dataset.features) + gaps +
                           std::int64_t{dataset.nodes()} * (scaler.dense_inputs() + summaries) +
                           std::ssize(degrees) + std::ssize(own_vectors));
   const bool mostly_zeros =
@@ -142,6 +132,7 @@ Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
   Scaler::Entries entries;
   for (Index node = 0; node < dataset.nodes(); ++node) {
     leaves_features ? entries.clear() : scaler.scale(node, entries);
+    scaler.flag_gaps(node, scaled - flags, entries);
     Index next = scaled;
     if (preprocessing.degree) entries.emplace_back(next++, degrees[node]);
     for (const float value : edges.summary_of(node)) entries.emplace_back(next++, value);

@@ -1,6 +1,8 @@
 // The format is described in docs/model.md.
 #include "host/model/file.h"
 
+#include <zlib.h>
+
 #include <nlohmann/json.hpp>
 
 #include "host/io/array.h"
@@ -19,8 +21,10 @@ constexpr const char* kVersionKey = "cugat_format";
 constexpr const char* kModelKey = "cugat_model";
 constexpr const char* kEncodingKey = "cugat_encoding";
 
-/// Format 2 adds the keys that `describe_additions` writes, and format 3 its last two. A model
-/// takes the first format that can hold it.
+constexpr const char* kChecksumKey = "cugat_checksum";
+constexpr int kFormat = 4;
+
+/// The keys that a file leaves out where they have their defaults.
 Json describe_additions(const Model& model) {
   const Preprocessing& input = model.preprocessing;
   Json json = Json::object();
@@ -33,12 +37,19 @@ Json describe_additions(const Model& model) {
   if (input.degree) json["degree"] = true;
   if (!input.quantiles.empty()) json["quantiles"] = input.quantiles;
   if (!input.offsets.empty()) json["feature_offsets"] = input.offsets;
+  if (!input.missing_flags.empty()) json["missing_flags"] = input.missing_flags;
+  if (model.draws_by_id) json["draws_by_id"] = true;
   if (!model.target_offsets.empty()) json["target_offsets"] = model.target_offsets;
-  if (const EdgeReading& edges = model.edges; edges.directions || !edges.feature_names.empty()) {
-    json["edges"] = {
-        {"directions", edges.directions},       {"feature_names", edges.feature_names},
-        {"mean", edges.scaling.mean},           {"deviation", edges.scaling.deviation},
-        {"quantiles", edges.scaling.quantiles}, {"feature_offsets", edges.scaling.offsets}};
+  if (const EdgeReading& edges = model.edges;
+      edges.directions || edges.repeats || !edges.feature_names.empty()) {
+    json["edges"] = {{"directions", edges.directions},
+                     {"feature_names", edges.feature_names},
+                     {"mean", edges.scaling.mean},
+                     {"deviation", edges.scaling.deviation},
+                     {"quantiles", edges.scaling.quantiles},
+                     {"feature_offsets", edges.scaling.offsets},
+                     {"missing_flags", edges.scaling.missing_flags},
+                     {"repeats", edges.repeats}};
   }
   if (const Readout& readout = model.readout; readout.level != Level::nodes) {
     json["readout"] = {{"level", name_of(readout.level)},
@@ -47,6 +58,7 @@ Json describe_additions(const Model& model) {
                        {"two_vectors", readout.two_vectors}};
   }
   if (input.node_vectors) json.update({{"node_vectors", true}, {"node_ids", input.node_ids}});
+  if (!input.node_sides.empty()) json["node_sides"] = input.node_sides;
   return json;
 }
 
@@ -67,6 +79,9 @@ void read_additions(const Json& json, Model& model) {
   read("target_offsets", model.target_offsets);
   read("node_vectors", input.node_vectors);
   read("node_ids", input.node_ids);
+  read("node_sides", input.node_sides);
+  read("missing_flags", input.missing_flags);
+  model.draws_by_id = json.value("draws_by_id", false);
   if (json.contains("readout")) {
     const Json& readout = json.at("readout");
     model.readout = {value_named<Level>(readout.at("level")),
@@ -81,6 +96,8 @@ void read_additions(const Json& json, Model& model) {
   edges.at("deviation").get_to(model.edges.scaling.deviation);
   edges.at("quantiles").get_to(model.edges.scaling.quantiles);
   edges.at("feature_offsets").get_to(model.edges.scaling.offsets);
+  model.edges.scaling.missing_flags = edges.value("missing_flags", std::vector<Index>());
+  model.edges.repeats = edges.value("repeats", false);
 }
 
 Json describe(const Model& model) {
@@ -125,6 +142,21 @@ Model model_described_by(const std::string& description) try {
   return model;
 } catch (const Json::exception& error) {
   fail("the model's metadata is damaged: ", quote(error.what()));
+}
+
+/// The CRC-32 of our own metadata and then of the tensors, each in the order of their names.
+std::string checksum_of(const Safetensors& file) {
+  uLong sum = 0;
+  const auto add = [&](const auto& values) {
+    if (values.empty()) return;  // A null pointer would restart the sum.
+    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(values.data()),
+                  values.size() * sizeof values[0]);
+  };
+  for (const auto& [key, value] : file.metadata) {
+    if (key.starts_with("cugat_") && key != kChecksumKey) add(value);
+  }
+  for (const auto& [name, tensor] : file.tensors) add(tensor.values);
+  return text(sum);
 }
 
 const Tensor& require_tensor(const Safetensors& file, const std::string& name) {
@@ -211,10 +243,7 @@ Safetensors to_safetensors(const Model& model) {
   Safetensors file;
   put_tensors(file, "", table, tensors_of(model, table));
   Json description = describe_additions(model);
-  file.metadata[kVersionKey] = description.contains("readout") || description.contains("node_ids")
-                                   ? "3"
-                               : description.empty() ? "1"
-                                                     : "2";
+  file.metadata[kVersionKey] = text(kFormat);
   description.update(describe(model));
   file.metadata[kModelKey] = description.dump(-1, ' ', false, Json::error_handler_t::replace);
   if (!model.encoding.empty()) file.metadata[kEncodingKey] = model.encoding;
@@ -226,9 +255,10 @@ Model from_safetensors(const Safetensors& given) {
   const bool bare = version == given.metadata.end();
   const Safetensors renamed = bare ? with_present_names(given) : Safetensors{};
   const Safetensors& file = bare ? renamed : given;
-  if (!bare && version->second != "1" && version->second != "2" && version->second != "3") {
-    fail("the model has format ", quote(version->second),
-         ", and this cugat reads formats 1 to 3; use a newer one");
+  const std::int64_t format = bare ? 1 : parse_integer(version->second).value_or(0);
+  if (format < 1 || format > kFormat) {
+    fail("the model has format ", quote(version->second), ", and this cugat reads formats 1 to ",
+         kFormat, "; use a newer one");
   }
   if (!bare && !file.metadata.contains(kModelKey)) fail("the metadata has no ", kModelKey);
   Model model = bare ? model_shaped_like(file) : model_described_by(file.metadata.at(kModelKey));
@@ -237,7 +267,19 @@ Model from_safetensors(const Safetensors& given) {
   refuse_other_tensors(file, table);
   model = with_tensors(std::move(model), table, get_tensors(file, "", table));
   check(model);
+  const auto sum = file.metadata.find(kChecksumKey);
+  if (sum != file.metadata.end() && sum->second != checksum_of(file)) {
+    fail(
+        "the file is damaged: its contents do not match its checksum; if you changed them on "
+        "purpose, delete the metadata key ",
+        kChecksumKey);
+  }
   return model;
+}
+
+void write_model_file(const std::filesystem::path& path, Safetensors file) {
+  file.metadata[kChecksumKey] = checksum_of(file);
+  write_safetensors(path, file);
 }
 
 Model load_model(const std::filesystem::path& path) {
@@ -246,7 +288,7 @@ Model load_model(const std::filesystem::path& path) {
 }
 
 void save_model(const Model& model, const std::filesystem::path& path) {
-  write_safetensors(path, to_safetensors(model));
+  write_model_file(path, to_safetensors(model));
 }
 
 }  // namespace cugat

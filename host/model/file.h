@@ -15,6 +15,8 @@ inline constexpr std::string_view kCheckpointPrefix = "checkpoint.";
 
 Safetensors to_safetensors(const Model& model);
 Model from_safetensors(const Safetensors& given);
+/// Adds the checksum that `from_safetensors` verifies.
+void write_model_file(const std::filesystem::path& path, Safetensors file);
 
 // These two put `prefix` before each name of the table.
 void put_tensors(Safetensors& file, const std::string& prefix, const TensorTable& table,

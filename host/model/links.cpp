@@ -13,8 +13,6 @@ namespace cugat {
 namespace {
 
 constexpr std::array kHitRanks{10, 20, 50, 100};
-/// For each unlinked pair that is wanted.
-constexpr int kMaxPairDraws = 64;
 
 }  // namespace
 
@@ -93,32 +91,6 @@ Links Links::only(Split wanted) const {
   return kept;
 }
 
-JudgedPairs Links::judged(Split wanted) const {
-  const LinkTable all = table();
-  Coo pairs{all.nodes};
-  const auto add = [&](Index from, Index to) {
-    pairs.sources.push_back(from);
-    pairs.targets.push_back(to);
-  };
-  for (Index low = 0; low < all.nodes; ++low) {
-    for (Index link = offsets[low]; link < offsets[low + 1]; ++link) {
-      if (split[link] != wanted) continue;
-      if ((ways[link] & kLowToHigh) != 0) add(low, highs[link]);
-      if (ways[link] == kHighToLow || (directed && ways[link] == kBothWays)) add(highs[link], low);
-    }
-  }
-
-  const std::size_t links = pairs.sources.size();
-  const auto seed = static_cast<std::uint64_t>(wanted);
-  for (std::size_t draw = 0; draw < kMaxPairDraws * links && pairs.sources.size() < 2 * links;
-       ++draw) {
-    Index source = 0, target = 0;
-    if (possible().draw(seed, draw, source, target) && all.find(source, target) < 0)
-      add(source, target);
-  }
-  return {std::move(pairs), static_cast<Index>(links)};
-}
-
 Dataset with_training_links(const Dataset& dataset, const Links& links) {
   const LinkTable table = links.table();
   std::vector<Index> kept;
@@ -130,6 +102,8 @@ Dataset with_training_links(const Dataset& dataset, const Links& links) {
   visible.edges.sources = rows_of(dataset.edges.sources, 1, kept);
   visible.edges.targets = rows_of(dataset.edges.targets, 1, kept);
   visible.edge_split.assign(kept.size(), Split::train);
+  visible.unlinked = {};
+  visible.unlinked_split = {};
   visible.edge_features = select_rows(dataset.edge_features, kept, dataset.edge_features.columns);
   return visible;
 }

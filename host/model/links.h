@@ -10,12 +10,6 @@
 
 namespace cugat {
 
-/// Held-out links, then as many pairs that no edge joins, or all that could be found.
-struct JudgedPairs {
-  Coo pairs;
-  Index links = 0;
-};
-
 /// A link is all the edges between two distinct nodes, so it is held out, or hidden, as a whole.
 struct Links {
   Links() = default;
@@ -32,8 +26,6 @@ struct Links {
   /// With sides, it also keeps only the nodes of those links: another's side would tell of its
   /// links.
   Links only(Split wanted) const;
-  /// The pairs follow from the data alone, not from a run's seed.
-  JudgedPairs judged(Split wanted) const;
 
   bool directed = false;  ///< A link that runs both ways is then judged as two.
   std::vector<Index> offsets{0}, highs;
@@ -46,10 +38,6 @@ struct Links {
  private:
   void find_target_offsets();
 };
-
-inline JudgedPairs judged_pairs(const Dataset& dataset, bool directed, Split split) {
-  return Links(dataset, directed).judged(split);
-}
 
 /// The data with no edges but those of its training links: all that a model may see of it.
 Dataset with_training_links(const Dataset& dataset, const Links& links);

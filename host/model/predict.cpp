@@ -1,5 +1,6 @@
 #include "host/model/inference.h"
 #include "host/model/metrics.h"
+#include "host/model/migration.h"
 #include "host/model/problem.h"
 #include "host/model/sizes.h"
 #include "host/model/values.h"
@@ -67,8 +68,10 @@ Prediction predict_with(const Model& model, const Network& network, const Datase
     prediction.class_names = output_names(model, dataset);
     prediction.labels = problem.truth.labels;
     prediction.train = score(prediction, problem, Split::train);
-    prediction.validation = score(prediction, problem, Split::validation);
-    prediction.test = score(prediction, problem, Split::test);
+    if (holds_out(dataset, model)) {
+      prediction.validation = score(prediction, problem, Split::validation);
+      prediction.test = score(prediction, problem, Split::test);
+    }
   }
   if (model.task == Task::regression) {
     prediction.values = problem.scale.restore(prediction.logits, prediction.outputs);
@@ -84,6 +87,8 @@ Prediction predict(const Model& model, const Dataset& dataset, const PredictOpti
   check(model);
   validate(dataset);
   check_request(model, dataset, options);
+  if (const std::optional<Dataset> migrated = with_listed_degrees(dataset, model))
+    return predict(model, *migrated, options);
   const Network network = network_of(model);
   const auto predict_by = [&](InputUse use) {
     return predict_with(model, network, dataset, options, use);

@@ -50,7 +50,8 @@ void require_threads(int count) {
 
 Problem::Problem(const Dataset& data, const Model& blueprint, const Execution& execution,
                  InputUse use)
-    : links(links_for(data, blueprint)),
+    : given(data),
+      links(links_for(data, blueprint)),
       visible(data.level == Level::links
                   ? std::make_shared<Dataset>(with_training_links(data, links))
                   : nullptr),

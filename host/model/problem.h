@@ -15,6 +15,7 @@ struct Problem {
   /// The blueprint's tensors are not read. Throws Error if the data does not fit its sizes.
   Problem(const Dataset& data, const Model& blueprint, const Execution& execution, InputUse use);
 
+  const Dataset& given;
   Links links;  ///< For Level::links: all of them, held out or not.
   std::shared_ptr<const Dataset> visible;
   /// For Level::links it is `visible`, which lacks the held-out edges.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/model/matching.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/portable.h"
 
@@ -38,6 +39,14 @@ double normal_score(const std::vector<float>& knots, float value) {
   if (first == knots.begin()) return -kMaxScore;
   if (first == knots.end()) return kMaxScore;
   return score_of(above - (double{*first} - value) / (double{*first} - first[-1]));
+}
+
+float value_at(const Features& features, Index row, Index column) {
+  if (!features.sparse()) return features.cells()[std::int64_t{row} * features.columns + column];
+  const Index* columns = features.column_indices.data();
+  const Index* end = columns + features.row_offsets[row + 1];
+  const Index* found = std::lower_bound(columns + features.row_offsets[row], end, column);
+  return found != end && *found == column ? features.values[found - columns] : 0.0F;
 }
 
 struct ColumnSums {
@@ -102,6 +111,11 @@ void check_scaling(const Preprocessing& preprocessing, Index features) {
         std::ranges::min(deviation) > 0)) {
     fail("standardising ", features, " features needs a mean and a positive deviation for each");
   }
+  const std::vector<Index>& flags = preprocessing.missing_flags;
+  if (!flags.empty() && (flags.front() < 0 || flags.back() >= features ||
+                         std::ranges::adjacent_find(flags, std::greater_equal()) != flags.end())) {
+    fail("the features with a flag for a missing value must rise within [0, ", features, ")");
+  }
   const std::vector<double>& offsets = preprocessing.offsets;
   if (!offsets.empty() && !(one_each(offsets) && finite(offsets))) {
     fail("the offsets of ", features, " features need a finite number for each");
@@ -122,8 +136,23 @@ void check_scaling(const Preprocessing& preprocessing, Index features) {
 }
 
 Index scaled_count(const Preprocessing& preprocessing, Index features) {
-  return features + static_cast<Index>(std::ranges::count_if(
-                        preprocessing.quantiles, [](const auto& knots) { return !knots.empty(); }));
+  const auto ranked = std::ranges::count_if(preprocessing.quantiles,
+                                            [](const auto& knots) { return !knots.empty(); });
+  return features + static_cast<Index>(ranked + std::ssize(preprocessing.missing_flags));
+}
+
+std::vector<Index> columns_with_gaps(const Features& features, std::span<const Index> rows) {
+  if (std::ranges::none_of(features.cells(), [](float value) { return std::isnan(value); }))
+    return {};
+  std::vector<bool> has_gap(features.columns);
+  for (const Index row : rows) {
+    for_each_value(features, row, [&](Index column, float value) {
+      if (std::isnan(value)) has_gap[column] = true;
+    });
+  }
+  std::vector<Index> columns = in_order(features.columns);
+  std::erase_if(columns, [&](Index column) { return !has_gap[column]; });
+  return columns;
 }
 
 void measure_scaling(const Measured& data, std::span<const Index> rows, Preprocessing& into) {
@@ -177,7 +206,20 @@ Scaler::Scaler(const Measured& data, const Preprocessing& preprocessing)
     if (is_dense_[feature] && !std::isnan(row_[feature])) dense_.push_back(feature);
     if (is_ranked) ranked_.push_back(feature);
   }
+  std::vector<Index> column_of(shifts_.size(), -1);
+  for (Index column = 0; column < std::ssize(feature_of_); ++column)
+    column_of[feature_of_[column]] = column;
+  for (const Index feature : preprocessing.missing_flags)
+    flagged_columns_.push_back(column_of[feature]);
   dense_inputs_ = static_cast<Index>(dense_.size() + ranked_.size());
+}
+
+void Scaler::flag_gaps(Index node, Index first, Entries& entries) const {
+  for (Index input = first; const Index column : flagged_columns_) {
+    if (column < 0 || std::isnan(value_at(features_, node, column)))
+      entries.emplace_back(input, 1.0F);
+    ++input;
+  }
 }
 
 void Scaler::scale(Index node, Entries& entries) {

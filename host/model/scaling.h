@@ -35,7 +35,7 @@ constexpr bool is_measured(Normalization normalization) {
 /// Throws Error unless what has been measured, if anything, suits this many features.
 void check_scaling(const Preprocessing& preprocessing, Index features);
 
-/// The inputs that this many features become.
+/// The inputs that this many features become: themselves, their ranks, and the flags of gaps.
 Index scaled_count(const Preprocessing& preprocessing, Index features);
 
 /// The features of a data set's nodes or edges.
@@ -47,6 +47,9 @@ struct Measured {
 
 /// Fills in the mean, deviation, offsets and quantiles from those rows.
 void measure_scaling(const Measured& data, std::span<const Index> rows, Preprocessing& into);
+
+/// The columns that are missing in any of those rows: see Preprocessing::missing_flags.
+std::vector<Index> columns_with_gaps(const Features& features, std::span<const Index> rows);
 
 /// Turns a row's features into the model's inputs. A feature that the data lacks is missing.
 class Scaler {
@@ -60,6 +63,8 @@ class Scaler {
   /// How many inputs a node has even if all its features are zero.
   Index dense_inputs() const { return dense_inputs_; }
   void scale(Index node, Entries& entries);
+  /// Adds the flags of the row's missing features, whose inputs start at `first`.
+  void flag_gaps(Index node, Index first, Entries& entries) const;
 
  private:
   const Features& features_;
@@ -71,6 +76,7 @@ class Scaler {
   Index dense_inputs_ = 0;
   std::vector<double> row_;  ///< Between rows: zero, or NaN where the data lacks the feature.
   std::vector<Index> present_;
+  std::vector<Index> flagged_columns_;  ///< The data's column for each flag, or -1.
 };
 
 }  // namespace cugat

@@ -33,16 +33,20 @@ void check_sizes(const Blocks& blocks) {
   naming("the head", [&] { check_heads(1, blocks.outputs); });
 }
 
-static_assert(4 * kMaxEdgeColumns + 2 <= kMaxEdgeFeatures);
-
 Index scaled_edge_count(const Model& model) {
-  return scaled_count(model.edges.scaling, static_cast<Index>(model.edges.feature_names.size()));
+  const EdgeReading& edges = model.edges;
+  return scaled_count(edges.scaling, static_cast<Index>(edges.feature_names.size())) +
+         (edges.repeats ? 1 : 0);
 }
 
 void check_edge_reading(const Model& model) {
   const EdgeReading& edges = model.edges;
-  if (!model.blocks && (edges.directions || !edges.feature_names.empty())) {
-    fail("only the general model reads the edges' features and directions");
+  if (!model.blocks && (edges.directions || edges.repeats || !edges.feature_names.empty())) {
+    fail("only the general model reads the edges' features, repeats and directions");
+  }
+  if (edge_input_count(model) > kMaxEdgeFeatures) {
+    fail("the edges' features make ", edge_input_count(model), " inputs, and the limit is ",
+         kMaxEdgeFeatures, "; see --ignore-column");
   }
   if (std::ssize(edges.feature_names) > kMaxEdgeColumns) {
     fail("a model may have ", kMaxEdgeColumns, " edge features, not ", edges.feature_names.size());
@@ -73,6 +77,9 @@ void check_readout(const Model& model) {
     fail("a model may have vectors for ", input.node_vectors ? kMaxFeatures : 0, " nodes, not ",
          input.node_ids.size());
   }
+  if (!input.node_sides.empty() && input.node_sides.size() != input.node_ids.size())
+    fail("the model has ", input.node_ids.size(), " nodes, but sides for ",
+         input.node_sides.size());
 }
 
 }  // namespace
@@ -106,13 +113,18 @@ void check_sizes(const Model& model) {
   }
   check_sizes(model.layers);
   if (is_dynamic(model.attention)) fail("only the general recipe takes gatv2 or dot attention");
-  if (model.preprocessing.normalization == Normalization::ranks || model.preprocessing.degree) {
-    fail("only the general recipe takes ranks or the degree as inputs");
-  }
+  if (model.preprocessing.normalization == Normalization::ranks)
+    fail("only the general recipe takes ranks as inputs");
+  if (feature_count(model) < 1) fail("the model has ", feature_count(model), " features");
 }
 
 Index feature_count(const Model& model) {
-  return model.blocks ? model.blocks->features : model.layers.front().inputs;
+  if (model.blocks) return model.blocks->features;
+  return model.layers.front().inputs - added_input_count(model.preprocessing);
+}
+
+Index added_input_count(const Preprocessing& preprocessing) {
+  return static_cast<Index>(preprocessing.missing_flags.size()) + (preprocessing.degree ? 1 : 0);
 }
 
 Index input_count(const Model& model) {
@@ -134,6 +146,14 @@ Index edge_summary_count(const Model& model) {
 
 bool attends_both_ways(const Model& model) {
   return !model.preprocessing.directed || model.edges.directions;
+}
+
+void check_one_way(const Preprocessing& asked, const Model& trained) {
+  const auto contradicts = [](const Preprocessing& input) {
+    return input.directed && input.hops == kAllHops;
+  };
+  if (!contradicts(asked) || contradicts(trained.preprocessing) || trained.edges.directions) return;
+  fail("--hops all attends against the edges too, which --directed forbids; give a number of hops");
 }
 
 Index label_columns(const Model& model) {

@@ -13,6 +13,8 @@ void check_sizes(const Model& model);
 
 /// The data's columns.
 Index feature_count(const Model& model);
+/// What the first of the paper's layers takes beside them.
+Index added_input_count(const Preprocessing& preprocessing);
 /// What the preprocessing makes of them.
 Index input_count(const Model& model);
 /// Whether the weights follow from the graph alone, and whether each target ranks its sources in
@@ -30,6 +32,10 @@ Index edge_input_count(const Model& model);
 Index edge_summary_count(const Model& model);
 /// Whether an edge also carries messages from its target to its source.
 bool attends_both_ways(const Model& model);
+/// Throws Error if `asked` promises one way and attends over all pairs, unless `trained` did so
+/// too.
+void check_one_way(const Preprocessing& asked, const Model& trained);
+
 /// The width of the known labels that it reads; 0 if it reads none.
 Index label_columns(const Model& model);
 Index output_count(const Model& model);

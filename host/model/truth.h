@@ -34,6 +34,12 @@ struct Truth {
 /// Throws Error if the data has another task, or labels that the model cannot give.
 Truth truth_for(const Dataset& dataset, const Model& model);
 
+/// Whether the data's validation and test parts can count as held out from this model. One that was
+/// trained on the data has its encoding.
+inline bool holds_out(const Dataset& dataset, const Model& model) {
+  return !dataset.split_is_new || model.encoding == dataset.encoding;
+}
+
 /// With Level::graphs, the graphs.
 std::vector<Index> nodes_in(const Dataset& dataset, Split split);
 

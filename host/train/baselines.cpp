@@ -57,6 +57,7 @@ std::optional<Baselines> train_baselines(const Dataset& dataset, const TrainOpti
   const Preprocessing& given = options.recipe.preprocessing;
   plain.recipe.preprocessing = {.normalization = given.normalization,
                                 .self_loops = given.self_loops};
+  plain.recipe.bidirectional = false;
   // With no neighbours a node could see no label but its own.
   if (plain.recipe.blocks) plain.recipe.blocks->label_inputs = false;
   const TrainResult result = train(alone, plain);

@@ -21,8 +21,8 @@ struct LinkBaselines {
   Metrics adamic_adar;
 };
 
-/// Unset if no link is held out.
-std::optional<LinkBaselines> link_baselines(const Dataset& dataset, bool directed);
+/// Unset if no link between seen nodes is held out. `by_id` is Model::draws_by_id.
+std::optional<LinkBaselines> link_baselines(const Dataset& dataset, bool directed, bool by_id);
 
 /// For nodes and graphs. Unset if no node is held out, or if `on_progress` stopped it.
 std::optional<Baselines> train_baselines(const Dataset& dataset, const TrainOptions& options);

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "host/io/atomic_file.h"
 #include "host/io/context.h"
 #include "host/model/file.h"
 #include "host/model/names.h"
@@ -48,6 +49,7 @@ void for_each_fixed(Options& options, const Visit& visit) {
   visit("self_loops", recipe.preprocessing.self_loops);
   visit("degree", recipe.preprocessing.degree);
   visit("node_vectors", recipe.preprocessing.node_vectors);
+  visit("edge_repeats", recipe.edge_repeats);
   visit("pooling", recipe.pooling);
   visit("hidden_links", recipe.hidden_links);
   visit("fanout", recipe.fanout);
@@ -170,7 +172,8 @@ std::uint32_t checksum(const Dataset& dataset) {
       dataset.feature_offsets, dataset.target_offsets);
   const Features& of_edges = dataset.edge_features;
   add(of_edges.values, of_edges.row_offsets, of_edges.column_indices, dataset.edge_feature_offsets,
-      dataset.edge_split, dataset.sides);
+      dataset.edge_split, dataset.sides, dataset.unlinked.sources, dataset.unlinked.targets,
+      dataset.unlinked_split);
   return static_cast<std::uint32_t>(sum);
 }
 
@@ -202,7 +205,7 @@ void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& 
   Json json;
   for_each_field(checkpoint, writer(json));
   file.metadata[kCheckpointKey] = json.dump();
-  write_safetensors(path, file);
+  write_model_file(path, std::move(file));
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& path) {
@@ -213,6 +216,7 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
       fail("this is a model, not a checkpoint: training can start from it, but not resume");
     }
     read_fields(file.metadata.at(kCheckpointKey), checkpoint);
+    checkpoint.options.recipe.bidirectional = checkpoint.model.edges.directions;
     Snapshot& snapshot = checkpoint.snapshot;
     snapshot.state.seed = checkpoint.options.seed;
     read_history(file, checkpoint.options.recipe, snapshot);
@@ -222,6 +226,29 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
     });
     return checkpoint;
   });
+}
+
+void refuse_to_replace_unfinished(const std::filesystem::path& path, const char* option) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return;
+  Checkpoint held;
+  try {
+    held = load_checkpoint(path);
+  } catch (const Error&) {
+    return;  // There is no run in it to lose.
+  }
+  const Recipe& recipe = held.options.recipe;
+  const RunState& state = held.snapshot.state;
+  if (Schedule{.epochs = recipe.epochs, .patience = recipe.patience}.stopped(state)) return;
+  fail(option, ' ', path.string(), " would replace a run that stopped unfinished after ",
+       counted(state.epoch, "epoch"), "; go on with --resume, or delete the file to start afresh");
+}
+
+void check_checkpoint_file(const TrainOptions& options) {
+  if (options.checkpoint.empty()) return;
+  check_writable(options.checkpoint);
+  if (std::error_code ignored;
+      !std::filesystem::equivalent(options.checkpoint, options.resume, ignored))
+    refuse_to_replace_unfinished(options.checkpoint, "--checkpoint");
 }
 
 void check_continues(const Checkpoint& checkpoint, const TrainOptions& options,

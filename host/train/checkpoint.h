@@ -23,6 +23,11 @@ Dataset without_offsets(Dataset dataset);
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path);
 Checkpoint load_checkpoint(const std::filesystem::path& path);
 
+/// Throws Error if the file holds a run that could go on. `option` is what would replace it.
+void refuse_to_replace_unfinished(const std::filesystem::path& path, const char* option);
+/// Throws Error if TrainOptions::checkpoint cannot be written, or would replace another run.
+void check_checkpoint_file(const TrainOptions& options);
+
 /// Throws Error, naming the difference, unless these options and data continue the checkpoint.
 void check_continues(const Checkpoint& checkpoint, const TrainOptions& options,
                      std::uint32_t data_checksum);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/model/judging.h"
 #include "host/model/links.h"
 #include "host/model/matching.h"
 #include "host/train/baselines.h"
@@ -8,11 +9,11 @@
 
 namespace cugat {
 
-std::optional<LinkBaselines> link_baselines(const Dataset& dataset, bool directed) {
+std::optional<LinkBaselines> link_baselines(const Dataset& dataset, bool directed, bool by_id) {
   const Links links(dataset, directed);
   const Split split =
       std::ranges::count(links.split, Split::test) > 0 ? Split::test : Split::validation;
-  const JudgedPairs judged = links.judged(split);
+  const JudgedPairs judged = LinkJudge(dataset, links, by_id).seen(split);
   if (judged.links == 0) return std::nullopt;
 
   const Adjacency graph =

@@ -7,6 +7,7 @@
 
 #include "host/io/strings.h"
 #include "host/model/features.h"
+#include "host/model/links.h"
 #include "host/model/sizes.h"
 #include "host/model/truth.h"
 #include "kernels/base/fail.h"
@@ -191,11 +192,11 @@ void use_sampling(Recipe& recipe, const Dataset& dataset, std::vector<Index> fan
   if (!recipe.blocks) return;
 
   const Recipe usual = preset("general");
-  const bool links = dataset.level == Level::links;
-  const std::int64_t steps =
-      std::ranges::count(links ? dataset.edge_split : dataset.split, Split::train) /
-          batch_size_of(recipe, dataset.level) +
-      1;
+  const std::int64_t examples =
+      dataset.level == Level::links
+          ? std::ranges::count(Links(dataset, /*is_directed=*/false).split, Split::train)
+          : std::ranges::count(dataset.split, Split::train);
+  const std::int64_t steps = examples / batch_size_of(recipe, dataset.level) + 1;
   if (recipe.patience == usual.patience)
     recipe.patience = static_cast<int>(
         std::clamp<std::int64_t>(kPatientSteps / steps, kMinPatience, usual.patience));

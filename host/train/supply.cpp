@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "host/model/judging.h"
 #include "host/model/matching.h"
 #include "host/model/sizes.h"
 #include "host/train/recipe.h"
@@ -91,11 +92,13 @@ void Supply::store_links(Engine& engine, const Problem& problem, const Links& li
                          target_offsets_.data(), graph_of_.data()},
             .reverses = links.directed && !links.two_sided};
 
+  const bool by_id = problem.model.draws_by_id;
+  const LinkJudge judge(problem.given, problem.links, by_id);
+  if (by_id) judge.require_unlinked_pairs();
+  const JudgedPairs all = by_id ? judge.seen_or_unseen(judged) : judge.mixed(judged);
+  if (all.links == 0) fail("nearly all pairs of nodes are linked, so there is no link to find");
   const auto [pairs, linked] = thinned(
-      problem.links.judged(judged),
-      recipe_.fanout.empty() ? std::numeric_limits<Index>::max() : kMaxSampledValidationLinks);
-  if (std::ssize(pairs.sources) == linked)
-    fail("nearly all pairs of nodes are linked, so there is no link to find");
+      all, recipe_.fanout.empty() ? std::numeric_limits<Index>::max() : kMaxSampledValidationLinks);
   const Truth truth = truth_of_pairs(pairs.sources.size(), linked);
   validation_.ids = engine.upload(ends_of(pairs, 0, pairs.sources.size()));
   validation_.answers.emplace(engine, problem, truth, in_order(truth.nodes()));

@@ -4,13 +4,14 @@
 #include <chrono>
 #include <map>
 #include <mutex>
+#include <tuple>
 
-#include "host/io/atomic_file.h"
 #include "host/io/strings.h"
 #include "host/model/metrics.h"
 #include "host/train/checkpoint.h"
 #include "host/train/driver.h"
 #include "host/train/recipe.h"
+#include "host/train/training_data.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 
@@ -46,14 +47,20 @@ class Trainer {
                               options_.runs > 1 && Session::shares_launches(*job_)};
     const bool interrupted = drive(assignments, options_, *job_->engine, footprint, hooks);
 
-    TrainResult result{.device = job_->device,
-                       .model = std::move(best_model_),
-                       .best_run = best_.second,
-                       .interrupted = interrupted,
-                       .notes = job_->notes,
-                       .warnings = job_->warnings,
-                       .checkpoint_error = checkpoint_error_,
-                       .recipe = checkpoint_.options.recipe};
+    // A run that was cut short would pass for a whole one in a mean.
+    const std::size_t best = std::get<2>(best_);
+    std::erase_if(runs_,
+                  [&](const auto& run) { return !run.second.finished && run.first != best; });
+    std::erase_if(untested_, [&](const auto& run) { return !runs_.contains(run.first); });
+    TrainResult result{
+        .device = job_->device,
+        .model = std::move(best_model_),
+        .best_run = static_cast<std::size_t>(std::distance(runs_.begin(), runs_.find(best))),
+        .interrupted = interrupted,
+        .notes = job_->notes,
+        .warnings = job_->warnings,
+        .checkpoint_error = checkpoint_error_,
+        .recipe = checkpoint_.options.recipe};
     job_.reset();  // The exact tests need its memory.
     // That of a sampled graph is too slow for one who has asked to stop.
     try {
@@ -101,6 +108,7 @@ class Trainer {
     const TargetScale& scale = job_->problem.scale;
     Run run{look.state.seed, look.state.best_epoch, session.history(0, look.state.epoch),
             look.seconds_per_epoch};
+    run.finished = session.schedule().stopped(look.state);
     for (EpochRecord& record : run.history) scale.restore(record);
     // Within its first epoch a run has kept nothing, but it has learned.
     const bool begun = look.state.best_epoch == 0 && look.state.step > 0;
@@ -116,8 +124,9 @@ class Trainer {
       sole_class = sole_prediction(logits, truth);
     }
 
-    const std::pair rank{-merit(options_.recipe.select, run.history, run.best_epoch),
-                         look.assignment};
+    const std::tuple rank{!run.finished,
+                          -merit(options_.recipe.select, run.history, run.best_epoch),
+                          look.assignment};
     const std::lock_guard lock(mutex_);
     if (job_->supply) untested_[look.assignment] = model;
     if (runs_.empty() || rank < best_) {
@@ -133,9 +142,11 @@ class Trainer {
         model, dataset_, {.execution = options_.execution, .on_progress = options_.on_testing});
     runs_[index].validation = prediction.validation;
     runs_[index].test = prediction.test;
+    runs_[index].validation_unseen = prediction.validation_unseen;
+    runs_[index].test_unseen = prediction.test_unseen;
     const std::vector<Index> held_out =
         nodes_in(dataset_, prediction.test ? Split::test : Split::validation);
-    if (index != best_.second || prediction.labels.empty()) return;
+    if (index != std::get<2>(best_) || prediction.labels.empty()) return;
     sole_class_ = sole_prediction(
         rows_of(prediction.logits, prediction.outputs, held_out),
         {Task::classes, prediction.outputs, rows_of(prediction.labels, 1, held_out)});
@@ -151,7 +162,8 @@ class Trainer {
 
   std::mutex mutex_;  // Guards what follows.
   std::map<std::size_t, Run> runs_;
-  std::pair<double, std::size_t> best_;  ///< The best run's merit, negated, and its number.
+  /// Of the best run: whether it was cut short, its merit negated, and its number.
+  std::tuple<bool, double, std::size_t> best_;
   Model best_model_;
   std::map<std::size_t, Model> untested_;
   std::optional<Index> sole_class_;
@@ -198,8 +210,11 @@ TrainResult train_afresh(const Dataset& dataset, TrainOptions options, const Sna
   return result;
 }
 
-TrainResult resume(const Dataset& given, TrainOptions options) {
+TrainResult resume(const Dataset& loaded, TrainOptions options) {
   Checkpoint checkpoint = load_checkpoint(options.resume);
+  const TrainingData data(loaded, checkpoint.model, checkpoint.model.draws_by_id);
+  const Dataset& given = data.get();
+  options.recipe.bidirectional |= checkpoint.model.edges.directions;
   if (checkpoint.first_format) options.recipe.select = Selection::both;
   if (const Recipe& held = checkpoint.options.recipe;
       !held.fanout.empty() && fall_back_on_sampling(options, given))
@@ -232,9 +247,9 @@ TrainResult train_from(const Dataset& dataset, const TrainOptions& options, cons
 }
 
 TrainResult train(const Dataset& dataset, const TrainOptions& options) {
-  if (!options.checkpoint.empty()) check_writable(options.checkpoint);
-  return options.resume.empty() ? train_afresh(dataset, options, nullptr)
-                                : resume(dataset, options);
+  check_checkpoint_file(options);
+  if (!options.resume.empty()) return resume(dataset, options);
+  return train_afresh(TrainingData(dataset, options.initial).get(), options, nullptr);
 }
 
 }  // namespace cugat

@@ -5,9 +5,11 @@
 
 #include "host/model/matching.h"
 #include "host/model/names.h"
+#include "host/train/checkpoint.h"
 #include "host/train/driver.h"
 #include "host/train/recipe.h"
 #include "host/train/trainer.h"
+#include "host/train/training_data.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
 
@@ -136,8 +138,11 @@ std::vector<Recipe> tuning_grid(const Recipe& usual, Level level) {
   return grid;
 }
 
-Tuned tune(const Dataset& dataset, const TrainOptions& options, const std::vector<Recipe>& recipes,
+Tuned tune(const Dataset& given, const TrainOptions& options, const std::vector<Recipe>& recipes,
            const std::function<void(std::size_t)>& on_round) {
+  check_checkpoint_file(options);
+  const TrainingData data(given, options.initial);
+  const Dataset& dataset = data.get();
   if (std::ranges::count(dataset.level == Level::links ? dataset.edge_split : dataset.split,
                          Split::validation) == 0)
     fail("tuning needs validation ", name_of(dataset.level), ", and the data has none");

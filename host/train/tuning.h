@@ -24,7 +24,7 @@ struct Tuned {
 
 /// Trains the recipes side by side on the first seed, and drops the worse half after each round.
 /// They must all select by the same rule. `on_round` is told how many are still in, and then 0.
-Tuned tune(const Dataset& dataset, const TrainOptions& options, const std::vector<Recipe>& recipes,
+Tuned tune(const Dataset& given, const TrainOptions& options, const std::vector<Recipe>& recipes,
            const std::function<void(std::size_t recipes_left)>& on_round = {});
 
 }  // namespace cugat

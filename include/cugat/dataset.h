@@ -84,10 +84,19 @@ struct Dataset {
   /// With Level::graphs, `graph_ids` counts up from 0 without a gap, so a graph's nodes are
   /// together. A graph's own features are columns of each of its nodes.
   Level level = Level::nodes;
-  std::vector<std::string> graph_names;  ///< Level::graphs: [graphs], or empty for 0, 1, 2...
+  std::vector<std::string> graph_names;  ///< [graphs], or empty for 0, 1, 2...
   /// Level::links: [edges]. All edges between two nodes count as the last of their splits.
   std::vector<Split> edge_split;
   std::vector<Side> sides;  ///< Level::links: [nodes] if the graph is two-sided, else empty.
+  /// What was put before the ids of the sources and of the targets to keep them apart, or empty.
+  std::vector<std::string> side_prefixes;
+  /// Level::links: pairs that the data says are not linked. They carry no message, and the held-out
+  /// links are scored against those of their part. If it has none, such pairs are drawn.
+  Coo unlinked;
+  std::vector<Split> unlinked_split;  ///< One for each of `unlinked`.
+  /// The loader drew the split, and it is not the one on which the model of LoadOptions::encoding
+  /// was trained. That model may have trained on any part, so `predict` scores none as held out.
+  bool split_is_new = false;
 
   Index nodes() const { return edges.nodes; }
   Index outputs() const { return static_cast<Index>(class_names.size()); }
@@ -120,6 +129,7 @@ struct LoadOptions {
 
   // Column names, matched without regard to case. Empty means the usual name.
   std::string id_column;
+  /// With Level::links, the column of the edges that says whether a row is a link.
   std::vector<std::string> label_columns;
   std::string split_column;
   std::string graph_column;
@@ -156,11 +166,12 @@ struct LoadOptions {
 
   std::optional<Level> level;  ///< Unset: that of `encoding`, or else where the labels are.
   std::string graphs_file;     ///< A graph table to use in place of DATA/graphs.csv.
-  /// For Level::links: sources and targets are two kinds of node, even where their ids are the
-  /// same. Unset: inferred.
+  /// Whether sources and targets are two kinds of node, even where their ids are the same. Only
+  /// Level::links takes true. Unset: inferred, and an error where the header leaves a doubt.
   std::optional<bool> two_sided;
   /// If not 0, the labelled nodes or graphs are dealt into this many folds, in place of any split
-  /// in the files, and `split_index` names the one to test on.
+  /// in the files, and `split_index` names the one to test on. The folds of `encoding` serve only
+  /// files that have no split.
   int folds = 0;
   /// Leave a float32 matrix of features in its .npy file: see Features::mapped.
   bool map_features = false;

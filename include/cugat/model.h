@@ -34,10 +34,10 @@ enum class Normalization {
 /// Preprocessing::hops for attention over every node of the same graph.
 inline constexpr int kAllHops = std::numeric_limits<int>::max();
 
-/// How a Dataset becomes the model's input. Duplicate edges are merged, and a missing
-/// feature becomes 0 once it is scaled.
+/// How a Dataset becomes the model's input. Repeated edges are merged, and a missing feature
+/// becomes 0 once it is scaled.
 struct Preprocessing {
-  bool directed = false;  ///< If not, every edge also counts in reverse.
+  bool directed = false;  ///< Nothing flows against an edge. If not, each also counts in reverse.
   int hops = 1;
   Normalization normalization = Normalization::rows;
   /// [features], for Normalization::standard and ::ranks. If empty, they are measured on the data,
@@ -47,10 +47,14 @@ struct Preprocessing {
   std::vector<double> offsets;  ///< [features] or empty: taken off before the mean is.
   std::vector<std::vector<float>> quantiles;  ///< For ::ranks: see docs/model.md.
   bool self_loops = true;  ///< Whether, at one hop, a node is among its own sources.
-  bool degree = false;     ///< For Blocks: log(1 + a node's other sources) is one more input.
+  bool degree = false;     ///< log(1 + a node's other sources) is one more input.
   /// For Blocks: the model learns a vector for each node that it is trained with.
   bool node_vectors = false;
   std::vector<std::string> node_ids;  ///< Those nodes. Training takes them from the data.
+  std::vector<Side> node_sides;       ///< Theirs, if the graph was two-sided.
+  /// The features that training found missing in some rows, rising. Each has one more input, which
+  /// is 1 where it is missing.
+  std::vector<Index> missing_flags;
 };
 
 enum class Residual {
@@ -90,11 +94,13 @@ struct Blocks {
 
 /// What Blocks read of the edges: see docs/model.md. Training takes it from the data.
 struct EdgeReading {
-  /// It attends both ways along directed edges, and is told which way each runs.
+  /// Recipe::bidirectional: it attends both ways along directed edges, and is told which way each
+  /// runs.
   bool directions = false;
   std::vector<std::string> feature_names;
   /// Only what it measures of features applies.
   Preprocessing scaling{.normalization = Normalization::ranks};
+  bool repeats = false;  ///< It is told how often each edge is given.
 };
 
 /// How the rows of a graph's nodes become one.
@@ -132,6 +138,9 @@ struct Model {
   std::map<std::string, std::vector<float>> tensors;  ///< The blocks', as docs/model.md names them.
   EdgeReading edges;
   Readout readout;
+  /// Whether its random draws take the nodes in the order of their ids. Those of a file of formats
+  /// 1 to 3 take them in the order of the rows.
+  bool draws_by_id = true;
 };
 
 /// Reads the safetensors file of docs/model.md, or a PyTorch Geometric state_dict saved as one.
@@ -165,7 +174,7 @@ struct DeviceInfo {
 };
 
 struct Metrics {
-  Index nodes = 0;  ///< Or graphs, or links. Links are scored beside as many unlinked pairs.
+  Index nodes = 0;  ///< Or graphs, or links. Links are scored beside unlinked pairs.
   double loss = 0.0;
   double metric = 0.0;            ///< Accuracy, micro-F1 or R^2, by task.
   std::optional<double> roc_auc;  ///< For two classes, if both occur.
@@ -218,6 +227,9 @@ struct Prediction {
   /// first, and then -1. In a two-sided graph they are of the other side.
   std::vector<Index> top_nodes;
   std::vector<float> top_logits;
+  /// The held-out links at one of whose ends there is no training link, scored against unlinked
+  /// pairs with such an end. `validation` and `test` leave them out.
+  std::optional<Metrics> validation_unseen, test_unseen;
 };
 
 /// Applies the model to any graph with the same features. Where both name their features or their

@@ -58,13 +58,18 @@ struct Recipe {
   /// The most graphs in a step, or with a fan-out the most seed nodes or links. 0 is 128 graphs or
   /// 1024 seeds.
   Index batch_size = 0;
+
+  /// For Blocks: take the edges as directed, attend both ways along them, and tell the two apart.
+  /// A node then sees its targets too, so it does not suit edges that run forward in time.
+  bool bidirectional = false;
+  bool edge_repeats = true;  ///< For Blocks: read how often each edge is given, if any is repeated.
 };
 
 /// The recipe called `cora`, `citeseer`, `pubmed`, `ppi`, `gcn` or `general`.
 CUGAT_EXPORT Recipe preset(const std::string& name);
 
 /// The paper's preset that suits the data and the kind of attention, with a normalisation that
-/// suits the features: see docs/model.md.
+/// suits the features: see docs/model.md. For any but the paper's own data, take `general_recipe`.
 CUGAT_EXPORT Recipe default_recipe(const Dataset& dataset,
                                    Attention attention = Attention::learned);
 
@@ -104,7 +109,8 @@ struct TrainOptions {
   bool all_rows = false;   ///< Also compute the rows that cannot reach the loss or the validation.
   int poll_interval = 32;  ///< At most this many epochs between looks at the device. Same bits.
 
-  /// Saves the state of a single run here every `checkpoint_seconds`, and when it ends.
+  /// Saves the state of a single run here every `checkpoint_seconds`, and when it ends. It replaces
+  /// the checkpoint of an unfinished run only if that is `resume` too.
   std::filesystem::path checkpoint;
   double checkpoint_seconds = 30.0;
   /// Continues from this checkpoint, bit for bit. The data, seed and recipe must be the same, apart
@@ -129,12 +135,15 @@ struct Run {
   double seconds_per_epoch = 0.0;     ///< Wall time, while sharing the device with the other runs.
   std::optional<Metrics> test;        ///< Of the kept parameters; unset if there are no test nodes.
   std::optional<Metrics> validation;  ///< Likewise.
+  std::optional<Metrics> validation_unseen, test_unseen;  ///< As in Prediction.
+  bool finished = true;                                   ///< If not, an interruption ended it.
 };
 
 struct TrainResult {
   DeviceInfo device;
-  std::vector<Run> runs;  ///< By seed. Runs that an interruption kept from starting are left out.
-  Model model;            ///< The kept parameters of `runs[best_run]`.
+  /// By seed. After an interruption: those that finished, or if none did, the best of the others.
+  std::vector<Run> runs;
+  Model model;  ///< The kept parameters of `runs[best_run]`.
   std::size_t best_run =
       0;  ///< By the figure that kept its epoch; under Selection::both, the loss.
   bool interrupted = false;

@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from cugat._names import text_of
 
 _LIST_MARKS = "|;,[]{}"
-_PLAIN_NUMBER = r"^\s*[-+]?[0-9]*\.?[0-9]+\s*$"
 
 
 def _as_text(column: "pd.Series[Any]") -> pa.Array:
@@ -51,9 +50,7 @@ def to_arrow(column: "pd.Series[Any]") -> pa.Array:
         cells = cells.combine_chunks()
     kind = cells.type
     if _is_text(kind):
-        # Text that is all numbers was kept as text on purpose: these are codes.
-        codes_only = pc.all(pc.match_substring_regex(cells, _PLAIN_NUMBER)).as_py()
-        return cells.dictionary_encode() if codes_only else cells
+        return cells
     if pa.types.is_timestamp(kind):  # pandas leaves out the time where all are midnight.
         moments = cells.to_pandas()
         return pa.array(
@@ -73,6 +70,12 @@ def are_codes(cells: pa.Array) -> bool:
         return False
     values = pc.unique(cells.dictionary_decode()).drop_null().cast(pa.string())
     return len(values) > 1 and bool(pc.any(pc.match_substring_regex(values, r"^\W*\d")).as_py())
+
+
+def has_fractions(cells: pa.Array) -> bool:
+    return pa.types.is_floating(cells.type) and bool(
+        pc.any(pc.not_equal(cells, pc.floor(cells))).as_py()
+    )
 
 
 def spread_vectors(name: str, cells: pa.Array) -> dict[str, pa.Array]:

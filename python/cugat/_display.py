@@ -1,5 +1,6 @@
 """Shows a command's lines and its progress, on a terminal or in a notebook."""
 
+import inspect
 import os
 import warnings
 from pathlib import Path
@@ -8,6 +9,15 @@ from typing import Any
 with warnings.catch_warnings():  # In a notebook without widgets, it warns and draws text.
     warnings.simplefilter("ignore")
     from tqdm.auto import tqdm
+
+
+def warn_caller(message: str) -> None:
+    """Warns at the first line outside this package, so that each place in a program hears it."""
+    package = os.path.dirname(__file__)
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_code.co_filename.startswith(package + os.sep):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
 
 
 class Display:

@@ -13,15 +13,18 @@ def _scaling(description: dict[str, Any]) -> dict[str, Any]:
     return dict(description["edges"], normalization="ranks")
 
 
-def _scaled_count(description: dict[str, Any]) -> int:
-    return len(description["edges"]["feature_names"]) + len(ranked_features(_scaling(description)))
+def _side_width(description: dict[str, Any]) -> int:
+    """The inputs of an edge in one direction."""
+    edges = description["edges"]
+    scaled = len(edges["feature_names"]) + len(ranked_features(_scaling(description)))
+    return scaled + len(edges["missing_flags"]) + int(edges["repeats"])
 
 
 def edge_input_count(description: dict[str, Any]) -> int:
     """What attention reads of each edge."""
     if description["attention"] in ("const", "gcn"):
         return 0
-    width = _scaled_count(description)
+    width = _side_width(description)
     return 2 * width + 2 if description["edges"]["directions"] else width
 
 
@@ -29,19 +32,20 @@ def summary_count(description: dict[str, Any]) -> int:
     """The last of a node's inputs, which sum up its edges."""
     if description["readout"]["level"] == "links":
         return 0
-    width = _scaled_count(description)
+    width = _side_width(description)
     return 2 * width + int(description["degree"]) if description["edges"]["directions"] else width
 
 
 def scale_edges(description: dict[str, Any], edge_attr: Tensor | None, given: Tensor) -> Tensor:
     """[edges of `given`, scaled features], in float64."""
     names, edges = description["edges"]["feature_names"], given.size(1)
-    if edge_attr is None or not names:
-        if names:
-            warnings.warn(f"there is no edge_attr, so {names} count as missing", stacklevel=2)
-        elif edge_attr is not None:
+    if not names:
+        if edge_attr is not None:
             raise ValueError("this model was trained without edge features, so it takes none")
-        return given.new_zeros(edges, _scaled_count(description), dtype=torch.float64)
+        return given.new_zeros(edges, 0, dtype=torch.float64)
+    if edge_attr is None:
+        warnings.warn(f"there is no edge_attr, so {names} count as missing", stacklevel=2)
+        edge_attr = given.new_full((edges, len(names)), torch.nan, dtype=torch.float64)
     rows = edge_attr.unsqueeze(1) if edge_attr.dim() == 1 else edge_attr
     if rows.shape != (edges, len(names)):
         raise ValueError(
@@ -57,12 +61,21 @@ def _means(values: Tensor, groups: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return sums / sizes.clamp(min=1), sizes
 
 
-def _one_side(given: Tensor, scaled: Tensor, attended: Tensor, nodes: int) -> list[Tensor]:
+def _one_side(
+    description: dict[str, Any], given: Tensor, scaled: Tensor, attended: Tensor, nodes: int
+) -> list[Tensor]:
     """Along `attended`: the merged features, and whether there is an edge. Then for each node:
     their mean over its sources, and the number of those."""
+    listed = given.size(1)
+    if not description["directed"]:
+        given, scaled = torch.cat([given, given.flip(0)], dim=1), scaled.repeat(2, 1)
     both = torch.cat([given, attended], dim=1).long()
     pairs, places = torch.unique(both[0] * nodes + both[1], return_inverse=True)
     merged, repeats = _means(scaled, places[: len(scaled)], len(pairs))
+    if description["edges"]["repeats"]:
+        # To list an undirected edge once each way is not to repeat it.
+        forward = places[:listed].bincount(minlength=len(pairs)).unsqueeze(1).to(repeats)
+        merged = torch.cat([merged, forward.maximum(repeats - forward).clamp(min=1).log()], dim=1)
     sources, targets = pairs // nodes, pairs % nodes
     others = (repeats[:, 0] > 0) & (sources != targets)
     along = places[len(scaled) :]
@@ -74,12 +87,12 @@ def read_edges(
     description: dict[str, Any], given: Tensor, scaled: Tensor, attended: Tensor, nodes: int
 ) -> tuple[Tensor, Tensor]:
     """The inputs of each edge of `attended`, and each node's summary of its edges."""
-    if not description["directed"]:
-        given, scaled = torch.cat([given, given.flip(0)], dim=1), scaled.repeat(2, 1)
-    along, is_along, mean_in, _ = _one_side(given, scaled, attended, nodes)
+    along, is_along, mean_in, _ = _one_side(description, given, scaled, attended, nodes)
     if not description["edges"]["directions"]:
         return along, mean_in
-    against, is_against, mean_out, targets = _one_side(given.flip(0), scaled, attended, nodes)
+    against, is_against, mean_out, targets = _one_side(
+        description, given.flip(0), scaled, attended, nodes
+    )
     degree = [targets.log1p()] if description["degree"] else []
     return (
         torch.cat([along, against, is_along, is_against], dim=1),

@@ -6,6 +6,7 @@ import html
 import json
 import os
 import shutil
+import statistics
 import tempfile
 import warnings
 import weakref
@@ -46,23 +47,39 @@ def _remove(folder: Path, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def _mean(values: list[Any]) -> Any:
+    """Of numbers, or figure by figure of dicts or lists of them, over those that have the figure."""
+    present = [value for value in values if value is not None]
+    if len(present) <= 1:
+        return present[0] if present else None
+    if isinstance(present[0], dict):
+        names = dict.fromkeys(name for value in present for name in value)
+        return {name: _mean([value.get(name) for value in present]) for name in names}
+    if isinstance(present[0], list):
+        return [_mean(list(each)) for each in zip(*present, strict=True)]
+    return statistics.fmean(present)
+
+
 class FitResult:
     """A trained model with its figures. Get one from `fit`. A notebook shows it as its report.
 
     Attributes:
         json: What `cugat train --json` prints. Each key is an attribute too: `recipe`,
             `baselines`, `notes`, `runs`, `interrupted` and the others of docs/cli.md.
-        metrics: The validation and test figures of the kept run, such as `test_metric`.
+        metrics: The validation and test figures of the kept run, such as `test_metric`. After
+            several folds or splits, each is the mean of all their runs.
         report: The report as a page of HTML, or None if there is none.
     """
 
     def __init__(self, reply: _command.Reply, data: GraphFiles, folder: _Folder) -> None:
         self.json: dict[str, Any] = json.loads(reply.text("output"))
         self.json["notes"] = data.notes + self.json["notes"]
-        kept = self.json["runs"][self.json["best_run"]]
-        self.metrics: dict[str, Any] = {
-            name: value for name, value in kept.items() if name.startswith(_METRIC_PREFIXES)
-        }
+        runs = self.json["runs"]
+        if len({run["split_index"] for run in runs}) == 1:
+            runs = [runs[self.json["best_run"]]]
+        self.metrics: dict[str, Any] = _mean(
+            [{n: v for n, v in run.items() if n.startswith(_METRIC_PREFIXES)} for run in runs]
+        )
         page = folder.path / _REPORT
         self.report: str | None = page.read_text("utf-8", "replace") if page.exists() else None
         self._data = data

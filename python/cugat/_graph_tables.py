@@ -91,7 +91,7 @@ def _write_graphs(
     columns = _tables.column_cells(graphs, "graphs", data.options)
     if data.encoding is None:
         _tables.keep_dtypes(graphs, columns, data, "graphs.", labelled=data.level != "nodes")
-    return _tables.write_csv(ids | columns, folder / "graphs.csv", data.state_decimal_mark())
+    return _tables.write_csv(ids | columns, folder / "graphs.csv", data.state_decimal_mark(columns))
 
 
 def write_tables(

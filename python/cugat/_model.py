@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from cugat import _edge_inputs, _missing, _preprocessing
+from cugat import _checksum, _edge_inputs, _missing, _preprocessing
 from cugat._attention import Graph
 from cugat._files import write_atomically
 from cugat._stages import Block, DynamicBlock, stages_of
@@ -19,7 +19,7 @@ from cugat._state_dicts import with_present_names
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMATS = ("1", "2", "3")
+_FORMATS = ("1", "2", "3", "4")
 # For a file without metadata, and for the keys that a file may leave out.
 _DEFAULTS: dict[str, Any] = {
     "blocks": None,
@@ -33,13 +33,21 @@ _DEFAULTS: dict[str, Any] = {
     "mean": [],
     "deviation": [],
     "quantiles": [],
+    "missing_flags": [],
     "feature_offsets": [],
     "target_offsets": [],
     "class_names": [],
     "feature_names": [],
-    "edges": {"directions": False, "feature_names": [], "quantiles": []},
+    "edges": {},
     "readout": {"level": "nodes"},
     "node_ids": [],
+}
+_EDGE_DEFAULTS: dict[str, Any] = {
+    "directions": False,
+    "repeats": False,
+    "feature_names": [],
+    "quantiles": [],
+    "missing_flags": [],
 }
 
 
@@ -57,6 +65,7 @@ class Model(nn.Module):
     def __init__(self, description: dict[str, Any]) -> None:
         super().__init__()
         self._description = description = _DEFAULTS | description
+        description["edges"] = _EDGE_DEFAULTS | description["edges"]
         self._file_metadata: dict[str, str] = {}
         self.class_names: list[str] = list(description["class_names"])
         self.feature_names: list[str] = list(description["feature_names"])
@@ -65,9 +74,9 @@ class Model(nn.Module):
         self.node_ids: list[str] = list(description["node_ids"])
 
         added_inputs = len(_preprocessing.ranked_features(description)) + description["degree"]
-        added_inputs += _edge_inputs.summary_count(description)
+        added_inputs += len(description["missing_flags"]) + _edge_inputs.summary_count(description)
         if description["blocks"] is None:
-            self._features = description["layers"][0]["inputs"]
+            self._features = description["layers"][0]["inputs"] - added_inputs
         else:
             self._features = description["blocks"]["features"]
         stages = stages_of(description, self._features + added_inputs)
@@ -178,7 +187,9 @@ class Model(nn.Module):
     ) -> tuple[Tensor, Tensor | None]:
         """The nodes' inputs with their summaries of the edges, and the edges' own inputs."""
         description = self._description
-        reads_edges = description["edges"]["directions"] or self.edge_feature_names
+        reads_edges = any(
+            description["edges"][key] for key in ("directions", "repeats", "feature_names")
+        )
         if not reads_edges and edge_attr is None:
             return x, None
         given = graph.given if isinstance(graph, _preprocessing.ModelGraph) else graph.edge_index
@@ -199,7 +210,10 @@ class Model(nn.Module):
 
     def _file_contents(self) -> bytes:
         tensors = {n: t.to("cpu", torch.float32).contiguous() for n, t in self.state_dict().items()}
-        contents: bytes = save(tensors, self._file_metadata or None)
+        metadata = dict(self._file_metadata)
+        if "cugat_format" in metadata:
+            metadata[_checksum.KEY] = _checksum.checksum(metadata, tensors)
+        contents: bytes = save(tensors, metadata or None)
         return contents
 
     def predict(
@@ -233,7 +247,7 @@ class Model(nn.Module):
 def _describe(metadata: dict[str, str], tensors: dict[str, Tensor]) -> dict[str, Any]:
     if "cugat_format" in metadata:
         if (version := metadata["cugat_format"]) not in _FORMATS:
-            raise ValueError(f"it has format {version!r}, and this cugat reads formats 1 to 3")
+            raise ValueError(f"it has format {version!r}, and this cugat reads formats 1 to 4")
         return dict(json.loads(metadata["cugat_model"]))
     layers: list[dict[str, Any]] = []
     while not layers or f"layers.{len(layers)}.lin.weight" in tensors:
@@ -279,6 +293,11 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         with torch.device("meta"):  # Allocates nothing for sizes that the tensors may not bear out.
             model = Model(description)
         model.load_state_dict(_parameters(model, tensors), assign=True)
+        if metadata.get(_checksum.KEY) not in (None, _checksum.checksum(metadata, tensors)):
+            raise ValueError(
+                "the file is damaged: its contents do not match its checksum; "
+                f"if you changed them on purpose, delete the metadata key {_checksum.KEY}"
+            )
     except KeyError as error:
         raise ValueError(f"{path} is not a cugat model: it has no {error}") from error
     except (

@@ -1,6 +1,7 @@
 """The caller's ids and classes, which the trainer knows only as text."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -17,6 +18,25 @@ def text_of(value: Any) -> str:
         return str(value).lower()
     whole = isinstance(value, float | np.floating) and value.is_integer()
     return str(int(value) if whole else value).strip()
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def spelled_as(ids: "pd.Index[Any]", values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """The values, with text matched to `ids` as in a file: apart from blanks and encodings."""
+    if pd.api.types.is_numeric_dtype(values):
+        return values
+    different: pd.Index[Any] = pd.Index(values.unique(), tupleize_cols=False)
+    unknown = [
+        v for v in different[ids.to_flat_index().get_indexer(different) < 0] if isinstance(v, str)
+    ]
+    if not unknown:
+        return values
+    own = {_composed(value.strip()): value for value in ids if isinstance(value, str)}
+    matched = {value: own.get(_composed(value.strip()), value) for value in unknown}
+    return values.map(lambda value: matched.get(value, value))
 
 
 class Names:
@@ -56,7 +76,8 @@ class Names:
 
     def restore(self, texts: list[str]) -> "pd.Index[Any]":
         """The value of each text. One from a file stays text, unless all are whole numbers."""
-        position_of = {text: position for position, text in enumerate(self.texts)}
+        position_of = {_composed(text): position for position, text in enumerate(self.texts)}
+        position_of |= {text: position for position, text in enumerate(self.texts)}
         positions = [position_of.get(text) for text in texts]
         if None not in positions:
             return self.values.take(np.array(positions, dtype=np.int64))

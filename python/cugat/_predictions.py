@@ -13,7 +13,7 @@ import torch
 from safetensors import safe_open
 
 from cugat import _command, _link_predictions
-from cugat._display import Display
+from cugat._display import Display, warn_caller
 from cugat._names import Names
 from cugat._options import to_flags
 from cugat._tables import GraphFiles
@@ -45,6 +45,8 @@ def _run(model: Path, data: GraphFiles, display: Display, *flags: str) -> _comma
         reply = _command.run([*arguments, *data.arguments], display)
     if failure := reply.failure(display.reword):
         raise failure
+    for warning in reply.parts["warnings"]:
+        warn_caller(warning.decode(errors="replace"))
     return reply
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from cugat._options import as_list
 from cugat._tables import GraphFiles, write_tables
 
 _MASKS = ("train_mask", "val_mask", "test_mask")
@@ -77,6 +78,23 @@ def _take_label(data: GraphFiles, graphs: list[Any]) -> str:
     return label
 
 
+def _name_as_numbers(columns: dict[str, Any], data: GraphFiles) -> None:
+    """For the edges' columns of zeros and ones, unless an option names them."""
+    chosen = data.options.get("column") or {}
+    named = {
+        str(name).removeprefix("edges.")
+        for name in [*chosen, *as_list(data.options.get("ignore_column"))]
+    }
+    binary = [
+        name
+        for name, values in columns.items()
+        if set(np.unique(values[~pd.isna(values)])) == {0, 1}
+    ]
+    data.options["column"] = {
+        f"edges.{name}": "number" for name in binary if name not in named
+    } | chosen
+
+
 def write_graph(graph: Any, data: GraphFiles, folder: Path) -> None:
     """As the heterophilous-graphs npz of docs/data.md, so that `x` does not pass through text."""
     edges, label = _edges(graph), _take_label(data, [graph])
@@ -91,6 +109,8 @@ def write_graph(graph: Any, data: GraphFiles, folder: Path) -> None:
             columns["label"] = labels.ravel() if labels.size == len(labels) else list(labels)
         nodes = pd.DataFrame(columns, pd.RangeIndex(graph.num_nodes, name="id"))
         columns = {"source": edges[:, 0], "target": edges[:, 1]} | _columns(edge_values)
+        if not for_nodes:  # Every edge of a Data is a link, whatever zeros its attributes hold.
+            _name_as_numbers(_columns(edge_values), data)
         write_tables(nodes, pd.DataFrame(columns), data, folder)
         return
     arrays: dict[str, Any] = {name + "s": mask for name, mask in masks.items()} | edge_values

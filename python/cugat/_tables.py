@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from cugat import _cells, _library
-from cugat._names import Names
+from cugat._names import Names, spelled_as
 from cugat._options import as_list
 
 # The usual names of docs/data.md.
@@ -56,8 +56,10 @@ class GraphFiles:
         columns = (self.encoding or {}).get(table, [])
         return next((column["name"] for column in columns if column.get("kind") == kind), None)
 
-    def state_decimal_mark(self) -> bool:
-        """Or other text could make the reader take 1.250 for 1250. Returns if it is a comma."""
+    def state_decimal_mark(self, columns: dict[str, pa.Array]) -> bool:
+        """Or text beside a float could make the reader take 1.125 for 1125. Returns if a comma."""
+        if not any(map(_cells.has_fractions, columns.values())):
+            return False
         decimal = self.options.get("decimal") or (self.encoding or {}).get("decimal") or "point"
         self.options["decimal"] = decimal
         return str(decimal).lower() == "comma"
@@ -120,6 +122,13 @@ def _ends_by_sides(edges: pd.DataFrame) -> list[str]:
     return named if sorted(filter(None, sides)) == [1, 2] else []
 
 
+def _starts_with_the_ends(names: list[str], known: dict[str, str]) -> bool:
+    """Whether there are just two columns, or the first two are such as protein1 and protein2."""
+    if len(names) <= 2:
+        return len(names) == 2
+    return not known and bool(_library.load().cugat_name_one_kind(*map(str.encode, names[:2])))
+
+
 def _ends_of_pair(names: list[str], known: dict[str, str]) -> dict[str, str]:
     """Two columns leave only the direction in doubt, which a known end or their names may give."""
     if known:
@@ -140,7 +149,7 @@ def find_ends(edges: pd.DataFrame, data: GraphFiles) -> list[str]:
             ends[option] = column
         elif chosen is None and data.level == "links" and (by_sides := _ends_by_sides(edges)):
             return by_sides
-        elif chosen is not None or len(edges.columns) != 2:
+        elif chosen is not None or not _starts_with_the_ends(list(edges.columns), ends):
             suits_links = chosen is None and _ends_by_sides(edges)
             raise ValueError(
                 f"edges has no column {usual[0] if chosen is None else chosen!r} (see {option}); "
@@ -148,7 +157,7 @@ def find_ends(edges: pd.DataFrame, data: GraphFiles) -> list[str]:
                 + ("; to predict its links, fit with task='links'" if suits_links else "")
             )
     if len(ends) < 2:
-        ends = _ends_of_pair(list(edges.columns), ends)
+        ends = _ends_of_pair(list(edges.columns[:2]), ends)
         data.notes.append(
             f"took the column {ends['source_column']!r} as the source of each edge, "
             f"and {ends['target_column']!r} as its target"
@@ -224,7 +233,6 @@ def keep_dtypes(
     Options name this table's columns with `prefix`. `labelled` is whether its labels are predicted.
     """
     options = data.options
-    options.setdefault("missing", [])  # pandas knows what is missing, so "NA" is a value.
     labels = _label_columns(nodes, options)
     if labelled and len(labels) == 1 and (label := labels[0]) in columns:
         cells = columns[label]
@@ -296,6 +304,8 @@ def write_tables(
         edges = with_text_names(edges, "edges")
         ends = find_ends(edges, data)
         allowed = bool(options.get("unknown_nodes") or remembered.get("unknown_nodes"))
+        if ids is not None:
+            edges = edges.assign(**{end: spelled_as(ids, edges[end]) for end in ends})
         ids = _add_unknown_ends(ids, edges[ends], allowed)
 
     data.ids = Names(ids)
@@ -316,7 +326,7 @@ def write_tables(
         if data.encoding is None:
             keep_dtypes(nodes, columns, data, "", labelled)
         of_nodes = list(columns)
-        nodes = write_csv(columns, folder / "nodes.csv", data.state_decimal_mark())
+        nodes = write_csv(columns, folder / "nodes.csv", data.state_decimal_mark(columns))
     if isinstance(edges, pd.DataFrame):
         others = column_cells(edges.drop(columns=ends), "edges", options, of_nodes)
         if data.encoding is None:

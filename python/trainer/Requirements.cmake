@@ -25,6 +25,7 @@ cugat_want_package(nlohmann-json3-dev nlohmann_json 3.11)
 cugat_want_package(robin-map-dev tsl-robin-map)
 cugat_want_package(zlib1g-dev ZLIB)
 cugat_want_file(libcsv-dev find_library CSV_LIBRARY csv)
+cugat_want_file(libutf8proc-dev find_library UTF8PROC_LIBRARY utf8proc)
 cugat_want_file(libutfcpp-dev find_path UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp)
 cugat_want_file(libzip-dev find_library ZIP_LIBRARY zip)
 

@@ -64,7 +64,7 @@ void send_prediction(const PredictCommand& command, PythonConsole& console) {
 
   console.notes(dataset.notes);
   for (const std::string& warning : warnings_about(model, dataset, prediction)) {
-    console.say("warning", warning);
+    console.send("warnings", warning);
   }
   console.send("task", name_of(model.task));
   console.send_texts("ids", dataset.nodes(), [&](Index node) { return dataset.id(node); });
@@ -111,6 +111,11 @@ int cugat_side_named(const char* column) { return static_cast<int>(cugat::side_n
 /// Whether the names of two columns say that the first holds the edges' targets.
 int cugat_names_target_first(const char* first, const char* second) {
   return cugat::names_target_first(first, second) ? 1 : 0;
+}
+
+/// Whether the names of two columns differ only in which end of an edge they speak of.
+int cugat_name_one_kind(const char* first, const char* second) {
+  return cugat::name_one_kind(first, second) ? 1 : 0;
 }
 
 /// Runs a command for cugat/_command.py. A failure is sent under the name of Python's exception.

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "host/data/converted.h"
+#include "host/data/load.h"
 #include "host/io/input_file.h"
 #include "kernels/base/fail.h"
 #include "tests/data/support.h"
@@ -79,7 +80,9 @@ TEST(Converted, SplitsAsTheOriginalDoes) {
   }
 
   const Files ratings{{"edges.csv", "user,item\n1,1\n1,2\n2,1\n3,2\n"}};
-  expect_identical(reopened(load(ratings), {.level = Level::links}),
+  const TemporaryFolder folder;
+  const Dataset any_task = load_to_convert(folder.write("edges.csv", ratings.at("edges.csv")), {});
+  expect_identical(reopened(any_task, {.level = Level::links}),
                    load(ratings, {.level = Level::links}));
 
   const Files rare{

@@ -178,7 +178,8 @@ TEST(Columns, TakeTheKindThatIsChosen) {
   expect_refused(files,
                  "line 2: expected a number in the column 'age', but found '<5'; mend it, "
                  "list it with --missing, or choose with --column");
-  expect_note(load(files, {.ignored_columns = {"age"}}), "'01001' looks like a code");
+  EXPECT_EQ(load(files, {.ignored_columns = {"age"}}).feature_names,
+            (Strings{"zip=01001", "zip=7"}));
   const Dataset data = load(files, {.column_kinds = {{"ZIP", ColumnKind::category},
                                                      {"age", ColumnKind::number},
                                                      {"name", ColumnKind::ignore}}});

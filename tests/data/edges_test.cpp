@@ -59,18 +59,85 @@ TEST(EdgeHeader, NamesTheDirectionAndTheRowNumbers) {
     EXPECT_EQ(edges_of(load(with_five_nodes(edges))), "4>2 3>0");
   }
   EXPECT_EQ(edges_of(load(edges_alone("target_node,source_node\nb,a\n"))), "a>b");
-  expect_refused(edges_alone("u,v\n"), "if that is an edge, add a header");
   expect_refused({{"edges.txt", "a,b,x\n,c,y\nb,c,z\n"}}, "line 2: the source is empty");
-  expect_refused(edges_alone("u,v,start_time,end_time\n1,2,3,4\n"), "no column is named 'source'");
+  EXPECT_EQ(edges_of(load(edges_alone("u,v,start_time,end_time\n1,2,3,4\n"))), "1>2");
+  expect_refused(edges_alone("id,name,start_time,end_time\n1,2,3,4\n"),
+                 "no column is named 'source'");
 }
 
-TEST(EdgeList, TakesAnyTwoNamesAboveTextIdsThatRecur) {
-  for (const std::string header : {"follower,followee", "user1,user2", "u,v", "head,tail"}) {
-    const Dataset data = load({{"edges.csv", header + "\nann,bob\nbob,eve\n"}});
-    EXPECT_EQ(edges_of(data), "ann>bob bob>eve") << header;
-    expect_note(data, "if it is an edge, add the header source,target");
+TEST(EdgeList, FindsAHeaderAboveTextIdsInAnyFile) {
+  std::string chain;
+  for (char letter = 'a'; letter < 'm'; ++letter)
+    chain += text("x", letter, " x", static_cast<char>(letter + 1), '\n');
+  for (const std::string name : {"edges.txt", "edges.csv"}) {
+    const auto file = [&](std::string lines) {
+      if (name.ends_with("csv")) std::ranges::replace(lines, ' ', ',');
+      return Files{{name, lines}};
+    };
+    for (const std::string header : {"node1 node2", "user_a user_b", "u v"})
+      EXPECT_EQ(edges_of(load(file(header + "\nann bob\nbob eve\n"))), "ann>bob bob>eve") << header;
+    EXPECT_EQ(load(file("node1 node2\na b\nb c\nc a\n")).nodes(), 3);
+    const Dataset proteins =
+        load(file("protein1 protein2 combined_score\nTP53 MDM2 999\nMDM2 USP7 800\n"),
+             {.edge_features = true});
+    EXPECT_EQ(edges_of(proteins), "TP53>MDM2 MDM2>USP7");
+    EXPECT_EQ(proteins.edge_feature_names, Strings{"combined_score"});
+    EXPECT_EQ(load(file("follower followee\n" + chain), {.two_sided = false}).nodes(), 13);
+
+    EXPECT_EQ(edges_of(load(file("n1 n2\nn3 n4\nn4 n5\n"))), "n1>n2 n3>n4 n4>n5");
+    EXPECT_EQ(edges_of(load(file("a b\nc d\nd e\n"))), "a>b c>d d>e");
+    expect_refused(file("ann tea\nbob rice\nbob soup\n"), "could be a header or an edge");
+    expect_refused(file("ann bob\neve dan\n" + chain), "could be a header or an edge");
   }
-  expect_refused({{"edges.csv", "u,v\nann,bob\n"}}, "if that is an edge, add a header");
+}
+
+TEST(EdgeList, OfTwoKindsOfIdIsNeverMerged) {
+  const std::string rows = "\n1,1\n1,2\n2,1\n2,3\n3,2\n3,3\n";
+  for (const std::string header : {"user_id,post_id", "order_id,product_id", "uid,iid", "u,i",
+                                   "follower,followee", ":START_ID(Person),:END_ID(Film)"}) {
+    SCOPED_TRACE(header);
+    const Files files = edges_alone(header + rows);
+    expect_refused(files, "name different things, yet both hold the id '1'",
+                   {.level = Level::links});
+    expect_refused(files, "--task links --two-sided, and if one, --no-two-sided");
+    EXPECT_EQ(load(files, {.level = Level::links, .two_sided = true}).nodes(), 6);
+    const Dataset one_kind = load(files, {.two_sided = false});
+    EXPECT_EQ(one_kind.nodes(), 3);
+    EXPECT_EQ(load(files, {.encoding = one_kind.encoding}).nodes(), 3);
+  }
+  for (const std::string header :
+       {"from_user,to_user", "gene1,gene2", "id_a,id_b", "i,j", "node,node.1"})
+    EXPECT_EQ(load(edges_alone(header + rows), {.level = Level::links}).nodes(), 3) << header;
+
+  const Files films{{"nodes.csv", "filmId,year\n1,1995\n2,1996\n3,1997\n"},
+                    {"edges.csv", "fanId,filmId" + rows}};
+  expect_refused(films, "give them different ids",
+                 {.id_column = "filmId",
+                  .source_column = "fanId",
+                  .target_column = "filmId",
+                  .unknown_nodes = UnknownNodes::add,
+                  .level = Level::links});
+  EXPECT_EQ(edges_of(load({{"nodes.csv", "id\nann\nbob\n"},
+                           {"edges.csv", "payer,payee\nann,bob\nbob,ann\n"}})),
+            "ann>bob bob>ann");
+}
+
+TEST(EdgeList, IsNoTableOfTriplesOrOfRecords) {
+  for (const char* triples : {"a\tlikes\tb\nb\tlikes\tc\nc\thates\ta\n", "1 likes 2\n2 likes 3\n",
+                              "ann eats rice\nbob eats soup\n"})
+    expect_refused({{"edges.txt", triples}}, "could be triples");
+  expect_refused(with_five_nodes("1,likes,2\n2,likes,3\n"), "could be triples",
+                 {.unknown_nodes = UnknownNodes::add});
+  const Dataset named =
+      load({{"edges.txt", "source\trelation\ttarget\na\tlikes\tb\nb\tlikes\tc\nc\thates\ta\n"}},
+           {.edge_features = true});
+  EXPECT_EQ(edges_of(named), "a>b b>c c>a");
+  EXPECT_EQ(named.edge_feature_names, (Strings{"relation=hates", "relation=likes"}));
+  EXPECT_EQ(edges_of(load({{"edges.txt", "a b friend\nb c friend\nc a foe\n"}})), "a>b b>c c>a");
+
+  for (const char* records : {"label,smiles\n0,CCO\n1,CCN\n1,CCO\n", "smiles,label\nCCO,0\nCCN,1\n",
+                              "smiles,logp\nCCO,0.3\nCCN,0.3\n", "id,name\n1,ann\n2,bob\n"})
+    expect_refused(edges_alone(records), "it is not an edge list", {.level = Level::links});
 }
 
 TEST(EdgeList, DoubtsAFirstLineThatMayBeNoEdge) {

@@ -33,24 +33,6 @@ Files without(Files files, const std::string& name) {
   return files;
 }
 
-/// Graphs of one node, of which every fourth is of the class "b".
-Files single_nodes(int count) {
-  std::string nodes = "id,graph\n", graphs = "graph,label\n";
-  for (int at = 0; at < count; ++at) {
-    nodes += text('n', at, ",g", at, '\n');
-    graphs += text('g', at, at % 4 == 0 ? ",b\n" : ",a\n");
-  }
-  return with(nodes_alone(nodes), {{"graphs.csv", graphs}});
-}
-
-std::int64_t count_in(const Dataset& data, Split part, Index label) {
-  std::int64_t count = 0;
-  for (Index item = 0; item < data.items(); ++item) {
-    count += data.split[item] == part && data.labels[item] == label ? 1 : 0;
-  }
-  return count;
-}
-
 TEST(GraphTable, SortsTheNodesAndGivesThemTheirGraphsFeatures) {
   const Dataset data = load(kMolecules);
   EXPECT_EQ(data.level, Level::graphs);
@@ -167,38 +149,6 @@ TEST(GraphTable, AModelPredictsForNewGraphs) {
       load(with(kMolecules, {{"graphs.csv", "heat,graph\n1,salt\n2,argon\n3,water\n"}}), options);
   EXPECT_EQ(data.labels, (Indices{-1, -1, -1}));
   EXPECT_EQ(data.features.values[1], 1);
-}
-
-TEST(GraphSplit, IsStratified) {
-  const Dataset data = load(single_nodes(200));
-  for (const Split part : {Split::validation, Split::test}) {
-    EXPECT_EQ(count_in(data, part, 0), 15);
-    EXPECT_EQ(count_in(data, part, 1), 5);
-  }
-}
-
-TEST(Folds, TestEachOnce) {
-  const Files files = single_nodes(200);
-  Indices tested(200);
-  for (int fold = 0; fold < 5; ++fold) {
-    const Dataset data = load(files, {.split_index = fold, .folds = 5});
-    EXPECT_EQ(data.splits, 5);
-    EXPECT_EQ(count_in(data, Split::test, 1), 10);
-    EXPECT_EQ(count_in(data, Split::validation, 0), 12);
-    EXPECT_EQ(count_in(data, Split::validation, 1), 4);
-    for (Index graph = 0; graph < 200; ++graph)
-      tested[graph] += data.split[graph] == Split::test ? 1 : 0;
-    EXPECT_EQ(split_of(load(files, {.encoding = data.encoding})), split_of(data));
-    EXPECT_EQ(load(single_nodes(2), {.encoding = data.encoding}).items(), 2);
-  }
-  EXPECT_EQ(tested, Indices(200, 1));
-
-  const Dataset nodes = load_dataset("synthetic", {.split_index = 3, .folds = 4});
-  EXPECT_EQ(count_in(nodes, Split::test, 2), 50);
-  EXPECT_EQ(count_in(nodes, Split::validation, 2), 30);
-  expect_refused(files, "has 5 splits", {.split_index = 5, .folds = 5});
-  expect_refused(files, "at least 2", {.folds = 1});
-  expect_refused(files, "it has 200 labelled graphs", {.folds = 201});
 }
 
 TEST(Tu, ReadsAFolderOrItsZip) {

@@ -27,6 +27,21 @@ std::set<std::string> pairs_in(const Dataset& data, Split part) {
   return pairs;
 }
 
+std::size_t nodes_with_training_edges(const Dataset& data) {
+  std::set<Index> nodes;
+  for (std::size_t edge = 0; edge < data.edge_split.size(); ++edge) {
+    if (data.edge_split[edge] == Split::train)
+      nodes.insert({data.edges.sources[edge], data.edges.targets[edge]});
+  }
+  return nodes.size();
+}
+
+std::string more_links() {
+  std::string lines;
+  for (int at = 0; at < 100; ++at) lines += text('n', at, ",n", at + 7, '\n');
+  return lines;
+}
+
 std::string pairs_read(const std::string& file, const Dataset& data) {
   const TemporaryFolder folder;
   return edges_of({.edges = read_pairs(folder.write("pairs.csv", file), data), .ids = data.ids});
@@ -40,8 +55,14 @@ TEST(Links, HoldOutPairsWhateverTheirOrder) {
   }
   const Dataset data = load(link_table("source,target\n" + once), kLinks);
   const Dataset mixed = load(link_table("source,target\n" + twice), kLinks);
-  EXPECT_EQ(pairs_in(data, Split::test).size(), 20);
-  EXPECT_EQ(pairs_in(data, Split::validation).size(), 10);
+  // Of 20 and 10, less those that a node cannot spare.
+  EXPECT_EQ(pairs_in(data, Split::test).size(), 16);
+  EXPECT_EQ(pairs_in(data, Split::validation).size(), 7);
+  EXPECT_EQ(nodes_with_training_edges(data), data.nodes());
+  EXPECT_FALSE(
+      load(link_table("source,target\n" + twice), {.encoding = data.encoding}).split_is_new);
+  EXPECT_TRUE(load(link_table("source,target\n" + once + more_links()), {.encoding = data.encoding})
+                  .split_is_new);
   for (const Split part : {Split::train, Split::validation, Split::test}) {
     EXPECT_EQ(pairs_in(mixed, part), pairs_in(data, part));
   }
@@ -71,8 +92,9 @@ TEST(Links, HaveNoLabels) {
 
   REQUIRE_SHARED("data/planetoid/ind.cora.x");
   const Dataset cora = load_dataset("cora", kLinks);
-  EXPECT_EQ(pairs_in(cora, Split::test).size(), 528);
-  EXPECT_EQ(pairs_in(cora, Split::validation).size(), 264);
+  EXPECT_EQ(pairs_in(cora, Split::test).size(), 477);
+  EXPECT_EQ(pairs_in(cora, Split::validation).size(), 233);
+  EXPECT_EQ(nodes_with_training_edges(cora), cora.nodes());
   EXPECT_EQ(cora.outputs(), 0);
 }
 
@@ -95,9 +117,37 @@ TEST(Links, FollowASplitColumn) {
               "made one with seed 0");
 }
 
+TEST(Links, AreTheRowsThatTheirLabelMarks) {
+  const std::string rows = "\na,b,1\nb,c,1\nc,d,1\na,c,0\nb,d,0\n";
+  const auto expect_three = [](const Dataset& data) {
+    EXPECT_EQ(edges_of(data), "a>b b>c c>d");
+    EXPECT_EQ(edges_of({.edges = data.unlinked, .ids = data.ids}), "a>c b>d");
+    EXPECT_EQ(data.edge_features.columns, 0);
+  };
+  const LoadOptions usual{.edge_features = true, .level = Level::links};
+  expect_three(load(link_table("source,target,label" + rows), usual));
+  expect_three(load(
+      link_table("source,target,Label\na,b,True\nb,c,1.0\nc,d,yes\na,c,False\nb,d,0.0\na,d,\n"),
+      usual));
+
+  const Files other = link_table("source,target,is_link" + rows);
+  expect_refused(other, "--label-column is_link takes its 1 for a link", usual);
+  expect_refused(link_table(rows.substr(1)), "'weight' could say which rows are links", kLinks);
+  expect_refused(link_table("source,target,label\na,b,1\nb,c,-1\n"), "could say which rows", usual);
+  const Dataset told =
+      load(other, {.label_columns = {"is_link"}, .edge_features = true, .level = Level::links});
+  expect_three(told);
+  expect_three(load(other, {.encoding = told.encoding}));
+  expect_three(load(with(other, {{"nodes.csv", "id\na\nb\nc\nd\n"}}),
+                    {.label_columns = {"is_link"}, .level = Level::links}));
+  const Dataset all = load(other, {.ignored_columns = {"is_link"}, .level = Level::links});
+  EXPECT_EQ(all.edges.sources.size(), 5);
+  EXPECT_EQ(load(other, {.encoding = all.encoding}).edges.sources.size(), 5);
+}
+
 TEST(Links, EncodeColumnsByTheTrainingEdges) {
   const Dataset data =
-      load(link_table("source,target,split,kind,flag\na,b,train,x,0\nb,c,train,y,0\nc,d,train,x,0\n"
+      load(link_table("source,target,split,kind,flag\na,b,train,x,2\nb,c,train,y,2\nc,d,train,x,2\n"
                       "d,e,test,secret,1\n"),
            {.edge_features = true, .level = Level::links});
   EXPECT_EQ(data.edge_feature_names, (Strings{"kind=x", "kind=y"}));
@@ -119,7 +169,7 @@ TEST(Sides, AreNamedOrStated) {
   EXPECT_EQ(edges_of(load(link_table("source,target\n1,1\n"), stated)), "source:1>target:1");
   const Files with_rows{{"nodes.csv", "id\n1\n2\n3\n"}, {"edges.csv", kRatings}};
   expect_refused(with_rows, "'1' is both a source and a target", stated);
-  expect_note(load(with_rows, kLinks), "one-sided in spite of its header");
+  expect_refused(with_rows, "name different things", kLinks);
   expect_refused(with_rows, "--two-sided is for", {.two_sided = true});
 }
 

@@ -170,14 +170,14 @@ TEST(Tables, NameTheLineAndCauseOfAWrongEdge) {
   for (const auto& [edges, message] : Cases{
            {kEdges + "ann,eve\n", "line 5: the target 'eve' is not in the node table"},
            {kEdges + "ann,e\u0301ve\n",
-            "line 5: the target 'e\u0301ve' is not in the node table; accents"},
+            "line 5: the target 'e\u0301ve' is not in the node table; letters"},
            {kEdges + "Ann,bob\n", "line 5: the source 'Ann' is not in the node table"},
            {kEdges + "2.7E+03,bob\n", "line 5: the source '2.7E+03' is not in the node table"},
            {kEdges + ",bob\n", "line 5: the source is empty"},
            {kEdges + "ann\n", "line 5: expected 2 cells"},
            {"ann,eve\nann,bob\n", "line 1: the target 'eve'"},
            {"ann,bob\nann,bob,bob\n", "line 2: expected 2 cells, as in the first row"},
-           {"u,v,w\nann,bob,1\n", "no column is named 'source' (see --source-column)"},
+           {"one,other,w\nann,bob,1\n", "no column is named 'source' (see --source-column)"},
            {"source,v,w\nann,bob,1\n", "no column is named 'target' (see --target-column)"},
            {"", "it has no rows"},
        }) {
@@ -269,36 +269,6 @@ TEST(Labels, BecomeSeveralLabelsOrTargets) {
                  {.task = Task::multilabel});
 }
 
-TEST(Split, IsSeededAndStratifiedWhereTheDataHasNone) {
-  Strings cells(100, "common");
-  cells.resize(110, "rare");
-  cells.resize(115, "");
-  const Dataset data = load(labelled(cells));
-  const std::string split = split_of(data);
-  const auto sorted = [&](std::size_t start, std::size_t count) {
-    std::string part = split.substr(start, count);
-    std::ranges::sort(part);
-    return part;
-  };
-  EXPECT_EQ(sorted(0, 100), repeated("E", 20) + repeated("T", 60) + repeated("V", 20));
-  EXPECT_EQ(sorted(100, 15), ".....EETTTTTTVV");
-  expect_note(data, "stratified split with seed 0: 66 training, 22 validation and 22 test");
-  EXPECT_EQ(split_of(load(labelled(cells))), split);
-  EXPECT_NE(split_of(load(labelled(cells), {.split_seed = 1})), split);
-}
-
-TEST(Split, KeepsGraphsWhole) {
-  Strings cells;
-  for (int node = 0; node < 20; ++node) cells.push_back(text(node % 2, ",g", node % 10));
-  const Files files = labelled(cells, "label,graph");
-  const Dataset data = load(files);
-  EXPECT_EQ(data.graph_ids[13], 3);
-  EXPECT_EQ(split_of(data).substr(0, 10), split_of(data).substr(10));
-  expect_note(data, "whole graphs with seed 0: 12 training, 4 validation and 4 test");
-  expect_refused(with(files, {{"edges.csv", kNoEdges + "0,10\n0,1\n"}}),
-                 "edges.csv: line 3: the edge joins '0' and '1', which are in different graphs");
-}
-
 TEST(EdgeList, IsReadInItsUsualForms) {
   for (const std::string& file : Strings{
            "# Directed graph\n# FromNodeId\tToNodeId\n30\t7\n7\t1000\n",
@@ -319,11 +289,10 @@ TEST(EdgeList, IsReadInItsUsualForms) {
   }
 }
 
-TEST(EdgeList, GetsDegreesAsFeatures) {
+TEST(EdgeList, GetsOnlyAConstantAsItsFeature) {
   const Dataset data = load({{"edges.txt", "b a\nb c\n"}});
   EXPECT_EQ(data.ids, (Strings{"b", "a", "c"}));
-  const auto one = static_cast<float>(std::log(2.0)), two = static_cast<float>(std::log(3.0));
-  EXPECT_EQ(data.features.values, (Floats{1, 0, two, 1, one, 0, 1, one, 0}));
+  EXPECT_EQ(data.features.values, (Floats{1, 1, 1}));
   EXPECT_EQ(data.outputs(), 0);
   expect_note(data, "no features");
 }

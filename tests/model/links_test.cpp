@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "host/model/judging.h"
 #include "host/model/matching.h"
 #include "host/train/baselines.h"
 #include "tests/model/stepped.h"
@@ -138,7 +139,7 @@ TEST_P(LinkModels, SuggestionsAreTheBestPairsThatAreNoEdges) {
 
 TEST_P(LinkModels, PairsAndSuggestionsStayWithinAGraph) {
   const Dataset data = as_links(make_toy({.nodes = 60, .edges = 150, .graphs = 4}));
-  const Coo judged = judged_pairs(data, false, Split::test).pairs;
+  const Coo judged = LinkJudge(data, Links(data, false), true).seen(Split::test).pairs;
   for (std::size_t pair = 0; pair < judged.sources.size(); ++pair)
     EXPECT_EQ(judged.sources[pair] % 4, judged.targets[pair] % 4);
   const TrainOptions options = options_for(data, 1);
@@ -191,7 +192,8 @@ TEST(LinkBaselines, CountThePathsOverTrainingEdges) {
       return 1 / std::log(std::ranges::count_if(in_order(30),
                                                 [&](Index other) { return linked(node, other); }));
     };
-    const JudgedPairs judged = judged_pairs(data, false, Split::test);
+    const Links links(data, false);
+    const JudgedPairs judged = LinkJudge(data, links, true).seen(Split::test);
     std::vector<float> counts, weights;
     for (std::size_t pair = 0; pair < judged.pairs.sources.size(); ++pair) {
       double count = 0, weight = 0;
@@ -207,7 +209,7 @@ TEST(LinkBaselines, CountThePathsOverTrainingEdges) {
       counts.push_back(static_cast<float>(count));
       weights.push_back(static_cast<float>(weight));
     }
-    const LinkBaselines found = *link_baselines(data, false);
+    const LinkBaselines found = *link_baselines(data, false, true);
     EXPECT_EQ(found.common_neighbours.mrr, rank_metrics(counts, judged.links).mrr);
     EXPECT_EQ(found.adamic_adar.mrr, rank_metrics(weights, judged.links).mrr);
   }

@@ -115,7 +115,11 @@ TEST_P(Trainer, AnInterruptedRunResumesBitForBit) {
     EXPECT_TRUE(cut.interrupted);
     EXPECT_EQ(cut.runs[0].history.size(), 5U);
     EXPECT_TRUE(load_model(first.checkpoint).layers == cut.model.layers);
-    const TrainResult resumed = train(data, resume_options(first.checkpoint));
+    EXPECT_ERROR(train(data, first), "would replace a run that stopped unfinished after 5 epochs");
+    // It goes on in the same file, which the next round may then replace.
+    TrainOptions again = resume_options(first.checkpoint);
+    again.checkpoint = first.checkpoint;
+    const TrainResult resumed = train(data, again);
     EXPECT_FALSE(resumed.interrupted);
     expect_same(resumed, whole);
   }

@@ -4,6 +4,7 @@
 
 #include "host/cli/applicable.h"
 #include "host/io/strings.h"
+#include "host/model/judging.h"
 #include "host/model/links.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
@@ -49,11 +50,13 @@ void add_candidates(const Dataset& dataset, bool directed, Index node, Coo& pair
   }
 }
 
-void plan_links(const Dataset& dataset, bool directed, ReportPlan& plan) {
+void plan_links(const Dataset& dataset, const Model& model, ReportPlan& plan) {
+  const bool directed = model.preprocessing.directed;
   const auto has = [&](Split part) { return std::ranges::count(dataset.edge_split, part) > 0; };
   plan.split = has(Split::test) ? Split::test : Split::validation;
-  if (has(plan.split)) {
-    JudgedPairs judged = judged_pairs(dataset, directed, plan.split);
+  if (has(plan.split) && holds_out(dataset, model)) {
+    const Links links(dataset, directed);
+    JudgedPairs judged = LinkJudge(dataset, links, model.draws_by_id).seen(plan.split);
     plan.pairs = std::move(judged.pairs);
     plan.judged = static_cast<Index>(plan.pairs.sources.size());
     plan.links = judged.links;
@@ -84,7 +87,7 @@ std::optional<Index> find_focus(const Dataset& dataset, const ReportFlags& flags
 Prediction predict_for_report(const Model& model, const Dataset& dataset, PredictOptions options,
                               ReportPlan& plan) {
   if (dataset.level == Level::links) {
-    plan_links(dataset, model.preprocessing.directed, plan);
+    plan_links(dataset, model, plan);
     Coo& pairs = options.pairs;
     pairs.nodes = dataset.nodes();
     pairs.sources.insert(pairs.sources.end(), plan.pairs.sources.begin(), plan.pairs.sources.end());

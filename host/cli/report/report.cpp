@@ -102,9 +102,9 @@ void write_report(std::ostream& stream, const Report& report) {
 )",
       report.dataset.name, Html{std::string(kStyle)}, describe(report.dataset),
       describe_architecture(recipe_of(report.model), report.goal.level),
-      describe(report.model.preprocessing), figures(report), curves(report),
-      report.goal.links() ? link_outcomes(report) : outcomes(report), attention(report),
-      notes(report), report.prediction.device.name);
+      describe(report.model.preprocessing, report.model.edges.directions), figures(report),
+      curves(report), report.goal.links() ? link_outcomes(report) : outcomes(report),
+      attention(report), notes(report), report.prediction.device.name);
   stream << page.markup;
 }
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cugat/dataset.h"
+
+namespace cugat {
+
+/// As load_dataset, for a folder that may later serve links: it keeps the split of the edges at any
+/// level.
+Dataset load_to_convert(const std::string& source, const LoadOptions& options);
+
+}  // namespace cugat

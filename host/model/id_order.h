@@ -1,0 +1,18 @@
+// The order of the ids. Random draws follow it, so that no result depends on the order of the rows.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cugat/dataset.h"
+
+namespace cugat {
+
+/// Shorter ids come first, and then lesser bytes, which puts whole numbers in rising order.
+std::vector<Index> nodes_by_id(const Dataset& dataset);
+
+/// A copy with its nodes and its graphs in that order. Unset if they are so already, or if the data
+/// is large: a copy would then be dear, and the order of its rows may well suit the cache.
+std::optional<Dataset> sorted_by_id(const Dataset& dataset);
+
+}  // namespace cugat
