@@ -24,6 +24,8 @@ cublasStatus_t cublas_call(cublasHandle_t handle, const std::function<void(Machi
   if (handle == nullptr) return CUBLAS_STATUS_NOT_INITIALIZED;
   const cudaError_t error = guarded(call);
   if (error == cudaSuccess) return CUBLAS_STATUS_SUCCESS;
+  if (error == cudaErrorMemoryAllocation) return CUBLAS_STATUS_ALLOC_FAILED;
+  if (error == cudaErrorNotSupported) return CUBLAS_STATUS_NOT_SUPPORTED;
   return error == cudaErrorInvalidValue ? CUBLAS_STATUS_INVALID_VALUE
                                         : CUBLAS_STATUS_EXECUTION_FAILED;
 }
@@ -72,6 +74,9 @@ Operand checked_operand(const Machine& self, const char* name, const float* data
   require(ld >= least, "cublasSgemm: ld of ", name, " is ", ld, ", less than ", least);
   const Operand operand{data, static_cast<std::size_t>(ld), static_cast<std::size_t>(rows),
                         static_cast<std::size_t>(columns), transposed};
+  if (operand.ld * operand.stored_columns() >= std::size_t{1} << 31) {
+    violate(cudaErrorLaunchFailure, "cublasSgemm: ", name, " spans 2^31 elements or more");
+  }
   self.require_device(cugat::text("cublasSgemm: ", name), data, operand.bytes(), sizeof(float));
   return operand;
 }
@@ -102,6 +107,13 @@ cublasStatus_t gemm(Lost lost, cublasHandle_t handle, cublasOperation_t a_operat
     const Operand b = checked_operand(self, "B", b_data, ldb, k, n, b_operation);
     const Operand c = checked_operand(self, "C", c_data, ldc, m, n, CUBLAS_OP_N);
     if (m == 0 || n == 0) return;
+    if (lost == Lost::bf16 && self.settings.architecture < 80) {
+      violate(cudaErrorNotSupported, "CUBLAS_COMPUTE_32F_FAST_16BF below sm_80");
+    }
+    if (!self.cublas_loaded && self.settings.cublas_code_bytes > self.free_bytes()) {
+      violate(cudaErrorLaunchFailure, "");  // No rule is broken, and the status gives no cause.
+    }
+    self.cublas_loaded = true;
     require(k > 0, "cublasSgemm: what k = 0 does to the output is not documented");
     require(!self.arena.contains(alpha) && !self.arena.contains(beta),
             "cublasSgemm: alpha and beta are not host memory");
@@ -130,6 +142,9 @@ cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   auto context = std::make_unique<cublasContext>();
   return cublas_call(context.get(), [&](Machine& self) {
     self.refuse_device_wide("cublasCreate");
+    if (self.settings.cublas_handle_bytes > self.free_bytes())
+      violate(cudaErrorMemoryAllocation, "");
+    ++self.cublas_handles;
     *handle = context.release();
   });
 }
@@ -137,6 +152,7 @@ cublasStatus_t cublasCreate(cublasHandle_t* handle) {
 cublasStatus_t cublasDestroy(cublasHandle_t handle) {
   return cublas_call(handle, [&](Machine& self) {
     delete handle;
+    --self.cublas_handles;
     self.synchronize_device("cublasDestroy");
   });
 }
@@ -164,6 +180,8 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
 const char* cublasGetStatusString(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return "success";
   if (status == CUBLAS_STATUS_NOT_INITIALIZED) return "the library was not initialized";
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) return "the resource allocation failed";
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return "not supported";
   return status == CUBLAS_STATUS_INVALID_VALUE ? "invalid value" : "execution failed";
 }
 

@@ -28,6 +28,14 @@ struct Settings {
   std::int64_t max_spgemm_products = std::numeric_limits<std::int32_t>::max();
   /// A cusparseSpMMAlg_t that runs, but spoils a capture; -1 for none.
   std::int64_t uncapturable_spmm = from_environment("CUGAT_EMULATED_UNCAPTURABLE_SPMM", -1);
+  /// The newest CUDA that the driver supports, such as 12020 for 12.2; 0 for the toolkit's own.
+  int driver_version = 0;
+  /// Such as 75 for sm_75.
+  int architecture = 90;
+  /// Device memory that each cuBLAS handle holds.
+  std::size_t cublas_handle_bytes = 0;
+  /// Device memory that cuBLAS's code takes at the first product, until the settings change.
+  std::size_t cublas_code_bytes = 0;
 };
 
 Settings settings();

@@ -101,14 +101,16 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, std::si
   });
 }
 
-#if CUDART_VERSION < 13000
-#define cudaGraphGetEdges cudaGraphGetEdges_v2
-#endif
+namespace {
 
 /// Last first, since no order is promised.
-cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
-                              cudaGraphEdgeData* kinds, std::size_t* count) {
-  return runtime_call([&](Machine&) {
+cudaError_t list_edges(int oldest_driver, cudaGraph_t graph, cudaGraphNode_t* from,
+                       cudaGraphNode_t* to, cudaGraphEdgeData* kinds, std::size_t* count) {
+  return runtime_call([&](Machine& self) {
+    if (self.driver_version() < oldest_driver) {
+      violate(cudaErrorCallRequiresNewerDriver, "this form of cudaGraphGetEdges needs driver ",
+              oldest_driver);
+    }
     require(graph != nullptr, "cudaGraphGetEdges of a null graph");
     require((from == nullptr) == (to == nullptr) && (kinds == nullptr || from != nullptr),
             "cudaGraphGetEdges with only some of its arrays");
@@ -125,6 +127,21 @@ cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGrap
     }
     *count = from == nullptr ? edges : std::min(*count, edges);
   });
+}
+
+}  // namespace
+
+#if CUDART_VERSION < 13000
+cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
+                              std::size_t* count) {
+  return list_edges(10000, graph, from, to, nullptr, count);
+}
+#define cudaGraphGetEdges cudaGraphGetEdges_v2
+#endif
+
+cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
+                              cudaGraphEdgeData* kinds, std::size_t* count) {
+  return list_edges(12030, graph, from, to, kinds, count);
 }
 
 cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType* type) {

@@ -68,6 +68,36 @@ TEST_F(Cublas, BadShapesAreRefused) {
   EXPECT_FAULT(gemm(CUBLAS_OP_N, CUBLAS_OP_N, 0), kInvalid, "k = 0");
 }
 
+TEST_F(Cublas, AMatrixOf2To31ElementsFails) {
+  EXPECT_FAULT(gemm(CUBLAS_OP_N, CUBLAS_OP_N, 2, 1 << 30), CUBLAS_STATUS_EXECUTION_FAILED,
+               "A spans 2^31 elements");
+}
+
+TEST_F(Cublas, Bf16NeedsSm80) {
+  const auto in_bf16 = [&](int architecture) {
+    const ScopedSettings scope({.architecture = architecture});
+    return cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &kOne, a, CUDA_R_32F, 2, b,
+                        CUDA_R_32F, 2, &kZero, c, CUDA_R_32F, 2, CUBLAS_COMPUTE_32F_FAST_16BF,
+                        CUBLAS_GEMM_DEFAULT);
+  };
+  EXPECT_EQ(in_bf16(80), CUBLAS_STATUS_SUCCESS);
+  EXPECT_FAULT(in_bf16(75), CUBLAS_STATUS_NOT_SUPPORTED, "below sm_80");
+}
+
+TEST_F(Cublas, ItsHandlesAndCodeTakeDeviceMemory) {
+  const ScopedSettings scope(
+      {.total_memory = 1048, .cublas_handle_bytes = 400, .cublas_code_bytes = 300});
+  cublasHandle_t second = nullptr;
+  ASSERT_EQ(cublasCreate(&second), CUBLAS_STATUS_SUCCESS);
+  EXPECT_EQ(gemm(CUBLAS_OP_N, CUBLAS_OP_N), CUBLAS_STATUS_EXECUTION_FAILED);
+  cublasDestroy(second);
+  EXPECT_EQ(gemm(CUBLAS_OP_N, CUBLAS_OP_N), CUBLAS_STATUS_SUCCESS);
+  std::size_t free = 0, total = 0;
+  cudaMemGetInfo(&free, &total);
+  EXPECT_EQ(free, 300);
+  EXPECT_EQ(cublasCreate(&second), CUBLAS_STATUS_ALLOC_FAILED);
+}
+
 TEST_F(Cublas, CaptureNeedsAWorkspaceSetAfterTheStream) {
   char* const workspace = allocate<char>(1024);
   EXPECT_FAULT(cublasSetWorkspace(handle, workspace + 16, 512), CUBLAS_STATUS_INVALID_VALUE,

@@ -1,5 +1,6 @@
 #include "tests/emulator/machine.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 #include <utility>
@@ -16,6 +17,16 @@ std::int64_t from_environment(const char* name, std::int64_t otherwise) {
 Machine::Machine() : random(settings.seed) {
   settings.unified_memory = std::getenv("CUGAT_EMULATED_UNIFIED") != nullptr;
   streams.emplace(nullptr, std::make_shared<Stream>());
+}
+
+std::size_t Machine::free_bytes() const {
+  const std::size_t used = arena.used() + cublas_handles * settings.cublas_handle_bytes +
+                           (cublas_loaded ? settings.cublas_code_bytes : 0);
+  return settings.total_memory - std::min(settings.total_memory, used);
+}
+
+int Machine::driver_version() const {
+  return settings.driver_version != 0 ? settings.driver_version : CUDART_VERSION;
 }
 
 Stream& Machine::stream(cudaStream_t handle) {
@@ -176,6 +187,7 @@ Settings settings() {
 void configure(const Settings& settings) {
   const std::scoped_lock lock(machine().mutex);
   machine().settings = settings;
+  machine().cublas_loaded = false;
   machine().random.seed(settings.seed);
 }
 

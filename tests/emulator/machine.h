@@ -67,6 +67,11 @@ class Machine {
   std::map<cudaStream_t, std::shared_ptr<Stream>> streams;  ///< The null stream too.
   std::string fault;
   cudaError_t sticky_error = cudaSuccess;
+  std::size_t cublas_handles = 0;
+  bool cublas_loaded = false;
+
+  std::size_t free_bytes() const;
+  int driver_version() const;
 
   Stream& stream(cudaStream_t handle);
 

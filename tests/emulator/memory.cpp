@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::align_val_t kPinnedAlignment{256};
 
-std::size_t free_bytes(const Machine& self) {
-  return self.settings.total_memory - std::min(self.settings.total_memory, self.arena.used());
-}
-
 /// Checks one end of a copy, and returns whether it is pageable host memory.
 bool check_end(const Machine& self, std::string_view what, const void* data, std::size_t bytes,
                bool on_device) {
@@ -33,7 +29,7 @@ cudaError_t cudaMalloc(void** data, std::size_t bytes) {
   return runtime_call([&](Machine& self) {
     self.refuse_unsafe("cudaMalloc");
     ++self.counters.allocations;
-    *data = bytes == 0 || bytes > free_bytes(self) ? nullptr : self.arena.allocate(bytes);
+    *data = bytes == 0 || bytes > self.free_bytes() ? nullptr : self.arena.allocate(bytes);
     if (bytes != 0 && *data == nullptr)
       violate(cudaErrorMemoryAllocation, "");  // No rule is broken.
   });
@@ -50,7 +46,7 @@ cudaError_t cudaFree(void* data) {
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   return runtime_call([&](Machine& self) {
-    *free = free_bytes(self);
+    *free = self.free_bytes();
     *total = self.settings.total_memory;
   });
 }

@@ -31,6 +31,8 @@ constexpr ErrorText kErrorTexts[] = {
     ERROR_TEXT(cudaErrorInvalidValue, "invalid argument"),
     ERROR_TEXT(cudaErrorMemoryAllocation, "out of memory"),
     ERROR_TEXT(cudaErrorInvalidConfiguration, "invalid configuration argument"),
+    ERROR_TEXT(cudaErrorInsufficientDriver, "the driver is too old for the runtime"),
+    ERROR_TEXT(cudaErrorCallRequiresNewerDriver, "the call needs a newer driver"),
     ERROR_TEXT(cudaErrorInvalidDevice, "invalid device ordinal"),
     ERROR_TEXT(cudaErrorNoKernelImageForDevice, "no kernel image is available for the device"),
     ERROR_TEXT(cudaErrorInvalidResourceHandle, "invalid resource handle"),
@@ -112,14 +114,22 @@ cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); 
 const char* cudaGetErrorName(cudaError_t error) { return error_text(error).name; }
 const char* cudaGetErrorString(cudaError_t error) { return error_text(error).description; }
 
-cudaError_t cudaDriverGetVersion(int* version) { return cudaRuntimeGetVersion(version); }
+cudaError_t cudaDriverGetVersion(int* version) {
+  const std::scoped_lock lock(machine().mutex);
+  *version = machine().driver_version();
+  return cudaSuccess;
+}
 
 cudaError_t cudaRuntimeGetVersion(int* version) {
   *version = CUDART_VERSION;
   return cudaSuccess;
 }
 
+/// A runtime works with any driver of its own major version, or of a later one.
 cudaError_t cudaGetDeviceCount(int* count) {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver / 1000 < CUDART_VERSION / 1000) return cudaErrorInsufficientDriver;
   *count = 1;
   return cudaSuccess;
 }
@@ -138,7 +148,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     require_first_device(device);
     *properties = {};
     std::strcpy(properties->name, "emulated device");
-    properties->major = 9;
+    properties->major = self.settings.architecture / 10;
+    properties->minor = self.settings.architecture % 10;
     properties->totalGlobalMem = self.settings.total_memory;
     properties->sharedMemPerBlock = SharedMemory::kLimit;
     properties->warpSize = kWarpSize;
