@@ -8,11 +8,18 @@
 namespace cugat::cuda {
 namespace {
 
+cudaError_t get_edges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
+                      cudaGraphEdgeData* kinds, std::size_t* count) {
 #if CUDART_VERSION < 13000
-constexpr auto kGetEdges = cudaGraphGetEdges_v2;
+  // Edges have kinds from CUDA 12.3 on, and an older driver lacks the call that gives them.
+  int driver = 0;
+  check(cudaDriverGetVersion(&driver), "cudaDriverGetVersion");
+  if (driver < 12030) return cudaGraphGetEdges(graph, from, to, count);
+  return cudaGraphGetEdges_v2(graph, from, to, kinds, count);
 #else
-constexpr auto kGetEdges = cudaGraphGetEdges;
+  return cudaGraphGetEdges(graph, from, to, kinds, count);
 #endif
+}
 
 }  // namespace
 
@@ -49,11 +56,11 @@ void CapturedGraph::launch() const {
 GraphSize CapturedGraph::size() const {
   std::size_t nodes = 0, edges = 0;
   check(cudaGraphGetNodes(graph_.get(), nullptr, &nodes), "cudaGraphGetNodes");
-  check(kGetEdges(graph_.get(), nullptr, nullptr, nullptr, &edges), "cudaGraphGetEdges");
+  check(get_edges(graph_.get(), nullptr, nullptr, nullptr, &edges), "cudaGraphGetEdges");
   if (edges == 0) return {static_cast<int>(nodes), nodes > 0 ? 1 : 0};
   std::vector<cudaGraphNode_t> from(edges), to(edges);
   std::vector<cudaGraphEdgeData> kinds(edges);  // Without room for these, the call may refuse.
-  check(kGetEdges(graph_.get(), from.data(), to.data(), kinds.data(), &edges), "cudaGraphGetEdges");
+  check(get_edges(graph_.get(), from.data(), to.data(), kinds.data(), &edges), "cudaGraphGetEdges");
 
   struct Node {
     int waits_for = 0;

@@ -66,6 +66,11 @@ class PinnedMemory final : public std::pmr::memory_resource {
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 };
 
+/// The oldest that runs this build. In CUDA 12 that is set by a kernel's arguments of over 4 KB.
+constexpr const char* kOldestDriver = CUDART_VERSION < 13000   ? "driver R530 or later"
+                                      : CUDART_VERSION < 14000 ? "driver R580 or later"
+                                                               : "a newer driver";
+
 /// With no driver at all the runtime reports one that is too old, so ask for its version.
 void require_device() {
   int devices = 0;
@@ -76,7 +81,8 @@ void require_device() {
   if (driver == 0) fail("no usable GPU: no NVIDIA driver is installed");
   if (status == cudaErrorInsufficientDriver) {
     fail("no usable GPU: the driver supports CUDA ", driver / 1000, '.', driver % 1000 / 10,
-         ", and this build needs ", CUDART_VERSION / 1000, '.', CUDART_VERSION % 1000 / 10);
+         ", and this build needs ", CUDART_VERSION / 1000, '.', CUDART_VERSION % 1000 / 10,
+         "; install ", kOldestDriver);
   }
   fail("no usable GPU: ", cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status));
 }
