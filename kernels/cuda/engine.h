@@ -23,6 +23,9 @@ class CudaEngine final : public Engine {
   unsigned* tickets(std::size_t model);
   /// By cuBLAS, in multiply.cpp. It is slow to start, so only the first call starts it.
   void multiply(const Multiply& op);
+  /// The same in several calls, none with a matrix that spans over `max_elements`. That must be at
+  /// least each of the product's sizes.
+  void multiply_in_slices(const Multiply& op, Index max_elements);
   /// Runs an empty kernel and waits for it. Throws Error, saying why, if the GPU cannot. In
   /// probe.cu.
   void probe();
