@@ -8,6 +8,7 @@
 #include <future>
 #include <mutex>
 
+#include "host/model/stored_matrix.h"
 #include "kernels/base/fail.h"
 
 namespace cugat {
@@ -54,8 +55,11 @@ class Driver {
   bool run(const Engine& engine, const Footprint& footprint) {
     const int asked = options_.execution.threads;
     const auto threads = static_cast<std::size_t>(asked != 0 ? asked : omp_get_max_threads());
+    // A run outside a cohort may start cuBLAS on each of its two streams.
+    const std::size_t run_bytes =
+        footprint.run_bytes + (engine.on_cpu() || footprint.shares ? 0 : 2 * kLibraryBytes);
     // Runs beyond the first may take half of the free memory.
-    const std::size_t fit = std::max<std::size_t>(engine.free_bytes() / 2 / footprint.run_bytes, 1);
+    const std::size_t fit = std::max<std::size_t>(engine.free_bytes() / 2 / run_bytes, 1);
     const std::size_t places = engine.on_cpu()    ? threads
                                : footprint.shares ? kMaxCohorts * kMaxModels
                                                   : kMaxStreams;

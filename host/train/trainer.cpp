@@ -10,6 +10,7 @@
 #include "host/model/metrics.h"
 #include "host/train/checkpoint.h"
 #include "host/train/driver.h"
+#include "host/train/fitting.h"
 #include "host/train/recipe.h"
 #include "host/train/training_data.h"
 #include "kernels/base/fail.h"
@@ -174,8 +175,7 @@ class Trainer {
 std::shared_ptr<const Job> fitting_job(const Dataset& dataset, TrainOptions& options) {
   const auto make = [&] {
     auto job = std::make_shared<const Job>(dataset, options);
-    require_memory("training", static_cast<double>(Session::bytes(*job)),
-                   job->engine->free_bytes());
+    require_fit(*job);
     return job;
   };
   try {

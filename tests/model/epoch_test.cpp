@@ -191,6 +191,39 @@ TEST(Epoch, TheOrderOfBlocksAndWarpsChangesNoBit) {
   EXPECT_TRUE(forward == train_in(emulator::Schedule::random));
 }
 
+TEST(Epoch, AGraphThatLeavesTooLittleForCublasIsSampled) {
+  Dataset data = make_toy({.nodes = 3000, .edges = 3000});
+  std::fill(data.split.begin() + 24, data.split.end(), Split::none);
+  TrainOptions options{.recipe = {.hidden = {32}, .heads = {1, 1}, .epochs = 1},
+                       .execution = {Device::cuda, Projection::cublas},
+                       .eager = true,
+                       .all_rows = true};
+  options.recipe.batch_size = 2;
+  constexpr std::size_t kWorkspace = 32 << 20, kHandle = 1 << 20, kCode = 2 << 20;
+  const std::size_t needed = [&] {
+    const Job job(data, options);
+    const std::size_t taken = emulator::settings().total_memory - job.engine->free_bytes();
+    return taken + Session::bytes(job) + kWorkspace + kHandle + kCode;
+  }();
+  const auto samples_with = [&](std::size_t bytes) {
+    const emulator::ScopedSettings card(
+        {.total_memory = bytes, .cublas_handle_bytes = kHandle, .cublas_code_bytes = kCode});
+    const TrainResult result = train(data, options);
+    EXPECT_THAT(result.warnings, testing::Not(testing::Contains(testing::HasSubstr("tested:"))));
+    return !result.recipe.fanout.empty();
+  };
+  EXPECT_TRUE(samples_with(needed - 1));
+  EXPECT_FALSE(samples_with(needed + (64 << 10)));
+  EXPECT_EQ(emulator::take_fault(), "");
+}
+
+TEST(Epoch, RunsTakeTurnsWhereCublasFitsOnlyOnce) {
+  const emulator::ScopedSettings small({.total_memory = 100 << 20});
+  const TrainOptions options{
+      .recipe = {.epochs = 1}, .runs = 4, .execution = {Device::cuda, Projection::cublas}};
+  EXPECT_EQ(train(make_toy(), options).runs.size(), 4U);
+}
+
 TEST(Epoch, AJobThatCannotFitIsRefusedWithBothFigures) {
   const emulator::ScopedSettings small({.total_memory = 20 << 20});
   const TrainOptions options{.recipe = {.hidden = {1024}}, .execution = {Device::cuda}};
