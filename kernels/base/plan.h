@@ -21,9 +21,10 @@ struct alignas(16) WorkItem {
 
 /// The division of rows among a GPU's blocks or a CPU's threads. Every row is in it, empty or not.
 struct WorkList {
-  /// GPU, heaviest first: `chunks` items that each take a block, of which the first `partials` are
-  /// pieces of split rows; `packed` short rows that each take a lane group; and `split_rows` items
-  /// whose [begin, end) are the partials to merge. PlanRows writes these parts in the rows' order.
+  /// GPU: `chunks` items that each take a block, of which the first `partials` are pieces of split
+  /// rows; `packed` short rows that each take a lane group; and `split_rows` items whose
+  /// [begin, end) are the partials to merge. Long rows go longest first, and so do the short rows
+  /// of each window of consecutive rows. PlanRows writes these parts in the rows' order.
   /// CPU: `chunks` pieces of long rows, then all `packed` rows, whole and in their own order.
   const WorkItem* items = nullptr;
   Index chunks = 0;
@@ -31,6 +32,9 @@ struct WorkList {
   Index packed = 0;
   Index split_rows = 0;
   int block_threads = 0;  ///< GPU only.
+  /// GPU only: where in `items` the list is repeated with no windows, or 0 if it has just one. A
+  /// sum over all edges takes that order, so that the size of a window decides no bit.
+  Index by_length = 0;
 
   /// CPU only: task t takes rows [task_rows[t], task_rows[t + 1]); tasks have about equal edges.
   const Index* task_rows = nullptr;

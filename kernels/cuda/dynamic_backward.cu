@@ -164,8 +164,10 @@ void gather_gradients(const Context& context, const GraphView& graph,
   const auto shares =
       static_cast<unsigned>(Share::blocks(graph.incoming.work, scorer.lanes, kMaxBlockThreads));
   const Teams teams(scorer.lanes, grad.forward.edge_features.count);
+  Rows by_length = graph.incoming;
+  by_length.work.items += by_length.work.by_length;
   launch(edge_gradients_kernel<Io, kScoring>, scratch.edge_blocks, 1, kMaxBlockThreads, context,
-         EdgeGradientArgs{scorer, graph.incoming, shares, teams, grad.grad_edge_features.values,
+         EdgeGradientArgs{scorer, by_length, shares, teams, grad.grad_edge_features.values,
                           scratch.weight_partials});
   sum_columns(scratch.weight_partials, scratch.edge_blocks * teams.count, scratch.weights,
               grad.grad_edge_features.weight);

@@ -13,6 +13,7 @@ namespace cugat::cuda {
 namespace {
 
 Index length_of(const WorkItem& row) { return row.end - row.begin; }
+Index window_of(const WorkItem& row) { return row.row / kWindowRows; }
 
 /// A CPU's plan has one item for each row.
 std::span<const WorkItem> whole_rows(const Rows& on_cpu) {
@@ -28,12 +29,14 @@ bool must_split(const Rows& on_cpu, const LaunchShape& shape) {
 struct PlanArrays {
   Index* neighbours;
   Index* edge_ids;
+  Index by_length;  ///< As in WorkList.
   WorkItem* items;
 
   PlanArrays(Arena& arena, Index rows, Index edges)
       : neighbours(arena.take<Index>(edges)),
         edge_ids(arena.take<Index>(edges)),
-        items(arena.take<WorkItem>(rows)) {}
+        by_length(rows > kWindowRows ? rows : 0),
+        items(arena.take<WorkItem>(by_length + rows)) {}
 };
 
 /// Fills `staged`, and describes its future copy at `on_device`.
@@ -45,12 +48,17 @@ Rows stage_rows(const Rows& on_cpu, Index edges, const LaunchShape& shape, const
   std::ranges::stable_sort(items, std::ranges::greater{}, length_of);
   const auto long_rows = static_cast<Index>(std::ranges::count_if(
       items, [&](const WorkItem& row) { return length_of(row) > shape.packed_edges; }));
+  if (staged.by_length > 0) {
+    std::ranges::copy(items, staged.items + staged.by_length);
+    std::ranges::stable_sort(items.subspan(long_rows), {}, window_of);
+  }
   return {on_device.neighbours,
           on_device.edge_ids,
           {.items = on_device.items,
            .chunks = long_rows,
            .packed = on_cpu.work.packed - long_rows,
-           .block_threads = shape.block_threads}};
+           .block_threads = shape.block_threads,
+           .by_length = staged.by_length}};
 }
 
 /// For a graph with no row to split.

@@ -97,7 +97,7 @@ Buffer<Index> number_chunks(CudaEngine& engine, const WorkItem* rows, Index spli
   return buffer;
 }
 
-/// Fills `items` in the order that WorkList describes. A split row's chunks are of equal length.
+/// Fills `items` as WorkList describes, with no windows. A split row's chunks are of equal length.
 void write_items(CudaEngine& engine, const WorkList& work, const WorkItem* rows,
                  const Index* first_chunks, WorkItem* items) {
   const Index split_rows = work.split_rows;
@@ -119,6 +119,24 @@ void write_items(CudaEngine& engine, const WorkList& work, const WorkItem* rows,
       items[i] = {rows[split].row, first_chunks[split], first_chunks[split + 1],
                   WorkItem::kWholeRow};
     }
+  });
+}
+
+/// Copies the list at `work.by_length` to the start of `items`, with its short rows in windows.
+void write_windows(CudaEngine& engine, const WorkList& work, WorkItem* items) {
+  const WorkItem* by_length = items + work.by_length;
+  const Index chunks = work.chunks;
+  const Index packed = work.packed;
+  const Buffer<Index> window_buffer = engine.allocate<Index>(packed);
+  Index* windows = window_buffer.data();
+  for_each_index(engine, packed, [=] __host__ __device__(Index i) {
+    windows[i] = by_length[chunks + i].row / kWindowRows;
+  });
+  const Buffer<Index> order_buffer = sort_order(engine, windows, packed);
+  const Index* order = order_buffer.data();
+  for_each_index(engine, work.by_length, [=] __host__ __device__(Index i) {
+    const bool is_short = i >= chunks && i < chunks + packed;
+    items[i] = by_length[is_short ? chunks + order[i - chunks] : i];
   });
 }
 
@@ -168,16 +186,21 @@ Work CudaEngine::divide(const Adjacency& adjacency, Index rows, Index columns) {
       number_chunks(*this, sorted.items.data(), split_rows, shape.chunk_edges);
   const Index partials = download(first_chunks.data() + split_rows, 1).front();
 
+  const Index count = checked_index(std::int64_t{rows} + partials, "rows and chunks of rows");
+  const Index by_length = rows > kWindowRows ? count : 0;
+
   Work work;
-  work.items =
-      allocate<WorkItem>(checked_index(std::int64_t{rows} + partials, "rows and chunks of rows"));
+  work.items = allocate<WorkItem>(static_cast<std::size_t>(by_length) + count);
   work.list = {.items = work.items.data(),
                .chunks = partials + long_rows - split_rows,
                .partials = partials,
                .packed = rows - long_rows,
                .split_rows = split_rows,
-               .block_threads = shape.block_threads};
-  write_items(*this, work.list, sorted.items.data(), first_chunks.data(), work.items.data());
+               .block_threads = shape.block_threads,
+               .by_length = by_length};
+  write_items(*this, work.list, sorted.items.data(), first_chunks.data(),
+              work.items.data() + by_length);
+  if (by_length > 0) write_windows(*this, work.list, work.items.data());
   return work;
 }
 

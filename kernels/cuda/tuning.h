@@ -46,6 +46,10 @@ constexpr const LaunchShape& launch_shape(const Tuning& tuning, Index edges) {
 /// waiting for the launches that plan a graph on the device.
 inline constexpr Index kMaxHostPlanned = 1 << 15;
 
+/// Short rows are sorted by length only within windows of this many, so that rows which run
+/// together have near numbers, and in a well-numbered graph find their neighbours in L2.
+inline constexpr Index kWindowRows = 1 << 12;
+
 /// Neighbours whose loads a lane has in flight together.
 inline constexpr int kLoadsInFlight = 4;
 

@@ -17,7 +17,8 @@ class Backends : public DeviceTest {
  protected:
   void expect_usable() { expect_right(backend(), random_problem(random_edges(5, 5, 20), {})); }
 
-  /// Every entry is in one item, no item is over its bound, and heavy work comes first.
+  /// Every entry is in one item, no item is over its bound, long rows come first, and short
+  /// rows go window by window, longest first in each.
   void expect_bounded(const WorkList& work, Index rows, Index edges) {
     const cuda::LaunchShape& shape = cuda::launch_shape(cuda::kTuning, edges);
     const std::vector<WorkItem> items = backend().download(work.items, work.chunks + work.packed);
@@ -30,8 +31,12 @@ class Backends : public DeviceTest {
     }
     EXPECT_EQ(std::ranges::count(visits, 1), edges);
     EXPECT_EQ(std::ssize(items) - work.partials + work.split_rows, rows);
+    const auto first_short = items.begin() + work.chunks;
     EXPECT_TRUE(
-        std::ranges::is_sorted(items.begin() + work.partials, items.end(), std::greater(), length));
+        std::ranges::is_sorted(items.begin() + work.partials, first_short, std::greater(), length));
+    EXPECT_TRUE(std::ranges::is_sorted(first_short, items.end(), {}, [&](const WorkItem& item) {
+      return std::pair(item.row / cuda::kWindowRows, -length(item));
+    }));
   }
 };
 CUGAT_ON_EACH_DEVICE(Backends);
