@@ -87,13 +87,13 @@ TEST_P(Cuda, ACaptureSurvivesAnotherThreadsFreesAndHandles) {
 /// All that a kernel can read of one direction of a plan.
 std::vector<Index> contents_of(Backend& device, const Rows& rows, Index edges) {
   const WorkList& work = rows.work;
-  std::vector<Index> all{work.chunks, work.partials, work.packed, work.split_rows,
-                         work.block_threads};
+  std::vector<Index> all{work.chunks,     work.partials,      work.packed,
+                         work.split_rows, work.block_threads, work.by_length};
   for (const Index* array : {rows.neighbours, rows.edge_ids}) {
     std::ranges::copy(device.download(array, edges), std::back_inserter(all));
   }
   for (const WorkItem& item :
-       device.download(work.items, work.chunks + work.packed + work.split_rows)) {
+       device.download(work.items, work.by_length + work.chunks + work.packed + work.split_rows)) {
     all.insert(all.end(), {item.row, item.begin, item.end, item.partial});
   }
   return all;
@@ -105,6 +105,7 @@ TEST_P(Cuda, APlanFromTheHostIsTheOneThatTheDeviceBuilds) {
        {Edges{}, random_edges(3, 5, 0), random_edges(40, 70, 300),
         hub_edges({shape.packed_edges, shape.packed_edges + 1, shape.chunk_edges}, 12, 20),
         hub_edges({shape.chunk_edges + 1}, 12, 20),
+        hub_edges({shape.packed_edges + 1, shape.chunk_edges}, 2 * cuda::kWindowRows, 20'000),
         random_edges(900, 900, cuda::kMaxHostPlanned + 1)}) {
     const GraphPlan expected = plan_coo(backend(), graph);
     const Index edges = expected.edges();
@@ -123,6 +124,30 @@ TEST_P(Cuda, APlanFromTheHostChecksItsEdges) {
     EXPECT_ERROR(backend().plan_from_host({5, 4, edges, ends.data(), ends.data()}),
                  "target index 4");
     EXPECT_ERROR(backend().plan_from_host({5, 5, edges, ends.data()}), "are null");
+  }
+}
+
+TEST_P(Cuda, AProductInSlicesIsTheWholeProduct) {
+  constexpr Index kRows = 7, kColumns = 5, kDepth = 6;
+  cuda::CudaEngine device({});
+  // Small whole numbers, so that every order of summing gives the same bits.
+  const auto numbers = [&](Index count, Index period) {
+    std::vector<float> host(count);
+    for (Index i = 0; i < count; ++i) host[i] = static_cast<float>(i % period - 4);
+    return device.upload(host);
+  };
+  const Buffer<float> left = numbers(kRows * kDepth, 11), right = numbers(kDepth * kColumns, 13);
+  for (int form = 0; form < 8; ++form) {
+    const auto product_within = [&](Index max_elements) {
+      const Buffer<float> product = numbers(kRows * kColumns, 9);
+      device.multiply_in_slices({kRows, kColumns, kDepth, left.data(), right.data(), product.data(),
+                                 (form & 1) != 0, (form & 2) != 0, (form & 4) != 0},
+                                max_elements);
+      return device.download(product.data(), product.size());
+    };
+    for (const Index max_elements : {7, 20, 29}) {
+      EXPECT_EQ(product_within(max_elements), product_within(1000)) << "form " << form;
+    }
   }
 }
 
