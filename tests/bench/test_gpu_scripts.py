@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -16,6 +17,7 @@ import pytest
 from bench_support import BUILD, ROOT, cases_of, emulated, run, shared_data
 
 CHECK, PROFILE = ROOT / "scripts/gpu-check", ROOT / "scripts/profile"
+BUNDLE = ROOT / "scripts/gpu-bundle"
 PASSES = "echo '[       OK ] A.B/gpu (3 ms)'"
 SKIPS = "echo '[  SKIPPED ] A.C/gpu (0 ms)'; echo '[  SKIPPED ] 1 test, listed below:'"
 
@@ -105,6 +107,45 @@ def test_one_step_alone_can_fail(machine, step, program, body, note):
     assert note in machine.record()["steps"][step]["note"]
 
 
+def test_a_slow_first_start_does_not_count_towards_the_limit(machine):
+    compiles_once = "[[ -e compiled ]] || { sleep 4; touch compiled; }"
+    machine.install("cugat", f"""{compiles_once}; echo '{{"test_metric":0.83}}'""")
+    machine(CHECK, "--time-limit", 3, "cora")
+    assert machine.statuses() == {"cora": "passed"}
+
+
+def test_the_output_ends_with_a_summary(machine):
+    table = (
+        "epoch/cora/sparse/fused/pruned/graph      61.5 us     2%             4.47 MB",
+        "layer/arxiv-shape/8x8/fp32/fused/both *   1.20 ms     1%   2.07 G",
+        "layer/reddit-shape/8x8/fp32/fused/both *  skipped: it does not fit",
+        "layer/tolokers/8x8/fp32/fused/both        failed: a wrong result",
+    )
+    machine.install("cugat-bench", "printf '%s\\n' " + shlex.join(table) + "; exit 1")
+    fails = 'for n in 1 2 3 4 5; do echo "[  FAILED  ] A.N$n/gpu, where P = 1 (1 ms)"; done'
+    machine.install("cugat-tests", f"{PASSES}; {fails}; exit 1")
+    done = machine(CHECK, status=1, PYTHON="no-such-python")
+    summary = machine.archived("summary.txt")
+    assert done.stdout.endswith(summary)
+    assert len(summary.splitlines()) < 50
+    for line in (
+        'Card: +Made-up "GPU" 1 .*',
+        "Driver: +999.1.*",
+        "Steps: +5 passed, 4 failed, 3 skipped, of 12",
+        r" +suite +failed in \d+ s: 1 passed, 5 failed.*\n +A.N1/gpu\n.*\n.*\n +and 2 more",
+        r" +racecheck +failed in \d+ s: a race",
+        " +layer/tolokers/8x8/fp32/fused/both",
+        " +Cora, an epoch +61.5 us",
+        r".*arxiv-shape +1.20 ms \(generated graph\)",
+    ):
+        assert re.search(f"^{line}$", summary, re.MULTILINE), summary
+    assert "reddit" not in summary
+
+    shutil.copy(machine.folder / "cugat-bench", machine.folder / "cugat-bench-emulated")
+    rehearsal = machine(CHECK, "--emulated", "bench", status=1).stdout
+    assert rehearsal.endswith("Times:   none were measured on a GPU\n")
+
+
 def test_a_skip_for_lack_of_memory_is_shown_and_passes(machine):
     machine.install("cugat-tests", f"{PASSES}; echo 'too little device memory: 1 GB'; {SKIPS}")
     assert "1 passed, 0 failed, 1 skipped, 1 for lack of memory" in machine(CHECK, "suite").stdout
@@ -113,7 +154,7 @@ def test_a_skip_for_lack_of_memory_is_shown_and_passes(machine):
 def test_a_step_that_runs_out_keeps_what_it_has(machine):
     machine.install("cugat-bench", """echo '{"cases":[1]}' >"${!#}"; exec sleep 60""")
     machine.install("cugat-tests", f"{PASSES}; exec sleep 60")
-    machine(CHECK, "--time-limit", 8, "bench", "suite", "cora", status=1)
+    machine(CHECK, "--time-limit", 12, "bench", "suite", "cora", status=1)
     assert machine.statuses() == {"bench": "timed out", "suite": "timed out", "cora": "passed"}
     assert machine.record()["figures"]["bench"] == {"cases": [1]}
     assert machine.record()["steps"]["suite"]["note"].startswith("1 passed")
@@ -164,6 +205,7 @@ def test_bad_arguments_are_named(machine):
     assert "no step 'sweet'" in machine(CHECK, "sweet", status=2).stderr
     assert "--output needs" in machine(CHECK, "--output", status=2).stderr
     assert "--time-limit needs" in machine(CHECK, "--time-limit", "0", status=2).stderr
+    assert "end in .tar.xz" in machine(BUNDLE, "packed.tar.gz", status=2).stderr
     assert "Usage" in machine(PROFILE, "everything", status=2).stderr
     assert "cannot run absent" in machine(PROFILE, "kernels", "absent", status=2).stderr
 
@@ -245,15 +287,36 @@ def bundle(tmp_path_factory):
         pytest.skip("this build has no CUDA back end")
     if shutil.which("patchelf") is None and not os.environ.get("CI"):
         pytest.skip("patchelf is not installed")
-    run(ROOT / "scripts/gpu-bundle", "--emulated", "packed.tar.gz", cwd=folder, CUGAT_DATA=data)
-    run("tar", "xzf", "packed.tar.gz", cwd=folder)
+    run(BUNDLE, "--as-built", "--emulated", "packed.tar.xz", cwd=folder, CUGAT_DATA=data)
+    run("tar", "xf", "packed.tar.xz", cwd=folder)
     return (folder / "cugat-gpu-bundle").rename(folder / "moved here")
 
 
 @pytest.mark.usefixtures("bundle")  # It skips where none can be made.
 def test_the_bundle_for_a_gpu_is_under_50_mb(tmp_path):
-    run(ROOT / "scripts/gpu-bundle", "packed.tar.gz", cwd=tmp_path, CUGAT_DATA=shared_data())
-    assert (tmp_path / "packed.tar.gz").stat().st_size < 50e6
+    done = run(BUNDLE, "--as-built", "packed.tar.xz", cwd=tmp_path, CUGAT_DATA=shared_data())
+    # Its own build has two more architectures, whose code is smaller than this library.
+    more = (BUILD / "kernels/libcugat_cuda.a").stat().st_size
+    assert (tmp_path / "packed.tar.xz").stat().st_size + more < 50e6
+    assert re.search(r"so\.(12 and driver R530|13 and driver R580) or later", done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("known", "asked", "built"),
+    [
+        ("75 80 86 90 120 121", "", "80-real;90-real;120-real;75-virtual"),
+        ("75 80 86 90", "", "80-real;90-real;75-virtual"),
+        ("75 80 86 90", "75", "75"),
+    ],
+)
+def test_a_bundle_has_its_own_build_for_the_usual_cards(machine, known, asked, built):
+    (machine.folder / "planetoid").mkdir()
+    machine.install("dpkg-query", "echo installed")
+    machine.install("nvcc", f"printf 'sm_%s\\n' {known}")
+    machine.install("cmake", 'printf "<%s>" "$@"; exit 9')
+    done = machine(BUNDLE, status=9, CUDAARCHS=asked, CUGAT_DATA=machine.folder)
+    assert f"<-B><{machine.folder}/bundle>" in done.stderr
+    assert f"<-DCMAKE_CUDA_ARCHITECTURES={built}>" in done.stderr
 
 
 def test_the_bundle_needs_only_the_systems_libraries_and_nvidias(bundle):
