@@ -30,16 +30,16 @@ class Trial:
     seeds: int
     peer_seeds: int = 0
     epochs: int | None = None  # At most, for both; None leaves it to the early stop.
-    flags: tuple[str, ...] = ("--attention", "learned")  # Naming it selects the paper's model.
+    flags: tuple[str, ...] = ("--preset", "cora")
     trees: bool = False
     by_accuracy: bool = False  # Even with two classes, as the published figures are.
 
 
 # The limits are what PyG can do in about half an hour on two cores.
 TRIALS = {
-    "paper-cora": Trial("cora", 100),
-    "paper-citeseer": Trial("citeseer", 100),
-    "paper-pubmed": Trial("pubmed", 20),
+    "paper-cora": Trial("cora", 100, flags=()),
+    "paper-citeseer": Trial("citeseer", 100, flags=()),
+    "paper-pubmed": Trial("pubmed", 20, flags=()),
     "paper-cora-gcn": Trial("cora", 20, flags=("--attention", "gcn")),
     "cora": Trial("cora", 20, 5),
     "citeseer": Trial("citeseer", 20, 5),
@@ -82,6 +82,7 @@ EDGE_FLAGS = {
     "directed-none": ("--directed", "--no-edge-features"),
     "directed-rating": ("--directed", "--ignore-column", "time"),
     "directed-all": ("--directed",),
+    "bidirectional-all": ("--bidirectional",),
 }
 
 TRIALS |= general_trials()
@@ -160,6 +161,7 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
         "cugat": summary([run[key] for run in ours["runs"]]),
         "validation": summary([run[key.replace("test", "val")] for run in ours["runs"]]),
         "directed": ours["recipe"]["directed"],
+        "bidirectional": ours["recipe"].get("bidirectional", False),
         "edge_features": ours["edge_feature_names"],
     }
     if ours["level"] == "links":

@@ -45,7 +45,7 @@ def products(size: str, settings: Settings) -> Contenders:
     model = settings.scratch / f"{source.name}.safetensors"
 
     def train() -> dict[str, Any]:
-        recipe = ("--fanout", FANOUT, "--epochs", 1, "--save", model)
+        recipe = ("--fanout", FANOUT, "--no-edge-repeats", "--epochs", 1, "--save", model)
         result, figures = watched("train", source, *recipe, *settings.flags())
         (run,) = result["runs"]
         whole = {"command_seconds": figures["seconds"], "accuracy": run["test_metric"]}

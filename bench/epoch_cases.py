@@ -26,7 +26,15 @@ MAX_EPOCHS = 100
 
 
 def _train(source: str, flags: tuple[str, ...], settings: Settings, *more: object) -> Any:
-    general = ("--preset", "general", "--no-baselines", "--patience", MAX_EPOCHS)
+    # The peers' model does not read how often an edge repeats.
+    general = (
+        "--preset",
+        "general",
+        "--no-edge-repeats",
+        "--no-baselines",
+        "--patience",
+        MAX_EPOCHS,
+    )
     return inputs.run_json("cugat", "train", source, *general, *flags, *settings.flags(), *more)
 
 

@@ -212,7 +212,11 @@ def edge_tables(found: list[Record]) -> list[str]:
         rows = [
             (
                 name,
-                "yes" if case["directed"] else "no",
+                "bidirectional"
+                if case.get("bidirectional")
+                else "directed"
+                if case["directed"]
+                else "undirected",
                 ", ".join(dict.fromkeys(each.split(":")[0] for each in case["edge_features"])),
                 metric_cell(case["validation"]),
                 metric_cell(case["cugat"]),
@@ -220,7 +224,7 @@ def edge_tables(found: list[Record]) -> list[str]:
             for name, case in cases.items()
             if name.startswith("edges-")
         ]
-        header = ["Row", "`--directed`", "Edge columns", "Validation (runs)", "Test (runs)"]
+        header = ["Row", "Edges", "Edge columns", "Validation (runs)", "Test (runs)"]
         tables += [heading(newest) + table(header, rows)] if rows else []
     return tables
 

@@ -27,6 +27,7 @@ class SampledRun {
  private:
   static TrainOptions options_of(const Dataset& dataset, const Execution& execution) {
     Recipe recipe = preset("general");
+    recipe.edge_repeats = false;  // A generated graph has some by chance.
     use_sampling(recipe, dataset, {10, 10, 5});
     recipe.preprocessing.normalization = Normalization::standard;
     recipe.batch_size = kSampledSeeds;

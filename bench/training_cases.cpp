@@ -108,6 +108,7 @@ Trial prepare_variant(const Rig& rig, const Dataset& dataset, const Variant& var
 
 Trial prepare_general(const Rig& rig, const Dataset& dataset, Precision precision) {
   TrainOptions options{.recipe = general_recipe(dataset), .execution = rig.execution()};
+  options.recipe.edge_repeats = false;  // A generated graph has some by chance.
   options.execution.precision = precision;
   return prepare_epoch(rig, dataset, options);
 }

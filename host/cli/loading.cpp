@@ -57,6 +57,13 @@ void follow_model(const Model& model, LoadOptions& options) {
 
 }  // namespace
 
+bool has_other_split(const Model& model, const Dataset& dataset) {
+  const Encoding then = read_encoding(model.encoding), now = read_encoding(dataset.encoding);
+  return dataset.split_is_new || (then.has_task() && now.split_digest.empty() &&
+                                  (!then.split_digest.empty() ||
+                                   (dataset.splits > 1 && then.split_index != now.split_index)));
+}
+
 Dataset load_data(const DataFlags& flags, Model* model, Console& console) {
   LoadOptions options = flags.load;
   if (model != nullptr) follow_model(*model, options);

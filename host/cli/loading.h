@@ -11,4 +11,11 @@ namespace cugat::cli {
 /// task: the model's if its file has one, else the data's.
 Dataset load_data(const DataFlags& flags, Model* model, Console& console);
 
+/// Whether the data's split is known not to be the one that the model was trained on.
+bool has_other_split(const Model& model, const Dataset& dataset);
+
+inline constexpr const char* kOtherSplitWarning =
+    "the model was first trained on another split, so if that was of the same data, it may have "
+    "trained on the test";
+
 }  // namespace cugat::cli

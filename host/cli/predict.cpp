@@ -3,13 +3,14 @@
 #include "host/cli/csv_output.h"
 #include "host/cli/files.h"
 #include "host/cli/json_output.h"
+#include "host/cli/loading.h"
 #include "host/cli/prediction.h"
 #include "host/cli/settings.h"
 #include "host/cli/wording.h"
-#include "host/data/encoding.h"
 #include "host/io/atomic_file.h"
 #include "host/io/npy.h"
 #include "host/io/strings.h"
+#include "host/model/matching.h"
 #include "host/model/node_vectors.h"
 #include "host/model/truth.h"
 #include "kernels/base/fail.h"
@@ -52,23 +53,6 @@ void write_outputs(const PredictCommand& command, const Predicted& result, Conso
   write(command.report.file, [&](std::ostream& stream) { write_report(stream, report); });
 }
 
-std::vector<std::string> warnings_about_split(const Model& model, const Dataset& dataset,
-                                              const Prediction& prediction) {
-  if (!holds_out(dataset, model)) {
-    return {
-        "the model may have trained on any part of the split that was drawn, so no part is scored "
-        "as held out; "
-        "to score new data, give it a split column"};
-  }
-  if (prediction.test && !read_encoding(model.encoding).split_digest.empty() &&
-      read_encoding(dataset.encoding).split_digest.empty()) {
-    return {
-        "the model was trained on a drawn split, so it may have trained on the test of the data's "
-        "own"};
-  }
-  return {};
-}
-
 void print_prediction(const PredictCommand& command, const Predicted& result, Console& console) {
   const Goal goal = goal_of(result.model);
   const Prediction& prediction = result.prediction;
@@ -96,7 +80,21 @@ void print_prediction(const PredictCommand& command, const Predicted& result, Co
 
 std::vector<std::string> warnings_about(const Model& model, const Dataset& dataset,
                                         const Prediction& prediction) {
-  std::vector<std::string> warnings = warnings_about_split(model, dataset, prediction);
+  std::vector<std::string> warnings;
+  if (!holds_out(dataset, model)) {
+    warnings.emplace_back(
+        "the model may have trained on any part of the split that was drawn, so no part is scored "
+        "as held out; "
+        "to score new data, give it a split column");
+  } else if (prediction.test && has_other_split(model, dataset)) {
+    warnings.emplace_back(kOtherSplitWarning);
+  }
+  if (const Matching edges =
+          match_names(dataset.edge_feature_names, model.edges.feature_names, lower);
+      !edges.missing.empty()) {
+    warnings.push_back(text("the model reads ", quote_list(edges.missing),
+                            " of each edge, and this data lacks that"));
+  }
   if (label_columns(model) > 0) {
     warnings.emplace_back(
         prediction.train

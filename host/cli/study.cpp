@@ -120,6 +120,8 @@ void study_split(const TrainCommand& command, const Dataset& dataset,
                                       result.runs.size(), " of ", counted(options.runs, "run"))
                                : "no run has finished, so there is no mean");
   }
+  if (initial && has_other_split(*initial, dataset))
+    result.warnings.emplace_back(kOtherSplitWarning);
   split.recipe = options.recipe = result.recipe;
   split.runs = result.runs.size();
 

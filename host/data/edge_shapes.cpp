@@ -113,10 +113,14 @@ void refuse_other_shapes(const Table& table, const std::vector<Names>& rows, con
   }
 }
 
-bool differ_in_digits(std::string first, std::string second) {
-  for (std::string* id : {&first, &second})
-    std::erase_if(*id, [](char c) { return c >= '0' && c <= '9'; });
-  return first == second;
+std::string without_digits(std::string id) {
+  std::erase_if(id, [](char c) { return c >= '0' && c <= '9'; });
+  return id;
+}
+
+bool differ_in_digits(const std::string& first, const std::string& second) {
+  const std::string stem = without_digits(first);
+  return stem == without_digits(second) && (stem == first) == (stem == second);
 }
 
 void refuse_triples(const std::vector<Names>& rows, const NodeIds* ids) {
@@ -129,14 +133,14 @@ void refuse_triples(const std::vector<Names>& rows, const NodeIds* ids) {
     return ids != nullptr ? ids->find(cell).has_value() : values[0].contains(cell);
   };
   const auto is_word = [](std::string_view cell) {
-    return !cell.empty() && (cell[0] < '+' || cell[0] > '9');
+    return !cell.empty() && cell.find_first_of("+-.0123456789") != 0;
   };
   if (!std::ranges::all_of(values[1], is_word) || std::ranges::any_of(values[1], is_node)) return;
   const bool many_words = ids == nullptr && std::ranges::all_of(values[2], is_word) &&
                           values[2].size() > values[1].size();
   if (!many_words && std::ranges::none_of(values[2], is_node)) return;
   fail("its rows could be triples, with a relation such as ", quote(rows.back()[1]),
-       " between two nodes; add a header that names the columns, such as source,relation,target");
+       " between two nodes; give it the header source,relation,target, or source,target,relation");
 }
 
 bool starts_with_row_numbers(std::span<const Names> rows, const NodeIds* ids) {

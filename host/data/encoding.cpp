@@ -45,6 +45,7 @@ void for_each_field(Encoding& encoding, const Field& field) {
   field("side_prefixes", encoding.side_prefixes);
   field("split_by_graph", encoding.split_by_graph);
   field("pinned_draws", encoding.pinned_draws);
+  field("witnesses", encoding.witnesses);
   field("link_column", encoding.link_column);
   field("plain_columns", encoding.plain_columns);
   field("unfit_for_links", encoding.unfit_for_links);

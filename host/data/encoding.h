@@ -69,6 +69,7 @@ struct Encoding {
   bool split_by_graph = false;  ///< Whether labelled nodes were dealt out by whole graphs.
   /// The draws of the few nodes or graphs whose part does not follow from their own id.
   std::map<std::string, std::uint64_t> pinned_draws;
+  std::map<std::string, std::uint64_t> witnesses;  ///< Of a drawn split: see witnesses.h.
 
   std::vector<ColumnEncoding> columns;  ///< Empty unless the nodes came from a table with a header.
   std::string source_column, target_column;

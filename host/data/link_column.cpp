@@ -1,6 +1,8 @@
 #include "host/data/link_column.h"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "host/data/matrices.h"
 #include "host/io/number_reader.h"
@@ -16,24 +18,31 @@ std::optional<double> value_of_mark(std::string_view cell) {
 }
 
 struct Marks {
-  bool zeros = false, ones = false, minus_ones = false, others = false;
+  bool zeros = false, ones = false, minus_ones = false, numbers = false, words = false;
+  std::set<std::string_view> values;  ///< The first three that differ.
 
   Marks(const Column& column, const MissingMarks& missing) {
     column.cells.for_each([&](Index, std::string_view cell) {
-      if ((others && zeros) || missing.among_numbers(cell)) return;
+      if (missing.among_numbers(cell)) return;
+      if (values.size() <= 2) values.insert(cell);
       const std::optional<double> value = value_of_mark(cell);
-      (value == 0 ? zeros : value == 1 ? ones : value == -1 ? minus_ones : others) = true;
+      (value == 0                       ? zeros
+       : value == 1                     ? ones
+       : value == -1                    ? minus_ones
+       : value && std::isfinite(*value) ? numbers
+                                        : words) = true;
     });
   }
 
-  bool binary() const { return (zeros || ones) && !minus_ones && !others; }
+  bool says_yes_and_no() const { return ones && zeros != minus_ones && !numbers && !words; }
 };
 
 [[noreturn]] void fail_in_doubt(const EdgeCells& cells, const Column& column) {
   fail(cells.file, ": the column ", quote(column.name),
-       " could say which rows are links; --label-column ", column.name,
-       " takes its 1 for a link and its 0 for an unlinked pair, and with --column edges.",
-       column.name, "=number or --ignore-column edges.", column.name, " every row is a link");
+       " could say which rows are links; if it does, write 1 for a link and 0 for none, and give "
+       "--label-column ",
+       column.name, "; if every row is a link, give --column edges.", column.name,
+       "=category or --ignore-column edges.", column.name);
 }
 
 /// An option's name is that of an edge column only if the nodes have none like it.
@@ -72,16 +81,20 @@ Column* find_link_column(EdgeCells& cells, const LoadOptions& options, const Enc
   if (found == nullptr) found = named(earlier.link_column);
   if (Column* label = named("label"); found == nullptr && label != nullptr && is_in_doubt(*label)) {
     const Marks marks(*label, missing);
-    if (marks.binary()) found = label;
-    if (found == nullptr && (marks.zeros || marks.minus_ones)) fail_in_doubt(cells, *label);
+    // A stray word among the zeros and ones is then refused with its line.
+    if (!marks.minus_ones && !marks.numbers &&
+        (marks.words ? marks.zeros && marks.ones : marks.zeros || marks.ones)) {
+      found = label;
+    } else if (marks.zeros || marks.minus_ones || marks.values.size() == 2) {
+      fail_in_doubt(cells, *label);
+    }
   }
   encoding.plain_columns.clear();
   for (const Column& column : cells.columns) {
     if (&column == found) continue;
     encoding.plain_columns.push_back(column.name);
     if (found != nullptr || !is_in_doubt(column)) continue;
-    if (const Marks marks(column, missing); marks.binary() && marks.zeros && marks.ones)
-      fail_in_doubt(cells, column);
+    if (Marks(column, missing).says_yes_and_no()) fail_in_doubt(cells, column);
   }
   encoding.link_column = found != nullptr ? found->name : earlier.link_column;
   return found;

@@ -15,6 +15,7 @@ Encoding at_level(Encoding earlier, std::optional<Level> level) {
   earlier.split_index = earlier.folds = 0;
   earlier.split_digest.clear();
   earlier.pinned_draws.clear();
+  earlier.witnesses.clear();
   earlier.old_split = false;
   // A label that the model left out may be the one to predict now.
   const auto is_left_out = [](const ColumnEncoding& column) {

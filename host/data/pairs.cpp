@@ -48,7 +48,8 @@ class PairIds {
 /// header.
 bool resembles_a_pair(const Names& row, const Names& pair, const PairIds& ids) {
   for (std::size_t end = 0; end < std::min<std::size_t>(row.size(), 2); ++end) {
-    if (ids.find(end, lower(row[end])) || differ_in_digits(row[end], pair[end])) return true;
+    if (ids.find(end, lower(row[end])) || without_digits(row[end]) == without_digits(pair[end]))
+      return true;
   }
   return false;
 }

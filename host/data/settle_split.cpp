@@ -7,6 +7,7 @@
 #include "host/data/layouts.h"
 #include "host/data/migration.h"
 #include "host/data/splits.h"
+#include "host/data/witnesses.h"
 #include "kernels/base/fail.h"
 
 namespace cugat {
@@ -42,6 +43,7 @@ void SplitChoice::draw(Dataset& dataset, Encoding& encoding) const {
   if (!encoding.old_split)
     draw_split(dataset, folds, index, merged_.split_seed, same_rule ? &before : nullptr, encoding);
   encoding.split_digest = digest_of_split(dataset);
+  encoding.witnesses = choose_witnesses(dataset);
   encoding.folds = folds;
 
   const auto count = [&](Split part) { return std::ranges::count(dataset.split, part); };
@@ -56,10 +58,14 @@ void SplitChoice::draw(Dataset& dataset, Encoding& encoding) const {
 }
 
 void SplitChoice::mark_if_new(bool same, Dataset& dataset, const Encoding& encoding) const {
-  if (!earlier_.has_task() || same || encoding.split_digest == earlier_.split_digest) return;
+  if (!earlier_.has_task()) return;
+  same = same || encoding.split_digest == earlier_.split_digest;
+  if (same &&
+      (encoding.witnesses == earlier_.witnesses || !were_renamed(earlier_.witnesses, dataset)))
+    return;
   dataset.split_is_new = true;
-  dataset.notes.emplace_back(
-      "this split is not that of training, so the model may have trained on any part of it");
+  dataset.notes.push_back(text(same ? "the ids have changed since training, so " : "",
+                               "this split is not that of training"));
 }
 
 void SplitChoice::settle_items(bool has_split, Dataset& dataset, Encoding& encoding) const {
@@ -71,6 +77,7 @@ void SplitChoice::settle_items(bool has_split, Dataset& dataset, Encoding& encod
   }
   encoding.split_digest.clear();
   encoding.pinned_draws.clear();
+  encoding.witnesses.clear();
   encoding.split_by_graph = encoding.old_split = false;
   encoding.folds = 0;
   if (asked_.folds > 0 || ((drawn || !has_split) && dataset.outputs() > 0)) draw(dataset, encoding);

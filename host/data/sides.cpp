@@ -160,6 +160,7 @@ void refuse_doubtful_kinds(bool has_node_table, bool can_keep_apart, const Datas
   if (known && can_keep_apart && !has_node_table && dataset.graph_ids.empty()) return;
   const EndMarks marks(dataset.edges);
   const std::optional<Index> shared = marks.first_shared();
+  const char* two_sided = "--task links --two-sided";
   const std::string both = text(quote(names[0]), " and ", quote(names[1]));
   if (!has_node_table && !known) {
     const auto never_repeat = [&](const std::vector<bool>& ends) {
@@ -169,7 +170,8 @@ void refuse_doubtful_kinds(bool has_node_table, bool can_keep_apart, const Datas
         (!shared && (never_repeat(marks.sources) || never_repeat(marks.targets)))) {
       fail("it is not an edge list: its columns ", both,
            " look like a thing and its value; give a table of nodes with --nodes, "
-           "or if each row is an edge, say --two-sided or --no-two-sided");
+           "or if each row is an edge, say ",
+           two_sided, " or --no-two-sided");
     }
   }
   if (!shared) return;
@@ -182,7 +184,7 @@ void refuse_doubtful_kinds(bool has_node_table, bool can_keep_apart, const Datas
        has_node_table ? "; if those are two nodes, give them different ids, or leave out the node "
                         "table and say "
                       : "; if those are two nodes, say ",
-       can_keep_apart ? "--two-sided" : "--task links --two-sided", ", and if one, --no-two-sided");
+       two_sided, ", and if one, --no-two-sided");
 }
 
 Side side_named(const std::string& column) {

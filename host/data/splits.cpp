@@ -4,9 +4,10 @@
 #include <limits>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "host/data/contents.h"
 #include "host/data/draws.h"
-#include "host/data/equal_graphs.h"
 #include "host/data/labels.h"
 #include "host/io/download.h"
 #include "host/io/strings.h"
@@ -19,6 +20,7 @@ namespace {
 constexpr int kNodeShares = 5, kGraphShares = 10;
 /// With fewer labelled graphs than this, or than there are folds, their nodes are dealt out singly.
 constexpr int kMinWholeGraphs = 5;
+constexpr int kParts = 3;
 constexpr std::size_t kDigestLength = 16;
 
 /// Cuts the range of the draws into equal shares.
@@ -42,17 +44,17 @@ struct Lot {
 
 class Dealer {
  public:
-  Dealer(const Dataset& dataset, bool by_graph, std::uint64_t seed, const Encoding* same)
-      : dataset_(dataset), by_graph_(by_graph), seed_(seed), lot_of_(dataset.nodes(), -1) {
+  /// `hashes` are those of the graphs, or empty to deal out nodes singly.
+  Dealer(const Dataset& dataset, const std::vector<std::uint64_t>& hashes, std::uint64_t seed,
+         const Encoding* same)
+      : dataset_(dataset), by_graph_(!hashes.empty()), seed_(seed), lot_of_(dataset.nodes(), -1) {
     if (same != nullptr) pinned_ = same->pinned_draws;
-    const std::vector<std::uint64_t> hashes =
-        by_graph ? hash_graphs(dataset) : std::vector<std::uint64_t>();
     std::unordered_map<std::uint64_t, Index> lot_of_hash;
     for (Index item = 0; item < dataset.items(); ++item) {
       const Index member = member_of(item);
       if (!is_labelled(dataset, item) || lot_of_[member] >= 0) continue;
       const auto next = static_cast<Index>(lots_.size());
-      lot_of_[member] = by_graph ? lot_of_hash.emplace(hashes[member], next).first->second : next;
+      lot_of_[member] = by_graph_ ? lot_of_hash.emplace(hashes[member], next).first->second : next;
       if (lot_of_[member] == next) {
         lots_.push_back({member});
         continue;
@@ -156,6 +158,22 @@ std::vector<Split> parts_of_fold(const std::vector<Lot>& lots, Shares folds, int
   return parts;
 }
 
+/// One molecule measured on several days is one graph. So its own columns, and how its edges are
+/// listed, count only where there would otherwise be too few different graphs to fill the parts.
+std::vector<std::uint64_t> tell_graphs_apart(const Dataset& dataset, const Encoding& encoding) {
+  Index of_nodes = dataset.features.columns;
+  for (const ColumnEncoding& column : encoding.graph_columns)
+    of_nodes -= static_cast<Index>(feature_names_of(column).size());
+  std::vector<std::uint64_t> hashes;
+  for (const auto& [columns, as_listed] :
+       {std::pair(of_nodes, false), std::pair(dataset.features.columns, false),
+        std::pair(dataset.features.columns, true)}) {
+    hashes = hash_graphs(dataset, columns, as_listed);
+    if (std::ssize(std::unordered_set(hashes.begin(), hashes.end())) >= kParts) break;
+  }
+  return hashes;
+}
+
 std::int64_t count_labelled_graphs(const Dataset& dataset) {
   std::vector<bool> labelled(dataset.graph_ids.size());
   for (Index node = 0; node < std::ssize(labelled); ++node) {
@@ -173,7 +191,10 @@ void draw_split(Dataset& dataset, int folds, int index, std::uint64_t seed, cons
       !of_graphs && !dataset.graph_ids.empty() &&
       (same != nullptr ? same->split_by_graph
                        : count_labelled_graphs(dataset) >= std::max(folds, kMinWholeGraphs));
-  Dealer dealer(dataset, of_graphs || encoding.split_by_graph, seed, same);
+  const bool by_graph = of_graphs || encoding.split_by_graph;
+  Dealer dealer(dataset,
+                by_graph ? tell_graphs_apart(dataset, encoding) : std::vector<std::uint64_t>(),
+                seed, same);
   std::vector<Lot>& lots = dealer.lots();
   if (same == nullptr && std::ssize(lots) < folds) {
     fail("--folds is ", folds, ", but it has ",
@@ -182,7 +203,7 @@ void draw_split(Dataset& dataset, int folds, int index, std::uint64_t seed, cons
   }
   const Shares shares{of_graphs ? kGraphShares : kNodeShares},
       tests{folds > 0 ? folds : shares.count};
-  if (same == nullptr && !lots.empty()) fill_empty_parts(lots, tests, folds > 0 ? folds : 3);
+  if (same == nullptr && !lots.empty()) fill_empty_parts(lots, tests, folds > 0 ? folds : kParts);
   encoding.pinned_draws = dealer.pinned_draws();
 
   const std::vector<Split> parts =

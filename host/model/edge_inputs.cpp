@@ -1,6 +1,7 @@
 #include "host/model/edge_inputs.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -10,9 +11,47 @@
 #include "host/model/matching.h"
 #include "host/model/scaling.h"
 #include "host/model/sizes.h"
+#include "kernels/base/dropout.h"
 #include "kernels/base/fail.h"
 
 namespace cugat {
+namespace {
+
+/// An undirected edge that is listed both ways, with the same features, counts once.
+std::vector<Index> without_mirrors(const Dataset& dataset, std::span<const Index> edges) {
+  struct Listing {
+    std::uint64_t edge_hash;  ///< Of its two nodes and its features.
+    bool upward;
+    Index edge;
+
+    auto operator<=>(const Listing&) const = default;
+  };
+  std::vector<Listing> listings;
+  make_room(listings, edges.size());
+  for (const Index edge : edges) {
+    const Index source = dataset.edges.sources[edge], target = dataset.edges.targets[edge];
+    std::uint64_t hash =
+        split_mix(split_mix(std::min(source, target), 0), std::max(source, target));
+    for_each_value(dataset.edge_features, edge, [&](Index column, float value) {
+      hash = split_mix(split_mix(hash, column),
+                       std::isnan(value) ? 0 : std::bit_cast<std::uint32_t>(value));
+    });
+    listings.push_back({hash, source < target, edge});
+  }
+  std::ranges::sort(listings);
+  std::vector<Index> kept;
+  for (auto first = listings.begin(), end = first; first != listings.end(); first = end) {
+    end = std::find_if(first, listings.end(),
+                       [&](const Listing& each) { return each.edge_hash != first->edge_hash; });
+    const auto upward = std::count_if(first, end, [](const Listing& each) { return each.upward; });
+    const bool is_loop = dataset.edges.sources[first->edge] == dataset.edges.targets[first->edge];
+    kept.insert(kept.end(), is_loop ? 1 : std::max(upward, end - first - upward), first->edge);
+  }
+  return kept;
+}
+
+}  // namespace
+
 std::vector<Index> edges_into(const Coo& edges, std::span<const Index> nodes) {
   std::vector<bool> chosen(edges.nodes);
   for (const Index node : nodes) chosen[node] = true;
@@ -55,7 +94,9 @@ void EdgeInputs::scale(const Dataset& dataset, std::span<const Index> measured_n
   }
   const Measured features{dataset.edge_features, dataset.edge_feature_offsets, matching.positions};
   if (reading.scaling.mean.empty()) {
-    measure_scaling(features, edges_into(dataset.edges, measured_nodes), reading.scaling);
+    const std::vector<Index> edges = edges_into(dataset.edges, measured_nodes);
+    measure_scaling(features, symmetric_ ? without_mirrors(dataset, edges) : edges,
+                    reading.scaling);
   }
   width_ = scaled_count(reading.scaling, static_cast<Index>(reading.feature_names.size()));
 

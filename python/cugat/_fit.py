@@ -48,7 +48,7 @@ def _remove(folder: Path, owner: int) -> None:
 
 
 def _mean(values: list[Any]) -> Any:
-    """Of numbers, or figure by figure of dicts or lists of them, over those that have the figure."""
+    """Of numbers, or figure by figure of dicts or lists, over those that have the figure."""
     present = [value for value in values if value is not None]
     if len(present) <= 1:
         return present[0] if present else None

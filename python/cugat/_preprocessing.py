@@ -86,7 +86,7 @@ def _normal_scores(x: Tensor, knots: Tensor) -> Tensor:
 def scale_features(description: dict[str, Any], x: Tensor) -> Tensor:
     """A missing value is NaN in `x`. In the result it is 0, with a 1 in its flag if it has one."""
     scaled = _scaled(description, x)
-    if flags := description["missing_flags"]:
+    if flags := description.get("missing_flags"):
         return torch.cat([scaled, x[:, flags].isnan().to(scaled)], dim=1)
     return scaled
 

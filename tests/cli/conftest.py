@@ -36,5 +36,5 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(cugat, data, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "colours.safetensors"
-    cugat("train", data, "--attention", "learned", "--epochs", 100, "--save", path)
+    cugat("train", data, "--preset", "cora", "--epochs", 100, "--save", path)
     return path

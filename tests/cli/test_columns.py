@@ -74,8 +74,8 @@ def test_predict_uses_the_columns_and_the_split_of_training(cugat):
     assert continued["test_loss"] == pytest.approx(trained["test_loss"], rel=1e-5)
 
     other = cugat.json("predict", "data", "--model", "model", "--split-seed", 0)
-    assert abs(other["test_loss"] - trained["test_loss"]) > 1e-4
-    assert any("not be that of training" in note for note in other["notes"])
+    assert other["test_loss"] is None and other["train_loss"] != result["train_loss"]
+    assert any("no part is scored as held out" in warning for warning in other["warnings"])
 
 
 def test_predict_takes_what_training_never_saw(cugat):

@@ -30,7 +30,7 @@ def ratings():
 
 
 def test_the_model_learns_what_only_the_edges_hold(cugat, ratings):
-    words = ("train", "data", *QUICK, "--directed", "--epochs", 60)
+    words = ("train", "data", *QUICK, "--bidirectional", "--epochs", 60)
     result = cugat.json(*words)
     assert result["edge_feature_names"] == ["rating", "kind=loan", "kind=sale"]
     assert result["runs"][0]["test_roc_auc"] > 0.95
@@ -66,7 +66,7 @@ def test_a_saved_model_reads_new_edges(cugat, ratings):
         result = cugat.json("predict", "data", "--model", "m", "--logits", "l.npy", *flags)
         return np.load("l.npy"), result
 
-    words = ("train", "data", *QUICK, "--directed", "--epochs", 5)
+    words = ("train", "data", *QUICK, "--bidirectional", "--epochs", 5)
     trained = cugat.json(*words, "--save", "m", "--checkpoint", "run", "--report", "train.html")
     whole, result = logits("--attention", "weights.csv", "--report", "page.html")
     assert result["test_loss"] == pytest.approx(trained["runs"][0]["test_loss"], rel=1e-5)
@@ -83,6 +83,7 @@ def test_a_saved_model_reads_new_edges(cugat, ratings):
     assert np.array_equal(fewer, logits("--edges", "blank.csv")[0])
     assert not np.array_equal(fewer, whole)
     assert any("takes 'rating' of each edge" in note for note in result["notes"])
+    assert any("reads 'rating' of each edge" in warning for warning in result["warnings"])
 
     resumed = cugat.json("train", "data", "--resume", "run", "--epochs", 7, "--no-baselines")
     assert resumed["runs"][0]["history"] == cugat.json(*words, "--epochs", 7)["runs"][0]["history"]

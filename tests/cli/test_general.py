@@ -29,7 +29,9 @@ def test_it_is_the_default_but_on_the_papers_data(cugat, data):
     assert (
         model("synthetic", "--preset", "general") == model("synthetic", "--depth", 1) == "general"
     )
-    assert model(data, "--heads", 2) == model(data, "--hidden", 16) == "paper"
+    assert model(data, "--heads", "2,1") == model(data, "--hidden", 16) == "paper"
+    for option in "--heads=2", "--hops=2", "--attention=const":
+        assert (model(data, option), model("synthetic", option)) == ("general", "paper")
 
 
 def test_its_regularisation_follows_the_features(cugat, data):

@@ -210,7 +210,7 @@ def test_users_text_stays_text(cugat, pooled):
         ("--hidden-links 0.1", "--hidden-links is for links"),
         ("--node-vectors", "--node-vectors is for nodes and links"),
         ("--label-inputs", "--label-inputs is for nodes"),
-        ("--no-two-sided", "--no-two-sided is for links"),
+        ("--two-sided", "--two-sided is for"),
         ("--batch-size 4 --batch-graphs 5", "mean the same"),
         ("--report page --report-node 1", "--report-graph"),
     ],

@@ -37,7 +37,7 @@ def test_from_tables_to_predictions():
 
 def test_whole_graphs():
     shown = follow("Whole graphs", "tu/MUTAG.zip")
-    assert figure(shown, "test", "ROC-AUC") > 0.7
+    assert figure(shown, "test", "ROC-AUC") > 0.8
     assert (len(read_csv("molecules.csv")), len(read_csv("atoms.csv"))) == (188, 3371)
     assert "Areas show the pooling weights" in Path("mutag.html").read_text()
 

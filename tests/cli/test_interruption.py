@@ -46,6 +46,27 @@ def test_an_interrupted_fold_is_left_out(cugat, data):
     assert any(f"{len(result['runs'])} of 10 folds" in note for note in result["notes"])
 
 
+def test_only_finished_runs_make_a_mean(cugat, data):
+    words = ("train", data, "--runs", 20, "--threads", 1, "--json")
+    limits = ("--epochs", 1500, "--patience", 1500)
+    result = json.loads(interrupt_when(cugat, r"[1-9]/20 done", signal.SIGINT, *words, *limits)[1])
+    assert {(run["epochs"], run["finished"]) for run in result["runs"]} == {(1500, True)}
+    scores = [run["test_metric"] for run in result["runs"]]
+    assert result["test_metric_mean"] == pytest.approx(sum(scores) / len(scores))
+
+    early = json.loads(interrupt_when(cugat, r"\(best ", signal.SIGINT, *words, *ENDLESS)[1])
+    assert [run["finished"] for run in early["runs"]] == [False]
+    assert early["test_metric_mean"] is None
+
+
+def test_an_unfinished_checkpoint_is_not_replaced(cugat, data):
+    interrupt(cugat, signal.SIGINT, data, *ENDLESS, "--checkpoint", "state")
+    kept = Path("state").read_bytes()
+    for option in "--checkpoint", "--save":
+        assert "go on with --resume" in cugat.error("train", data, "--epochs", 1, option, "state")
+    assert Path("state").read_bytes() == kept
+
+
 def test_resuming_after_ctrl_c(cugat, data):
     first = interrupt(cugat, signal.SIGINT, data, *ENDLESS, "--checkpoint", "state")
     end = ("--epochs", first["runs"][0]["epochs"] + 20)

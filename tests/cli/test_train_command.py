@@ -130,7 +130,7 @@ def test_each_task_is_inferred_and_learned(cugat, graph, metric):
 
 def test_a_missing_split_is_made_and_announced(cugat):
     folder = Graph().without("split").write("data")
-    assert "stratified split" in cugat("train", folder, *SMALL).stderr
+    assert "has no split, so made one" in cugat("train", folder, *SMALL).stderr
     assert history(cugat, folder, *SMALL) != history(cugat, folder, *SMALL, "--split-seed", 1)
 
 

@@ -53,6 +53,14 @@ TEST(Cells, MayEndInAMinus) {
   EXPECT_EQ(load(column_of({"A-", "A+", "A-"})).feature_names, (Strings{"x=A+", "x=A-"}));
 }
 
+TEST(Cells, OfMinusOneAreInDoubtWhereTheSplitTakesThemForLabels) {
+  const std::string table = "id,label,split\na,0,train\nb,1,train\nc,-1,";
+  EXPECT_EQ(load(nodes_alone(table + '\n')).labels, (Indices{0, 1, -1}));
+  expect_refused(nodes_alone(table + "test\n"), "line 4: the label -1 could be a class");
+  EXPECT_EQ(load(nodes_alone(table + "test\n"), {.missing_marks = Strings{"-1"}}).labels,
+            (Indices{0, 1, -1}));
+}
+
 TEST(Cells, OfFreeTextStillSayWhichAreEmpty) {
   const Dataset data = load(column_of({"rang twice", "", "moved away", "no answer"}));
   EXPECT_EQ(data.feature_names, Strings{"x:empty"});

@@ -86,6 +86,7 @@ TEST(EdgeList, FindsAHeaderAboveTextIdsInAnyFile) {
 
     EXPECT_EQ(edges_of(load(file("n1 n2\nn3 n4\nn4 n5\n"))), "n1>n2 n3>n4 n4>n5");
     EXPECT_EQ(edges_of(load(file("a b\nc d\nd e\n"))), "a>b c>d d>e");
+    expect_refused(file("station road\nstation1 road1\nstation2 road1\n"), "could be a header");
     expect_refused(file("ann tea\nbob rice\nbob soup\n"), "could be a header or an edge");
     expect_refused(file("ann bob\neve dan\n" + chain), "could be a header or an edge");
   }
@@ -123,8 +124,9 @@ TEST(EdgeList, OfTwoKindsOfIdIsNeverMerged) {
 }
 
 TEST(EdgeList, IsNoTableOfTriplesOrOfRecords) {
-  for (const char* triples : {"a\tlikes\tb\nb\tlikes\tc\nc\thates\ta\n", "1 likes 2\n2 likes 3\n",
-                              "ann eats rice\nbob eats soup\n"})
+  for (const char* triples :
+       {"a\tlikes\tb\nb\tlikes\tc\nc\thates\ta\n", "1 likes 2\n2 likes 3\n",
+        "/m/1 /film/x /m/2\n/m/2 /film/y /m/1\n", "ann eats rice\nbob eats soup\n"})
     expect_refused({{"edges.txt", triples}}, "could be triples");
   expect_refused(with_five_nodes("1,likes,2\n2,likes,3\n"), "could be triples",
                  {.unknown_nodes = UnknownNodes::add});

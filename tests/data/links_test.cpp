@@ -131,9 +131,14 @@ TEST(Links, AreTheRowsThatTheirLabelMarks) {
       usual));
 
   const Files other = link_table("source,target,is_link" + rows);
-  expect_refused(other, "--label-column is_link takes its 1 for a link", usual);
+  expect_refused(other, "and give --label-column is_link", usual);
   expect_refused(link_table(rows.substr(1)), "'weight' could say which rows are links", kLinks);
   expect_refused(link_table("source,target,label\na,b,1\nb,c,-1\n"), "could say which rows", usual);
+  expect_refused(link_table("source,target,y\na,b,1\nb,c,-1\n"), "could say which rows", usual);
+  expect_refused(link_table("source,target,label\na,b,pos\nb,c,neg\n"), "write 1 for a link",
+                 usual);
+  expect_refused(link_table("source,target,label" + rows + "a,d,about 1\n"),
+                 "line 7: expected 1 for a link", usual);
   const Dataset told =
       load(other, {.label_columns = {"is_link"}, .edge_features = true, .level = Level::links});
   expect_three(told);

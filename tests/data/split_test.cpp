@@ -110,6 +110,31 @@ TEST(DrawnSplit, KeepsEqualGraphsTogether) {
   expect_refused(labelled_paths(200, 4), "it has 4 different labelled graphs", {.folds = 5});
 }
 
+TEST(DrawnSplit, KeepsTheMeasurementsOfOneGraphTogether) {
+  const auto measured = [](int kinds) {
+    Files files = labelled_paths(200, kinds);
+    std::string& table = files["graphs.csv"] = "graph,label,batch\n";
+    for (int graph = 0; graph < 200; ++graph) table += text('g', graph, ",1,", graph, ".5\n");
+    return load(files);
+  };
+  expect_note(measured(50), "found 150 graphs equal to another");
+  EXPECT_NEAR(share_in(measured(1), Split::test), 0.1, 0.05);
+}
+
+TEST(DrawnSplit, IsNewToAModelOnceTheRowsAreNumberedAgain) {
+  const auto numbered = [](int rows, unsigned order, int change = 0) {
+    std::string table = "id,label,size\n";
+    for (int id = 0; const int row : shuffled_numbers(100, order)) {
+      if (id < rows) table += text(id++, ',', row % 2, ',', row + change, ".5\n");
+    }
+    return nodes_alone(table);
+  };
+  const LoadOptions options{.encoding = load(numbered(100, 0)).encoding};
+  EXPECT_TRUE(load(numbered(100, 1), options).split_is_new);
+  EXPECT_FALSE(load(numbered(60, 0), options).split_is_new);
+  EXPECT_FALSE(load(numbered(100, 1, 1000), options).split_is_new);
+}
+
 TEST(DrawnSplit, KeepsTheLabelledNodesOfAGraphTogether) {
   std::string table = "id,label,graph,mass\n";
   for (int node = 0; node < 20; ++node)

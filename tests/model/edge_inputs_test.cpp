@@ -77,7 +77,7 @@ class WithEdges : public DeviceTest {
   TrainOptions options_for(const Dataset& of) const {
     TrainOptions options{.recipe = general_recipe(of), .execution = {GetParam()}};
     options.recipe.blocks = {.depth = 2, .heads = 2, .width = 4};
-    options.recipe.preprocessing.directed = true;
+    options.recipe.bidirectional = true;
     options.recipe.epochs = 4;
     return options;
   }

@@ -61,7 +61,7 @@ TEST(Epoch, ABlockIsTwoLaunchesForwardAndFourBackAndAHubAddsOneEachWay) {
       data.edges.targets.push_back(0);
     }
     Recipe recipe = general_recipe(data);
-    recipe.preprocessing.directed = false;
+    recipe.edge_repeats = false;  // An input of the edges would add launches.
     recipe.blocks->depth = 1;
     const GraphSize one = graph_of(data, {recipe}, true);
     recipe.blocks->depth = 2;
@@ -84,6 +84,7 @@ TEST(Epoch, ManyModelsTakeTheLaunchesOfTheLargest) {
 
   for (const Attention attention : {Attention::gcn, Attention::gatv2, Attention::dot}) {
     Recipe recipe = grid.back();
+    recipe.edge_repeats = false;  // The last two share no launch that reads the edges' inputs.
     recipe.attention = attention;
     EXPECT_EQ(graph_of(data, {recipe, recipe}).nodes, graph_of(data, {recipe}).nodes);
   }

@@ -67,7 +67,7 @@ TEST(ModelFile, NamesWhatIsWrong) {
   Safetensors file = to_safetensors(deep_model());
   file.metadata["cugat_model"] = R"({"layers": 7})";
   EXPECT_ERROR(from_safetensors(file), "metadata is damaged");
-  file.metadata["cugat_format"] = "4";
+  file.metadata["cugat_format"] = "5";
   EXPECT_ERROR(from_safetensors(file), "use a newer one");
 }
 

@@ -109,7 +109,7 @@ TEST_P(LinkModels, SuggestionsAreTheBestPairsThatAreNoEdges) {
     Dataset data = as_links(make_toy({.nodes = 24, .edges = 60}));
     if (kind == 2) data = with_sides(std::move(data), 10, 14);
     TrainOptions options = options_for(data, 1);
-    options.recipe.preprocessing.directed = kind == 1;
+    options.recipe.bidirectional = kind == 1;
     save_model(train(data, options).model, folder / "links");
     const Model model = load_model(folder / "links");
     EXPECT_EQ(model.readout.two_vectors, kind > 0);

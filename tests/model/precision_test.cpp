@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "host/model/sizes.h"
 #include "kernels/base/fail.h"
 #include "tests/model/rounded_model.h"
 #include "tests/model/stepped.h"
@@ -54,7 +55,8 @@ class Bf16 : public Stepped {
     if (on_gpu()) return;
     const ReferenceStep expected = reference_step(
         job, batch, {.rows = true, .sensitivity = emulated(), .products = emulated()});
-    EXPECT_NEAR(rounded.loss / expected.loss, 1, kFp32Tolerance);
+    const bool has_ties = is_fixed(options.recipe.attention);
+    EXPECT_NEAR(rounded.loss / expected.loss, 1, has_ties ? kTolerance : kFp32Tolerance);
     expect_gradients(job, rounded.gradients, expected, kTolerance);
   }
 

@@ -26,7 +26,8 @@ TEST_P(Samples, AFanOutAboveEveryDegreeGivesTheWholeGraphsLossAndGradients) {
     SCOPED_TRACE(static_cast<int>(attention));
     TrainOptions options = without_dropout(data);
     options.recipe.attention = attention;
-    options.recipe.preprocessing.directed = attention == Attention::gatv2;
+    options.recipe.bidirectional = attention == Attention::gatv2;
+    options.recipe.preprocessing.directed = attention == Attention::dot;
     if (attention == Attention::dot)
       options.recipe.preprocessing.normalization = Normalization::standard;
     if (attention == Attention::constant) options.execution.projection = Projection::sparse;

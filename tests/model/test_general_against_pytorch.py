@@ -47,7 +47,7 @@ def kept(epoch, site, rate, rows, columns):
 
 
 class Tables:
-    def __init__(self, task, edge_columns):
+    def __init__(self, task, edge_columns, reads_repeats):
         torch.manual_seed(1)
         self.task = task
         self.x = torch.randn(NODES, FEATURES).exp().double()
@@ -62,9 +62,11 @@ class Tables:
             self.y[::5, 1] = math.nan
         self.given = torch.randint(NODES, (2, 110))
         self.flags = (torch.rand(110, edge_columns) < 0.5).double()  # Scaling leaves these alone.
-        self.edges, self.edge_inputs = to_undirected(
-            *remove_self_loops(self.given, self.flags), reduce="mean"
-        )
+        self.edges, means = to_undirected(*remove_self_loops(self.given, self.flags), reduce="mean")
+        counts = torch.zeros(NODES, NODES).index_put(tuple(self.given), torch.ones(1), True)
+        repeats = counts.maximum(counts.T)[tuple(self.edges)].double()
+        assert repeats.max() > 1
+        self.edge_inputs = torch.cat([means, *[repeats.log()[:, None]] * reads_repeats], 1)
         self.train, self.validation = torch.arange(NODES) % 4 == 0, torch.arange(NODES) % 4 == 1
 
         # The trainer numbers its rows by their distance from the training nodes.
@@ -102,6 +104,7 @@ class Tables:
                     for value in values
                 ]  # fmt: skip
                 columns.append(x.new_tensor(ranks)[:, None])
+        columns.append(x[:, 1:2].isnan().double())
         columns.append(self.edges[1].bincount(minlength=NODES).double().log1p()[:, None])
         columns.append(scatter(self.edge_inputs, self.edges[1], 0, NODES, "mean"))
         return torch.cat(columns, 1).nan_to_num()
@@ -236,8 +239,9 @@ def tensors_of(checkpoint, copy):
 def test_gradients_and_twenty_steps(tmp_path, program, device, task, edge_columns, flags):
     if program == "cugat-emulated" and not (BUILD / program).exists():
         pytest.skip("cugat-emulated needs the CUDA toolkit's headers")
-    data, checkpoint = Tables(task, edge_columns), tmp_path / "run.safetensors"
-    flags = flags.split()
+    # Attention that reads nothing of the edges, not even their repeats, has kernels of its own.
+    data, checkpoint = Tables(task, edge_columns, edge_columns > 0), tmp_path / "run.safetensors"
+    flags = flags.split() + ["--no-edge-repeats"] * (edge_columns == 0)
     words = [BUILD / program, "train", *data.write(tmp_path), "--device", device, "--json", *flags]
     words += ["--depth", DEPTH, "--heads", HEADS, "--width", HEADS * WIDTH, "--seed", SEED]
     words += ["--lr", RATE, "--weight-decay", DECAY, "--no-baselines", "--checkpoint", checkpoint]

@@ -79,20 +79,23 @@ def assert_near(actual, expected):
 class Edges:
     """Matrices with a row for each target and a column for each source."""
 
-    def __init__(self, nodes, given, flags, attention, directed):
+    def __init__(self, nodes, given, flags, direction):
         source, target = given
         counts = torch.zeros(nodes, nodes, 1).double()
         counts.index_put_((target, source), torch.ones(1).double(), accumulate=True)
         sums = torch.zeros(nodes, nodes, flags.size(1)).double()
         sums.index_put_((target, source), flags, accumulate=True)
-        if not directed:
+        repeats = counts
+        if direction not in ("directed", "bidirectional"):
+            repeats = counts.maximum(counts.transpose(0, 1))
             counts, sums = counts + counts.transpose(0, 1), sums + sums.transpose(0, 1)
         exists = (counts > 0) * (1 - torch.eye(nodes).double().unsqueeze(2))
-        along = sums / counts.clamp(min=1) * exists
+        assert (repeats * exists).max() > 1
+        along = torch.cat([sums / counts.clamp(min=1), repeats.clamp(min=1).log()], 2) * exists
 
         self.attended, self.inputs = exists[:, :, 0] > 0, along
         self.summaries = [exists.sum(1).log1p(), along.sum(1) / exists.sum(1).clamp(min=1)]
-        if directed and attention not in ("const", "gcn"):
+        if direction == "bidirectional":
             self.attended = self.attended | self.attended.T
             sides = [along, along.transpose(0, 1), exists, exists.transpose(0, 1)]
             self.inputs = torch.cat(sides, 2)
@@ -158,7 +161,7 @@ def random_flags(rows, columns):
 class Graphs:
     """Among them are graphs of one node, graphs with no edge, and one much larger than the rest."""
 
-    def __init__(self, task, pooling, attention, edge_columns, directed):
+    def __init__(self, task, pooling, attention, edge_columns, direction):
         self.task, self.pooling, self.attention = task, pooling, attention
         sizes = torch.tensor([1, 1, 40, 3, *torch.randint(2, 6, (16,))])
         graphs, starts = len(sizes), sizes.cumsum(0) - sizes
@@ -170,7 +173,7 @@ class Graphs:
             torch.randn(len(graph_of), FEATURES).double(),
             random_flags(len(owner), edge_columns),
         )
-        self.edges = Edges(len(x), given, flags, attention, directed)
+        self.edges = Edges(len(x), given, flags, direction)
         self.inputs = torch.cat([x, *self.edges.summaries], 1)
 
         split = [SPLITS[graph % 4] for graph in range(graphs)]
@@ -214,22 +217,23 @@ class Graphs:
 
 
 @pytest.mark.parametrize(
-    ("task", "pooling", "attention", "edge_columns", "directed"),
+    ("task", "pooling", "attention", "edge_columns", "direction"),
     [
-        ("classes", "mean-and-sum", "learned", 0, False),
-        ("multilabel", "mean", "gatv2", 2, False),
-        ("regression", "sum", "dot", 1, True),
-        ("classes", "attention", "learned", 2, True),
-        ("regression", "attention", "gatv2", 0, True),
-        ("multilabel", "mean-and-sum", "dot", 0, False),
-        ("classes", "sum", "const", 1, True),
-        ("classes", "mean", "gcn", 0, False),
+        ("classes", "mean-and-sum", "learned", 0, "undirected"),
+        ("multilabel", "mean", "gatv2", 2, "undirected"),
+        ("regression", "sum", "dot", 1, "bidirectional"),
+        ("classes", "attention", "learned", 2, "bidirectional"),
+        ("classes", "mean", "learned", 1, "directed"),
+        ("regression", "attention", "gatv2", 0, "bidirectional"),
+        ("multilabel", "mean-and-sum", "dot", 0, "undirected"),
+        ("classes", "sum", "const", 1, "directed"),
+        ("classes", "mean", "gcn", 0, "undirected"),
     ],
 )
-def test_graphs(cugat, task, pooling, attention, edge_columns, directed):
-    data = Graphs(task, pooling, attention, edge_columns, directed)
+def test_graphs(cugat, task, pooling, attention, edge_columns, direction):
+    data = Graphs(task, pooling, attention, edge_columns, direction)
     flags = ["--task", task, "--pooling", pooling, "--attention", attention]
-    flags += ["--checkpoint", "run", "--save", "model", *["--directed"] * directed]
+    flags += ["--checkpoint", "run", "--save", "model", f"--{direction}"]
 
     cugat("train", *flags, "--epochs", 0)
     w = {n: t.requires_grad_() for n, t in weights_in("run", "checkpoint.current.").items()}
@@ -271,7 +275,7 @@ def test_graphs(cugat, task, pooling, attention, edge_columns, directed):
         ("undirected", "learned", 0, False),
         ("undirected", "gatv2", 2, True),
         ("undirected", "gcn", 0, True),
-        ("directed", "learned", 1, True),
+        ("bidirectional", "learned", 1, True),
         ("directed", "dot", 2, False),
         ("directed", "const", 0, False),
         ("two-sided", "learned", 2, True),
@@ -290,6 +294,8 @@ def test_links(cugat, kind, attention, edge_columns, node_vectors):
     write_table("edges", source=given[0], target=given[1], split=split, flag=flags)
     options = ["--task", "links", "--attention", attention, f"--{kind}", "--epochs", EPOCHS]
     options += ["--node-vectors" if node_vectors else "--no-node-vectors", "--select", "loss"]
+    for column in range(edge_columns):  # None of them says which rows are links.
+        options += ["--column", f"flag_{column}=number"]
     cugat("train", *options, "--save", "model")
 
     # The model then meets its nodes in another order, and one that it does not know.
@@ -298,7 +304,7 @@ def test_links(cugat, kind, attention, edge_columns, node_vectors):
     write_table("nodes", id=ids[order], x=x[order])
     write_table("edges", source=ids[given[0]], target=ids[given[1]], split=split, flag=flags)
     w, trained = weights_in("model"), torch.tensor(split == "train")
-    edges = Edges(nodes, given[:, trained], flags[trained], attention, kind == "directed")
+    edges = Edges(nodes, given[:, trained], flags[trained], kind)
     vectors = linear(w, "head", node_rows(w, torch.cat([x, own], 1), edges, attention))
     as_source, as_target = (vectors, vectors) if kind == "undirected" else vectors.chunk(2, 1)
     logits = as_source @ as_target.T - w["decoder.threshold"]
@@ -318,7 +324,7 @@ def test_links(cugat, kind, attention, edge_columns, node_vectors):
     assert_near(scores[~same_side.numpy()], logits[~same_side])
 
     barred = torch.eye(nodes, dtype=torch.bool).index_put(tuple(given), torch.tensor(True))
-    if kind != "directed":
+    if kind in ("undirected", "two-sided"):
         barred = barred | barred.T
     best = logits.masked_fill(barred | same_side, -math.inf)[order].topk(top)
     cugat("predict", "--model", "model", "--top", top, "--output", "top.csv")

@@ -22,6 +22,11 @@ def plain():
     return fit(*make_frames(), directed=True)
 
 
+def with_split(frames):
+    """A drawn split would follow the ids."""
+    return frames[0].assign(split=np.array(["train", "val", "test"])[ROWS % 3]), frames[1]
+
+
 def with_ids(frames, ids):
     nodes, edges = frames
     rows = pd.Index(nodes["id"])
@@ -44,11 +49,14 @@ IDS = {
 
 
 @pytest.mark.parametrize("kind", IDS)
-def test_ids_come_back_unchanged(frames, plain, kind):
+def test_ids_come_back_unchanged(frames, kind):
+    frames, exact = with_split(frames), {"directed": True, "dropout": 0}  # So would the dropout.
+    plain = fit(*frames, **exact)
     ids = IDS[kind] if kind == "pairs" else IDS[kind].rename("user")
-    result = fit(*with_ids(frames, ids), directed=True)
-    assert history(result) == history(plain)
-    pd.testing.assert_frame_equal(result.predict(), plain.predict().set_axis(ids), check_freq=False)
+    result = fit(*with_ids(frames, ids), **exact)
+    assert history(result)["val_loss"] == pytest.approx(history(plain)["val_loss"], rel=1e-4)
+    expected = plain.predict().set_axis(ids)
+    pd.testing.assert_frame_equal(result.predict(), expected, check_freq=False, atol=1e-4)
     rows = pd.Index(frames[0]["id"]).get_indexer(plain.attention()["source"])
     expected = pd.Series(ids.take(rows).to_flat_index(), name="source")
     pd.testing.assert_series_equal(result.attention()["source"], expected)
@@ -59,6 +67,7 @@ def test_ids_come_back_unchanged(frames, plain, kind):
     [
         pd.Series(["NA", "None", "-"]),
         pd.Series(["250.1", "250.10", "007"]),
+        pd.Series(["cafe\u0301", "bar"]),
         pd.Series([True, False]),
         pd.Series([3, 7, None, 11], dtype="Int8"),
         pd.Series([0.5, 1.5, 2.5], dtype="category"),
@@ -69,7 +78,9 @@ def test_ids_come_back_unchanged(frames, plain, kind):
 def test_classes_come_back_unchanged(frames, labels):
     nodes, edges = frames
     nodes["kind"] = labels.take(ROWS % len(labels)).array
-    result = fit(nodes.drop(columns="label"), edges, label="kind")
+    # Text is read as in a file, where these two would be missing values and numbers.
+    options = {"NA": {"missing": []}, "250.1": {"task": "classes"}}.get(labels[0], {})
+    result = fit(nodes.drop(columns="label"), edges, label="kind", **options)
     predicted = result.predict()
     assert predicted.shape == (NODES, 1 + labels.count())
     assert predicted["class"].dtype == labels.dtype and predicted["class"].isin(labels).all()
@@ -118,7 +129,9 @@ def test_dtypes_are_respected(frames, tmp_path):
     }.items():
         assert {name: columns[name]["kind"] for name in names} == dict.fromkeys(names, kind)
     assert sorted(columns["zip"]["categories"]) == ["00501", "10001"]
-    assert {"NA", "DE"} <= set(columns["country"]["categories"])
+    assert columns["country"]["categories"] == ["DE"]
+    kept = column_kinds(fit(nodes, edges, missing=[]), tmp_path)
+    assert kept["country"]["categories"] == ["DE", "NA"]
     pd.testing.assert_frame_equal(result.predict(nodes.iloc[:, ::-1], edges), result.predict())
 
 

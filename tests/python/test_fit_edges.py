@@ -47,11 +47,12 @@ def command_logits(result, frames, folder):
     [
         {},
         {"directed": True},
-        {"directed": True, "hops": 2},
+        {"bidirectional": True},
+        {"bidirectional": True, "hops": 2},
         {"hops": "all"},
         {"directed": True, "attention": "gcn"},
         {"attention": "gatv2"},
-        {"directed": True, "attention": "dot"},
+        {"bidirectional": True, "attention": "dot"},
     ],
 )
 def test_a_loaded_model_gives_the_logits_of_the_command(frames, tmp_path, options):
@@ -72,7 +73,8 @@ def test_a_loaded_model_gives_the_logits_of_the_command(frames, tmp_path, option
 
 def test_undirected_gives_a_directed_model_each_edge_both_ways(frames):
     nodes, edges = frames
-    result = fit(nodes, edges, **SMALL, directed=True)
+    # Listed both ways, an edge and its reverse would become a repeat.
+    result = fit(nodes, edges, **SMALL, bidirectional=True, edge_repeats=False)
     both = pd.concat([edges, edges.rename(columns={"source": "target", "target": "source"})])
     expected = result.predict(nodes, both, verbose=False)
     pd.testing.assert_frame_equal(result.predict(directed=False), expected)

@@ -75,21 +75,23 @@ def test_every_form_trains_the_same_model(plain, tmp_path):
     expected = plain.predict()
     assert plain.level == "graphs" and list(expected) == ["class", "p_0", "p_1"]
     assert expected.index.name == "graph" and list(expected.index) == list(range(GRAPHS))
-    for data, ids in (
-        ([Molecules(molecules())], expected.index),
-        ([Batch.from_data_list(molecules())], expected.index),
-        ([dict(zip(NAMES, molecules(), strict=True))], NAMES),
-        ([list(map(as_networkx, molecules()))], expected.index),
-        (tables(), NAMES),
-        (tables(restart=False), NAMES),
-        ([nodes.set_index(["graph", "id"]), edges, graphs.set_index("graph")], NAMES),
-        ([write_tables(tmp_path)], NAMES),
-        ([nodes, edges, tmp_path / "graphs.csv"], NAMES),
-        ([tmp_path / "nodes.csv", tmp_path / "edges.csv", graphs], NAMES),
-        ([parquet], NAMES),
+    # The split follows the ids, which are the places in a list or else the names.
+    named = fit(dict(zip(NAMES, molecules(), strict=True)), pooling="attention", **SMALL).predict()
+    assert named.index.equals(NAMES)
+    for data, same in (
+        ([Molecules(molecules())], expected),
+        ([Batch.from_data_list(molecules())], expected),
+        ([list(map(as_networkx, molecules()))], expected),
+        (tables(), named),
+        (tables(restart=False), named),
+        ([nodes.set_index(["graph", "id"]), edges, graphs.set_index("graph")], named),
+        ([write_tables(tmp_path)], named),
+        ([nodes, edges, tmp_path / "graphs.csv"], named),
+        ([tmp_path / "nodes.csv", tmp_path / "edges.csv", graphs], named),
+        ([parquet], named),
     ):
         found = fit(*data, pooling="attention", **SMALL).predict()
-        pd.testing.assert_frame_equal(found, expected.set_axis(ids), atol=1e-6)
+        pd.testing.assert_frame_equal(found, same, atol=1e-6)
 
 
 def test_it_learns_and_shows_its_report(trainer_device):

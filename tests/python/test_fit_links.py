@@ -78,9 +78,9 @@ def test_tensors_and_arrays_of_pairs_agree():
 
 @pytest.mark.parametrize(("names", "source"), [(["u", "v"], "u"), (["cited", "by"], "by")])
 def test_two_columns_may_have_any_names(names, source):
-    edges = pd.DataFrame([(f"a{at}", f"b{at}") for at in range(60)], columns=names)
+    edges = pd.DataFrame([(f"a{at % 20}", f"b{at % 21}") for at in range(60)], columns=names)
     result = fit(edges, **LINKS)
-    assert result.nodes == 120
+    assert result.nodes == 41
     assert any(f"{source!r} as the source" in note for note in result.notes)
 
 

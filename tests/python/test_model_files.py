@@ -168,7 +168,7 @@ def described(**layer):
         ({"layers.0.att_edge": torch.ones(1, 1, 3)}, None, "att_edge reads edge features"),
         ({"layers.0.scale": torch.ones(3)}, None, "Unexpected.*layers.0.scale"),
         ({"layers.0.bias": torch.ones(4)}, None, "size mismatch for layers.0.bias"),
-        ({}, {"cugat_format": "4"}, "format '4'"),
+        ({}, {"cugat_format": "5"}, "format '5'"),
         ({}, {"cugat_format": "1", "cugat_model": "{"}, "Expecting"),
         ({}, described(inputs=2**40), "size mismatch for layers.0.lin.weight"),
     ],
@@ -221,7 +221,10 @@ def mixed_table(folder, task):
     ("task", "options"),
     [
         ("classes", "--preset general"),
-        ("classes", "--preset general --label-inputs --directed --depth 1 --width 15 --heads 3"),
+        (
+            "classes",
+            "--preset general --label-inputs --bidirectional --depth 1 --width 15 --heads 3",
+        ),
         ("classes", "--preset general --hops 2 --normalize standard"),
         ("classes", "--preset general --hops all --attention const"),
         ("classes", "--preset general --attention gcn --directed"),

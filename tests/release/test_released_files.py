@@ -10,8 +10,13 @@ def corrected(expected, actual):
     """The first release pooled several targets in one R^2, which hid the smaller ones' errors.
 
     It is now the mean of each target's own. The loss, from which the pooled figure follows, stays.
+    The second mixed in the links to nodes with no training link, which flattered its scores.
     """
     expected = dict(expected)
+    if "val_unseen_links" in actual or "test_unseen_links" in actual:
+        return {
+            key: value for key, value in expected.items() if not key.startswith(("val", "test"))
+        }
     for part in ("train", "val", "test"):
         if len(each := actual.get(f"{part}_r2_each", [])) > 1 and f"{part}_metric" in expected:
             expected[f"{part}_metric"] = float(np.mean(each))

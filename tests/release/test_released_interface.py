@@ -21,8 +21,8 @@ def test_no_flag_and_no_key_is_gone():
         assert {name: items for name, items in gone.items() if items} == {}
 
 
-def train_the_papers_model(cpu, *options):
-    result = cpu.json("train", FIXTURES / "data/classes", *options, "--epochs=0", "--save=model")
+def train_the_papers_model(cpu, *options, data=FIXTURES / "data/classes"):
+    result = cpu.json("train", data, *options, "--epochs=0", "--save=model")
     names = list(read_tensors("model"))
     assert "layers.1.lin.weight" in names
     assert [name for name in names if not re.fullmatch(LAYER_TENSOR, name)] == []
@@ -48,8 +48,11 @@ def test_a_preset_is_what_it_was(cpu, name):
         ("--hops=2", "cora", {"hops": 2}),
     ],
 )
-def test_an_architecture_option_gets_the_papers_model(cpu, option, preset, changes):
-    assert_holds(train_the_papers_model(cpu, option), PRESETS[preset] | changes)
+def test_an_architecture_option_changes_the_papers_model(cpu, option, preset, changes):
+    expected = PRESETS[preset] | changes
+    assert_holds(train_the_papers_model(cpu, f"--preset={preset}", option), expected)
+    on_its_own_data = train_the_papers_model(cpu, option, data="synthetic")
+    assert_holds(on_its_own_data, expected | {"normalize": "rows"})
 
 
 def test_a_program_that_uses_the_whole_cpp_interface():
