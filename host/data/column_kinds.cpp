@@ -162,11 +162,10 @@ void infer_kind(const ColumnTable& table, Column& column, const Survey& survey) 
   const auto is_no_text = [&](Index, std::string_view cell) {
     return table.missing.among_text(cell) || may_be_missing(cell);
   };
-  if (survey.filled == 0 && !column.cells.all_of(is_no_text)) {
-    column.assign(Role::category);  // Such as Na alone.
-  } else if (survey.filled == 0) {
+  const bool integer_codes = column.coded && survey.numbers == survey.filled && !survey.fractions;
+  if (survey.filled == 0 && column.cells.all_of(is_no_text)) {
     column.ignore(kEmptyColumn);
-  } else if (column.coded && survey.numbers == survey.filled && !survey.fractions) {
+  } else if (survey.filled == 0 || integer_codes) {  // With none filled, it holds such as Na alone.
     column.assign(Role::category);
   } else if (survey.trues + survey.falses == survey.filled) {
     column.assign(two_valued ? Role::boolean : Role::category);
