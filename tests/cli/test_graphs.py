@@ -210,13 +210,17 @@ def test_users_text_stays_text(cugat, pooled):
         ("--hidden-links 0.1", "--hidden-links is for links"),
         ("--node-vectors", "--node-vectors is for nodes and links"),
         ("--label-inputs", "--label-inputs is for nodes"),
-        ("--two-sided", "--two-sided is for"),
+        ("--level graphs --two-sided", "--two-sided is for links"),
         ("--batch-size 4 --batch-graphs 5", "mean the same"),
         ("--report page --report-node 1", "--report-graph"),
     ],
 )
 def test_a_flag_for_another_level_is_refused(cugat, shapes, line, cause):
     assert cause in cugat.error("train", shapes, *line.split(), "--epochs", 1, status=2)
+
+
+def test_two_sides_are_refused_when_the_data_decides_the_level(cugat, shapes):
+    assert "--two-sided is for --task links" in cugat.error("train", shapes, "--two-sided")
 
 
 def test_bad_input_changes_no_file(cugat, pooled):
