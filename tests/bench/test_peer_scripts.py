@@ -151,7 +151,7 @@ def test_the_ratings_are_published_beside_their_absence(record_of, tmp_path):
     assert (without["edge_features"], rated["edge_features"]) == ([], ["rating"])
     figures = (f"{100 * rated[part]['mean']:.2f} (1)" for part in ("validation", "cugat"))
     sections = publish.sections(tmp_path)
-    assert f"| edges-rating | no | rating | {' | '.join(figures)} |" in sections["edges"]
+    assert f"| edges-rating | undirected | rating | {' | '.join(figures)} |" in sections["edges"]
     assert "edges-" not in sections["accuracy"]
 
 
