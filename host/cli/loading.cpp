@@ -24,8 +24,7 @@ std::string encoding_of(const Model& model) {
   if (!model.encoding.empty() || !remembers_settings(model)) return model.encoding;
   Encoding encoding{.task = model.task, .class_names = model.class_names};
   if (!model.draws_by_id) migrate_encoding(encoding);
-  if (!reads_listed_degrees(model) &&
-      model.feature_names != std::vector<std::string>{kConstantFeature}) {
+  if (!reads_listed_degrees(model) && !is_constant_alone(model.feature_names)) {
     for (const std::string& name : model.feature_names) {
       encoding.columns.push_back({.name = name, .role = Role::number});
     }

@@ -1,4 +1,3 @@
-
 #include "host/cli/commands.h"
 #include "host/cli/csv_output.h"
 #include "host/cli/files.h"
@@ -84,8 +83,7 @@ std::vector<std::string> warnings_about(const Model& model, const Dataset& datas
   if (!holds_out(dataset, model)) {
     warnings.emplace_back(
         "the model may have trained on any part of the split that was drawn, so no part is scored "
-        "as held out; "
-        "to score new data, give it a split column");
+        "as held out; to score new data, give it a split column");
   } else if (prediction.test && has_other_split(model, dataset)) {
     warnings.emplace_back(kOtherSplitWarning);
   }

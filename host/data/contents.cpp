@@ -4,9 +4,9 @@
 #include <bit>
 #include <cmath>
 
-#include "host/data/defaults.h"
 #include "host/data/draws.h"
 #include "host/io/limits.h"
+#include "host/io/made_features.h"
 
 namespace cugat {
 namespace {
@@ -81,7 +81,7 @@ std::vector<std::uint64_t> hash_items(const Dataset& dataset) {
   std::vector<std::uint64_t> hashes;
   if (dataset.level == Level::graphs) {
     hashes = hash_graphs(dataset, columns, /*as_listed=*/false);
-  } else if (dataset.feature_names == std::vector<std::string>{kConstantFeature}) {
+  } else if (is_constant_alone(dataset.feature_names)) {
     hashes = refined_colours(dataset, columns, /*as_listed=*/false);
   } else {
     make_room(hashes, dataset.nodes());

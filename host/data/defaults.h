@@ -2,10 +2,9 @@
 #pragma once
 
 #include "cugat/dataset.h"
+#include "host/io/made_features.h"
 
 namespace cugat {
-
-inline constexpr const char* kConstantFeature = "constant";
 
 /// Gives each node a 1, and notes that. Whatever follows from the edges is left to the model, which
 /// knows their direction and which of them are held out.

@@ -6,6 +6,7 @@
 #include "host/data/labels.h"
 #include "host/data/matrices.h"
 #include "host/data/random.h"
+#include "host/io/made_features.h"
 #include "host/io/strings.h"
 #include "kernels/base/fail.h"
 
@@ -91,8 +92,7 @@ void deal_by_rows(Dataset& dataset, int folds, int index, std::uint64_t seed) {
 }
 
 void drop_listed_degrees(Dataset& dataset) {
-  const std::vector<std::string> listed{"constant", "log_in_degree", "log_out_degree"};
-  if (std::ranges::mismatch(listed, dataset.feature_names).in1 != listed.end() ||
+  if (!starts_with_listed_degrees(dataset.feature_names) ||
       std::ssize(dataset.feature_names) != dataset.features.columns) {
     return;
   }

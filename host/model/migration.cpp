@@ -1,31 +1,25 @@
 #include "host/model/migration.h"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
 
+#include "host/io/made_features.h"
 #include "host/model/scaling.h"
 #include "host/model/sizes.h"
 
 namespace cugat {
-namespace {
 
-const std::array<std::string, 3> kListedDegrees{"constant", "log_in_degree", "log_out_degree"};
-
-bool starts_with_degrees(const std::vector<std::string>& names) {
-  return std::ranges::mismatch(kListedDegrees, names).in1 == kListedDegrees.end();
+bool reads_listed_degrees(const Model& model) {
+  return starts_with_listed_degrees(model.feature_names);
 }
-
-}  // namespace
-
-bool reads_listed_degrees(const Model& model) { return starts_with_degrees(model.feature_names); }
 
 std::optional<Dataset> with_listed_degrees(const Dataset& dataset, const Model& model) {
   const Features& given = dataset.features;
   const bool unnamed = model.feature_names.empty() && feature_count(model) == given.columns + 2;
   if (!(reads_listed_degrees(model) || unnamed) || dataset.feature_names.empty() ||
-      dataset.feature_names[0] != kListedDegrees[0] || starts_with_degrees(dataset.feature_names)) {
+      dataset.feature_names[0] != kListedDegrees[0] ||
+      starts_with_listed_degrees(dataset.feature_names)) {
     return std::nullopt;
   }
   std::vector<std::array<Index, 2>> degrees(dataset.nodes());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/io/made_features.h"
 #include "host/model/edge_inputs.h"
 #include "host/model/features.h"
 #include "host/model/names.h"
@@ -104,7 +105,7 @@ void fit_blocks(const Dataset& dataset, const Recipe& recipe, Model& model) {
 
 void fit_layers(const Dataset& dataset, const Recipe& recipe, Model& model) {
   // Attention only averages, so of data with no features it would learn nothing.
-  model.preprocessing.degree |= dataset.feature_names == std::vector<std::string>{"constant"};
+  model.preprocessing.degree |= is_constant_alone(dataset.feature_names);
   model.layers =
       layer_sizes(recipe, dataset.features.columns + added_input_count(model.preprocessing),
                   std::max(dataset.outputs(), 1));
