@@ -108,9 +108,10 @@ def write_graph(graph: Any, data: GraphFiles, folder: Path) -> None:
         if labels is not None:
             columns["label"] = labels.ravel() if labels.size == len(labels) else list(labels)
         nodes = pd.DataFrame(columns, pd.RangeIndex(graph.num_nodes, name="id"))
-        columns = {"source": edges[:, 0], "target": edges[:, 1]} | _columns(edge_values)
+        attributes = _columns(edge_values)
+        columns = {"source": edges[:, 0], "target": edges[:, 1]} | attributes
         if not for_nodes:  # Every edge of a Data is a link, whatever zeros its attributes hold.
-            _name_as_numbers(_columns(edge_values), data)
+            _name_as_numbers(attributes, data)
         write_tables(nodes, pd.DataFrame(columns), data, folder)
         return
     arrays: dict[str, Any] = {name + "s": mask for name, mask in masks.items()} | edge_values
