@@ -8,8 +8,6 @@
 namespace cugat::bench {
 namespace {
 
-using cuda::LaunchShape;
-
 auto settings(const LaunchShape& shape) {
   return std::tuple(shape.block_threads, shape.packed_edges, shape.chunk_edges);
 }
@@ -33,7 +31,7 @@ LaunchShape best_shape(std::span<const Sweep> sweeps, Index max_edges) {
 }  // namespace
 
 std::vector<LaunchShape> candidate_shapes() {
-  std::vector<LaunchShape> shapes(cuda::kTuning.begin(), cuda::kTuning.end());
+  std::vector<LaunchShape> shapes(kLaunchShapes.begin(), kLaunchShapes.end());
   for (const int threads : {64, 128, 256}) {
     for (const Index packed : {16, 32, 64, 128, 256}) {
       for (const Index chunk : {256, 512, 1024, 2048, 4096}) {
@@ -45,7 +43,7 @@ std::vector<LaunchShape> candidate_shapes() {
   return shapes;
 }
 
-double mean_seconds(const std::vector<Sweep>& sweeps, const cuda::Tuning& tuning) {
+double mean_seconds(const std::vector<Sweep>& sweeps, const LaunchShapes& tuning) {
   const std::vector<LaunchShape> shapes = candidate_shapes();
   double sum = 0;
   for (const Sweep& sweep : sweeps) {
@@ -56,15 +54,15 @@ double mean_seconds(const std::vector<Sweep>& sweeps, const cuda::Tuning& tuning
   return std::exp(sum / static_cast<double>(sweeps.size()));
 }
 
-cuda::Tuning best_table(std::vector<Sweep> sweeps) {
-  constexpr Index kAnySize = cuda::kTuning.back().max_edges;
+LaunchShapes best_table(std::vector<Sweep> sweeps) {
+  constexpr Index kAnySize = kLaunchShapes.back().max_edges;
   std::ranges::sort(sweeps, {}, &Sweep::edges);
   const std::span<const Sweep> all(sweeps);
-  cuda::Tuning best{best_shape(all, cuda::kTuning.front().max_edges), best_shape(all, kAnySize)};
+  LaunchShapes best{best_shape(all, kLaunchShapes.front().max_edges), best_shape(all, kAnySize)};
   for (std::size_t small = 1; small < all.size(); ++small) {
     const auto between =
         static_cast<Index>(std::sqrt(1.0 * all[small - 1].edges * all[small].edges));
-    const cuda::Tuning parted{best_shape(all.first(small), between),
+    const LaunchShapes parted{best_shape(all.first(small), between),
                               best_shape(all.subspan(small), kAnySize)};
     if (mean_seconds(sweeps, parted) < mean_seconds(sweeps, best)) best = parted;
   }

@@ -12,13 +12,13 @@ struct Sweep {
   std::vector<double> seconds;  ///< Infinite for a candidate that failed.
 };
 
-/// The shapes to try. They include those of cuda::kTuning.
-std::vector<cuda::LaunchShape> candidate_shapes();
+/// The shapes to try. They include those of kLaunchShapes.
+std::vector<LaunchShape> candidate_shapes();
 
 /// The geometric mean of the times that `tuning` gets.
-double mean_seconds(const std::vector<Sweep>& sweeps, const cuda::Tuning& tuning);
+double mean_seconds(const std::vector<Sweep>& sweeps, const LaunchShapes& tuning);
 
 /// The two candidates, and the size that parts them, with the least mean_seconds.
-cuda::Tuning best_table(std::vector<Sweep> sweeps);
+LaunchShapes best_table(std::vector<Sweep> sweeps);
 
 }  // namespace cugat::bench

@@ -52,8 +52,8 @@ void enqueue_copy(Engine& backend, void* to, const void* from, std::size_t bytes
         "cudaMemcpyAsync");
 }
 
-GraphPlan plan(const std::shared_ptr<const Topology>& topology, const cuda::LaunchShape& shape) {
-  cuda::CudaEngine planner({}, {shape, shape});
+GraphPlan plan(const std::shared_ptr<const Topology>& topology, const LaunchShape& shape) {
+  cuda::CudaEngine planner({}, {.shapes = {shape, shape}});
   return planner.plan_prefix(topology, topology->incoming.rows(), topology->incoming.columns);
 }
 

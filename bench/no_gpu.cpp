@@ -10,9 +10,7 @@ Memory memory() { fail(kNoToolkit); }
 std::map<std::string, std::string> describe() { fail(kNoToolkit); }
 double seconds(Engine&, const Action&) { fail(kNoToolkit); }
 void enqueue_copy(Engine&, void*, const void*, std::size_t) { fail(kNoToolkit); }
-GraphPlan plan(const std::shared_ptr<const Topology>&, const cuda::LaunchShape&) {
-  fail(kNoToolkit);
-}
+GraphPlan plan(const std::shared_ptr<const Topology>&, const LaunchShape&) { fail(kNoToolkit); }
 std::vector<Stage> cusparse_pipeline(const Workload&, const Arrays&) { fail(kNoToolkit); }
 
 }  // namespace cugat::bench::gpu

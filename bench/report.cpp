@@ -88,12 +88,12 @@ void Report::print_row(const Result& result, bool repeated_reason) {
                          scaled(figures.peak_bytes, "B"), scaled(figures.plan_seconds, "s")));
 }
 
-void Report::add_tuning(const cuda::Tuning& tuning, double speedup) {
+void Report::add_tuning(const LaunchShapes& tuning, double speedup) {
   tuning_ = {tuning, speedup};
   fmt::print(table_, "\n// For kernels/cuda/tuning.h. On {}, {:.2f} times as fast as its table.\n",
              hardware_.at("device_name"), speedup);
-  fmt::print(table_, "inline constexpr Tuning kTuning{{{{\n");
-  for (const cuda::LaunchShape& shape : tuning) {
+  fmt::print(table_, "inline constexpr LaunchShapes kLaunchShapes{{{{\n");
+  for (const LaunchShape& shape : tuning) {
     fmt::print(table_, "    {{{}, {}, {}, {}}},\n", shape.max_edges, shape.block_threads,
                shape.packed_edges, shape.chunk_edges);
   }
@@ -147,7 +147,7 @@ std::string Report::json() const {
   }
   if (tuning_) {
     record["tuning"]["speedup"] = tuning_->second;
-    for (const cuda::LaunchShape& shape : tuning_->first) {
+    for (const LaunchShape& shape : tuning_->first) {
       record["tuning"]["table"].push_back({{"most_edges", shape.max_edges},
                                            {"block_threads", shape.block_threads},
                                            {"packed_edges", shape.packed_edges},

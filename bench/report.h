@@ -31,7 +31,7 @@ class Report {
 
   void add(const Result& result);
   /// `speedup` is over the table in kernels/cuda/tuning.h.
-  void add_tuning(const cuda::Tuning& tuning, double speedup);
+  void add_tuning(const LaunchShapes& tuning, double speedup);
   /// Prints the footnotes and, if asked for, the JSON. Returns whether no case failed.
   bool finish() const;
 
@@ -48,7 +48,7 @@ class Report {
   std::size_t name_width_;
   double copy_bytes_per_second_ = 0;
   std::vector<Result> results_;
-  std::optional<std::pair<cuda::Tuning, double>> tuning_;
+  std::optional<std::pair<LaunchShapes, double>> tuning_;
 };
 
 }  // namespace cugat::bench

@@ -17,7 +17,7 @@ std::optional<Sweep> sweep(const Workload& workload, const Input& input, const O
                            const std::function<bool()>& out_of_time, Report& report) {
   Sweep times{workload.graph.edges()};
   std::optional<Result> best;
-  for (const cuda::LaunchShape& shape : candidate_shapes()) {
+  for (const LaunchShape& shape : candidate_shapes()) {
     if (out_of_time()) return std::nullopt;
     const Case candidate{
         .name = text("tune/", input.name(), '/', workload.shape.heads, 'x', workload.shape.width,
@@ -72,9 +72,9 @@ bool tune(const Rig& rig, const Options& options) {
     }
   }
   if (sweeps.empty()) return report.finish();
-  const cuda::Tuning best = best_table(sweeps);
+  const LaunchShapes best = best_table(sweeps);
   if (const double seconds = mean_seconds(sweeps, best); std::isfinite(seconds)) {
-    report.add_tuning(best, mean_seconds(sweeps, cuda::kTuning) / seconds);
+    report.add_tuning(best, mean_seconds(sweeps, kLaunchShapes) / seconds);
   }
   return report.finish();
 }

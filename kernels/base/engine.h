@@ -14,6 +14,7 @@
 #include "cugat/model.h"
 #include "kernels/base/arena.h"
 #include "kernels/base/operations.h"
+#include "kernels/base/tuning.h"
 
 namespace cugat {
 
@@ -64,6 +65,7 @@ void check_shape(const Shape& shape);
 class Engine : public Backend {
  public:
   virtual bool on_cpu() const = 0;
+  virtual Tuning tuning() const { return {}; }
   virtual std::size_t free_bytes() const = 0;
   /// Host memory that operations can also read and write, if more slowly.
   virtual Buffer<std::byte> allocate_on_host(std::size_t bytes) const {

@@ -229,7 +229,7 @@ std::unique_ptr<Backend> cuda_backend(const CudaOptions& options) {
 
 std::unique_ptr<Engine> cuda_engine(const Execution& execution, const Memory& memory) {
   auto engine =
-      std::make_unique<cuda::CudaEngine>(CudaOptions{.memory = memory}, cuda::kTuning, execution);
+      std::make_unique<cuda::CudaEngine>(CudaOptions{.memory = memory}, Tuning{}, execution);
   engine->probe();  // Here, so that Device::automatic can still turn to the CPU.
   return engine;
 }

@@ -14,7 +14,7 @@ Memory device_memory();
 /// Over a borrowed stream it is cheap to make, and holds nothing until an operation needs it.
 class CudaEngine final : public Engine {
  public:
-  explicit CudaEngine(const CudaOptions& options, const Tuning& tuning = kTuning,
+  explicit CudaEngine(const CudaOptions& options, const Tuning& tuning = {},
                       const Execution& execution = {});
 
   cudaStream_t stream() const { return stream_; }
@@ -30,6 +30,7 @@ class CudaEngine final : public Engine {
   /// probe.cu.
   void probe();
 
+  Tuning tuning() const override { return tuning_; }
   std::string name() const override;
   bool on_cpu() const override { return false; }
   std::size_t free_bytes() const override;

@@ -89,7 +89,7 @@ GraphPlan CudaEngine::plan_from_host(const CooView& graph) {
   if (small) {
     const GraphPlan on_cpu = cpu_backend({.threads = 1})->plan(graph);
     const GraphView& view = on_cpu.data().view;
-    const LaunchShape& shape = launch_shape(tuning_, edges);
+    const LaunchShape& shape = launch_shape(tuning_.shapes, edges);
     if (!must_split(view.incoming, shape) && !must_split(view.outgoing, shape)) {
       return send_plan(*this, view, shape);
     }

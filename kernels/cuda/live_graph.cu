@@ -119,7 +119,7 @@ struct WriteItems {
 }  // namespace
 
 PlanRows CudaEngine::reserve_work(Arena& arena, Index rows, Index entries, Index longest) const {
-  const LaunchShape& shape = launch_shape(tuning_, entries);
+  const LaunchShape& shape = launch_shape(tuning_.shapes, entries);
   PlanRows op{.packed_edges = std::max(shape.packed_edges, 1)};
   op.chunk_edges = std::max(shape.chunk_edges, 2 * op.packed_edges);
   const bool splits = longest > op.chunk_edges;

@@ -178,7 +178,7 @@ Buffer<Index> CudaEngine::entry_rows(const Adjacency& adjacency) {
 }
 
 Work CudaEngine::divide(const Adjacency& adjacency, Index rows, Index columns) {
-  const LaunchShape& shape = launch_shape(tuning_, adjacency.entries());
+  const LaunchShape& shape = launch_shape(tuning_.shapes, adjacency.entries());
   const SortedRows sorted = sort_rows(*this, adjacency, rows, columns);
   const Index long_rows = count_longer(*this, sorted, shape.packed_edges);
   const Index split_rows = count_longer(*this, sorted, shape.chunk_edges);

@@ -1,46 +1,15 @@
-// Every launch shape that is a matter of tuning. Each value here is a guess, with its reason beside
-// it; none comes from a measurement. `cugat-bench --tune` sweeps the table on the GPU at hand, and
-// prints a measured one to paste in its place.
+// The sizes that kernels are compiled with. Each value here is a guess, with its reason beside it;
+// none comes from a measurement. What `cugat autotune` can choose is in kernels/base/tuning.h.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <limits>
 
-#include "cugat/graph.h"
+#include "kernels/base/tuning.h"
 
 namespace cugat::cuda {
 
 inline constexpr int kWarpThreads = 32;
 inline constexpr int kMaxBlockThreads = 256;
-
-/// How a plan divides rows among blocks.
-struct LaunchShape {
-  Index max_edges;     ///< The shape serves graphs of up to this many edges.
-  int block_threads;   ///< 32, 64, 128 or 256.
-  Index packed_edges;  ///< A row of up to this many edges takes one lane group; a longer, a block.
-  Index chunk_edges;   ///< A row longer than this is split into blocks of at most this many.
-
-  /// The most edges that one block is given, when a row takes `group_lanes` lanes.
-  constexpr std::int64_t block_edges(int group_lanes) const {
-    const std::int64_t packed = std::int64_t{block_threads / group_lanes} * packed_edges;
-    return packed > chunk_edges ? packed : chunk_edges;
-  }
-};
-
-using Tuning = std::array<LaunchShape, 2>;
-
-inline constexpr Tuning kTuning{{
-    // A small graph should wait on its longest chain of loads, so long rows soon get a whole block.
-    // A split costs a second launch, so it comes late.
-    {1 << 18, 256, 32, 2048},
-    // A large graph should fill the GPU anyway, and a lane group needs no merge.
-    {std::numeric_limits<Index>::max(), 256, 128, 2048},
-}};
-
-constexpr const LaunchShape& launch_shape(const Tuning& tuning, Index edges) {
-  return edges <= tuning.front().max_edges ? tuning.front() : tuning.back();
-}
 
 /// With up to this many edges, sources and targets, sorting on the host should take less time than
 /// waiting for the launches that plan a graph on the device.

@@ -120,19 +120,19 @@ TEST(Measure, GivesTheMedianAndHalfTheRange) {
 }
 
 TEST(BestTable, PartsTheGraphsWhereTheWinnerChanges) {
-  const std::vector<cuda::LaunchShape> shapes = candidate_shapes();
+  const std::vector<LaunchShape> shapes = candidate_shapes();
   const auto won_by = [&](Index edges, std::size_t winner) {
     Sweep sweep{edges, std::vector<double>(shapes.size(), 2)};
     sweep.seconds[winner] = 1;
     return sweep;
   };
   std::vector<Sweep> sweeps{won_by(40000, 40), won_by(10, 5), won_by(100, 5), won_by(1 << 30, 40)};
-  const cuda::Tuning best = best_table(sweeps);
+  const LaunchShapes best = best_table(sweeps);
   EXPECT_EQ(best.front().max_edges, 2000);
   EXPECT_EQ(best.front().chunk_edges, shapes[5].chunk_edges);
   EXPECT_EQ(best.back().block_threads, shapes[40].block_threads);
   EXPECT_DOUBLE_EQ(mean_seconds(sweeps, best), 1);
-  EXPECT_DOUBLE_EQ(mean_seconds(sweeps, cuda::kTuning), 2);
+  EXPECT_DOUBLE_EQ(mean_seconds(sweeps, kLaunchShapes), 2);
 
   sweeps[0].seconds[40] = INFINITY;  // A shape that gave a wrong result there.
   EXPECT_TRUE(std::isfinite(mean_seconds(sweeps, best_table(sweeps))));
@@ -144,7 +144,7 @@ TEST(BestTable, IsPrintedAsSource) {
   testing::internal::CaptureStdout();
   Report(rig, options, 0).add_tuning({{{2000, 64, 16, 256}, {90000, 128, 32, 512}}}, 1.5);
   EXPECT_TRUE(testing::internal::GetCapturedStdout().ends_with(
-      "1.50 times as fast as its table.\ninline constexpr Tuning kTuning{{\n"
+      "1.50 times as fast as its table.\ninline constexpr LaunchShapes kLaunchShapes{{\n"
       "    {2000, 64, 16, 256},\n    {90000, 128, 32, 512},\n}};\n"));
 }
 

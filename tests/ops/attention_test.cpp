@@ -139,7 +139,7 @@ TEST_P(Attention, MisalignedArrays) {
 }
 
 TEST_P(Attention, HubsOnBothSidesOfEveryBoundary) {
-  const cuda::LaunchShape& small = cuda::kTuning.front();
+  const LaunchShape& small = kLaunchShapes.front();
   const Edges graph = hub_edges(boundary_degrees(small.packed_edges, small.chunk_edges));
   ASSERT_LE(graph.size(), small.max_edges);
   const GraphPlan plan = plan_coo(backend(), graph);
@@ -151,9 +151,9 @@ TEST_P(Attention, HubsOnBothSidesOfEveryBoundary) {
 }
 
 TEST_P(Attention, HubsOnBothSidesOfEveryBoundaryOfLargeGraphs) {
-  const cuda::LaunchShape& large = cuda::kTuning.back();
+  const LaunchShape& large = kLaunchShapes.back();
   const Edges graph = sorted_by_target(hub_edges(
-      boundary_degrees(large.packed_edges, large.chunk_edges), 300, cuda::kTuning[0].max_edges));
+      boundary_degrees(large.packed_edges, large.chunk_edges), 300, kLaunchShapes[0].max_edges));
   expect_right(backend(), random_problem(graph, {.shape = {2, 4}, .dropout = 0.3F}),
                plan_csr(backend(), graph));
 }

@@ -20,7 +20,7 @@ class Backends : public DeviceTest {
   /// Every entry is in one item, no item is over its bound, long rows come first, and short
   /// rows go window by window, longest first in each.
   void expect_bounded(const WorkList& work, Index rows, Index edges) {
-    const cuda::LaunchShape& shape = cuda::launch_shape(cuda::kTuning, edges);
+    const LaunchShape& shape = launch_shape(kLaunchShapes, edges);
     const std::vector<WorkItem> items = backend().download(work.items, work.chunks + work.packed);
     const auto length = [](const WorkItem& item) { return item.end - item.begin; };
     std::vector<int> visits(edges);

@@ -100,7 +100,7 @@ std::vector<Index> contents_of(Backend& device, const Rows& rows, Index edges) {
 }
 
 TEST_P(Cuda, APlanFromTheHostIsTheOneThatTheDeviceBuilds) {
-  const cuda::LaunchShape& shape = cuda::kTuning.front();
+  const LaunchShape& shape = kLaunchShapes.front();
   for (const Edges& graph :
        {Edges{}, random_edges(3, 5, 0), random_edges(40, 70, 300),
         hub_edges({shape.packed_edges, shape.packed_edges + 1, shape.chunk_edges}, 12, 20),
@@ -162,8 +162,8 @@ TEST_P(Cuda, ExhaustedMemoryLeavesTheDeviceUsable) {
 
 TEST_P(Cuda, EveryLaunchShapeGivesTheRightResult) {
   for (const int block_threads : {32, 64, 128, 256}) {
-    const cuda::LaunchShape tiny{0, block_threads, 3, 7};
-    cuda::CudaEngine device({}, {tiny, tiny});
+    const LaunchShape tiny{0, block_threads, 3, 7};
+    cuda::CudaEngine device({}, {.shapes = {tiny, tiny}});
     std::vector<Index> degrees = boundary_degrees(tiny.packed_edges, tiny.chunk_edges);
     degrees.push_back(250);  // More partial results than a block has lane groups.
     const Edges graph = hub_edges(degrees, 12, 20);

@@ -115,7 +115,7 @@ TEST_P(Dynamic, RandomGraphsAndSettings) {
 }
 
 TEST_P(Dynamic, HubsOnBothSidesOfEveryBoundary) {
-  const cuda::LaunchShape& small = cuda::kTuning.front();
+  const LaunchShape& small = kLaunchShapes.front();
   const Edges graph =
       hub_edges({small.packed_edges, small.packed_edges + 1, 63, 64, 65, 128, small.chunk_edges,
                  small.chunk_edges + 1, 2 * small.chunk_edges + 1});

@@ -74,7 +74,7 @@ TEST_P(WorkOrder, ABandedGraphHitsACacheAsOftenAsInTheOrderOfItsIds) {
 }
 
 TEST_P(WorkOrder, WindowsChangeNoBit) {
-  const cuda::LaunchShape& shape = cuda::kTuning.front();
+  const LaunchShape& shape = kLaunchShapes.front();
   const Edges graph =
       hub_edges({shape.packed_edges + 1, shape.chunk_edges + 1}, cuda::kWindowRows + 500, 6000);
   const GraphPlan windowed = plan_coo(backend(), graph);
