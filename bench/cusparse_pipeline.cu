@@ -55,8 +55,9 @@ struct LogSums {
 };
 
 /// weights: [heads, stride]
-__global__ void write_weights(const EdgeArgs op, const Index* __restrict__ sources,
+__global__ void write_weights(bool dependent, const EdgeArgs op, const Index* __restrict__ sources,
                               const Index* __restrict__ targets, float* __restrict__ weights) {
+  cuda::await_turn(dependent);
   const std::int64_t edge = cuda::element_index();
   if (edge >= op.edges) return;
   const std::int64_t source = std::int64_t{sources[edge]} * op.heads;
@@ -98,10 +99,12 @@ struct Dots {
 
 /// weights and grad_weights: [heads, stride]. dots: [heads, nodes]. grad_logits: [edges, heads],
 /// so that the sums by source read whole sectors.
-__global__ void write_grad_logits(const EdgeArgs op, const Index* __restrict__ targets,
+__global__ void write_grad_logits(bool dependent, const EdgeArgs op,
+                                  const Index* __restrict__ targets,
                                   const float* __restrict__ weights,
                                   const float* __restrict__ grad_weights,
                                   const float* __restrict__ dots, float* __restrict__ grad_logits) {
+  cuda::await_turn(dependent);
   const std::int64_t element = cuda::element_index();
   const std::int64_t edge = element / op.heads;
   const std::int64_t head = element % op.heads;
@@ -145,7 +148,7 @@ std::vector<Stage> cusparse_pipeline(const Workload& workload, const Arrays& arr
   held->targets = backend.entry_rows(incoming);
   held->log_sums = backend.allocate<float>(workload.target_scores.size());
   held->weights = zeros(backend, edge_values);
-  const cuda::Context context{backend.stream(), held->workspace.data()};
+  const cuda::Context context{backend.stream(), held->workspace.data(), &backend};
   const EdgeArgs op{arrays.scores(), shape.heads, plan.targets(),
                     plan.edges(),    stride,      held->log_sums.data()};
 

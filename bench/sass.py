@@ -154,9 +154,9 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="write the record here, and leave the docs")
     options = parser.parse_args()
     build = Path(os.environ.get("CUGAT_BUILD", root / "build"))
-    binary = build / "kernels/CMakeFiles/cugat_cuda_objects.dir/kernels.cu.o"
+    binary = build / "kernels/libcugat_cuda_kernels_only.a"
     if not binary.exists():
-        raise OSError(f"{build} holds no unity build by nvcc; `scripts/test` makes one")
+        raise OSError(f"{build} holds no build by nvcc; `scripts/test` makes one")
     compiler = max(build.glob("CMakeFiles/*/CMakeCUDACompiler.cmake"))
     record = {
         "date": datetime.datetime.now(datetime.timezone.utc).strftime("%FT%TZ"),

@@ -55,6 +55,13 @@ if(CUGAT_NVCC)
   # It would fuse differently in the two forms of a kernel, and a run's bits would depend on its company.
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-fmad=false>)
   add_library(cugat_cuda_objects OBJECT ${cuda_host})
+  # Three units of about equal weight, which no kernel is in twice.
+  cugat_sources(attention "cuda/attention_*.cu")
+  cugat_sources(dynamic "cuda/dynamic_*.cu")
+  list(APPEND dynamic cuda/edge_scores.cu)
+  list(REMOVE_ITEM cuda_kernels ${attention} ${dynamic})
+  cugat_cuda_unit(cugat_cuda_objects attention ${attention})
+  cugat_cuda_unit(cugat_cuda_objects dynamic ${dynamic})
   cugat_cuda_unit(cugat_cuda_objects kernels ${cuda_kernels})
   cugat_cuda_unit(cugat_cuda_objects thrust ${on_thrust})
   target_link_libraries(cugat_cuda_objects PRIVATE CUDA::cudart_static)

@@ -60,6 +60,10 @@ Subgraph::Subgraph(Engine& engine, const Problem& problem, Part part, bool gradi
   if (!rows.sparse()) return;
   input_pattern = engine.make_topology(
       {columns, engine.upload(rows.row_offsets), engine.upload(rows.column_indices)}, gradients);
+  if (!gradients) return;
+  const Buffer<Index>& entries = input_pattern->outgoing->edge_ids;
+  transposed_inputs =
+      engine.upload(rows_of(rows.values, 1, engine.download(entries.data(), entries.size())));
 }
 
 Batch::Batch(Engine& engine, const Problem& problem, std::shared_ptr<const Subgraph> on,
@@ -70,6 +74,7 @@ Batch::Batch(Engine& engine, const Problem& problem, std::shared_ptr<const Subgr
       answers(engine, problem, truth, scored) {
   input_rows = {rows.front()};
   inputs = subgraph->inputs.data();
+  transposed_inputs = subgraph->transposed_inputs.data();
   known_labels = subgraph->known_labels.data();
   shows_labels = known_labels != nullptr;
   edge_inputs = subgraph->edge_inputs.data();

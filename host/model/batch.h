@@ -23,6 +23,7 @@ struct Subgraph {
   Buffer<float> edge_weights;                     ///< [edges], unless the attention is learned.
   Buffer<float> inputs;                           ///< [rows, padded inputs], or the non-zero ones.
   std::shared_ptr<const Topology> input_pattern;  ///< Set if the inputs are sparse.
+  Buffer<float> transposed_inputs;  ///< The non-zero ones again, in the order of its transpose.
   /// [edges, edge_input_count], in the order of the incoming adjacency's entries.
   Buffer<float> edge_inputs;
   Buffer<float> known_labels;

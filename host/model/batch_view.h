@@ -2,6 +2,7 @@
 // in each step.
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -19,8 +20,10 @@ struct Members {
 
 struct BatchView {
   Extent input_rows;
+  Index input_budget = std::numeric_limits<Index>::max();
   const float* inputs = nullptr;  ///< [rows, padded inputs], or the values of `sparse_inputs`.
   std::optional<LiveGraph> sparse_inputs;
+  const float* transposed_inputs = nullptr;  ///< Optional: those values in the transpose's order.
   /// [rows, padded label columns], if the model reads labels. Only training nodes' are not zero.
   const float* known_labels = nullptr;
   bool shows_labels = false;
@@ -38,6 +41,26 @@ struct BatchView {
   Loss loss;
   Validate validation;
   Index negatives = 0;  ///< The scored rows of class 0.
+
+  RowCount computed_inputs() const { return {input_rows.capacity, input_rows.end, input_budget}; }
+
+  /// The same batch, of which a GPU computes the live rows and no more, or else `budget_of(live)`
+  /// rows, where `live` points to a count of rows.
+  template <class Budget>
+  BatchView bounded(const Budget& budget_of) const {
+    const auto bound = [&](Rows& rows, const Index* live) {
+      rows.work.live = live;
+      rows.work.budget = budget_of(live);
+    };
+    BatchView batch = *this;
+    batch.input_budget = budget_of(input_rows.end);
+    if (sparse_inputs) bound(batch.sparse_inputs->view.incoming, sparse_inputs->live_targets);
+    for (LiveGraph& layer : batch.layers) {
+      bound(layer.view.incoming, layer.live_targets);
+      bound(layer.view.outgoing, layer.live_sources);
+    }
+    return batch;
+  }
 
   /// See LiveGraph::fitted.
   BatchView fitted() const {

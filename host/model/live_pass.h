@@ -1,28 +1,41 @@
 // A pass over a batch whose sizes only the device knows.
 #pragma once
 
+#include <functional>
+#include <map>
+
 #include "host/model/pass.h"
 #include "kernels/base/fail.h"
 
 namespace cugat {
 
+/// For each of a batch's counts of live rows, its RowCount::budget.
+using RowBudgets = std::map<const Index*, Index>;
+
 class LivePass {
  public:
-  /// As for Pass. The network must outlive it.
+  /// As for Pass. The network must outlive it. `find_budgets` is called only if the engine needs
+  /// them; without it, such an engine computes the whole capacity.
   LivePass(Engine& engine, const Network& network, BatchView batch, const PassOptions& options,
-           std::byte* scratch)
+           std::byte* scratch, const std::function<RowBudgets()>& find_budgets = {})
       : engine_(engine),
         network_(network),
         batch_(std::move(batch)),
         options_(options),
         scratch_(scratch),
         pass_(engine, network, batch_, options, scratch),
-        scratch_bytes_(pass_.scratch_bytes()) {}
+        scratch_bytes_(pass_.scratch_bytes()) {
+    const bool budgeted = engine.needs_budget(pass_.steps());
+    if (engine.on_cpu() || scratch == nullptr || (budgeted && !find_budgets)) return;
+    RowBudgets budgets = budgeted ? find_budgets() : RowBudgets();
+    const BatchView bounded = batch_.bounded([&](const Index* live) { return budgets[live]; });
+    pass_ = Pass(engine, network, bounded, options, scratch);
+  }
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
-  /// Once the batch's own operations are enqueued. A GPU runs the pass that was bound to the
-  /// capacities. The CPU has the sizes at hand, so it binds the pass to those and pads nothing.
+  /// Once the batch's own operations are enqueued. A GPU's kernels read the sizes for themselves.
+  /// The CPU has them at hand, so it binds the pass to them.
   const Pass& enqueue() {
     if (engine_.on_cpu()) pass_ = Pass(engine_, network_, batch_.fitted(), options_, scratch_);
     if (pass_.scratch_bytes() > scratch_bytes_) fail("a batch needs more memory than its capacity");

@@ -26,7 +26,7 @@ Pass::Pass(Engine& engine, const Network& network, const BatchView& batch,
 
 void Pass::build(const Network& network, PassBuilder& builder, std::byte* workspace) {
   const Segment segment = builder.options.segment.value_or(Segment{0, network.stages.size()});
-  Flow flow{builder.batch.input_rows.capacity, segment.inputs, writable(builder.batch.inputs)};
+  Flow flow{builder.batch.computed_inputs(), segment.inputs, writable(builder.batch.inputs)};
   for (std::size_t index = segment.begin; index < segment.end; ++index) {
     if (index == network.last_layer) embeddings_ = flow;
     builder.begin_stage(network.stages[index].name);
@@ -48,7 +48,8 @@ void Pass::build(const Network& network, PassBuilder& builder, std::byte* worksp
 }
 
 std::vector<float> Pass::download(const Flow& flow, std::optional<Index> rows) const {
-  const std::size_t heads = static_cast<std::size_t>(rows.value_or(flow.rows)) * flow.heads.count;
+  const std::size_t heads =
+      static_cast<std::size_t>(rows.value_or(flow.rows.capacity)) * flow.heads.count;
   const std::size_t width = flow.heads.width, pitch = padded(flow.heads.width);
   std::vector<float> values = engine_->download<float>(flow.values, heads * pitch);
   for (std::size_t at = 0; at < heads * width && width < pitch; ++at) {

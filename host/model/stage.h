@@ -68,7 +68,7 @@ struct PassOptions {
 
 /// The rows that one stage hands to the next. A stage may read only the first of them.
 struct Flow {
-  Index rows = 0;
+  RowCount rows;
   Heads heads;
   float* values = nullptr;    ///< [rows, padded columns], unless `sparse` is set.
   float* gradient = nullptr;  ///< Where the next stage leaves it, if `wants_gradient`.
@@ -79,6 +79,8 @@ struct Flow {
   float* stream = nullptr;
   float* stream_gradient = nullptr;
   bool has_stream = false;
+
+  const float* transposed_values = nullptr;  ///< As in BatchView, if `sparse` is set.
 
   Index columns() const { return heads.padded_columns(); }
 };
@@ -148,7 +150,7 @@ class PassBuilder {
     return training() ? lasting<T>(rows, columns) : temporary<T>(rows, columns);
   }
   /// A stage's output, with room for its gradient. It carries `input`'s residual stream on.
-  Flow output(Index rows, const Heads& heads, const Flow& input) {
+  Flow output(RowCount rows, const Heads& heads, const Flow& input) {
     const Index columns = heads.padded_columns();
     return {rows,
             heads,

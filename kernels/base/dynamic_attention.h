@@ -34,16 +34,15 @@ CUGAT_PORTABLE float* fp32_output(const DynamicAttentionForward& args) {
 inline float dot_product_scale(Index width) { return 1.0F / std::sqrt(static_cast<float>(width)); }
 
 struct ScoreEdges {
-  Index edges = 0;
+  RowCount edges;
   EdgeScoresForward args;
 };
 
 struct ScoreEdgesBackward {
   static constexpr bool kUsesWorkspace = true;
 
-  Index edges = 0;
+  RowCount edges;
   EdgeScoresBackward args;
-  const Index* live_edges = nullptr;  ///< On a GPU: as in LiveGraph.
 };
 
 /// Some columns of one edge. `Vector` is a CUDA lane's Pack or a CPU strip's Block.

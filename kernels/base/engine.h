@@ -86,6 +86,8 @@ class Engine : public Backend {
   void enqueue(const Sequence& sequence) { enqueue(std::array{&sequence}); }
   /// Whether each of its launches could serve other sequences too. Its pointers may be null.
   virtual bool can_share(const Sequence& /*sequence*/) { return false; }
+  /// Whether a library does some of its work, and so needs a RowCount::budget.
+  virtual bool needs_budget(const Sequence& /*sequence*/) const { return false; }
 
   /// Gives a function that enqueues what `work` does, as one CUDA graph. Work like it must have run
   /// before, so that libraries have loaded and allocated.

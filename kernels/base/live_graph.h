@@ -6,8 +6,8 @@
 
 namespace cugat {
 
-/// `view` has the capacities as its sizes. On a GPU an operation runs over all of it, and finds the
-/// rows that are not live empty. The CPU must be given `fitted()`.
+/// `view` has the capacities as its sizes. On a GPU, the rows that are not live are empty. The CPU
+/// must be given `fitted()`.
 struct LiveGraph {
   GraphView view;
   const Index* live_sources = nullptr;  ///< Each is null if the view's size is exact.

@@ -5,6 +5,7 @@
 
 #include "cugat/backend.h"
 #include "kernels/base/portable.h"
+#include "kernels/base/row_count.h"
 
 namespace cugat {
 
@@ -36,9 +37,15 @@ struct WorkList {
   /// sum over all edges takes that order, so that the size of a window decides no bit.
   Index by_length = 0;
 
+  /// GPU only, for a list that PlanRows writes: where a walk may stop, as in RowCount.
+  Index budget = 0;
+  const Index* live = nullptr;
+
   /// CPU only: task t takes rows [task_rows[t], task_rows[t + 1]); tasks have about equal edges.
   const Index* task_rows = nullptr;
   Index tasks = 0;
+
+  CUGAT_PORTABLE RowCount bounded(Index rows) const { return {rows, live, budget}; }
 };
 
 /// One direction of a graph.
@@ -56,6 +63,9 @@ struct GraphView {
   Index edges = 0;
   Rows incoming;  ///< A row for each target.
   Rows outgoing;  ///< A row for each source: the transpose.
+
+  CUGAT_PORTABLE RowCount source_rows() const { return outgoing.work.bounded(sources); }
+  CUGAT_PORTABLE RowCount target_rows() const { return incoming.work.bounded(targets); }
 };
 
 struct GraphPlan::Data {

@@ -29,7 +29,7 @@ struct Pool {
 /// Each node's share of its graph's gradient; on a GPU, zero for a row that is not live.
 struct PoolBackward {
   Pool forward;
-  Index nodes = 0;
+  RowCount nodes;
   const Index* live_nodes = nullptr;   ///< Null for all.
   const Index* graph_of = nullptr;     ///< [nodes]
   const Index* offsets = nullptr;      ///< [graphs + 1]

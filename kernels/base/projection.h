@@ -21,7 +21,7 @@ struct ScoreParameters {
 /// What a projection leaves for attention:
 ///   scores = parameters . projected + bias        values = dropout(projected)
 struct Projected {
-  Index rows = 0;
+  RowCount rows;
   Index heads = 0;
   Index width = 0;
   ScoreParameters parameters;
@@ -67,13 +67,13 @@ CUGAT_PORTABLE Shape shape_of(const ProjectSparseBackward& op) { return {op.head
 
 /// A second product of a projection's first rows, as wide as the first: a layer's residual.
 struct SideProjection {
-  Index rows = 0;                 ///< 0 for none.
+  RowCount rows;                  ///< 0 for none.
   const float* weight = nullptr;  ///< [inputs, columns]
   float* product = nullptr;       ///< [rows, columns]
 };
 
 struct SideGradients {
-  Index rows = 0;
+  RowCount rows;
   const float* weight = nullptr;
   const float* grad_product = nullptr;
   float* grad_weight = nullptr;  ///< Null if the weight is fixed.
@@ -92,7 +92,7 @@ struct ProjectDense {
 struct ProjectDenseBackward {
   static constexpr bool kUsesWorkspace = true;
 
-  Index rows = 0;
+  RowCount rows;
   Index inputs = 0;
   Index columns = 0;
   const float* input = nullptr;           ///< [rows, inputs]
@@ -111,7 +111,7 @@ struct ScoresBackward {
   static constexpr bool kUsesWorkspace = true;
 
   Projected forward;
-  Index targets = 0;                          ///< The first of the rows.
+  RowCount targets;                           ///< The first of the rows.
   const float* grad_source_scores = nullptr;  ///< [rows, heads]
   const float* grad_target_scores = nullptr;  ///< [targets, heads]
   const float* grad_output = nullptr;         ///< [targets, heads * width]
@@ -204,14 +204,14 @@ CUGAT_PORTABLE void for_each_product(const ProjectDenseBackward& op, const Funct
 
 /// An epilogue on its own; with no bias and no activation it is plain dropout.
 struct Activate {
-  Index rows = 0;
+  RowCount rows;
   Index columns = 0;
   const float* input = nullptr;  ///< [rows, columns]
   Epilogue epilogue;
 };
 
 struct ActivateBackward {
-  Index rows = 0;
+  RowCount rows;
   Index columns = 0;
   Epilogue epilogue;
 };

@@ -7,6 +7,7 @@
 
 #include "cugat/ops.h"
 #include "kernels/base/portable.h"
+#include "kernels/base/row_count.h"
 
 namespace cugat {
 
@@ -19,7 +20,7 @@ struct alignas(8) RowStatistics {
 /// The residual and LayerNorm in one pass:
 ///   stream = earlier + branch        normalized = (stream - mean) / deviation * weight + bias
 struct Normalize {
-  Index rows = 0;
+  RowCount rows;
   Index columns = 0;
   Index features = 0;                   ///< The columns that are not padding, which is zero.
   const float* branch = nullptr;        ///< [rows, columns]
@@ -49,7 +50,7 @@ struct NormalizeBackward {
   const float* grad_normalized = nullptr;  ///< [rows, columns]
   /// [rows, columns]. On entry its first `carried_rows` hold what later stages found.
   float* grad_stream = nullptr;
-  Index carried_rows = 0;
+  RowCount carried_rows;
   float* grad_branch = nullptr;  ///< [rows, columns]
   float* grad_weight = nullptr;  ///< [columns]
   float* grad_bias = nullptr;    ///< [columns]
@@ -57,7 +58,7 @@ struct NormalizeBackward {
 
 /// The readout of the paper's model: the mean of a layer's heads.
 struct MeanHeads {
-  Index rows = 0;
+  RowCount rows;
   Index heads = 0;
   Index width = 0;
   const float* input = nullptr;  ///< [rows, heads, width]
@@ -65,7 +66,7 @@ struct MeanHeads {
 };
 
 struct MeanHeadsBackward {
-  Index rows = 0;
+  RowCount rows;
   Index heads = 0;
   Index width = 0;
   const float* grad_mean = nullptr;  ///< [rows, width]
@@ -74,22 +75,24 @@ struct MeanHeadsBackward {
 
 /// Copies the rows that the mask keeps in its column 0, without scaling them, and zeroes the rest.
 struct HideRows {
-  Index rows = 0;
+  RowCount rows;
   Index columns = 0;
   Dropout dropout;
   const float* input = nullptr;  ///< [rows, columns]
   float* output = nullptr;       ///< [rows, columns]
 };
 
-/// Rounds floats to bf16. The size is a multiple of 8, here and in Widen.
+/// Rounds floats to bf16. The columns are a multiple of 8, here and in Widen.
 struct Narrow {
-  std::int64_t size = 0;
+  RowCount rows;
+  Index columns = 0;
   const float* wide = nullptr;
   void* narrow = nullptr;
 };
 
 struct Widen {
-  std::int64_t size = 0;
+  RowCount rows;
+  Index columns = 0;
   const void* narrow = nullptr;
   float* wide = nullptr;
 };

@@ -87,10 +87,11 @@ CUGAT_PORTABLE void normalize_row_backward(const NormalizeBackward& op, Index ro
 
 template <>
 void run(const Context& context, const Normalize& op) {
-  for_each_range(context, op.rows, larger(8192 / op.columns, 1), [&](Index begin, Index end) {
-    const Normalize local = op;
-    for (Index row = begin; row < end; ++row) normalize_row(local, row);
-  });
+  for_each_range(context, op.rows.capacity, larger(8192 / op.columns, 1),
+                 [&](Index begin, Index end) {
+                   const Normalize local = op;
+                   for (Index row = begin; row < end; ++row) normalize_row(local, row);
+                 });
 }
 
 template <>

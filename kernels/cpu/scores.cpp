@@ -54,7 +54,7 @@ CUGAT_PORTABLE ParameterSums<S> sum_rows(const ScoresBackward op, const S& strip
   ParameterSums<S> sums{};
   if (forward.parameters.source == nullptr &&
       !mask.active()) {  // The gradient is already the projection's.
-    for (Index row = begin; row < smaller(end, op.targets); ++row)
+    for (Index row = begin; row < smaller(end, op.targets.capacity); ++row)
       sums.bias += strip.load(op.grad_output, row);
     return sums;
   }
@@ -90,7 +90,7 @@ template <>
 void run(const Context& context, const ScoresBackward& op) {
   const Projected& forward = op.forward;
   const Index grain = slab_rows(forward.rows);
-  for_each_range(context, forward.rows, grain, [&](Index begin, Index end) {
+  for_each_range(context, forward.rows.capacity, grain, [&](Index begin, Index end) {
     const Slab slab(context, begin / grain, forward.columns());
     for_each_wide_strip(forward.heads, forward.width, [&](const auto& strip) {
       sum_rows(op, strip, begin, end).store(strip, slab.scores, slab.bias);
@@ -98,7 +98,7 @@ void run(const Context& context, const ScoresBackward& op) {
   });
   for_each_wide_strip(forward.heads, forward.width, [&]<class S>(const S& strip) {
     ParameterSums<S> total{};
-    for (Index index = 0; index < ceil_div(forward.rows, grain); ++index) {
+    for (Index index = 0; index < ceil_div(forward.rows.capacity, grain); ++index) {
       const Slab slab(context, index, forward.columns());
       total.add(strip, slab.scores, slab.bias);
     }

@@ -32,12 +32,12 @@ void convert(const Context& context, const void* from_array, void* to_array, std
 
 template <>
 void run(const Context& context, const Narrow& op) {
-  convert<float, BFloat16>(context, op.wide, op.narrow, op.size);
+  convert<float, BFloat16>(context, op.wide, op.narrow, std::int64_t{op.rows} * op.columns);
 }
 
 template <>
 void run(const Context& context, const Widen& op) {
-  convert<BFloat16, float>(context, op.narrow, op.wide, op.size);
+  convert<BFloat16, float>(context, op.narrow, op.wide, std::int64_t{op.rows} * op.columns);
 }
 
 std::size_t Widened::bytes(const GraphView& graph, const Shape& shape, int copies) {

@@ -25,12 +25,12 @@ struct ActivatePack {
 
 template <>
 void run(const Context& context, const Activate& op) {
-  launch_packs(context, std::int64_t{op.rows} * op.columns, ActivatePack<Activate>{op});
+  launch_packs(context, op.rows, op.columns, ActivatePack<Activate>{op});
 }
 
 template <>
 void run(const Context& context, const ActivateBackward& op) {
-  launch_packs(context, std::int64_t{op.rows} * op.columns, ActivatePack<ActivateBackward>{op});
+  launch_packs(context, op.rows, op.columns, ActivatePack<ActivateBackward>{op});
 }
 
 }  // namespace cugat::cuda

@@ -40,12 +40,12 @@ struct KeepPack {
 
 template <>
 void run(const Context& context, const Adam& op) {
-  launch_packs(context, op.size, UpdatePack{op});
+  launch_packs(context, 1, op.size, UpdatePack{op});
 }
 
 template <>
 void run(const Context& context, const KeepBest& op) {
-  launch_packs(context, op.size, KeepPack{op});
+  launch_packs(context, 1, op.size, KeepPack{op});
 }
 
 }  // namespace cugat::cuda

@@ -20,7 +20,9 @@ class GatherRow {
  public:
   using Args = GatherArgs;
   static constexpr int kPack = Io::kElements;
+  static constexpr bool kShuffles = kWeightGradients;
   using State = Pack<kPack>;
+  using Merging = GatherRow<Io, false>;
 
   struct Entry {
     typename Io::Word gathered;
@@ -52,7 +54,7 @@ class GatherRow {
     const Pack<kPack> gathered = Io::unpack(entry.gathered);
     sum.add(gathered, valid ? entry.weight * entry.mask : 0.0F);
     if constexpr (kWeightGradients) {
-      if (valid) lane_.sum_into(op_.grad_weights, entry.edge, entry.mask * gathered.dot(values_));
+      lane_.sum_into(op_.grad_weights, entry.edge, entry.mask * gathered.dot(values_), valid);
     }
   }
 

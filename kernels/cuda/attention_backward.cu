@@ -15,6 +15,7 @@
 #include "kernels/cuda/fusion.h"
 #include "kernels/cuda/prepare_target.cuh"
 #include "kernels/cuda/scores_backward.cuh"
+#include "kernels/cuda/walk_variants.cuh"
 
 namespace cugat::cuda {
 namespace {
@@ -23,15 +24,18 @@ struct SourceArgs : BackwardArgs {
   /// If set, `grad_values` goes on back through the scores, and ends as the projection's gradient.
   ScoreParameters score_parameters;
   Dropout values_dropout;
-  Index targets;
+  RowCount targets;
+  bool streaming;
 };
 
 template <class Io, bool kEdgeScores>
 class GatherSource {
  public:
   using Args = SourceArgs;
+  using Merging = GatherSource<Io, false>;
   static constexpr int kPack = Io::kElements;
   static constexpr int kSums = 1;
+  static constexpr bool kShuffles = kEdgeScores;
 
   struct State {
     Pack<kPack> grad_values{};
@@ -44,7 +48,7 @@ class GatherSource {
   };
 
   struct Entry {
-    typename Io::Word gradient;
+    typename Io::Word row;
     float4 terms;
     float edge_score;
     Index edge;
@@ -61,6 +65,7 @@ class GatherSource {
         terms_(lane.scores(op.target_terms)),
         mask_(op.args.forward.dropout) {}
 
+  __device__ __forceinline__ const auto& rows() const { return gradients_; }
   __device__ __forceinline__ Entry load(Index target, Index edge) const {
     return {gradients_[target], terms_[target],
             kEdgeScores ? op_.args.forward.scores.edge[lane_.score(edge)] : 0.0F, edge};
@@ -78,18 +83,16 @@ class GatherSource {
     const float slope = leaky_slope(score, op_.args.forward.scores.negative_slope);
     // The forward pass rounded the logit, so no fmaf may take it into the subtraction.
     const float weight = __expf(slope * score - highest) * (valid ? normalizer : 0.0F);
-    const Pack<kPack> gradient = Io::unpack(entry.gradient);
+    const Pack<kPack> gradient = Io::unpack(entry.row);
     const float own_baseline = lane_.leader && lane_.first_slice ? baseline : 0.0F;
     const float share = weight * slope * fmaf(entry.mask, gradient.dot(values_), -own_baseline);
     state.grad_values.add(gradient, weight * entry.mask);
     state.grad_score += share;
-    if constexpr (kEdgeScores) {
-      if (valid) lane_.sum_into(op_.args.grad_scores.edge, entry.edge, share);
-    }
+    if constexpr (kEdgeScores) lane_.sum_into(op_.args.grad_scores.edge, entry.edge, share, valid);
   }
 
   __device__ __forceinline__ Pack<1> finish(const State& state) const {
-    Io::store(op_.args.grad_values, lane_.element(source_), state.grad_values);
+    Io::store(op_.args.grad_values, lane_.element(source_), state.grad_values, op_.streaming);
     return {state.grad_score};
   }
 
@@ -105,10 +108,11 @@ class GatherSource {
       if (op.score_parameters.source == nullptr) return;
       const std::int64_t offset = lane.element(source);
       const float grad_target =
-          source < op.targets ? op.args.grad_scores.target[lane.score(source)] : 0.0F;
+          source < op.targets.computed() ? op.args.grad_scores.target[lane.score(source)] : 0.0F;
       const ScoreChain chain(op.score_parameters, op.values_dropout, lane.column);
       Io::store(op.args.grad_values, offset,
-                chain(source, Io::load(op.args.grad_values, offset), sums[0], grad_target));
+                chain(source, Io::load(op.args.grad_values, offset), sums[0], grad_target),
+                op.streaming);
     }
   }
 
@@ -135,7 +139,7 @@ void prepare_targets(const Context& context, const OnGraph<AttendBackward>& op) 
   const Shape shape = shape_of(op.args);
   with_backward_access(op.args.args, [&]<class Io>(Io) {
     if (!UndoesEpilogue<Io>) require_no_epilogue(op.args.epilogue);
-    map_rows<PrepareTarget<Io>>(context, op.graph.targets, shape.heads, shape.width,
+    map_rows<PrepareTarget<Io>>(context, op.graph.target_rows(), shape.heads, shape.width,
                                 BackwardArgs::of(context, op));
   });
 }
@@ -145,11 +149,12 @@ void gather_sources(const Context& context, const OnGraph<AttendBackward>& op,
   const Shape shape = shape_of(op.args);
   const Projected projected = scores != nullptr ? scores->forward : Projected{};
   const SourceArgs args{BackwardArgs::of(context, op), projected.parameters, projected.dropout,
-                        op.graph.targets};
+                        op.graph.target_rows(), tuning_for(context, op.graph).streaming_stores};
   with_backward_access(op.args.args, [&]<class Io>(Io) {
     with_flag(op.args.args.forward.scores.edge != nullptr, [&](auto edge_scores) {
-      reduce_rows<GatherSource<Io, decltype(edge_scores)::value>>(context, op.graph.outgoing,
-                                                                  shape.heads, shape.width, args);
+      constexpr bool kEdgeScores = decltype(edge_scores)::value;
+      reduce_rows_as_tuned<GatherSource<Io, kEdgeScores>, HasVariants<Io> && !kEdgeScores>(
+          context, op.graph, op.graph.outgoing, op.args.args.grad_output, shape, args);
     });
   });
 }

@@ -15,6 +15,7 @@
 // difference from the output, so in 16 bits that is also saved unrounded.
 #include "kernels/cuda/epilogue.cuh"
 #include "kernels/cuda/softmax_state.cuh"
+#include "kernels/cuda/walk_variants.cuh"
 #include "kernels/cuda/workspace.cuh"
 
 namespace cugat::cuda {
@@ -22,12 +23,14 @@ namespace {
 
 struct ForwardArgs : Attend {
   Saved saved;
+  bool streaming;
 };
 
 template <class Io, bool kTraining, bool kEdgeScores>
 class AttendRow {
  public:
   using Args = ForwardArgs;
+  using Merging = AttendRow<Io, kTraining, false>;
   static constexpr int kPack = Io::kElements;
 
   /// All sums are of exp(logit - softmax.highest) times something.
@@ -57,7 +60,7 @@ class AttendRow {
   };
 
   struct Entry {
-    typename Io::Word values;
+    typename Io::Word row;
     float source_score;
     float edge_score;
     float mask = 1.0F;
@@ -72,6 +75,7 @@ class AttendRow {
         source_scores_(lane.scores(op.args.scores.source)),
         mask_(op.args.dropout) {}
 
+  __device__ __forceinline__ const auto& rows() const { return values_; }
   __device__ __forceinline__ Entry load(Index source, Index edge) const {
     return {values_[source], source_scores_[source],
             kEdgeScores ? op_.args.scores.edge[lane_.score(edge)] : 0.0F};
@@ -94,7 +98,7 @@ class AttendRow {
   __device__ __forceinline__ void add(State& state, const Entry& entry, bool valid) const {
     const float weight = valid ? __expf(logit(entry) - state.softmax.highest) : 0.0F;
     const float kept = weight * entry.mask;
-    const Pack<kPack> values = Io::unpack(entry.values);
+    const Pack<kPack> values = Io::unpack(entry.row);
     state.softmax.sum += weight;
     state.values.add(values, kept);
     if constexpr (kTraining) {
@@ -107,20 +111,20 @@ class AttendRow {
     const std::int64_t offset = lane_.element(target_);
     const float normalizer = state.softmax.normalizer();
     const Pack<kPack> output = state.values * normalizer;
-    if (op_.args.output != nullptr) Io::store(op_.args.output, offset, output);
+    if (op_.args.output != nullptr) Io::store(op_.args.output, offset, output, op_.streaming);
     if constexpr (kTraining) {
       Pack<kPack> sensitivity = state.sloped_values;
       sensitivity.add(output, -state.slopes);
-      Io::store(op_.saved.sensitivity, offset, sensitivity * normalizer);
+      Io::store(op_.saved.sensitivity, offset, sensitivity * normalizer, op_.streaming);
       if constexpr (sizeof(typename Io::Element) == 2)
-        store_floats(op_.saved.unrounded_output, offset, output);
+        store_floats(op_.saved.unrounded_output, offset, output, op_.streaming);
       if (lane_.leader && lane_.first_slice) {
         op_.saved.softmax[lane_.score(target_)] = {state.softmax.highest, normalizer};
       }
     }
     if constexpr (TakesEpilogue<Io>) {
       if (op_.epilogue.activated != nullptr) {
-        apply_epilogue(op_.epilogue, target_, lane_.column, offset, output);
+        apply_epilogue(op_.epilogue, target_, lane_.column, offset, output, op_.streaming);
       }
     }
   }
@@ -161,13 +165,16 @@ void run(const Context& context, const OnGraph<Attend>& walk) {
   const GraphView& graph = walk.graph;
   const Attend& op = walk.args;
   const Shape& shape = op.args.shape;
-  const ForwardArgs args{op, Saved(op.args.saved, graph.targets, shape)};
+  const ForwardArgs args{op, Saved(op.args.saved, graph.targets, shape),
+                         tuning_for(context, graph).streaming_stores};
   const auto attend = [&]<class Io>(Io) {
     if (!TakesEpilogue<Io>) require_no_epilogue(op.epilogue);
     with_flag(op.args.saved != nullptr, [&](auto training) {
       with_flag(op.args.scores.edge != nullptr, [&](auto edge_scores) {
-        reduce_rows<AttendRow<Io, decltype(training)::value, decltype(edge_scores)::value>>(
-            context, graph.incoming, shape.heads, shape.width, args);
+        constexpr bool kEdgeScores = decltype(edge_scores)::value;
+        reduce_rows_as_tuned<AttendRow<Io, decltype(training)::value, kEdgeScores>,
+                             HasVariants<Io> && !kEdgeScores>(context, graph, graph.incoming,
+                                                              op.args.values, shape, args);
       });
     });
   };

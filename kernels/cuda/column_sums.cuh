@@ -26,7 +26,7 @@ template <class Matrix>
 struct SumSlabs {
   Grid grid;
   Matrix matrix;
-  Index rows;
+  RowCount rows;
   std::int64_t columns;
   int lanes;
   float* sums;  ///< [slabs, columns]
@@ -34,9 +34,10 @@ struct SumSlabs {
   __device__ __forceinline__ void operator()(unsigned block) const {
     const unsigned groups = blockDim.x / lanes;
     const std::int64_t column = std::int64_t{block} * lanes + threadIdx.x % lanes;
+    const Index end = rows.computed();
     Pack<1> sum{};
     for (std::int64_t row = blockIdx.y * groups + threadIdx.x / lanes;
-         row < rows && column < columns; row += std::int64_t{grid.tiles} * groups) {
+         row < end && column < columns; row += std::int64_t{grid.tiles} * groups) {
       sum[0] += matrix(row, column);
     }
     merge_block(sum, lanes);
@@ -51,7 +52,7 @@ class ColumnSums {
   /// Serves any matrix, since one with more columns gets fewer slabs.
   static constexpr std::size_t kScratchFloats = std::size_t{kMaxSummingBlocks} * kWarpThreads;
 
-  ColumnSums(Index rows, std::int64_t columns)
+  ColumnSums(RowCount rows, std::int64_t columns)
       : rows_(rows),
         columns_(columns),
         lanes_(static_cast<int>(std::bit_ceil(std::min<std::uint64_t>(columns, kWarpThreads)))),
@@ -73,7 +74,7 @@ class ColumnSums {
  private:
   static constexpr int kMinThreadRows = 8;
 
-  Index rows_;
+  RowCount rows_;
   std::int64_t columns_;
   int lanes_;
   std::int64_t blocks_;

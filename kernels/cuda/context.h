@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "kernels/base/operations.h"
+#include "kernels/base/tuning.h"
 #include "kernels/cuda/queue.h"
 
 namespace cugat::cuda {
@@ -18,6 +19,9 @@ struct Context {
   CudaEngine* engine = nullptr;  ///< For cuBLAS, and for the tickets of merge_grid.
   Queue* queue = nullptr;        ///< If set, launches wait here for those of other models.
   std::size_t model = 0;
+
+  Tuning tuning() const;
+  LaunchOrder order() const { return {stream, tuning().dependent_launch}; }
 
   /// `call` puts something on the stream, now or when the queue gets to it.
   template <class Call>

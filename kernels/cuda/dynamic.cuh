@@ -79,10 +79,10 @@ class Scorer {
     const Sums own = add_shares({}, pair(to, from, 0, lane_.column, factor_), to);
     return lane_.active ? own : Sums{};
   }
-  /// Every lane of the group must call this, and the two below.
+  /// Every lane of the warp must call this, and the two below.
   template <int N>
   __device__ __forceinline__ Pack<N> sum_over_head(const Pack<N>& values) const {
-    return sum_lanes(values, lane_.head_lanes, args_.lanes.group_mask());
+    return sum_lanes(values, lane_.head_lanes);
   }
 
   /// A plain layer gives the `sums`, which it has taken for a whole batch of edges at once.
@@ -197,6 +197,7 @@ class DynamicRow {
 
  public:
   static constexpr int kPack = Io::kElements;
+  static constexpr bool kShuffles = true;
   static constexpr bool kServesMany = kPlain && kPack == 4;
   /// Going backward, a 16-bit lane needs more than the 128 registers that two blocks leave it. So
   /// an SM takes one block, which makes up for that with whole batches.

@@ -95,6 +95,7 @@ class GatherDynamic : public DynamicRow<Io, kScoring, true, kByTarget, kPlain> {
 
  public:
   using Args = DynamicBackwardArgs;
+  using Merging = GatherDynamic<Io, kScoring, kByTarget, true>;
 
   struct State {
     Pack<Io::kElements> first{};
@@ -111,8 +112,9 @@ class GatherDynamic : public DynamicRow<Io, kScoring, true, kByTarget, kPlain> {
 
   __device__ __forceinline__ void add(State& state, const typename Base::Entry& entry,
                                       bool valid) const {
-    if (!valid) return;
+    if (kPlain && !valid) return;
     const auto [pair, grad_logit, grad_value] = this->weigh(entry);
+    if (!valid) return;
     if constexpr (kByTarget) {
       state.first.add(pair.by_query, grad_logit);
       if constexpr (kHasSecond) state.second.add(pair.by_attention, grad_logit);
@@ -145,7 +147,7 @@ void gather_gradients(const Context& context, const GraphView& graph,
                           grad.grad_output, scratch.target_terms};
   const DynamicBackwardArgs args{scorer,         op.epilogue,      grad.grad_queries,
                                  grad.grad_keys, grad.grad_values, scratch.attention_terms};
-  map_rows<PrepareDynamicTarget<Io>>(context, graph.targets, heads, width, args);
+  map_rows<PrepareDynamicTarget<Io>>(context, graph.target_rows(), heads, width, args);
   with_plainness<Io>(scorer, [&](auto plain) {
     constexpr bool kPlain = decltype(plain)::value;
     reduce_rows<GatherDynamic<Io, kScoring, true, kPlain>>(context, graph.incoming, heads, width,
@@ -154,11 +156,12 @@ void gather_gradients(const Context& context, const GraphView& graph,
                                                             args);
   });
 
-  const auto sum_columns = [&](const float* matrix, Index rows, std::int64_t columns, float* sums) {
+  const auto sum_columns = [&](const float* matrix, RowCount rows, std::int64_t columns,
+                               float* sums) {
     ColumnSums(rows, columns).run(context, StoredMatrix{matrix, columns}, scratch.slab_sums, sums);
   };
   if constexpr (kScoring == Scoring::gatv2) {
-    sum_columns(scratch.attention_terms, graph.targets, scratch.columns, grad.grad_attention);
+    sum_columns(scratch.attention_terms, graph.target_rows(), scratch.columns, grad.grad_attention);
   }
   if (scratch.weights == 0) return;
   const auto shares =

@@ -20,6 +20,7 @@ class AttendDynamicRow : public DynamicRow<Io, kScoring, false, true, kPlain> {
 
  public:
   using Args = DynamicForwardArgs;
+  using Merging = AttendDynamicRow<Io, kScoring, true>;
 
   struct State {
     SoftmaxState softmax;
@@ -39,8 +40,9 @@ class AttendDynamicRow : public DynamicRow<Io, kScoring, false, true, kPlain> {
 
   __device__ __forceinline__ void add(State& state, const typename Base::Entry& entry,
                                       bool valid) const {
-    if (!valid) return;
+    if (kPlain && !valid) return;
     const auto scored = this->score(entry);
+    if (!valid) return;
     const Rescale factors = state.softmax.add(scored.logit);
     state.add(scored.pair.value, {factors.kept, factors.added * entry.mask});
     if (!kPlain && op_.layer.weights != nullptr && writes_head()) {

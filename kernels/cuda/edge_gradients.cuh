@@ -94,31 +94,36 @@ class EdgeGradients {
   }
 
   /// Takes the first of `left`. If there is none, the slot gets edge 0 with a gradient of zero.
+  /// Every lane of the warp must call.
   __device__ __forceinline__ void stage(const Row& row, Entries& left, int slot) const {
     Pack<kPack> gradient{};
     Index edge = 0;
-    if (left.first < left.end) {
-      edge = args_.rows.edge(static_cast<Index>(left.first));
-      typename Row::Entry entry = row.load(args_.rows.neighbours[left.first], edge);
+    const bool valid = left.first < left.end;
+    if (const unsigned busy = __ballot_sync(kWholeWarp, valid); busy != 0) {
+      const unsigned position = own_or_borrowed(left.first, busy);
+      edge = args_.rows.edge(static_cast<Index>(position));
+      typename Row::Entry entry = row.load(args_.rows.neighbours[position], edge);
       row.drop(entry, entry.edge);
       const auto weighed = row.weigh(entry);
-      if (lane_.active) gradient = weighed.pair.grad_edge(weighed.grad_logit, weighed.grad_value);
-      if (args_.grad_values != nullptr) add_to_values(edge, gradient);
-      left.first += left.stride;
+      if (valid && lane_.active)
+        gradient = weighed.pair.grad_edge(weighed.grad_logit, weighed.grad_value);
+      if (args_.grad_values != nullptr) add_to_values(edge, gradient, valid);
+      if (valid) left.first += left.stride;
     }
     store_floats(gradients_, place_of(slot), gradient);
-    if (args_.lanes.group_lane() == 0) edges_[slot] = edge;
+    if (args_.lanes.group_lane() == 0) edges_[slot] = valid ? edge : 0;
   }
 
   /// The same thread has an edge in every tile and slice, so it can add to what it wrote.
-  __device__ __forceinline__ void add_to_values(Index edge, const Pack<kPack>& gradient) const {
+  __device__ __forceinline__ void add_to_values(Index edge, const Pack<kPack>& gradient,
+                                                bool valid) const {
     const Lanes& lanes = args_.lanes;
     for (Index feature = 0; feature < features().count; ++feature) {
       const float share =
           gradient.dot(load_floats<kPack>(features().weight, lane_.element(feature)));
-      const float sum = sum_lanes(Pack<1>{share}, lanes.group_lanes(), lanes.group_mask())[0];
+      const float sum = sum_lanes(Pack<1>{share}, lanes.group_lanes())[0];
       float* const value = args_.grad_values + offset_of(edge, features().count, feature);
-      if (lanes.group_lane() == 0) *value = first_ ? sum : *value + sum;
+      if (valid && lanes.group_lane() == 0) *value = first_ ? sum : *value + sum;
     }
   }
 
@@ -144,7 +149,8 @@ class EdgeGradients {
 
 template <class Io, Scoring kScoring>
 __global__ void __launch_bounds__(kMaxBlockThreads, 2)
-    edge_gradients_kernel(const __grid_constant__ EdgeGradientArgs args) {
+    edge_gradients_kernel(bool dependent, const __grid_constant__ EdgeGradientArgs args) {
+  await_turn(dependent);
   CUGAT_SHARED(float4, gradients, kStagedEdges * kMaxBlockThreads * Io::kElements / 4);
   CUGAT_SHARED(Index, edges, std::size_t{kStagedEdges} * kMaxBlockThreads);
   for (int tile = 0; tile < args.lanes.tiles; ++tile) {

@@ -10,7 +10,7 @@ namespace {
 
 /// product[edges, columns] = left[edges, depth] right, with a thread for each element.
 struct ThinProduct {
-  Index edges;
+  RowCount edges;
   Index columns;
   Index depth;
   const float* left;
@@ -29,16 +29,14 @@ struct ThinProduct {
 };
 
 void thin_product(const Context& context, const ThinProduct& op) {
-  launch_packs<1>(context, std::int64_t{op.edges} * op.columns, op);
+  launch_packs<1>(context, op.edges, op.columns, op);
 }
 
 /// Each edge's term of the weight's gradient: [edges, features x heads].
 struct WeightTerms {
   EdgeScoresBackward args;
-  const Index* live_edges;
 
   __device__ __forceinline__ float operator()(std::int64_t edge, std::int64_t column) const {
-    if (live_edges != nullptr && edge >= *live_edges) return 0.0F;
     const auto weight = static_cast<Index>(column);
     return args.features.values[edge * args.features.count + weight / args.heads] *
            args.grad_edge_scores[edge * args.heads + weight % args.heads];
@@ -63,8 +61,7 @@ template <>
 void run(const Context& context, const ScoreEdgesBackward& op) {
   const auto& [heads, features, grad_scores, grad] = op.args;
   ColumnSums(op.edges, std::int64_t{features.count} * heads)
-      .run(context, WeightTerms{op.args, op.live_edges},
-           reinterpret_cast<float*>(context.workspace), grad.weight);
+      .run(context, WeightTerms{op.args}, reinterpret_cast<float*>(context.workspace), grad.weight);
   if (grad.values == nullptr) return;
   thin_product(context, {op.edges, features.count, heads, grad_scores, features.weight, 1, heads,
                          grad.values});

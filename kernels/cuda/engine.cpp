@@ -6,6 +6,7 @@
 #include "kernels/base/limits.h"
 #include "kernels/cuda/capture.h"
 #include "kernels/cuda/fusion.h"
+#include "kernels/cuda/multiplier.h"
 #include "kernels/cuda/nvtx.h"
 
 namespace cugat {
@@ -95,6 +96,8 @@ void check(cudaError_t status, const char* what) {
   fail(what, " failed: ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")");
 }
 
+Tuning Context::tuning() const { return engine->tuning(); }
+
 void dispatch(const Context& context, const Operation& op) {
   std::visit([&](const auto& each) { run(context, each); }, op);
 }
@@ -107,6 +110,7 @@ CudaEngine::CudaEngine(const CudaOptions& options, const Tuning& tuning, const E
       execution_(execution),
       stream_(options.stream) {
   require_device();
+  keep_usable_variants();
   if (options.use_stream) return;
   check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "cudaStreamCreate");
   own_stream_.reset(stream_);
@@ -174,7 +178,7 @@ void CudaEngine::enqueue(std::span<const Sequence* const> sequences) {
   for (std::size_t model = 0; model < sequences.size(); ++model) {
     run_fused({stream_, nullptr, this, &queues[model], model}, *sequences[model]);
   }
-  issue(stream_, queues);
+  issue({stream_, tuning_.dependent_launch}, queues);
 }
 
 bool CudaEngine::can_share(const Sequence& sequence) {
@@ -182,6 +186,13 @@ bool CudaEngine::can_share(const Sequence& sequence) {
   run_fused({stream_, nullptr, this, &queue}, sequence);
   return std::ranges::all_of(queue.launches,
                              [](const Launch& each) { return each.together != nullptr; });
+}
+
+bool CudaEngine::needs_budget(const Sequence& sequence) const {
+  return std::ranges::any_of(sequence, [&](const Step& step) {
+    const auto* dense = std::get_if<ProjectDense>(&step.op);
+    return dense != nullptr && multiplier_of(*this, *dense) == Multiplier::cublas;
+  });
 }
 
 std::function<void()> CudaEngine::capture(std::function<void()> work) {

@@ -48,6 +48,7 @@ class CudaEngine final : public Engine {
   void enqueue(const Operation& op, std::byte* workspace) override;
   void enqueue(std::span<const Sequence* const> sequences) override;
   bool can_share(const Sequence& sequence) override;
+  bool needs_budget(const Sequence& sequence) const override;
   std::function<void()> capture(std::function<void()> work) override;
   std::vector<GraphSize> captured() const override;
   void annotate(const char* name, const std::function<void()>& work) override;
@@ -74,6 +75,8 @@ class CudaEngine final : public Engine {
   struct Cublas;
 
   void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind);
+  /// Turns off the variants that this build cannot run on this GPU. In probe.cu.
+  void keep_usable_variants();
 
   Tuning tuning_;
   Execution execution_;

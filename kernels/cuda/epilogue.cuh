@@ -25,7 +25,8 @@ inline void require_no_epilogue(const Epilogue& epilogue) {
 /// `offset` is that of (row, column).
 template <int N>
 __device__ __forceinline__ void apply_epilogue(const Epilogue& epilogue, Index row, Index column,
-                                               std::int64_t offset, Pack<N> pack) {
+                                               std::int64_t offset, Pack<N> pack,
+                                               bool streaming = false) {
   if (epilogue.bias != nullptr) pack.add(load_floats<N>(epilogue.bias, column));
   if (epilogue.residual != nullptr) pack.add(load_floats<N>(epilogue.residual, offset));
   if (epilogue.activation != Activation::none) {
@@ -34,8 +35,8 @@ __device__ __forceinline__ void apply_epilogue(const Epilogue& epilogue, Index r
       if (pack[i] < 0.0F) pack[i] = epilogue.activation == Activation::elu ? expm1f(pack[i]) : 0.0F;
     }
   }
-  store_floats(epilogue.activated, offset,
-               pack.dropped(DropoutMask(epilogue.dropout), row, column));
+  store_floats(epilogue.activated, offset, pack.dropped(DropoutMask(epilogue.dropout), row, column),
+               streaming);
 }
 
 /// Turns the gradient in place into that of the layer's output, and returns it. Where dropout kept

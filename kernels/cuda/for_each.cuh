@@ -12,7 +12,9 @@ template <class Op>
 inline constexpr int kVisitors<Op> = Op::kThreads;
 
 template <Elementwise Op>
-__global__ void __launch_bounds__(kMaxBlockThreads) for_each_kernel(const __grid_constant__ Op op) {
+__global__ void __launch_bounds__(kMaxBlockThreads)
+    for_each_kernel(bool dependent, const __grid_constant__ Op op) {
+  await_turn(dependent);
   const std::int64_t thread = element_index();
   if constexpr (requires { op.once(); }) {
     if (thread == 0) op.once();

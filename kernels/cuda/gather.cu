@@ -41,7 +41,8 @@ __device__ __forceinline__ void gather_row(const GatherRows& op, std::int64_t ro
 /// 2^shift lanes take a row.
 template <class T>
 __global__ void __launch_bounds__(kMaxBlockThreads)
-    gather_rows_kernel(const __grid_constant__ GatherRows op, int shift) {
+    gather_rows_kernel(bool dependent, const __grid_constant__ GatherRows op, int shift) {
+  await_turn(dependent);
   for (std::int64_t row = element_index() >> shift; row < op.rows.capacity;
        row += std::int64_t{gridDim.x} * blockDim.x >> shift) {
     gather_row<T>(op, row, 1 << shift);

@@ -19,7 +19,7 @@ struct HidePack {
 
 template <>
 void run(const Context& context, const HideRows& op) {
-  launch_packs(context, std::int64_t{op.rows} * op.columns, HidePack{op});
+  launch_packs(context, op.rows, op.columns, HidePack{op});
 }
 
 }  // namespace cugat::cuda

@@ -28,7 +28,8 @@ struct Grid {
 /// It takes its block's number as the argument, and their count from `grid`, never from blockIdx.x
 /// and gridDim. Its tile is blockIdx.y. Optional members:
 ///   kResidentBlocks   that an SM must fit: 3 allow a thread 80 registers, and 2 allow 128
-///   kServesMany       false if no trainer runs it, which saves compiling its second form
+///   kServesMany       false if it never runs beside other models, which saves compiling its second
+///   form
 template <class K>
 concept Kernel = requires(const K& kernel, unsigned block) {
   { kernel.grid } -> std::convertible_to<Grid>;
@@ -71,7 +72,8 @@ Beside<First, Second> beside(const First& first, const Second& second) {
 
 template <Kernel K>
 __global__ void __launch_bounds__(kMaxBlockThreads, kResidentBlocksOf<K>)
-    one_model(const __grid_constant__ K kernel) {
+    one_model(bool dependent, const __grid_constant__ K kernel) {
+  await_turn(dependent);
   kernel(blockIdx.x);
 }
 
@@ -84,13 +86,14 @@ struct Models {
 
 template <Kernel K>
 __global__ void __launch_bounds__(kMaxBlockThreads, kResidentBlocksOf<K>)
-    many_models(const __grid_constant__ Models<K> models) {
+    many_models(bool dependent, const __grid_constant__ Models<K> models) {
+  await_turn(dependent);
   run_within_grid(models.kernels[blockIdx.z], blockIdx.x);
 }
 
 template <Kernel K>
-void launch_together(cudaStream_t stream, std::span<const Launch* const> launches) {
-  static_assert(sizeof(Models<K>) <= 32764);
+void launch_together(LaunchOrder order, std::span<const Launch* const> launches) {
+  static_assert(alignof(Models<K>) + sizeof(Models<K>) <= 32764);
   Models<K> models{};
   Grid grid;
   unsigned count = 0;
@@ -99,7 +102,7 @@ void launch_together(cudaStream_t stream, std::span<const Launch* const> launche
     grid = grid.around(models.kernels[count++].grid);
   }
   check(launch_kernel(many_models<K>, dim3(grid.blocks, grid.tiles, count),
-                      dim3(launches.front()->threads), stream, models),
+                      dim3(launches.front()->threads), order, order.dependent, models),
         "kernel launch");
 }
 
@@ -117,23 +120,26 @@ void launch(const Context& context, const K& kernel, int threads = kMaxBlockThre
   }
 }
 
-/// A thread calls `visit` with the offset of its `kStride` of `count` elements.
+/// A thread calls `visit` with the offset of its `kStride` elements of [rows, columns].
 template <class Visit, int kStride>
 struct EachPack {
+  static constexpr bool kServesMany = ServesMany<Visit>;
+
   Grid grid;
-  std::int64_t count;
+  RowCount rows;
+  std::int64_t columns;
   Visit visit;
 
   __device__ __forceinline__ void operator()(unsigned block) const {
     const std::int64_t offset = element_index(block) * kStride;
-    if (offset < count) visit(offset);
+    if (offset < rows.computed() * columns) visit(offset);
   }
 };
 
 template <int kStride = 4, class Visit>
-void launch_packs(const Context& context, std::int64_t count, const Visit& visit) {
-  launch(context,
-         EachPack<Visit, kStride>{Grid::of(count, kMaxBlockThreads * kStride), count, visit});
+void launch_packs(const Context& context, RowCount rows, std::int64_t columns, const Visit& visit) {
+  const Grid grid = Grid::of(rows * columns, kMaxBlockThreads * kStride);
+  launch(context, EachPack<Visit, kStride>{grid, rows, columns, visit});
 }
 
 }  // namespace cugat::cuda

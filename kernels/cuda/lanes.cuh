@@ -20,12 +20,17 @@ __device__ __forceinline__ std::int64_t offset_of(unsigned row, unsigned pitch, 
   return static_cast<std::int64_t>(std::uint64_t{row} * pitch + column);
 }
 
-/// Sums over each aligned run of `lanes` lanes, which all get the same bits.
+/// The mask of every shuffle and vote. For one that is made at run time, ptxas first has the warp
+/// sort its lanes by their masks.
+inline constexpr unsigned kWholeWarp = ~0U;
+
+/// Sums over each aligned run of `lanes` lanes, which all get the same bits. Every lane of the warp
+/// must call.
 template <int N>
-__device__ __forceinline__ Pack<N> sum_lanes(Pack<N> values, int lanes, unsigned mask) {
+__device__ __forceinline__ Pack<N> sum_lanes(Pack<N> values, int lanes) {
   for (int distance = lanes / 2; distance > 0; distance /= 2) {
 #pragma unroll
-    for (int i = 0; i < N; ++i) values[i] += __shfl_xor_sync(mask, values[i], distance);
+    for (int i = 0; i < N; ++i) values[i] += __shfl_xor_sync(kWholeWarp, values[i], distance);
   }
   return values;
 }
@@ -39,8 +44,9 @@ class Column {
   __device__ __forceinline__ Column(const T* start, Index pitch)
       : start_(reinterpret_cast<const char*>(start)), pitch_bytes_(pitch * sizeof(T)) {}
 
-  __device__ __forceinline__ Word operator[](unsigned row) const {
-    return *reinterpret_cast<const Word*>(start_ + std::uint64_t{row} * pitch_bytes_);
+  __device__ __forceinline__ Word operator[](unsigned row) const { return *address(row); }
+  __device__ __forceinline__ const Word* address(unsigned row) const {
+    return reinterpret_cast<const Word*>(start_ + std::uint64_t{row} * pitch_bytes_);
   }
 
  private:
@@ -78,17 +84,16 @@ struct Lane {
     return {array + head, heads};
   }
 
-  /// The sum over this head's lanes, which all get it. Every lane in `mask` must call.
-  __device__ __forceinline__ float head_sum(float value, unsigned mask = ~0U) const {
-    return sum_lanes(Pack<1>{value}, head_lanes, mask)[0];
+  /// The sum over this head's lanes, which all get it. Every lane of the warp must call.
+  __device__ __forceinline__ float head_sum(float value) const {
+    return sum_lanes(Pack<1>{value}, head_lanes)[0];
   }
 
-  /// Sums over the head and all slices into array[edge, head]. Only this head's lanes need call,
-  /// so it may stand in a loop over a row's edges.
-  __device__ __forceinline__ void sum_into(float* array, Index edge, float value) const {
-    const unsigned first = threadIdx.x % kWarpThreads & ~(head_lanes - 1U);
-    const float sum = head_sum(active ? value : 0.0F, ~0U >> (kWarpThreads - head_lanes) << first);
-    if (leader) array[score(edge)] = first_slice ? sum : array[score(edge)] + sum;
+  /// Sums over the head and all slices into array[edge, head], if the edge is `valid`. Likewise.
+  __device__ __forceinline__ void sum_into(float* array, Index edge, float value,
+                                           bool valid) const {
+    const float sum = head_sum(active ? value : 0.0F);
+    if (valid && leader) array[score(edge)] = first_slice ? sum : array[score(edge)] + sum;
   }
 };
 
@@ -129,11 +134,6 @@ struct Lanes {
   __device__ __forceinline__ int group_lane() const {
     return static_cast<int>(threadIdx.x) & (group_lanes() - 1);
   }
-  /// The lanes of this thread's group, for a shuffle. They walk the same edges, so all of them
-  /// reach it.
-  __device__ __forceinline__ unsigned group_mask() const {
-    return ~0U >> (kWarpThreads - group_lanes()) << (threadIdx.x % kWarpThreads - group_lane());
-  }
   /// This thread's number among row_lanes().
   __device__ __forceinline__ int row_lane(int slice) const {
     return ((static_cast<int>(blockIdx.y) * slices + slice) << group_shift) + group_lane();
@@ -149,8 +149,10 @@ struct Lanes {
     const Index feature = ((slice << head_shift) + head_lane) * pack;
     const bool active = head < heads && feature < width;
     const Index safe_head = head < heads ? head : heads - 1;
+    Index column = safe_head * width + (active ? feature : 0);
+    asm volatile("" : "+r"(column));  // Or a loop over edges works it out again in each turn.
     return {.head = safe_head,
-            .column = safe_head * width + (active ? feature : 0),
+            .column = column,
             .heads = heads,
             .columns = heads * width,
             .head_lanes = head_lanes,

@@ -4,27 +4,33 @@
 #include <type_traits>
 
 #include "kernels/cuda/context.h"
-#include "kernels/cuda/platform.cuh"
+#include "kernels/cuda/instructions.cuh"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/tuning.h"
 
 namespace cugat::cuda {
 
-/// Launches a grid of `blocks` by `tiles`, unless it is empty.
+/// Launches a grid of `blocks` by `tiles`, unless it is empty. The kernel's first argument says
+/// whether the launch is dependent, and it must begin with await_turn.
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), std::int64_t blocks, int tiles, int threads,
+void launch(void (*kernel)(bool, Parameters...), std::int64_t blocks, int tiles, int threads,
             const Context& context, const Arguments&... arguments) {
   if (blocks == 0) return;
   const dim3 grid(static_cast<unsigned>(blocks), static_cast<unsigned>(tiles));
-  context.submit([=, stream = context.stream] {
-    check(launch_kernel(kernel, grid, dim3(threads), stream, arguments...), "kernel launch");
+  context.submit([=, order = context.order()] {
+    check(launch_kernel(kernel, grid, dim3(threads), order, order.dependent, arguments...),
+          "kernel launch");
   });
+}
+
+__device__ __forceinline__ void await_turn(bool dependent) {
+  if (dependent) wait_for_previous_kernel();
 }
 
 /// Launches a thread for each of `count` elements, which it finds by element_index().
 template <class... Parameters, class... Arguments>
-void launch_elements(void (*kernel)(Parameters...), std::int64_t count, const Context& context,
-                     const Arguments&... arguments) {
+void launch_elements(void (*kernel)(bool, Parameters...), std::int64_t count,
+                     const Context& context, const Arguments&... arguments) {
   launch(kernel, ceil_div<std::int64_t>(count, kMaxBlockThreads), 1, kMaxBlockThreads, context,
          arguments...);
 }

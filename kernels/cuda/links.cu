@@ -12,6 +12,7 @@ class ScorePair {
   using Args = ScorePairs;
   static constexpr int kPack = 4;
   static constexpr int kSums = 1;
+  static constexpr bool kServesMany = false;
 
   __device__ __forceinline__ ScorePair(const Args& op, Index pair, const Lane& lane)
       : source_(Float4::load(op.vectors, lane.element(op.row(pair, 0)))),
@@ -32,7 +33,8 @@ class ScorePair {
 /// A warp takes a row. Of n scores in random order about K log(n / K) ever pass the bar, so all
 /// lanes look, and one inserts.
 __global__ void __launch_bounds__(kMaxBlockThreads, 2)
-    keep_top_kernel(const __grid_constant__ KeepTop op) {
+    keep_top_kernel(bool dependent, const __grid_constant__ KeepTop op) {
+  await_turn(dependent);
   if (element_index() / kWarpThreads >= op.rows) return;
   const auto row = static_cast<Index>(element_index() / kWarpThreads);
   const auto lane = static_cast<Index>(threadIdx.x % kWarpThreads);
@@ -49,7 +51,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads, 2)
     }
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) {
-      const unsigned passing = __ballot_sync(~0U, loaded[i] > bar);
+      const unsigned passing = __ballot_sync(kWholeWarp, loaded[i] > bar);
       if (passing == 0) continue;
       __syncwarp();  // Every lane has read the bar that lane 0 is about to move.
       for (unsigned left = lane == 0 ? passing : 0; left != 0; left &= left - 1) {
@@ -80,7 +82,7 @@ std::size_t workspace_bytes(const ScorePairsBackward& /*op*/) {
 
 template <>
 void run(const Context& context, const ScorePairsBackward& op) {
-  sum_visits(context, op);
+  sum_visits</*kServesMany=*/false>(context, op);
 }
 
 template <>

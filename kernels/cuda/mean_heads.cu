@@ -39,12 +39,12 @@ struct SpreadPack {
 
 template <>
 void run(const Context& context, const MeanHeads& op) {
-  launch_packs(context, std::int64_t{op.rows} * op.width, AveragePack{op});
+  launch_packs(context, op.rows, op.width, AveragePack{op});
 }
 
 template <>
 void run(const Context& context, const MeanHeadsBackward& op) {
-  launch_packs(context, std::int64_t{op.rows} * op.width, SpreadPack{op});
+  launch_packs(context, op.rows, op.width, SpreadPack{op});
 }
 
 }  // namespace cugat::cuda

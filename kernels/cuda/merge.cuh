@@ -12,10 +12,19 @@
 
 namespace cugat::cuda {
 
+/// Shared memory that all who ask for the same size have in common, so that the kernels of one
+/// launch do not each add their own. A barrier must stand between two uses in a block.
+template <std::size_t kWords>
+__device__ __forceinline__ uint4* shared_words() {
+  CUGAT_SHARED(uint4, words, kWords);
+  return words;
+}
+
 /// Leaves the merge of the block's lane groups in the first one. Every thread must call.
 template <class State>
 __device__ __forceinline__ void merge_block(State& state, int group_lanes) {
-  CUGAT_SHARED(State, upper_half, kMaxBlockThreads / 2);
+  constexpr std::size_t kWords = ceil_div(sizeof(State), sizeof(uint4)) * kMaxBlockThreads / 2;
+  State* const upper_half = reinterpret_cast<State*>(shared_words<kWords>());
   const int thread = static_cast<int>(threadIdx.x);
   for (int half = static_cast<int>(blockDim.x) / 2; half >= group_lanes; half /= 2) {
     if (thread >= half && thread < 2 * half) upper_half[thread - half] = state;
@@ -57,15 +66,15 @@ class SumSpace {
 
 /// Merges over the `blocks` of one tile, within the launch: each leaves its state in the partials
 /// and draws a ticket, and the block that draws the last merges them all. Which block that is does
-/// not affect the order. Returns true to the lane group that holds the result.
+/// not affect the order. Returns true to that block, whose first lane group holds the result.
 template <class State>
-__device__ __forceinline__ bool merge_grid(State& state, int group_lanes, const GridSum<State>& sum,
-                                           unsigned block, unsigned blocks,
-                                           unsigned tile = blockIdx.y) {
+__device__ __forceinline__ bool merge_blocks(State& state, int group_lanes,
+                                             const GridSum<State>& sum, unsigned block,
+                                             unsigned blocks, unsigned tile) {
   CUGAT_SHARED(bool, is_last, 1);
   const bool first_group = static_cast<int>(threadIdx.x) < group_lanes;
   merge_block(state, group_lanes);
-  if (blocks == 1) return first_group;
+  if (blocks == 1) return true;
 
   const unsigned tile_states = blocks * group_lanes;
   State* const partials = sum.partials + std::int64_t{tile} * tile_states;
@@ -82,7 +91,16 @@ __device__ __forceinline__ bool merge_grid(State& state, int group_lanes, const 
   state = State{};
   for (unsigned i = threadIdx.x; i < tile_states; i += blockDim.x) state.merge(partials[i]);
   merge_block(state, group_lanes);
-  return first_group;
+  return true;
+}
+
+/// The same, but it returns true only to the lane group that holds the result.
+template <class State>
+__device__ __forceinline__ bool merge_grid(State& state, int group_lanes, const GridSum<State>& sum,
+                                           unsigned block, unsigned blocks,
+                                           unsigned tile = blockIdx.y) {
+  return merge_blocks(state, group_lanes, sum, block, blocks, tile) &&
+         static_cast<int>(threadIdx.x) < group_lanes;
 }
 
 /// The blocks in each of `tiles` for a sum over rows by merge_grid. A lane group takes a few rows,

@@ -24,6 +24,8 @@ struct RocAucScratch {
 };
 
 struct WriteKey {
+  static constexpr bool kServesMany = false;
+
   RocAuc op;
   float* keys;
 
@@ -78,11 +80,11 @@ template <>
 void run(const Context& context, const RocAuc& op) {
   if (op.scored.nodes <= kMaxComparedNodes) return sum_visits(context, CompareAll{op});
   const RocAucScratch scratch(context.workspace, op.scored.nodes);
-  launch_packs<1>(context, op.scored.nodes, WriteKey{op, scratch.keys});
+  launch_packs<1>(context, op.scored.nodes, 1, WriteKey{op, scratch.keys});
   context.submit([=] {
     sort(context.stream, scratch.keys, scratch.sorted_keys, op.scored.nodes, scratch.for_sort);
   });
-  sum_visits(context, CountWins{op, scratch.sorted_keys});
+  sum_visits</*kServesMany=*/false>(context, CountWins{op, scratch.sorted_keys});
 }
 
 }  // namespace cugat::cuda

@@ -18,7 +18,7 @@ struct NormalizeRows {
 
   __device__ __forceinline__ void operator()(unsigned block) const {
     const std::int64_t row = element_index(block) >> lanes.group_shift;
-    normalize_row(op, lanes, row, row < op.rows);
+    normalize_row(op, lanes, row, row < op.rows.computed());
   }
 };
 
@@ -54,12 +54,13 @@ struct NormalizeRowsBackward {
         4 * (static_cast<Index>(blockIdx.y) * lanes.group_lanes() + lanes.group_lane());
     const bool has_column = own_column < forward.columns;
     const auto features = static_cast<float>(forward.features);
+    const Index rows = forward.rows.computed(), carried_rows = op.carried_rows.computed();
 
     NormSums sums;
     // The trip count is uniform across the block, since the shuffles need every lane.
-    for (std::int64_t first = std::int64_t{block} * lanes.groups(); first < forward.rows;
+    for (std::int64_t first = std::int64_t{block} * lanes.groups(); first < rows;
          first += std::int64_t{grid.blocks} * lanes.groups()) {
-      const bool has_row = first + lanes.group() < forward.rows;
+      const bool has_row = first + lanes.group() < rows;
       const std::int64_t row = has_row ? first + lanes.group() : first;
       const std::int64_t start = row * forward.columns;
       const RowStatistics statistics = forward.statistics[row];
@@ -82,7 +83,7 @@ struct NormalizeRowsBackward {
       Pack<4> gradient = less(incoming * Float4::load(forward.weight, own_column), scaled_mean);
       gradient.add(unit, -product_mean);
       gradient = gradient * statistics.inverse_deviation;
-      if (row < op.carried_rows) gradient.add(Float4::load(op.grad_stream, offset));
+      if (row < carried_rows) gradient.add(Float4::load(op.grad_stream, offset));
       Float4::store(op.grad_stream, offset, gradient);
       Float4::store(op.grad_branch, offset, gradient);
       sums.merge({incoming * unit, incoming});

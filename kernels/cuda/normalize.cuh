@@ -26,7 +26,7 @@ __device__ __forceinline__ void for_each_pack(const Lanes& lanes, Visit visit) {
 
 /// The sum over the lane group, which all of it gets. Every lane of the warp must call.
 __device__ __forceinline__ float row_sum(const Lanes& lanes, float value) {
-  return sum_lanes(Pack<1>{value}, lanes.group_lanes(), ~0U)[0];
+  return sum_lanes(Pack<1>{value}, lanes.group_lanes())[0];
 }
 
 __device__ __forceinline__ Pack<4> less(Pack<4> pack, float amount) {

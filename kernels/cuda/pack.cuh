@@ -115,14 +115,20 @@ struct Access {
     return unpack(load_word(array, offset));
   }
 
+  /// A `streaming` store of a 16-byte word marks its line to leave the caches first.
   static __device__ __forceinline__ void store(void* array, std::int64_t offset,
-                                               const Pack<N>& pack) {
+                                               const Pack<N>& pack,
+                                               [[maybe_unused]] bool streaming = false) {
     T elements[N];
 #pragma unroll
     for (int i = 0; i < N; ++i) elements[i] = static_cast<T>(pack[i]);
     Word word;
     memcpy(static_cast<void*>(&word), elements, sizeof word);
-    *reinterpret_cast<Word*>(static_cast<T*>(array) + offset) = word;
+    Word* const place = reinterpret_cast<Word*>(static_cast<T*>(array) + offset);
+    if constexpr (N > 1) {
+      if (streaming) return __stcs(place, word);
+    }
+    *place = word;
   }
 };
 
@@ -142,14 +148,14 @@ __device__ __forceinline__ Pack<N> load_floats(const float* array, std::int64_t 
 }
 
 template <int N>
-__device__ __forceinline__ void store_floats(float* array, std::int64_t offset,
-                                             const Pack<N>& pack) {
+__device__ __forceinline__ void store_floats(float* array, std::int64_t offset, const Pack<N>& pack,
+                                             bool streaming = false) {
   using Io = Access<float, N == 1 ? 1 : 4>;
 #pragma unroll
   for (int i = 0; i < N; i += Io::kElements) {
     Pack<Io::kElements> part;
     memcpy(part.at, pack.at + i, sizeof part);
-    Io::store(array, offset + i, part);
+    Io::store(array, offset + i, part, streaming);
   }
 }
 

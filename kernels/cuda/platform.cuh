@@ -1,8 +1,10 @@
-// The three things that differ between nvcc and the emulated device of the tests: launching a
-// kernel, declaring shared memory, and (in thrust.cuh) Thrust's execution policy.
+// What differs between nvcc and the emulated device of the tests: launching a kernel and declaring
+// shared memory. thrust.cuh and instructions.cuh have the rest.
 #pragma once
 
 #include <cuda_runtime.h>
+
+#include "kernels/cuda/launch_order.h"
 
 #ifdef CUGAT_EMULATED
 #include "tests/emulator/device.h"
@@ -16,9 +18,13 @@
 namespace cugat::cuda {
 
 template <class... Parameters, class... Arguments>
-cudaError_t launch_kernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, cudaStream_t stream,
+cudaError_t launch_kernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, LaunchOrder order,
                           const Arguments&... arguments) {
-  kernel<<<grid, block, 0, stream>>>(arguments...);
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{grid, block, 0, order.stream, &early, order.dependent ? 1U : 0U};
+  cudaLaunchKernelEx(&config, kernel, arguments...);
   return cudaGetLastError();
 }
 

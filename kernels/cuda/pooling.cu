@@ -9,6 +9,7 @@ class PoolGraph {
  public:
   using Args = Pool;
   static constexpr int kPack = 4;
+  static constexpr bool kServesMany = false;
 
   struct State {
     Pack<kPack> sum{};
@@ -56,6 +57,7 @@ class UnpoolNode {
  public:
   using Args = PoolBackward;
   static constexpr int kPack = 4;
+  static constexpr bool kServesMany = false;
   static constexpr int kSums = 1;
 
   __device__ __forceinline__ UnpoolNode(const Args& op, Index node, const Lane& lane)

@@ -71,7 +71,7 @@ struct ThenPrepare {
     if (next == nullptr) return {first.grid, first, block_rows, {}};
     const Shape shape = shape_of(next->args);
     return {first.grid, first, block_rows,
-            Prepare::of(next->graph.targets, shape.heads, shape.width,
+            Prepare::of(next->graph.target_rows(), shape.heads, shape.width,
                         BackwardArgs::of(context, *next))};
   }
 

@@ -10,6 +10,20 @@ __global__ void probe_kernel() {}
 
 }  // namespace
 
+void CudaEngine::keep_usable_variants() {
+  if (tuning_ == Tuning{}) return;
+  // The card's own architecture would mislead: it may be running PTX that was made for an older.
+  cudaFuncAttributes code{};
+  if (cudaFuncGetAttributes(&code, reinterpret_cast<const void*>(probe_kernel)) != cudaSuccess)
+    cudaGetLastError();
+  int driver = 0;
+  check(cudaDriverGetVersion(&driver), "cudaDriverGetVersion");
+  // A graph can capture a dependent launch from CUDA 12.3 on.
+  if (code.ptxVersion < 90 || driver < 12030) tuning_.dependent_launch = false;
+  if (code.ptxVersion < 80)
+    tuning_.async_gathers = tuning_.persisting_hubs = tuning_.tensor_tiles = false;
+}
+
 void CudaEngine::probe() {
   cudaError_t status = launch_kernel(probe_kernel, dim3(1), dim3(1), stream_);
   if (status == cudaSuccess) status = cudaStreamSynchronize(stream_);

@@ -8,27 +8,30 @@
 namespace cugat::cuda {
 namespace {
 
+template <class Products>
 struct ProjectTiles {
   using Score = ScoreRow<ProjectDense>;
 
   Grid grid;
   ProjectDense op;
   Lanes lanes;
+  typename Products::Options options;
   Normalize before;  ///< With no rows if there is none.
   Lanes before_lanes;
 
   __device__ __forceinline__ void operator()(unsigned block) const {
-    if (before.rows > 0) normalize_inputs(block);
-    const Index rows = op.output.rows;
+    const Index rows = op.output.rows.computed(), side_rows = op.side.rows.computed();
+    if (static_cast<Index>(block) * tile_rows(lanes) >= rows) return;
+    if (before.rows > 0) normalize_inputs(block, rows);
     HeadSums<Score> scores[kTileRows];
     for (int slice = 0; slice < lanes.slices; ++slice) {
       const Lane lane = lanes.lane(slice);
-      Tile side(lanes, lane, block);
-      side.add<false>(op.input, op.side.rows, op.inputs, op.side.weight);
-      side.store(op.side.product, op.side.rows);
+      Tile<Products> side(lanes, lane, block, options);
+      side.template add<false>(op.input, side_rows, op.inputs, op.side.weight);
+      side.store(op.side.product, side_rows);
 
-      Tile tile(lanes, lane, block);
-      tile.add<false>(op.input, rows, op.inputs, op.weight);
+      Tile<Products> tile(lanes, lane, block, options);
+      tile.template add<false>(op.input, rows, op.inputs, op.weight);
 #pragma unroll
       for (int i = 0; i < kTileRows; ++i) {
         Score score(op, tile.row(i), lane);
@@ -38,9 +41,9 @@ struct ProjectTiles {
     }
   }
 
-  __device__ __forceinline__ void normalize_inputs(unsigned block) const {
-    const Index first = static_cast<Index>(block) * Tile::block_rows(lanes);
-    const Index end = smaller(first + Tile::block_rows(lanes), before.rows);
+  __device__ __forceinline__ void normalize_inputs(unsigned block, Index rows) const {
+    const Index first = static_cast<Index>(block) * tile_rows(lanes);
+    const Index end = smaller(first + tile_rows(lanes), rows);
     for (Index start = first; start < end; start += before_lanes.groups()) {
       const Index row = start + before_lanes.group();
       normalize_row(before, before_lanes, row, row < end);
@@ -52,6 +55,7 @@ struct ProjectTiles {
 /// The scores and values, once cuBLAS has filled `projected`.
 struct ScoreStoredRow : ScoreRow<ProjectDense> {
   using ScoreRow::ScoreRow;
+  static constexpr bool kServesMany = false;
 
   __device__ __forceinline__ Pack<2> finish() const {
     return score(Float4::load(op_.output.projected, lane_.element(row_)));
@@ -59,43 +63,34 @@ struct ScoreStoredRow : ScoreRow<ProjectDense> {
 };
 
 bool projects_directly(const Context& context, const ProjectDense& op) {
-  return uses_tiles(context, op.output.rows, op.inputs, op.output.columns(), op.precision);
+  return multiplier_of(*context.engine, op) != Multiplier::cublas;
 }
 
 }  // namespace
 
 bool takes_whole_rows(const Context& context, const ProjectDense& op) {
-  return projects_directly(context, op) &&
-         Tile::lanes_of(op.output.heads, op.output.width).tiles == 1;
+  return projects_directly(context, op) && tile_lanes(op.output.heads, op.output.width).tiles == 1;
 }
 
 void project(const Context& context, const Normalize* before, const ProjectDense& op) {
-  const Lanes lanes = Tile::lanes_of(op.output.heads, op.output.width);
-  ProjectTiles kernel{Grid::of(op.output.rows, Tile::block_rows(lanes), lanes.tiles), op, lanes};
-  if (before != nullptr) {
-    kernel.before = *before;
-    kernel.before_lanes = whole_row_lanes(*before);
-  }
-  launch(context, kernel);
-}
-
-/// The engine holds cuBLAS's workspace.
-template <>
-std::size_t workspace_bytes(const Multiply& /*op*/) {
-  return 0;
-}
-
-template <>
-void run(const Context& context, const Multiply& op) {
-  multiply(context, op);
+  const Lanes lanes = tile_lanes(op.output.heads, op.output.width);
+  with_products(multiplier_of(*context.engine, op), [&]<class Products>(Products, auto options) {
+    ProjectTiles<Products> kernel{Grid::of(op.output.rows, tile_rows(lanes), lanes.tiles), op,
+                                  lanes, options};
+    if (before != nullptr) {
+      kernel.before = *before;
+      kernel.before_lanes = whole_row_lanes(*before);
+    }
+    launch(context, kernel);
+  });
 }
 
 template <>
 void run(const Context& context, const ProjectDense& op) {
   if (projects_directly(context, op)) return project(context, nullptr, op);
   const Projected& output = op.output;
-  if (op.side.rows > 0) multiply(context, side_product(op));
-  multiply(context, forward_product(op));
+  if (op.side.rows > 0) multiply(context, side_product(op), op.side.rows);
+  multiply(context, forward_product(op), output.rows);
   if (output.is_plain()) return;
   map_rows<ScoreStoredRow>(context, output.rows, output.heads, output.width, op);
 }

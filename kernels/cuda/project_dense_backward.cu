@@ -12,29 +12,49 @@
 namespace cugat::cuda {
 namespace {
 
+template <class Products>
 struct InputGradient {
+  /// One of the two products that are summed.
+  struct Term {
+    RowCount rows;
+    const float* gradient;
+    const float* weight;
+  };
+
   Grid grid;
-  ProjectDenseBackward op;
+  Term main, side;
+  Index columns;
+  bool accumulate;
+  typename Products::Options options;
+  float* grad_input;
   Lanes lanes;
 
-  static InputGradient of(const ProjectDenseBackward& op) {
-    const Lanes lanes = Tile::lanes_of(1, op.inputs);
-    return {Grid::of(op.grad_input != nullptr ? op.rows : 0, Tile::block_rows(lanes)), op, lanes};
+  static InputGradient of(const ProjectDenseBackward& op, typename Products::Options options) {
+    const Lanes lanes = tile_lanes(1, op.inputs);
+    return {Grid::of(op.grad_input != nullptr ? op.rows.capacity : 0, tile_rows(lanes)),
+            {op.rows, op.grad_projected, op.weight},
+            {op.side.rows, op.side.grad_product, op.side.weight},
+            op.columns,
+            op.accumulate,
+            options,
+            op.grad_input,
+            lanes};
   }
 
   __device__ __forceinline__ void operator()(unsigned block) const {
+    const Index rows = main.rows.computed(), side_rows = side.rows.computed();
     for (int slice = 0; slice < lanes.slices; ++slice) {
       const Lane lane = lanes.lane(slice);
-      Tile tile(lanes, lane, block);
+      Tile<Products> tile(lanes, lane, block, options);
 #pragma unroll
       for (int i = 0; i < kTileRows; ++i) {
-        if (op.accumulate && tile.row(i) < op.rows && lane.active) {
-          tile.sums[i] = Float4::load(op.grad_input, lane.element(tile.row(i)));
+        if (accumulate && tile.row(i) < rows && lane.active) {
+          tile.sums[i] = Float4::load(grad_input, lane.element(tile.row(i)));
         }
       }
-      tile.add<true>(op.grad_projected, op.rows, op.columns, op.weight);
-      tile.add<true>(op.side.grad_product, op.side.rows, op.columns, op.side.weight);
-      tile.store(op.grad_input, op.rows);
+      tile.template add<true>(main.gradient, rows, columns, main.weight);
+      tile.template add<true>(side.gradient, side_rows, columns, side.weight);
+      tile.store(grad_input, rows);
     }
   }
 };
@@ -50,17 +70,23 @@ struct alignas(16) Patch {
 };
 
 /// A team of lane groups holds a piece of the gradient: one slice of its columns, and four of its
-/// rows to a group. The teams of `slabs` blocks stride through the input's rows, and then merge.
+/// rows to a group. The teams of many blocks stride through the input's rows. Then each run of
+/// `run_blocks` blocks merges, and then the runs do, so that no block has much to merge.
 struct WeightGradient {
-  static constexpr int kTeamRows = 8;   ///< That a team loads together.
-  static constexpr int kMaxSlabs = 32;  ///< One block merges them all.
+  static constexpr int kTeamRows = 8;  ///< That a team loads together.
+  static constexpr int kMaxRunBlocks = 32;
+  static constexpr int kLeastTurns = 4;  ///< Of each team, if there is a second round of merging.
 
   Grid grid;
-  Multiply product;
-  Lanes lanes;
+  RowCount count;
+  Index inputs;
   int team_groups;
-  unsigned slabs;
-  GridSum<Patch> sum;
+  const float* input_rows;
+  const float* grad_projected;
+  float* grad_weight;
+  Lanes lanes;
+  std::uint16_t run_blocks, runs;
+  GridSum<Patch> run_sums, sum;
 
   static WeightGradient of(const ProjectDenseBackward& op, SumSpace& space) {
     if (op.rows == 0) return {};
@@ -68,18 +94,28 @@ struct WeightGradient {
     const int team_groups = op.rows <= kMaxNarrowTileRows ? 1 : 4;
     const int team_lanes = team_groups * lanes.group_lanes();
     const int pieces = ceil_div(op.inputs, 4 * team_groups) * lanes.slices;
-    const int slabs = std::clamp(op.rows / (kMaxBlockThreads / team_lanes * kTeamRows), 1,
-                                 std::min(kMaxSlabs, ceil_div(kMaxSummingBlocks / 2, pieces)));
-    return {Grid::of(op.grad_weight != nullptr ? pieces * slabs : 0, 1),
-            weight_product(op),
-            lanes,
+    const int turns = op.rows / (kMaxBlockThreads / team_lanes * kTeamRows);
+    const int run_blocks =
+        std::clamp(turns, 1, std::min(kMaxRunBlocks, ceil_div(kMaxSummingBlocks / 2, pieces)));
+    const int runs = std::clamp(turns / (run_blocks * kLeastTurns), 1,
+                                std::max(kMaxSummingBlocks / (pieces * run_blocks), 1));
+    return {Grid::of(op.grad_weight != nullptr ? pieces * runs * run_blocks : 0, 1),
+            op.rows,
+            op.inputs,
             team_groups,
-            static_cast<unsigned>(slabs),
-            space.take<Patch>(pieces, slabs, team_lanes)};
+            op.input,
+            op.grad_projected,
+            op.grad_weight,
+            lanes,
+            static_cast<std::uint16_t>(run_blocks),
+            static_cast<std::uint16_t>(runs),
+            space.take<Patch>(std::int64_t{pieces} * runs, run_blocks, team_lanes),
+            space.take<Patch>(runs > 1 ? pieces : 0, runs, team_lanes)};
   }
 
   __device__ __forceinline__ void operator()(unsigned block) const {
-    const Index inputs = product.rows, rows = product.depth;
+    const Index rows = count.computed();
+    const unsigned slabs = run_blocks * runs;
     const auto piece = static_cast<int>(block / slabs), slab = static_cast<int>(block % slabs);
     const int teams = lanes.groups() / team_groups;
     const Index input = 4 * (piece / lanes.slices * team_groups + lanes.group() % team_groups);
@@ -95,8 +131,8 @@ struct WeightGradient {
 #pragma unroll
       for (int k = 0; k < kTeamRows; ++k) {
         const Index row = smaller(first + k * stride, rows - 1);  // No load waits behind a branch.
-        features[k] = Float4::load(product.left, offset_of(row, inputs, input));
-        gradients[k] = Float4::load(product.right, lane.element(row));
+        features[k] = Float4::load(input_rows, offset_of(row, inputs, input));
+        gradients[k] = Float4::load(grad_projected, lane.element(row));
       }
       asm volatile("" ::: "memory");
 #pragma unroll
@@ -106,11 +142,18 @@ struct WeightGradient {
         for (int i = 0; i < 4; ++i) patch.rows[i].add(gradient, features[k][i]);
       }
     }
-    if (!merge_grid(patch, team_groups * lanes.group_lanes(), sum, slab, slabs, piece) || !holds)
+    const int team_lanes = team_groups * lanes.group_lanes();
+    const bool first_team = static_cast<int>(threadIdx.x) < team_lanes;
+    if (!merge_blocks(patch, team_lanes, run_sums, block % run_blocks, run_blocks,
+                      block / run_blocks))
       return;
+    if (runs > 1) {
+      if (!first_team) patch = {};
+      if (!merge_blocks(patch, team_lanes, sum, slab / run_blocks, runs, piece)) return;
+    }
+    if (!first_team || !holds) return;
 #pragma unroll
-    for (int i = 0; i < 4; ++i)
-      Float4::store(product.product, lane.element(input + i), patch.rows[i]);
+    for (int i = 0; i < 4; ++i) Float4::store(grad_weight, lane.element(input + i), patch.rows[i]);
   }
 };
 
@@ -122,17 +165,20 @@ auto weight_gradients(const ProjectDenseBackward& op, SumSpace& space) {
 }  // namespace
 
 bool is_direct(const Context& context, const ProjectDenseBackward& op) {
-  return uses_tiles(context, op.rows, op.inputs, op.columns, op.precision);
+  return multiplier_of(*context.engine, op) != Multiplier::cublas;
 }
 
 void project_backward(const Context& context, const ScoresBackward* scores,
                       const ProjectDenseBackward& op, const OnGraph<AttendBackward>* next) {
   SumSpace space = space_beside(context, next);
   const auto weights = weight_gradients(op, space);
-  const InputGradient input = InputGradient::of(op);
-  const auto rows =
-      ThenPrepare<InputGradient>::of(context, input, Tile::block_rows(input.lanes), next);
-  launch(context, beside(beside(weights, SumScores<false>::of(scores, space)), rows));
+  const auto sums = beside(weights, SumScores<false>::of(scores, space));
+  with_products(multiplier_of(*context.engine, op), [&]<class Products>(Products, auto options) {
+    using Input = InputGradient<Products>;
+    const Input input = Input::of(op, options);
+    launch(context,
+           beside(sums, ThenPrepare<Input>::of(context, input, tile_rows(input.lanes), next)));
+  });
 }
 
 template <>
@@ -145,7 +191,11 @@ std::size_t workspace_bytes(const ProjectDenseBackward& op) {
 template <>
 void run(const Context& context, const ProjectDenseBackward& op) {
   if (is_direct(context, op)) return project_backward(context, nullptr, op, nullptr);
-  for_each_product(op, [&](const Multiply& product) { multiply(context, product); });
+  for (const ProjectDenseBackward& part : {op, side_backward(op)}) {
+    if (part.rows == 0) continue;
+    if (part.grad_weight != nullptr) multiply(context, weight_product(part), part.rows);
+    if (part.grad_input != nullptr) multiply(context, input_product(part), part.rows);
+  }
 }
 
 }  // namespace cugat::cuda

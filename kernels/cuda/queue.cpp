@@ -11,7 +11,7 @@ namespace cugat::cuda {
 
 // The model with most left to do leads, and every other whose next launch is of the same kernel
 // joins it. So a model that only lacks some of another's layers adds no launch.
-void issue(cudaStream_t stream, std::span<Queue> queues) {
+void issue(LaunchOrder order, std::span<Queue> queues) {
   const auto waiting = [](const Queue& queue) { return queue.launches.size(); };
   std::string range_name;
   std::optional<NvtxRange> range;
@@ -27,7 +27,7 @@ void issue(cudaStream_t stream, std::span<Queue> queues) {
       launches.push_back(&next);
     }
     if (lead.range != range_name) range.emplace(range_name.assign(lead.range).c_str());
-    launches.size() == 1 ? lead.alone() : lead.together(stream, launches);
+    launches.size() == 1 ? lead.alone() : lead.together(order, launches);
     for (Queue* queue : served) queue->launches.pop_front();
   }
 }

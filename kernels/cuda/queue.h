@@ -9,12 +9,14 @@
 #include <span>
 #include <string_view>
 
+#include "kernels/cuda/launch_order.h"
+
 namespace cugat::cuda {
 
 struct Launch {
   std::function<void()> alone;
   /// Launches the `kernel`s of several models as one. Null if there is no such form.
-  void (*together)(cudaStream_t stream, std::span<const Launch* const> launches) = nullptr;
+  void (*together)(LaunchOrder order, std::span<const Launch* const> launches) = nullptr;
   std::shared_ptr<const void> kernel;
   int threads = 0;
   std::string_view range;
@@ -35,6 +37,6 @@ struct Queue {
 };
 
 /// Empties the queues onto the stream, each in its order, in as few launches as it finds.
-void issue(cudaStream_t stream, std::span<Queue> queues);
+void issue(LaunchOrder order, std::span<Queue> queues);
 
 }  // namespace cugat::cuda

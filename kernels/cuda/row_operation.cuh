@@ -61,6 +61,27 @@ CUGAT_PORTABLE constexpr int batch_of() {
   }
 }
 
+/// Optional: `kShuffles`, if `add` or `preview` does. The whole warp then takes every turn, and a
+/// lane group whose row has ended is given entries that are not valid.
+template <class Op>
+concept Shuffles = requires { requires Op::kShuffles; };
+
+/// Optional: `Merging`, an operation with the same State and `finish`, whose kernel merges split
+/// rows for both.
+template <class Op>
+struct MergingOf {
+  using Type = Op;
+};
+template <class Op>
+  requires requires { typename Op::Merging; }
+struct MergingOf<Op> {
+  using Type = typename Op::Merging;
+};
+
+/// Optional: `kAsync`, to have Entry::row copied from `rows()` by cp.async. See walk_variants.cuh.
+template <class Op>
+concept GathersAsync = requires { requires Op::kAsync; };
+
 /// Optional: `drop` draws an entry's dropout. It is called only while `mask()` is active, so an
 /// edge's number that only it uses is otherwise never loaded.
 template <class Op>

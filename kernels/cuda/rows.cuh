@@ -71,7 +71,9 @@ inline constexpr int kResidentWalkers<Op> = Op::kResidentBlocks;
 /// lane groups striding through it. The rest take a short row for each lane group.
 struct Share {
   bool whole_block;
+  bool block_has_work;
   bool has_work;
+  bool has_successor;    ///< Whether there is a short row kPrefetchedRows after this one.
   const WorkItem* item;  ///< Safe to read even without work.
 
   static std::int64_t blocks(const WorkList& work, const Lanes& lanes, int block_threads) {
@@ -80,10 +82,22 @@ struct Share {
 
   __device__ __forceinline__ Share(const WorkList& work, const Lanes& lanes, unsigned block)
       : whole_block(block < static_cast<unsigned>(work.chunks)) {
-    const std::int64_t packed_row =
-        (std::int64_t{block} - work.chunks) * lanes.groups() + lanes.group();
-    has_work = whole_block || packed_row < work.packed;
+    const Index packed = work.bounded(work.packed).computed();
+    const std::int64_t first_row = (std::int64_t{block} - work.chunks) * lanes.groups();
+    const std::int64_t packed_row = first_row + lanes.group();
+    block_has_work = first_row < packed;
+    has_work = whole_block || packed_row < packed;
+    has_successor = !whole_block && packed_row + kPrefetchedRows < packed;
     item = work.items + (whole_block ? block : work.chunks + (has_work ? packed_row : 0));
+  }
+
+  /// Reads this share's item. It also brings the successor's item and first neighbours into L2,
+  /// which spares that row's lane group two waits for memory.
+  __device__ __forceinline__ WorkItem read(const Rows& rows) const {
+    const WorkItem own = *item, successor = item[has_successor ? kPrefetchedRows : 0];
+    if (has_successor && successor.begin < successor.end)
+      prefetch(rows.neighbours + successor.begin);
+    return own;
   }
 
   __device__ __forceinline__ Entries entries(const WorkItem& of, const Lanes& lanes) const {
@@ -115,17 +129,18 @@ struct ReduceRows {
 
   __device__ __forceinline__ void operator()(unsigned block) const {
     const Share share(rows.work, lanes, block);
+    if (!share.block_has_work) return;
     const bool holds_result = share.whole_block ? lanes.group() == 0 : share.has_work;
 
     HeadSums<Op> sums;
     for (int slice = 0;; ++slice) {
       // Read for each slice, or the compiler would keep every address made from it in registers.
-      const WorkItem item = *share.item;
+      const WorkItem item = share.read(rows);
       if (share.whole_block && item.partial == WorkItem::kIdle) return;
       const bool owner = holds_result && item.partial == WorkItem::kWholeRow;
       const Lane lane = lanes.lane(slice);
       // The walk comes first, so that its loads overlap those of the operation's constructor.
-      Walk<batch_of<Op>()> walk(rows, share.entries(item, lanes));
+      Walk<Op> walk(rows, share.entries(item, lanes));
       Op op(args, item.row, lane);
       auto state = walk.fold(op);
       if constexpr (Reduces<Op>) {
@@ -178,7 +193,11 @@ template <class Op>
 void merge_split_rows(const Context& context, const ReduceRows<Op>& walk) {
   const WorkList& work = walk.rows.work;
   if constexpr (Reduces<Op>) {
-    launch(context, MergeRows<Op>{Grid::of(work.split_rows, 1, walk.lanes.tiles), walk},
+    using Merging = typename MergingOf<Op>::Type;
+    static_assert(sizeof(typename Merging::State) == sizeof(typename Op::State));
+    const auto same =
+        ReduceRows<Merging>::of(context, walk.rows, walk.lanes.heads, walk.lanes.width, walk.args);
+    launch(context, MergeRows<Merging>{Grid::of(work.split_rows, 1, walk.lanes.tiles), same},
            work.block_threads);
   }
 }
@@ -198,23 +217,23 @@ struct MapRows {
 
   Grid grid;
   typename Op::Args args;
-  Index rows;
+  RowCount rows;
   Lanes lanes;
 
-  static MapRows of(Index rows, Index heads, Index width, const typename Op::Args& args) {
+  static MapRows of(RowCount rows, Index heads, Index width, const typename Op::Args& args) {
     const Lanes lanes(heads, width, Op::kPack);
     return {Grid::of(rows, kMaxBlockThreads / lanes.group_lanes(), lanes.tiles), args, rows, lanes};
   }
 
   __device__ __forceinline__ void operator()(unsigned block) const {
     const std::int64_t row = element_index(block) >> lanes.group_shift;
-    visit(static_cast<Index>(row), row < rows, static_cast<int>(blockIdx.y));
+    visit(static_cast<Index>(row), row < rows.computed(), static_cast<int>(blockIdx.y));
   }
 
   /// For a block of another kernel, which has just written what these rows read.
   __device__ __forceinline__ void continue_with(Index first, Index count) const {
-    if (first >= rows) return;
-    const Index end = smaller(first + count, rows);
+    const Index end = smaller(first + count, rows.computed());
+    if (first >= end) return;
     __syncthreads();
     for (int tile = 0; tile < lanes.tiles; ++tile) {
       for (Index start = first; start < end; start += lanes.groups()) {
@@ -238,7 +257,7 @@ struct MapRows {
 };
 
 template <RowOperation Op>
-void map_rows(const Context& context, Index rows, Index heads, Index width,
+void map_rows(const Context& context, RowCount rows, Index heads, Index width,
               const typename Op::Args& args) {
   launch(context, MapRows<Op>::of(rows, heads, width, args));
 }

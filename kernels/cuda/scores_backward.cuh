@@ -78,14 +78,14 @@ struct SumScores {
     const Index head = lane.column / forward.width;
     const bool learned = forward.parameters.source != nullptr;
     const ScoreChain chain(forward.parameters, forward.dropout, lane.column);
+    const Index rows = forward.rows.computed(), targets = op.targets.computed();
 
     ParameterSums sums;
     for (std::int64_t position = element_index(block) >> lanes.group_shift;
-         position < forward.rows && lane.active;
-         position += std::int64_t{grid.blocks} * lanes.groups()) {
+         position < rows && lane.active; position += std::int64_t{grid.blocks} * lanes.groups()) {
       const auto row = static_cast<Index>(position);
       const std::int64_t offset = lane.element(row);
-      const bool is_target = row < op.targets;
+      const bool is_target = row < targets;
       const std::int64_t score = offset_of(row, forward.heads, head);
       // Every load comes before any use, so that a row waits for memory once.
       const Pack<4> grad_values = kRowsToo ? Float4::load(op.gradient, offset) : Pack<4>{};

@@ -9,8 +9,9 @@
 
 namespace cugat::cuda {
 
-template <class Op>
+template <class Op, bool kMany = true>
 struct SumVisits {
+  static constexpr bool kServesMany = kMany;
   using Totals = typename Op::Totals;
 
   Grid grid;
@@ -36,9 +37,9 @@ struct SumVisits {
 template <class Op>
 inline constexpr std::size_t kSumVisitsBytes = kMaxSummingBlocks * sizeof(typename Op::Totals);
 
-template <class Op>
+template <bool kServesMany = true, class Op>
 void sum_visits(const Context& context, const Op& op) {
-  launch(context, SumVisits<Op>::of(op, SumSpace(context)));
+  launch(context, SumVisits<Op, kServesMany>::of(op, SumSpace(context)));
 }
 
 }  // namespace cugat::cuda

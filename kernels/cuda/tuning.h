@@ -22,6 +22,13 @@ inline constexpr Index kWindowRows = 1 << 12;
 /// Neighbours whose loads a lane has in flight together.
 inline constexpr int kLoadsInFlight = 4;
 
+/// A short row prefetches for the one this far down the work list. An H100 runs about 6,000 at
+/// once, so that one starts soon after it ends.
+inline constexpr Index kPrefetchedRows = 1 << 13;
+
+/// The bytes of hubs' rows that are marked to stay in L2: a fifth of an A100's.
+inline constexpr std::int64_t kMaxPersistingBytes = 8 << 20;
+
 /// Blocks in a sum over all rows: about four for each SM of an H100.
 inline constexpr int kMaxSummingBlocks = 512;
 

@@ -27,12 +27,12 @@ struct WidenPack {
 
 template <>
 void run(const Context& context, const Narrow& op) {
-  launch_packs<8>(context, op.size, NarrowPack{op});
+  launch_packs<8>(context, op.rows, op.columns, NarrowPack{op});
 }
 
 template <>
 void run(const Context& context, const Widen& op) {
-  launch_packs<8>(context, op.size, WidenPack{op});
+  launch_packs<8>(context, op.rows, op.columns, WidenPack{op});
 }
 
 }  // namespace cugat::cuda

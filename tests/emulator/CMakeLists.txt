@@ -3,8 +3,8 @@ find_package(Threads REQUIRED)
 
 # NVIDIA's headers are the real ones; none of its libraries is linked.
 add_library(cugat_emulator STATIC
-  arena.cpp cublas.cpp cusparse.cpp cusparse_descriptors.cpp graphs.cpp machine.cpp memory.cpp
-  runtime.cpp scheduler.cpp spgemm.cpp streams.cpp)
+  arena.cpp cublas.cpp cusparse.cpp cusparse_descriptors.cpp graphs.cpp instructions.cpp
+  machine.cpp memory.cpp runtime.cpp scheduler.cpp spgemm.cpp streams.cpp)
 foreach(folder IN LISTS CUDAToolkit_INCLUDE_DIRS)
   target_include_directories(cugat_emulator SYSTEM PUBLIC ${folder})
   if(EXISTS ${folder}/cccl)
@@ -49,7 +49,8 @@ if(CUGAT_CUDA_SOURCES)
   target_link_libraries(cugat_cuda_emulated PUBLIC cugat_cpu)
 endif()
 
-add_executable(cugat-emulator-tests kernel_test.cpp library_test.cpp runtime_test.cpp)
+add_executable(cugat-emulator-tests
+  instructions_test.cpp kernel_test.cpp library_test.cpp runtime_test.cpp)
 target_compile_definitions(cugat-emulator-tests PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
 target_compile_options(cugat-emulator-tests PRIVATE -fno-strict-aliasing)
 target_link_libraries(cugat-emulator-tests PRIVATE cugat_emulator cugat_test_support)

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cstdint>
+#include <utility>
 
 #include "tests/emulator/poison.h"
 #include "tests/emulator/violation.h"
@@ -89,7 +90,17 @@ void Arena::open() {
   if (openings_++ == 0) mprotect(base_, extent_, PROT_READ | PROT_WRITE);
 }
 
+void Arena::lock() {
+  locked_ = true;
+  mprotect(base_, extent_, PROT_NONE);
+}
+
+void Arena::unlock() {
+  if (std::exchange(locked_, false)) mprotect(base_, extent_, PROT_READ | PROT_WRITE);
+}
+
 void Arena::close() {
+  unlock();
   if (--openings_ == 0) mprotect(base_, extent_, PROT_NONE);
 }
 

@@ -30,12 +30,16 @@ class Arena {
   /// Calls nest.
   void open();
   void close();
+  /// Closes the open arena until `unlock`, which may be called many times.
+  void lock();
+  void unlock();
 
  private:
   std::byte* base_ = nullptr;
   std::size_t extent_ = 0;  // How much has ever been used.
   std::size_t used_ = 0;
   int openings_ = 0;
+  bool locked_ = false;
   Blocks blocks_;
 };
 

@@ -13,13 +13,15 @@
 #include <type_traits>
 #include <vector>
 
+#include "kernels/cuda/launch_order.h"
 #include "tests/emulator/arguments.h"
 #include "tests/emulator/scheduler.h"
 
 namespace cugat::emulator {
 
-cudaError_t launch(dim3 grid, dim3 block, cudaStream_t stream, std::function<void()> kernel,
+cudaError_t launch(dim3 grid, dim3 block, cuda::LaunchOrder order, std::function<void()> kernel,
                    const std::vector<const void*>& pointers);
+void count_streaming_store();
 
 template <class T>
 concept Shuffled = std::is_arithmetic_v<T> && sizeof(T) <= sizeof(std::uint64_t);
@@ -47,7 +49,7 @@ T load(const T* address, Site site) {
 namespace cugat::cuda {
 
 template <class... Parameters, class... Arguments>
-cudaError_t launch_kernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, cudaStream_t stream,
+cudaError_t launch_kernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, LaunchOrder order,
                           const Arguments&... arguments) {
   static_assert((std::is_trivially_copyable_v<Parameters> && ...));
   static_assert(sizeof(std::tuple<Parameters...>) <= 32764, "more than every GPU takes");
@@ -55,7 +57,7 @@ cudaError_t launch_kernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, 
   std::vector<const void*> pointers;
   std::apply([&](const auto&... copy) { (emulator::collect_pointers(copy, pointers), ...); },
              copies);
-  return emulator::launch(grid, block, stream, [=] { std::apply(kernel, copies); }, pointers);
+  return emulator::launch(grid, block, order, [=] { std::apply(kernel, copies); }, pointers);
 }
 
 }  // namespace cugat::cuda
@@ -149,11 +151,8 @@ inline unsigned atomicCAS(unsigned* address, unsigned expected, unsigned value) 
 inline unsigned __ballot_sync(unsigned mask, int predicate,
                               cugat::emulator::Site site = cugat::emulator::Site::current()) {
   if (mask != ~0U) cugat::emulator::trap("only a whole warp's ballot is emulated", site);
-  unsigned votes = predicate != 0 ? 1U << cugat::emulator::lane_index() : 0;
-  for (int distance = 1; distance < cugat::emulator::kWarpSize; distance *= 2) {
-    votes |= __shfl_xor_sync(mask, votes, distance, cugat::emulator::kWarpSize, site);
-  }
-  return votes;
+  return static_cast<unsigned>(
+      cugat::emulator::exchange(mask, predicate != 0 ? 1 : 0, cugat::emulator::kVotes, site));
 }
 
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
@@ -166,6 +165,12 @@ T __ldg(const T* address, cugat::emulator::Site site = cugat::emulator::Site::cu
 template <class T>
 T __ldcg(const T* address, cugat::emulator::Site site = cugat::emulator::Site::current()) {
   return cugat::emulator::load(address, site);
+}
+
+template <class T>
+void __stcs(T* address, T value) {
+  cugat::emulator::count_streaming_store();
+  *address = value;
 }
 
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }

@@ -32,6 +32,8 @@ struct Settings {
   int driver_version = 0;
   /// Such as 75 for sm_75.
   int architecture = 90;
+  /// The older architecture whose PTX it runs, for want of machine code; 0 for none.
+  int ptx_architecture = 0;
   /// Device memory that each cuBLAS handle holds.
   std::size_t cublas_handle_bytes = 0;
   /// Device memory that cuBLAS's code takes at the first product, until the settings change.
@@ -62,6 +64,15 @@ struct Counters {
   std::int64_t graph_launches = 0;
   std::int64_t allocations = 0;
   std::int64_t synchronizations = 0;
+
+  // What shows that a variant ran. Instructions count for each lane, once they have run.
+  std::int64_t dependent_launches = 0;
+  std::int64_t prefetches = 0;
+  std::int64_t async_copies = 0;
+  std::int64_t streaming_stores = 0;
+  std::int64_t tensor_products = 0;
+  std::int64_t persisting_marks = 0;
+  std::int64_t persisting_lines = 0;  ///< That are still marked.
 };
 
 Counters counters();

@@ -193,7 +193,9 @@ void configure(const Settings& settings) {
 
 Counters counters() {
   const std::scoped_lock lock(machine().mutex);
-  return machine().counters;
+  Counters now = machine().counters;
+  now.persisting_lines = std::ssize(machine().persisting);
+  return now;
 }
 
 std::string take_fault() {

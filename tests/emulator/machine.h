@@ -69,9 +69,13 @@ class Machine {
   cudaError_t sticky_error = cudaSuccess;
   std::size_t cublas_handles = 0;
   bool cublas_loaded = false;
+  std::set<const void*> persisting;  ///< Lines that are marked to leave L2 last.
 
   std::size_t free_bytes() const;
   int driver_version() const;
+  int code_architecture() const {
+    return settings.ptx_architecture != 0 ? settings.ptx_architecture : settings.architecture;
+  }
 
   Stream& stream(cudaStream_t handle);
 

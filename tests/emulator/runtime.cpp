@@ -7,7 +7,9 @@
 #include <cstring>
 #include <utility>
 
+#include "kernels/cuda/launch_order.h"
 #include "tests/emulator/device.h"
+#include "tests/emulator/instructions.h"
 #include "tests/emulator/machine.h"
 #include "tests/emulator/shared_memory.h"
 
@@ -83,7 +85,7 @@ cudaError_t runtime_call(const std::function<void(Machine&)>& call) {
   return error;
 }
 
-cudaError_t launch(dim3 grid, dim3 block, cudaStream_t stream, std::function<void()> kernel,
+cudaError_t launch(dim3 grid, dim3 block, cuda::LaunchOrder order, std::function<void()> kernel,
                    const std::vector<const void*>& pointers) {
   runtime_call([&](Machine& self) {
     self.require_kernel_image();
@@ -97,14 +99,22 @@ cudaError_t launch(dim3 grid, dim3 block, cudaStream_t stream, std::function<voi
       require(pointers[i] == nullptr || !is_pageable_host_memory(self, pointers[i]), "pointer ",
               i + 1, " of the ", pointers.size(), " in a kernel's arguments is to host memory");
     }
-    self.submit(stream, cudaGraphNodeTypeKernel, [&self, grid, block, body = std::move(kernel)] {
-      run_grid(grid, block, body, self.settings.schedule, self.random());
+    const bool dependent = order.dependent;
+    if (dependent && self.stream(order.stream).capture && self.driver_version() < 12030)
+      violate(cudaErrorCallRequiresNewerDriver, "capturing a dependent launch needs driver 12030");
+    self.submit(order.stream, cudaGraphNodeTypeKernel, [=, &self, body = std::move(kernel)] {
+      if (dependent) self.arena.lock();
+      self.counters.dependent_launches += dependent ? 1 : 0;
+      run_grid(
+          grid, block, [&] { run_thread(body, dependent); }, self.settings.schedule, self.random());
       self.arena.check_gaps();
     });
   });
   // As after <<<>>>, this may be an earlier call's error that nobody cleared.
   return cudaGetLastError();
 }
+
+void count_streaming_store() { ++machine().counters.streaming_stores; }
 
 }  // namespace cugat::emulator
 
@@ -176,6 +186,15 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
   return runtime_call([&](Machine&) {
     require(values.contains(attribute), "device attribute ", attribute, " is not emulated");
     *value = values.at(attribute);
+  });
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
+  return runtime_call([&](Machine& self) {
+    self.require_kernel_image();
+    *attributes = {};
+    attributes->ptxVersion = self.code_architecture();
+    attributes->binaryVersion = self.settings.architecture;
   });
 }
 

@@ -194,8 +194,16 @@ class Scheduler {
   }
 
   void complete(unsigned mask) {
+    std::uint64_t votes = 0;
+    for (int lane = 0; lane < kWarpSize && running().source_lane == kVotes; ++lane) {
+      votes |= warp_->threads[lane].given << lane;
+    }
     for (unsigned lanes = mask; lanes != 0; lanes &= lanes - 1) {
       Thread& thread = warp_->threads[std::countr_zero(lanes)];
+      if (thread.source_lane == kVotes) {
+        thread.received = votes;
+        continue;
+      }
       const bool present = (mask >> thread.source_lane & 1) != 0;
       thread.received = present ? warp_->threads[thread.source_lane].given : ~std::uint64_t{0};
     }

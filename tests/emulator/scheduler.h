@@ -31,7 +31,8 @@ void run_grid(dim3 grid, dim3 block, const std::function<void()>& kernel, Schedu
 int lane_index();
 
 /// Waits until every lane of `mask` is at `site` with that mask. Returns the `value` that
-/// `source_lane` gave, or poison if it is not in the mask.
+/// `source_lane` gave, or poison if it is not in the mask. For kVotes it returns a bit from each.
+constexpr int kVotes = -1;
 std::uint64_t exchange(unsigned mask, std::uint64_t value, int source_lane, Site site);
 
 /// Waits until every thread of the block is at `site`.

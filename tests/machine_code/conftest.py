@@ -53,6 +53,11 @@ def output_of(*command):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def resources_in(report):
+    units = {"REG": "registers", "STACK": "bytes stack frame", "SHARED": "bytes smem"}
+    return {key: sum(map(int, re.findall(rf"(\d+) {unit}", report))) for key, unit in units.items()}
+
+
 @pytest.fixture(scope="session")
 def compile_commands():
     path = Path(os.environ.get("CUGAT_BUILD", ROOT / "build")) / "compile_commands.json"
@@ -71,7 +76,7 @@ def nvdisasm():
 
 @pytest.fixture(scope="session")
 def listings(compile_commands, nvdisasm, tmp_path_factory):
-    """{architecture: {kernel: [opcode]}}, from the build's own compiler and flags."""
+    """{architecture: (kernels, resources)}, from the build's own compiler and flags."""
     ours = [
         path
         for path in sorted(ROOT.glob("kernels/cuda/*.cu"))
@@ -95,15 +100,26 @@ def listings(compile_commands, nvdisasm, tmp_path_factory):
     def disassemble(architecture):
         cubin = source.with_name(f"{architecture}.cubin")
         includes = [f"-I{ROOT}", f"-I{ROOT / 'include'}"]
-        output_of(nvcc, *flags, *includes, f"-arch={architecture}", "-cubin", source, "-o", cubin)
+        target = [f"-arch={architecture}", "-cubin", "--resource-usage"]
+        usage = subprocess.run(
+            [nvcc, *flags, *includes, *target, source, "-o", cubin],
+            check=True,
+            stderr=subprocess.PIPE,
+            text=True,
+        ).stderr
         listing = output_of(nvdisasm, "--print-code", "--no-dataflow", cubin)
         parts = re.split(r"^\.text\.(\w+):$", listing, flags=re.MULTILINE)
-        names = output_of("c++filt", *parts[1::2]).splitlines()
+        names = output_of("c++filt", *parts[1::2])
+        names = re.sub(r"cugat::(cuda::)?|\(anonymous namespace\)::", "", names).splitlines()
         opcode = re.compile(r"/\*[0-9a-f]{4,}\*/\s+(?:@\S+\s+)?([A-Z][\w.]*)")
-        return {
-            re.sub(r"cugat::(cuda::)?|\(anonymous namespace\)::", "", name): opcode.findall(code)
-            for name, code in zip(names, parts[2::2], strict=True)
-        }
+        reports = dict(re.findall(r"Function properties for (\w+)\n(.*\n.*)", usage))
+        return (
+            dict(zip(names, map(opcode.findall, parts[2::2]), strict=True)),
+            {
+                name: resources_in(reports[key])
+                for name, key in zip(names, parts[1::2], strict=True)
+            },
+        )
 
     known = output_of(nvcc, "--list-gpu-code").split()
     wanted = [architecture for architecture in ARCHITECTURES if architecture in known]
@@ -112,7 +128,19 @@ def listings(compile_commands, nvdisasm, tmp_path_factory):
 
 
 @pytest.fixture(params=ARCHITECTURES)
-def kernels(request, listings):
+def architecture(request, listings):
     if request.param not in listings:
         pytest.skip(f"this toolkit is older than {request.param}")
-    return listings[request.param]
+    return request.param
+
+
+@pytest.fixture
+def kernels(architecture, listings):
+    """{kernel: [opcode]}"""
+    return listings[architecture][0]
+
+
+@pytest.fixture
+def resources(architecture, listings):
+    """{kernel: {"REG", "STACK" or "SHARED": amount}}"""
+    return listings[architecture][1]

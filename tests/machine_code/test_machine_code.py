@@ -37,7 +37,13 @@ def longest_run_of_wide_loads(code):
 
 
 def test_no_spills_or_local_memory(kernels):
-    assert kernels_with(kernels, r"LDL|STL") == ["faulty"]
+    """A tighter bound may trade a few spills for occupancy: autotune times whether that pays."""
+    spilling = kernels_with(kernels, r"LDL|STL")
+    assert [name for name in spilling if "TightRegisters" not in name] == ["faulty"]
+
+
+def test_every_shuffle_has_a_constant_mask(kernels):
+    assert kernels_with(kernels, r"MATCH") == []
 
 
 def test_the_only_atomics_draw_a_ticket_or_claim_a_slot(kernels):
@@ -88,8 +94,70 @@ def test_fused_kernels_issue_a_batch_of_16_byte_loads_before_using_any(kernels):
 
 def test_a_weights_gradient_loads_several_rows_before_using_any(kernels):
     found = [code for name, code in kernels.items() if "<WeightGradient," in name]
-    assert len(found) == 2
+    assert len(found) == 2 * 2  # Either products, for one model and for many.
     assert min(map(longest_run_of_wide_loads, found)) >= 2 * LOADS_IN_FLIGHT
+
+
+def named(kernels, part):
+    return [name for name in kernels if part in name]
+
+
+def test_no_kernel_touches_memory_before_it_waits_for_the_one_before(kernels, architecture):
+    ours = named(kernels, "(bool, ")
+    assert len(ours) > 300
+    if architecture == "sm_80":
+        assert kernels_with(kernels, "ACQBULK|PREEXIT") == []
+        return
+    for name in ours:
+        memory = r"ACQBULK|PREEXIT|LDG|STG|LD\b|ST\b|ATOM|REDG?\.|CCTL"
+        steps = [op for op in kernels[name] if re.match(memory, op)]
+        assert steps[:2] == ["ACQBULK", "PREEXIT"], name
+
+
+def test_async_gathers_copy_two_batches_and_wait_before_they_read(kernels):
+    variants = named(kernels, "AsyncGathers")
+    assert len(variants) == 2 * 3 * 2  # Precisions; walks; tight or not.
+    assert kernels_with(kernels, "LDGSTS") == variants
+    letters = {r"LDGSTS.*\.128": "C", "LDGDEPBAR": "G", r"DEPBAR\.LE": "W", r"LDS\.128": "R"}
+    for name in variants:
+        code = kernels[name]
+        steps = "".join(mark for op in code for kind, mark in letters.items() if re.match(kind, op))
+        assert steps.startswith("CCCCGCCCCGWRRRR"), name
+
+
+def test_fused_kernels_can_stream_their_stores_and_prefetch(kernels):
+    fused = wide_fused_kernels(kernels)
+    assert kernels_with(fused, r"STG\.E\.EF\.128") == list(fused)
+    assert kernels_with(fused, r"CCTL\.E\.PF2") == list(fused)
+
+
+def test_one_kernel_marks_hubs_and_takes_the_marks_back(kernels):
+    (marks,) = named(kernels, "MarkHubs")
+    assert kernels_with(kernels, r"CCTL\.E\.PML2") == [marks]
+    assert kernels_with(kernels, r"CCTL\.E\.DML2") == [marks]
+
+
+def test_only_tensor_tiles_use_the_tensor_cores(kernels):
+    variants = named(kernels, "TensorProducts")
+    assert len(variants) == 2 * 2  # Forward and backward, for one model and for many.
+    assert kernels_with(kernels, "HMMA") == variants
+    assert kernels_with(kernels, r"HMMA\.1688\.F32\.TF32") == variants
+    assert kernels_with(kernels, r"HMMA\.16816\.F32\.BF16") == variants
+
+
+def test_tight_registers_fit_one_more_block(resources):
+    variants = named(resources, "TightRegisters")
+    assert len(variants) == 2 * 3 * 2
+    for name in variants:
+        light = re.search(r"AttendRow<Access<float", name)
+        assert resources[name]["REG"] <= (64 if light else 80), name
+        assert resources[name]["STACK"] <= 96, name
+
+
+def test_a_t4_fits_two_blocks_of_a_dense_backward_pass(resources):
+    found = named(resources, "<WeightGradient,")
+    assert found
+    assert max(resources[name]["SHARED"] for name in found) <= 32 << 10
 
 
 def cpu_symbols(compile_commands):

@@ -1,5 +1,7 @@
 #include "tests/model/first_batch.h"
 
+#include <algorithm>
+
 #include "host/model/pass.h"
 #include "host/model/sizes.h"
 #include "kernels/base/fail.h"
@@ -64,7 +66,8 @@ HostBatch FirstBatch::download() const {
   return batch;
 }
 
-Tensors FirstBatch::gradients_with_fp32_products() const {
+FirstStep FirstBatch::step(Engine& engine, const BatchView& batch,
+                           const std::function<void(Sequence&)>& edit) const {
   const TensorTable& table = job_.network.tensors;
   const Recipe& recipe = job_.options.recipe;
   const auto parameters = engine_.upload(table.flatten(job_.first_tensors(job_.options.seed)));
@@ -78,15 +81,26 @@ Tensors FirstBatch::gradients_with_fp32_products() const {
                             .dropout = {recipe.input_dropout, recipe.attention_dropout,
                                         recipe.feature_dropout, recipe.block_dropout},
                             .precision = job_.options.execution.precision};
-  const auto scratch = engine_.allocate<std::byte>(
-      Pass(engine_, job_.network, view_, options, nullptr).scratch_bytes());
-  Sequence steps = Pass(engine_, job_.network, view_, options, scratch.data()).steps();
-  for (Step& step : steps) {
-    if (auto* op = std::get_if<ProjectDense>(&step.op)) op->precision = Precision::fp32;
-    if (auto* op = std::get_if<ProjectDenseBackward>(&step.op)) op->precision = Precision::fp32;
-  }
-  engine_.enqueue(steps);
-  return table.unflatten(engine_.download(gradients.data(), gradients.size()));
+  const std::size_t words = Pass(engine, job_.network, batch, options, nullptr).scratch_bytes() / 4;
+  const auto scratch = engine.upload(std::vector<Index>(words, -1));
+  const Pass pass(engine, job_.network, batch, options,
+                  reinterpret_cast<std::byte*>(scratch.data()));
+  Sequence steps = pass.steps();
+  if (edit) edit(steps);
+  engine.enqueue(steps);
+  const auto untouched = std::ranges::count(engine.download(scratch.data(), words), -1);
+  return {table.unflatten(engine.download(gradients.data(), gradients.size())), pass.embeddings(),
+          1 - static_cast<double>(untouched) / static_cast<double>(words)};
+}
+
+Tensors FirstBatch::gradients_with_fp32_products() const {
+  const auto in_fp32 = [](Sequence& steps) {
+    for (Step& each : steps) {
+      if (auto* op = std::get_if<ProjectDense>(&each.op)) op->precision = Precision::fp32;
+      if (auto* op = std::get_if<ProjectDenseBackward>(&each.op)) op->precision = Precision::fp32;
+    }
+  };
+  return step(engine_, view_, in_fp32).gradients;
 }
 
 }  // namespace cugat::test

@@ -23,12 +23,22 @@ struct HostBatch {
   double terms;                                  ///< What the summed loss is divided by.
 };
 
+struct FirstStep {
+  Tensors gradients;
+  std::vector<float> embeddings;  ///< Of the whole capacity. A row that was not computed is NaN.
+  double written;                 ///< The share of the scratch memory.
+};
+
 class FirstBatch {
  public:
   /// The job must outlive it.
   explicit FirstBatch(const Job& job);
 
+  const BatchView& view() const { return view_; }
   HostBatch download() const;
+  /// A training pass over `batch`, which is view() or made from it. `edit` may change its steps.
+  FirstStep step(Engine& engine, const BatchView& batch,
+                 const std::function<void(Sequence&)>& edit = {}) const;
   /// The step's gradients if the dense products stay in fp32, whatever the job's precision.
   Tensors gradients_with_fp32_products() const;
 

@@ -16,11 +16,11 @@ foreach(isa baseline avx2)
 endforeach()
 
 if(CUDAToolkit_FOUND) # These name the CUDA back end's own classes.
-  add_library(cugat_cuda_tests OBJECT cuda_test.cpp work_order_test.cpp)
+  add_library(cugat_cuda_tests OBJECT cuda_test.cpp variants_test.cpp work_order_test.cpp)
   target_include_directories(cugat_cuda_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(cugat_cuda_tests PUBLIC cugat_test_support)
   target_link_libraries(cugat-tests-emulated PRIVATE cugat_cuda_tests)
-  target_sources(cugat-tests-emulated PRIVATE other_gpus_test.cpp)
+  target_sources(cugat-tests-emulated PRIVATE emulated_variants_test.cpp other_gpus_test.cpp)
   if(CUGAT_NVCC)
     target_link_libraries(cugat-tests PRIVATE cugat_cuda_tests)
   endif()

@@ -207,8 +207,10 @@ TEST_P(Projections, Dense) {
 TEST_P(Projections, DenseWithASideProductOfItsFirstRows) {
   for (const Projection projection : {Projection::automatic, Projection::cublas}) {
     use({.projection = projection});
-    for (const auto& [rows, side_rows, inputs, columns] :
-         {std::array{100, 33, 136, 24}, {700, 700, 8, 136}, {4200, 1, 24, 8}}) {
+    for (const auto& [rows, side_rows, inputs, columns] : {std::array{100, 33, 136, 24},
+                                                           {700, 700, 8, 136},
+                                                           {4200, 1, 24, 8},
+                                                           {8300, 4200, 8, 64}}) {
       SCOPED_TRACE(text(rows, " x ", inputs, " to ", columns));
       const std::size_t weights = size_of(inputs, columns);
       const ProjectDense op{inputs,

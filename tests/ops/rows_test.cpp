@@ -169,8 +169,8 @@ TEST_P(RowOps, TheMeanOfTheHeads) {
 TEST_P(RowOps, NarrowingRoundsToTheNearestEvenBf16) {
   const float* wide =
       put<float>({1, -3.5F, 0, 0x1.01p0F, 0x1.03p0F, 0x1.0101p0F, 0x1p-100F, 0x1.fffp9F});
-  const Narrow narrow{8, wide, scratch(16)};
-  const Widen widen{8, narrow.narrow, nans(8)};
+  const Narrow narrow{1, 8, wide, scratch(16)};
+  const Widen widen{1, 8, narrow.narrow, nans(8)};
   run(narrow);
   run(widen);
   EXPECT_EQ(get(widen.wide), Numbers({1, -3.5, 0, 1, 0x1.04p0, 0x1.02p0, 0x1p-100, 1024}));

@@ -66,13 +66,15 @@ class AttentionPass {
         tensors_(tensors),
         input_(input),
         graph_(pass.graph(layer.layer)),
+        sources_(graph_.source_rows()),
+        targets_(graph_.target_rows()),
         shape_{layer.outputs.count, padded(layer.outputs.width), pass.options.precision},
         columns_(layer.outputs.padded_columns()),
         storage_(pass, columns_),
-        residual_{graph_.targets, input.columns(), columns_, input.values, tensors.residual} {}
+        residual_{targets_, input.columns(), columns_, input.values, tensors.residual} {}
 
   Flow emit() {
-    const Flow output = pass_.output(graph_.targets, layer_.outputs, input_);
+    const Flow output = pass_.output(targets_, layer_.outputs, input_);
     const SideProjection residual = residual_.joined(pass_);
     project_and_score(residual);
     epilogue_ = {.activated = output.values,
@@ -95,6 +97,7 @@ class AttentionPass {
             (pass_.*locate)(tensors_.source_bias), (pass_.*locate)(tensors_.target_bias)};
   }
 
+  RowCount edges() const { return {graph_.edges, pass_.batch.layers[layer_.layer].live_edges, 0}; }
   EdgeFeatures edge_features() const {
     return {layer_.edge_inputs, pass_.batch.edge_inputs, pass_.value(tensors_.edge)};
   }
@@ -109,7 +112,7 @@ class AttentionPass {
   }
 
   void project_and_score(const SideProjection& residual) {
-    const Index rows = graph_.sources;
+    const RowCount rows = sources_;
     const float rate = pass_.options.dropout.feature;
     projected_ = {rows,
                   shape_.heads,
@@ -128,12 +131,12 @@ class AttentionPass {
   void attend() {
     attention_ = {.shape = shape_,
                   .scores = {projected_.source_scores, projected_.target_scores},
-                  .values = storage_.input(projected_.values, graph_.sources),
+                  .values = storage_.input(projected_.values, sources_),
                   .dropout = pass_.dropout(pass_.options.dropout.attention, layer_.layer,
                                            DropoutSite::attention)};
     if (tensors_.edge) {
       float* scores = pass_.saved(graph_.edges, shape_.heads);
-      pass_.forward(ScoreEdges{graph_.edges, {shape_.heads, edge_features(), scores}});
+      pass_.forward(ScoreEdges{edges(), {shape_.heads, edge_features(), scores}});
       attention_.scores.edge = scores;
     }
     if (learned() && (!fused() || pass_.options.keep_weights)) {
@@ -143,34 +146,34 @@ class AttentionPass {
     }
     pass_.attention_weights.push_back(weights_);
     if (!fused()) {
-      const Storage::Result sums = storage_.result(graph_.targets);
+      const Storage::Result sums = storage_.result(targets_);
       attention_.output = sums.stored;
       pass_.forward(OnGraph{graph_, aggregation()});
       storage_.widen_forward(sums);
-      return pass_.forward(Activate{graph_.targets, columns_, sums.wide, epilogue_});
+      return pass_.forward(Activate{targets_, columns_, sums.wide, epilogue_});
     }
     if (pass_.training()) {
       // In 16 bits the kernels save an output of their own.
-      if (!storage_.narrow()) attention_.output = storage_.saved(graph_.targets);
+      if (!storage_.narrow()) attention_.output = storage_.saved(targets_);
       attention_.saved = pass_.saved<std::byte>(
-          static_cast<std::int64_t>(pass_.engine.saved_bytes(graph_.targets, shape_)));
+          static_cast<std::int64_t>(pass_.engine.saved_bytes(targets_, shape_)));
     }
     pass_.forward(OnGraph{graph_, Attend{attention_, epilogue_}});
   }
 
   void backward() {
     // Of the values, then of the projection.
-    const Storage::Result gradient = storage_.result(graph_.sources);
+    const Storage::Result gradient = storage_.result(sources_);
     ScoreGradients grad_scores;
     if (learned()) {
-      grad_scores = {pass_.temporary(graph_.sources, shape_.heads),
-                     pass_.lasting(graph_.targets, shape_.heads)};
+      grad_scores = {pass_.temporary(sources_, shape_.heads),
+                     pass_.lasting(targets_, shape_.heads)};
     }
     if (tensors_.edge) grad_scores.edge = pass_.temporary(graph_.edges, shape_.heads);
     attend_backward(gradient.stored, grad_scores);
     storage_.widen_backward(gradient);
     pass_.backward(ScoresBackward{.forward = projected_,
-                                  .targets = graph_.targets,
+                                  .targets = targets_,
                                   .grad_source_scores = grad_scores.source,
                                   .grad_target_scores = grad_scores.target,
                                   .grad_output = epilogue_.gradient,
@@ -181,14 +184,13 @@ class AttentionPass {
                      residual_.joined(pass_, epilogue_.gradient));
     if (!tensors_.edge) return;
     const EdgeFeatureGradients grad{.weight = pass_.gradient(tensors_.edge)};
-    pass_.backward(ScoreEdgesBackward{graph_.edges,
-                                      {shape_.heads, edge_features(), grad_scores.edge, grad},
-                                      pass_.batch.layers[layer_.layer].live_edges});
+    pass_.backward(
+        ScoreEdgesBackward{edges(), {shape_.heads, edge_features(), grad_scores.edge, grad}});
   }
 
   void attend_backward(void* grad_values, const ScoreGradients& grad_scores) {
     Epilogue epilogue = epilogue_;
-    const void* grad_output = storage_.grad_output(epilogue, graph_.targets, fused());
+    const void* grad_output = storage_.grad_output(epilogue, targets_, fused());
     if (fused()) {
       return pass_.backward(OnGraph{
           graph_, AttendBackward{{attention_, grad_output, grad_values, grad_scores}, epilogue}});
@@ -207,6 +209,7 @@ class AttentionPass {
   const AttentionTensors& tensors_;
   const Flow& input_;
   const GraphView& graph_;
+  RowCount sources_, targets_;
   Shape shape_;
   Index columns_;
   Storage storage_;

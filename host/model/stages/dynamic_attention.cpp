@@ -54,17 +54,19 @@ class DynamicPass {
         tensors_(tensors),
         input_(input),
         graph_(pass.graph(layer.layer)),
+        sources_(graph_.source_rows()),
+        targets_(graph_.target_rows()),
         shape_{layer.outputs.count, padded(layer.outputs.width), pass.options.precision},
         columns_(layer.outputs.padded_columns()),
         storage_(pass, columns_),
-        queries_{graph_.targets, input.columns(), columns_, input.values, tensors.queries},
-        keys_{graph_.sources, input.columns(), columns_, input.values, tensors.keys},
-        residual_{graph_.targets, input.columns(), columns_, input.values, tensors.residual} {}
+        queries_{targets_, input.columns(), columns_, input.values, tensors.queries},
+        keys_{sources_, input.columns(), columns_, input.values, tensors.keys},
+        residual_{targets_, input.columns(), columns_, input.values, tensors.residual} {}
 
   Flow emit() {
     if (pass_.options.kernels == Kernels::staged)
       fail("gatv2 and dot attention have no staged kernels");
-    const Flow output = pass_.output(graph_.targets, layer_.outputs, input_);
+    const Flow output = pass_.output(targets_, layer_.outputs, input_);
     const SideProjection residual = residual_.joined(pass_);
     project_values(residual);
     attend_ = {.args = attention(),
@@ -89,19 +91,19 @@ class DynamicPass {
 
   void project_values(const SideProjection& residual) {
     const float rate = pass_.options.dropout.feature;
-    values_ = {.rows = graph_.sources,
+    values_ = {.rows = sources_,
                .heads = shape_.heads,
                .width = shape_.width,
                .dropout = pass_.dropout(rate, layer_.layer, DropoutSite::feature),
-               .projected = storage_.before_input(graph_.sources)};
-    values_.values = rate > 0 ? storage_.before_input(graph_.sources) : values_.projected;
+               .projected = storage_.before_input(sources_)};
+    values_.values = rate > 0 ? storage_.before_input(sources_) : values_.projected;
     project(pass_, input_, tensors_.values, values_, residual);
   }
 
   /// Also emits the projections of the queries and the keys.
   DynamicAttentionForward attention() const {
     const bool training = pass_.training();
-    const void* values = storage_.input(values_.values, graph_.sources);
+    const void* values = storage_.input(values_.values, sources_);
     return {
         .shape = shape_,
         .scoring = dot() ? Scoring::dot : Scoring::gatv2,
@@ -112,22 +114,22 @@ class DynamicPass {
         .edge_features = {layer_.edge_inputs, pass_.batch.edge_inputs, pass_.value(tensors_.edge)},
         .dropout =
             pass_.dropout(pass_.options.dropout.attention, layer_.layer, DropoutSite::attention),
-        .output = training || storage_.narrow() ? storage_.saved(graph_.targets) : nullptr,
-        .saved = training ? pass_.saved(graph_.targets, std::int64_t{2} * shape_.heads) : nullptr,
+        .output = training || storage_.narrow() ? storage_.saved(targets_) : nullptr,
+        .saved = training ? pass_.saved(targets_, std::int64_t{2} * shape_.heads) : nullptr,
         .weights = pass_.options.keep_weights ? pass_.lasting(graph_.edges, shape_.heads) : nullptr,
         .unrounded_output =
-            training && storage_.narrow() ? pass_.saved(graph_.targets, columns_) : nullptr};
+            training && storage_.narrow() ? pass_.saved(targets_, columns_) : nullptr};
   }
 
   void backward() const {
     const float* grad_output = attend_.epilogue.gradient;
-    const Storage::Result grad_queries = storage_.result(graph_.targets);
-    const Storage::Result grad_values = storage_.result(graph_.sources);
-    const Storage::Result grad_keys = dot() ? storage_.result(graph_.sources) : grad_values;
+    const Storage::Result grad_queries = storage_.result(targets_);
+    const Storage::Result grad_values = storage_.result(sources_);
+    const Storage::Result grad_keys = dot() ? storage_.result(sources_) : grad_values;
     Epilogue epilogue = attend_.epilogue;
     const DynamicAttentionBackward gradients{
         attend_.args,
-        storage_.grad_output(epilogue, graph_.targets, /*fused=*/true),
+        storage_.grad_output(epilogue, targets_, /*fused=*/true),
         grad_queries.stored,
         grad_keys.stored,
         grad_values.stored,
@@ -139,7 +141,7 @@ class DynamicPass {
     if (dot()) storage_.widen_backward(grad_keys);
     // With no scores, this undoes the values' dropout and sums the bias's gradient.
     pass_.backward(ScoresBackward{.forward = values_,
-                                  .targets = graph_.targets,
+                                  .targets = targets_,
                                   .grad_output = grad_output,
                                   .gradient = grad_values.wide,
                                   .grad_bias = pass_.gradient(tensors_.bias)});
@@ -154,6 +156,7 @@ class DynamicPass {
   const DynamicTensors& tensors_;
   const Flow& input_;
   const GraphView& graph_;
+  RowCount sources_, targets_;
   Shape shape_;
   Index columns_;
   Storage storage_;

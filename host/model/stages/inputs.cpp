@@ -6,9 +6,10 @@ Stage inputs_stage(Index inputs) {
   return {"inputs", [inputs](PassBuilder& pass, const Flow& /*nothing*/) {
             const BatchView& batch = pass.batch;
             const Dropout dropout = pass.dropout({&DropoutRates::input, 0});
-            Flow flow{batch.input_rows.capacity, {1, inputs}, writable(batch.inputs)};
+            Flow flow{batch.computed_inputs(), {1, inputs}, writable(batch.inputs)};
             if (batch.sparse_inputs) {  // The projection draws the mask as it goes.
               flow.sparse = OnGraph{batch.sparse_inputs->view, SparseInput{flow.values, dropout}};
+              flow.transposed_values = batch.transposed_inputs;
             } else if (dropout.rate > 0) {
               const Epilogue dropped{.activated = pass.lasting(flow.rows, flow.columns()),
                                      .dropout = dropout};

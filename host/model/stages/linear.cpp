@@ -11,7 +11,7 @@ struct LinearTensors {
 };
 
 /// The known labels that the model may see in this pass: [rows, columns].
-const float* visible_labels(PassBuilder& pass, Index rows, Index columns) {
+const float* visible_labels(PassBuilder& pass, RowCount rows, Index columns) {
   const float* known = pass.batch.known_labels;
   if (!pass.training()) return known;
   float* shown = pass.saved(rows, columns);
@@ -22,7 +22,8 @@ const float* visible_labels(PassBuilder& pass, Index rows, Index columns) {
 Flow emit_linear(PassBuilder& pass, const LinearStage& layer, const LinearTensors& tensors,
                  const Flow& input) {
   const Flow output = pass.output(input.rows, layer.outputs, input);
-  const Index rows = output.rows, columns = output.columns();
+  const RowCount rows = output.rows;
+  const Index columns = output.columns();
   const Projected product{.rows = rows,
                           .heads = 1,
                           .width = columns,

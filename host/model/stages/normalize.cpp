@@ -8,7 +8,8 @@ Stage normalize_stage(TensorTable& table, const std::string& name, const Heads& 
       table.add({.name = name + ".weight", .outputs = heads, .constant = 1.0F});
   const Parameter bias = table.add({name + ".bias", heads});
   return {name, [=](PassBuilder& pass, const Flow& input) {
-            const Index rows = input.rows, columns = input.columns();
+            const RowCount rows = input.rows;
+            const Index columns = input.columns();
             Flow output = pass.output(rows, heads, input);
             // Only a backward pass needs the stream as each stage saw it. Its gradient is always
             // one array.
@@ -29,14 +30,14 @@ Stage normalize_stage(TensorTable& table, const std::string& name, const Heads& 
                                .statistics = pass.lasting<RowStatistics>(rows)};
             pass.forward(op);
             if (!pass.training()) return output;
-            pass.backward(
-                NormalizeBackward{.forward = op,
-                                  .grad_normalized = output.gradient,
-                                  .grad_stream = output.stream_gradient,
-                                  .carried_rows = next_layer ? pass.graph(*next_layer).targets : 0,
-                                  .grad_branch = input.gradient,
-                                  .grad_weight = pass.gradient(weight),
-                                  .grad_bias = pass.gradient(bias)});
+            pass.backward(NormalizeBackward{
+                .forward = op,
+                .grad_normalized = output.gradient,
+                .grad_stream = output.stream_gradient,
+                .carried_rows = next_layer ? pass.graph(*next_layer).target_rows() : RowCount{},
+                .grad_branch = input.gradient,
+                .grad_weight = pass.gradient(weight),
+                .grad_bias = pass.gradient(bias)});
             return output;
           }};
 }

@@ -21,9 +21,13 @@ inline void project_backward(PassBuilder& pass, const Flow& input, const Paramet
                              const Projected& output, const float* grad_projected,
                              const SideGradients& side = {}) {
   if (const auto& sparse = input.sparse) {
-    pass.backward(
-        OnGraph{sparse->graph, ProjectSparseBackward{sparse->args, output.heads, output.width,
-                                                     grad_projected, pass.gradient(weight)}});
+    OnGraph op{sparse->graph, ProjectSparseBackward{sparse->args, output.heads, output.width,
+                                                    grad_projected, pass.gradient(weight)}};
+    if (input.transposed_values != nullptr) {  // Then no value waits for its entry's number.
+      op.args.input.values = input.transposed_values;
+      op.graph.outgoing.edge_ids = nullptr;
+    }
+    pass.backward(op);
   } else {
     pass.backward(ProjectDenseBackward{output.rows, input.columns(), output.columns(), input.values,
                                        pass.value(weight), grad_projected, pass.gradient(weight),
@@ -34,7 +38,7 @@ inline void project_backward(PassBuilder& pass, const Flow& input, const Paramet
 
 /// A further product of dense rows, such as one for an epilogue to add: [rows, columns].
 struct SideProduct {
-  Index rows;
+  RowCount rows;
   Index inputs;
   Index columns;
   const float* input;
@@ -46,7 +50,7 @@ struct SideProduct {
                   : SideProjection{};
   }
   SideGradients joined(const PassBuilder& pass, const float* grad_product) const {
-    return {weight ? rows : 0, pass.value(weight), grad_product,
+    return {weight ? rows : RowCount{}, pass.value(weight), grad_product,
             weight.fixed ? nullptr : pass.gradient(weight)};
   }
 

@@ -13,53 +13,52 @@ class Storage {
 
   bool narrow() const { return pass_.options.precision != Precision::fp32; }
 
-  void* saved(Index rows) const { return pass_.saved<std::byte>(rows, row_bytes()); }
+  void* saved(RowCount rows) const { return pass_.saved<std::byte>(rows, row_bytes()); }
   /// For an fp32 array that attention's backward pass reads only as `input` gave it.
-  float* before_input(Index rows) const {
+  float* before_input(RowCount rows) const {
     return narrow() ? pass_.temporary(rows, columns_) : pass_.saved(rows, columns_);
   }
 
-  const void* input(const float* array, Index rows) const {
+  const void* input(const float* array, RowCount rows) const {
     if (!narrow()) return array;
-    const Narrow op{size(rows), array, saved(rows)};
+    const Narrow op{rows, columns_, array, saved(rows)};
     pass_.forward(op);
     return op.narrow;
   }
 
   /// The gradient for attention's backward pass. Only a `fused` one in fp32 can undo the epilogue
   /// itself. For any other, this undoes it and clears it.
-  const void* grad_output(Epilogue& epilogue, Index rows, bool fused) const {
+  const void* grad_output(Epilogue& epilogue, RowCount rows, bool fused) const {
     const float* gradient = epilogue.gradient;
     if (fused && !narrow()) return gradient;
     if (epilogue.activation != Activation::none)
       pass_.backward(ActivateBackward{rows, columns_, epilogue});
     epilogue = {};
     if (!narrow()) return gradient;
-    const Narrow op{size(rows), gradient, pass_.temporary<std::byte>(rows, row_bytes())};
+    const Narrow op{rows, columns_, gradient, pass_.temporary<std::byte>(rows, row_bytes())};
     pass_.backward(op);
     return op.narrow;
   }
 
   /// An array that attention writes to `stored`, and the rest of the stage reads from `wide`.
   struct Result {
-    Index rows;
+    RowCount rows;
     float* wide;
     void* stored;
   };
-  Result result(Index rows) const {
+  Result result(RowCount rows) const {
     float* wide = pass_.temporary(rows, columns_);
     return {rows, wide,
             narrow() ? static_cast<void*>(pass_.temporary<std::byte>(rows, row_bytes())) : wide};
   }
   void widen_forward(const Result& result) const {
-    if (narrow()) pass_.forward(Widen{size(result.rows), result.stored, result.wide});
+    if (narrow()) pass_.forward(Widen{result.rows, columns_, result.stored, result.wide});
   }
   void widen_backward(const Result& result) const {
-    if (narrow()) pass_.backward(Widen{size(result.rows), result.stored, result.wide});
+    if (narrow()) pass_.backward(Widen{result.rows, columns_, result.stored, result.wide});
   }
 
  private:
-  std::int64_t size(Index rows) const { return std::int64_t{rows} * columns_; }
   std::int64_t row_bytes() const {
     return columns_ * static_cast<std::int64_t>(element_bytes(pass_.options.precision));
   }

@@ -1,0 +1,15 @@
+// How many of a batch's rows cuBLAS multiplies. A recorded step must fix that, and the capacity is
+// a worst case of two or three times the usual batch.
+#pragma once
+
+#include "host/model/live_pass.h"
+#include "host/train/supply.h"
+
+namespace cugat {
+
+/// Makes some trial batches in `memory`, and gives budgets that most batches fit. The trials have a
+/// seed of their own, so every run of a job, and one that resumes, gets the same.
+RowBudgets find_row_budgets(Engine& engine, const Supply& supply, Purpose purpose,
+                            std::byte* memory);
+
+}  // namespace cugat
