@@ -13,6 +13,7 @@ option(CUGAT_CUDA "Build the CUDA back end if a toolkit is found" ON)
 option(CUGAT_TESTS "Build the tests and the emulated device" OFF)
 option(CUGAT_BENCH "Build cugat-bench" ${CUGAT_TESTS})
 option(CUGAT_PYTHON "Build the Python package into python/ of the build folder" OFF)
+option(CUGAT_NATIVE "Build sooner, by tuning code for the CPU and GPU of this machine only" OFF)
 option(CUGAT_SANITIZE "Build with ASan and UBSan, leaving out what only nvcc compiles" OFF)
 option(CUGAT_WERROR "Treat warnings as errors" OFF)
 

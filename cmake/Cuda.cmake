@@ -26,10 +26,13 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     endif()
   endforeach()
   list(REMOVE_DUPLICATES architectures)
-  if(NOT architectures) # Machine code for the H100, and PTX for every card from Turing on.
-    set(architectures 90-real 75-virtual)
+  if(NOT architectures) # PTX serves every card from Turing on.
+    set(architectures 75-virtual)
+    if(NOT CUGAT_NATIVE)
+      list(PREPEND architectures 90-real)
+    endif()
   endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "GPU architectures")
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures}) # Not cached, so each configuring looks again.
 endif()
 
 if(NOT CMAKE_CUDA_COMPILER)
@@ -47,8 +50,11 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2) # It does not know that nvcc has C++20.
 endif()
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--extended-lambda;--expt-relaxed-constexpr>")
-# Every program holds a copy of the kernels. Before CUDA 13 this would also need a newer driver.
-if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13.0)
+# The host code of these files only fills in arguments and launches.
+add_compile_options($<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<CONFIG:Release>>:-Xcompiler=-O1>)
+# Every program holds a copy of the kernels. This takes a fifth of nvcc's time, and before CUDA 13
+# it would also need a newer driver.
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13.0 AND NOT CUGAT_NATIVE)
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size>)
 endif()
 

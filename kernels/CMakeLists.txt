@@ -32,8 +32,30 @@ set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSIO
 cugat_cpu_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Untuned, GCC copies a struct of vectors in 16-byte halves, which stalls the loads that follow.
-  cugat_cpu_kernels(avx2 -mavx2 -mfma -mf16c -mtune=skylake-avx512)
-  cugat_cpu_kernels(avx512 -mavx512f -mavx512vl -mavx512dq -mfma -mf16c)
+  set(avx2_flags -mavx2 -mfma -mf16c -mtune=skylake-avx512)
+  set(avx512_flags -mavx512f -mavx512vl -mavx512dq -mfma -mf16c)
+  set(wider avx2 avx512)
+  if(CUGAT_NATIVE) # Only the widest that this CPU has. The baseline stays, for any other.
+    include(CheckCXXSourceRuns)
+    foreach(feature avx2 avx512vl)
+      check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"${feature}\"); }"
+                            CUGAT_CPU_HAS_${feature})
+    endforeach()
+    set(wider "")
+    if(CUGAT_CPU_HAS_avx512vl)
+      set(wider avx512)
+    elseif(CUGAT_CPU_HAS_avx2)
+      set(wider avx2)
+    endif()
+    if(wider)
+      target_compile_options(cugat_cpu_baseline PRIVATE -O1)
+    endif()
+  endif()
+  foreach(isa IN LISTS wider)
+    cugat_cpu_kernels(${isa} ${${isa}_flags})
+    string(TOUPPER ${isa} name)
+    target_compile_definitions(cugat_cpu PRIVATE CUGAT_${name})
+  endforeach()
 endif()
 
 # cugat_cuda: the CUDA back end. cugat_cuda_kernels_only leaves out cuBLAS and cuSPARSE.

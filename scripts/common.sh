@@ -40,7 +40,7 @@ configure() {
   local folder=$1 generator=()
   shift
   [[ -f $folder/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >&2
+  cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING -DCUGAT_NATIVE=OFF "$@" >&2
 }
 
 # compile FOLDER [CMAKE BUILD OPTIONS]

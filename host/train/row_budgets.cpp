@@ -5,11 +5,10 @@
 namespace cugat {
 
 RowBudgets find_row_budgets(Engine& engine, const Supply& supply, Purpose purpose,
-                            std::byte* memory) {
+                            std::byte* memory, std::byte* workspace) {
   const Buffer<RunState> state = engine.allocate<RunState>(1);
   BatchBuilder builder(engine, memory);
   const BatchView batch = supply.feed(builder, purpose, state.data()).batch;
-  const Buffer<std::byte> workspace = engine.allocate<std::byte>(builder.workspace_bytes());
 
   std::map<const Index*, std::vector<Index>> counts{{batch.input_rows.end, {}}};
   for (const LiveGraph& layer : batch.layers) counts[layer.live_targets];
@@ -20,7 +19,7 @@ RowBudgets find_row_budgets(Engine& engine, const Supply& supply, Purpose purpos
     RunState at{.epoch = trial};
     at.move_to(static_cast<Index>(std::int64_t{trial} * supply.steps(purpose) / kTrials));
     engine.copy_to_device(state.data(), &at, sizeof at);
-    for (const Operation& op : builder.operations()) engine.enqueue(op, workspace.data());
+    for (const Operation& op : builder.operations()) engine.enqueue(op, workspace);
     for (auto& [live, seen] : counts) seen.push_back(engine.download(live, 1).front());
   }
 

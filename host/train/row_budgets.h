@@ -10,6 +10,6 @@ namespace cugat {
 /// Makes some trial batches in `memory`, and gives budgets that most batches fit. The trials have a
 /// seed of their own, so every run of a job, and one that resumes, gets the same.
 RowBudgets find_row_budgets(Engine& engine, const Supply& supply, Purpose purpose,
-                            std::byte* memory);
+                            std::byte* memory, std::byte* workspace);
 
 }  // namespace cugat

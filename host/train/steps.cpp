@@ -50,8 +50,9 @@ Steps::Steps(Engine& engine, const Job& job, const PassOptions& training, std::b
       slot.feed = supply.feed(builder, purpose, schedule_.state, ahead);
       (ahead == 0 ? slot.fill : slot.fill_ahead) = builder.operations();
     }
-    slot.pass.emplace(engine, job.network, slot.feed.batch, options_for(purpose), for_pass,
-                      [&] { return find_row_budgets(engine, supply, purpose, memory); });
+    slot.pass.emplace(engine, job.network, slot.feed.batch, options_for(purpose), for_pass, [&] {
+      return find_row_budgets(engine, supply, purpose, memory, workspace_);
+    });
   };
   bind(training_[0], Purpose::train, batches[0]);
   bind(validation_, Purpose::validate, batches[0]);

@@ -24,7 +24,7 @@ struct RowCount {
 
   /// The capacity, for sizes and grids.
   CUGAT_PORTABLE operator Index() const { return capacity; }
-  /// On the device.
+  /// The live rows or the budget, whichever is more. It reads device memory.
   CUGAT_PORTABLE Index computed() const {
     return live != nullptr ? larger(*live, budget) : capacity;
   }

@@ -10,14 +10,16 @@ namespace cugat::cpu {
 
 const InstructionSet& choose_instruction_set() {
   std::vector<const InstructionSet*> supported{&baseline::kInstructionSet};
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-      __builtin_cpu_supports("f16c")) {
-    supported.push_back(&avx2::kInstructionSet);
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq")) {
-      supported.push_back(&avx512::kInstructionSet);
-    }
-  }
+#if defined(CUGAT_AVX2) || defined(CUGAT_AVX512)
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                        __builtin_cpu_supports("f16c");
+#endif
+#ifdef CUGAT_AVX2
+  if (has_avx2) supported.push_back(&avx2::kInstructionSet);
+#endif
+#ifdef CUGAT_AVX512
+  if (has_avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
+    supported.push_back(&avx512::kInstructionSet);
 #endif
   const char* wanted = std::getenv("CUGAT_CPU_ISA");
   if (wanted == nullptr || *wanted == '\0') return *supported.back();
@@ -26,7 +28,7 @@ const InstructionSet& choose_instruction_set() {
     if (std::string_view(wanted) == set->name) return *set;
     names += text(' ', set->name);
   }
-  fail("CUGAT_CPU_ISA is '", wanted, "', but this CPU has only:", names);
+  fail("CUGAT_CPU_ISA is '", wanted, "', but this build on this CPU has only:", names);
 }
 
 }  // namespace cugat::cpu

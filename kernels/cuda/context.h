@@ -29,6 +29,8 @@ struct Context {
     if (queue != nullptr) return queue->push({call});
     call();
   }
+  /// The same for a kernel of that type, which it copies.
+  void submit(const KernelForms& forms, const void* kernel, int threads) const;
 };
 
 /// Launches the operation's kernels. It does not allocate, synchronise or read back.

@@ -184,8 +184,7 @@ void CudaEngine::enqueue(std::span<const Sequence* const> sequences) {
 bool CudaEngine::can_share(const Sequence& sequence) {
   Queue queue;
   run_fused({stream_, nullptr, this, &queue}, sequence);
-  return std::ranges::all_of(queue.launches,
-                             [](const Launch& each) { return each.together != nullptr; });
+  return std::ranges::all_of(queue.launches, &Launch::serves_many);
 }
 
 bool CudaEngine::needs_budget(const Sequence& sequence) const {

@@ -92,13 +92,21 @@ __global__ void __launch_bounds__(kMaxBlockThreads, kResidentBlocksOf<K>)
 }
 
 template <Kernel K>
+void launch_alone(LaunchOrder order, const void* bytes, int threads) {
+  const K& kernel = *static_cast<const K*>(bytes);
+  check(launch_kernel(one_model<K>, dim3(kernel.grid.blocks, kernel.grid.tiles), dim3(threads),
+                      order, order.dependent, kernel),
+        "kernel launch");
+}
+
+template <Kernel K>
 void launch_together(LaunchOrder order, std::span<const Launch* const> launches) {
   static_assert(alignof(Models<K>) + sizeof(Models<K>) <= 32764);
   Models<K> models{};
   Grid grid;
   unsigned count = 0;
   for (const Launch* launch : launches) {
-    models.kernels[count] = *static_cast<const K*>(launch->kernel.get());
+    models.kernels[count] = *reinterpret_cast<const K*>(launch->kernel.data());
     grid = grid.around(models.kernels[count++].grid);
   }
   check(launch_kernel(many_models<K>, dim3(grid.blocks, grid.tiles, count),
@@ -106,18 +114,17 @@ void launch_together(LaunchOrder order, std::span<const Launch* const> launches)
         "kernel launch");
 }
 
+template <Kernel K>
+inline constexpr KernelForms kFormsOf{sizeof(K), launch_alone<K>, nullptr};
+template <Kernel K>
+  requires ServesMany<K>
+inline constexpr KernelForms kFormsOf<K>{sizeof(K), launch_alone<K>, launch_together<K>};
+
 /// Does nothing if the grid is empty.
 template <Kernel K>
 void launch(const Context& context, const K& kernel, int threads = kMaxBlockThreads) {
-  launch(one_model<K>, kernel.grid.blocks, static_cast<int>(kernel.grid.tiles), threads, context,
-         kernel);
-  if constexpr (ServesMany<K>) {
-    if (context.queue == nullptr || kernel.grid.blocks == 0) return;
-    Launch& queued = context.queue->launches.back();
-    queued.together = launch_together<K>;
-    queued.kernel = std::make_shared<K>(kernel);
-    queued.threads = threads;
-  }
+  static_assert(std::is_trivially_copyable_v<K> && alignof(K) <= alignof(std::max_align_t));
+  if (kernel.grid.blocks > 0) context.submit(kFormsOf<K>, &kernel, threads);
 }
 
 /// A thread calls `visit` with the offset of its `kStride` elements of [rows, columns].

@@ -5,9 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "kernels/cuda/context.h"
 #include "kernels/cuda/nvtx.h"
 
 namespace cugat::cuda {
+
+void Context::submit(const KernelForms& forms, const void* kernel, int threads) const {
+  if (queue == nullptr) return forms.alone(order(), kernel, threads);
+  const auto* const bytes = static_cast<const std::byte*>(kernel);
+  queue->push({.forms = &forms, .kernel = {bytes, bytes + forms.bytes}, .threads = threads});
+}
 
 // The model with most left to do leads, and every other whose next launch is of the same kernel
 // joins it. So a model that only lacks some of another's layers adds no launch.
@@ -27,7 +34,13 @@ void issue(LaunchOrder order, std::span<Queue> queues) {
       launches.push_back(&next);
     }
     if (lead.range != range_name) range.emplace(range_name.assign(lead.range).c_str());
-    launches.size() == 1 ? lead.alone() : lead.together(order, launches);
+    if (lead.forms == nullptr) {
+      lead.call();
+    } else if (launches.size() == 1) {
+      lead.forms->alone(order, lead.kernel.data(), lead.threads);
+    } else {
+      lead.forms->together(order, launches);
+    }
     for (Queue* queue : served) queue->launches.pop_front();
   }
 }

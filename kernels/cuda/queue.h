@@ -5,24 +5,35 @@
 
 #include <deque>
 #include <functional>
-#include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "kernels/cuda/launch_order.h"
 
 namespace cugat::cuda {
 
-struct Launch {
-  std::function<void()> alone;
+struct Launch;
+
+/// The launches of one type of kernel, in kernel.cuh. All else about a launch is compiled once.
+struct KernelForms {
+  std::size_t bytes;
+  void (*alone)(LaunchOrder order, const void* kernel, int threads);
   /// Launches the `kernel`s of several models as one. Null if there is no such form.
-  void (*together)(LaunchOrder order, std::span<const Launch* const> launches) = nullptr;
-  std::shared_ptr<const void> kernel;
+  void (*together)(LaunchOrder order, std::span<const Launch* const> launches);
+};
+
+/// A kernel of ours, or else any `call`.
+struct Launch {
+  std::function<void()> call;
+  const KernelForms* forms = nullptr;
+  std::vector<std::byte> kernel;
   int threads = 0;
   std::string_view range;
 
+  bool serves_many() const { return forms != nullptr && forms->together != nullptr; }
   bool can_join(const Launch& other) const {
-    return together != nullptr && together == other.together && threads == other.threads;
+    return serves_many() && forms == other.forms && threads == other.threads;
   }
 };
 

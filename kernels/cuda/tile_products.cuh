@@ -4,7 +4,7 @@
 //   lefts   [rows, kMaxQuads]         row r is that of lane group r / kTileRows
 //   rights  [depth, group_lanes]
 //
-// Each says where in its line a quad lies, so that its reads meet no bank twice.
+// Each says where in its row a quad lies, so that its reads meet no bank twice.
 #pragma once
 
 #include "kernels/cuda/instructions.cuh"

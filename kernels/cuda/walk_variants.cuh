@@ -77,7 +77,9 @@ void reduce_rows_as_tuned(const Context& context, const GraphView& graph, const 
   const Tuning tuning = tuning_for(context, graph);
   const auto mark_hubs = [&](bool keep) {
     const Rows& opposite = &rows == &graph.incoming ? graph.outgoing : graph.incoming;
-    if (tuning.persisting_hubs) launch(context, MarkHubs::of(opposite.work, gathered, shape, keep));
+    // A list with live rows is in the rows' order, and so does not begin with the hubs.
+    if (tuning.persisting_hubs && rows.work.live == nullptr)
+      launch(context, MarkHubs::of(opposite.work, gathered, shape, keep));
   };
   mark_hubs(true);
   with_flag(tuning.async_gathers, [&](auto async) {

@@ -62,6 +62,24 @@ TEST_P(LiveRows, OurKernelsStopAtTheLastLiveRow) {
   }
 }
 
+TEST_P(LiveRows, EveryKindOfStageStops) {
+  const Dataset nodes = make_toy({.nodes = 400, .edges = 700}), links = as_links(nodes);
+  const auto expect_with = [&](const char* name, const Dataset& data, auto change) {
+    SCOPED_TRACE(name);
+    TrainOptions options = options_for(data);
+    change(options);
+    options.recipe.batch_size = 9;
+    options.recipe.fanout = {4, 4};
+    expect_stops(data, options, [](Index live) { return live; });  // bf16 takes cuBLAS.
+  };
+  expect_with("bf16", nodes, [](auto& to) { to.execution.precision = Precision::bf16; });
+  expect_with("staged", nodes, [](auto& to) { to.execution.kernels = Kernels::staged; });
+  expect_with("sparse", nodes, [](auto& to) { to.execution.projection = Projection::sparse; });
+  expect_with("labels", nodes, [](auto& to) { to.recipe.label_inputs = true; });
+  expect_with("paper", nodes, [](auto& to) { to.recipe = preset("pubmed"); });
+  expect_with("links", links, [](auto& /*as it is*/) {});
+}
+
 TEST_P(LiveRows, CublasDoesTheBudgetAndTheRowsPastItAreStillMultiplied) {
   const Dataset graphs = skewed_graphs(), nodes = make_toy({.nodes = 400, .edges = 700});
   for (const Index surplus : {-5, 0, 3}) {
@@ -100,7 +118,8 @@ TEST(RowBudgets, CublasComputesAtMostAFifthMoreThanIsLive) {
     job.supply->feed(sizing, Purpose::train, nullptr);
     const auto memory = engine.allocate<std::byte>(sizing.bytes());
     const auto workspace = engine.allocate<std::byte>(sizing.workspace_bytes());
-    const RowBudgets budgets = find_row_budgets(engine, *job.supply, Purpose::train, memory.data());
+    const RowBudgets budgets =
+        find_row_budgets(engine, *job.supply, Purpose::train, memory.data(), workspace.data());
 
     RunState state{.seed = 7};
     BatchBuilder builder(engine, memory.data());

@@ -33,7 +33,7 @@ TEST(Cpu, TheEnvironmentNamesTheInstructionSet) {
   setenv("CUGAT_CPU_ISA", "baseline", 1);
   EXPECT_THAT(cpu_backend()->name(), ::testing::HasSubstr("(baseline, "));
   setenv("CUGAT_CPU_ISA", "mmx", 1);
-  EXPECT_ERROR(cpu_backend(), "'mmx', but this CPU has only: baseline");
+  EXPECT_ERROR(cpu_backend(), "'mmx', but this build on this CPU has only: baseline");
   setenv("CUGAT_CPU_ISA", original.c_str(), 1);
 }
 

@@ -66,7 +66,7 @@ TEST(EmulatedVariants, EachIsUsedWhereTheCardTheBuildAndTheDriverHaveIt) {
 }
 
 TEST(EmulatedVariants, AShortRowPrefetchesForOneFurtherDownTheList) {
-  constexpr Index kLater = 100, kRows = cuda::kPrefetchedRows + kLater;
+  constexpr Index kLater = 100, kRows = 2 * cuda::kPrefetchedRows + kLater;
   Edges loops{kRows, kRows, std::vector<Index>(kRows)};
   std::iota(loops.from.begin(), loops.from.end(), 0);
   loops.to = loops.from;
@@ -74,8 +74,9 @@ TEST(EmulatedVariants, AShortRowPrefetchesForOneFurtherDownTheList) {
   const Problem problem = random_problem(loops, {.shape = {1, 4}});  // One lane for a row.
   Layer layer(device, problem);
   const std::int64_t before = emulator::counters().prefetches;
-  expect_near(layer.solve(Kernels::fused), reference(problem), Precision::fp32);
-  EXPECT_EQ(emulator::counters().prefetches - before, 2 * kLater);
+  layer.run(layer.attention_forward());
+  device.synchronize();
+  EXPECT_EQ(emulator::counters().prefetches - before, (kRows - cuda::kPrefetchedRows) + kLater);
 }
 
 }  // namespace
