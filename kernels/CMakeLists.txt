@@ -9,6 +9,7 @@ endfunction()
 cugat_sources(base base/*.cpp)
 add_library(cugat_base STATIC ${base})
 add_dependencies(cugat_base cugat_layers)
+include(../cmake/KernelBuild.cmake)
 
 # cugat_cpu: the CPU back end.
 find_package(OpenMP REQUIRED COMPONENTS CXX)

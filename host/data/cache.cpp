@@ -8,6 +8,7 @@
 #include "host/io/download.h"
 #include "host/io/input_file.h"
 #include "kernels/base/fail.h"
+#include "kernels/base/user_cache.h"
 
 namespace cugat {
 namespace {
@@ -47,15 +48,6 @@ fs::path from_environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-/// Empty if the user has none.
-fs::path cache_folder() {
-  if (const fs::path root = from_environment("XDG_CACHE_HOME"); root.is_absolute()) {
-    return root / "cugat/planetoid";
-  }
-  const fs::path home = from_environment("HOME");
-  return home.empty() ? home : home / ".cache/cugat/planetoid";
-}
-
 std::vector<std::string> missing_files(const fs::path& folder, const std::string& name) {
   std::vector<std::string> missing;
   for (const std::string_view part : kPlanetoidParts) {
@@ -90,7 +82,7 @@ fs::path locate_planetoid(const std::string& name, const std::string& base_url,
   const fs::path root = from_environment("CUGAT_DATA");
   if (!root.empty() && missing_files(root / "planetoid", name).empty()) return root / "planetoid";
 
-  fs::path cache = cache_folder();
+  fs::path cache = user_cache("planetoid");
   for (const std::string& file : missing_files(cache, name)) {
     try {
       fetch(file, base_url, cache, options);

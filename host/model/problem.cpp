@@ -11,6 +11,7 @@
 #include "host/model/sizes.h"
 #include "host/model/values.h"
 #include "kernels/base/fail.h"
+#include "kernels/base/variants.h"
 
 namespace cugat {
 namespace {
@@ -75,6 +76,7 @@ Problem::Problem(const Dataset& data, const Model& blueprint, const Execution& e
 }
 
 std::unique_ptr<Engine> open_engine(const Execution& execution, DeviceInfo& info) {
+  asked_tuning(execution.variants);  // A mistake in the list is no reason to turn to the CPU.
   std::unique_ptr<Engine> engine;
   if (execution.device != Device::cpu) {
     try {
@@ -85,6 +87,7 @@ std::unique_ptr<Engine> open_engine(const Execution& execution, DeviceInfo& info
     }
   }
   info.kind = engine ? "cuda" : "cpu";
+  if (engine) info.variants = variant_list(engine->tuning());
   if (!engine) {
     engine = cpu_engine(execution);
     require_threads(execution.threads);

@@ -9,6 +9,7 @@
 #include "host/io/context.h"
 #include "host/model/file.h"
 #include "host/model/names.h"
+#include "kernels/base/variants.h"
 
 namespace cugat {
 
@@ -111,6 +112,7 @@ void read_fields(const std::string& description, Checkpoint& checkpoint) try {
   }
   checkpoint.first_format = !json.contains("select");
   if (json.value("scaled_targets", false)) checkpoint.scaling = TargetScaling::pooled;
+  checkpoint.tuning = parse_variants(json.value<std::string>("variants", kPlain));
   if (json.contains("depth")) checkpoint.options.recipe.blocks.emplace();
   for_each_field(checkpoint, [&]<class Field>(const char* key, Field& field) {
     if (!json.contains(key)) return;
@@ -204,6 +206,7 @@ void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& 
   }
   Json json;
   for_each_field(checkpoint, writer(json));
+  json["variants"] = variant_list(with_rounding_of({}, checkpoint.tuning));
   file.metadata[kCheckpointKey] = json.dump();
   write_model_file(path, std::move(file));
 }
@@ -249,6 +252,14 @@ void check_checkpoint_file(const TrainOptions& options) {
   if (std::error_code ignored;
       !std::filesystem::equivalent(options.checkpoint, options.resume, ignored))
     refuse_to_replace_unfinished(options.checkpoint, "--checkpoint");
+}
+
+Execution continuing(const Checkpoint& checkpoint, Execution execution) {
+  if (execution.variants) return execution;
+  DeviceInfo ignored;
+  const Tuning usual = open_engine(execution, ignored)->tuning();
+  execution.variants = variant_list(with_rounding_of(usual, checkpoint.tuning));
+  return execution;
 }
 
 void check_continues(const Checkpoint& checkpoint, const TrainOptions& options,

@@ -14,6 +14,7 @@ struct Checkpoint {
   std::uint32_t data_checksum = 0;
   Snapshot snapshot;
   bool first_format = false;  ///< It had only Selection::both.
+  Tuning tuning;              ///< The file keeps only the choices that change rounding.
 };
 
 std::uint32_t checksum(const Dataset& dataset);
@@ -27,6 +28,10 @@ Checkpoint load_checkpoint(const std::filesystem::path& path);
 void refuse_to_replace_unfinished(const std::filesystem::path& path, const char* option);
 /// Throws Error if TrainOptions::checkpoint cannot be written, or would replace another run.
 void check_checkpoint_file(const TrainOptions& options);
+
+/// `execution`, with the checkpoint's variants that change rounding, and the card's usual ones for
+/// the rest. If it names variants itself, those stand.
+Execution continuing(const Checkpoint& checkpoint, Execution execution);
 
 /// Throws Error, naming the difference, unless these options and data continue the checkpoint.
 void check_continues(const Checkpoint& checkpoint, const TrainOptions& options,

@@ -163,7 +163,7 @@ void Job::build_batches() {
   validation = batch_of(validates_ ? Split::validation : Split::train);
   if (!nodes_in(dataset, Split::test).empty()) test = batch_of(Split::test);
   data_bytes_ = batch_bytes();
-  overlaps = !engine->on_cpu() && !options.eager &&
+  overlaps = !engine->on_cpu() && !options.eager && engine->tuning().forked_validation &&
              Session::bytes(*this) <= std::min(kMaxOverlappedBytes, engine->free_bytes() / 8);
 }
 

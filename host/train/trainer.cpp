@@ -95,6 +95,7 @@ class Trainer {
   void save(const Look& look) try {
     if (options_.checkpoint.empty()) return;
     saved_ = Clock::now();
+    checkpoint_.tuning = job_->engine->tuning();
     checkpoint_.snapshot = look.session.snapshot();
     checkpoint_.model = job_->model_with(checkpoint_.snapshot.best);
     save_checkpoint(checkpoint_, options_.checkpoint);
@@ -224,6 +225,7 @@ TrainResult resume(const Dataset& loaded, TrainOptions options) {
   if (checksum(given) != checkpoint.data_checksum) rounded = without_offsets(given);
   const Dataset& dataset = rounded ? *rounded : given;
   check_continues(checkpoint, options, checksum(dataset));
+  options.execution = continuing(checkpoint, options.execution);
   checkpoint.options = options;
   const Snapshot start = std::move(checkpoint.snapshot);
   options.initial = checkpoint.model;

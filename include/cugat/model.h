@@ -164,6 +164,9 @@ struct Execution {
   /// In training, how attention's rows and their gradients are stored: fp32 or bf16. Under bf16,
   /// cuBLAS may also round its inputs. Parameters, sums, the test and predictions stay fp32.
   Precision precision = Precision::fp32;
+  /// The variants of the GPU's kernels: "plain", or a list as in docs/kernels.md. If unset, those
+  /// of $CUGAT_VARIANTS, or else those that `cugat autotune` stored for the card.
+  std::optional<std::string> variants;
 };
 
 /// The hardware that did the work.
@@ -171,6 +174,7 @@ struct DeviceInfo {
   std::string kind;  ///< "cuda" or "cpu".
   std::string name;
   std::string fallback_reason;  ///< Why Device::automatic took the CPU; else empty.
+  std::string variants;         ///< On a GPU, those in use, as in Execution; else empty.
 };
 
 struct Metrics {

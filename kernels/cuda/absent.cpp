@@ -1,6 +1,7 @@
 // Stands in for this folder in a build without the CUDA toolkit.
 #include "kernels/base/engine.h"
 #include "kernels/base/fail.h"
+#include "kernels/base/tuning_file.h"
 
 namespace cugat {
 
@@ -11,5 +12,7 @@ std::unique_ptr<Backend> cuda_backend(const CudaOptions& /*options*/) { fail(kNo
 std::unique_ptr<Engine> cuda_engine(const Execution& /*execution*/, const Memory& /*memory*/) {
   fail(kNoToolkit);
 }
+
+Card cuda_card() { fail(kNoToolkit); }
 
 }  // namespace cugat

@@ -4,7 +4,9 @@
 
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
+#include "kernels/base/variants.h"
 #include "kernels/cuda/capture.h"
+#include "kernels/cuda/card.h"
 #include "kernels/cuda/fusion.h"
 #include "kernels/cuda/nvtx.h"
 
@@ -224,12 +226,14 @@ Buffer<std::byte> CudaEngine::allocate_on_host(std::size_t bytes) const {
 }  // namespace cuda
 
 std::unique_ptr<Backend> cuda_backend(const CudaOptions& options) {
-  return std::make_unique<cuda::CudaEngine>(options);
+  return std::make_unique<cuda::CudaEngine>(options, cuda::default_tuning());
 }
 
 std::unique_ptr<Engine> cuda_engine(const Execution& execution, const Memory& memory) {
+  const Tuning tuning =
+      execution.variants ? parse_variants(*execution.variants) : cuda::default_tuning();
   auto engine =
-      std::make_unique<cuda::CudaEngine>(CudaOptions{.memory = memory}, Tuning{}, execution);
+      std::make_unique<cuda::CudaEngine>(CudaOptions{.memory = memory}, tuning, execution);
   engine->probe();  // Here, so that Device::automatic can still turn to the CPU.
   return engine;
 }

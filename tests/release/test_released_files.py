@@ -62,8 +62,10 @@ def test_a_checkpoint_resumes_as_it_did(each_device, stem, entry):
     data, epochs = data_of(stem, entry), entry["recipe"]["epochs"]
     train = ("train", data, "--no-baselines", "--resume")
     # By way of a checkpoint of this build, which must carry on what the old one held.
-    each_device(*train, f"{stem}.safetensors", "--epochs", epochs - 2, "--checkpoint", "between")
+    first = ("--epochs", epochs - 2, "--checkpoint", "between")
+    each_device(*train, f"{stem}.safetensors", *first, env={"CUGAT_VARIANTS": "cublas_products"})
     result = each_device.json(*train, "between", "--epochs", epochs, "--save", "last")
+    assert "cublas_products" not in result.get("variants", "")
     assert_holds(result["recipe"], entry["recipe"])
     assert_holds(result["runs"], [corrected(entry["run"], result["runs"][0])], 1e-4)
     output = "--embeddings" if result["level"] == "links" else "--logits"

@@ -1,5 +1,6 @@
 #include "tests/emulator/emulator.h"
 #include "tests/support/device_test.h"
+#include "tests/support/plain_path.h"
 
 namespace cugat::test {
 

@@ -1,4 +1,5 @@
 #include "tests/support/device_test.h"
+#include "tests/support/plain_path.h"
 
 namespace cugat::test {
 

@@ -1,0 +1,58 @@
+// The ways in which a Tuning can leave the plain path, and their names. The cache, checkpoints,
+// --variants and $CUGAT_VARIANTS all hold a list of those names.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "kernels/base/tuning.h"
+
+namespace cugat {
+
+struct Variant {
+  std::string_view name;
+  bool Tuning::* field;  ///< Null for the launch shapes.
+  int architecture;      ///< The least that has it, such as 80 for sm_80.
+  bool changes_rounding;
+  bool for_large_graphs;  ///< It is also checked and timed on graphs that outgrow L2.
+
+  bool is_on(const Tuning& tuning) const {
+    return field ? tuning.*field != Tuning{}.*field : tuning.shapes != kLaunchShapes;
+  }
+  /// `tuning`, with this one choice taken from `other`.
+  Tuning copied(Tuning tuning, const Tuning& other) const;
+  /// The plain path but for this choice. `shapes` matter only to their own variant.
+  Tuning alone(const LaunchShapes& shapes) const;
+};
+
+inline constexpr std::array<Variant, 9> kVariants{{
+    {"dependent_launch", &Tuning::dependent_launch, 90, false, false},
+    {"async_gathers", &Tuning::async_gathers, 80, false, true},
+    {"streaming_stores", &Tuning::streaming_stores, 0, false, true},
+    {"persisting_hubs", &Tuning::persisting_hubs, 80, false, true},
+    {"tight_registers", &Tuning::tight_registers, 0, false, true},
+    {"unforked_validation", &Tuning::forked_validation, 0, false, false},
+    {"tensor_tiles", &Tuning::tensor_tiles, 80, true, false},
+    {"cublas_products", &Tuning::cublas_products, 0, true, false},
+    {"shapes", nullptr, 0, true, true},
+}};
+
+/// The list with no variant.
+inline constexpr const char* kPlain = "plain";
+
+/// Such as "async_gathers,shapes=256:32:2048/262144/128:64:1024". That is the shape for small
+/// graphs, the most edges that they have, and the shape for the others.
+std::string variant_list(const Tuning& tuning);
+/// Throws Error for an unknown name, or a shape that is out of range.
+Tuning parse_variants(std::string_view list);
+
+/// What `list` names, or else $CUGAT_VARIANTS. Empty if neither is set, which leaves the choice to
+/// the cache.
+std::optional<Tuning> asked_tuning(const std::optional<std::string>& list);
+
+/// `tuning`, with each choice that changes rounding taken from `other`.
+Tuning with_rounding_of(Tuning tuning, const Tuning& other);
+
+}  // namespace cugat
