@@ -11,7 +11,8 @@ set(layers
   "host/data     kernels/base host/io"
   "host/model    kernels/base host/io"
   "host/train    kernels/base host/io host/model"
-  "host/cli      kernels/base host/io host/data host/model host/train")
+  "host/autotune kernels/base host/io host/train"
+  "host/cli      kernels/base host/io host/data host/model host/train host/autotune")
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   add_custom_target(cugat_layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}

@@ -8,7 +8,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(cugat_cli STATIC ${sources})
 target_link_libraries(cugat_cli
   PUBLIC cugat_train
-  PRIVATE cugat_io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE cugat_autotune cugat_io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # Parsing the flags takes no time, and optimising CLI11 takes a long time.
 set_source_files_properties(arguments.cpp data_flags.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

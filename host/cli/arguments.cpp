@@ -25,6 +25,8 @@ Group add_execution(CLI::App& command, ExecutionFlags& flags) {
   group.option("--projection", flags.projection, choice<Projection>(), "Of the features [auto]");
   group.option("--kernels", flags.kernels, choice<Kernels>(), "Attention kernels [fused]");
   group.flag("--tf32", flags.tf32, "Let cuBLAS round its inputs to TF32");
+  group.option("--variants", flags.variants, variant_names(),
+               "Of the GPU's kernels, or plain [as cugat autotune chose]");
   return group;
 }
 
@@ -183,10 +185,19 @@ void add_convert(CLI::App& command, ConvertCommand& convert) {
   add_json(Group(command, "Output"), convert.json);
 }
 
+void add_autotune(CLI::App& command, AutotuneCommand& autotune) {
+  const Group group(command, "Options");
+  group.flag("--if-needed", autotune.if_needed, "Do nothing if there is no GPU, or it is tuned");
+  group.option("--time-limit", autotune.time_limit, positive_seconds(),
+               "For each variant [4 x the plain path's, at least 10]");
+  add_json(Group(command, "Output"), autotune.json);
+}
+
 /// What the user may have meant by a word that the command has no place for.
 std::string advice(const CLI::App& app, const CLI::App& command, const std::string& word) {
   const std::string flag = word.substr(0, word.find('='));
   if (!flag.starts_with('-')) {
+    if (command.get_name() == "autotune") return "autotune makes its own data";
     return parse_number(word) ? "a list takes commas, as in 8,1"
                               : "DATA is one name or path; two tables take --nodes and --edges";
   }
@@ -204,7 +215,7 @@ void refuse_leftovers(const CLI::App& app) {
   const std::vector<std::string> words = app.remaining(true);
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   if (chosen.empty()) {
-    throw UsageError(text("expected the command train, predict, info or convert",
+    throw UsageError(text("expected the command train, predict, info, convert or autotune",
                           words.empty() ? "" : ", not " + quote(words[0]), "; see cugat --help"));
   }
   for (const std::string& word : words) {
@@ -226,10 +237,13 @@ Command parse_arguments(int argc, const char* const* argv, const std::string& ve
   PredictCommand predict;
   InfoCommand info;
   ConvertCommand convert;
+  AutotuneCommand autotune;
   add_train(*app.add_subcommand("train", "Train a model and test it"), train);
   add_predict(*app.add_subcommand("predict", "Apply a saved model"), predict);
   add_info(*app.add_subcommand("info", "Describe a data set"), info);
   add_convert(*app.add_subcommand("convert", "Store a data set so that it opens at once"), convert);
+  add_autotune(*app.add_subcommand("autotune", "Choose the fastest kernels for this GPU"),
+               autotune);
   app.footer("Try: cugat train cora --report cora.html\nEach command has its own --help.");
 
   try {
@@ -246,6 +260,7 @@ Command parse_arguments(int argc, const char* const* argv, const std::string& ve
   if (app.got_subcommand("train")) return completed(train);
   if (app.got_subcommand("info")) return completed(info);
   if (app.got_subcommand("convert")) return completed(convert);
+  if (app.got_subcommand("autotune")) return autotune;
   return completed(predict);
 }
 

@@ -14,8 +14,8 @@ class UsageError : public Error {
   using Error::Error;
 };
 
-using Command =
-    std::variant<TextCommand, TrainCommand, PredictCommand, InfoCommand, ConvertCommand>;
+using Command = std::variant<TextCommand, TrainCommand, PredictCommand, InfoCommand, ConvertCommand,
+                             AutotuneCommand>;
 
 /// Throws UsageError.
 Command parse_arguments(int argc, const char* const* argv, const std::string& version);

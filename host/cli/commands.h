@@ -9,6 +9,7 @@ void run(const TrainCommand& command, Console& console);
 void run(const PredictCommand& command, Console& console);
 void run(const InfoCommand& command, Console& console);
 void run(const ConvertCommand& command, Console& console);
+void run(const AutotuneCommand& command, Console& console);
 inline void run(const TextCommand& command, Console& console) { console.print(command.text); }
 
 /// What the user should know before trusting a prediction.

@@ -31,6 +31,7 @@ struct ExecutionFlags {
   std::optional<Precision> precision;
   std::optional<bool> tf32, half_features;
   std::optional<int> threads;
+  std::optional<std::string> variants;
 };
 
 struct RecipeFlags {
@@ -97,6 +98,12 @@ struct InfoCommand {
 struct ConvertCommand {
   DataFlags data;
   std::filesystem::path folder;
+  bool json = false;
+};
+
+struct AutotuneCommand {
+  std::optional<float> time_limit;
+  bool if_needed = false;
   bool json = false;
 };
 

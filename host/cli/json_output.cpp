@@ -18,6 +18,7 @@ Json start_result(const Dataset& dataset, Goal goal, const DeviceInfo& device) {
   object["task"] = task_name(goal);
   object["device"] = device.kind;
   object["device_name"] = device.name;
+  if (!device.variants.empty()) object["variants"] = device.variants;
   object["metric"] = goal.links()                ? "roc_auc"
                      : goal.is(Task::classes)    ? "accuracy"
                      : goal.is(Task::multilabel) ? "micro_f1"

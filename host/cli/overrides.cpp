@@ -143,6 +143,7 @@ void apply(const ExecutionFlags& flags, Execution& execution) {
   override_with(execution.tf32, flags.tf32);
   override_with(execution.half_features, flags.half_features);
   override_with(execution.threads, flags.threads);
+  if (flags.variants) execution.variants = flags.variants;
 }
 
 }  // namespace cugat::cli

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "host/cli/arguments.h"
+#include "kernels/base/variants.h"
+
 namespace cugat::cli {
 namespace {
 
@@ -80,6 +83,13 @@ Value<float> positive_share() {
           }};
 }
 
+Value<float> positive_seconds() {
+  return {"SECONDS", "a number of seconds above 0", [](const std::string& word) {
+            const std::optional<float> number = non_negative_number().read(word);
+            return number > 0 ? number : std::nullopt;
+          }};
+}
+
 Value<int> hop_count() {
   return {"K|all", "a whole number from 1, or 'all'", [](const std::string& word) {
             return lower(word) == "all" ? kAllHops : whole_number(1).read(word);
@@ -100,6 +110,16 @@ Value<std::vector<Index>> fanouts() {
               return lower(piece) == "all" || piece == "-1" ? kAllNeighbours
                                                             : whole_number(1).read(piece);
             });
+          }};
+}
+
+Value<std::string> variant_names() {
+  return {"NAME,...", "a list of variants", [](const std::string& word) {
+            try {
+              return std::optional(variant_list(parse_variants(word)));
+            } catch (const Error& error) {
+              throw UsageError(text("--variants: ", error.what()));
+            }
           }};
 }
 

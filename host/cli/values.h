@@ -49,11 +49,14 @@ Value<std::uint64_t> seed_number();
 Value<float> non_negative_number();
 Value<float> probability();
 Value<float> positive_share();
+Value<float> positive_seconds();
 Value<int> hop_count();
 /// Such as "256,256", or "none".
 Value<std::vector<Index>> layer_sizes();
 /// Such as "10,10,5", where "all" or -1 is kAllNeighbours.
 Value<std::vector<Index>> fanouts();
+/// "plain", or such as "async_gathers,tensor_tiles". Its reader throws UsageError with the cause.
+Value<std::string> variant_names();
 Value<std::string> name(const std::string& placeholder);
 Value<std::string> input_file(const std::string& placeholder);
 /// "-" is standard output.

@@ -7,6 +7,7 @@
 
 #include "host/io/strings.h"
 #include "kernels/base/fail.h"
+#include "kernels/base/variants.h"
 
 namespace cugat::cli {
 namespace {
@@ -93,7 +94,10 @@ std::string describe(const Preprocessing& preprocessing, bool bidirectional) {
               name_of(preprocessing.normalization));
 }
 
-std::string describe(const DeviceInfo& device) { return text(device.kind, ": ", device.name); }
+std::string describe(const DeviceInfo& device) {
+  const bool tuned = !device.variants.empty() && device.variants != kPlain;
+  return text(device.kind, ": ", device.name, tuned ? ", with " + device.variants : "");
+}
 
 std::string describe_scores(Goal goal, const Metrics& metrics) {
   std::string line = text(metric_name(goal), ' ', format_metric(goal, goal.headline(metrics)));

@@ -10,7 +10,7 @@ def test_help_and_the_manual_name_the_same_flags(cugat):
     def flags(text):
         return set(re.findall(r"(?<![\w-])--[a-z][a-z0-9-]*", text))
 
-    commands = ([], ["train"], ["predict"], ["info"], ["convert"])
+    commands = ([], ["train"], ["predict"], ["info"], ["convert"], ["autotune"])
     helps = [cugat(*command, "--help").stdout for command in commands]
     assert flags("".join(helps)) == flags((ROOT / "docs/cli.md").read_text())
 
@@ -65,7 +65,7 @@ def test_flags_reach_the_recipe(cugat, data, words, expected):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("", "train, predict, info or convert"),
+        ("", "train, predict, info, convert or autotune"),
         ("trian synthetic", "'trian'"),
         ("train", "DATA is missing"),
         ("train synthetic extra", "'extra'"),

@@ -1,0 +1,130 @@
+#include "host/autotune/trial.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "host/autotune/agreement.h"
+#include "host/autotune/child.h"
+#include "kernels/base/fail.h"
+#include "kernels/base/variants.h"
+
+namespace cugat::autotune {
+namespace {
+
+/// Starts a child's answer in place of its speed-ups.
+constexpr std::string_view kDiffers = "differs: ";
+
+/// Each is a step or two from one of kLaunchShapes. `cugat-bench --tune` tries 75.
+constexpr std::array<LaunchShape, 5> kSmallShapes{{{0, 128, 16, 1024},
+                                                   {0, 128, 32, 2048},
+                                                   {0, 256, 16, 2048},
+                                                   {0, 256, 64, 2048},
+                                                   {0, 256, 32, 512}}};
+constexpr std::array<LaunchShape, 5> kLargeShapes{{{0, 128, 64, 1024},
+                                                   {0, 128, 128, 2048},
+                                                   {0, 256, 64, 2048},
+                                                   {0, 256, 256, 4096},
+                                                   {0, 256, 128, 512}}};
+
+/// For a child that did not return.
+Finding unfinished(std::string name, const Tuning& tuning, const Ending& ending) {
+  const Verdict verdict = ending.kind == Ending::Kind::threw     ? Verdict::failed
+                          : ending.kind == Ending::Kind::crashed ? Verdict::crashed
+                                                                 : Verdict::timed_out;
+  return {std::move(name), tuning, verdict, ending.text};
+}
+
+/// The choices that change rounding are held to the tolerance. The others must then change no bit,
+/// and a tuning with none of those must repeat its own bits.
+std::string try_tuning(const std::vector<const Workload*>& workloads, const Tuning& tuning,
+                       int pairs) {
+  const Tuning rounded = with_rounding_of({}, tuning);
+  std::vector<Tuning> tunings{{}, rounded, tuning};
+  tunings.erase(std::unique(tunings.begin(), tunings.end()), tunings.end());
+  std::string answer;
+  for (const Workload* workload : workloads) {
+    const std::vector<Runner> runners = workload->prepare(tunings);
+    const bool rounds = rounded != Tuning{};
+    const Runner &plain = runners.front(), &reference = runners[rounds ? 1 : 0];
+    std::string found = rounds ? rounding_difference(*workload, plain, reference) : "";
+    if (found.empty()) found = bit_difference(*workload, reference, runners.back());
+    if (!found.empty()) return text(kDiffers, "on ", workload->name, ", ", found);
+    if (pairs == 0) continue;
+    const Speedup speedup = measure_speedup(plain, runners.back(), pairs);
+    answer.append(reinterpret_cast<const char*>(&speedup), sizeof speedup);
+  }
+  return answer;
+}
+
+Tuning with_shape(Tuning tuning, bool large, LaunchShape shape) {
+  LaunchShape& place = tuning.shapes[large ? 1 : 0];
+  shape.max_edges = place.max_edges;
+  place = shape;
+  return tuning;
+}
+
+/// The candidate for one size of graph with the best product of speed-ups, among those that gain
+/// and do not lose. It goes by the first workloads of that size.
+LaunchShape fastest_shape(const std::vector<Workload>& workloads, bool large, int pairs) {
+  std::vector<Tuning> tunings(1);
+  for (const LaunchShape& shape : large ? kLargeShapes : kSmallShapes)
+    tunings.push_back(with_shape({}, large, shape));
+  std::vector<double> products(tunings.size(), 1);
+  std::vector<bool> gains(tunings.size());
+  for (int left = large ? 1 : 2; const Workload& workload : workloads) {
+    if (workload.large != large || left-- <= 0) continue;
+    const std::vector<Runner> runners = workload.prepare(tunings);
+    for (std::size_t each = 1; each < tunings.size(); ++each) {
+      const Speedup speedup = measure_speedup(runners.front(), runners[each], pairs);
+      products[each] *= speedup.loses() ? 0 : speedup.median;
+      if (speedup.gains()) gains[each] = true;
+    }
+  }
+  std::size_t best = 0;
+  for (std::size_t each = 1; each < tunings.size(); ++each) {
+    if (gains[each] && products[each] > products[best]) best = each;
+  }
+  return tunings[best].shapes[large ? 1 : 0];
+}
+
+}  // namespace
+
+Finding Trial::run(std::string name, const Tuning& tuning, bool large) const {
+  std::vector<const Workload*> chosen;
+  for (const Workload& workload : workloads) {
+    if (large || !workload.large) chosen.push_back(&workload);
+  }
+  const Ending ending = in_child([&] { return try_tuning(chosen, tuning, pairs); }, seconds);
+  if (ending.kind != Ending::Kind::returned) return unfinished(std::move(name), tuning, ending);
+  if (ending.text.starts_with(kDiffers)) {
+    return {std::move(name), tuning, Verdict::wrong, ending.text.substr(kDiffers.size())};
+  }
+  Finding finding{std::move(name), tuning};
+  if (pairs == 0) return finding;
+  bool gains = false, loses = false;
+  for (std::size_t each = 0; each < chosen.size(); ++each) {
+    Speedup speedup;
+    std::memcpy(static_cast<void*>(&speedup), &ending.text.at(each * sizeof speedup),
+                sizeof speedup);
+    finding.speedups.emplace_back(chosen[each]->name, speedup);
+    gains |= speedup.gains();
+    loses |= speedup.loses();
+  }
+  finding.verdict = loses ? Verdict::slower : gains ? Verdict::faster : Verdict::no_faster;
+  return finding;
+}
+
+Finding Trial::search_shapes() const {
+  if (pairs == 0) {
+    return {"shapes", with_shape(with_shape({}, false, kSmallShapes[0]), true, kLargeShapes[0])};
+  }
+  const auto search = [&] {
+    return variant_list({.shapes = {fastest_shape(workloads, false, pairs),
+                                    fastest_shape(workloads, true, pairs)}});
+  };
+  const Ending ending = in_child(search, seconds);
+  if (ending.kind != Ending::Kind::returned) return unfinished("shapes", {}, ending);
+  return {"shapes", parse_variants(ending.text)};
+}
+
+}  // namespace cugat::autotune
