@@ -15,7 +15,7 @@ add_library(cugat_bench OBJECT
   step_cases.cpp training_cases.cpp tune.cpp workload.cpp ${commit})
 add_dependencies(cugat_bench cugat_bench_commit)
 target_link_libraries(cugat_bench
-  PUBLIC cugat_train benchmark::benchmark fmt::fmt
+  PUBLIC cugat_autotune cugat_train benchmark::benchmark fmt::fmt
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Nothing in these is timed, and optimising their libraries takes long.
 set_source_files_properties(options.cpp report.cpp run.cpp PROPERTIES COMPILE_OPTIONS -O0)

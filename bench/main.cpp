@@ -15,8 +15,7 @@ int main(int count, char** arguments) try {
     export_arrays(input, options->export_folder);
     return 0;
   }
-  const Rig rig(options->execution);
-  return (options->tune ? tune(rig, *options) : run_cases(rig, *options)) ? 0 : 1;
+  return (options->tune ? tune(*options) : run_cases(Rig(options->execution), *options)) ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "cugat-bench: %s\n", error.what());
   return 2;

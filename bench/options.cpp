@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "kernels/base/fail.h"
+#include "kernels/base/variants.h"
 
 namespace cugat::bench {
 
@@ -19,7 +20,7 @@ std::optional<Options> parse_options(int count, char** arguments) {
   auto* all = app.add_flag("--all", options.all, "Every case, not the one-minute selection");
   auto* list = app.add_flag("--list", options.list, "Print the cases' names");
   app.add_flag("--verify", options.verify_only, "Verify the cases, and time none");
-  app.add_flag("--tune", options.tune, "Sweep the GPU's launch shapes and print the best table")
+  app.add_flag("--tune", options.tune, "As cugat autotune, with a longer sweep of launch shapes")
       ->excludes(filtered, all, list);
   app.add_option("--device", device, "Where to run [auto]")
       ->check(CLI::IsMember({"auto", "cuda", "cpu"}));
@@ -53,6 +54,7 @@ std::optional<Options> parse_options(int count, char** arguments) {
   const bool plain =
       !options.all && !options.tune && filtered->count() == 0 && options.data.empty();
   if (plain && limited->count() == 0) options.time_limit = 50;
+  asked_tuning(std::nullopt);  // A mistake in the list is no reason to turn to the CPU.
   if (filtered->count() > 0) options.filter = filter;
   if (device != "auto") options.execution.device = device == "cpu" ? Device::cpu : Device::cuda;
   return options;

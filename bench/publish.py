@@ -60,6 +60,8 @@ def heading(record: Record) -> str:
     facts = [f"commit {record['commit']}", record["date"][:10]]
     if versions := record.get("versions"):
         facts.append(f"torch {versions['torch']}, PyG {versions['pyg']}")
+    if variants := record["hardware"].get("variants"):
+        facts.append(f"variants `{variants}`")
     return f"**{record['hardware']['device_name']}**, {', '.join(facts)}:\n\n"
 
 

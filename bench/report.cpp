@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/io/atomic_file.h"
+#include "kernels/base/variants.h"
 
 namespace cugat::bench {
 namespace {
@@ -35,15 +36,24 @@ void print_line(std::FILE* stream, std::string line) {
   std::fflush(stream);
 }
 
+void save_record(const Options& options, const std::string& record) {
+  write_atomically(options.output, [&](std::ostream& stream) { stream << record; });
+}
+
+std::string one_line(const Json& record) {
+  return record.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
 }  // namespace
 
 Report::Report(const Rig& rig, const Options& options, std::size_t name_width)
     : options_(options),
       hardware_(rig.describe()),
-      table_(options.json ? stderr : stdout),
+      table_(table_stream(options)),
       name_width_(name_width + 2) {
   if (!options.output.empty()) check_writable(options.output);
   fmt::print(table_, "cugat-bench {} on {}\n", kCommit, hardware_.at("device_name"));
+  if (rig.on_gpu()) fmt::print(table_, "variants: {}\n", hardware_.at("variants"));
   if (!rig.fallback_reason().empty()) fmt::print(table_, "({})\n", rig.fallback_reason());
   fmt::print(table_, "\n");
   if (options.verify_only) return;
@@ -90,31 +100,28 @@ void Report::print_row(const Result& result, bool repeated_reason) {
 
 void Report::add_tuning(const LaunchShapes& tuning, double speedup) {
   tuning_ = {tuning, speedup};
-  fmt::print(table_, "\n// For kernels/cuda/tuning.h. On {}, {:.2f} times as fast as its table.\n",
-             hardware_.at("device_name"), speedup);
-  fmt::print(table_, "inline constexpr LaunchShapes kLaunchShapes{{{{\n");
-  for (const LaunchShape& shape : tuning) {
-    fmt::print(table_, "    {{{}, {}, {}, {}}},\n", shape.max_edges, shape.block_threads,
-               shape.packed_edges, shape.chunk_edges);
-  }
-  fmt::print(table_, "}}}};\n");
+  fmt::print(table_, "\nThe best are {:.2f} times as fast as the built-in shapes: {}\n", speedup,
+             variant_list({.shapes = tuning}));
 }
 
-bool Report::finish() const {
+bool Report::conclude() const {
   const auto count = [&](Status status) {
     return std::ranges::count(results_, status, &Result::status);
   };
   fmt::print(table_, "\n{} verified, {} skipped, {} failed.{}\n", count(Status::verified),
              count(Status::skipped), count(Status::failed),
              std::ranges::any_of(results_, &Result::generated) ? " * marks generated data." : "");
-  if (options_.json) fmt::print("{}", json());
-  save();
   return count(Status::failed) == 0;
 }
 
+bool Report::finish() const {
+  const bool passed = conclude();
+  publish(options_, json());
+  return passed;
+}
+
 void Report::save() const {
-  if (options_.output.empty()) return;
-  write_atomically(options_.output, [&](std::ostream& stream) { stream << json(); });
+  if (!options_.output.empty()) save_record(options_, json());
 }
 
 std::string Report::json() const {
@@ -154,7 +161,26 @@ std::string Report::json() const {
                                            {"chunk_edges", shape.chunk_edges}});
     }
   }
-  return record.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
+  return one_line(record);
+}
+
+std::FILE* table_stream(const Options& options) { return options.json ? stderr : stdout; }
+
+std::string with_choice(const std::string& record, const autotune::Choice& choice,
+                        const std::filesystem::path& file) {
+  Json whole = Json::parse(record);
+  Json& added = whole["autotune"];
+  added["chosen"] = variant_list(choice.tuning);
+  added["file"] = file.string();
+  for (const autotune::Finding& each : choice.findings) {
+    added["verdicts"][each.name] = autotune::verdict_name(each.verdict);
+  }
+  return one_line(whole);
+}
+
+void publish(const Options& options, const std::string& record) {
+  if (options.json) fmt::print("{}", record);
+  if (!options.output.empty()) save_record(options, record);
 }
 
 }  // namespace cugat::bench

@@ -6,7 +6,7 @@
 
 #include "bench/measure.h"
 #include "bench/options.h"
-#include "kernels/cuda/tuning.h"
+#include "host/autotune/autotune.h"
 
 namespace cugat::bench {
 
@@ -30,16 +30,18 @@ class Report {
   Report(const Rig& rig, const Options& options, std::size_t name_width);
 
   void add(const Result& result);
-  /// `speedup` is over the table in kernels/cuda/tuning.h.
+  /// `speedup` is over kLaunchShapes.
   void add_tuning(const LaunchShapes& tuning, double speedup);
-  /// Prints the footnotes and, if asked for, the JSON. Returns whether no case failed.
+  /// Prints the footnotes. Returns whether no case failed.
+  bool conclude() const;
+  /// The same, and prints the JSON if that was asked for.
   bool finish() const;
+  std::string json() const;
 
  private:
   void print_row(const Result& result, bool repeated_reason);
   /// Replaces the file of --output, so that a kill loses only the case that was running.
   void save() const;
-  std::string json() const;
   double copy_share(const Result& result) const;
 
   const Options& options_;
@@ -50,5 +52,13 @@ class Report {
   std::vector<Result> results_;
   std::optional<std::pair<LaunchShapes, double>> tuning_;
 };
+
+/// Where the table goes.
+std::FILE* table_stream(const Options& options);
+/// A Report's JSON, with what was chosen and where it was stored.
+std::string with_choice(const std::string& record, const autotune::Choice& choice,
+                        const std::filesystem::path& file);
+/// Prints and saves a whole record, as far as the options ask.
+void publish(const Options& options, const std::string& record);
 
 }  // namespace cugat::bench

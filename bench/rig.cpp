@@ -4,6 +4,7 @@
 
 #include "bench/gpu.h"
 #include "cugat/error.h"
+#include "kernels/base/variants.h"
 #include "kernels/cpu/engine.h"
 
 namespace cugat::bench {
@@ -28,6 +29,7 @@ std::map<std::string, std::string> Rig::describe() const {
   auto facts = on_gpu() ? gpu::describe() : std::map<std::string, std::string>{};
   facts["device"] = on_gpu() ? "cuda" : "cpu";
   facts["device_name"] = engine_->name();
+  if (on_gpu()) facts["variants"] = variant_list(engine_->tuning());
   facts["cpu"] = cpu_backend({.threads = execution_.threads})->name();
   return facts;
 }

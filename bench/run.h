@@ -9,6 +9,7 @@ Result run_case(const Rig& rig, const Options& options, const Case& chosen);
 
 // These return whether nothing failed.
 bool run_cases(const Rig& rig, const Options& options);
-bool tune(const Rig& rig, const Options& options);
+/// It forks, so it must come before any use of CUDA.
+bool tune(const Options& options);
 
 }  // namespace cugat::bench

@@ -138,14 +138,13 @@ TEST(BestTable, PartsTheGraphsWhereTheWinnerChanges) {
   EXPECT_TRUE(std::isfinite(mean_seconds(sweeps, best_table(sweeps))));
 }
 
-TEST(BestTable, IsPrintedAsSource) {
+TEST(BestTable, IsPrintedAsAVariant) {
   const Rig rig({.device = Device::cpu});
   const Options options;
   testing::internal::CaptureStdout();
   Report(rig, options, 0).add_tuning({{{2000, 64, 16, 256}, {90000, 128, 32, 512}}}, 1.5);
   EXPECT_TRUE(testing::internal::GetCapturedStdout().ends_with(
-      "1.50 times as fast as its table.\ninline constexpr LaunchShapes kLaunchShapes{{\n"
-      "    {2000, 64, 16, 256},\n    {90000, 128, 32, 512},\n}};\n"));
+      "1.50 times as fast as the built-in shapes: shapes=64:16:256/2000/128:32:512\n"));
 }
 
 }  // namespace

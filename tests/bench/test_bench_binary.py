@@ -103,7 +103,19 @@ def test_cusparse_handles_a_directed_graph_with_a_split_row_and_empty_ones():
     assert cases_of(done)[f"layer/{graph}/1x64/fp32/cusparse/both"]["status"] == "verified"
 
 
-def test_tuning_verifies_every_launch_shape():
-    done = run(emulated("cugat-bench"), "--tune", "powerlaw:18:30:17", "--json")
+def test_tuning_verifies_every_launch_shape_and_writes_the_file_of_autotune(tmp_path, rings):
+    cache = {"XDG_CACHE_HOME": tmp_path, "CUGAT_VARIANTS": ""}
+    done = run(emulated("cugat-bench"), "--tune", "powerlaw:18:30:17", "--json", **cache)
     assert [case["status"] for case in cases_of(done).values()] == ["verified"] * 150
     assert "tuning" not in json.loads(done.stdout)
+    found = json.loads(done.stdout)["autotune"]
+    assert (set(found["verdicts"].values()), found["chosen"]) == ({"agrees"}, "plain")
+    assert run(emulated("cugat"), "autotune", "--if-needed", **cache).stderr == ""
+
+    (file,) = tmp_path.rglob("*.txt")
+    file.write_text(file.read_text().replace("plain", "unforked_validation"))
+    case = "epoch/rings/sparse/fused/pruned/graph"
+    done = run(emulated("cugat-bench"), rings, "--filter", case, "--json", **cache)
+    assert json.loads(done.stdout)["hardware"]["variants"] == "unforked_validation"
+    (graph,) = cases_of(done)[case]["graphs"]
+    assert graph["longest_chain"] == graph["nodes"]

@@ -21,6 +21,9 @@ BUNDLE = ROOT / "scripts/gpu-bundle"
 PASSES = "echo '[       OK ] A.B/gpu (3 ms)'"
 SKIPS = "echo '[  SKIPPED ] A.C/gpu (0 ms)'; echo '[  SKIPPED ] 1 test, listed below:'"
 
+TRAINS = """echo '{"runs":[{"test_metric":0.83,"history":{"val_loss":[1,2]}}]}'"""
+TUNES = """echo '{"chosen":"async_gathers,tensor_tiles"}'"""
+
 
 class Machine:
     """A folder that serves as the build and as the start of PATH."""
@@ -53,7 +56,7 @@ def machine(tmp_path):
     made = Machine(tmp_path / "a machine")
     made.install("nvidia-smi", """[[ $1 == *name ]] && echo 'Made-up "GPU" 1' || echo 999.1""")
     made.install("cugat-tests", f"((CUGAT_REQUIRE_GPU)) && {PASSES}")
-    made.install("cugat", """echo '{"runs":[{"test_metric":0.83,"history":{"val_loss":[1,2]}}]}'""")
+    made.install("cugat", f"[[ $1 == autotune ]] && {TUNES} || {TRAINS}")
     made.install("cugat-bench", """echo '{"cases":[]}' >"${!#}" """)
     made.install("compute-sanitizer", '[[ $2 != racecheck ]] || { echo "a race"; exit 1; }')
     made.install("ncu", r"""printf '"Kernel Name","a\\b"\n"k",1\n'""")
@@ -64,7 +67,7 @@ def test_gpu_check_carries_on_and_leaves_a_record_and_an_archive(machine):
     done = machine(CHECK, status=1, PYTHON="no-such-python")
     record, statuses = machine.record(), machine.statuses()
     assert (record["gpu"], record["driver"]) == ('Made-up "GPU" 1', "999.1")
-    assert list(statuses)[:3] == ["cora", "suite", "bench"]
+    assert list(statuses)[:4] == ["cora", "suite", "tune", "bench"]
     assert {name: status for name, status in statuses.items() if status != "passed"} == {
         "racecheck": "failed",
         "python": "skipped",
@@ -75,7 +78,7 @@ def test_gpu_check_carries_on_and_leaves_a_record_and_an_archive(machine):
     assert record["figures"] == {
         "cora": {"runs": [{"test_metric": 0.83}]},
         "bench": {"cases": []},
-        "tune": {"cases": []},
+        "tune": {"chosen": "async_gathers,tensor_tiles"},
         "ncu": '"Kernel Name","a\\b"\n"k",1',
     }
     assert "1 of 12 steps failed" in done.stdout
@@ -93,6 +96,7 @@ def test_gpu_check_carries_on_and_leaves_a_record_and_an_archive(machine):
         ("cora", "cugat", """echo '{"runs":[{"test_metric":0.3}]}'""", "expected an accuracy"),
         ("cora", "cugat", """echo '{"runs":[{"test_metric":null}]}'""", "expected an accuracy"),
         ("bench", "cugat-bench", """echo -n '{"cases":[' >"${!#}"; echo cut; exit 9""", "cut"),
+        ("tune", "cugat", "echo 'variant   shapes    wrong: on a' >&2", "shapes wrong"),
         ("memcheck", "compute-sanitizer", "[[ $6 != train ]] || { echo bad; exit 1; }", "bad"),
         ("memcheck", "compute-sanitizer", "[[ $9 != links ]] || { echo bad; exit 1; }", "bad"),
         ("memcheck", "compute-sanitizer", "[[ $6 != power* ]] || { echo bad; exit 1; }", "bad"),
@@ -131,6 +135,7 @@ def test_the_output_ends_with_a_summary(machine):
     for line in (
         'Card: +Made-up "GPU" 1 .*',
         "Driver: +999.1.*",
+        "Tuning: +async_gathers,tensor_tiles",
         "Steps: +5 passed, 4 failed, 3 skipped, of 12",
         r" +suite +failed in \d+ s: 1 passed, 5 failed.*\n +A.N1/gpu\n.*\n.*\n +and 2 more",
         r" +racecheck +failed in \d+ s: a race",
@@ -210,6 +215,28 @@ def test_bad_arguments_are_named(machine):
     assert "cannot run absent" in machine(PROFILE, "kernels", "absent", status=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("words", "tunes"),
+    [
+        ("", True),
+        ("--epochs 3", True),
+        ("predict cora --device cuda", True),
+        ("train cora --device cpu", False),
+        ("train cora --variants=plain", False),
+        ("train --help", False),
+        ("info cora", False),
+    ],
+)
+def test_run_tunes_before_it_uses_a_gpu_and_goes_on_if_that_fails(machine, words, tunes):
+    machine.install("cmake", "true")
+    machine.install("dpkg-query", "echo installed")
+    machine.install("cugat", 'echo "$*" >>calls; [[ $1 != autotune ]]')
+    machine(ROOT / "scripts/run", *words.split())
+    calls = (machine.folder / "calls").read_text().splitlines()
+    assert (calls[0] == "autotune --if-needed") == tunes
+    assert calls[-1].endswith(words or "train cora")
+
+
 def test_profile_passes_the_command_on_unchanged(machine):
     machine.install("nsys", 'printf "<%s>" "$@"')
     done = machine(PROFILE, "timeline", "--output", "my report", "cugat", "train", "my graph")
@@ -231,8 +258,10 @@ def test_the_record_is_on_disk_before_the_benchmarks_end(tmp_path):
     assert json.loads(path.read_text())["cases"][0]["name"] == "copy"
 
 
-def test_tuning_stops_at_its_time_limit():
-    done = run(emulated("cugat-bench"), "--tune", "--time-limit", 1e-9, "--json")
+def test_tuning_stops_at_its_time_limit(tmp_path):
+    words = ("--tune", "--time-limit", 1e-9, "--json")
+    done = run(emulated("cugat-bench"), *words, XDG_CACHE_HOME=tmp_path)
+    assert not list(tmp_path.rglob("*.txt"))
     assert [case["reason"] for case in cases_of(done).values()] == ["past the time limit"]
 
 
