@@ -39,7 +39,8 @@ class HeldSignals {
 /// Returns the seconds that took.
 double check_plain_path(const Search& search) {
   const auto start = std::chrono::steady_clock::now();
-  const Finding plain = Trial{search.workloads, search.pairs, kFirstSeconds}.run(kPlain, {}, true);
+  const Finding plain =
+      Trial{search.workloads, search.pairs, kFirstSeconds}.run(kPlain, {}, kEveryKind);
   if (!plain.reason.empty()) {
     fail("nothing was tuned, as the plain path ",
          plain.verdict == Verdict::wrong ? "does not repeat itself" : verdict_name(plain.verdict),
@@ -61,7 +62,7 @@ Finding try_variant(const Variant& variant, const Card& card, const Search& sear
     tuning = sought.tuning;
   }
   if (tuning == Tuning{}) return {name, {}, Verdict::no_faster, "none beats the built-in ones"};
-  return trial.run(name, tuning, variant.for_large_graphs);
+  return trial.run(name, tuning, variant.tried_on);
 }
 
 }  // namespace
@@ -126,7 +127,7 @@ Choice choose(const Card& card, const Search& search) {
     for (const std::size_t each : winners)
       together = kVariants[each].copied(together, choice.findings[each].tuning);
     begin("together");
-    if (add(trial.run("together", together, true))) {
+    if (add(trial.run("together", together, kEveryKind))) {
       choice.tuning = together;
       break;
     }

@@ -72,7 +72,7 @@ LaunchShape fastest_shape(const std::vector<Workload>& workloads, bool large, in
   std::vector<double> products(tunings.size(), 1);
   std::vector<bool> gains(tunings.size());
   for (int left = large ? 1 : 2; const Workload& workload : workloads) {
-    if (workload.large != large || left-- <= 0) continue;
+    if ((workload.kind & (large ? kLargeGraphs : kFp32Epochs)) == 0 || left-- <= 0) continue;
     const std::vector<Runner> runners = workload.prepare(tunings);
     for (std::size_t each = 1; each < tunings.size(); ++each) {
       const Speedup speedup = measure_speedup(runners.front(), runners[each], pairs);
@@ -89,10 +89,10 @@ LaunchShape fastest_shape(const std::vector<Workload>& workloads, bool large, in
 
 }  // namespace
 
-Finding Trial::run(std::string name, const Tuning& tuning, bool large) const {
+Finding Trial::run(std::string name, const Tuning& tuning, unsigned kinds) const {
   std::vector<const Workload*> chosen;
   for (const Workload& workload : workloads) {
-    if (large || !workload.large) chosen.push_back(&workload);
+    if ((workload.kind & kinds) != 0) chosen.push_back(&workload);
   }
   const Ending ending = in_child([&] { return try_tuning(chosen, tuning, pairs); }, seconds);
   if (ending.kind != Ending::Kind::returned) return unfinished(std::move(name), tuning, ending);

@@ -10,9 +10,9 @@ struct Trial {
   int pairs;       ///< Of timed samples on each workload; 0 only checks.
   double seconds;  ///< The child's time limit.
 
-  /// Checks the tuning against the plain path and, where it agrees, times both. `large` adds the
-  /// large workloads.
-  Finding run(std::string name, const Tuning& tuning, bool large) const;
+  /// Checks the tuning against the plain path and, where it agrees, times both, on the
+  /// workloads of these kinds.
+  Finding run(std::string name, const Tuning& tuning, unsigned kinds) const;
 
   /// Times a few launch shapes for small graphs and for large ones, checks none, and gives the
   /// fastest as Finding::tuning, with Verdict::agrees. If it times nothing, it gives the first.

@@ -6,7 +6,6 @@
 #include "host/autotune/generated.h"
 #include "host/train/cohort.h"
 #include "kernels/base/half.h"
-#include "kernels/base/variants.h"
 
 namespace cugat::autotune {
 namespace {
@@ -102,7 +101,9 @@ class TrainingRun {
 Workload training_workload(const char* name, const std::shared_ptr<const Dataset>& dataset,
                            const TrainOptions& options) {
   const bool fp32 = !options.execution.tf32 && options.execution.precision == Precision::fp32;
+  const WorkloadKind epochs = fp32 ? kFp32Epochs : kReducedEpochs;
   return {.name = name,
+          .kind = options.recipe.fanout.empty() ? epochs : kSampledSteps,
           .tolerance = fp32 ? kFp32Tolerance : kReducedTolerance,
           .replays = options.runs > 1 ? 2 : 4,
           .steps = 25,
@@ -240,7 +241,7 @@ Index large_nodes(const Card& card, std::size_t free_bytes) {
 
 Workload attention_workload(std::string name, const Shape& shape, std::function<Coo()> graph) {
   return {.name = std::move(name),
-          .large = true,
+          .kind = kLargeGraphs,
           .tolerance = shape.precision == Precision::fp32 ? kFp32Tolerance : kReducedTolerance,
           .replays = 1,
           .steps = 16,

@@ -8,6 +8,7 @@
 
 #include "cugat/ops.h"
 #include "kernels/base/tuning_file.h"
+#include "kernels/base/variants.h"
 
 namespace cugat::autotune {
 
@@ -32,7 +33,7 @@ inline constexpr double kReducedTolerance = 5e-2;  ///< Under TF32 or bf16.
 
 struct Workload {
   std::string name;
-  bool large = false;  ///< Only the variants for large graphs take it.
+  WorkloadKind kind = kFp32Epochs;
   double tolerance = kFp32Tolerance;
   int replays = 1;  ///< Each with a seed of its own,
   int steps = 2;    ///< and this many steps.

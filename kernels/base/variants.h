@@ -11,12 +11,22 @@
 
 namespace cugat {
 
+/// The kinds of workload of `cugat autotune`, as bits.
+enum WorkloadKind : unsigned {
+  kFp32Epochs = 1,
+  kReducedEpochs = 2,  ///< Under TF32 or bf16.
+  kSampledSteps = 4,
+  kLargeGraphs = 8,  ///< Attention alone, over more rows than L2 holds.
+  kAnyTraining = kFp32Epochs | kReducedEpochs | kSampledSteps,
+  kEveryKind = kAnyTraining | kLargeGraphs,
+};
+
 struct Variant {
   std::string_view name;
   bool Tuning::* field;  ///< Null for the launch shapes.
   int architecture;      ///< The least that has it, such as 80 for sm_80.
   bool changes_rounding;
-  bool for_large_graphs;  ///< It is also checked and timed on graphs that outgrow L2.
+  unsigned tried_on;  ///< When alone. The winners together are tried on every kind.
 
   bool is_on(const Tuning& tuning) const {
     return field ? tuning.*field != Tuning{}.*field : tuning.shapes != kLaunchShapes;
@@ -28,15 +38,15 @@ struct Variant {
 };
 
 inline constexpr std::array<Variant, 9> kVariants{{
-    {"dependent_launch", &Tuning::dependent_launch, 90, false, false},
-    {"async_gathers", &Tuning::async_gathers, 80, false, true},
-    {"streaming_stores", &Tuning::streaming_stores, 0, false, true},
-    {"persisting_hubs", &Tuning::persisting_hubs, 80, false, true},
-    {"tight_registers", &Tuning::tight_registers, 0, false, true},
-    {"unforked_validation", &Tuning::forked_validation, 0, false, false},
-    {"tensor_tiles", &Tuning::tensor_tiles, 80, true, false},
-    {"cublas_products", &Tuning::cublas_products, 0, true, false},
-    {"shapes", nullptr, 0, true, true},
+    {"dependent_launch", &Tuning::dependent_launch, 90, false, kAnyTraining},
+    {"async_gathers", &Tuning::async_gathers, 80, false, kFp32Epochs | kLargeGraphs},
+    {"streaming_stores", &Tuning::streaming_stores, 0, false, kFp32Epochs | kLargeGraphs},
+    {"persisting_hubs", &Tuning::persisting_hubs, 80, false, kFp32Epochs | kLargeGraphs},
+    {"tight_registers", &Tuning::tight_registers, 0, false, kFp32Epochs | kLargeGraphs},
+    {"unforked_validation", &Tuning::forked_validation, 0, false, kFp32Epochs},
+    {"tensor_tiles", &Tuning::tensor_tiles, 80, true, kReducedEpochs},
+    {"cublas_products", &Tuning::cublas_products, 0, true, kFp32Epochs | kSampledSteps},
+    {"shapes", nullptr, 0, true, kFp32Epochs | kSampledSteps | kLargeGraphs},
 }};
 
 /// The list with no variant.

@@ -66,7 +66,7 @@ Workload scripted(const char* name, const std::function<double(const Tuning&, in
     }
     return runners;
   };
-  return {.name = name, .replays = 3, .prepare = prepare};
+  return {.name = name, .kind = kAnyTraining, .replays = 3, .prepare = prepare};
 }
 
 /// A millisecond, times the factor of each variant that is on.
@@ -82,7 +82,7 @@ Workload timed(const char* name, const std::map<std::string_view, double>& facto
 }
 
 Workload as_large(Workload workload) {
-  workload.large = true;
+  workload.kind = kLargeGraphs;
   return workload;
 }
 
@@ -119,7 +119,7 @@ TEST(Autotune, VariantsThatAreWrongOrCrashOnTheDeviceLoseHoweverFastTheyAre) {
     if (tuning.tensor_tiles) scale(runner, 1 + 2 * kFp32Tolerance);
     if (tuning.cublas_products) scale(runner, 1 + kFp32Tolerance / 2);
   });
-  workload.large = false;
+  workload.kind = kEveryKind;
   workload.replays = 2;
   const Choice choice =
       choose(kHopper, {.workloads = {workload}, .time_limit = 600, .shapes = kLaunchShapes});

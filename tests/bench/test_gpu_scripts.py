@@ -136,7 +136,7 @@ def test_the_output_ends_with_a_summary(machine):
         'Card: +Made-up "GPU" 1 .*',
         "Driver: +999.1.*",
         "Tuning: +async_gathers,tensor_tiles",
-        "Steps: +5 passed, 4 failed, 3 skipped, of 12",
+        "Steps: +6 passed, 3 failed, 3 skipped, of 12",
         r" +suite +failed in \d+ s: 1 passed, 5 failed.*\n +A.N1/gpu\n.*\n.*\n +and 2 more",
         r" +racecheck +failed in \d+ s: a race",
         " +layer/tolokers/8x8/fp32/fused/both",
