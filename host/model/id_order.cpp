@@ -5,6 +5,7 @@
 #include "host/model/features.h"
 #include "host/model/matching.h"
 #include "host/model/truth.h"
+#include "kernels/base/node_order.h"
 
 namespace cugat {
 namespace {
@@ -21,12 +22,6 @@ std::vector<Index> order_of_names(const std::vector<std::string>& names, Index c
   if (std::ssize(names) == count && !std::ranges::is_sorted(order, {}, key))
     std::ranges::stable_sort(order, {}, key);
   return order;
-}
-
-std::vector<Index> places_in(const std::vector<Index>& order) {
-  std::vector<Index> places(order.size());
-  for (Index place = 0; place < std::ssize(order); ++place) places[order[place]] = place;
-  return places;
 }
 
 template <class T>

@@ -30,6 +30,8 @@ struct Problem {
   // Training sets these before it makes batches.
   TargetScale scale;                 ///< Of the network's outputs; at first the model's own.
   std::vector<float> class_weights;  ///< See Loss::class_weights.
+  /// The data set's node in each row of the whole graph, or empty if they keep their order.
+  std::vector<Index> node_order;
 };
 
 /// Opens the device that `execution` asks for, and says in `info` which it is.

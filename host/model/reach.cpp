@@ -68,7 +68,11 @@ void renumber(Part& part, const std::vector<Index>& order, const Keeps& keeps) {
 
 }  // namespace
 
-Part whole(const Dataset& dataset) { return {in_order(dataset.nodes()), dataset.edges}; }
+Part whole(const Dataset& dataset, const std::vector<Index>& order) {
+  Part part{in_order(dataset.nodes()), dataset.edges};
+  if (!order.empty()) renumber(part, order, [](Index, Index) { return true; });
+  return part;
+}
 
 std::vector<Index> graph_offsets(std::span<const Index> graph_ids) {
   std::vector<Index> offsets;

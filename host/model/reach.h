@@ -17,7 +17,8 @@ struct Part {
   Coo edges;
 };
 
-Part whole(const Dataset& dataset);
+/// With its nodes in `order`, unless that is empty.
+Part whole(const Dataset& dataset, const std::vector<Index>& order = {});
 
 /// [graphs + 1]: where each run of equal ids begins, then the end.
 std::vector<Index> graph_offsets(std::span<const Index> graph_ids);

@@ -22,12 +22,13 @@ Buffer<Index> moved_to(Engine& engine, Buffer<Index> host) {
   return device;
 }
 
-std::vector<Index> links_of_entries(const Adjacency& graph, const LinkTable& links) {
+std::vector<Index> links_of_entries(const Adjacency& graph, std::span<const Index> nodes,
+                                    const LinkTable& links) {
   std::vector<Index> found(graph.entries());
   const Index* offsets = graph.row_offsets.data();
   for (Index row = 0; row < graph.rows(); ++row) {
     for (Index entry = offsets[row]; entry < offsets[row + 1]; ++entry)
-      found[entry] = links.find(row, graph.neighbours.data()[entry]);
+      found[entry] = links.find(nodes[row], nodes[graph.neighbours.data()[entry]]);
   }
   return found;
 }
@@ -47,10 +48,14 @@ StoredEdges::StoredEdges(Engine& engine, const Problem& problem, const Links* li
     : layers_(attention_heads(problem.model).size()) {
   const Model& model = problem.model;
   const std::unique_ptr<Engine> host = cpu_engine({.threads = problem.threads});
-  const std::vector<Index> nodes = in_order(problem.dataset.nodes());
-  Adjacency graph = build_neighbourhood(*host, problem.dataset.edges, nodes, problem.dataset, model,
+  const bool renumbered = !problem.node_order.empty();
+  const auto [nodes, moved] = renumbered ? whole(problem.dataset, problem.node_order)
+                                         : Part{in_order(problem.dataset.nodes())};
+  Adjacency graph = build_neighbourhood(*host, renumbered ? moved : problem.dataset.edges, nodes,
+                                        problem.dataset, model,
                                         /*transposed=*/false);
-  if (links != nullptr) link_of_entry_ = engine.upload(links_of_entries(graph, links->table()));
+  if (links != nullptr)
+    link_of_entry_ = engine.upload(links_of_entries(graph, nodes, links->table()));
   const Index inputs = edge_input_count(model);
   const Csr copy = inputs > 0 || is_fixed(model.attention) ? download(*host, graph) : Csr();
   graph_ = {engine, std::move(graph)};

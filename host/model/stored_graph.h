@@ -31,7 +31,7 @@ struct StoredRows {
 
 class StoredEdges {
  public:
-  /// With `links`, it also finds the link of each edge.
+  /// Its rows follow Problem::node_order. With `links`, it also finds the link of each edge.
   StoredEdges(Engine& engine, const Problem& problem, const Links* links = nullptr);
 
   const StoredRows& graph() const { return graph_; }

@@ -75,6 +75,7 @@ void for_each_field(AnyCheckpoint& checkpoint, const Visit& visit) {
   visit("kernels", options.execution.kernels);
   visit("tf32", options.execution.tf32);
   visit("all_rows", options.all_rows);
+  visit("renumbered", checkpoint.renumbered);
   visit("target_scaling", checkpoint.scaling);
   visit("data_checksum", checkpoint.data_checksum);
   visit("epoch", checkpoint.snapshot.state.epoch);

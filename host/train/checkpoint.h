@@ -13,6 +13,7 @@ struct Checkpoint {
   TargetScaling scaling = TargetScaling::none;
   std::uint32_t data_checksum = 0;
   Snapshot snapshot;
+  bool renumbered = false;    ///< Whether the run has a Problem::node_order.
   bool first_format = false;  ///< It had only Selection::both.
 };
 

@@ -12,6 +12,7 @@
 #include "host/train/session.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
+#include "kernels/base/node_order.h"
 
 namespace cugat {
 namespace {
@@ -32,6 +33,14 @@ InputUse input_use(const Dataset& dataset, const Recipe& recipe) {
                                                                   : InputUse::whole;
 }
 
+/// A batch of graphs or a sample has numbers of its own, and global attention reads no edges.
+bool walks_whole_graph(const Problem& problem, const Recipe& recipe) {
+  const Dataset& dataset = problem.dataset;
+  return input_use(dataset, recipe) == InputUse::whole &&
+         (recipe.batch_graphs == 0 || dataset.graph_ids.empty()) &&
+         problem.model.preprocessing.hops != kAllHops;
+}
+
 bool has_items(const Problem& problem, Split split) {
   const bool links = problem.dataset.level == Level::links;
   return std::ranges::count(links ? problem.links.split : problem.dataset.split, split) > 0;
@@ -47,7 +56,7 @@ TargetScaling usual_scaling(const Model& model) {
 }  // namespace
 
 Job::Job(const Dataset& dataset, const TrainOptions& train_options,
-         std::optional<TargetScaling> target_scaling)
+         std::optional<TargetScaling> target_scaling, bool may_renumber)
     : options(train_options),
       problem(dataset, blueprint(dataset, options), options.execution,
               input_use(dataset, options.recipe)),
@@ -65,6 +74,8 @@ Job::Job(const Dataset& dataset, const TrainOptions& train_options,
     notes.push_back(text("there are no validation ", items, ", so the training ", items,
                          " decide when to stop"));
   }
+  if (may_renumber && walks_whole_graph(problem, options.recipe))
+    problem.node_order = better_order(*engine, problem.dataset.edges);
   needs_supply(dataset, options.recipe) ? build_supply() : build_batches();
   problem.inputs = {};
   problem.edges = {};
@@ -146,7 +157,7 @@ void Job::build_batches() {
   const bool one_batch = parts.size() <= 1;
   if (one_batch) {
     parts.clear();
-    parts.push_back(whole(dataset));
+    parts.push_back(whole(dataset, problem.node_order));
   }
   const std::size_t edges = dataset.edges.sources.size();
   const bool large =
@@ -158,7 +169,7 @@ void Job::build_batches() {
 
   const auto batch_of = [&](Split split) {
     return share ? shared_batch(training.front().subgraph, split)
-                 : own_batch(whole(dataset), split, false, trim);
+                 : own_batch(whole(dataset, problem.node_order), split, false, trim);
   };
   validation = batch_of(validates_ ? Split::validation : Split::train);
   if (!nodes_in(dataset, Split::test).empty()) test = batch_of(Split::test);
@@ -179,9 +190,11 @@ Batch Job::own_batch(Part part, Split split, bool gradients, bool trim) {
 Batch Job::shared_batch(const std::shared_ptr<const Subgraph>& subgraph, Split split) {
   std::vector<Index> row_of(subgraph->nodes.size());
   for (Index row = 0; row < std::ssize(row_of); ++row) row_of[subgraph->nodes[row]] = row;
+  std::vector<Index> scored = rows_of(row_of, 1, nodes_in(problem.dataset, split));
+  if (!problem.node_order.empty()) std::ranges::sort(scored);
   return {*engine, problem, subgraph,
           std::vector<Index>(attention_heads(problem.model).size() + 1, problem.dataset.nodes()),
-          rows_of(row_of, 1, nodes_in(problem.dataset, split))};
+          std::move(scored)};
 }
 
 std::size_t Job::batch_bytes() const {

@@ -13,9 +13,10 @@ namespace cugat {
 
 struct Job {
   /// `dataset` must outlive the job. Throws Error for bad options, or data that does not fit.
-  /// `target_scaling`, if unset, follows from the model.
+  /// `target_scaling`, if unset, follows from the model. With `may_renumber`, a large graph that
+  /// each step reads whole is stored with its neighbours together.
   Job(const Dataset& dataset, const TrainOptions& train_options,
-      std::optional<TargetScaling> target_scaling = std::nullopt);
+      std::optional<TargetScaling> target_scaling = std::nullopt, bool may_renumber = true);
 
   /// The starting parameters of the run with this seed.
   Tensors first_tensors(std::uint64_t seed) const;

@@ -10,6 +10,7 @@
 #include "host/train/recipe.h"
 #include "kernels/base/fail.h"
 #include "kernels/base/limits.h"
+#include "kernels/base/node_order.h"
 
 namespace cugat {
 namespace {
@@ -111,10 +112,13 @@ void Supply::store_links(Engine& engine, const Problem& problem, const Links& li
         static_cast<Index>(std::lround(double{recipe_.hidden_links} * links.size()));
     training_.deal.dealt = std::max(hidden, 1);
     training_.deal.steps = validation_.deal.steps = 1;
-    whole_.emplace(
-        engine, problem, std::make_shared<Subgraph>(engine, problem, whole(problem.dataset), true),
-        std::vector<Index>(attention_heads(problem.model).size() + 1, nodes), std::vector<Index>());
+    whole_.emplace(engine, problem,
+                   std::make_shared<Subgraph>(engine, problem,
+                                              whole(problem.dataset, problem.node_order), true),
+                   std::vector<Index>(attention_heads(problem.model).size() + 1, nodes),
+                   std::vector<Index>());
     entry_rows_ = engine.entry_rows(edges_.graph().rows);
+    row_of_node_ = engine.upload(places_in(problem.node_order));
   }
   checked_index(std::int64_t{4} * training_.deal.capacity(), "ends of pairs in a step");
 }
@@ -187,6 +191,7 @@ Feed Supply::feed(BatchBuilder& builder, Purpose purpose, const RunState* state,
   Index* ids = links && training ? deal_links(builder, deal, batch)
                                  : deal_items(builder, part(purpose), deal, batch);
   if (links) batch.pair_ends = ids;
+  if (row_of_node_.size() > 0) builder.add(LookUp{2 * batch.pairs, row_of_node_.data(), ids, ids});
   const HiddenLinks hidden{training ? edges_.link_of_entry() : nullptr, deal.items, deal.hand};
   const StoredRows& graph = edges_.graph();
 

@@ -84,6 +84,7 @@ class Supply {
   Buffer<Ways> link_ways_;
   std::optional<Batch> whole_;  ///< In place of `nodes_`, if there is no fan-out.
   Buffer<Index> entry_rows_;
+  Buffer<Index> row_of_node_;  ///< Empty unless `whole_` is renumbered. Pairs are drawn as nodes.
 };
 
 }  // namespace cugat

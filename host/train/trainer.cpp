@@ -201,6 +201,7 @@ TrainResult train_afresh(const Dataset& dataset, TrainOptions options, const Sna
   const bool asked_to_sample = !options.recipe.fanout.empty();
   std::shared_ptr<const Job> job = fitting_job(dataset, options);
   Checkpoint checkpoint{.options = options, .scaling = job->scaling};
+  checkpoint.renumbered = !job->problem.node_order.empty();
   if (!options.checkpoint.empty()) checkpoint.data_checksum = checksum(dataset);
   Trainer trainer(dataset, std::move(job), std::move(checkpoint));
   TrainResult result = trainer.train(start);
@@ -229,7 +230,8 @@ TrainResult resume(const Dataset& loaded, TrainOptions options) {
   options.initial = checkpoint.model;
   options.recipe.preprocessing = checkpoint.model.preprocessing;
   options.recipe.epochs = std::max(options.recipe.epochs, start.state.epoch);
-  auto job = std::make_shared<const Job>(dataset, options, checkpoint.scaling);
+  auto job =
+      std::make_shared<const Job>(dataset, options, checkpoint.scaling, checkpoint.renumbered);
   return Trainer(dataset, std::move(job), std::move(checkpoint)).train(&start);
 }
 

@@ -117,6 +117,9 @@ class Engine : public Backend {
   /// `sources`. It shares the topology's arrays.
   GraphPlan plan_prefix(const std::shared_ptr<const Topology>& topology, Index targets,
                         Index sources);
+  /// A plan that takes its rows in this order of the nodes, which are both the sources and the
+  /// targets. Nodes and edges keep their numbers, and each row the order of its edges.
+  GraphPlan plan_in_order(const CooView& graph, const std::vector<Index>& order);
 
   // ---- The facade, in facade.cpp and plan.cpp ----
 
@@ -153,6 +156,7 @@ class Engine : public Backend {
   virtual void copy_on_device(void* to, const void* from, std::size_t bytes) = 0;
 
  private:
+  Adjacency checked_incoming(const CooView& graph);
   void check_range(const Index* indices, Index count, Index limit, const char* role);
   void submit(const GraphPlan& graph, const Shape& shape, const Operation& op, Workspace workspace);
   template <class Args>

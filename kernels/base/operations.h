@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "kernels/base/adam.h"
+#include "kernels/base/clustering.h"
 #include "kernels/base/dynamic_attention.h"
 #include "kernels/base/gather.h"
 #include "kernels/base/graph_ops.h"
@@ -32,6 +33,8 @@ using Operation = std::variant<
     MeanHeadsBackward, HideRows, Narrow, Widen,
     // The readouts of graphs and links.
     OnGraph<Pool>, PoolBackward, ScorePairs, ScorePairsBackward, KeepTop,
+    // Ordering the nodes.
+    StartClusters, SampleEdges, SampleClusters, ChooseClusters, JoinClusters, LookUp,
     // Making a batch.
     DealItems, DealLinks, PickEdges, Scan, ListEdges, NumberNodes, MarkVisible, ListVisible,
     GroupEntries, PlanRows, GatherRows, StoreRows,

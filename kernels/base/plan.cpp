@@ -2,6 +2,7 @@
 #include "kernels/base/fail.h"
 #include "kernels/base/graph_check.h"
 #include "kernels/base/limits.h"
+#include "kernels/base/node_order.h"
 
 namespace cugat {
 namespace {
@@ -40,13 +41,56 @@ void Engine::check_range(const Index* indices, Index count, Index limit, const c
   if (edge < count) fail_index(role, edge, download(indices + edge, 1).front(), limit);
 }
 
-GraphPlan Engine::plan(const CooView& graph) {
+Adjacency Engine::checked_incoming(const CooView& graph) {
   const Index edges = checked_edges(graph);
   check_range(graph.edge_sources, edges, graph.sources, "source");
   check_range(graph.edge_targets, edges, graph.targets, "target");
   Adjacency incoming = group(graph.targets, edges, graph.edge_targets, graph.edge_sources, nullptr);
   incoming.columns = graph.sources;
-  return plan_prefix(make_topology(std::move(incoming), true), graph.targets, graph.sources);
+  return incoming;
+}
+
+GraphPlan Engine::plan(const CooView& graph) {
+  return plan_prefix(make_topology(checked_incoming(graph), true), graph.targets, graph.sources);
+}
+
+// The rows are stored and divided by their places. Only the work items then name their nodes.
+GraphPlan Engine::plan_in_order(const CooView& graph, const std::vector<Index>& order) {
+  const auto nodes = static_cast<Index>(order.size());
+  if (graph.sources != nodes || graph.targets != nodes) {
+    fail("an order of ", nodes, " nodes does not fit a graph of ", graph.sources, " sources and ",
+         graph.targets, " targets");
+  }
+  const Buffer<Index> node_at = upload(order), place_of = upload(places_in(order));
+  const auto by_place = [&](const Adjacency& given) {
+    const Buffer<Index> rows = entry_rows(given);
+    enqueue(LookUp{given.entries(), place_of.data(), rows.data(), rows.data()}, nullptr);
+    Adjacency moved =
+        group(nodes, given.entries(), rows.data(), given.neighbours.data(), given.edge_ids.data());
+    moved.columns = nodes;
+    synchronize();
+    return moved;
+  };
+  const auto work_of = [&](const Adjacency& moved) {
+    Work work = divide(moved, nodes, nodes);
+    static_assert(offsetof(WorkItem, row) == 0);
+    auto* rows = reinterpret_cast<Index*>(work.items.data());
+    enqueue(LookUp{checked_index(static_cast<std::int64_t>(work.items.size()), "work items"),
+                   node_at.data(), rows, rows, sizeof(WorkItem) / sizeof(Index)},
+            nullptr);
+    return work;
+  };
+
+  std::shared_ptr<const Topology> topology = make_topology(checked_incoming(graph), true);
+  topology = std::make_shared<Topology>(
+      Topology{by_place(topology->incoming), by_place(*topology->outgoing)});
+  const auto storage = std::make_shared<PlanStorage>(
+      PlanStorage{topology, work_of(topology->incoming), work_of(*topology->outgoing)});
+  const GraphView view{nodes, nodes, topology->incoming.entries(),
+                       rows_of(topology->incoming, storage->incoming),
+                       rows_of(*topology->outgoing, storage->outgoing)};
+  synchronize();
+  return GraphPlan(std::make_shared<GraphPlan::Data>(GraphPlan::Data{view, on_cpu(), storage}));
 }
 
 GraphPlan Engine::plan(const CsrView& graph) {

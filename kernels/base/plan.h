@@ -23,9 +23,9 @@ struct alignas(16) WorkItem {
 struct WorkList {
   /// GPU: `chunks` items that each take a block, of which the first `partials` are pieces of split
   /// rows; `packed` short rows that each take a lane group; and `split_rows` items whose
-  /// [begin, end) are the partials to merge. Long rows go longest first, and so do the short rows
-  /// of each window of consecutive rows. PlanRows writes these parts in the rows' order.
-  /// CPU: `chunks` pieces of long rows, then all `packed` rows, whole and in their own order.
+  /// [begin, end) are the partials to merge. Each part goes longest first within windows of rows:
+  /// see kWindowRows. PlanRows writes these parts in the rows' order.
+  /// CPU: `chunks` pieces of long rows, then all `packed` rows, whole and in their entries' order.
   const WorkItem* items = nullptr;
   Index chunks = 0;
   Index partials = 0;

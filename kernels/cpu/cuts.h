@@ -30,4 +30,18 @@ CUGAT_PORTABLE bool is_piece(const WorkItem& item) { return item.partial >= 0; }
 /// An item for each row, split or not.
 CUGAT_PORTABLE const WorkItem* whole_rows(const WorkList& work) { return work.items + work.chunks; }
 
+/// The row that holds a piece. It is found by its entries, since a plan may reorder the rows.
+CUGAT_PORTABLE WorkItem whole_row_of(const WorkList& work, const WorkItem& piece) {
+  Index low = 0;
+  for (Index high = work.packed - 1; low < high;) {
+    const Index middle = low + (high - low) / 2;
+    if (whole_rows(work)[middle].end <= piece.begin) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return whole_rows(work)[low];
+}
+
 }  // namespace cugat::cpu

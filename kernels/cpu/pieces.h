@@ -57,7 +57,7 @@ CUGAT_PORTABLE void for_each_split_row(const Context& context, const Rows& rows,
   const Index count = piece_count(rows.work);
   if (count == 0) return;
   for_each_task(context, count, [&](Index first) {
-    const WorkItem piece = rows.work.items[first], whole = whole_rows(rows.work)[piece.row];
+    const WorkItem piece = rows.work.items[first], whole = whole_row_of(rows.work, piece);
     if (piece.begin != whole.begin) return;
     const SplitRow row{whole, first, first + pieces_in(whole)};
     for_each_strip(heads, width, [&](const auto& strip) CUGAT_INLINED { merge(strip, row); });

@@ -122,21 +122,25 @@ void write_items(CudaEngine& engine, const WorkList& work, const WorkItem* rows,
   });
 }
 
-/// Copies the list at `work.by_length` to the start of `items`, with its short rows in windows.
-void write_windows(CudaEngine& engine, const WorkList& work, WorkItem* items) {
+/// Copies the list at `work.by_length` to the start of `items`, with each part in windows. The
+/// merges of split rows stay as they are.
+void write_windows(CudaEngine& engine, const WorkList& work, Index rows, WorkItem* items) {
   const WorkItem* by_length = items + work.by_length;
+  const Index partials = work.partials;
   const Index chunks = work.chunks;
-  const Index packed = work.packed;
-  const Buffer<Index> window_buffer = engine.allocate<Index>(packed);
-  Index* windows = window_buffer.data();
-  for_each_index(engine, packed, [=] __host__ __device__(Index i) {
-    windows[i] = by_length[chunks + i].row / kWindowRows;
+  const Index walked = work.chunks + work.packed;
+  const Index windows = ceil_div(rows, kWindowRows);
+  const Index first_windowed = rows > kMaxCachedRows ? 0 : chunks;
+  const Buffer<Index> key_buffer = engine.allocate<Index>(walked);
+  Index* keys = key_buffer.data();
+  for_each_index(engine, walked, [=] __host__ __device__(Index i) {
+    const Index part = i < partials ? 0 : i < chunks ? 1 : 2;
+    keys[i] = part * windows + (i < first_windowed ? 0 : by_length[i].row / kWindowRows);
   });
-  const Buffer<Index> order_buffer = sort_order(engine, windows, packed);
+  const Buffer<Index> order_buffer = sort_order(engine, keys, walked);
   const Index* order = order_buffer.data();
   for_each_index(engine, work.by_length, [=] __host__ __device__(Index i) {
-    const bool is_short = i >= chunks && i < chunks + packed;
-    items[i] = by_length[is_short ? chunks + order[i - chunks] : i];
+    items[i] = by_length[i < walked ? order[i] : i];
   });
 }
 
@@ -200,7 +204,7 @@ Work CudaEngine::divide(const Adjacency& adjacency, Index rows, Index columns) {
                .by_length = by_length};
   write_items(*this, work.list, sorted.items.data(), first_chunks.data(),
               work.items.data() + by_length);
-  if (by_length > 0) write_windows(*this, work.list, work.items.data());
+  if (by_length > 0) write_windows(*this, work.list, rows, work.items.data());
   return work;
 }
 

@@ -18,6 +18,9 @@ inline constexpr Index kMaxHostPlanned = 1 << 15;
 /// Short rows are sorted by length only within windows of this many, so that rows which run
 /// together have near numbers, and in a well-numbered graph find their neighbours in L2.
 inline constexpr Index kWindowRows = 1 << 12;
+/// With more rows than this, long rows and their pieces go by windows too: they can hold half of a
+/// graph's edges. A smaller graph fits in L2, and ends sooner if its longest rows start first.
+inline constexpr Index kMaxCachedRows = 1 << 16;
 
 /// Neighbours whose loads a lane has in flight together.
 inline constexpr int kLoadsInFlight = 4;

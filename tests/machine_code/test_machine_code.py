@@ -40,12 +40,19 @@ def test_no_spills_or_local_memory(kernels):
     assert kernels_with(kernels, r"LDL|STL") == ["faulty"]
 
 
-def test_the_only_atomics_draw_a_ticket_or_claim_a_slot(kernels):
+def test_the_only_atomics_draw_a_ticket_claim_a_slot_or_count_nodes(kernels):
     others = r"(ATOM|REDG?\.)(?!.*\.INC)"
-    (claims,) = (name for name in kernels if "ClaimSlots" in name)
-    assert set(kernels_with(kernels, others)) == {"faulty", claims}
-    for op in kernels[claims]:
-        assert not re.match(others, op) or re.search(r"\.(CAS|MIN)\.", op)
+    kinds = {
+        "ClaimSlots": r"\.(CAS|MIN)\.",
+        "SampleEdges": r"\.MIN\.",
+        "SampleClusters": r"\.MIN\.",
+        "JoinClusters": r"\.ADD\.(?!B?F)",  # Of integers.
+    }
+    allowed = {name: kind for part, kind in kinds.items() for name in kernels if part in name}
+    assert len(allowed) == len(kinds)
+    assert set(kernels_with(kernels, others)) == {"faulty", *allowed}
+    for name, kind in allowed.items():
+        assert all(re.search(kind, op) for op in kernels[name] if re.match(others, op)), name
 
 
 def test_the_compiler_fuses_no_multiply_add_by_itself(kernels):
