@@ -7,6 +7,7 @@
 
 #include "cugat/error.h"
 #include "kernels/base/engine.h"
+#include "kernels/base/node_order.h"
 #include "python/binding/guard.h"
 
 namespace {
@@ -180,6 +181,23 @@ const char* cugat_plan_from_host(CugatCall* call, int sources, int targets, int 
     call->edges = call->plan->edges();
     if (memory) memory->leave_blocks_to_lender();
   });
+}
+
+const char* cugat_plan_by_clusters(CugatCall* call, int sources, int targets, int edges,
+                                   const Index* edge_sources, const Index* edge_targets,
+                                   CugatAllocate* allocate, CugatRelease* release) {
+  const auto memory = std::make_shared<LentMemory>(allocate, release);
+  return with_backend(call, memory, [&](Backend& backend) {
+    auto& engine = static_cast<Engine&>(backend);
+    const CooView graph{sources, targets, edges, edge_sources, edge_targets};
+    const std::vector<Index> order = better_order(engine, graph);
+    call->plan = order.empty() ? nullptr : new GraphPlan(engine.plan_in_order(graph, order));
+    memory->leave_blocks_to_lender();
+  });
+}
+
+bool cugat_is_large_enough_to_order(int nodes, int edges) {
+  return !is_too_small_to_order({nodes, nodes, edges});
 }
 
 void cugat_destroy_plan(GraphPlan* plan) { delete plan; }

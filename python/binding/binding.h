@@ -83,6 +83,9 @@ extern "C" {
 /// CugatCall's fields in order, as "bool cuda;int threads;...".
 const char* cugat_call_fields();
 
+/// If not, cugat_plan_by_clusters gives no plan.
+bool cugat_is_large_enough_to_order(int nodes, int edges);
+
 /// The caller's allocator. Blocks are 256-byte aligned; null reports a failure.
 using CugatAllocate = void*(std::size_t bytes);
 using CugatRelease = void(void* block);
@@ -100,6 +103,12 @@ const char* cugat_plan(CugatCall* call, int sources, int targets, int edges,
 const char* cugat_plan_from_host(CugatCall* call, int sources, int targets, int edges,
                                  const std::int64_t* edge_index, int loops, CugatAllocate* allocate,
                                  CugatRelease* release);
+/// Like cugat_plan, for a square graph whose indices are known to be in range. The plan takes its
+/// rows cluster by cluster. It is null if that would not pay: see kernels/base/node_order.h.
+const char* cugat_plan_by_clusters(CugatCall* call, int sources, int targets, int edges,
+                                   const cugat::Index* edge_sources,
+                                   const cugat::Index* edge_targets, CugatAllocate* allocate,
+                                   CugatRelease* release);
 
 /// Sets `call->workspace_bytes` for the seven operations that follow.
 const char* cugat_workspace_bytes(CugatCall* call);

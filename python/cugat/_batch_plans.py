@@ -61,7 +61,7 @@ class BatchPlanner:
         for edges, extent in {uses[use] for use in wanted if use in uses}:
             part = edge_index[:, :edges]
             with contextlib.suppress(IndexError):  # A transform has reordered the edges.
-                _plans.cached(part, extent, owner=part)
+                _plans.cached(part, extent, owner=part, reused=False)
 
         def note(edges: int, extent: Extent) -> None:
             matches = [use for use, sizes in uses.items() if sizes == (edges, extent)]

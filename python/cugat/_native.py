@@ -116,7 +116,7 @@ class _Blocks:
 class Plan:
     """A graph's transpose and work lists, on the device of `edge_index`."""
 
-    def __init__(self, edge_index: Tensor, extent: Extent) -> None:
+    def __init__(self, edge_index: Tensor, extent: Extent, clustered: bool = False) -> None:
         sources, targets, loops = extent
         self.device = edge_index.device
         self._on_gpu = edge_index.is_cuda
@@ -125,18 +125,19 @@ class Plan:
         self._streams: set[int | None] = set()
 
         call = new_call(self.device)
-        small = max(edge_index.size(1), sources, targets) <= SMALL_GRAPH
+        small = not clustered and max(edge_index.size(1), sources, targets) <= SMALL_GRAPH
         blocks = _Blocks(self.device)
         self._blocks = blocks.live
         allocator: tuple[object, object] = (None, None)  # The heap saves the calls back to Python.
         if call.cuda or not small:
             allocator = (_Allocate(blocks.allocate), _Release(blocks.release))
         graph: list[object]
-        if call.cuda and not small:
+        if clustered or (call.cuda and not small):
             check_indices(edge_index, extent)
             edges = with_loops(edge_index.int(), loops).contiguous()
             call.edges = edges.size(1)
-            planner, graph = "plan", [c_void_p(row.data_ptr()) for row in edges]
+            planner = "plan_by_clusters" if clustered else "plan"
+            graph = [c_void_p(row.data_ptr()) for row in edges]
         else:
             edges = edge_index.to("cpu", torch.int64).contiguous()
             planner = "plan_from_host"
@@ -150,6 +151,21 @@ class Plan:
         self._handle = call.plan
         library.cugat_destroy_plan.restype = None
         weakref.finalize(self, library.cugat_destroy_plan, c_void_p(call.plan)).atexit = False
+
+    def by_clusters(self, edge_index: Tensor, extent: Extent) -> "Plan":
+        """A plan of the same graph that takes neighbouring rows together, if that pays; or self."""
+        sources, targets, _ = extent
+        is_large = self._library.cugat_is_large_enough_to_order
+        is_large.restype = c_bool
+        if sources != targets or not is_large(targets, self._sizes["edges"]):
+            return self
+        try:
+            plan = Plan(edge_index, extent, clustered=True)
+        except RuntimeError as error:
+            if isinstance(error, torch.OutOfMemoryError) or "memory" in str(error):
+                return self
+            raise
+        return self if plan._handle is None else plan
 
     def run(
         self,

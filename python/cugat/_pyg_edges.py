@@ -9,7 +9,7 @@ from torch_geometric.utils import add_self_loops, remove_self_loops, scatter, to
 from torch_geometric.utils.loop import compute_loop_attr
 
 from cugat._indices import Extent, check_edge_index
-from cugat._plans import cached, is_eager
+from cugat._plans import Form, cached, is_eager, non_loops
 
 
 class Edges(NamedTuple):
@@ -24,8 +24,14 @@ def _plain(edge_index: Tensor) -> Tensor:
     return edge_index.as_tensor() if isinstance(edge_index, EdgeIndex) else edge_index
 
 
-def _planned(edge_index: Tensor, extent: Extent, owner: Tensor) -> Tensor:
-    return cached(edge_index, extent, owner) if is_eager(edge_index) else edge_index
+def _planned(edge_index: Tensor, extent: Extent, owner: Tensor, form: Form) -> Tensor:
+    return cached(edge_index, extent, owner, form) if is_eager(edge_index) else edge_index
+
+
+def _non_loops(planned: Tensor) -> Tensor:
+    if is_eager(planned):
+        return non_loops(planned)
+    return (planned[0] != planned[1]).nonzero().squeeze(1)
 
 
 def _sum_by_target(attributes: Tensor, target: Tensor, targets: int) -> Tensor:
@@ -49,6 +55,7 @@ def _reduce_by_target(attributes: Tensor, target: Tensor, targets: int, reduce: 
 
 def _with_loop_attributes(
     edge_index: Tensor,
+    kept: Tensor,
     attributes: Tensor,
     nodes: int,
     loops: int,
@@ -56,17 +63,15 @@ def _with_loop_attributes(
 ) -> Tensor:
     """The rows that PyG gives after replacing the loops, without its copies of `edge_index`.
 
-    `nodes` counts those that row 1 of `edge_index` may name.
+    `kept` numbers the edges that are not loops. `nodes` counts those that row 1 may name.
     """
     # PyG's mean of booleans is whether any is set, so for that they stay booleans.
     averaged = isinstance(fill_value, str) and fill_value == "mean"
     if not attributes.is_floating_point() and not (averaged and attributes.dtype == torch.bool):
         attributes = attributes.float()
-    source, target = edge_index.unbind()
-    kept = (source != target).nonzero().squeeze(1)
     attributes = attributes.index_select(0, kept)
     if isinstance(fill_value, str):
-        target = target.index_select(0, kept).long()
+        target = edge_index[1].index_select(0, kept).long()
         added = _reduce_by_target(attributes, target, nodes, fill_value)[:loops]
     else:
         added = compute_loop_attr(edge_index, attributes, loops, False, fill_value)
@@ -87,18 +92,26 @@ def from_indices(
     """
     plain = _plain(edge_index)
     check_edge_index(plain)
-    index = _planned(plain.flip(0) if reverse else plain, extent, owner=plain)
+    if reverse:
+        index = _planned(plain.flip(0), extent, plain, "flipped")
+    else:
+        index = _planned(plain, extent, plain, "given")
     if attributes is not None and attributes.size(0) != plain.size(1):
         raise ValueError(
             f"edge_attr has {attributes.size(0)} rows, but there are {plain.size(1)} edges"
         )
     if attributes is not None and extent.loops is not None:
         nodes = extent.sources if reverse else extent.targets
-        attributes = _with_loop_attributes(plain, attributes, nodes, extent.loops, fill_value)
+        kept = _non_loops(index)
+        attributes = _with_loop_attributes(plain, kept, attributes, nodes, extent.loops, fill_value)
     if not must_list:
         return Edges(index, extent, attributes, None, None)
     if extent.loops is not None:
-        edge_index, _ = add_self_loops(remove_self_loops(edge_index)[0], num_nodes=extent.loops)
+        if is_eager(edge_index):
+            others = edge_index.index_select(1, non_loops(index))
+        else:  # PyG's own way keeps what an EdgeIndex knows of itself.
+            others, _ = remove_self_loops(edge_index)
+        edge_index, _ = add_self_loops(others, num_nodes=extent.loops)
     # A compiler cannot tell that the two ways of leaving out the loops leave as many edges.
     count = edge_index.size(1) if attributes is None else attributes.size(0)
     return Edges(index, extent, attributes, edge_index, count)
@@ -124,5 +137,5 @@ def from_sparse(
     indices, values = to_edge_index(adjacency)
     if attributes is None and values.dim() > 1:
         attributes = values
-    index = _planned(indices.flip(0), extent, owner)
+    index = _planned(indices.flip(0), extent, owner, "sparse")
     return Edges(index, extent, attributes, adjacency, indices.size(1))

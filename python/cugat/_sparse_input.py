@@ -51,7 +51,7 @@ def _pattern_and_entries(x: Tensor) -> tuple[Tensor, Tensor]:
             x.crow_indices(), owner, out_int32=owner.dtype == torch.int32, transpose=True
         )
     extent = Extent(x.size(1), x.size(0), None)
-    return cached(pattern, extent, owner) if is_eager(x) else pattern, entries.detach()
+    return cached(pattern, extent, owner, "sparse") if is_eager(x) else pattern, entries.detach()
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]  # The compiler takes no sparse tensor.
