@@ -5,6 +5,7 @@ add_library(cugat_model_tests OBJECT
 target_sources(cugat_model_tests PRIVATE first_batch.cpp rounded_model.cpp tracked.cpp)
 target_link_libraries(cugat_model_tests PUBLIC cugat_test_support)
 target_link_libraries(cugat-tests PRIVATE cugat_model_tests)
+target_sources(cugat-tests PRIVATE renumbering_test.cpp) # Too large for the emulated device.
 
 if(CUDAToolkit_FOUND)
   add_library(cugat_epoch_tests OBJECT epoch_test.cpp)

@@ -1,6 +1,6 @@
 cugat_device_tests(cugat-tests
   SOURCES attention_test.cpp backend_test.cpp dynamic_test.cpp edge_scores_test.cpp graph_test.cpp
-          projection_test.cpp readout_test.cpp rows_test.cpp sampling_test.cpp
+          node_order_test.cpp projection_test.cpp readout_test.cpp rows_test.cpp sampling_test.cpp
           schedule_test.cpp training_test.cpp user_cases_test.cpp
           arrays.cpp dynamic_layer.cpp layer.cpp problem.cpp reference.cpp
   LIBRARIES cugat_train

@@ -73,6 +73,29 @@ TEST_P(WorkOrder, ABandedGraphHitsACacheAsOftenAsInTheOrderOfItsIds) {
   }
 }
 
+TEST_P(WorkOrder, ALargeGraphsLongRowsAndTheirPiecesGoByWindowsToo) {
+  const LaunchShape& shape = kLaunchShapes.front();
+  Edges graph{cuda::kMaxCachedRows + 1, cuda::kMaxCachedRows + 1};
+  for (const Index least : {shape.packed_edges + 1, shape.chunk_edges + 1}) {
+    for (Index window = 0; window < 3; ++window) {  // The later rows are the longer.
+      graph.to.insert(graph.to.end(), least + window, window * cuda::kWindowRows + least);
+      for (Index source = 0; source < least + window; ++source) graph.from.push_back(source);
+    }
+  }
+  const GraphPlan plan = plan_coo(backend(), graph);
+  const WorkList& work = plan.data().view.incoming.work;
+  ASSERT_EQ(work.partials, 6);
+  std::vector<Index> windows;
+  for (const WorkItem& item : backend().download(work.items, work.chunks))
+    windows.push_back(item.row / cuda::kWindowRows);
+  EXPECT_EQ(windows, (std::vector<Index>{0, 0, 1, 1, 2, 2, 0, 1, 2}));
+  const Problem problem = random_problem(graph, {.shape = {1, 1}});
+  const auto by_length = std::make_shared<GraphPlan::Data>(plan.data());
+  by_length->view.incoming.work.items += std::exchange(by_length->view.incoming.work.by_length, 0);
+  expect_same_bits(Layer(backend(), problem, plan).solve(Kernels::fused),
+                   Layer(backend(), problem, GraphPlan(by_length)).solve(Kernels::fused));
+}
+
 TEST_P(WorkOrder, WindowsChangeNoBit) {
   const LaunchShape& shape = kLaunchShapes.front();
   const Edges graph =
