@@ -77,13 +77,20 @@ def _mapped(path: Path, dtype: str, *shape: int) -> Any:
     return np.lib.format.open_memmap(path, "w+", dtype, shape)
 
 
-def write(shape: Shape, folder: Path) -> None:
-    """A node's class is its rank modulo CLASSES. Node numbers and the split are shuffled."""
+def write(shape: Shape, folder: Path, ordered: bool = False) -> None:
+    """A node's class is its rank modulo CLASSES. The split is shuffled, and so are node numbers.
+
+    If `ordered`, they are shuffled only within each class, so that most neighbours lie together.
+    """
     if 4 * shape.edges > shape.nodes * (shape.nodes - 1):
         raise ValueError(f"{shape.nodes} nodes are too few for {shape.edges} edges")
     folder.mkdir(parents=True)
     random = np.random.default_rng(0)
     node_of_rank = random.permutation(shape.nodes).astype(np.int32)
+    if ordered:
+        node_of_rank[np.lexsort((node_of_rank, np.arange(shape.nodes) % CLASSES))] = range(
+            shape.nodes
+        )
     edges, done = _mapped(folder / "edge_index.npy", "<i4", 2, shape.edges), 0
     for chunk in _edges(random, shape):
         edges[:, done : done + chunk.shape[1]] = node_of_rank[chunk]
@@ -120,9 +127,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a new folder")
     parser.add_argument("--nodes", type=int, default=PRODUCTS.nodes)
+    parser.add_argument("--ordered", action="store_true", help="number the nodes class by class")
     options = parser.parse_args()
     try:
-        write(PRODUCTS.resized(options.nodes), options.folder)
+        write(PRODUCTS.resized(options.nodes), options.folder, options.ordered)
     except (OSError, ValueError) as failure:
         parser.exit(1, f"generated.py: {failure}\n")
 

@@ -12,7 +12,21 @@ namespace {
 
 std::string short_name(const std::string& source) {
   const std::filesystem::path path = std::filesystem::absolute(source).lexically_normal();
-  return (path.has_filename() ? path : path.parent_path()).stem();
+  const std::filesystem::path name = (path.has_filename() ? path : path.parent_path()).stem();
+  return path.extension() == ".gz" ? name.stem() : name;
+}
+
+/// A table of edges alone, such as users and their items, is read as links.
+Dataset load_any(const std::string& source) {
+  try {
+    return load_dataset(source);
+  } catch (const Error& as_nodes) {
+    try {
+      return load_dataset(source, {.level = Level::links});
+    } catch (const Error&) {
+      throw as_nodes;
+    }
+  }
 }
 
 template <class T>
@@ -59,7 +73,7 @@ Input::Input(std::string name, std::function<Csr()> make)
 const Dataset& Input::dataset() {
   if (!dataset_ && load_error_.empty()) {
     try {
-      dataset_ = std::make_unique<Dataset>(load_dataset(source_));
+      dataset_ = std::make_unique<Dataset>(load_any(source_));
     } catch (const Error& error) {
       load_error_ = error.what();
     }

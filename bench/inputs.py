@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -18,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("CUGAT_BUILD", ROOT / "build")).resolve()
 DATA = Path(os.environ.get("CUGAT_DATA", ROOT.parent / "shared/data")).resolve()
 PLANETOID_PARTS = ("x", "y", "tx", "ty", "allx", "ally", "graph", "test.index")
+GENERATED = re.compile(r"powerlaw:|\w+-shape(-communities|-band)?(-shuffled)?$")
 
 
 class BenchError(Exception):
@@ -76,7 +78,7 @@ def locate(name: str) -> str:
         if not all((DATA / f"planetoid/ind.{name}.{part}").exists() for part in PLANETOID_PARTS):
             raise MissingDataError(f"{name} is not in {DATA / 'planetoid'}")
         return name
-    if name == "synthetic" or name.endswith("-shape") or name.startswith("powerlaw:"):
+    if name == "synthetic" or GENERATED.match(name):
         return name
     for path in (Path(name), DATA / name):
         if path.exists():

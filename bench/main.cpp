@@ -1,5 +1,6 @@
 #include <cstdio>
 
+#include "bench/cache_model.h"
 #include "bench/run.h"
 
 int main(int count, char** arguments) try {
@@ -16,6 +17,10 @@ int main(int count, char** arguments) try {
     return 0;
   }
   const Rig rig(options->execution);
+  if (options->cache_model) {
+    print_cache_model(rig, options->data);
+    return 0;
+  }
   return (options->tune ? tune(rig, *options) : run_cases(rig, *options)) ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "cugat-bench: %s\n", error.what());

@@ -13,7 +13,8 @@ std::optional<Options> parse_options(int count, char** arguments) {
   CLI::App app("Verifies cugat's kernels and training, then times them.", "cugat-bench");
   app.add_option("DATA", options.data,
                  "What cugat train takes; pubmed-shape, arxiv-shape, reddit-shape or "
-                 "products-shape; or powerlaw:NODES:EDGES:LONGEST_ROW");
+                 "products-shape; or powerlaw:NODES:EDGES:LONGEST_ROW. These may go on with "
+                 "-communities or -band, and then -shuffled");
   auto* filtered = app.add_option("--filter", filter, "Of all cases, those whose name matches")
                        ->type_name("REGEX");
   auto* all = app.add_flag("--all", options.all, "Every case, not the one-minute selection");
@@ -35,6 +36,8 @@ std::optional<Options> parse_options(int count, char** arguments) {
       ->type_name("FILE");
   app.add_option("--export", options.export_folder, "Write one DATA as raw arrays, for peers")
       ->type_name("FOLDER");
+  app.add_flag("--cache-model", options.cache_model, "Replay each DATA through a model of L2")
+      ->needs("DATA");
   try {
     app.parse(count, arguments);
   } catch (const CLI::Success& help) {

@@ -17,6 +17,7 @@ struct Options {
   bool verify_only = false;
   bool tune = false;
   bool json = false;
+  bool cache_model = false;
   Execution execution;
   double sample_seconds = 0.02;
   double time_limit = std::numeric_limits<double>::infinity();

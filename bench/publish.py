@@ -284,6 +284,40 @@ def sass_table(record: Record) -> str:
     return title + table([*header, "In bf16", "Dropout adds"], rows)
 
 
+def cache_table(record: Record) -> str:
+    def cell(traffic: Record) -> str:
+        return f"{traffic['hits']:.1%}, {traffic['bytes']:.0f} B"
+
+    rows = [
+        (
+            f"`{case['name']}`" + (" (generated)" if case["generated"] else ""),
+            *(cell(case[order]) for order in ("by_length", "given")),
+            cell(case["renumbered"]) if "renumbered" in case else "not renumbered",
+            f"{case['given']['least_bytes']:.0f} B",
+        )
+        for case in record["cases"]
+    ]
+    header = ["Graph", "All rows sorted by length", "The plan", "The plan, renumbered", "Least"]
+    size = scaled(record["cache_bytes"], "B")
+    title = f"**A model, not a measurement**: hits in {size}, and an edge's bytes of memory traffic"
+    return f"{title}, commit {record['commit']}:\n\n" + table(header, rows)
+
+
+def numbering_table(record: Record) -> str:
+    rows = []
+    for name, group in itertools.groupby(record["cases"], key=lambda case: case["name"]):
+        cases = list(group)
+        rows += [
+            (
+                *(name, case["contender"], time_cell(case)),
+                f"{case['seconds'] / cases[0]['seconds']:.2f} x",
+                scaled(case.get("set_up_seconds"), "s"),
+            )
+            for case in cases
+        ]
+    return heading(record) + table(["Case", "Node numbers", "Time", "Of ordered", "Once"], rows)
+
+
 def sections(folder: Path) -> dict[str, str]:
     compared, worked = (
         newest_by_device(records.read(folder, kind)) for kind in ("compare", "workloads")
@@ -297,6 +331,10 @@ def sections(folder: Path) -> dict[str, str]:
         "readouts": readout_tables(records.read(folder, "accuracy")),
         "precision": precision_tables(records.read(folder, "accuracy")),
         "sass": list(map(sass_table, records.read(folder, "sass")[-1:])),
+        "cache": list(map(cache_table, records.read(folder, "cache")[-1:])),
+        "numbering": list(
+            map(numbering_table, newest_by_device(records.read(folder, "numbering")))
+        ),
         "compare": [contender_table(record, "Extra memory") for record in compared],
         "workloads": [contender_table(record, "Memory") for record in worked],
         "headlines": headline_tables([*compared, *worked]),

@@ -18,7 +18,8 @@ std::vector<Case> usual_cases(const Rig& rig, bool small) {
   const Choice cora = choose("cora", Selection::broad);
   const Choice citeseer = choose("citeseer", Selection::headline);
   const char* data = std::getenv("CUGAT_DATA");
-  const auto tolokers = std::filesystem::path(data != nullptr ? data : "data") / "npz/tolokers.npz";
+  const std::filesystem::path folder = data != nullptr ? data : "data";
+  const auto tolokers = folder / "npz/tolokers.npz";
   const bool real = std::filesystem::exists(tolokers);
   const Selection large = rig.on_gpu() ? Selection::headline : Selection::none;
 
@@ -31,6 +32,9 @@ std::vector<Case> usual_cases(const Rig& rig, bool small) {
                    choose(tolokers, real ? Selection::broad : Selection::none),
                    choose("arxiv-shape", rig.on_gpu() ? Selection::broad : Selection::headline),
                    choose("products-shape", large),
+                   choose("products-shape-communities", Selection::none),
+                   choose("products-shape-communities-shuffled", Selection::none),
+                   choose(folder / "../tasks/links/gowalla.csv.gz", Selection::none),
                    choose("reddit-shape", Selection::none)},
                   /*scaling=*/true);
   return cases;

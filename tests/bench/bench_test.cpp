@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bench/best_table.h"
+#include "bench/cache_model.h"
 #include "bench/layer_cases.h"
 #include "bench/power_law.h"
 #include "bench/reference.h"
@@ -37,6 +38,47 @@ TEST(PowerLaw, IsSkewedInItsTransposeToo) {
   std::ranges::sort(outgoing);
   EXPECT_GT(outgoing.back(), 1000);
   EXPECT_LT(outgoing[outgoing.size() / 2], 10);
+}
+
+TEST(PowerLaw, HasLocalityThatShufflingHides) {
+  for (const std::string kind : {"-communities", "-band"}) {
+    const std::string name = "powerlaw:20000:200000:30" + kind;
+    const Csr ordered = generate(*parse_power_law(name));
+    const Csr shuffled = generate(*parse_power_law(name + "-shuffled"));
+    const auto describe = [](const Csr& graph) {
+      std::vector<std::size_t> lengths;
+      double near = 0;
+      for (const std::vector<Index>& row : to_adjacency_lists(graph)) {
+        EXPECT_EQ(std::ranges::adjacent_find(row, std::greater_equal{}), row.end());
+        for (const Index source : row) near += std::abs(source - std::ssize(lengths)) <= 1250;
+        lengths.push_back(row.size());
+      }
+      std::ranges::sort(lengths);
+      return std::pair(lengths, near / 200'000);
+    };
+    EXPECT_EQ(describe(ordered).first, describe(generate({20000, 200000, 30})).first);
+    EXPECT_EQ(describe(shuffled).first, describe(ordered).first);
+    EXPECT_NEAR(describe(ordered).second, 0.9 + 0.1 * 0.125, 0.01);  // Some others are near too.
+    EXPECT_LT(describe(shuffled).second, 0.15);
+  }
+  // Hubs outgrow their communities, and still repeat no source.
+  for (const auto& row : to_adjacency_lists(generate({2000, 200000, 1900, Locality::communities})))
+    EXPECT_EQ(std::ranges::adjacent_find(row, std::greater_equal{}), row.end());
+  EXPECT_EQ(generate(*parse_power_law("powerlaw:7:49:7-communities")), generate({7, 49, 7}));
+  EXPECT_FALSE(parse_power_law("my-communities"));
+}
+
+TEST(CacheModel, EvictsTheLeastRecentlyUsedAndCountsEveryByte) {
+  const std::vector<Index> neighbours{0, 1, 0, 2, 0, 1, 0, 1};
+  const std::vector<WorkItem> items{{0, 0, 6}, {1, 6, 8}};
+  // Two sources fit. Node 0 stays as it is used again, until the first item's own bytes evict all.
+  const Traffic tight = replay({200, 100, 176}, items, neighbours, 4);
+  EXPECT_EQ(tight.hits, 2.0 / 8);
+  EXPECT_EQ(tight.bytes, (6 * 100 + 2 * 176 + 8 * 4) / 8.0);
+  EXPECT_EQ(tight.least_bytes, (3 * 100 + 2 * 176 + 8 * 4) / 8.0);
+  const Traffic ample = replay({1000, 100, 176}, items, neighbours, 4);
+  EXPECT_EQ(ample.hits, 5.0 / 8);
+  EXPECT_EQ(ample.bytes, tight.least_bytes);
 }
 
 TEST(PowerLaw, CopiesStandSideBySide) {

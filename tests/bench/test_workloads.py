@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from bench_support import BUILD, ROOT, run
+from bench_support import BUILD, ROOT, emulated, run
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torch_geometric")
@@ -15,6 +15,7 @@ import command_cases  # noqa: E402
 import epoch_cases  # noqa: E402
 import generated  # noqa: E402
 import inputs  # noqa: E402
+import locality  # noqa: E402
 import peer_epochs  # noqa: E402
 import peers  # noqa: E402
 import publish  # noqa: E402
@@ -119,3 +120,38 @@ def test_a_peer_that_is_not_installed_is_skipped(monkeypatch):
     monkeypatch.setitem(peers.PACKAGES, "absent_peer", "Absent")
     with pytest.raises(inputs.SkipError, match="needs Absent: see --flag"):
         peers.need("absent_peer", "--flag")
+
+
+def test_an_ordered_graph_is_the_shuffled_one_class_by_class(tmp_path):
+    degrees = []
+    for ordered in False, True:
+        folder = tmp_path / str(ordered)
+        generated.write(generated.Shape(2000, 10_000), folder, ordered)
+        labels, edges = np.load(folder / "labels.npy"), np.load(folder / "edge_index.npy")
+        assert (np.diff(labels) >= 0).all() == ordered
+        assert (labels[edges[0]] == labels[edges[1]]).mean() > 0.5
+        degrees.append(sorted(np.bincount(edges.ravel(), minlength=2000)))
+    assert degrees[0] == degrees[1]
+
+
+def test_the_numberings_are_timed_and_published(record_of, tmp_path):
+    status, record = record_of(locality, "--nodes", 500, "--repeats", 1)
+    assert status == 0
+    assert [case["seconds"] > 0 for case in record["cases"]] == [True] * 5
+    (tmp_path / "locality-test.json").rename(tmp_path / "numbering-test.json")
+    assert "| GATConv | shuffled, later |" in publish.sections(tmp_path)["numbering"]
+
+
+def test_the_cache_model_sees_what_renumbering_gains(record_of, tmp_path):
+    emulated("cugat-bench")
+    (tmp_path / "likes.csv").write_text("user,item,split\n0,0,train\n0,1,val\n1,1,test\n")
+    graphs = ("powerlaw:200000:2000000:500-communities-shuffled", tmp_path / "likes.csv")
+    _, record = record_of(locality, "--cache-model", *graphs)
+    large, links = record["cases"]
+    assert large["renumbered"]["hits"] > 0.8 > large["given"]["hits"]
+    assert large["given"]["bytes"] > large["renumbered"]["bytes"] > large["given"]["least_bytes"]
+    assert (links["nodes"], links["edges"], links["generated"]) == (4, 10, False)
+    (tmp_path / "locality-test.json").rename(tmp_path / "cache-test.json")
+    table = publish.sections(tmp_path)["cache"]
+    assert table.startswith("**A model, not a measurement**")
+    assert "not renumbered" in table.splitlines()[-1]

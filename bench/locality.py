@@ -1,0 +1,160 @@
+#!/usr/bin/env python3
+"""What the numbers of a graph's nodes cost: timed, or in a model of a GPU's cache.
+
+See docs/benchmarks.md.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import inputs
+import meters
+import numpy as np
+import outcomes
+import records
+import torch
+from generated import Integers
+from records import Record
+
+COMMUNITY, INSIDE, DEGREE = 400, 0.95, 20
+FEATURES, CLASSES, EPOCHS, DEPTH = 32, 8, 6, 2
+HEADS, WIDTH = 8, 8
+MODELLED = (
+    *("products-shape-communities", "products-shape-communities-shuffled"),
+    *("products-shape-band", "products-shape-band-shuffled"),
+    *("products-shape", "../tasks/links/gowalla.csv.gz"),
+)
+
+
+def numberings(nodes: int) -> dict[str, Integers]:
+    return {"ordered": np.arange(nodes), "shuffled": np.random.default_rng(1).permutation(nodes)}
+
+
+def community_edges(nodes: int) -> Integers:
+    """[2, edges], each listed once, in the ordered numbers."""
+    random, count = np.random.default_rng(0), nodes * DEGREE // 2
+    sources, anywhere = random.integers(nodes, size=(2, count))
+    near = sources - sources % COMMUNITY + random.integers(COMMUNITY, size=count)
+    return np.stack([sources, np.where(random.random(count) < INSIDE, near % nodes, anywhere)])
+
+
+def write(folder: Path, numbers: Integers) -> Path:
+    """The same labelled graph under any numbers of its nodes."""
+    nodes, random = len(numbers), np.random.default_rng(2)
+    arrays = {
+        "features": random.standard_normal((nodes, FEATURES), np.float32),
+        "labels": (np.arange(nodes) // COMMUNITY % CLASSES).astype(np.int32),
+        "split": random.choice(np.arange(1, 4, dtype=np.uint8), nodes, p=[0.6, 0.2, 0.2]),
+    }
+    folder.mkdir()
+    np.save(folder / "edge_index.npy", numbers[community_edges(nodes)].astype(np.int32))
+    for name, rows in arrays.items():
+        np.save(folder / f"{name}.npy", rows[np.argsort(numbers)])
+    return folder
+
+
+def time_epochs(options: argparse.Namespace, scratch: Path) -> list[Record]:
+    """The two numberings take turns. The set-up is all of the command but its epochs."""
+    folders = {
+        name: write(scratch / name, each) for name, each in numberings(options.nodes).items()
+    }
+    flags = (
+        "--epochs",
+        EPOCHS,
+        "--depth",
+        DEPTH,
+        "--no-edge-repeats",
+        "--no-baselines",
+        "--device",
+        options.device,
+    )
+    samples: dict[str, list[tuple[float, float]]] = {name: [] for name in folders}
+    for name in list(folders) * options.repeats:
+        start = time.perf_counter()
+        result = inputs.run_json(
+            "cugat", "train", folders[name], *flags, "--threads", torch.get_num_threads()
+        )
+        epoch = result["runs"][0]["seconds_per_epoch"]
+        samples[name].append((epoch, time.perf_counter() - start - EPOCHS * epoch))
+    return [
+        {"name": "epoch", "contender": name}
+        | meters.summary([epoch for epoch, _ in runs])
+        | {"set_up_seconds": statistics.median(rest for _, rest in runs)}
+        for name, runs in samples.items()
+    ]
+
+
+def time_layer(options: argparse.Namespace) -> list[Record]:
+    """GATConv, forward and backward, before and after its plan follows the clusters."""
+    import cugat.nn
+    from cugat._plans import PASSES_BEFORE_CLUSTERING
+
+    layer = cugat.nn.GATConv(HEADS * WIDTH, WIDTH, HEADS).to(options.device)
+    x = torch.randn(options.nodes, HEADS * WIDTH, device=options.device)
+    listed = community_edges(options.nodes)
+    both_ways = np.concatenate([listed, listed[::-1]], axis=1)
+    graphs = {
+        name: torch.from_numpy(numbers[both_ways]).to(options.device)
+        for name, numbers in numberings(options.nodes).items()
+    }
+
+    def step(edges: torch.Tensor) -> float:
+        return meters.time_once(lambda: layer(x, edges).sum().backward(), options.device)
+
+    # A step is two passes, and the last of these builds the new plan.
+    *before, building = (step(graphs["shuffled"]) for _ in range(PASSES_BEFORE_CLUSTERING // 2 + 1))
+    step(graphs["ordered"])
+    ordered, after = zip(*(map(step, graphs.values()) for _ in range(options.repeats)), strict=True)
+    once = {"set_up_seconds": max(building - statistics.median(after), 0)}
+    rows = {
+        "ordered": meters.summary(list(ordered)),
+        "shuffled, at first": meters.summary(before[1:][-options.repeats :]),
+        "shuffled, later": meters.summary(list(after)) | once,
+    }
+    return [{"name": "GATConv", "contender": name} | row for name, row in rows.items()]
+
+
+def model_cache(sources: list[str]) -> Record:
+    found = json.loads(
+        inputs.run("cugat-bench-emulated", *map(inputs.locate, sources), "--cache-model")
+    )
+    facts = inputs.new_record("cpu")
+    return {"commit": facts["commit"], "date": facts["date"]} | dict(found)
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--cache-model", nargs="*", metavar="DATA", help="time nothing, and model these graphs")
+    add("--nodes", type=inputs.count, default=400_000)
+    add("--repeats", type=inputs.count, default=5, help="samples of each time")
+    add("--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu")
+    add("--output", type=Path, help="write the record here, and leave the docs as they are")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse()
+    sys.path.insert(0, str(inputs.BUILD / "python"))
+    if options.cache_model is not None:
+        record = model_cache(options.cache_model or list(MODELLED))
+        path = options.output or records.RESULTS / "cache-model.json"
+    else:
+        record = inputs.new_record(options.device) | {"nodes": options.nodes}
+        with tempfile.TemporaryDirectory() as folder:
+            record["cases"] = time_epochs(options, Path(folder)) + time_layer(options)
+        path = options.output or records.default_path("numbering", record)
+    records.write(path, record)
+    return outcomes.finish(record, path, publish=options.output is None)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (inputs.BenchError, OSError) as failure:
+        sys.exit(f"locality.py: {failure}")
