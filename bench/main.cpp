@@ -1,5 +1,6 @@
 #include <cstdio>
 
+#include "bench/cache_model.h"
 #include "bench/run.h"
 
 int main(int count, char** arguments) try {
@@ -13,6 +14,10 @@ int main(int count, char** arguments) try {
   if (!options->export_folder.empty()) {
     Input input(options->data.front());
     export_arrays(input, options->export_folder);
+    return 0;
+  }
+  if (options->cache_model) {
+    print_cache_model(Rig(options->execution), options->data);
     return 0;
   }
   return (options->tune ? tune(*options) : run_cases(Rig(options->execution), *options)) ? 0 : 1;
