@@ -120,7 +120,11 @@ void Job::build_supply() {
     return free - std::min(free, Session::bytes(*this) + kLibraryBytes);
   };
   StoredMatrix* features = supply->features();
+  // A second batch gives way to the features, but reading the host is too slow to wait for.
+  overlaps = !engine->on_cpu() && !options.eager;
+  if (spare() == 0) overlaps = false;
   if (features != nullptr && spare() == 0) features->move_to_host(*engine);
+  if (supply->reads_host()) overlaps = true;
   if (features != nullptr && features->on_host()) {
     // Other runs may take half of what is free.
     const double share =

@@ -47,7 +47,9 @@ struct Job {
   std::vector<Batch> training;
   std::optional<Batch> validation;  ///< Of the training nodes if there are no others.
   std::optional<Batch> test;
-  bool overlaps = false;  ///< Whether validation runs beside the next pass: see epoch.h.
+  /// Whether validation runs beside the next pass (epoch.h), or a step makes the next batch
+  /// (steps.h).
+  bool overlaps = false;
 
  private:
   void study_labels();

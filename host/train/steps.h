@@ -1,9 +1,17 @@
-// An epoch as replays of three recordings: a training step for each batch, a validation step for
-// each of those batches, and the judgement. Each step makes its own batch, so the host only counts.
+// An epoch as replays of recorded steps: one for each training batch, one for each validation
+// batch, and the judgement. The steps make the batches, so the host only counts.
+//
+// Making a batch is a long chain of small launches. So on a GPU two batches take turns, and each
+// step makes that of the next one, be it of training, of validation or of the next epoch:
+//
+//   plain:       batch, pass, Adam, count
+//   overlapped:  -+- pass, Adam ---------------------------+- count
+//                 +- hop 1 -+- hop 2 -+- plans, gathers ---+
+//                           +---------+- transposes -------+
 #pragma once
 
-#include <array>
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "host/model/live_pass.h"
@@ -18,7 +26,7 @@ class Steps {
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
-  /// As Engine::record, it may run each recording once.
+  /// As Engine::record, it may run a step of each purpose and the judgement once.
   void record(const Adam& adam, const KeepBest& keep);
   /// When the run's state has been set. Throws Error if an epoch has no such step.
   void continue_from(Index step);
@@ -26,36 +34,54 @@ class Steps {
   void enqueue(std::int64_t count);
 
  private:
-  /// A batch's memory, and the pass that reads it.
+  /// Which batch a step reads: what for, and in which of the two blocks of memory.
+  struct Place {
+    Purpose purpose;
+    std::size_t block;
+    auto operator<=>(const Place&) const = default;
+  };
+  /// Steps of one kind share a recording.
+  struct Kind {
+    Place own;
+    std::optional<Place> next;  ///< The batch that it makes, unless that is its own.
+    auto operator<=>(const Kind&) const = default;
+  };
+  /// A batch, and the pass that reads it.
   struct Slot {
-    std::vector<Operation> fill;        ///< Makes the batch of the run's step,
-    std::vector<Operation> fill_ahead;  ///< or of the one after it.
+    std::map<DealFor, BatchBuilder> fills;
     Feed feed;
     std::optional<LivePass> pass;
   };
 
-  void run(Engine& engine, const char* name, const std::vector<Operation>& operations);
-  void train(std::size_t slot, const Adam& adam);
-  void validate();
+  /// Positions count the steps of two epochs, with their validation. Then the kinds repeat.
+  Index positions() const { return 2 * (schedule_.batches + validation_steps_); }
+  Place place_at(Index position) const;
+  Kind kind_at(Index position) const;
+
+  void fill(const Place& place);
+  void fork_fill(const Kind& kind);
+  void step(const Kind& kind, const Adam& adam);
+  void train(Slot& slot, const Adam& adam);
+  void validate(Slot& slot);
+  void judge();
+  void replay(const char* name);
 
   Engine& engine_;
   const Job& job_;
   Schedule schedule_;
-  /// If a step reads host memory, two slots take turns, and this engine fills one while the model
-  /// works on the other.
-  bool overlaps_;
-  std::unique_ptr<Engine> side_;
-  std::array<Slot, 2> training_;
-  std::optional<std::size_t> filled_;  ///< The one that already holds the next batch.
-  Index next_ = 0;
-  Slot validation_;
+  Index validation_steps_;
+  std::unique_ptr<Engine> sampler_, transposer_;  ///< The branches of an overlapped step.
+  std::map<Place, Slot> slots_;
+  Index position_ = 0;
+  bool filled_ = false;  ///< Whether a step has made the batch of that position.
   float* validation_logits_ = nullptr;
   std::vector<Operation> judgement_;
-  std::byte* workspace_ = nullptr;
+  std::byte* workspace_ = nullptr;  ///< Not for the pass, which has its own.
+  std::byte* transposer_workspace_ = nullptr;
   std::size_t scratch_bytes_ = 0;
 
-  std::array<std::function<void()>, 2> training_steps_;
-  std::function<void()> first_fill_, validation_step_, judge_;
+  std::map<Kind, std::function<void()>> recorded_;
+  std::function<void()> recorded_judgement_;
 };
 
 }  // namespace cugat

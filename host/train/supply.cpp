@@ -174,11 +174,11 @@ void Supply::add_graphs(BatchBuilder& builder, const Index* graphs, Extent count
 }
 
 Feed Supply::feed(BatchBuilder& builder, Purpose purpose, const RunState* state,
-                  Index ahead) const {
+                  DealFor when) const {
   const bool training = purpose == Purpose::train, links = level_ == Level::links;
   Deal deal = part(purpose).deal;
   deal.state = state;
-  deal.ahead = ahead;
+  deal.when = when;
   deal.hand = builder.take<Hand>(1);
   Feed feed{whole_ ? BatchView(*whole_) : BatchView(),
             {deal.capacity(), member_of(deal.hand, &Hand::count)},

@@ -34,8 +34,8 @@ class Supply {
   const Answers& validation_answers() const { return *validation_.answers; }
   Index validation_items() const { return validation_.deal.items; }
 
-  /// The batch is that of the step `ahead` steps after the state's.
-  Feed feed(BatchBuilder& builder, Purpose purpose, const RunState* state, Index ahead = 0) const;
+  Feed feed(BatchBuilder& builder, Purpose purpose, const RunState* state,
+            DealFor when = DealFor::this_step) const;
 
   /// Whether a step gathers rows from host memory.
   bool reads_host() const { return edges_.on_host() || (nodes_ && nodes_->on_host()); }

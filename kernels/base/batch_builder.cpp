@@ -162,6 +162,19 @@ Rows BatchBuilder::group(const Index* keys, const Index* values, Extent entries,
   return grouped;
 }
 
+void BatchBuilder::mark_transpose(std::size_t first, Extent sources) {
+  const auto own = operations_.begin() + static_cast<std::ptrdiff_t>(first);
+  const auto numbering = std::find_if(operations_.begin(), own, [&](const Operation& op) {
+    const auto* numbers = std::get_if<NumberNodes>(&op);
+    return numbers != nullptr && sources.end != nullptr && numbers->rows_after == sources.end;
+  });
+  const auto place = numbering == own ? own : numbering + 1;
+  transposes_.resize(first);
+  transposes_.insert(transposes_.begin() + (place - operations_.begin()),
+                     operations_.size() - first, true);
+  std::rotate(place, own, operations_.end());
+}
+
 LiveGraph BatchBuilder::plan(const EdgeList& list, Extent targets, Extent sources, Extent edges,
                              Index longest, std::optional<Index> longest_outgoing) {
   LiveGraph graph{{sources.capacity, targets.capacity, edges.capacity,
@@ -170,7 +183,9 @@ LiveGraph BatchBuilder::plan(const EdgeList& list, Extent targets, Extent source
                   targets.end,
                   edges.end};
   if (longest_outgoing) {
+    const std::size_t first = operations_.size();
     graph.view.outgoing = group(list.sources, list.targets, edges, sources, *longest_outgoing);
+    mark_transpose(first, sources);
   }
   return graph;
 }

@@ -50,9 +50,15 @@ class BatchBuilder {
     return arena_.take<T>(rows, columns);
   }
   std::byte* take_bytes(std::size_t bytes) { return arena_.take_bytes(bytes); }
-  void add(const Operation& op) { operations_.push_back(op); }
+  void add(const Operation& op) {
+    operations_.push_back(op);
+    transposes_.push_back(false);
+  }
 
   const std::vector<Operation>& operations() const { return operations_; }
+  /// Whether an operation belongs to a graph's transpose. Each transpose comes as early as it can,
+  /// and the operations after it may run beside it.
+  bool transposes(std::size_t index) const { return transposes_[index]; }
   std::size_t bytes() const { return arena_.bytes(); }
   /// The most that any of the operations needs.
   std::size_t workspace_bytes() const;
@@ -86,10 +92,14 @@ class BatchBuilder {
   /// Returns the number of edges after these.
   Index* append(PickEdges pick, const EdgeList& list, const Index* edges_before,
                 bool keeps_distances);
+  /// Marks the operations from `first` on as a transpose, and moves them to where `sources` are
+  /// numbered.
+  void mark_transpose(std::size_t first, Extent sources);
 
   const Engine& engine_;
   Arena arena_;
   std::vector<Operation> operations_;
+  std::vector<bool> transposes_;
 };
 
 }  // namespace cugat

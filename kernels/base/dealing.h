@@ -18,6 +18,9 @@ struct Hand {
   Index count;
 };
 
+/// Which step is dealt for, counted from the run's state.
+enum class DealFor { this_step, next_step, next_epoch };
+
 /// Steps differ by one item at most, so their losses can be divided by the same number.
 struct Deal {
   const RunState* state = nullptr;
@@ -25,15 +28,18 @@ struct Deal {
   Index dealt = 0;  ///< How many of them an epoch takes.
   Index steps = 1;
   bool shuffled = false;  ///< If not, the order and all draws are the same in every epoch and run.
-  Index ahead = 0;        ///< It deals for the step this many after the state's.
-  Hand* hand = nullptr;   ///< Where the operation that deals leaves it.
+  DealFor when = DealFor::this_step;
+  Hand* hand = nullptr;  ///< Where the operation that deals leaves it.
 
   CUGAT_PORTABLE Index capacity() const { return ceil_div(dealt, steps); }
 
   CUGAT_PORTABLE Hand current() const {
-    const std::int64_t step = (state->step + ahead) % steps;
+    const bool next_epoch = when == DealFor::next_epoch;
+    const std::int64_t step =
+        next_epoch ? 0 : (state->step + (when == DealFor::next_step ? 1 : 0)) % steps;
+    const std::int32_t epoch = state->epoch + (next_epoch ? 1 : 0);
     const auto first = static_cast<Index>(dealt * step / steps);
-    const std::uint64_t seed = shuffled ? split_mix(split_mix(state->seed, 1), state->epoch) : 0;
+    const std::uint64_t seed = shuffled ? split_mix(split_mix(state->seed, 1), epoch) : 0;
     return {seed, split_mix(seed, step), first,
             static_cast<Index>(dealt * (step + 1) / steps) - first};
   }

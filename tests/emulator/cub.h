@@ -1,4 +1,5 @@
-// CUB: the radix sorts and the inclusive sum, with the rules of their scratch.
+// CUB: the radix sorts and the inclusive sum, with the rules of their scratch. Each puts on its
+// stream the kernels and memsets that CUB 3.0.1 does from sm_70 on.
 #pragma once
 
 #include <algorithm>
@@ -9,10 +10,27 @@
 
 namespace cub {
 
-/// With no scratch it says how much it needs. Else `check` runs now, and `work` in the stream.
+using Launches = std::vector<cudaGraphNodeType>;
+
+/// Keys of 32 bits that one block sorts are one kernel. More take the onesweep: it clears its
+/// counters and bins, makes and scans a histogram, and then clears and sweeps for each digit.
+inline Launches launches_of_sort(int count, int bits) {
+  constexpr int kSingleTile = 256 * 19, kDigitBits = 8;
+  constexpr auto kKernel = cudaGraphNodeTypeKernel, kMemset = cudaGraphNodeTypeMemset;
+  if (count <= kSingleTile) return Launches(count > 0 ? 1 : 0, kKernel);
+  Launches launches{kMemset, kMemset, kKernel, kKernel};
+  for (int bit = 0; bit < bits; bit += kDigitBits) {
+    launches.push_back(kMemset);
+    launches.push_back(kKernel);
+  }
+  return launches;
+}
+
+/// With no scratch it says how much it needs. Else `check` runs now, and `work` in the last of the
+/// launches. The scratch is in use from the first to the last.
 template <class Check, class Work>
 cudaError_t with_scratch(void* scratch, std::size_t& bytes, std::size_t data_bytes,
-                         cudaStream_t stream, Check check, Work work) {
+                         cudaStream_t stream, const Launches& launches, Check check, Work work) {
   using namespace cugat::emulator;
   const std::size_t needed = data_bytes + 1;  // CUB never asks for 0 bytes.
   if (scratch == nullptr) {
@@ -23,10 +41,18 @@ cudaError_t with_scratch(void* scratch, std::size_t& bytes, std::size_t data_byt
     require(bytes >= needed, "CUB's scratch is smaller than it asked for");
     self.require_device("CUB's scratch", scratch, needed);
     check(self);
-    self.submit(stream, cudaGraphNodeTypeKernel, [=] {
-      std::fill_n(static_cast<std::byte*>(scratch), needed, std::byte{0xFF});
-      work();
-    });
+    auto* const first = static_cast<std::byte*>(scratch);
+    constexpr std::byte kInUse{0xFE}, kSpent{0xFF};
+    for (std::size_t index = 0; index < launches.size(); ++index) {
+      self.submit(stream, launches[index], [=, last = launches.size() - 1] {
+        if (index == 0) std::fill_n(first, needed, kInUse);
+        if (index < last) return;
+        require(std::all_of(first, first + needed, [&](std::byte each) { return each == kInUse; }),
+                "CUB's scratch was written between its launches");
+        std::fill_n(first, needed, kSpent);
+        work();
+      });
+    }
   });
 }
 
@@ -47,7 +73,8 @@ struct DeviceRadixSort {
                                "SortKeys: only whole keys are emulated");
       require_apart(self, keys, sorted, count);
     };
-    return with_scratch(scratch, bytes, count * sizeof(Key), stream, check,
+    return with_scratch(scratch, bytes, count * sizeof(Key), stream,
+                        launches_of_sort(count, end_bit), check,
                         [=] { std::stable_sort(sorted, std::copy_n(keys, count, sorted)); });
   }
 
@@ -61,8 +88,8 @@ struct DeviceRadixSort {
       require_apart(self, keys, sorted_keys, count);
       require_apart(self, values, sorted_values, count);
     };
-    return with_scratch(scratch, bytes, count * (sizeof *keys + sizeof *values), stream, check,
-                        [=] {
+    return with_scratch(scratch, bytes, count * (sizeof *keys + sizeof *values), stream,
+                        launches_of_sort(count, end_bit - first_bit), check, [=] {
                           const auto digits = [&](int at) {
                             return (keys[at] & ~0U >> (32 - end_bit)) >> first_bit;
                           };
@@ -85,7 +112,9 @@ struct DeviceScan {
       self.require_device("InclusiveSum's input", values, count * sizeof(T), sizeof(T));
       self.require_device("InclusiveSum's result", sums, count * sizeof(T), sizeof(T));
     };
-    return with_scratch(scratch, bytes, count / 64, stream, check,
+    // One kernel clears the tiles' states, and one scans.
+    const Launches launches(count > 0 ? 2 : 0, cudaGraphNodeTypeKernel);
+    return with_scratch(scratch, bytes, count / 64, stream, launches, check,
                         [=] { std::inclusive_scan(values, values + count, sums); });
   }
 };

@@ -152,6 +152,95 @@ TEST(Epoch, EachStepThatMakesItsOwnBatchIsOneGraph) {
   EXPECT_EQ(graph_launches(as_links(make_toy()), {}), 1 + 1 + 1);
 }
 
+/// The largest of a run's graphs.
+GraphSize training_step_of(const Job& job) {
+  return std::ranges::max(Session(job).backend().captured(), {}, &GraphSize::nodes);
+}
+
+TEST(Epoch, AThreeHopStepWaitsOnlyForTwoHopsAndTwoTransposes) {
+  const Dataset data = make_toy({.nodes = 1500, .edges = 9000});
+  TrainOptions options{.recipe = general_recipe(data), .execution = {Device::cuda}};
+  options.recipe.edge_repeats = false;
+  options.recipe.blocks = {.depth = 3, .heads = 1, .width = 8};
+  options.recipe.fanout = {10, 10, 5};
+  options.recipe.batch_size = 100;
+  Job job(data, options);
+  // Dealing is 1 node, and numbering the seeds 7. A hop is 4 to list and 6 to number. A transpose
+  // is its keys, its sort, its rows and its plan. The first sort is 1, and the others 4 + 2 x 2.
+  constexpr int kSeeds = 1 + 7, kHop = 4 + 6, kFirstTranspose = 3 + 1, kTranspose = 3 + 8;
+  constexpr int kPlansAndGather = 3 + 1, kModel = 28, kCount = 1;
+  const GraphSize overlapped = training_step_of(job);
+  EXPECT_EQ(overlapped.nodes, kSeeds + 3 * kHop + kFirstTranspose + 2 * kTranspose +
+                                  kPlansAndGather + kModel + kCount);
+  EXPECT_EQ(overlapped.longest_chain, kSeeds + 2 * kHop + 2 * kTranspose + kCount);
+  job.overlaps = false;
+  const GraphSize plain = training_step_of(job);
+  EXPECT_EQ(plain.nodes, overlapped.nodes);
+  EXPECT_EQ(plain.longest_chain, plain.nodes);
+}
+
+TEST(Epoch, AnyBranchOfAStepMayRunFirstAndTheRunIsThatOfThePlainOrder) {
+  const auto expect_plain_bits = [](const Dataset& data, TrainOptions options, Index steps) {
+    options.execution.device = Device::cuda;
+    options.recipe.blocks = {.depth = 2, .heads = 1, .width = 8};
+    Job job(data, options);
+    ASSERT_TRUE(job.overlaps);
+    ASSERT_EQ(job.updates() + job.supply->steps(Purpose::validate), steps);
+    // The run is taken back to within its second epoch, past a batch that was made ahead.
+    const auto run = [&](emulator::Schedule schedule) {
+      const emulator::ScopedSettings settings({.schedule = schedule});
+      Session session(job);
+      session.start(1);
+      session.enqueue_steps(job.updates() + 1);
+      if (schedule == emulator::Schedule::random) {
+        const Snapshot snapshot = session.snapshot();
+        session.enqueue_steps(1);
+        session.restore(snapshot);
+      }
+      session.enqueue_steps(2 * job.updates() - 1);
+      return session.snapshot();
+    };
+    const std::array overlapped{run(emulator::Schedule::forward), run(emulator::Schedule::reversed),
+                                run(emulator::Schedule::random)};
+    job.overlaps = false;
+    const Snapshot plain = run(emulator::Schedule::forward);
+    ASSERT_EQ(plain.history.size(), 3U);
+    for (const Snapshot& each : overlapped) {
+      EXPECT_TRUE(each.history == plain.history);
+      EXPECT_TRUE(same_bits(flatten(each.parameters), flatten(plain.parameters)));
+    }
+    EXPECT_EQ(emulator::take_fault(), "");
+  };
+  const Dataset nodes = make_toy({.edges = 120}), links = as_links(nodes);
+  const Dataset graphs = make_graphs(std::vector<Index>(12, 5));
+  TrainOptions sampled{.recipe = general_recipe(nodes)}, batched{.recipe = general_recipe(graphs)};
+  sampled.recipe.fanout = {3, 3};
+  sampled.recipe.batch_size = 4;
+  sampled.execution.projection = Projection::sparse;
+  batched.recipe.batch_size = 2;
+  // With an odd number of steps, the two batches change places in each epoch.
+  expect_plain_bits(nodes, sampled, 2 + 2);
+  expect_plain_bits(graphs, batched, 3 + 2);
+  expect_plain_bits(links, {.recipe = general_recipe(links)}, 1 + 1);
+}
+
+TEST(Epoch, OnAFullDeviceAStepMakesItsOwnBatchAndTheFeaturesStay) {
+  const Dataset data = make_toy({.nodes = 2000, .edges = 8000, .features = 64});
+  TrainOptions options{.recipe = general_recipe(data), .execution = {Device::cuda}};
+  options.recipe.blocks = {.depth = 2, .heads = 1, .width = 8};
+  options.recipe.fanout = {10, 10};
+  const auto [taken, overlapped] = [&] {
+    const Job job(data, options);
+    return std::pair(emulator::settings().total_memory - job.engine->free_bytes(),
+                     Session::bytes(job));
+  }();
+  const emulator::ScopedSettings small({.total_memory = taken + overlapped + kLibraryBytes});
+  const Job job(data, options);
+  EXPECT_FALSE(job.overlaps);
+  EXPECT_FALSE(job.supply->reads_host());
+  EXPECT_LT(Session::bytes(job), overlapped);
+}
+
 TEST(Epoch, FeaturesLargerThanTheDeviceTrainToTheSameBits) {
   Dataset data = make_toy({.nodes = 2000, .edges = 3000, .features = 8000});
   std::fill(data.split.begin() + 60, data.split.end(), Split::none);

@@ -281,7 +281,8 @@ TEST_P(Sampling, GathersCachedHalfAndUnscaledRowsSideBySide) {
 TEST_P(Sampling, AnEpochDealsEachItemOnceInANewOrder) {
   constexpr Index kItems = 103, kSteps = 10;
   RunState* state = put(std::vector{RunState{.seed = 4}});
-  const Deal deal{state, kItems, kItems, kSteps, true, 0, put(std::vector<Hand>(1))};
+  const Deal deal{
+      state, kItems, kItems, kSteps, true, DealFor::this_step, put(std::vector<Hand>(1))};
   const DealItems op{.deal = deal,
                      .items = put(in_order(kItems)),
                      .chosen = put(Indices(11)),
