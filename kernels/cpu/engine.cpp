@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -75,6 +76,13 @@ std::size_t CpuEngine::workspace_bytes(const Operation& op) const {
   return instruction_set_.workspace_bytes(op);
 }
 
+std::size_t CpuEngine::workspace_bytes(const Sequence& sequence) const {
+  std::size_t most = Engine::workspace_bytes(sequence);
+  for (const Step& step : sequence)
+    most = std::max(most, instruction_set_.fused_bytes(&step, std::to_address(sequence.end())));
+  return most;
+}
+
 std::size_t CpuEngine::saved_bytes(Index targets, const Shape& shape) const {
   check_shape(shape);
   return Saved(nullptr, targets, shape).bytes;
@@ -82,6 +90,26 @@ std::size_t CpuEngine::saved_bytes(Index targets, const Shape& shape) const {
 
 void CpuEngine::enqueue(const Operation& op, std::byte* workspace) {
   instruction_set_.run(context(workspace), op);
+}
+
+void CpuEngine::run_sequence(Context threads, const Sequence& sequence) const {
+  const Step* const end = std::to_address(sequence.end());
+  for (const Step* step = sequence.data(); step < end;) {
+    threads.workspace = step->workspace;
+    const std::size_t fused = instruction_set_.run_fused(threads, step, end);
+    if (fused == 0) instruction_set_.run(threads, step->op);
+    step += std::max<std::size_t>(fused, 1);
+  }
+}
+
+// Threads that share a small kernel spend as long on fetching each other's rows as they save.
+void CpuEngine::enqueue(std::span<const Sequence* const> sequences) {
+  for (; sequences.size() >= 2; sequences = sequences.subspan(2)) {
+    side_by_side(context(), [&](int index, const Context& branch) {
+      run_sequence(branch, *sequences[index]);
+    });
+  }
+  if (!sequences.empty()) run_sequence(context(), *sequences.front());
 }
 
 std::size_t CpuEngine::free_bytes() const { return free_host_bytes(); }
