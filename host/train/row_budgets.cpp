@@ -19,7 +19,9 @@ RowBudgets find_row_budgets(Engine& engine, const Supply& supply, Purpose purpos
     RunState at{.epoch = trial};
     at.move_to(static_cast<Index>(std::int64_t{trial} * supply.steps(purpose) / kTrials));
     engine.copy_to_device(state.data(), &at, sizeof at);
-    for (const Operation& op : builder.operations()) engine.enqueue(op, workspace);
+    for (std::size_t index = 0; const Operation& op : builder.operations()) {
+      if (!builder.transposes(index++)) engine.enqueue(op, workspace);
+    }
     for (auto& [live, seen] : counts) seen.push_back(engine.download(live, 1).front());
   }
 
