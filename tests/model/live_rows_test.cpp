@@ -75,7 +75,7 @@ TEST_P(LiveRows, EveryKindOfStageStops) {
   expect_with("bf16", nodes, [](auto& to) { to.execution.precision = Precision::bf16; });
   expect_with("staged", nodes, [](auto& to) { to.execution.kernels = Kernels::staged; });
   expect_with("sparse", nodes, [](auto& to) { to.execution.projection = Projection::sparse; });
-  expect_with("labels", nodes, [](auto& to) { to.recipe.blocks.label_inputs = true; });
+  expect_with("labels", nodes, [](auto& to) { to.recipe.blocks->label_inputs = true; });
   expect_with("paper", nodes, [](auto& to) { to.recipe = preset("pubmed"); });
   expect_with("links", links, [](auto& /*as it is*/) {});
 }
