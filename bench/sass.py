@@ -87,7 +87,7 @@ def disassemble(binary: Path) -> dict[str, list[str]]:
         output_of("c++filt", *parts[1::2]).splitlines(), parts[2::2], strict=True
     ):
         plain = re.sub(r"cugat::(cuda::)?|\(anonymous namespace\)::| (?=>)", "", name)
-        if match := re.match(r"void one_model<ReduceRows<(.*?)>>\(Reduce", plain):
+        if match := re.match(r"void one_model<ReduceRows<(.*?)>>\(bool, Reduce", plain):
             kernels[match[1]] = re.findall(r"/\*[0-9a-f]{4,}\*/\s+(.*?) ?;", code)
     return kernels
 

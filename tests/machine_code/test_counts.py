@@ -39,10 +39,8 @@ def test_a_turn_is_counted_with_and_without_its_dropout():
 
 
 def test_no_kernel_has_grown_past_its_recorded_counts(compile_commands, tmp_path):
-    if not any(
-        "kernels.cu.o" in e["command"] and "sm_90" in e["command"] for e in compile_commands
-    ):
-        pytest.skip("this is no unity build for sm_90")
+    if not any("sm_90" in entry["command"] for entry in compile_commands):
+        pytest.skip("this is no build for sm_90")
     subprocess.run([sys.executable, BENCH / "sass.py", "--output", tmp_path / "now"], check=True)
     now = json.loads((tmp_path / "now").read_text())
     recorded = json.loads((BENCH / "results/sass-sm_90.json").read_text())

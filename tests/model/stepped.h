@@ -74,7 +74,8 @@ class Stepped : public DeviceTest {
                      .model = job.model_with(snapshot.best),
                      .scaling = job.scaling,
                      .data_checksum = checksum(data),
-                     .snapshot = snapshot},
+                     .snapshot = snapshot,
+                     .tuning = job.engine->tuning()},
                     folder / "run");
     options = resume_options(folder / "run");
     options.eager = true;
