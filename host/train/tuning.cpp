@@ -7,6 +7,7 @@
 #include "host/model/names.h"
 #include "host/train/checkpoint.h"
 #include "host/train/driver.h"
+#include "host/train/fitting.h"
 #include "host/train/recipe.h"
 #include "host/train/trainer.h"
 #include "host/train/training_data.h"
@@ -33,8 +34,7 @@ class Tournament {
     // Every job must fit, and a bad recipe is best refused before any has trained.
     for (std::size_t trial = 0; trial < recipes.size(); ++trial) {
       const Job job(dataset, options_of(trial));
-      require_memory("training", static_cast<double>(Session::bytes(job)),
-                     job.engine->free_bytes());
+      require_fit(job);
       footprint_ = {std::max(footprint_.run_bytes, Session::bytes(job) + job.data_bytes()),
                     footprint_.shares && Session::shares_launches(job)};
     }

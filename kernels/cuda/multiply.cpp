@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "kernels/base/fail.h"
+#include "kernels/base/limits.h"
 #include "kernels/cuda/capture.h"
 #include "kernels/cuda/engine.h"
 
@@ -17,6 +18,7 @@ constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20;  // NVIDIA's advi
 constexpr Index kMaxMatrixElements = std::numeric_limits<Index>::max();
 
 void check_cublas(cublasStatus_t status, const char* what) {
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfMemory(text("not enough memory for ", what));
   if (status != CUBLAS_STATUS_SUCCESS) fail(what, " failed: ", cublasGetStatusString(status));
 }
 

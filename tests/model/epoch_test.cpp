@@ -300,6 +300,7 @@ TEST(Epoch, AGraphThatLeavesTooLittleForCublasIsSampled) {
         {.total_memory = bytes, .cublas_handle_bytes = kHandle, .cublas_code_bytes = kCode});
     const TrainResult result = train(data, options);
     EXPECT_THAT(result.warnings, testing::Not(testing::Contains(testing::HasSubstr("tested:"))));
+    EXPECT_EQ(tune(data, options, {options.recipe}).result.recipe.fanout, result.recipe.fanout);
     return !result.recipe.fanout.empty();
   };
   EXPECT_TRUE(samples_with(needed - 1));

@@ -1,6 +1,7 @@
 // Older drivers, older cards and cuBLAS's limits, as the emulated device knows them.
 #include <array>
 
+#include "kernels/base/limits.h"
 #include "kernels/cuda/capture.h"
 #include "kernels/cuda/engine.h"
 #include "tests/emulator/emulator.h"
@@ -42,6 +43,16 @@ TEST(OtherGpus, Bf16ProductsStayInFp32BelowSm80) {
   };
   EXPECT_EQ(product_on(75), kFine);
   EXPECT_EQ(product_on(80), 1);
+  EXPECT_EQ(emulator::take_fault(), "");
+}
+
+// So a prediction that nearly fills the card is made again in slices.
+TEST(OtherGpus, NoRoomForCublasIsALackOfMemory) {
+  const emulator::ScopedSettings full({.total_memory = 40 << 20, .cublas_handle_bytes = 16 << 20});
+  cuda::CudaEngine device({});
+  const Buffer<float> numbers = device.upload<float>({1, 1, 0});
+  float* const at = numbers.data();
+  EXPECT_THROW(device.multiply({1, 1, 1, at, at + 1, at + 2}), OutOfMemory);
   EXPECT_EQ(emulator::take_fault(), "");
 }
 
