@@ -9,7 +9,7 @@ add_custom_target(cugat_bench_commit BYPRODUCTS ${commit}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/commit.cmake)
 
 # Everything but main and what needs the CUDA toolkit.
-add_library(cugat_bench OBJECT cache_model.cpp
+add_library(cugat_bench OBJECT cache_model.cpp numbering.cpp
   best_table.cpp contender.cpp copy_case.cpp inputs.cpp layer_cases.cpp load_case.cpp measure.cpp
   options.cpp power_law.cpp reference.cpp report.cpp rig.cpp run.cpp sampled_case.cpp
   step_cases.cpp training_cases.cpp tune.cpp workload.cpp ${commit})

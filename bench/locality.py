@@ -9,7 +9,6 @@ import json
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import inputs
@@ -22,7 +21,7 @@ from generated import Integers
 from records import Record
 
 COMMUNITY, INSIDE, DEGREE = 400, 0.95, 20
-FEATURES, CLASSES, EPOCHS, DEPTH = 32, 8, 6, 2
+FEATURES, CLASSES = 32, 8
 HEADS, WIDTH = 8, 8
 MODELLED = (
     *("products-shape-communities", "products-shape-communities-shuffled"),
@@ -36,8 +35,8 @@ def numberings(nodes: int) -> dict[str, Integers]:
 
 
 def community_edges(nodes: int) -> Integers:
-    """[2, edges], each listed once, in the ordered numbers."""
-    random, count = np.random.default_rng(0), nodes * DEGREE // 2
+    """[2, edges], in the ordered numbers."""
+    random, count = np.random.default_rng(0), nodes * DEGREE
     sources, anywhere = random.integers(nodes, size=(2, count))
     near = sources - sources % COMMUNITY + random.integers(COMMUNITY, size=count)
     return np.stack([sources, np.where(random.random(count) < INSIDE, near % nodes, anywhere)])
@@ -59,34 +58,16 @@ def write(folder: Path, numbers: Integers) -> Path:
 
 
 def time_epochs(options: argparse.Namespace, scratch: Path) -> list[Record]:
-    """The two numberings take turns. The set-up is all of the command but its epochs."""
-    folders = {
-        name: write(scratch / name, each) for name, each in numberings(options.nodes).items()
-    }
-    flags = (
-        "--epochs",
-        EPOCHS,
-        "--depth",
-        DEPTH,
-        "--no-edge-repeats",
-        "--no-baselines",
-        "--device",
-        options.device,
-    )
-    samples: dict[str, list[tuple[float, float]]] = {name: [] for name in folders}
-    for name in list(folders) * options.repeats:
-        start = time.perf_counter()
-        result = inputs.run_json(
-            "cugat", "train", folders[name], *flags, "--threads", torch.get_num_threads()
+    folders = [write(scratch / name, each) for name, each in numberings(options.nodes).items()]
+    flags = ("--device", options.device, "--threads", torch.get_num_threads())
+    rows = []
+    for run in json.loads(inputs.run("cugat-bench", *folders, "--numbering", *flags)):
+        contender = run["name"] + (", renumbered" if run["renumbered"] else "")
+        once = {"set_up_seconds": run["set_up_seconds"]} if run["renumbered"] else {}
+        rows.append(
+            {"name": "epoch", "contender": contender} | meters.summary(run["samples"]) | once
         )
-        epoch = result["runs"][0]["seconds_per_epoch"]
-        samples[name].append((epoch, time.perf_counter() - start - EPOCHS * epoch))
-    return [
-        {"name": "epoch", "contender": name}
-        | meters.summary([epoch for epoch, _ in runs])
-        | {"set_up_seconds": statistics.median(rest for _, rest in runs)}
-        for name, runs in samples.items()
-    ]
+    return rows
 
 
 def time_layer(options: argparse.Namespace) -> list[Record]:
@@ -97,9 +78,8 @@ def time_layer(options: argparse.Namespace) -> list[Record]:
     layer = cugat.nn.GATConv(HEADS * WIDTH, WIDTH, HEADS).to(options.device)
     x = torch.randn(options.nodes, HEADS * WIDTH, device=options.device)
     listed = community_edges(options.nodes)
-    both_ways = np.concatenate([listed, listed[::-1]], axis=1)
     graphs = {
-        name: torch.from_numpy(numbers[both_ways]).to(options.device)
+        name: torch.from_numpy(numbers[listed]).to(options.device)
         for name, numbers in numberings(options.nodes).items()
     }
 
@@ -113,8 +93,8 @@ def time_layer(options: argparse.Namespace) -> list[Record]:
     once = {"set_up_seconds": max(building - statistics.median(after), 0)}
     rows = {
         "ordered": meters.summary(list(ordered)),
-        "shuffled, at first": meters.summary(before[1:][-options.repeats :]),
-        "shuffled, later": meters.summary(list(after)) | once,
+        "shuffled": meters.summary(before[1:][-options.repeats :]),
+        "shuffled, replanned": meters.summary(list(after)) | once,
     }
     return [{"name": "GATConv", "contender": name} | row for name, row in rows.items()]
 
@@ -132,7 +112,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("--cache-model", nargs="*", metavar="DATA", help="time nothing, and model these graphs")
     add("--nodes", type=inputs.count, default=400_000)
-    add("--repeats", type=inputs.count, default=5, help="samples of each time")
+    add("--repeats", type=inputs.count, default=5, help="samples of the layer's time")
     add("--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu")
     add("--output", type=Path, help="write the record here, and leave the docs as they are")
     return parser.parse_args()

@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "bench/cache_model.h"
+#include "bench/numbering.h"
 #include "bench/run.h"
 
 int main(int count, char** arguments) try {
@@ -19,6 +20,12 @@ int main(int count, char** arguments) try {
   const Rig rig(options->execution);
   if (options->cache_model) {
     print_cache_model(rig, options->data);
+    return 0;
+  }
+  if (options->numbering) {
+    if (options->verify_only)
+      throw cugat::Error("--numbering only times, so it needs real hardware");
+    print_numbering_times(rig, options->data);
     return 0;
   }
   return (options->tune ? tune(rig, *options) : run_cases(rig, *options)) ? 0 : 1;

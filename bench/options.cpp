@@ -38,6 +38,8 @@ std::optional<Options> parse_options(int count, char** arguments) {
       ->type_name("FOLDER");
   app.add_flag("--cache-model", options.cache_model, "Replay each DATA through a model of L2")
       ->needs("DATA");
+  app.add_flag("--numbering", options.numbering, "Time an epoch on each DATA, renumbered and not")
+      ->needs("DATA");
   try {
     app.parse(count, arguments);
   } catch (const CLI::Success& help) {

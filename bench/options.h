@@ -18,6 +18,7 @@ struct Options {
   bool tune = false;
   bool json = false;
   bool cache_model = false;
+  bool numbering = false;
   Execution execution;
   double sample_seconds = 0.02;
   double time_limit = std::numeric_limits<double>::infinity();
