@@ -6,7 +6,6 @@ See docs/benchmarks.md.
 
 import argparse
 import json
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -23,6 +22,7 @@ from records import Record
 COMMUNITY, INSIDE, DEGREE = 400, 0.95, 20
 FEATURES, CLASSES = 32, 8
 HEADS, WIDTH = 8, 8
+CLUSTERED = "shuffled, planned by clusters"
 MODELLED = (
     *("products-shape-communities", "products-shape-communities-shuffled"),
     *("products-shape-band", "products-shape-band-shuffled"),
@@ -71,32 +71,36 @@ def time_epochs(options: argparse.Namespace, scratch: Path) -> list[Record]:
 
 
 def time_layer(options: argparse.Namespace) -> list[Record]:
-    """GATConv, forward and backward, before and after its plan follows the clusters."""
+    """GATConv, forward and backward. Each graph is held to one plan, and they take turns."""
     import cugat.nn
-    from cugat._plans import PASSES_BEFORE_CLUSTERING
+    from cugat import _plans
+    from cugat._indices import Extent
 
-    layer = cugat.nn.GATConv(HEADS * WIDTH, WIDTH, HEADS).to(options.device)
-    x = torch.randn(options.nodes, HEADS * WIDTH, device=options.device)
-    listed = community_edges(options.nodes)
+    nodes, device = options.nodes, options.device
+    layer = cugat.nn.GATConv(HEADS * WIDTH, WIDTH, HEADS).to(device)
+    x = torch.randn(nodes, HEADS * WIDTH, device=device)
+    listed, extent = community_edges(nodes), Extent(nodes, nodes, nodes)
     graphs = {
-        name: torch.from_numpy(numbers[listed]).to(options.device)
-        for name, numbers in numberings(options.nodes).items()
+        name: torch.from_numpy(each[listed]).to(device) for name, each in numberings(nodes).items()
     }
+    graphs[CLUSTERED] = graphs["shuffled"].clone()
+    for edges in graphs.values():
+        frozen = _plans.cached(edges, extent, edges)
+        planned = _plans._plans[frozen.untyped_storage()]
+        planned.passes = None
+
+    def replan() -> None:  # Of the last graph.
+        planned.plan = planned.plan.by_clusters(frozen, extent)
 
     def step(edges: torch.Tensor) -> float:
-        return meters.time_once(lambda: layer(x, edges).sum().backward(), options.device)
+        return meters.time_once(lambda: layer(x, edges).sum().backward(), device)
 
-    # A step is two passes, and the last of these builds the new plan.
-    *before, building = (step(graphs["shuffled"]) for _ in range(PASSES_BEFORE_CLUSTERING // 2 + 1))
-    step(graphs["ordered"])
-    ordered, after = zip(*(map(step, graphs.values()) for _ in range(options.repeats)), strict=True)
-    once = {"set_up_seconds": max(building - statistics.median(after), 0)}
-    rows = {
-        "ordered": meters.summary(list(ordered)),
-        "shuffled": meters.summary(before[1:][-options.repeats :]),
-        "shuffled, replanned": meters.summary(list(after)) | once,
-    }
-    return [{"name": "GATConv", "contender": name} | row for name, row in rows.items()]
+    once = {CLUSTERED: {"set_up_seconds": meters.time_once(replan, device)}}
+    _, *turns = ([step(edges) for edges in graphs.values()] for _ in range(options.repeats + 1))
+    return [
+        {"name": "GATConv", "contender": name} | meters.summary(list(times)) | once.get(name, {})
+        for name, times in zip(graphs, zip(*turns, strict=True), strict=True)
+    ]
 
 
 def model_cache(sources: list[str]) -> Record:

@@ -18,11 +18,11 @@ from torch import Tensor
 
 from cugat import _changes
 from cugat._indices import Extent, check_counts, check_edge_index
-from cugat._native import DEVICES, Plan
+from cugat._native import DEVICES, Plan, runs_on_cpu
 
 CACHED_GRAPHS = 64
 # After this many passes over a large graph, its rows are put in the order of its clusters. A batch
-# that is seen once gets fewer, and on a CPU the new plan costs about what so many passes save.
+# that is seen once gets fewer.
 PASSES_BEFORE_CLUSTERING = 32
 
 # How an edge_index follows from the user's tensor. A sparse matrix's needs more than one.
@@ -132,6 +132,11 @@ def non_loops(frozen: Tensor) -> Tensor:
     return planned.non_loops
 
 
+def _clusters_pay(device: torch.device) -> bool:
+    """A CPU prefetches its gathers anyway, and loses more on scattered rows than it gains."""
+    return not runs_on_cpu(device)
+
+
 def _count_pass(planned: _Planned, frozen: Tensor) -> None:
     """Both plans give a row or an edge the same results, so a backward pass may take either."""
     passes = planned.passes
@@ -141,7 +146,8 @@ def _count_pass(planned: _Planned, frozen: Tensor) -> None:
         planned.passes = passes + 1
     else:
         planned.passes = None
-        planned.plan = planned.plan.by_clusters(frozen, planned.extent)
+        if _clusters_pay(frozen.device):
+            planned.plan = planned.plan.by_clusters(frozen, planned.extent)
 
 
 def plan_for(edge_index: Tensor, extent: Extent) -> Plan:

@@ -139,7 +139,7 @@ def test_the_numberings_are_timed_and_published(record_of, tmp_path):
     assert status == 0
     assert [case["seconds"] > 0 for case in record["cases"]] == [True] * 5
     (tmp_path / "locality-test.json").rename(tmp_path / "numbering-test.json")
-    assert "| GATConv | shuffled, replanned |" in publish.sections(tmp_path)["numbering"]
+    assert "| GATConv | shuffled, planned by clusters |" in publish.sections(tmp_path)["numbering"]
 
 
 def test_the_cache_model_sees_what_renumbering_gains(record_of, tmp_path):

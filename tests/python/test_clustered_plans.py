@@ -1,4 +1,7 @@
-"""A large graph that layers see again and again gets a plan that follows its clusters."""
+"""A large graph that layers see again and again gets a plan that follows its clusters.
+
+Only a GPU does that by itself. The CPU stands in for one here, as the emulated device is slow.
+"""
 
 import pytest
 import torch
@@ -28,6 +31,12 @@ def is_replanned(edges, nodes=NODES, calls=3):
     for _ in range(calls):
         layer(x, edges)
     return plan_of(edges) is not first
+
+
+@pytest.fixture(autouse=True)
+def _on_any_device(request, monkeypatch):
+    if "device" not in request.fixturenames:
+        monkeypatch.setattr(_plans, "_clusters_pay", lambda device: True)
 
 
 @pytest.fixture
@@ -69,6 +78,15 @@ def test_a_backward_pass_may_take_the_new_plan(real_device, monkeypatch):
     grad = torch.autograd.grad(output.square().sum(), x)
     assert plan_of(edges) is not first
     assert_close(grad, torch.autograd.grad(theirs(x, edges).square().sum(), x))
+
+
+def test_only_a_gpu_replans(device, monkeypatch):
+    monkeypatch.setattr(_plans, "PASSES_BEFORE_CLUSTERING", 1)
+    layer, _ = pair(1, 1, device=device)
+    x, edges = torch.randn(NODES, 1, device=device), communities(device)
+    expected, first = layer(x, edges), plan_of(edges)
+    assert_close(layer(x, edges), expected, tolerance=0)
+    assert (plan_of(edges) is first) == _native.runs_on_cpu(x.device)
 
 
 def test_a_graph_that_is_seen_a_few_times_is_left(real_device):
