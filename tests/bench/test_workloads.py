@@ -145,10 +145,13 @@ def test_the_numberings_are_timed_and_published(record_of, tmp_path):
 def test_the_cache_model_sees_what_renumbering_gains(record_of, tmp_path):
     emulated("cugat-bench")
     (tmp_path / "likes.csv").write_text("user,item,split\n0,0,train\n0,1,val\n1,1,test\n")
-    graphs = ("powerlaw:200000:2000000:500-communities-shuffled", tmp_path / "likes.csv")
+    name = "powerlaw:200000:2000000:500-communities"
+    graphs = (name, f"{name}-shuffled", tmp_path / "likes.csv")
     _, record = record_of(locality, "--cache-model", *graphs)
-    large, links = record["cases"]
-    assert large["renumbered"]["hits"] > 0.8 > large["given"]["hits"]
+    ordered, large, links = record["cases"]
+    assert "renumbered" not in ordered
+    lost = ordered["given"]["hits"] - large["given"]["hits"]
+    assert large["renumbered"]["hits"] - large["given"]["hits"] > 0.8 * lost > 0.1
     assert large["given"]["bytes"] > large["renumbered"]["bytes"] > large["given"]["least_bytes"]
     assert (links["nodes"], links["edges"], links["generated"]) == (4, 10, False)
     (tmp_path / "locality-test.json").rename(tmp_path / "cache-test.json")
