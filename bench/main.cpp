@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "bench/cache_model.h"
+#include "bench/numbering.h"
 #include "bench/run.h"
 
 int main(int count, char** arguments) try {
@@ -18,6 +19,12 @@ int main(int count, char** arguments) try {
   }
   if (options->cache_model) {
     print_cache_model(Rig(options->execution), options->data);
+    return 0;
+  }
+  if (options->numbering) {
+    if (options->verify_only)
+      throw cugat::Error("--numbering only times, so it needs real hardware");
+    print_numbering_times(Rig(options->execution), options->data);
     return 0;
   }
   return (options->tune ? tune(*options) : run_cases(Rig(options->execution), *options)) ? 0 : 1;
