@@ -157,7 +157,7 @@ TrainOptions plain_options(const Dataset& dataset, const Rig& rig) {
       dataset,
       {.device = Device::cpu, .kernels = Kernels::staged, .threads = rig.execution().threads});
   options.recipe.epochs = kVerifiedEpochs;
-  options.all_rows = options.eager = true;
+  options.all_rows = true;
   return options;
 }
 

@@ -9,20 +9,14 @@ std::unique_ptr<Engine> Streams::open() const {
 }
 
 std::function<void()> Streams::epoch_of(const std::vector<const EpochPlan*>& plans) {
-  const auto part = [&](const char* name, auto... which) {
+  const auto part = [&](const char* name, const Sequence EpochPlan::* which) {
     std::vector<const Sequence*> sequences;
-    for (const EpochPlan* plan : plans) (sequences.push_back(&(plan->*which)), ...);
+    sequences.reserve(plans.size());
+    for (const EpochPlan* plan : plans) sequences.push_back(&(plan->*which));
     return [=](Engine& engine) { engine.annotate(name, [&] { engine.enqueue(sequences); }); };
   };
   const bool overlaps =
       std::ranges::any_of(plans, [](const EpochPlan* plan) { return !plan->ahead.empty(); });
-  if (overlaps && main_->on_cpu()) {  // It has no streams, and runs two sequences side by side.
-    return [this, train = part("training", &EpochPlan::training),
-            both = part("validation", &EpochPlan::ahead, &EpochPlan::validation)] {
-      train(*main_);
-      both(*main_);
-    };
-  }
   if (overlaps && !side_) side_ = open();
 
   return [this, overlaps, train = part("training", &EpochPlan::training),

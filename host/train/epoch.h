@@ -1,8 +1,7 @@
 // The epoch of fixed batches, for one model or for several that share its launches.
 //
-// A small graph waits for its chain of launches, or on a CPU for its threads to exchange rows. The
-// validation of one epoch and the first pass of the next read the same parameters, so there they
-// run side by side:
+// A small graph waits for its chain of launches. The validation of one epoch and the first pass of
+// the next read the same parameters, so there they run side by side:
 //
 //   plain:       pass, Adam, validation, keep
 //   overlapped:  Adam -+- validation, keep -+

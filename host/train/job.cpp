@@ -27,8 +27,6 @@ constexpr std::size_t kMaxBatches = 100'000;
 /// An overlapped validation needs memory of its own. A run that takes more than this, or much of
 /// what is free, goes without: it should fill the GPU anyway.
 constexpr std::size_t kMaxOverlappedBytes = std::size_t{512} << 20;
-/// Beyond this, a CPU's threads gain as much from sharing each kernel.
-constexpr std::size_t kMaxOverlappedCpuBytes = std::size_t{32} << 20;
 
 InputUse input_use(const Dataset& dataset, const Recipe& recipe) {
   return dataset.level == Level::graphs || !recipe.fanout.empty() ? InputUse::gathered
@@ -182,10 +180,6 @@ void Job::build_batches() {
   data_bytes_ = batch_bytes();
   overlaps = !engine->on_cpu() && !options.eager && engine->tuning().forked_validation &&
              Session::bytes(*this) <= std::min(kMaxOverlappedBytes, engine->free_bytes() / 8);
-  if (engine->on_cpu()) {  // Several runs take a thread each.
-    overlaps = !options.eager && options.runs == 1 && options.execution.threads != 1 &&
-               Session::bytes(*this) <= kMaxOverlappedCpuBytes;
-  }
 }
 
 Batch Job::own_batch(Part part, Split split, bool gradients, bool trim) {

@@ -171,19 +171,24 @@ CUGAT_PORTABLE Range tile_from(Index begin, Index rows) {
 }  // namespace
 
 void run_chain(const Context& context, const ForwardChain& chain) {
-  const bool wide = chain.dense != nullptr && chain.dense->output.columns() > 32;
-  const Index grain = wide ? kTileRows : 2 * kTileRows;
+  const ProjectDense* const dense = chain.dense;
+  // Large weights would evict each other and the rows that were asked for, so they go in turn.
+  const bool large = dense != nullptr && !is_small_weight(dense->inputs, dense->output.columns());
+  const bool long_tiles = dense == nullptr || dense->output.columns() <= 32;
+  const Index grain = large        ? product_grain(forward_product(*dense))
+                      : long_tiles ? 2 * kTileRows
+                                   : kTileRows;
   for_each_range(context, chain.rows, grain, [&](Index begin, Index end) {
     const Range tile{begin, end};
     if (chain.norm != nullptr) normalize_tile(*chain.norm, tile);
-    if (chain.dense == nullptr) return;
-    const ProjectDense& op = *chain.dense;
-    Lookahead ahead = look_at(chain, {end, end + smaller(grain, chain.rows - end)});
-    multiply_tile(forward_product(op), tile, {0, op.inputs}, ahead);
-    if (!op.output.is_plain()) score_tile(op.output, tile);
-    if (begin < op.side.rows)
-      multiply_tile(side_product(op), tile.below(op.side.rows), {0, op.inputs}, ahead);
+    if (dense == nullptr) return;
+    Lookahead ahead = look_at(chain, {end, large ? end : end + smaller(grain, chain.rows - end)});
+    multiply_tile(forward_product(*dense), tile, {0, dense->inputs}, ahead);
+    if (!dense->output.is_plain()) score_tile(dense->output, tile);
+    if (!large && begin < dense->side.rows)
+      multiply_tile(side_product(*dense), tile.below(dense->side.rows), {0, dense->inputs}, ahead);
   });
+  if (large && dense->side.rows > 0) run(context, side_product(*dense));
 }
 
 std::size_t chain_bytes(const BackwardChain& chain) { return ChainScratch(chain, nullptr).bytes; }

@@ -21,8 +21,11 @@ struct BackwardChain {
 };
 
 /// Whether a weight stays in the cache beside a tile, and each slab can have a gradient of its own.
+CUGAT_PORTABLE bool is_small_weight(std::int64_t inputs, Index columns) {
+  return inputs * columns <= std::int64_t{128} * 128;
+}
 CUGAT_PORTABLE bool has_small_weight(const ProjectDenseBackward& op) {
-  return std::int64_t{op.inputs} * op.columns <= 128 * 128;
+  return is_small_weight(op.inputs, op.columns);
 }
 
 void run_chain(const Context& context, const ForwardChain& chain);

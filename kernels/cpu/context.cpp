@@ -54,13 +54,6 @@ void run_on_openmp(int threads, Index tasks, const EachTask& each) {
   }
 }
 
-Team& team_of(const Context& context) {
-  if (context.team != nullptr) return *context.team;
-  thread_local std::optional<Team> team;
-  if (!team || team->size() != context.threads) team.emplace(context.threads);
-  return *team;
-}
-
 }  // namespace
 
 void sort(float* keys, Index count) { std::sort(keys, keys + count); }
@@ -70,17 +63,9 @@ void run_tasks(const Context& context, Index tasks, void (*function)(const void*
   const EachTask each{function, closure};
   if (context.threads == 1 || tasks <= 1) return EachTask::run(&each, 0, tasks);
   if (context.from == Threads::openmp) return run_on_openmp(context.threads, tasks, each);
-  team_of(context).run({tasks, EachTask::run, &each});
-}
-
-void side_by_side(const Context& context, const std::function<void(int, const Context&)>& branch) {
-  if (context.threads == 1 || context.from == Threads::openmp) {
-    for (const int index : {0, 1}) branch(index, context);
-    return;
-  }
-  team_of(context).run_both([&](int index, Team& team) {
-    branch(index, {context.threads, context.workspace, context.from, &team});
-  });
+  thread_local std::optional<Team> team;
+  if (!team || team->size() != context.threads) team.emplace(context.threads);
+  team->run({tasks, EachTask::run, &each});
 }
 
 }  // namespace cugat::cpu

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 
 #include "kernels/base/arena.h"
 #include "kernels/base/operations.h"
@@ -15,20 +14,14 @@ enum class Threads {
   openmp,  ///< Those that the program has already, as PyTorch does.
 };
 
-class Team;
-
 struct Context {
   int threads = 1;
   std::byte* workspace = nullptr;
   Threads from = Threads::own;
-  Team* team = nullptr;  ///< Within `side_by_side`, the branch's.
 };
 
 void run_tasks(const Context& context, Index tasks, void (*function)(const void*, Index),
                const void* closure);
-
-/// Calls branch(0, context) and branch(1, context), at once if there are threads of our own for it.
-void side_by_side(const Context& context, const std::function<void(int, const Context&)>& branch);
 
 /// std::sort, compiled once for all instruction sets.
 void sort(float* keys, Index count);

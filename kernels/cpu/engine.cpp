@@ -92,24 +92,15 @@ void CpuEngine::enqueue(const Operation& op, std::byte* workspace) {
   instruction_set_.run(context(workspace), op);
 }
 
-void CpuEngine::run_sequence(Context threads, const Sequence& sequence) const {
-  const Step* const end = std::to_address(sequence.end());
-  for (const Step* step = sequence.data(); step < end;) {
-    threads.workspace = step->workspace;
-    const std::size_t fused = instruction_set_.run_fused(threads, step, end);
-    if (fused == 0) instruction_set_.run(threads, step->op);
-    step += std::max<std::size_t>(fused, 1);
-  }
-}
-
-// Threads that share a small kernel spend as long on fetching each other's rows as they save.
 void CpuEngine::enqueue(std::span<const Sequence* const> sequences) {
-  for (; sequences.size() >= 2; sequences = sequences.subspan(2)) {
-    side_by_side(context(), [&](int index, const Context& branch) {
-      run_sequence(branch, *sequences[index]);
-    });
+  for (const Sequence* sequence : sequences) {
+    const Step* const end = std::to_address(sequence->end());
+    for (const Step* step = sequence->data(); step < end;) {
+      const std::size_t fused = instruction_set_.run_fused(context(step->workspace), step, end);
+      if (fused == 0) enqueue(step->op, step->workspace);
+      step += std::max<std::size_t>(fused, 1);
+    }
   }
-  if (!sequences.empty()) run_sequence(context(), *sequences.front());
 }
 
 std::size_t CpuEngine::free_bytes() const { return free_host_bytes(); }

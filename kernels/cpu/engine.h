@@ -43,8 +43,6 @@ class CpuEngine final : public Engine {
   Index find_outside(const Index* indices, Index count, Index limit) override;
 
  private:
-  void run_sequence(Context threads, const Sequence& sequence) const;
-
   int threads_;
   Threads from_;
   const InstructionSet& instruction_set_;

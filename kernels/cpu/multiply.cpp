@@ -36,7 +36,7 @@ CUGAT_PORTABLE void multiply_patch(const Multiply& op, Index row, Index column, 
         [&](int vector) { return part(vector).load(first + std::int64_t{vector} * kLanes); });
   };
   Block<kVectors> sums[kRows] = {};
-#pragma GCC unroll 4
+  // Unrolled, this is 8% slower on wide matrices.
   for (Index k = depth.begin; k < depth.end; ++k, left += depth_stride, right += op.columns) {
     const Block<kVectors> factors = load(right);
 #pragma GCC unroll 8
@@ -141,7 +141,7 @@ void run(const Context& context, const Multiply& op) {
                    [&](Index begin, Index end) { untranspose_right(op, {begin, end}, right); });
     plain.right = right;
   }
-  for_each_range(context, op.rows, op.columns <= 32 ? 120 : 60, [&](Index begin, Index end) {
+  for_each_range(context, op.rows, product_grain(op), [&](Index begin, Index end) {
     Lookahead none;
     multiply_tile(plain, {begin, end}, {0, op.depth}, none);
   });

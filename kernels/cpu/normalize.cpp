@@ -10,7 +10,7 @@ namespace {
 /// Calls visit(part, column) for each vector of a row.
 template <class Visit>
 CUGAT_PORTABLE void for_each_vector(std::int64_t columns, Visit visit) {
-  constexpr std::int64_t kUnrolled = 4 * kLanes;
+  constexpr std::int64_t kUnrolled = std::int64_t{4} * kLanes;
   std::int64_t column = 0;
   for (; column + kUnrolled <= columns; column += kUnrolled) {
 #pragma GCC unroll 4

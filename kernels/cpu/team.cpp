@@ -1,7 +1,6 @@
 #include "kernels/cpu/team.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -86,11 +85,6 @@ struct Team::Board {
     round.notify_all();
   }
 
-  void dismiss() {
-    dismissed = true;
-    announce();
-  }
-
   std::vector<Share> shares;
   /// Read only by one who holds a task, so it cannot change meanwhile.
   alignas(64) Tasks tasks;
@@ -104,13 +98,17 @@ Team::Team(int size) : board_(std::make_shared<Board>(size)) {
     try {
       std::thread([board = board_, member] { board->help(member); }).detach();
     } catch (const std::system_error&) {
-      board_->dismiss();
+      board_->dismissed = true;
+      board_->announce();
       fail("cannot start ", size, " threads, only ", member, "; ask for fewer with --threads");
     }
   }
 }
 
-Team::~Team() { board_->dismiss(); }
+Team::~Team() {
+  board_->dismissed = true;
+  board_->announce();
+}
 
 int Team::size() const { return static_cast<int>(board_->shares.size()); }
 
@@ -128,26 +126,6 @@ void Team::run(const Tasks& tasks) {
   const auto finished = [&] { return board.unfinished == 0; };
   if (wait_briefly(finished)) return;
   while (!finished()) std::this_thread::sleep_for(kNapTime);
-}
-
-void Team::run_both(const std::function<void(int, Team&)>& branch) {
-  std::array teams{Team(std::make_shared<Board>(size())), Team(std::make_shared<Board>(size()))};
-  std::array<std::atomic<bool>, 2> taken{};
-  // A member helps only when both branches have been taken, so none waits for an absent one.
-  const auto take_part = [&](Index member) {
-    const std::array order{member % 2, 1 - member % 2};
-    for (const int index : order) {
-      if (taken[index].exchange(true)) continue;
-      branch(index, teams[index]);
-      teams[index].board_->dismiss();
-    }
-    for (const int index : order) teams[index].board_->help(std::max(member, 1));
-  };
-  const auto members = [](const void* closure, Index begin, Index end) {
-    for (Index member = begin; member < end; ++member)
-      (*static_cast<decltype(&take_part)>(closure))(member);
-  };
-  run({size(), members, &take_part});
 }
 
 }  // namespace cugat::cpu

@@ -6,7 +6,6 @@
 // nothing to do offers its core to others, and soon sleeps.
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "cugat/graph.h"
@@ -32,15 +31,9 @@ class Team {
   /// Each member starts on the same share of the tasks every time, so that it finds its rows in its
   /// cache from one kernel to the next. It then takes from the ends of the others' shares.
   void run(const Tasks& tasks);
-  /// Calls branch(0, team) and branch(1, team) side by side. They may not throw. Each has a team of
-  /// these same threads, so that the members of the branch that ends first then help the other.
-  void run_both(const std::function<void(int, Team&)>& branch);
 
  private:
   struct Board;
-
-  explicit Team(std::shared_ptr<Board> board) : board_(std::move(board)) {}
-
   /// The helpers are never joined, so that a child of fork, which has none, works and ends too.
   std::shared_ptr<Board> board_;
 };

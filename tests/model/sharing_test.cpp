@@ -75,7 +75,6 @@ TEST(Chains, TheyStayInTheirWorkspaceAndTheThreadsChangeNoBit) {
     const auto after_three_epochs = [&](int threads) {
       options.execution.threads = threads;
       const Job job(data, options);
-      EXPECT_EQ(job.overlaps, threads > 1);
       Session session(job);
       session.start(1);
       session.enqueue_epochs(3);
@@ -125,7 +124,7 @@ TEST_P(Sharing, EitherBranchMayRunFirstAndTheRunIsThatOfThePlainOrder) {
       for (const int count : {1, epochs + 2})
         expect_same(alone(recorded, 3, count), alone(eager, 3, count));
     }
-    EXPECT_FALSE(Session(recorded).plan().ahead.empty());
+    EXPECT_EQ(Session(recorded).plan().ahead.empty(), on_cpu());
   }
 }
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <thread>
@@ -156,42 +155,14 @@ TEST(Cpu, ATeamRunsEachTaskOnceWhetherItsHelpersSpinOrSleep) {
   }
 }
 
-TEST(Cpu, TwoBranchesRunAtOnceAndTheFirstToEndHelpsTheOther) {
-  cpu::Team team(2);
-  struct Meeting {
-    std::atomic<int> arrived = 0;
-    /// Whether another thread came too.
-    bool attend() {
-      const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-      ++arrived;
-      while (arrived < 2 && std::chrono::steady_clock::now() < limit) std::this_thread::yield();
-      return arrived == 2;
-    }
-  };
-  for (const int longer : {0, 1}) {
-    Meeting of_branches, of_tasks;
-    const auto task = [&] { EXPECT_TRUE(of_tasks.attend()); };
-    const auto run = [](const void* closure, Index begin, Index end) {
-      for (; begin < end; ++begin) (*static_cast<decltype(&task)>(closure))();
-    };
-    team.run_both([&](int branch, cpu::Team& own) {
-      EXPECT_TRUE(of_branches.attend());
-      if (branch == longer) own.run({2, run, &task});
-    });
-    EXPECT_EQ(of_tasks.arrived, 2);
-  }
-}
-
 TEST(Cpu, ATeamDoesNotWaitForHelpersThatNeverCome) {
   cpu::Team team(4);
   const pid_t child = fork();  // It has none of the helpers.
   if (child == 0) {
     std::array<int, 40> counts{};
     int* const data = counts.data();
-    const cpu::Tasks tasks{40, count_tasks, static_cast<const void*>(&data)};
-    team.run(tasks);
-    team.run_both([&](int /*branch*/, cpu::Team& own) { own.run(tasks); });
-    _exit(static_cast<int>(std::ranges::count(counts, 3)));
+    team.run({40, count_tasks, static_cast<const void*>(&data)});
+    _exit(static_cast<int>(std::ranges::count(counts, 1)));
   }
   int status = 0;
   ASSERT_EQ(waitpid(child, &status, 0), child);
