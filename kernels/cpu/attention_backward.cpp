@@ -3,6 +3,7 @@
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/pieces.h"
 #include "kernels/cpu/runs.h"
+#include "kernels/cpu/tiles.h"
 #include "kernels/cpu/widened.h"
 
 namespace cugat::cpu::CUGAT_ISA {
@@ -95,29 +96,47 @@ struct GatherSource {
 
 }  // namespace
 
-template <>
-void run(const Context& context, const OnGraph<AttendBackward>& op) {
-  const GraphView& graph = op.graph;
-  auto [args, epilogue] = op.args;
+__attribute__((noinline, flatten)) void prepare_tile(const OnGraph<AttendBackward>& op,
+                                                     std::byte* workspace, Range targets) {
+  const auto& [args, epilogue] = op.args;
   const Shape& shape = args.forward.shape;
-  Widened wide(context, graph, shape);
-  args.forward.values = wide.read(args.forward.values, graph.sources);
-  args.grad_output = wide.read(args.grad_output, graph.targets);
-  const Saved saved(args.forward.saved, graph.targets, shape);
-  if (shape.precision != Precision::fp32) args.forward.output = saved.unrounded_output;
-  auto* terms = reinterpret_cast<float*>(context.workspace);
-  map_rows<Strips::wide>(context, graph.targets, shape.heads, shape.width,
-                         PrepareTarget{args, epilogue, saved, terms});
+  const PrepareTarget prepare{args, epilogue, Saved(args.forward.saved, op.graph.targets, shape),
+                              reinterpret_cast<float*>(workspace)};
+  for_each_wide_strip(shape.heads, shape.width, [&](const auto& strip) CUGAT_INLINED {
+    for (Index target = targets.begin; target < targets.end; ++target) prepare(strip, target);
+  });
+}
 
-  const Partials partials(context.workspace, graph, shape);
+void gather_sources(const Context& context, const OnGraph<AttendBackward>& op) {
+  const AttentionBackward& args = op.args.args;
+  const Shape& shape = args.forward.shape;
+  const Partials partials(context.workspace, op.graph, shape);
   const GatherSource gather{args,
-                            graph.outgoing,
-                            terms,
-                            {wide.write(args.grad_values, graph.sources), partials.sums[0], shape},
+                            op.graph.outgoing,
+                            reinterpret_cast<float*>(context.workspace),
+                            {args.grad_values, partials.sums[0], shape},
                             {args.grad_scores.source, partials.head_sums[0], {shape.heads}}};
   for_each_piece<Strips::wide>(context, gather.rows, shape.heads, shape.width, gather);
   gather.grad_values.add_pieces(context, gather.rows);
   gather.grad_scores.add_pieces(context, gather.rows);
+}
+
+template <>
+void run(const Context& context, const OnGraph<AttendBackward>& op) {
+  const GraphView& graph = op.graph;
+  OnGraph<AttendBackward> widened = op;
+  AttentionBackward& args = widened.args.args;
+  const Shape& shape = args.forward.shape;
+  Widened wide(context, graph, shape);
+  args.forward.values = wide.read(args.forward.values, graph.sources);
+  args.grad_output = wide.read(args.grad_output, graph.targets);
+  args.grad_values = wide.write(args.grad_values, graph.sources);
+  if (shape.precision != Precision::fp32)
+    args.forward.output = Saved(args.forward.saved, graph.targets, shape).unrounded_output;
+  for_each_range(
+      context, graph.targets, map_grain(shape.heads, shape.width),
+      [&](Index begin, Index end) { prepare_tile(widened, context.workspace, {begin, end}); });
+  gather_sources(context, widened);
   wide.finish();
 }
 

@@ -8,10 +8,15 @@ namespace cugat::cpu::CUGAT_ISA {
 namespace {
 
 /// Each sum is of exp(logit - highest) times something.
-template <class S>
-struct SoftmaxSums {
+struct HeadSums {
   Floats highest, weights, slopes;
-  ValuesOf<S> values, sloped_values;
+};
+
+struct WeighedRun {
+  Floats factors[2][kRunEdges];  ///< Each edge's weight after dropout, and that times its slope.
+  HeadSums sums;                 ///< Of the row so far.
+  Floats shrink;                 ///< What the higher maximum makes of the earlier runs' sums.
+  Floats normalizer;
 };
 
 template <bool kTraining>
@@ -24,79 +29,101 @@ struct AttendRow {
   DropoutMask mask{args.dropout};
   DropoutMask next_mask{epilogue.dropout};
 
+  static constexpr int kSums = kTraining ? 2 : 1;
+
   template <class S>
-  CUGAT_PORTABLE void operator()(const S& strip, const WorkItem& item) const {
-    const SoftmaxSums<S> sums = sum_edges(strip, item);
-    if (!is_piece(item)) return finish(strip, item.row, sums);
-    strip.store_heads(partials.highest, item.partial, sums.highest);
-    strip.store_heads(partials.head_sums[0], item.partial, sums.weights);
-    strip.store_heads(partials.head_sums[1], item.partial, sums.slopes);
-    strip.store(partials.sums[0], item.partial, sums.values);
-    strip.store(partials.sums[1], item.partial, sums.sloped_values);
+  CUGAT_PORTABLE void operator()(const S& strip, const WorkItem* begin, const WorkItem* end) const {
+    HeadSums heads{};
+    ValuesOf<S> earlier[kSums]{};
+    const auto sum = [&](const WorkItem& item, const Run& run, const WeighedRun& weights)
+                         CUGAT_INLINED {
+                           ValuesOf<S> sums[kSums];
+                           run.weighted_sums(strip, args.values, weights.factors, sums);
+#pragma GCC unroll 2
+                           for (int k = 0; k < kSums; ++k) {
+                             if (!run.first) [[unlikely]]
+                               sums[k] += earlier[k] * strip.spread(weights.shrink);
+                             if (!run.last) [[unlikely]]
+                               earlier[k] = sums[k];
+                           }
+                           if (!run.last) return;
+                           if (is_piece(item)) [[unlikely]]
+                             return leave(strip, item.partial, weights.sums, sums);
+                           finish(strip, item.row, weights.sums, weights.normalizer, sums);
+                         };
+    weigh_then_sum<WeighedRun>(
+        rows, begin, end,
+        [&](const Run& run, WeighedRun& weights)
+            CUGAT_INLINED { weigh(strip, run, heads, weights); },
+        sum);
   }
 
   template <class S>
   CUGAT_PORTABLE void operator()(const S& strip, const SplitRow& row) const {
     const MergedSoftmax merged(strip, partials, row);
-    finish(strip, row.whole.row,
-           {merged.highest(), merged.of_heads(partials.head_sums[0]),
-            merged.of_heads(partials.head_sums[1]), merged.of_values(partials.sums[0]),
-            merged.of_values(partials.sums[1])});
+    const HeadSums heads{merged.highest(), merged.of_heads(partials.head_sums[0]),
+                         merged.of_heads(partials.head_sums[1])};
+    ValuesOf<S> sums[kSums];
+    for (int k = 0; k < kSums; ++k) sums[k] = merged.of_values(partials.sums[k]);
+    finish(strip, row.whole.row, heads, normalizer_of(heads.weights), sums);
   }
 
+  /// `heads` carries a row's sums from one run to the next.
   template <class S>
-  CUGAT_PORTABLE SoftmaxSums<S> sum_edges(const S& strip, const WorkItem& item) const {
+  CUGAT_PORTABLE void weigh(const S& strip, const Run& run, HeadSums& heads,
+                            WeighedRun& weights) const {
     const Scores& scores = args.scores;
-    const Floats own = strip.load_heads(scores.target, item.row);
-    Floats highest = Floats{} + kLowestLogit, weights{}, slopes{};
-    ValuesOf<S> values{}, sloped_values{};
-    for_each_run(rows, item, [&](const Run& run) CUGAT_INLINED {
-      Floats factors[2][kRunEdges];
-      auto& [kept, sloped] = factors;
-      const Floats before = highest;
-      for (Index i = 0; i < run.size; ++i) {
-        prefetch_heads(strip, scores.source, run.ahead[i]);
-        const Floats source = strip.load_heads(scores.source, run.into(i).source);
-        const Floats score = edge_score(strip, own, source, scores, rows, run.begin + i);
-        kept[i] = leaky_relu(score, scores.negative_slope);
-        if constexpr (kTraining) sloped[i] = leaky_slope(score, scores.negative_slope);
-        highest = highest_of(highest, kept[i]);
+    const Floats own = strip.load_heads(scores.target, run.row);
+    auto& [kept, sloped] = weights.factors;
+    HeadSums sums{run.first ? Floats{} + kLowestLogit : heads.highest};
+    for (Index i = 0; i < run.size; ++i) {
+      prefetch_heads(strip, scores.source, run.ahead[i]);
+      const Floats source = strip.load_heads(scores.source, run.into(i).source);
+      const Floats score = edge_score(strip, own, source, scores, rows, run.begin + i);
+      kept[i] = leaky_relu(score, scores.negative_slope);
+      if constexpr (kTraining) sloped[i] = leaky_slope(score, scores.negative_slope);
+      sums.highest = highest_of(sums.highest, kept[i]);
+    }
+    for (Index i = 0; i < run.size; ++i) {
+      const Floats weight = exp(kept[i] - sums.highest);
+      kept[i] = mask.active() ? weight * dropout_factors(mask, run.edge(i), strip.head()) : weight;
+      sums.weights += weight;
+      if constexpr (kTraining) {
+        sums.slopes += weight * sloped[i];
+        sloped[i] *= kept[i];
       }
-      Floats run_weights{}, run_slopes{};
-      for (Index i = 0; i < run.size; ++i) {
-        const Floats weight = exp(kept[i] - highest);
-        kept[i] =
-            mask.active() ? weight * dropout_factors(mask, run.edge(i), strip.head()) : weight;
-        run_weights += weight;
-        if constexpr (kTraining) {
-          run_slopes += weight * sloped[i];
-          sloped[i] *= kept[i];
-        }
-      }
-      ValuesOf<S> sums[kTraining ? 2 : 1];
-      run.weighted_sums(strip, args.values, factors, sums);
-      const Floats shrink = run.first ? Floats{} : exp(before - highest);
-      const auto add = [&](ValuesOf<S>& total, const ValuesOf<S>& sum) CUGAT_INLINED {
-        total = run.first ? sum : sum + total * strip.spread(shrink);
-      };
-      weights = weights * shrink + run_weights;
-      slopes = slopes * shrink + run_slopes;
-      add(values, sums[0]);
-      if constexpr (kTraining) add(sloped_values, sums[1]);
-    });
-    return {highest, weights, slopes, values, sloped_values};
+    }
+    if (!run.first) [[unlikely]] {
+      weights.shrink = exp(heads.highest - sums.highest);
+      sums.weights += heads.weights * weights.shrink;
+      sums.slopes += heads.slopes * weights.shrink;
+    }
+    if (!run.last) [[unlikely]]
+      heads = sums;
+    weights.sums = sums;
+    weights.normalizer = normalizer_of(sums.weights);
   }
 
   template <class S>
-  CUGAT_PORTABLE void finish(const S& strip, Index row, const SoftmaxSums<S>& sums) const {
-    const auto& [highest, weights, slopes, values, sloped_values] = sums;
-    const Floats normalizer = normalizer_of(weights);
-    const ValuesOf<S> output = values * strip.spread(normalizer);
+  CUGAT_PORTABLE void leave(const S& strip, Index piece, const HeadSums& heads,
+                            const ValuesOf<S> (&sums)[kSums]) const {
+    strip.store_heads(partials.highest, piece, heads.highest);
+    strip.store_heads(partials.head_sums[0], piece, heads.weights);
+    strip.store_heads(partials.head_sums[1], piece, heads.slopes);
+    strip.store(partials.sums[0], piece, sums[0]);
+    if constexpr (kTraining) strip.store(partials.sums[1], piece, sums[1]);
+  }
+
+  /// `sums` are of the values and, in training, of the values times their slopes.
+  template <class S>
+  CUGAT_PORTABLE void finish(const S& strip, Index row, const HeadSums& heads, Floats normalizer,
+                             const ValuesOf<S> (&sums)[kSums]) const {
+    const ValuesOf<S> output = sums[0] * strip.spread(normalizer);
     if (args.output != nullptr) strip.store(args.output, row, output);
     if constexpr (kTraining) {
       strip.store(saved.sensitivity, row,
-                  (sloped_values + output * strip.spread(-slopes)) * strip.spread(normalizer));
-      strip.store_heads(saved.highest, row, highest);
+                  (sums[1] + output * strip.spread(-heads.slopes)) * strip.spread(normalizer));
+      strip.store_heads(saved.highest, row, heads.highest);
       strip.store_heads(saved.normalizer, row, normalizer);
     }
     if (epilogue.activated != nullptr) apply_epilogue(epilogue, next_mask, strip, row, output);
@@ -117,7 +144,7 @@ void run(const Context& context, const OnGraph<Attend>& op) {
   if (args.output == nullptr) args.output = saved.unrounded_output;
   const Partials partials(context.workspace, graph, shape);
   const auto attend = [&](const auto& row) {
-    for_each_piece<Strips::wide>(context, row.rows, shape.heads, shape.width, row);
+    for_each_task_of<Strips::wide>(context, row.rows, shape.heads, shape.width, row);
     for_each_split_row(context, row.rows, shape.heads, shape.width, row);
   };
   if (args.saved != nullptr) {

@@ -1,6 +1,7 @@
 // The choice among the builds of the kernels for different instruction sets.
 #pragma once
 
+#include "kernels/base/engine.h"
 #include "kernels/cpu/context.h"
 
 namespace cugat::cpu {
@@ -9,6 +10,9 @@ struct InstructionSet {
   const char* name;
   std::size_t (*workspace_bytes)(const Operation&);
   void (*run)(const Context&, const Operation&);
+  // See fusion.h.
+  std::size_t (*fused_bytes)(const Step*, const Step*);
+  std::size_t (*run_fused)(const Context&, const Step*, const Step*);
 };
 
 namespace baseline {

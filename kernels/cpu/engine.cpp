@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -75,6 +76,13 @@ std::size_t CpuEngine::workspace_bytes(const Operation& op) const {
   return instruction_set_.workspace_bytes(op);
 }
 
+std::size_t CpuEngine::workspace_bytes(const Sequence& sequence) const {
+  std::size_t most = Engine::workspace_bytes(sequence);
+  for (const Step& step : sequence)
+    most = std::max(most, instruction_set_.fused_bytes(&step, std::to_address(sequence.end())));
+  return most;
+}
+
 std::size_t CpuEngine::saved_bytes(Index targets, const Shape& shape) const {
   check_shape(shape);
   return Saved(nullptr, targets, shape).bytes;
@@ -82,6 +90,17 @@ std::size_t CpuEngine::saved_bytes(Index targets, const Shape& shape) const {
 
 void CpuEngine::enqueue(const Operation& op, std::byte* workspace) {
   instruction_set_.run(context(workspace), op);
+}
+
+void CpuEngine::enqueue(std::span<const Sequence* const> sequences) {
+  for (const Sequence* sequence : sequences) {
+    const Step* const end = std::to_address(sequence->end());
+    for (const Step* step = sequence->data(); step < end;) {
+      const std::size_t fused = instruction_set_.run_fused(context(step->workspace), step, end);
+      if (fused == 0) enqueue(step->op, step->workspace);
+      step += std::max<std::size_t>(fused, 1);
+    }
+  }
 }
 
 std::size_t CpuEngine::free_bytes() const { return free_host_bytes(); }

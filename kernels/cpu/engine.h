@@ -21,9 +21,11 @@ class CpuEngine final : public Engine {
   void copy_on_device(void* to, const void* from, std::size_t bytes) override;
   using Engine::workspace_bytes;
   std::size_t workspace_bytes(const Operation& op) const override;
+  std::size_t workspace_bytes(const Sequence& sequence) const override;
   std::size_t saved_bytes(Index targets, const Shape& shape) const override;
   using Engine::enqueue;
   void enqueue(const Operation& op, std::byte* workspace) override;
+  void enqueue(std::span<const Sequence* const> sequences) override;
   bool on_cpu() const override { return true; }
   std::size_t free_bytes() const override;
   GraphPlan plan_from_host(const CooView& graph) override { return plan(graph); }

@@ -23,10 +23,18 @@ CUGAT_PORTABLE void apply_epilogue(const Epilogue& epilogue, const DropoutMask& 
 template <class S>
 CUGAT_PORTABLE ValuesOf<S> undo_epilogue(const Epilogue& epilogue, const DropoutMask& mask,
                                          const S& strip, Index row) {
-  const ValuesOf<S> result = strip.load(epilogue.activated, row) * (1.0F - epilogue.dropout.rate);
-  const ValuesOf<S> gradient =
-      strip.dropped(strip.load(epilogue.gradient, row), mask, row) *
-      ValuesOf<S>::of([&](int i) { return activation_slope(epilogue.activation, result[i]); });
+  ValuesOf<S> gradient = strip.load(epilogue.gradient, row);
+  const ValuesOf<S> result = strip.load(epilogue.activated, row);
+  if (epilogue.activation == Activation::relu) {  // What is above zero was kept, so none is drawn.
+    gradient = ValuesOf<S>::of([&](int i) {
+      return gradient[i] * (result[i] > 0.0F ? Floats{} + mask.scale() : Floats{});
+    });
+  } else {
+    gradient =
+        strip.dropped(gradient, mask, row) * ValuesOf<S>::of([&](int i) {
+          return activation_slope(epilogue.activation, result[i] * (1.0F - epilogue.dropout.rate));
+        });
+  }
   strip.store(epilogue.gradient, row, gradient);
   return gradient;
 }

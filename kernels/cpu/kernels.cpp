@@ -1,6 +1,7 @@
 #include "kernels/cpu/kernels.h"
 
 #include "kernels/cpu/dispatch.h"
+#include "kernels/cpu/fusion.h"
 #include "kernels/cpu/widened.h"
 
 namespace cugat::cpu::CUGAT_ISA {
@@ -21,8 +22,8 @@ constexpr InstructionSet kInstructionSet{
     [](const Operation& op) __attribute__((flatten)) {
       return std::visit([](const auto& each) { return any_workspace_bytes(each); }, op);
     },
-    [](const Context& context, const Operation& op) __attribute__((flatten)) {
-      std::visit([&](const auto& each) { run(context, each); }, op);
-    }};
+    [](const Context& context, const Operation& op)
+        __attribute__((flatten)) { std::visit([&](const auto& each) { run(context, each); }, op); },
+    fused_bytes, run_fused};
 
 }  // namespace cugat::cpu::CUGAT_ISA

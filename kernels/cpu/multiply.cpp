@@ -14,20 +14,18 @@ constexpr Index kDepthBlock = 128;  // A strip of `right` this deep stays in L1.
 /// results hold at most this many numbers in all.
 constexpr std::int64_t kMaxPartialProducts = 1 << 20;
 
-struct Range {
-  Index begin;
-  Index end;
-};
+/// A patch's sums, a row of `right` and one number of `left` just fit in the vector registers.
+constexpr int kPatchRows = 6;
+constexpr int kPatchVectors = kLanes == 16 ? 4 : 2;
 
-/// A tile's sums, a row of `right` and one number of `left` just fit in the vector registers.
-constexpr int kTileRows = 6;
-constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
+/// At 64 columns, this pace asks for all of a chain's next tile during one tile's products.
+constexpr int kProductsForLine = 256;
 
 /// kRows rows of the product, from `column` on. Of its kVectors vectors only the last may be short.
 /// `right` is not transposed.
 template <int kRows, int kVectors>
-CUGAT_PORTABLE void multiply_tile(const Multiply& op, Index row, Index column, const Part& last,
-                                  Range depth, bool accumulate) {
+CUGAT_PORTABLE void multiply_patch(const Multiply& op, Index row, Index column, const Part& last,
+                                   Range depth, bool accumulate) {
   const std::int64_t row_stride = op.transpose_left ? 1 : op.depth;
   const std::int64_t depth_stride = op.transpose_left ? op.rows : 1;
   const float* left = op.left + row * row_stride + depth.begin * depth_stride;
@@ -38,6 +36,7 @@ CUGAT_PORTABLE void multiply_tile(const Multiply& op, Index row, Index column, c
         [&](int vector) { return part(vector).load(first + std::int64_t{vector} * kLanes); });
   };
   Block<kVectors> sums[kRows] = {};
+  // Unrolled, this is 8% slower on wide matrices.
   for (Index k = depth.begin; k < depth.end; ++k, left += depth_stride, right += op.columns) {
     const Block<kVectors> factors = load(right);
 #pragma GCC unroll 8
@@ -55,29 +54,19 @@ CUGAT_PORTABLE void multiply_tile(const Multiply& op, Index row, Index column, c
 
 template <int kVectors>
 CUGAT_PORTABLE void multiply_columns(const Multiply& op, Range rows, Index column, const Part& last,
-                                     Range depth, bool accumulate) {
+                                     Range depth, bool accumulate, Lookahead& lookahead) {
   Index row = rows.begin;
-  for (; rows.end - row >= kTileRows; row += kTileRows)
-    multiply_tile<kTileRows, kVectors>(op, row, column, last, depth, accumulate);
-  for (; rows.end - row >= 2; row += 2)
-    multiply_tile<2, kVectors>(op, row, column, last, depth, accumulate);
-  if (row < rows.end) multiply_tile<1, kVectors>(op, row, column, last, depth, accumulate);
-}
-
-__attribute__((noinline, flatten)) void multiply_block(const Multiply op, Range rows, Range depth) {
-  constexpr Index kTileColumns = kTileVectors * kLanes;
-  for (Index begin = depth.begin; begin < depth.end;) {
-    const Range block{begin, begin + smaller(kDepthBlock, depth.end - begin)};
-    const bool accumulate = op.accumulate || begin > depth.begin;
-    Index column = 0;
-    for (; op.columns - column >= kTileColumns; column += kTileColumns) {
-      multiply_columns<kTileVectors>(op, rows, column, Part(kLanes), block, accumulate);
-    }
-    for (; column < op.columns; column += kLanes) {
-      multiply_columns<1>(op, rows, column, Part(op.columns - column), block, accumulate);
-    }
-    begin = block.end;
+  for (; rows.end - row >= kPatchRows; row += kPatchRows) {
+    lookahead.advance(kPatchRows * (depth.end - depth.begin) * kVectors * kLanes /
+                      kProductsForLine);
+    multiply_patch<kPatchRows, kVectors>(op, row, column, last, depth, accumulate);
   }
+  if (rows.end - row >= 4) {
+    multiply_patch<4, kVectors>(op, row, column, last, depth, accumulate);
+    row += 4;
+  }
+  for (; row < rows.end; ++row)
+    multiply_patch<1, kVectors>(op, row, column, last, depth, accumulate);
 }
 
 /// A weight's gradient: few results, each summed over every node.
@@ -88,7 +77,8 @@ void multiply_deep(const Context& context, const Multiply& op, Index max_slabs) 
   for_each_range(context, op.depth, grain, [&](Index begin, Index end) {
     Multiply slab = op;
     slab.product = partials + begin / grain * results;
-    multiply_block(slab, {0, op.rows}, {begin, end});
+    Lookahead none;
+    multiply_tile(slab, {0, op.rows}, {begin, end}, none);
   });
   map_rows(context, op.rows, 1, op.columns, [=](const auto& strip, Index row) {
     auto sum = strip.load(partials, row);
@@ -97,19 +87,6 @@ void multiply_deep(const Context& context, const Multiply& op, Index max_slabs) 
     }
     strip.store(op.product, row, sum);
   });
-}
-
-/// `right`, which is a weight and so small, stored the plain way round in the workspace.
-const float* untranspose_right(const Context& context, const Multiply& op) {
-  auto* plain = reinterpret_cast<float*>(context.workspace);
-  for_each_range(context, op.depth, 16, [&](Index begin, Index end) {
-    for (std::int64_t column = 0; column < op.columns; ++column) {
-      for (std::int64_t k = begin; k < end; ++k) {
-        plain[k * op.columns + column] = op.right[column * op.depth + k];
-      }
-    }
-  });
-  return plain;
 }
 
 /// The most slabs for multiply_deep, or 0 if the product is not of that kind.
@@ -121,8 +98,30 @@ Index deep_slabs(const Multiply& op) {
 
 }  // namespace
 
-void multiply_rows(const Multiply& op, Index begin, Index end) {
-  multiply_block(op, {begin, end}, {0, op.depth});
+__attribute__((noinline, flatten)) void multiply_tile(const Multiply& shared, Range rows,
+                                                      Range depth, Lookahead& lookahead) {
+  const Multiply op = shared;  // A store cannot alias this copy, so it stays in registers.
+  constexpr Index kPatchColumns = kPatchVectors * kLanes;
+  for (Index begin = depth.begin; begin < depth.end;) {
+    const Range block{begin, begin + smaller(kDepthBlock, depth.end - begin)};
+    const bool accumulate = op.accumulate || begin > depth.begin;
+    Index column = 0;
+    for (; op.columns - column >= kPatchColumns; column += kPatchColumns) {
+      multiply_columns<kPatchVectors>(op, rows, column, Part(kLanes), block, accumulate, lookahead);
+    }
+    for (; column < op.columns; column += kLanes) {
+      multiply_columns<1>(op, rows, column, Part(op.columns - column), block, accumulate,
+                          lookahead);
+    }
+    begin = block.end;
+  }
+}
+
+void untranspose_right(const Multiply& op, Range depth, float* plain) {
+  for (std::int64_t column = 0; column < op.columns; ++column) {
+    for (std::int64_t k = depth.begin; k < depth.end; ++k)
+      plain[k * op.columns + column] = op.right[column * op.depth + k];
+  }
 }
 
 template <>
@@ -136,9 +135,16 @@ template <>
 void run(const Context& context, const Multiply& op) {
   if (const Index slabs = deep_slabs(op)) return multiply_deep(context, op, slabs);
   Multiply plain = op;
-  if (op.transpose_right) plain.right = untranspose_right(context, op);
-  for_each_range(context, op.rows, product_grain(op),
-                 [&](Index begin, Index end) { multiply_rows(plain, begin, end); });
+  if (op.transpose_right) {  // It is a weight, and so small.
+    auto* right = reinterpret_cast<float*>(context.workspace);
+    for_each_range(context, op.depth, 16,
+                   [&](Index begin, Index end) { untranspose_right(op, {begin, end}, right); });
+    plain.right = right;
+  }
+  for_each_range(context, op.rows, product_grain(op), [&](Index begin, Index end) {
+    Lookahead none;
+    multiply_tile(plain, {begin, end}, {0, op.depth}, none);
+  });
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

@@ -1,7 +1,7 @@
 // Declared for the operations that are built on a product.
 #pragma once
 
-#include "kernels/cpu/kernels.h"
+#include "kernels/cpu/tiles.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 
@@ -12,7 +12,7 @@ void run(const Context& context, const Multiply& op);
 
 /// The rows that one task multiplies.
 CUGAT_PORTABLE Index product_grain(const Multiply& op) { return op.columns <= 32 ? 120 : 60; }
-/// Rows [begin, end) of a product whose `right` is not transposed, on this thread.
-void multiply_rows(const Multiply& op, Index begin, Index end);
+/// Stores these rows of a transposed `right` the plain way round, in [depth, columns].
+void untranspose_right(const Multiply& op, Range depth, float* plain);
 
 }  // namespace cugat::cpu::CUGAT_ISA

@@ -15,25 +15,36 @@ CUGAT_PORTABLE Index piece_count(const WorkList& work) {
   return count;
 }
 
-/// As for_each_row, but gives a split row's pieces in its place.
-template <Strips kStrips = Strips::general, class Function>
-CUGAT_PORTABLE void for_each_piece(const Context& context, const Rows& rows, Index heads,
-                                   Index width, const Function& function) {
+/// Calls function(strip, begin, end) with the items of each task: first each piece, then the rows,
+/// of which it must pass over those that are split.
+template <Strips kStrips, class Function>
+CUGAT_PORTABLE void for_each_task_of(const Context& context, const Rows& rows, Index heads,
+                                     Index width, const Function& function) {
   const WorkList& work = rows.work;
   bool of_pieces = true;  // Both rounds run one copy of the code.
   const auto run_task = [&](Index task) {
     const Function local = function;
     const WorkItem* begin = of_pieces ? work.items + task : whole_rows(work) + work.task_rows[task];
     const WorkItem* end = of_pieces ? begin + 1 : whole_rows(work) + work.task_rows[task + 1];
-    for_each_strip_of<kStrips>(heads, width, [&](const auto& strip) CUGAT_INLINED {
-      for (const WorkItem* item = begin; item < end; ++item) {
-        if (!is_split(*item)) local(strip, WorkItem(*item));
-      }
-    });
+    for_each_strip_of<kStrips>(heads, width,
+                               [&](const auto& strip) CUGAT_INLINED { local(strip, begin, end); });
   };
   if (const Index count = piece_count(work)) for_each_task(context, count, run_task);
   of_pieces = false;
   for_each_task(context, work.tasks, run_task);
+}
+
+/// As for_each_row, but gives a split row's pieces in its place.
+template <Strips kStrips = Strips::general, class Function>
+CUGAT_PORTABLE void for_each_piece(const Context& context, const Rows& rows, Index heads,
+                                   Index width, const Function& function) {
+  for_each_task_of<kStrips>(
+      context, rows, heads, width,
+      [function](const auto& strip, const WorkItem* begin, const WorkItem* end) CUGAT_INLINED {
+        for (const WorkItem* item = begin; item < end; ++item) {
+          if (!is_split(*item)) function(strip, WorkItem(*item));
+        }
+      });
 }
 
 /// A row, and the range of its pieces.

@@ -1,25 +1,16 @@
+#include "kernels/cpu/chains.h"
 #include "kernels/cpu/multiply.h"
-#include "kernels/cpu/scores.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 
 template <>
 void run(const Context& context, const ProjectDense& op) {
-  if (op.side.rows > 0) run(context, side_product(op));
-  const Multiply product = forward_product(op);
-  if (op.output.is_plain()) return run(context, product);
-  // Each task scores its rows while they are in the first cache.
-  for_each_range(context, product.rows, product_grain(product), [&](Index begin, Index end) {
-    multiply_rows(product, begin, end);
-    const ScoreRow score{op.output};
-    for_each_wide_strip(op.output.heads, op.output.width, [&](const auto& strip) CUGAT_INLINED {
-      for (Index row = begin; row < end; ++row) score(strip, row, strip.load(product.product, row));
-    });
-  });
+  run_chain(context, ForwardChain{.rows = op.output.rows, .dense = &op});
 }
 
 template <>
 std::size_t workspace_bytes(const ProjectDenseBackward& op) {
+  if (has_small_weight(op)) return chain_bytes({.rows = op.rows, .dense = &op});
   const auto of = [](const ProjectDenseBackward& part) {
     return larger(workspace_bytes(weight_product(part)), workspace_bytes(input_product(part)));
   };
@@ -28,6 +19,7 @@ std::size_t workspace_bytes(const ProjectDenseBackward& op) {
 
 template <>
 void run(const Context& context, const ProjectDenseBackward& op) {
+  if (has_small_weight(op)) return run_chain(context, BackwardChain{.rows = op.rows, .dense = &op});
   for_each_product(op, [&](const Multiply& product) { run(context, product); });
 }
 

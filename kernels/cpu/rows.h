@@ -34,12 +34,16 @@ CUGAT_PORTABLE void for_each_row(const Context& context, const Rows& rows, Index
   });
 }
 
+/// How many rows of equal work make a task.
+CUGAT_PORTABLE Index map_grain(Index heads, Index width) {
+  return larger(8192 / larger(heads * width, 32), 1);
+}
+
 /// Calls function(strip, row) likewise, for rows of equal work.
 template <Strips kStrips = Strips::general, class Function>
 CUGAT_PORTABLE void map_rows(const Context& context, Index rows, Index heads, Index width,
                              const Function& function) {
-  const Index grain = larger(8192 / larger(heads * width, 32), 1);
-  for_each_range(context, rows, grain, [&](Index begin, Index end) {
+  for_each_range(context, rows, map_grain(heads, width), [&](Index begin, Index end) {
     const Function local = function;
     for_each_strip_of<kStrips>(heads, width, [&](const auto& strip) CUGAT_INLINED {
       for (Index row = begin; row < end; ++row) local(strip, row);

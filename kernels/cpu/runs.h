@@ -77,4 +77,47 @@ CUGAT_PORTABLE void for_each_run(const Rows& rows, const WorkItem& item, Functio
   }
 }
 
+/// Calls weigh(run, weights) for each run of the items that are not split, and later
+/// sum(item, run, weights). Weighing a short run is one long chain of dependent instructions, so
+/// several runs are weighed before any is summed, and their chains overlap.
+template <class Weights, class Weigh, class Sum>
+CUGAT_PORTABLE void weigh_then_sum(const Rows& rows, const WorkItem* item, const WorkItem* end,
+                                   Weigh weigh, Sum sum) {
+  constexpr int kMostRuns = 6;
+  struct Weighed {
+    const WorkItem* item;
+    Index begin, size;
+    const Index* ahead;
+    Weights weights;
+  } runs[kMostRuns];
+  const auto run_of = [&](const Weighed& run) CUGAT_INLINED {
+    return Run{rows,
+               run.item->row,
+               run.begin,
+               run.size,
+               run.begin == run.item->begin,
+               run.begin + run.size == run.item->end,
+               run.ahead};
+  };
+  for (Index done = 0; item < end;) {
+    Weighed* last = runs;
+    for (Index edges = 0; item < end && last < runs + kMostRuns && edges < kRunEdges;) {
+      if (!is_split(*item)) {
+        Weighed& run = *last++;
+        run.item = item;
+        run.begin = item->begin + done;
+        run.size = smaller(item->end - run.begin, kRunEdges);
+        run.ahead = upcoming(rows, run.begin, run.size);
+        weigh(run_of(run), run.weights);
+        edges += run.size;
+        done += run.size;
+        if (item->begin + done < item->end) break;
+      }
+      ++item;
+      done = 0;
+    }
+    for (const Weighed* run = runs; run < last; ++run) sum(*run->item, run_of(*run), run->weights);
+  }
+}
+
 }  // namespace cugat::cpu::CUGAT_ISA

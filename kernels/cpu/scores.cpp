@@ -1,109 +1,84 @@
-// The backward pass of the scores. Each slab of rows sums the small parameters' gradients for
-// itself, and the slabs are then added in order.
-#include "kernels/cpu/rows.h"
-#include "kernels/cpu/workspace.h"
+// The scores of a dense projection, and the backward pass of any projection's.
+#include "kernels/cpu/scores.h"
+
+#include "kernels/cpu/chains.h"
+#include "kernels/cpu/tiles.h"
 
 namespace cugat::cpu::CUGAT_ISA {
 namespace {
 
-/// A slab holds five sums, each at most a row long.
-constexpr std::int64_t kScoreSums = 5;
+/// Adds rows to a parameter's gradient. One sum at a time stays in the registers.
+template <class S, class Term>
+CUGAT_PORTABLE void add_rows(const S& strip, float* gradient, Range rows, Term term) {
+  ValuesOf<S> sum = strip.load(gradient);
+  for (Index row = rows.begin; row < rows.end; ++row) sum += term(row);
+  strip.store(gradient, 0, sum);
+}
 
 template <class S>
-struct ParameterSums {
-  ValuesOf<S> source;
-  ValuesOf<S> target;
-  ValuesOf<S> bias;
-  Floats source_bias;
-  Floats target_bias;
-
-  CUGAT_PORTABLE void store(const S& strip, const ScoreParameters& scores,
-                            float* layer_bias) const {
-    strip.store(layer_bias, 0, bias);
-    if (scores.source == nullptr) return;
-    strip.store(scores.source, 0, source);
-    strip.store(scores.target, 0, target);
-    strip.store_heads(scores.source_bias, 0, source_bias);
-    strip.store_heads(scores.target_bias, 0, target_bias);
-  }
-
-  CUGAT_PORTABLE void add(const S& strip, const ScoreParameters& scores, const float* layer_bias) {
-    bias += strip.load(layer_bias);
-    source += strip.load(scores.source);
-    target += strip.load(scores.target);
-    source_bias += strip.load_heads(scores.source_bias);
-    target_bias += strip.load_heads(scores.target_bias);
-  }
-};
-
-struct Slab {
-  ScoreParameters scores;
-  float* bias;
-
-  CUGAT_PORTABLE Slab(const Context& context, Index slab, std::int64_t columns) {
-    bias = reinterpret_cast<float*>(context.workspace) + slab * kScoreSums * columns;
-    scores = {bias + columns, bias + 2 * columns, bias + 3 * columns, bias + 4 * columns};
-  }
-};
-
-template <class S>
-CUGAT_PORTABLE ParameterSums<S> sum_rows(const ScoresBackward op, const S& strip, Index begin,
-                                         Index end) {
+CUGAT_PORTABLE void score_strip_backward(const ScoresBackward& op, const S& strip, Range rows) {
   const Projected& forward = op.forward;
+  const Range targets = rows.below(op.targets);
+  add_rows(strip, op.grad_bias, targets,
+           [&](Index row) CUGAT_INLINED { return strip.load(op.grad_output, row); });
+  if (!op.changes_gradient()) return;
+
+  const bool scored = forward.parameters.source != nullptr;
   const DropoutMask mask(forward.dropout);
-  ParameterSums<S> sums{};
-  if (forward.parameters.source == nullptr &&
-      !mask.active()) {  // The gradient is already the projection's.
-    for (Index row = begin; row < smaller(end, op.targets); ++row)
-      sums.bias += strip.load(op.grad_output, row);
-    return sums;
-  }
-  for (Index row = begin; row < end; ++row) {
-    const bool is_target = row < op.targets;
+  for (Index row = rows.begin; row < rows.end; ++row) {
     ValuesOf<S> gradient = strip.dropped(strip.load(op.gradient, row), mask, row);
-    if (is_target) sums.bias += strip.load(op.grad_output, row);
-    if (forward.parameters.source != nullptr) {
-      const Floats grad_source = strip.load_heads(op.grad_source_scores, row);
-      const Floats grad_target =
-          is_target ? strip.load_heads(op.grad_target_scores, row) : Floats{};
-      const ValuesOf<S> projected = strip.load(forward.projected, row);
-      gradient += strip.load(forward.parameters.source) * strip.spread(grad_source);
-      gradient += strip.load(forward.parameters.target) * strip.spread(grad_target);
-      sums.source += projected * strip.spread(grad_source);
-      sums.target += projected * strip.spread(grad_target);
-      sums.source_bias += grad_source;
-      sums.target_bias += grad_target;
+    if (scored) {
+      gradient += strip.load(forward.parameters.source) *
+                  strip.spread(strip.load_heads(op.grad_source_scores, row));
+    }
+    if (scored && row < op.targets) {
+      gradient += strip.load(forward.parameters.target) *
+                  strip.spread(strip.load_heads(op.grad_target_scores, row));
     }
     strip.store(op.gradient, row, gradient);
   }
-  return sums;
+  if (!scored) return;
+
+  const auto add_side = [&](const float* grad_scores, Range of, float* grad_vector,
+                            float* grad_bias) CUGAT_INLINED {
+    Floats bias = strip.load_heads(grad_bias);
+    add_rows(strip, grad_vector, of, [&](Index row) CUGAT_INLINED {
+      const Floats grad_score = strip.load_heads(grad_scores, row);
+      bias += grad_score;
+      return strip.load(forward.projected, row) * strip.spread(grad_score);
+    });
+    if (strip.first_slice()) strip.store_heads(grad_bias, 0, bias);
+  };
+  const ScoreParameters& grad = op.grad_parameters;
+  add_side(op.grad_source_scores, rows, grad.source, grad.source_bias);
+  add_side(op.grad_target_scores, targets, grad.target, grad.target_bias);
 }
 
 }  // namespace
 
+__attribute__((noinline, flatten)) void score_tile(const Projected& output, Range rows) {
+  const ScoreRow score{output};
+  for_each_wide_strip(output.heads, output.width, [&](const auto& strip) CUGAT_INLINED {
+    for (Index row = rows.begin; row < rows.end; ++row)
+      score(strip, row, strip.load(score.output.projected, row));
+  });
+}
+
+__attribute__((noinline, flatten)) void score_tile_backward(const ScoresBackward& op, Range rows) {
+  const ScoresBackward local = op;  // A store cannot alias this copy, so it stays in registers.
+  for_each_wide_strip(op.forward.heads, op.forward.width, [&](const auto& strip) CUGAT_INLINED {
+    score_strip_backward(local, strip, rows);
+  });
+}
+
 template <>
 std::size_t workspace_bytes(const ScoresBackward& op) {
-  return slab_count(op.forward.rows) * kScoreSums * op.forward.columns() * sizeof(float);
+  return chain_bytes({.rows = op.forward.rows, .scores = &op});
 }
 
 template <>
 void run(const Context& context, const ScoresBackward& op) {
-  const Projected& forward = op.forward;
-  const Index grain = slab_rows(forward.rows);
-  for_each_range(context, forward.rows, grain, [&](Index begin, Index end) {
-    const Slab slab(context, begin / grain, forward.columns());
-    for_each_wide_strip(forward.heads, forward.width, [&](const auto& strip) {
-      sum_rows(op, strip, begin, end).store(strip, slab.scores, slab.bias);
-    });
-  });
-  for_each_wide_strip(forward.heads, forward.width, [&]<class S>(const S& strip) {
-    ParameterSums<S> total{};
-    for (Index index = 0; index < ceil_div(forward.rows, grain); ++index) {
-      const Slab slab(context, index, forward.columns());
-      total.add(strip, slab.scores, slab.bias);
-    }
-    total.store(strip, op.grad_parameters, op.grad_bias);
-  });
+  run_chain(context, BackwardChain{.rows = op.forward.rows, .scores = &op});
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

@@ -194,6 +194,11 @@ class Part {
 #endif
   }
 
+  /// Zeroes the other lanes.
+  CUGAT_PORTABLE Floats keep(Floats vector) const {
+    return count_ == kLanes ? vector : lane_numbers() < count_ ? vector : Floats{};
+  }
+
   CUGAT_PORTABLE void store(float* to, Floats vector) const {
 #ifdef __AVX512F__
     _mm512_mask_storeu_ps(to, mask_, vector);
@@ -242,11 +247,17 @@ CUGAT_PORTABLE Floats expm1(Floats x) {
   return e.power * e.rest + (e.power - 1.0F);
 }
 
-/// DropoutMask::factor for consecutive columns.
+/// DropoutMask::factor for several columns of an active mask.
+CUGAT_PORTABLE Floats dropout_factors(const DropoutMask& mask, Index row, Ints columns) {
+  return mask.keeps(static_cast<std::uint32_t>(row), bits_as<Words>(columns))
+             ? Floats{} + mask.scale()
+             : Floats{};
+}
+
+/// The same for consecutive columns, and any mask.
 CUGAT_PORTABLE Floats dropout_factors(const DropoutMask& mask, Index row, Index first_column) {
-  if (!mask.active()) return Floats{} + 1.0F;
-  const Words columns = bits_as<Words>(lane_numbers() + first_column);
-  return mask.keeps(static_cast<std::uint32_t>(row), columns) ? Floats{} + mask.scale() : Floats{};
+  return mask.active() ? dropout_factors(mask, row, lane_numbers() + first_column)
+                       : Floats{} + 1.0F;
 }
 
 }  // namespace cugat::cpu::CUGAT_ISA

@@ -175,8 +175,9 @@ class Strip {
 
   CUGAT_PORTABLE Values dropped(const Values& values, const DropoutMask& mask, Index row) const {
     if (!mask.active()) return values;
+    const Ints columns = lane_numbers() + column_;
     return Values::of(
-        [&](int i) { return values[i] * dropout_factors(mask, row, column_ + i * kLanes); });
+        [&](int i) { return values[i] * dropout_factors(mask, row, columns + i * kLanes); });
   }
 
  private:

@@ -65,6 +65,42 @@ TEST_P(Sharing, ASequenceGivesTheGradientsOfItsOperationsRunSingly) {
   }
 }
 
+TEST(Chains, TheyStayInTheirWorkspaceAndTheThreadsChangeNoBit) {
+  // The last slab and its last tile are short, and each layer has fewer rows than the one before.
+  const Dataset data = make_toy({.nodes = 701, .edges = 900, .outputs = 2});
+  TrainOptions general{.recipe = general_recipe(data), .execution = {Device::cpu}};
+  general.recipe.edge_repeats = false;
+  general.recipe.blocks = {.depth = 2, .heads = 4, .width = 16};
+  for (TrainOptions options : {general, {.execution = {Device::cpu}}}) {
+    const auto after_three_epochs = [&](int threads) {
+      options.execution.threads = threads;
+      const Job job(data, options);
+      Session session(job);
+      session.start(1);
+      session.enqueue_epochs(3);
+      return flatten(session.snapshot().parameters);
+    };
+    const std::vector<float> alone = after_three_epochs(1);
+    for (const int threads : {2, 3, 8}) EXPECT_TRUE(same_bits(after_three_epochs(threads), alone));
+
+    options.eager = true;
+    const Job job(data, options);
+    Session session(job);
+    Sequence pass = session.plan().training;
+    const std::size_t bytes = session.backend().workspace_bytes(pass);
+    const auto block = session.backend().upload(std::vector(2 * bytes, std::byte{0xFF}));
+    for (Step& step : pass) step.workspace = block.data();
+    session.start(1);
+    session.backend().enqueue(pass);
+    EXPECT_EQ(std::count(block.data() + bytes, block.data() + 2 * bytes, std::byte{0xFF}), bytes);
+    Session singly(job);
+    singly.start(1);
+    for (const Step& step : singly.plan().training)
+      singly.backend().enqueue(step.op, step.workspace);
+    EXPECT_TRUE(same_bits(flatten(session.gradients()), flatten(singly.gradients())));
+  }
+}
+
 TEST_P(Sharing, EitherBranchMayRunFirstAndTheRunIsThatOfThePlainOrder) {
   const Dataset toy = make_toy({.outputs = 2});
   const Dataset batched = make_toy({.nodes = 42, .graphs = 7, .task = Task::multilabel});
