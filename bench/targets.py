@@ -90,7 +90,7 @@ def whole_jobs(cpu: Figures) -> Iterator[tuple[str, str, str]]:
 
 def on_cpu(cpu: Figures) -> Iterator[tuple[str, str, str]]:
     case = "epoch/cora"
-    yield "Cora epoch, against tuned PyG", "40 x", cpu.versus(case, "cugat")
+    yield "Cora epoch, against tuned PyG", "45 x", cpu.versus(case, "cugat")
     yield "The same over all rows", "16 x", cpu.versus(case, "cugat all-rows")
     yield "Cora epoch, against compiled PyG", "", cpu.versus(case, "cugat", ["tuned compile"])
     yield "Cora epoch, against DGL", "", cpu.versus(case, "cugat", ["dgl"])
