@@ -135,7 +135,7 @@ class TensorProducts {
   static __device__ __forceinline__ unsigned bf16_pair(const Pack<4>& values, int first) {
     const __nv_bfloat162 pair = __floats2bfloat162_rn(values[first], values[first + 1]);
     unsigned bits = 0;
-    memcpy(&bits, &pair, sizeof bits);
+    memcpy(&bits, static_cast<const void*>(&pair), sizeof bits);
     return bits;
   }
 

@@ -80,7 +80,7 @@ class Walk {
     constexpr unsigned kSide = kBatch * kMaxBlockThreads;
     CUGAT_SHARED(uint4, copies, std::size_t{2} * kSide);  // [2, kBatch, threads]
     const auto place = [&](unsigned side, int i) {
-      return copies + side + i * kMaxBlockThreads + threadIdx.x;
+      return copies + (side + i * kMaxBlockThreads + threadIdx.x);
     };
     Batch batch, next;
     const auto request = [&](unsigned start, unsigned side) {
