@@ -73,7 +73,7 @@ struct Share {
   bool whole_block;
   bool block_has_work;
   bool has_work;
-  int successors;        ///< Short rows that follow this one, at steps of kPrefetchedRows.
+  bool has_successor;    ///< Whether there is a short row kPrefetchedRows after this one.
   const WorkItem* item;  ///< Safe to read even without work.
 
   static std::int64_t blocks(const WorkList& work, const Lanes& lanes, int block_threads) {
@@ -87,17 +87,18 @@ struct Share {
     const std::int64_t packed_row = first_row + lanes.group();
     block_has_work = first_row < packed;
     has_work = whole_block || packed_row < packed;
-    successors = whole_block ? 0 : static_cast<int>(packed - 1 - packed_row) / kPrefetchedRows;
+    has_successor = !whole_block && packed_row + kPrefetchedRows < packed;
+    if (!whole_block && packed_row + 2 * std::int64_t{kPrefetchedRows} < packed)
+      prefetch(work.items + work.chunks + packed_row + 2 * std::int64_t{kPrefetchedRows});
     item = work.items + (whole_block ? block : work.chunks + (has_work ? packed_row : 0));
   }
 
-  /// Reads this share's item. It also prefetches the first neighbours of its successor, whose item
-  /// an earlier row has prefetched, and the item of the successor's own. So a short row finds both
-  /// in L2, and waits for memory only when it gathers.
+  /// Reads this share's item, and prefetches the first neighbours of its successor. The constructor
+  /// prefetches the item of the row after that. So a short row finds its item and its neighbours in
+  /// L2, and waits for memory only when it gathers.
   __device__ __forceinline__ WorkItem read(const Rows& rows) const {
-    const WorkItem own = *item, successor = item[successors > 0 ? kPrefetchedRows : 0];
-    if (successors > 1) prefetch(item + 2 * std::ptrdiff_t{kPrefetchedRows});
-    if (successors > 0 && successor.begin < successor.end)
+    const WorkItem own = *item, successor = item[has_successor ? kPrefetchedRows : 0];
+    if (has_successor && successor.begin < successor.end)
       prefetch(rows.neighbours + successor.begin);
     return own;
   }
