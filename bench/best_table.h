@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kernels/cuda/tuning.h"
+#include "kernels/cuda/runtime/tuning.h"
 
 namespace cugat::bench {
 

@@ -3,8 +3,8 @@
 
 #include "bench/case.h"
 #include "bench/gpu.h"
-#include "kernels/base/fail.h"
-#include "kernels/cpu/engine.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/cpu/runtime/engine.h"
 
 namespace cugat::bench {
 namespace {

@@ -8,8 +8,8 @@
 // stored, nothing is permuted, and the steps between the products use our balanced work lists.
 #include "bench/cusparse_products.h"
 #include "bench/gpu.h"
-#include "kernels/cuda/rows.cuh"
-#include "kernels/cuda/softmax_state.cuh"
+#include "kernels/cuda/attention/rows.cuh"
+#include "kernels/cuda/attention/softmax_state.cuh"
 
 namespace cugat::bench::gpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/cuda/capture.h"
-#include "kernels/cuda/sparse_library.h"
+#include "kernels/cuda/runtime/capture.h"
+#include "kernels/cuda/runtime/sparse_library.h"
 
 namespace cugat::bench::gpu {
 namespace {

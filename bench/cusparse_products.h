@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/rig.h"
-#include "kernels/cuda/engine.h"
+#include "kernels/cuda/runtime/engine.h"
 
 namespace cugat::bench::gpu {
 

@@ -1,7 +1,7 @@
 #include "bench/gpu.h"
 
-#include "kernels/base/fail.h"
-#include "kernels/cuda/engine.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/cuda/runtime/engine.h"
 
 namespace cugat::bench::gpu {
 namespace {

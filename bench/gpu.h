@@ -3,7 +3,7 @@
 
 #include "bench/contender.h"
 #include "bench/rig.h"
-#include "kernels/cuda/tuning.h"
+#include "kernels/cuda/runtime/tuning.h"
 
 namespace cugat::bench::gpu {
 

@@ -4,8 +4,8 @@
 
 #include "bench/power_law.h"
 #include "host/io/atomic_file.h"
-#include "kernels/base/engine.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/engine.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat::bench {
 namespace {

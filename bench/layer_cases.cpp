@@ -5,7 +5,7 @@
 
 #include "bench/power_law.h"
 #include "bench/reference.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::bench {
 namespace {

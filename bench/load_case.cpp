@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "bench/case.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::bench {
 namespace {

@@ -1,6 +1,6 @@
 // Stands in for gpu.cpp and the cuSPARSE pipeline in a build without the CUDA toolkit.
 #include "bench/gpu.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::bench::gpu {
 

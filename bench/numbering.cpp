@@ -8,8 +8,8 @@
 
 #include "bench/inputs.h"
 #include "host/train/session.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/node_order.h"
+#include "kernels/base/graph/node_order.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::bench {
 namespace {

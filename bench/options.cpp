@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
-#include "kernels/base/fail.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat::bench {
 

@@ -11,9 +11,9 @@
 #include <thread>
 
 #include "host/data/random.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
-#include "kernels/cpu/context.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
+#include "kernels/cpu/runtime/context.h"
 
 namespace cugat::bench {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "kernels/base/fail.h"
-#include "kernels/base/half.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/half.h"
 
 namespace cugat::bench {
 namespace {

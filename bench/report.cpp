@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/io/atomic_file.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat::bench {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "bench/gpu.h"
 #include "cugat/error.h"
-#include "kernels/base/variants.h"
-#include "kernels/cpu/engine.h"
+#include "kernels/base/runtime/variants.h"
+#include "kernels/cpu/runtime/engine.h"
 
 namespace cugat::bench {
 

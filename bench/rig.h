@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "kernels/base/engine.h"
+#include "kernels/base/runtime/engine.h"
 
 namespace cugat::bench {
 

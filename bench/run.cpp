@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <regex>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include "bench/case.h"
 #include "host/train/recipe.h"
 #include "host/train/session.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::bench {
 namespace {

@@ -19,7 +19,7 @@ from records import Record
 
 ARCHITECTURE = "sm_90"
 ACCESS = {"fp32": "Access<float, 4>", "bf16": "Access<__nv_bfloat16, 8>"}
-HASH_MULTIPLIER = "0x21f0aaad"  # Of kernels/base/dropout.h.
+HASH_MULTIPLIER = "0x21f0aaad"  # Of kernels/base/runtime/dropout.h.
 HEADS = WIDTH = 8
 
 

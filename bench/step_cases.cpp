@@ -4,7 +4,7 @@
 #include "bench/reference.h"
 #include "bench/training_cases.h"
 #include "host/train/session.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::bench {
 namespace {

@@ -5,7 +5,7 @@
 #include "bench/reference.h"
 #include "host/model/names.h"
 #include "host/train/cohort.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::bench {
 namespace {

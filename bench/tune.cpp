@@ -10,8 +10,8 @@
 #include "bench/layer_cases.h"
 #include "bench/run.h"
 #include "host/autotune/child.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat::bench {
 namespace {

@@ -5,7 +5,7 @@
 #include "bench/gpu.h"
 #include "bench/inputs.h"
 #include "bench/reference.h"
-#include "kernels/base/half.h"
+#include "kernels/base/runtime/half.h"
 
 namespace cugat::bench {
 namespace {

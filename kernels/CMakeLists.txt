@@ -1,6 +1,6 @@
 # A new operation's two files are found by their folders.
 function(cugat_sources variable pattern)
-  file(GLOB found RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${pattern})
+  file(GLOB_RECURSE found RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${pattern})
   list(REMOVE_ITEM found "" ${ARGN})
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
@@ -13,8 +13,8 @@ include(../cmake/KernelBuild.cmake)
 
 # cugat_cpu: the CPU back end.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-set(cpu_host cpu/context.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/graph_setup.cpp cpu/plan.cpp
-             cpu/team.cpp)
+set(cpu_host cpu/runtime/context.cpp cpu/runtime/dispatch.cpp cpu/runtime/engine.cpp
+             cpu/runtime/team.cpp cpu/graph/graph_setup.cpp cpu/graph/plan.cpp)
 cugat_sources(cpu_kernels cpu/*.cpp ${cpu_host})
 add_library(cugat_cpu STATIC ${cpu_host})
 target_link_libraries(cugat_cpu PUBLIC cugat_base PRIVATE OpenMP::OpenMP_CXX)
@@ -28,7 +28,7 @@ function(cugat_cpu_kernels isa)
   target_sources(cugat_cpu PRIVATE $<TARGET_OBJECTS:cugat_cpu_${isa}>)
 endfunction()
 # Its flattened dispatcher would take in every kernel whose body it could see.
-set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cpu/runtime/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 cugat_cpu_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -60,12 +60,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 # cugat_cuda: the CUDA back end. cugat_cuda_kernels_only leaves out cuBLAS and cuSPARSE.
-set(on_libraries cuda/graph_setup.cu cuda/multiply.cpp)
-set(on_thrust cuda/plan.cu cuda/sort.cu)
+set(on_libraries cuda/graph/graph_setup.cu cuda/dense/multiply.cpp)
+set(on_thrust cuda/graph/plan.cu cuda/graph/sort.cu)
 cugat_sources(cuda_kernels cuda/*.cu ${on_libraries} ${on_thrust})
 # engine.cpp calls every specialisation of `run`, so in one unit it must come after them.
-cugat_sources(cuda_host cuda/*.cpp ${on_libraries} cuda/absent.cpp cuda/no_libraries.cpp cuda/engine.cpp)
-list(APPEND cuda_host cuda/engine.cpp)
+cugat_sources(cuda_host cuda/*.cpp ${on_libraries}
+              cuda/runtime/absent.cpp cuda/runtime/no_libraries.cpp cuda/runtime/engine.cpp)
+list(APPEND cuda_host cuda/runtime/engine.cpp)
 
 # The tests build the same sources for the emulated device.
 set(sources ${cuda_kernels} ${on_thrust} ${on_libraries} ${cuda_host})
@@ -79,9 +80,9 @@ if(CUGAT_NVCC)
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-fmad=false>)
   add_library(cugat_cuda_objects OBJECT ${cuda_host})
   # Three units of about equal weight, which no kernel is in twice.
-  cugat_sources(attention "cuda/attention_*.cu")
-  cugat_sources(dynamic "cuda/dynamic_*.cu")
-  list(APPEND dynamic cuda/edge_scores.cu)
+  cugat_sources(attention "cuda/attention/attention_*.cu")
+  cugat_sources(dynamic "cuda/attention/dynamic_*.cu")
+  list(APPEND dynamic cuda/attention/edge_scores.cu)
   list(REMOVE_ITEM cuda_kernels ${attention} ${dynamic})
   cugat_cuda_unit(cugat_cuda_objects attention ${attention})
   cugat_cuda_unit(cugat_cuda_objects dynamic ${dynamic})
@@ -91,10 +92,10 @@ if(CUGAT_NVCC)
 
   add_library(cugat_cuda STATIC ${on_libraries} $<TARGET_OBJECTS:cugat_cuda_objects>)
   target_link_libraries(cugat_cuda PUBLIC cugat_cpu CUDA::cudart_static CUDA::cublas CUDA::cusparse)
-  add_library(cugat_cuda_kernels_only STATIC cuda/no_libraries.cpp $<TARGET_OBJECTS:cugat_cuda_objects>)
+  add_library(cugat_cuda_kernels_only STATIC cuda/runtime/no_libraries.cpp $<TARGET_OBJECTS:cugat_cuda_objects>)
   target_link_libraries(cugat_cuda_kernels_only PUBLIC cugat_cpu CUDA::cudart_static)
 else()
-  add_library(cugat_cuda STATIC cuda/absent.cpp)
+  add_library(cugat_cuda STATIC cuda/runtime/absent.cpp)
   target_link_libraries(cugat_cuda PUBLIC cugat_cpu)
   add_library(cugat_cuda_kernels_only ALIAS cugat_cuda)
 endif()

@@ -9,9 +9,9 @@
 #include "host/autotune/child.h"
 #include "host/autotune/trial.h"
 #include "host/io/atomic_file.h"
-#include "kernels/base/engine.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/engine.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat::autotune {
 namespace {

@@ -14,7 +14,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::autotune {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <iomanip>
 
-#include "kernels/base/fail.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat::autotune {
 

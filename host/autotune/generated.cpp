@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/base/dropout.h"
+#include "kernels/base/runtime/dropout.h"
 
 namespace cugat::autotune {
 namespace {

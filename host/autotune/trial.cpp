@@ -5,8 +5,8 @@
 
 #include "host/autotune/agreement.h"
 #include "host/autotune/child.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat::autotune {
 namespace {

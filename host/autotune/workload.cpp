@@ -5,7 +5,7 @@
 
 #include "host/autotune/generated.h"
 #include "host/train/cohort.h"
-#include "kernels/base/half.h"
+#include "kernels/base/runtime/half.h"
 
 namespace cugat::autotune {
 namespace {

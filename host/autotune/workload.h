@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cugat/ops.h"
-#include "kernels/base/tuning_file.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/tuning_file.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat::autotune {
 

@@ -2,8 +2,8 @@
 
 #include "host/cli/commands.h"
 #include "host/cli/json_output.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include "host/data/manifest.h"
 #include "host/data/source.h"
 #include "host/io/atomic_file.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "host/cli/wording.h"
 #include "host/data/encoding.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 namespace {

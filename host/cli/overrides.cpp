@@ -3,8 +3,8 @@
 #include "host/cli/arguments.h"
 #include "host/cli/wording.h"
 #include "host/model/scaling.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/portable.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/portable.h"
 
 namespace cugat::cli {
 namespace {

@@ -12,7 +12,7 @@
 #include "host/model/matching.h"
 #include "host/model/node_vectors.h"
 #include "host/model/truth.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 namespace {

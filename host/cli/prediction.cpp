@@ -7,7 +7,7 @@
 #include "host/cli/overrides.h"
 #include "host/data/pairs.h"
 #include "host/model/sizes.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 

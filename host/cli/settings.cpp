@@ -8,7 +8,7 @@
 #include "host/data/source.h"
 #include "host/train/recipe.h"
 #include "host/train/tuning.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "host/cli/settings.h"
 #include "host/cli/wording.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 namespace {

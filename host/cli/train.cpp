@@ -10,7 +10,7 @@
 #include "host/data/encoding.h"
 #include "host/io/atomic_file.h"
 #include "host/train/checkpoint.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 namespace {

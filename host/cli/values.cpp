@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "host/cli/arguments.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "host/model/names.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 

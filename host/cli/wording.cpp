@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include "host/data/migration.h"
 #include "host/data/recode.h"
 #include "host/io/strings.h"
-#include "kernels/base/graph_check.h"
+#include "kernels/base/graph/graph_check.h"
 
 namespace cugat {
 namespace {

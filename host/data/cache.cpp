@@ -7,8 +7,8 @@
 #include "host/io/atomic_file.h"
 #include "host/io/download.h"
 #include "host/io/input_file.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/user_cache.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/user_cache.h"
 
 namespace cugat {
 namespace {

@@ -8,7 +8,7 @@
 #include "host/io/atomic_folder.h"
 #include "host/io/npy.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "kernels/base/dropout.h"
+#include "kernels/base/runtime/dropout.h"
 
 namespace cugat {
 

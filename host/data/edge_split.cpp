@@ -9,7 +9,7 @@
 #include "host/data/draws.h"
 #include "host/io/context.h"
 #include "host/io/strings.h"
-#include "kernels/base/dropout.h"
+#include "kernels/base/runtime/dropout.h"
 
 namespace cugat {
 namespace {

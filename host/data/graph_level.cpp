@@ -7,8 +7,8 @@
 #include "host/data/labels.h"
 #include "host/data/matrices.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/graph_check.h"
+#include "kernels/base/graph/graph_check.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

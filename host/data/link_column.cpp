@@ -7,7 +7,7 @@
 #include "host/data/matrices.h"
 #include "host/io/number_reader.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

@@ -5,8 +5,8 @@
 #include "host/data/offsets.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/graph_check.h"
+#include "kernels/base/graph/graph_check.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

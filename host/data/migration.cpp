@@ -8,7 +8,7 @@
 #include "host/data/random.h"
 #include "host/io/made_features.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

@@ -8,7 +8,7 @@
 #include "host/data/migration.h"
 #include "host/data/splits.h"
 #include "host/data/witnesses.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

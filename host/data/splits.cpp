@@ -11,7 +11,7 @@
 #include "host/data/labels.h"
 #include "host/io/download.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

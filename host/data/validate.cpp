@@ -9,7 +9,7 @@
 #include "host/io/context.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "kernels/base/graph_check.h"
+#include "kernels/base/graph/graph_check.h"
 
 namespace cugat {
 namespace {

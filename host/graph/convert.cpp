@@ -1,8 +1,8 @@
 #include <numeric>
 
 #include "cugat/graph.h"
-#include "kernels/base/graph_check.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/graph/graph_check.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 

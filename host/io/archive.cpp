@@ -5,7 +5,7 @@
 #include "host/io/input_file.h"
 #include "host/io/limits.h"
 #include "host/io/progress.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -11,7 +11,7 @@
 #include <system_error>
 
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <system_error>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -3,7 +3,7 @@
 #include <new>
 #include <string>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -2,7 +2,7 @@
 
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "host/io/limits.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

@@ -11,7 +11,7 @@
 #include "host/io/limits.h"
 #include "host/io/progress.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

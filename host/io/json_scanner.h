@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "host/io/limits.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 

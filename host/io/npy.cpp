@@ -4,7 +4,7 @@
 
 #include "host/io/cursor.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

@@ -9,7 +9,7 @@
 #include "host/io/cursor.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

@@ -11,7 +11,7 @@
 #include <iterator>
 #include <memory>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -12,7 +12,7 @@
 
 #include "host/io/csv_splitter.h"
 #include "host/io/input_file.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -7,7 +7,7 @@
 
 namespace cugat {
 
-Answers::Answers(Backend& backend, const Problem& problem, const Truth& truth,
+Answers::Answers(Backend& backend, const Problem& problem, const Labels& truth,
                  const std::vector<Index>& rows)
     : negatives_(static_cast<Index>(std::ranges::count(truth.labels, 0))),
       labels_(backend.upload(truth.labels)),
@@ -33,7 +33,7 @@ Answers::Answers(Backend& backend, const Problem& problem, const Truth& truth,
 }
 
 /// R^2 is the mean of the targets' own, and one that never varies counts as 0.
-void Answers::weigh_errors(Backend& backend, const Truth& truth, const TargetScale& scale) {
+void Answers::weigh_errors(Backend& backend, const Labels& truth, const TargetScale& scale) {
   std::vector<double> weights;
   double pooled = 0;
   for (const Moments& moments : truth.moments()) {

@@ -8,7 +8,7 @@ namespace cugat {
 class Answers {
  public:
   /// `truth` is that of the logits' `rows`, which may be empty.
-  Answers(Backend& backend, const Problem& problem, const Truth& truth,
+  Answers(Backend& backend, const Problem& problem, const Labels& truth,
           const std::vector<Index>& rows);
 
   // These lack their logits and their schedule, and the loss its gradient.
@@ -19,7 +19,7 @@ class Answers {
   Index negatives() const { return negatives_; }
 
  private:
-  void weigh_errors(Backend& backend, const Truth& truth, const TargetScale& scale);
+  void weigh_errors(Backend& backend, const Labels& truth, const TargetScale& scale);
 
   Scored scored_;
   double weighted_terms_ = 0;

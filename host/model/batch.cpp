@@ -5,7 +5,7 @@
 #include "host/model/neighbourhood.h"
 #include "host/model/sizes.h"
 #include "host/model/tensors.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 
@@ -19,7 +19,7 @@ std::vector<float> training_labels(const Problem& problem, const std::vector<Ind
   const std::vector<Split>& split = problem.dataset.split;
   for (std::size_t row = 0; row < nodes.size() && !split.empty(); ++row) {
     if (split[nodes[row]] != Split::train) continue;
-    const Truth truth = problem.truth.select({&nodes[row], 1});
+    const Labels truth = problem.truth.select({&nodes[row], 1});
     float* cells = &known[row * columns];
     if (truth.task == Task::classes) cells[truth.labels.front()] = 1;
     const std::vector<float> targets = problem.scale.apply(truth);

@@ -38,7 +38,7 @@ struct Batch : BatchView {
 
   std::shared_ptr<const Subgraph> subgraph;
   std::vector<Index> scored;  ///< Host: the scored rows.
-  Truth truth;                ///< Host: for those rows.
+  Labels truth;               ///< Host: for those rows.
   Answers answers;
 
  private:

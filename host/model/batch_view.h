@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/base/live_graph.h"
-#include "kernels/base/metrics.h"
+#include "kernels/base/batching/live_graph.h"
+#include "kernels/base/training/metrics.h"
 
 namespace cugat {
 

@@ -4,7 +4,7 @@
 #include "host/model/judging.h"
 #include "host/model/stages/stages.h"
 #include "host/model/stored_matrix.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

@@ -11,8 +11,8 @@
 #include "host/model/matching.h"
 #include "host/model/scaling.h"
 #include "host/model/sizes.h"
-#include "kernels/base/dropout.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/dropout.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

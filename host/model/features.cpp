@@ -8,9 +8,9 @@
 #include "host/model/node_vectors.h"
 #include "host/model/scaling.h"
 #include "host/model/sizes.h"
-#include "kernels/base/engine.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/engine.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

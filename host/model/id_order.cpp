@@ -5,7 +5,7 @@
 #include "host/model/features.h"
 #include "host/model/matching.h"
 #include "host/model/truth.h"
-#include "kernels/base/node_order.h"
+#include "kernels/base/graph/node_order.h"
 
 namespace cugat {
 namespace {

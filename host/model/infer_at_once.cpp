@@ -3,7 +3,7 @@
 #include "host/model/neighbourhood.h"
 #include "host/model/pass.h"
 #include "host/model/sizes.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

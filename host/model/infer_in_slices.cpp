@@ -8,7 +8,7 @@
 #include "host/model/live_pass.h"
 #include "host/model/sizes.h"
 #include "host/model/stored_graph.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

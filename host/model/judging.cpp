@@ -7,7 +7,7 @@
 #include "host/io/strings.h"
 #include "host/model/id_order.h"
 #include "host/model/matching.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

@@ -108,8 +108,8 @@ Dataset with_training_links(const Dataset& dataset, const Links& links) {
   return visible;
 }
 
-Truth truth_of_pairs(std::size_t pairs, Index links) {
-  Truth truth{Task::classes, 2, std::vector<Index>(pairs)};
+Labels labels_of_pairs(std::size_t pairs, Index links) {
+  Labels truth{Task::classes, 2, std::vector<Index>(pairs)};
   std::fill_n(truth.labels.begin(), links, 1);
   return truth;
 }
@@ -124,7 +124,7 @@ std::vector<Index> ends_of(const Coo& pairs, std::size_t first, std::size_t coun
 Metrics link_metrics(std::span<const float> logits, Index links) {
   std::vector<float> both(2 * logits.size());
   for (std::size_t pair = 0; pair < logits.size(); ++pair) both[2 * pair + 1] = logits[pair];
-  Metrics metrics = evaluate(both, truth_of_pairs(logits.size(), links));
+  Metrics metrics = evaluate(both, labels_of_pairs(logits.size(), links));
   metrics.nodes = links;
 
   // A link that ties with some unlinked pairs is as likely to come at any place among them.

@@ -6,7 +6,7 @@
 
 #include "cugat/model.h"
 #include "host/model/truth.h"
-#include "kernels/base/links.h"
+#include "kernels/base/batching/links.h"
 
 namespace cugat {
 
@@ -43,7 +43,7 @@ struct Links {
 Dataset with_training_links(const Dataset& dataset, const Links& links);
 
 /// Two classes, of which the first `links` pairs have class 1.
-Truth truth_of_pairs(std::size_t pairs, Index links);
+Labels labels_of_pairs(std::size_t pairs, Index links);
 /// [count, 2]: the source and the target of each pair from `first` on, as the decoder reads them.
 std::vector<Index> ends_of(const Coo& pairs, std::size_t first, std::size_t count);
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "host/model/pass.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/base/metrics.h"
+#include "kernels/base/training/metrics.h"
 
 namespace cugat {
 namespace {
@@ -14,7 +14,7 @@ std::optional<double> mean_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-Metrics evaluate_regression(const std::vector<double>& predictions, const Truth& truth) {
+Metrics evaluate_regression(const std::vector<double>& predictions, const Labels& truth) {
   std::vector<double> errors(truth.outputs);
   for (std::size_t at = 0; at < predictions.size(); ++at) {
     if (!std::isnan(truth.targets[at]))
@@ -102,7 +102,7 @@ class ClassOdds {
   double others_ = 0;
 };
 
-void add_imbalance_metrics(const Scored& scored, const Truth& truth, Metrics& metrics) {
+void add_imbalance_metrics(const Scored& scored, const Labels& truth, Metrics& metrics) {
   const bool classes = truth.task == Task::classes;
   const std::vector<Index> sizes = truth.class_sizes();
   std::vector<ClassOdds> odds;
@@ -132,7 +132,7 @@ void add_imbalance_metrics(const Scored& scored, const Truth& truth, Metrics& me
 
 }  // namespace
 
-Metrics evaluate(std::span<const float> logits, const Truth& truth, const TargetScale& scale) {
+Metrics evaluate(std::span<const float> logits, const Labels& truth, const TargetScale& scale) {
   if (truth.task == Task::regression)
     return evaluate_regression(scale.restore(logits, truth.outputs), truth);
   const std::vector<float> targets(truth.targets.begin(), truth.targets.end());
@@ -154,7 +154,7 @@ Metrics evaluate(std::span<const float> logits, const Truth& truth, const Target
   return metrics;
 }
 
-std::optional<Index> sole_prediction(std::span<const float> logits, const Truth& truth) {
+std::optional<Index> sole_prediction(std::span<const float> logits, const Labels& truth) {
   if (std::ranges::adjacent_find(truth.labels, std::not_equal_to()) == truth.labels.end())
     return std::nullopt;
   const Index first = predicted_class(logits.data(), truth.outputs);

@@ -7,9 +7,9 @@ namespace cugat {
 
 /// `logits` is [nodes, outputs] in the units of `scale`, for the nodes of `truth`, which are all
 /// labelled.
-Metrics evaluate(std::span<const float> logits, const Truth& truth, const TargetScale& scale = {});
+Metrics evaluate(std::span<const float> logits, const Labels& truth, const TargetScale& scale = {});
 
 /// The class that every node is given, if the task is classes and the nodes truly have several.
-std::optional<Index> sole_prediction(std::span<const float> logits, const Truth& truth);
+std::optional<Index> sole_prediction(std::span<const float> logits, const Labels& truth);
 
 }  // namespace cugat

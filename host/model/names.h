@@ -7,7 +7,7 @@
 
 #include "cugat/trainer.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

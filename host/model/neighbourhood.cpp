@@ -6,8 +6,8 @@
 #include <map>
 
 #include "host/model/sizes.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

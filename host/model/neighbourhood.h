@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/model/reach.h"
-#include "kernels/base/engine.h"
+#include "kernels/base/runtime/engine.h"
 
 namespace cugat {
 

@@ -2,7 +2,7 @@
 
 #include "host/model/sizes.h"
 #include "host/model/stages/stages.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

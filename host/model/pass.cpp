@@ -4,7 +4,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -4,9 +4,9 @@
 #include "host/model/problem.h"
 #include "host/model/sizes.h"
 #include "host/model/values.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/graph_check.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/graph/graph_check.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -24,7 +24,7 @@ std::vector<std::string> output_names(const Model& model, const Dataset& dataset
 }
 
 std::optional<Metrics> score(const Prediction& prediction, const Problem& problem, Split split) {
-  const std::vector<Index> nodes = nodes_in(problem.dataset, split);
+  const std::vector<Index> nodes = items_in(problem.dataset, split);
   if (nodes.empty()) return std::nullopt;
   return evaluate(rows_of(prediction.logits, prediction.outputs, nodes),
                   problem.truth.select(nodes), problem.scale);

@@ -10,8 +10,8 @@
 #include "host/model/scaling.h"
 #include "host/model/sizes.h"
 #include "host/model/values.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat {
 namespace {
@@ -72,7 +72,7 @@ Problem::Problem(const Dataset& data, const Model& blueprint, const Execution& e
     chosen.projection = Projection::cublas;
   }
   inputs = model_inputs(dataset, model, edges, chosen, leaves_features);
-  truth = truth_for(dataset, model);
+  truth = labels_for(dataset, model);
 }
 
 std::unique_ptr<Engine> open_engine(const Execution& execution, DeviceInfo& info) {

@@ -4,7 +4,7 @@
 #include "host/model/edge_inputs.h"
 #include "host/model/links.h"
 #include "host/model/target_scale.h"
-#include "kernels/base/engine.h"
+#include "kernels/base/runtime/engine.h"
 
 namespace cugat {
 
@@ -22,7 +22,7 @@ struct Problem {
   const Dataset& dataset;
   int threads;
   Model model;  ///< Without its tensors, and with its preprocessing complete.
-  Truth truth;
+  Labels truth;
   bool leaves_features;  ///< See model_inputs.
   Features inputs;
   EdgeInputs edges;

@@ -5,7 +5,7 @@
 
 #include "host/model/matching.h"
 #include "host/model/sizes.h"
-#include "kernels/base/portable.h"
+#include "kernels/base/runtime/portable.h"
 
 namespace cugat {
 namespace {

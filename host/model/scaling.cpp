@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "host/model/matching.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/portable.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/portable.h"
 
 namespace cugat {
 namespace {

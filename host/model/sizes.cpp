@@ -6,7 +6,7 @@
 #include "host/io/limits.h"
 #include "host/model/scaling.h"
 #include "host/model/stage.h"
-#include "kernels/base/dynamic_attention.h"
+#include "kernels/base/attention/dynamic_attention.h"
 
 namespace cugat {
 namespace {

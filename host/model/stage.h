@@ -8,7 +8,7 @@
 
 #include "host/model/batch_view.h"
 #include "host/model/tensors.h"
-#include "kernels/base/engine.h"
+#include "kernels/base/runtime/engine.h"
 
 namespace cugat {
 

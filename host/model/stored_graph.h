@@ -6,7 +6,7 @@
 #include "host/model/batch_view.h"
 #include "host/model/problem.h"
 #include "host/model/stored_matrix.h"
-#include "kernels/base/batch_builder.h"
+#include "kernels/base/batching/batch_builder.h"
 
 namespace cugat {
 

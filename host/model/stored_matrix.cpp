@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "host/model/matching.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/half.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/half.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

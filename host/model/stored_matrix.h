@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/base/engine.h"
+#include "kernels/base/runtime/engine.h"
 
 namespace cugat {
 

@@ -25,7 +25,7 @@ void convert_target_inputs(std::vector<float>& weights, const std::vector<double
 
 }  // namespace
 
-TargetScale::TargetScale(const Truth& training, TargetScaling scaling)
+TargetScale::TargetScale(const Labels& training, TargetScaling scaling)
     : pooled_(scaling == TargetScaling::pooled || scaling == TargetScaling::none) {
   if (training.task != Task::regression || scaling == TargetScaling::none) return;
   const std::vector<Moments> targets = training.moments();
@@ -46,7 +46,7 @@ TargetScale::TargetScale(const Truth& training, TargetScaling scaling)
   deviations_.clear();
 }
 
-std::vector<float> TargetScale::apply(const Truth& truth) const {
+std::vector<float> TargetScale::apply(const Labels& truth) const {
   std::vector<float> targets(truth.targets.size());
   for (std::size_t at = 0; at < targets.size(); ++at) {
     const auto output = static_cast<Index>(at % truth.outputs);

@@ -26,7 +26,7 @@ class TargetScale {
   /// That of a model's own tensors.
   explicit TargetScale(const Model& model) : means_(model.target_offsets) {}
   /// Changes nothing unless the task is regression.
-  TargetScale(const Truth& training, TargetScaling scaling);
+  TargetScale(const Labels& training, TargetScaling scaling);
 
   bool active() const { return !means_.empty(); }
   /// Whether validation pools the targets' variances in one R^2.
@@ -36,7 +36,7 @@ class TargetScale {
   double deviation(Index output) const { return deviations_.empty() ? 1 : deviations_[output]; }
 
   /// The targets as the network is to give them.
-  std::vector<float> apply(const Truth& truth) const;
+  std::vector<float> apply(const Labels& truth) const;
   /// From outputs, [nodes, outputs], to predictions.
   std::vector<double> restore(std::span<const float> logits, Index outputs) const;
   /// Changes tensors that work in this scale into ones that work in `other`.

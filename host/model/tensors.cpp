@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kernels/base/dropout.h"
+#include "kernels/base/runtime/dropout.h"
 
 namespace cugat {
 namespace {

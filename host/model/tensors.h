@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/base/projection.h"
+#include "kernels/base/dense/projection.h"
 
 namespace cugat {
 

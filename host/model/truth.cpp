@@ -30,22 +30,22 @@ std::vector<Index> match_outputs(const Dataset& dataset, const Model& model) {
 
 }  // namespace
 
-Truth Truth::select(std::span<const Index> nodes) const {
+Labels Labels::select(std::span<const Index> nodes) const {
   if (task == Task::classes) return {task, outputs, rows_of(labels, 1, nodes)};
   return {task, outputs, {}, rows_of(targets, outputs, nodes)};
 }
 
-Index Truth::nodes() const {
+Index Labels::nodes() const {
   return static_cast<Index>(task == Task::classes ? labels.size() : targets.size() / outputs);
 }
 
-double Truth::terms() const {
+double Labels::terms() const {
   const auto present =
       std::ranges::count_if(targets, [](double target) { return !std::isnan(target); });
   return static_cast<double>(std::ssize(labels) + present);
 }
 
-std::vector<Moments> Truth::moments() const {
+std::vector<Moments> Labels::moments() const {
   std::vector<Moments> all(outputs);
   const auto sweep = [&](const auto& visit) {
     for (std::size_t at = 0; at < targets.size(); ++at) {
@@ -60,7 +60,7 @@ std::vector<Moments> Truth::moments() const {
   return all;
 }
 
-std::vector<Index> Truth::class_sizes() const {
+std::vector<Index> Labels::class_sizes() const {
   std::vector<Index> sizes(task == Task::classes ? outputs : 0);
   for (const Index label : labels) {
     if (label >= 0) ++sizes[label];
@@ -68,9 +68,9 @@ std::vector<Index> Truth::class_sizes() const {
   return sizes;
 }
 
-Truth truth_for(const Dataset& dataset, const Model& model) {
+Labels labels_for(const Dataset& dataset, const Model& model) {
   if (dataset.level == Level::links) return {Task::classes, 2};
-  Truth truth{model.task, output_count(model)};
+  Labels truth{model.task, output_count(model)};
   if (model.task == Task::classes) truth.labels.assign(dataset.items(), -1);
   if (dataset.outputs() == 0) return truth;
   if (dataset.task != model.task) {
@@ -97,7 +97,7 @@ Truth truth_for(const Dataset& dataset, const Model& model) {
   return truth;
 }
 
-std::vector<Index> nodes_in(const Dataset& dataset, Split split) {
+std::vector<Index> items_in(const Dataset& dataset, Split split) {
   std::vector<Index> nodes;
   for (Index node = 0; node < std::ssize(dataset.split); ++node) {
     if (dataset.split[node] == split) nodes.push_back(node);

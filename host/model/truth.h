@@ -15,7 +15,7 @@ struct Moments {
   double squares = 0;  ///< The sum of (target - mean)^2.
 };
 
-struct Truth {
+struct Labels {
   Task task = Task::classes;
   Index outputs = 0;
   std::vector<Index> labels;  ///< Task::classes: [nodes], -1 if unlabelled.
@@ -25,14 +25,14 @@ struct Truth {
   Index nodes() const;
   /// What a summed loss is divided by: the nodes, or the targets that are not missing.
   double terms() const;
-  Truth select(std::span<const Index> nodes) const;
+  Labels select(std::span<const Index> nodes) const;
   std::vector<Moments> moments() const;
   /// How many nodes have each class.
   std::vector<Index> class_sizes() const;
 };
 
 /// Throws Error if the data has another task, or labels that the model cannot give.
-Truth truth_for(const Dataset& dataset, const Model& model);
+Labels labels_for(const Dataset& dataset, const Model& model);
 
 /// Whether the data's validation and test parts can count as held out from this model. One that was
 /// trained on the data has its encoding.
@@ -41,7 +41,7 @@ inline bool holds_out(const Dataset& dataset, const Model& model) {
 }
 
 /// With Level::graphs, the graphs.
-std::vector<Index> nodes_in(const Dataset& dataset, Split split);
+std::vector<Index> items_in(const Dataset& dataset, Split split);
 
 /// Those rows of a row-major matrix.
 template <class T>

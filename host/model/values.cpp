@@ -7,7 +7,7 @@
 #include "host/model/network.h"
 #include "host/model/scaling.h"
 #include "host/model/sizes.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 
-std::vector<float> balanced_weights(const Truth& training) {
+std::vector<float> balanced_weights(const Labels& training) {
   if (training.task == Task::regression) fail("a regression has no classes to balance");
   std::vector<float> weights;
   if (training.task == Task::multilabel) {
@@ -24,7 +24,7 @@ std::vector<float> balanced_weights(const Truth& training) {
   return weights;
 }
 
-std::string describe_untrained_classes(const Truth& training, const Truth& all,
+std::string describe_untrained_classes(const Labels& training, const Labels& all,
                                        const std::vector<std::string>& class_names) {
   const std::vector<Index> trained = training.class_sizes(), sizes = all.class_sizes();
   std::vector<std::string> names;

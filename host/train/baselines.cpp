@@ -9,7 +9,7 @@ namespace cugat {
 namespace {
 
 /// The best outputs for a model that cannot tell nodes apart. A regression's are its scale's means.
-std::vector<float> constant_logits(const Truth& training) {
+std::vector<float> constant_logits(const Labels& training) {
   constexpr double kUnseen = 0.5;  // Stands in for a count of 0, whose logarithm is not finite.
   const auto log_count = [&](double count) {
     return static_cast<float>(std::log(std::max(count, kUnseen)));
@@ -27,9 +27,9 @@ std::vector<float> constant_logits(const Truth& training) {
 }
 
 Metrics score_constant(const Dataset& dataset, const Model& model, Split split) {
-  const Truth all = truth_for(dataset, model);
-  const Truth training = all.select(nodes_in(dataset, Split::train));
-  const Truth scored = all.select(nodes_in(dataset, split));
+  const Labels all = labels_for(dataset, model);
+  const Labels training = all.select(items_in(dataset, Split::train));
+  const Labels scored = all.select(items_in(dataset, split));
   const std::vector<float> row = constant_logits(training);
   std::vector<float> logits;
   for (Index node = 0; node < scored.nodes(); ++node)
@@ -40,8 +40,8 @@ Metrics score_constant(const Dataset& dataset, const Model& model, Split split) 
 }  // namespace
 
 std::optional<Baselines> train_baselines(const Dataset& dataset, const TrainOptions& options) {
-  const Split split = nodes_in(dataset, Split::test).empty() ? Split::validation : Split::test;
-  if (nodes_in(dataset, split).empty()) return std::nullopt;
+  const Split split = items_in(dataset, Split::test).empty() ? Split::validation : Split::test;
+  if (items_in(dataset, split).empty()) return std::nullopt;
 
   Dataset alone = dataset;
   alone.edges = {dataset.nodes()};

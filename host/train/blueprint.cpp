@@ -11,7 +11,7 @@
 #include "host/model/truth.h"
 #include "host/model/values.h"
 #include "host/train/recipe.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
@@ -46,7 +46,7 @@ void require_examples(const Dataset& dataset) {
   if (dataset.level == Level::links) return;  // Those are known once the edges are sorted.
   if (dataset.outputs() == 0)
     fail("the data has no labels to train on; name them with --label-column, or see --task links");
-  if (nodes_in(dataset, Split::train).empty())
+  if (items_in(dataset, Split::train).empty())
     fail("the data has no training ", name_of(dataset.level));
 }
 

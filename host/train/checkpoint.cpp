@@ -9,7 +9,7 @@
 #include "host/io/context.h"
 #include "host/model/file.h"
 #include "host/model/names.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/variants.h"
 
 namespace cugat {
 

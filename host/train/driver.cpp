@@ -9,7 +9,7 @@
 #include <mutex>
 
 #include "host/model/stored_matrix.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

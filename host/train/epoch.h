@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "cugat/model.h"
-#include "kernels/base/engine.h"
+#include "kernels/base/runtime/engine.h"
 
 namespace cugat {
 

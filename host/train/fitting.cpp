@@ -1,8 +1,8 @@
 #include "host/train/fitting.h"
 
 #include "host/train/session.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

@@ -10,9 +10,9 @@
 #include "host/train/blueprint.h"
 #include "host/train/recipe.h"
 #include "host/train/session.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
-#include "kernels/base/node_order.h"
+#include "kernels/base/graph/node_order.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -94,7 +94,7 @@ void Job::study_labels() {
     }
     return;
   }
-  const Truth trained = problem.truth.select(nodes_in(dataset, Split::train));
+  const Labels trained = problem.truth.select(items_in(dataset, Split::train));
   if (options.recipe.balanced_classes) problem.class_weights = balanced_weights(trained);
   const std::string untrained =
       describe_untrained_classes(trained, problem.truth, problem.model.class_names);
@@ -176,7 +176,7 @@ void Job::build_batches() {
                  : own_batch(whole(dataset, problem.node_order), split, false, trim);
   };
   validation = batch_of(validates_ ? Split::validation : Split::train);
-  if (!nodes_in(dataset, Split::test).empty()) test = batch_of(Split::test);
+  if (!items_in(dataset, Split::test).empty()) test = batch_of(Split::test);
   data_bytes_ = batch_bytes();
   overlaps = !engine->on_cpu() && !options.eager && engine->tuning().forked_validation &&
              Session::bytes(*this) <= std::min(kMaxOverlappedBytes, engine->free_bytes() / 8);
@@ -194,7 +194,7 @@ Batch Job::own_batch(Part part, Split split, bool gradients, bool trim) {
 Batch Job::shared_batch(const std::shared_ptr<const Subgraph>& subgraph, Split split) {
   std::vector<Index> row_of(subgraph->nodes.size());
   for (Index row = 0; row < std::ssize(row_of); ++row) row_of[subgraph->nodes[row]] = row;
-  std::vector<Index> scored = rows_of(row_of, 1, nodes_in(problem.dataset, split));
+  std::vector<Index> scored = rows_of(row_of, 1, items_in(problem.dataset, split));
   if (!problem.node_order.empty()) std::ranges::sort(scored);
   return {*engine, problem, subgraph,
           std::vector<Index>(attention_heads(problem.model).size() + 1, problem.dataset.nodes()),

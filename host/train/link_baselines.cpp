@@ -5,7 +5,7 @@
 #include "host/model/links.h"
 #include "host/model/matching.h"
 #include "host/train/baselines.h"
-#include "kernels/base/engine.h"
+#include "kernels/base/runtime/engine.h"
 
 namespace cugat {
 

@@ -10,8 +10,8 @@
 #include "host/model/links.h"
 #include "host/model/sizes.h"
 #include "host/model/truth.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -137,8 +137,8 @@ Recipe default_recipe(const Dataset& dataset, Attention attention) {
 bool has_roc_auc(const Dataset& dataset) {
   if (dataset.level == Level::links) return true;
   if (dataset.task != Task::classes || dataset.outputs() != 2) return false;
-  std::vector<Index> nodes = nodes_in(dataset, Split::validation);
-  if (nodes.empty()) nodes = nodes_in(dataset, Split::train);
+  std::vector<Index> nodes = items_in(dataset, Split::validation);
+  if (nodes.empty()) nodes = items_in(dataset, Split::train);
   return std::ranges::any_of(
       nodes, [&](Index node) { return dataset.labels[node] != dataset.labels[nodes.front()]; });
 }

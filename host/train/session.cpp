@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

@@ -53,7 +53,7 @@ Steps::Steps(Engine& engine, const Job& job, const PassOptions& training, std::b
   if (scratch == nullptr) return;
 
   for (auto& [place, slot] : slots_) {
-    for (const DealFor step : {DealFor::this_step, DealFor::next_step, DealFor::next_epoch}) {
+    for (const BatchFor step : {BatchFor::this_step, BatchFor::next_step, BatchFor::next_epoch}) {
       BatchBuilder& builder =
           slot.fills.try_emplace(step, engine, blocks[place.block]).first->second;
       slot.feed = supply.feed(builder, place.purpose, schedule_.state, step);
@@ -79,7 +79,7 @@ Steps::Kind Steps::kind_at(Index position) const {
 }
 
 void Steps::fill(const Place& place) {
-  const BatchBuilder& batch = slots_.at(place).fills.at(DealFor::this_step);
+  const BatchBuilder& batch = slots_.at(place).fills.at(BatchFor::this_step);
   engine_.annotate("batch", [&] {
     for (std::size_t index = 0; const Operation& op : batch.operations())
       engine_.enqueue(op, batch.transposes(index++) ? transposer_workspace_ : workspace_);
@@ -88,8 +88,8 @@ void Steps::fill(const Place& place) {
 
 void Steps::fork_fill(const Kind& kind) {
   // Validation has the same batches in every epoch, so its first is also that of the next.
-  const DealFor step =
-      kind.next->purpose == kind.own.purpose ? DealFor::next_step : DealFor::next_epoch;
+  const BatchFor step =
+      kind.next->purpose == kind.own.purpose ? BatchFor::next_step : BatchFor::next_epoch;
   const BatchBuilder& batch = slots_.at(*kind.next).fills.at(step);
   sampler_->follow(engine_);
   transposer_->follow(engine_);

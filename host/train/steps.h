@@ -48,7 +48,7 @@ class Steps {
   };
   /// A batch, and the pass that reads it.
   struct Slot {
-    std::map<DealFor, BatchBuilder> fills;
+    std::map<BatchFor, BatchBuilder> fills;
     Feed feed;
     std::optional<LivePass> pass;
   };

@@ -8,9 +8,9 @@
 #include "host/model/matching.h"
 #include "host/model/sizes.h"
 #include "host/train/recipe.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
-#include "kernels/base/node_order.h"
+#include "kernels/base/graph/node_order.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 /// Each pair brings its own samples, and this many links give a ROC-AUC to three digits.
 constexpr Index kMaxSampledValidationLinks = 1 << 16;
 
-Deal deal_of(std::size_t items, Index batch_size, bool shuffled) {
+BatchOrder deal_of(std::size_t items, Index batch_size, bool shuffled) {
   const auto count = static_cast<Index>(items);
   return {nullptr, count, count, ceil_div(count, batch_size), shuffled};
 }
@@ -40,8 +40,8 @@ JudgedPairs thinned(const JudgedPairs& all, Index most_links) {
 
 /// Null while a feed is only being sized.
 template <class T>
-T* member_of(Hand* hand, T Hand::* member) {
-  return hand != nullptr ? &(hand->*member) : nullptr;
+T* member_of(BatchRange* range, T BatchRange::* member) {
+  return range != nullptr ? &(range->*member) : nullptr;
 }
 
 }  // namespace
@@ -55,18 +55,18 @@ Supply::Supply(Engine& engine, const Problem& problem, const TrainOptions& optio
       recipe_(options.recipe),
       edges_(engine, problem, level_ == Level::links ? &trained : nullptr) {
   const Dataset& dataset = problem.dataset;
-  const auto items_in = [&](Split split, bool shuffled) {
-    const std::vector<Index> ids = nodes_in(dataset, split);
-    const Deal deal = deal_of(ids.size(), batch_size_of(recipe_, level_), shuffled);
-    return Items{deal, engine.upload(ids),
-                 Answers(engine, problem, problem.truth.select(ids), in_order(deal.items))};
+  const auto items_of = [&](Split split, bool shuffled) {
+    const std::vector<Index> ids = items_in(dataset, split);
+    const BatchOrder order = deal_of(ids.size(), batch_size_of(recipe_, level_), shuffled);
+    return Items{order, engine.upload(ids),
+                 Answers(engine, problem, problem.truth.select(ids), in_order(order.items))};
   };
   if (level_ == Level::graphs) store_graphs(engine, dataset);
   if (level_ == Level::links) {
     store_links(engine, problem, trained, judged);
   } else {
-    training_ = items_in(Split::train, true);
-    validation_ = items_in(judged, false);
+    training_ = items_of(Split::train, true);
+    validation_ = items_of(judged, false);
   }
   if (!whole_) nodes_.emplace(engine, problem, options.execution.half_features);
 }
@@ -100,18 +100,18 @@ void Supply::store_links(Engine& engine, const Problem& problem, const Links& li
   if (all.links == 0) fail("nearly all pairs of nodes are linked, so there is no link to find");
   const auto [pairs, linked] = thinned(
       all, recipe_.fanout.empty() ? std::numeric_limits<Index>::max() : kMaxSampledValidationLinks);
-  const Truth truth = truth_of_pairs(pairs.sources.size(), linked);
+  const Labels truth = labels_of_pairs(pairs.sources.size(), linked);
   validation_.ids = engine.upload(ends_of(pairs, 0, pairs.sources.size()));
   validation_.answers.emplace(engine, problem, truth, in_order(truth.nodes()));
 
   const Index size = std::min(batch_size_of(recipe_, level_), links.size());
-  training_.deal = deal_of(links.size(), size, true);
-  validation_.deal = deal_of(truth.nodes(), 2 * size, false);
+  training_.order = deal_of(links.size(), size, true);
+  validation_.order = deal_of(truth.nodes(), 2 * size, false);
   if (recipe_.fanout.empty()) {
     const auto hidden =
         static_cast<Index>(std::lround(double{recipe_.hidden_links} * links.size()));
-    training_.deal.dealt = std::max(hidden, 1);
-    training_.deal.steps = validation_.deal.steps = 1;
+    training_.order.taken = std::max(hidden, 1);
+    training_.order.steps = validation_.order.steps = 1;
     whole_.emplace(engine, problem,
                    std::make_shared<Subgraph>(engine, problem,
                                               whole(problem.dataset, problem.node_order), true),
@@ -120,21 +120,21 @@ void Supply::store_links(Engine& engine, const Problem& problem, const Links& li
     entry_rows_ = engine.entry_rows(edges_.graph().rows);
     row_of_node_ = engine.upload(places_in(problem.node_order));
   }
-  checked_index(std::int64_t{4} * training_.deal.capacity(), "ends of pairs in a step");
+  checked_index(std::int64_t{4} * training_.order.capacity(), "ends of pairs in a step");
 }
 
-Index* Supply::deal_items(BatchBuilder& builder, const Items& items, const Deal& deal,
+Index* Supply::deal_items(BatchBuilder& builder, const Items& items, const BatchOrder& order,
                           BatchView& batch) const {
-  const Index capacity = deal.capacity(), width = level_ == Level::links ? 2 : 1;
-  DealItems op{deal, width, items.ids.data(), builder.take(capacity, width)};
-  if (deal.shuffled) {
+  const Index capacity = order.capacity(), width = level_ == Level::links ? 2 : 1;
+  PickItems op{order, width, items.ids.data(), builder.take(capacity, width)};
+  if (order.shuffled) {
     batch.loss = items.answers->loss();
     Scored& scored = batch.loss.scored;
     op.outputs = scored.outputs;
     op.labels = scored.labels;
     op.targets = scored.targets;
     scored.nodes = capacity;
-    scored.terms /= deal.steps;
+    scored.terms /= order.steps;
     if (scored.task == Task::classes) {
       scored.labels = op.chosen_labels = builder.take(capacity);
     } else {
@@ -146,10 +146,10 @@ Index* Supply::deal_items(BatchBuilder& builder, const Items& items, const Deal&
   return op.chosen;
 }
 
-Index* Supply::deal_links(BatchBuilder& builder, const Deal& deal, BatchView& batch) const {
-  DealLinks op = links_;
-  batch.pairs = 2 * deal.capacity();
-  op.deal = deal;
+Index* Supply::deal_links(BatchBuilder& builder, const BatchOrder& order, BatchView& batch) const {
+  PickLinks op = links_;
+  batch.pairs = 2 * order.capacity();
+  op.order = order;
   op.ends = builder.take(batch.pairs, 2);
   op.labels = builder.take(batch.pairs);
   builder.add(op);
@@ -157,7 +157,7 @@ Index* Supply::deal_links(BatchBuilder& builder, const Deal& deal, BatchView& ba
                        .outputs = 2,
                        .width = ScorePairs::kPitch,
                        .labels = op.labels,
-                       .terms = 2.0 * deal.dealt / deal.steps};
+                       .terms = 2.0 * order.taken / order.steps};
   return op.ends;
 }
 
@@ -178,29 +178,29 @@ void Supply::add_graphs(BatchBuilder& builder, const Index* graphs, Extent count
 }
 
 Feed Supply::feed(BatchBuilder& builder, Purpose purpose, const RunState* state,
-                  DealFor when) const {
+                  BatchFor when) const {
   const bool training = purpose == Purpose::train, links = level_ == Level::links;
-  Deal deal = part(purpose).deal;
-  deal.state = state;
-  deal.when = when;
-  deal.hand = builder.take<Hand>(1);
+  BatchOrder order = part(purpose).order;
+  order.state = state;
+  order.when = when;
+  order.range = builder.take<BatchRange>(1);
   Feed feed{whole_ ? BatchView(*whole_) : BatchView(),
-            {deal.capacity(), member_of(deal.hand, &Hand::count)},
-            member_of(deal.hand, &Hand::first)};
+            {order.capacity(), member_of(order.range, &BatchRange::count)},
+            member_of(order.range, &BatchRange::first)};
   BatchView& batch = feed.batch;
-  Index* ids = links && training ? deal_links(builder, deal, batch)
-                                 : deal_items(builder, part(purpose), deal, batch);
+  Index* ids = links && training ? deal_links(builder, order, batch)
+                                 : deal_items(builder, part(purpose), order, batch);
   if (links) batch.pair_ends = ids;
   if (row_of_node_.size() > 0) builder.add(LookUp{2 * batch.pairs, row_of_node_.data(), ids, ids});
-  const HiddenLinks hidden{training ? edges_.link_of_entry() : nullptr, deal.items, deal.hand};
+  const HiddenLinks hidden{training ? edges_.link_of_entry() : nullptr, order.items, order.range};
   const StoredRows& graph = edges_.graph();
 
   if (level_ == Level::graphs) {
     add_graphs(builder, ids, feed.scored, training, batch);
   } else if (!whole_) {
-    const Sample sample = builder.sample(graph.source(), graph.lengths, ids,
-                                         links ? Extent{2 * batch.pairs} : feed.scored,
-                                         recipe_.fanout, member_of(deal.hand, &Hand::seed), hidden);
+    const Sample sample = builder.sample(
+        graph.source(), graph.lengths, ids, links ? Extent{2 * batch.pairs} : feed.scored,
+        recipe_.fanout, member_of(order.range, &BatchRange::seed), hidden);
     edges_.attach(builder, sample, training, batch);
     nodes_->attach(builder, sample.nodes, sample.rows.back(), training, batch);
   } else if (training) {

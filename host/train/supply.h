@@ -29,13 +29,13 @@ class Supply {
   /// `judged` is the part of the data that validates.
   Supply(Engine& engine, const Problem& problem, const TrainOptions& options, Split judged);
 
-  Index steps(Purpose purpose) const { return part(purpose).deal.steps; }
+  Index steps(Purpose purpose) const { return part(purpose).order.steps; }
   /// For all of the validation's items, in the order in which its steps take them.
   const Answers& validation_answers() const { return *validation_.answers; }
-  Index validation_items() const { return validation_.deal.items; }
+  Index validation_items() const { return validation_.order.items; }
 
   Feed feed(BatchBuilder& builder, Purpose purpose, const RunState* state,
-            DealFor when = DealFor::this_step) const;
+            BatchFor when = BatchFor::this_step) const;
 
   /// Whether a step gathers rows from host memory.
   bool reads_host() const { return edges_.on_host() || (nodes_ && nodes_->on_host()); }
@@ -47,7 +47,7 @@ class Supply {
  private:
   /// The nodes, graphs or pairs that an epoch deals out.
   struct Items {
-    Deal deal;
+    BatchOrder order;
     Buffer<Index> ids;
     std::optional<Answers> answers;
   };
@@ -58,9 +58,9 @@ class Supply {
   void store_links(Engine& engine, const Problem& problem, const Links& links, Split judged);
   void store_graphs(Engine& engine, const Dataset& dataset);
 
-  Index* deal_items(BatchBuilder& builder, const Items& items, const Deal& deal,
+  Index* deal_items(BatchBuilder& builder, const Items& items, const BatchOrder& order,
                     BatchView& batch) const;
-  Index* deal_links(BatchBuilder& builder, const Deal& deal, BatchView& batch) const;
+  Index* deal_links(BatchBuilder& builder, const BatchOrder& order, BatchView& batch) const;
   void add_graphs(BatchBuilder& builder, const Index* graphs, Extent count, bool training,
                   BatchView& batch) const;
 
@@ -78,7 +78,7 @@ class Supply {
   RowLengths graph_nodes_, graph_edges_;
 
   // For links.
-  DealLinks links_;
+  PickLinks links_;
   Buffer<Index> link_offsets_, link_highs_, link_sources_, link_targets_, target_offsets_,
       graph_of_;
   Buffer<Ways> link_ways_;

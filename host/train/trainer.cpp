@@ -13,8 +13,8 @@
 #include "host/train/fitting.h"
 #include "host/train/recipe.h"
 #include "host/train/training_data.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -121,7 +121,7 @@ class Trainer {
     for (const Split split : {Split::validation, Split::test}) {
       if (job_->supply || !job_->has(split)) continue;
       const std::vector<float> logits = session.kept_logits(split);
-      const Truth& truth = job_->batch(split).truth;
+      const Labels& truth = job_->batch(split).truth;
       (split == Split::test ? run.test : run.validation) = evaluate(logits, truth, scale);
       sole_class = sole_prediction(logits, truth);
     }
@@ -147,7 +147,7 @@ class Trainer {
     runs_[index].validation_unseen = prediction.validation_unseen;
     runs_[index].test_unseen = prediction.test_unseen;
     const std::vector<Index> held_out =
-        nodes_in(dataset_, prediction.test ? Split::test : Split::validation);
+        items_in(dataset_, prediction.test ? Split::test : Split::validation);
     if (index != std::get<2>(best_) || prediction.labels.empty()) return;
     sole_class_ = sole_prediction(
         rows_of(prediction.logits, prediction.outputs, held_out),

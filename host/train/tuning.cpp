@@ -11,8 +11,8 @@
 #include "host/train/recipe.h"
 #include "host/train/trainer.h"
 #include "host/train/training_data.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

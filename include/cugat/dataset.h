@@ -11,21 +11,9 @@
 #include <vector>
 
 #include "cugat/graph.h"
+#include "cugat/task.h"
 
 namespace cugat {
-
-enum class Task {
-  classes,     ///< One class a node: cross-entropy and accuracy.
-  multilabel,  ///< Several 0/1 labels a node: sigmoid loss and micro-F1.
-  regression,  ///< One or more numbers a node: squared loss and R^2.
-};
-
-/// What a model predicts for.
-enum class Level {
-  nodes,
-  graphs,  ///< What is said here of a node's label, or its split, then holds for a graph's.
-  links,   ///< Whether two nodes are linked. The data has no labels, and its edges are split.
-};
 
 /// Of a two-sided graph, such as one of users and items: the end of its edges at which a node is.
 enum class Side : std::uint8_t { none, source, target };

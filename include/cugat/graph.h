@@ -12,6 +12,9 @@ namespace cugat {
 /// nodes x heads x width, are 64-bit everywhere.
 using Index = std::int32_t;
 
+/// A fan-out that takes every neighbour.
+inline constexpr Index kAllNeighbours = -1;
+
 /// Coordinate form: edge e runs from `sources[e]` to `targets[e]`.
 struct Coo {
   Index nodes = 0;

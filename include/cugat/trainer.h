@@ -8,19 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "cugat/history.h"
 #include "cugat/model.h"
 
 namespace cugat {
-
-/// Which epoch's parameters are kept, and what renews the patience. All go by the validation nodes.
-enum class Selection {
-  both,     ///< The paper's: the loss and the metric at their best keep, and either renews.
-  loss,     ///< These three take a new best only; a tie is no improvement.
-  metric,   ///< Accuracy, micro-F1 or R^2.
-  roc_auc,  ///< For two classes.
-};
-
-inline constexpr Index kAllNeighbours = -1;
 
 /// What to train. The defaults are the paper's for Cora.
 struct Recipe {
@@ -76,16 +67,6 @@ CUGAT_EXPORT Recipe default_recipe(const Dataset& dataset,
 /// The preset `general`, with a regularisation and a Selection that suit the features and labels.
 /// Prefer it on all but the paper's own data. Graphs and links need it.
 CUGAT_EXPORT Recipe general_recipe(const Dataset& dataset);
-
-/// The losses leave out the L2 term.
-struct EpochRecord {
-  float train_loss = 0.0F;  ///< Before the step, with dropout; the mean over the batches.
-  float val_loss = 0.0F;    ///< After the step.
-  float val_metric = 0.0F;
-  float val_roc_auc = 0.0F;  ///< Measured only under Selection::roc_auc.
-
-  bool operator==(const EpochRecord&) const = default;
-};
 
 struct Progress {
   std::uint64_t seed = 0;

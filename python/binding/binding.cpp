@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cugat/error.h"
-#include "kernels/base/engine.h"
-#include "kernels/base/node_order.h"
+#include "kernels/base/graph/node_order.h"
+#include "kernels/base/runtime/engine.h"
 #include "python/binding/guard.h"
 
 namespace {

@@ -104,7 +104,7 @@ const char* cugat_plan_from_host(CugatCall* call, int sources, int targets, int 
                                  const std::int64_t* edge_index, int loops, CugatAllocate* allocate,
                                  CugatRelease* release);
 /// Like cugat_plan, for a square graph whose indices are known to be in range. The plan takes its
-/// rows cluster by cluster. It is null if that would not pay: see kernels/base/node_order.h.
+/// rows cluster by cluster. It is null if that would not pay: see kernels/base/graph/node_order.h.
 const char* cugat_plan_by_clusters(CugatCall* call, int sources, int targets, int edges,
                                    const cugat::Index* edge_sources,
                                    const cugat::Index* edge_targets, CugatAllocate* allocate,

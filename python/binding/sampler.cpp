@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cugat/error.h"
-#include "kernels/base/batch_builder.h"
+#include "kernels/base/batching/batch_builder.h"
 #include "python/binding/guard.h"
 
 struct CugatSampler {

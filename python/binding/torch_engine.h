@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "kernels/cpu/engine.h"
+#include "kernels/cpu/runtime/engine.h"
 
 namespace cugat {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/base/arena.h"
+#include "kernels/base/runtime/arena.h"
 #include "python/binding/guard.h"
 #include "python/binding/whole_layer.h"
 

@@ -2,8 +2,8 @@
 // operations around the attention kernels would take longer than the arithmetic.
 #pragma once
 
-#include "kernels/base/engine.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/engine.h"
+#include "kernels/base/runtime/fail.h"
 #include "python/binding/binding.h"
 #include "python/binding/torch_engine.h"
 

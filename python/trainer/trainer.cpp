@@ -8,7 +8,7 @@
 #include "host/cli/prediction.h"
 #include "host/data/sides.h"
 #include "host/model/names.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 /// Hands Python a named text or array, from any thread. Returns whether to go on.
 using CugatSend = bool(const char* name, const void* data, std::size_t bytes);

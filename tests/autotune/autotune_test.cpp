@@ -10,9 +10,9 @@
 #include <map>
 
 #include "host/autotune/child.h"
-#include "kernels/base/engine.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/engine.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/variants.h"
 #include "tests/emulator/emulator.h"
 #include "tests/support/files.h"
 

@@ -1,9 +1,9 @@
-#include "kernels/base/tuning_file.h"
+#include "kernels/base/runtime/tuning_file.h"
 
 #include "host/autotune/autotune.h"
 #include "host/autotune/child.h"
-#include "kernels/base/engine.h"
-#include "kernels/base/variants.h"
+#include "kernels/base/runtime/engine.h"
+#include "kernels/base/runtime/variants.h"
 #include "tests/support/files.h"
 
 namespace cugat {

@@ -7,7 +7,7 @@
 #include "host/data/converted.h"
 #include "host/data/load.h"
 #include "host/io/input_file.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

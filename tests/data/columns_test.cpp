@@ -1,7 +1,7 @@
 // What the columns of a node table become.
 #include <cmath>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

@@ -1,5 +1,5 @@
 // Edge files that are not simply a source and a target a line, and files of other formats.
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

@@ -7,7 +7,7 @@
 #include "host/data/cache.h"
 #include "host/io/atomic_file.h"
 #include "host/io/input_file.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/loopback_server.h"
 #include "tests/data/support.h"
 

@@ -8,7 +8,7 @@
 #include "host/io/npz.h"
 #include "host/io/pickle.h"
 #include "host/io/safetensors.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 #include "tests/fuzz/targets.h"
 

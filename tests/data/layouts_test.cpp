@@ -4,7 +4,7 @@
 #include <set>
 
 #include "host/io/input_file.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

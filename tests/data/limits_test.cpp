@@ -10,7 +10,7 @@
 #include "host/io/npy.h"
 #include "host/io/pickle.h"
 #include "host/io/safetensors.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

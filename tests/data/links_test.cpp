@@ -3,7 +3,7 @@
 #include <set>
 
 #include "host/data/pairs.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

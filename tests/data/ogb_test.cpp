@@ -1,7 +1,7 @@
 // Gaps in OGB's files, its other files, and its other layouts.
 #include <cmath>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

@@ -1,5 +1,5 @@
 // Reading new tables by the encoding of those that a model was trained on.
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <random>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

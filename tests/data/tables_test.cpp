@@ -1,7 +1,7 @@
 // nodes.csv and edges.csv: clean, as people save them, and wrong.
 #include <cmath>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 
 namespace cugat::test {

@@ -13,7 +13,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "kernels/cuda/launch_order.h"
+#include "kernels/cuda/runtime/launch_order.h"
 #include "tests/emulator/arguments.h"
 #include "tests/emulator/scheduler.h"
 

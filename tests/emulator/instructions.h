@@ -1,4 +1,4 @@
-// kernels/cuda/instructions.cuh for the emulated device, with each instruction's rules.
+// kernels/cuda/runtime/instructions.cuh for the emulated device, with each instruction's rules.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <utility>
 
-#include "kernels/cuda/launch_order.h"
+#include "kernels/cuda/runtime/launch_order.h"
 #include "tests/emulator/device.h"
 #include "tests/emulator/instructions.h"
 #include "tests/emulator/machine.h"

@@ -3,7 +3,7 @@
 
 #include <thrust/execution_policy.h>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::emulator {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::emulator {
 

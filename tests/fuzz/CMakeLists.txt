@@ -10,7 +10,7 @@ add_compile_options(-O1 -g1 -D_GLIBCXX_ASSERTIONS
                     -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 
 add_library(cugat_base STATIC
-  ${root}/kernels/base/limits.cpp ${root}/kernels/base/graph_check.cpp)
+  ${root}/kernels/base/runtime/limits.cpp ${root}/kernels/base/graph/graph_check.cpp)
 add_subdirectory(${root}/host/graph graph)
 add_subdirectory(${root}/host/io io)
 add_subdirectory(${root}/host/data data)

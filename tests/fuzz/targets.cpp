@@ -17,8 +17,8 @@
 #include "host/io/npy.h"
 #include "host/io/pickle.h"
 #include "host/io/safetensors.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/graph_check.h"
+#include "kernels/base/graph/graph_check.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::fuzz {
 namespace {

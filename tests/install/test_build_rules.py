@@ -17,11 +17,11 @@ def test_an_include_against_the_layers_fails_the_build(root, tmp_path):
     shutil.copytree(root / "kernels", tmp_path / "kernels")
     check = ["cmake", f"-DROOT={tmp_path}", "-P", root / "cmake/Layers.cmake"]
     subprocess.run(check, check=True)
-    with open(tmp_path / "kernels/cpu/adam.cpp", "a") as file:
+    with open(tmp_path / "kernels/cpu/training/adam.cpp", "a") as file:
         file.write('#include "host/io/strings.h"\n')
     done = subprocess.run(check, capture_output=True, text=True)
     assert done.returncode != 0
-    assert "kernels/cpu/adam.cpp" in done.stderr
+    assert "kernels/cpu/training/adam.cpp" in done.stderr
 
 
 def test_the_library_exports_only_the_public_api(root, build):

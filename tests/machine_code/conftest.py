@@ -79,7 +79,7 @@ def listings(compile_commands, nvdisasm, tmp_path_factory):
     """{architecture: (kernels, resources)}, from the build's own compiler and flags."""
     ours = [
         path
-        for path in sorted(ROOT.glob("kernels/cuda/*.cu"))
+        for path in sorted(ROOT.glob("kernels/cuda/*/*.cu"))
         if not re.search(r"thrust\.cuh|<cub/", path.read_text())
     ]
     commands = [

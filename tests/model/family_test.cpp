@@ -64,9 +64,9 @@ class Family : public DeviceTest {
       const EpochRecord record = session.history(0, 1).front();
       const DenseModel plain(data, model);
       EXPECT_NEAR(record.train_loss / train_loss, 1, kTolerance);
-      EXPECT_NEAR(record.val_loss / plain.loss(nodes_in(data, Split::validation)), 1, kTolerance);
+      EXPECT_NEAR(record.val_loss / plain.loss(items_in(data, Split::validation)), 1, kTolerance);
       EXPECT_NEAR(evaluate(session.kept_logits(Split::test), job.test->truth).loss /
-                      plain.loss(nodes_in(data, Split::test)),
+                      plain.loss(items_in(data, Split::test)),
                   1, kTolerance);
     }
   }

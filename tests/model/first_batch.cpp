@@ -4,7 +4,7 @@
 
 #include "host/model/pass.h"
 #include "host/model/sizes.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "host/model/sizes.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/model/rounded_model.h"
 #include "tests/model/stepped.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "host/model/sizes.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/model/tracked.h"
 
 namespace cugat::test {

@@ -38,7 +38,7 @@ def avalanche(x):
 
 
 def kept(epoch, site, rate, rows, columns):
-    """The mask of kernels/base/dropout.h."""
+    """The mask of kernels/base/runtime/dropout.h."""
     key = split_mix(split_mix(split_mix(SEED, 0), epoch), site)
     rows, columns = np.uint32(rows)[:, None], np.uint32(columns)[None]
     mixed = avalanche(rows ^ np.uint32(key % 2**32)) + np.uint32(key >> 32)

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <random>
 
-#include "kernels/cuda/tuning.h"
+#include "kernels/cuda/runtime/tuning.h"
 #include "tests/ops/expect.h"
 #include "tests/support/device_test.h"
 

@@ -3,8 +3,8 @@
 #include <limits>
 #include <thread>
 
-#include "kernels/base/plan.h"
-#include "kernels/cuda/tuning.h"
+#include "kernels/base/graph/plan.h"
+#include "kernels/cuda/runtime/tuning.h"
 #include "tests/ops/counting_memory.h"
 #include "tests/ops/expect.h"
 #include "tests/support/device_test.h"

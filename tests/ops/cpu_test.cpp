@@ -6,9 +6,9 @@
 #include <chrono>
 #include <cmath>
 #include <thread>
-#include "kernels/cpu/team.h"
+#include "kernels/cpu/runtime/team.h"
 
-#include "kernels/base/dropout.h"
+#include "kernels/base/runtime/dropout.h"
 #include "tests/ops/expect.h"
 #include "tests/support/files.h"
 

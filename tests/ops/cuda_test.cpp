@@ -2,8 +2,8 @@
 #include <chrono>
 #include <future>
 
-#include "kernels/cuda/capture.h"
-#include "kernels/cuda/engine.h"
+#include "kernels/cuda/runtime/capture.h"
+#include "kernels/cuda/runtime/engine.h"
 #include "tests/ops/expect.h"
 #include "tests/support/device_test.h"
 #include "tests/support/files.h"

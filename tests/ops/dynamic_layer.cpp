@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "kernels/base/dropout.h"
+#include "kernels/base/runtime/dropout.h"
 
 namespace cugat::test {
 namespace {

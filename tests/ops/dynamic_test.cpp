@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "kernels/cuda/tuning.h"
+#include "kernels/cuda/runtime/tuning.h"
 #include "tests/ops/counting_memory.h"
 #include "tests/ops/dynamic_layer.h"
 #include "tests/ops/expect.h"

@@ -2,7 +2,7 @@
 #include <future>
 
 #include "cugat/trainer.h"
-#include "kernels/base/engine.h"
+#include "kernels/base/runtime/engine.h"
 #include "tests/emulator/emulator.h"
 #include "tests/ops/expect.h"
 #include "tests/support/files.h"

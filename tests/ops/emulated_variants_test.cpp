@@ -1,5 +1,5 @@
 // That a variant runs when it is chosen, and only then, as the emulated device counts it.
-#include "kernels/cuda/engine.h"
+#include "kernels/cuda/runtime/engine.h"
 #include "tests/emulator/emulator.h"
 #include "tests/ops/expect.h"
 #include "tests/ops/variants.h"

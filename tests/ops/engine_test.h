@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "kernels/base/engine.h"
+#include "kernels/base/runtime/engine.h"
 #include "tests/ops/expect.h"
 #include "tests/support/device_test.h"
 

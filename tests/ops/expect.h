@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 #include "tests/ops/layer.h"
 #include "tests/ops/reference.h"
 #include "tests/support/compare.h"

@@ -1,11 +1,11 @@
 // The clustered order of a graph's nodes, and the plans that follow an order.
-#include "kernels/base/node_order.h"
+#include "kernels/base/graph/node_order.h"
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "host/model/matching.h"
-#include "kernels/cpu/cuts.h"
+#include "kernels/cpu/graph/cuts.h"
 #include "tests/ops/dynamic_layer.h"
 #include "tests/ops/engine_test.h"
 #include "tests/support/communities.h"

@@ -1,9 +1,9 @@
 // Older drivers, older cards and cuBLAS's limits, as the emulated device knows them.
 #include <array>
 
-#include "kernels/base/limits.h"
-#include "kernels/cuda/capture.h"
-#include "kernels/cuda/engine.h"
+#include "kernels/base/runtime/limits.h"
+#include "kernels/cuda/runtime/capture.h"
+#include "kernels/cuda/runtime/engine.h"
 #include "tests/emulator/emulator.h"
 #include "tests/ops/expect.h"
 #include "tests/support/files.h"

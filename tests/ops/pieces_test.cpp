@@ -1,5 +1,5 @@
 // Rows that the CPU shares out among its threads.
-#include "kernels/cpu/cuts.h"
+#include "kernels/cpu/graph/cuts.h"
 #include "tests/ops/dynamic_layer.h"
 #include "tests/ops/expect.h"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/base/dropout.h"
+#include "kernels/base/runtime/dropout.h"
 
 namespace cugat::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "host/model/matching.h"
-#include "kernels/base/batch_builder.h"
-#include "kernels/base/half.h"
+#include "kernels/base/batching/batch_builder.h"
+#include "kernels/base/runtime/half.h"
 #include "tests/ops/engine_test.h"
 #include "tests/support/files.h"
 
@@ -281,9 +281,9 @@ TEST_P(Sampling, GathersCachedHalfAndUnscaledRowsSideBySide) {
 TEST_P(Sampling, AnEpochDealsEachItemOnceInANewOrder) {
   constexpr Index kItems = 103, kSteps = 10;
   RunState* state = put(std::vector{RunState{.seed = 4}});
-  const Deal deal{
-      state, kItems, kItems, kSteps, true, DealFor::this_step, put(std::vector<Hand>(1))};
-  const DealItems op{.deal = deal,
+  const BatchOrder order{
+      state, kItems, kItems, kSteps, true, BatchFor::this_step, put(std::vector<BatchRange>(1))};
+  const PickItems op{.order = order,
                      .items = put(in_order(kItems)),
                      .chosen = put(Indices(11)),
                      .labels = put(in_order(kItems)),
@@ -294,7 +294,7 @@ TEST_P(Sampling, AnEpochDealsEachItemOnceInANewOrder) {
     for (Index step = 0; step < kSteps; ++step) {
       run(op);
       run(NextStep{state, kSteps});
-      const Index count = engine().download(deal.hand, 1).front().count;
+      const Index count = engine().download(order.range, 1).front().count;
       Indices chosen = engine().download(op.chosen, count);
       epochs[epoch].insert(epochs[epoch].end(), chosen.begin(), chosen.end());
       chosen.resize(11, -1);

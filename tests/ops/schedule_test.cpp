@@ -1,5 +1,5 @@
 // The rules for keeping an epoch and for stopping, which every back end compiles from one source.
-#include "kernels/base/schedule.h"
+#include "kernels/base/training/schedule.h"
 
 #include <gmock/gmock.h>
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/base/engine.h"
-#include "kernels/base/plan.h"
+#include "kernels/base/graph/plan.h"
+#include "kernels/base/runtime/engine.h"
 #include "tests/ops/counting_memory.h"
 #include "tests/ops/dynamic_layer.h"
 #include "tests/ops/expect.h"

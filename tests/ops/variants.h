@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "kernels/base/tuning.h"
+#include "kernels/base/runtime/tuning.h"
 
 namespace cugat::test {
 

@@ -3,8 +3,8 @@
 
 #include <bit>
 
-#include "kernels/cuda/capture.h"
-#include "kernels/cuda/engine.h"
+#include "kernels/cuda/runtime/capture.h"
+#include "kernels/cuda/runtime/engine.h"
 #include "tests/ops/engine_test.h"
 
 namespace cugat::test {

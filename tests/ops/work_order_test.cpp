@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include "kernels/cuda/engine.h"
+#include "kernels/cuda/runtime/engine.h"
 #include "tests/ops/dynamic_layer.h"
 #include "tests/ops/expect.h"
 #include "tests/support/device_test.h"

@@ -5,7 +5,7 @@
 #include "host/cli/report/chart.h"
 #include "host/cli/report/sections.h"
 #include "host/cli/wording.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 namespace {

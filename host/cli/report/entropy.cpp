@@ -6,7 +6,7 @@
 #include "host/cli/report/sections.h"
 #include "host/cli/statistics.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 namespace {

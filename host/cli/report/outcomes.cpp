@@ -10,7 +10,7 @@
 #include "host/cli/statistics.h"
 #include "host/io/strings.h"
 #include "host/model/truth.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 namespace {
@@ -23,7 +23,7 @@ constexpr std::size_t kMaxDots = 1000;
 struct Sample {
   std::vector<Index> items;
   std::string description;
-  Truth truth;
+  Labels truth;
 
   double target(Index item, Index output) const {
     return truth.targets[static_cast<std::size_t>(item) * truth.outputs + output];
@@ -36,9 +36,9 @@ Sample labelled_sample(const Report& report) {
   const auto [part, kind] = prediction.test         ? std::pair(Split::test, "test ")
                             : prediction.validation ? std::pair(Split::validation, "validation ")
                                                     : std::pair(Split::train, "training ");
-  const std::vector<Index> items = nodes_in(report.dataset, part);
+  const std::vector<Index> items = items_in(report.dataset, part);
   return {items, counted(std::ssize(items), kind + report.goal.noun()),
-          truth_for(report.dataset, report.model)};
+          labels_for(report.dataset, report.model)};
 }
 
 /// The positions of the `most` largest counts, in rising order.

@@ -6,8 +6,8 @@
 #include "host/io/strings.h"
 #include "host/model/judging.h"
 #include "host/model/links.h"
-#include "kernels/base/fail.h"
-#include "kernels/base/limits.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat::cli {
 namespace {

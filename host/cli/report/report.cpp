@@ -6,7 +6,7 @@
 #include "host/cli/spread.h"
 #include "host/cli/wording.h"
 #include "host/io/strings.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
 namespace {

@@ -1,7 +1,7 @@
 // A node's gradient sums over the pairs that it is in. So the pairs are sorted into a graph, and
 // aggregated over like any other: no atomics, and a node in very many pairs is split as a hub is.
 #include "host/model/stages/stages.h"
-#include "kernels/base/batch_builder.h"
+#include "kernels/base/batching/batch_builder.h"
 
 namespace cugat {
 namespace {

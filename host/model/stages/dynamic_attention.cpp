@@ -5,7 +5,7 @@
 #include "host/model/stages/projection.h"
 #include "host/model/stages/stages.h"
 #include "host/model/stages/storage.h"
-#include "kernels/base/fail.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

@@ -1,0 +1,20 @@
+#include "kernels/cpu/runtime/for_each.h"
+
+namespace cugat::cpu::CUGAT_ISA {
+
+template <>
+void run(const Context& context, const ProjectHeads& op) {
+  for_each(context, op);
+}
+
+template <>
+void run(const Context& context, const ProjectHeadsWeightBackward& op) {
+  for_each(context, op);
+}
+
+template <>
+void run(const Context& context, const ProjectHeadsInputBackward& op) {
+  for_each(context, op);
+}
+
+}  // namespace cugat::cpu::CUGAT_ISA
