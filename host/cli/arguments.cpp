@@ -104,7 +104,6 @@ void allow_all_splits(CLI::App& command, TrainCommand& train) {
   const Value<int> or_all{"N|all", number.expected + ", or all",
                           [number, &train](const std::string& word) {
                             train.all_splits = lower(word) == "all";
-                            train.data.load.split_index_chosen = true;
                             return train.all_splits ? 0 : number.read(word);
                           }};
   command.remove_option(command.get_option("--split-index"));

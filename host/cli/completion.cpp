@@ -23,8 +23,8 @@ void refuse(bool both, const char* one, const char* other) {
 TrainCommand completed(TrainCommand train) {
   require_data(train.data);
   LoadOptions& load = train.data.load;
-  train.all_splits |= load.folds != 0 && !load.split_index_chosen;
-  load.split_index_chosen |= train.all_splits;
+  train.all_splits |= load.folds != 0 && !load.split_index;
+  if (train.all_splits) load.split_index = 0;
   refuse(train.recipe.bidirectional && train.recipe.preprocessing.directed == false,
          "--bidirectional", "--undirected, whose edges have no directions");
   refuse(train.tune && !train.init.empty(), "--tune", "--init, whose model fixes the architecture");

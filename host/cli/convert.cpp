@@ -2,7 +2,7 @@
 #include "host/cli/json_output.h"
 #include "host/cli/loading.h"
 #include "host/cli/wording.h"
-#include "host/data/converted.h"
+#include "host/data/formats/converted.h"
 
 namespace cugat::cli {
 

@@ -91,10 +91,8 @@ void add_data(CLI::App& command, DataFlags& data) {
                "For an edge whose end has no row [refuse]");
   add_task(group, load);
   group.option("--folds", load.folds, whole_number(2, kMaxFolds), "Cross-validate in N folds");
-  group.option("--split-index", load.split_index, whole_number(0), "Which of a file's splits [0]")
-      ->each([&load](const std::string&) { load.split_index_chosen = true; });
-  group.option("--split-seed", load.split_seed, seed_number(), "Seeds a split that is made [0]")
-      ->each([&load](const std::string&) { load.split_seed_chosen = true; });
+  group.option("--split-index", load.split_index, whole_number(0), "Which of a file's splits [0]");
+  group.option("--split-seed", load.split_seed, seed_number(), "Seeds a split that is made [0]");
 }
 
 }  // namespace cugat::cli

@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "host/data/manifest.h"
+#include "host/data/formats/manifest.h"
 #include "host/data/source.h"
 #include "host/io/atomic_file.h"
 #include "kernels/base/runtime/fail.h"

@@ -5,7 +5,7 @@
 #include "host/cli/applicable.h"
 #include "host/cli/loading.h"
 #include "host/cli/overrides.h"
-#include "host/data/pairs.h"
+#include "host/data/tables/pairs.h"
 #include "host/model/sizes.h"
 #include "kernels/base/runtime/fail.h"
 

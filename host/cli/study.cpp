@@ -218,13 +218,13 @@ Study run_study(const TrainCommand& command, const Dataset& dataset,
   study.planned_splits = command.all_splits ? dataset.splits : 1;
   study.planned_runs = command.runs.value_or(1);
   study.split_noun = split_noun(command);
-  study_split(command, dataset, initial, command.data.load.split_index, study, console);
+  study_split(command, dataset, initial, command.data.load.split_index.value_or(0), study, console);
   DataFlags data = training_data(command);
-  while (command.all_splits && ++data.load.split_index < dataset.splits &&
+  while (command.all_splits && ++*data.load.split_index < dataset.splits &&
          !study.result.interrupted) {
     std::optional<Model> model = initial;
     const Dataset next = load_data(data, model ? &*model : nullptr, console);
-    study_split(command, next, model, data.load.split_index, study, console);
+    study_split(command, next, model, *data.load.split_index, study, console);
   }
   return study;
 }

@@ -35,8 +35,7 @@ void check_train_files(const TrainCommand& command, Console& console) {
 void follow_split(const Model& model, bool resumed, LoadOptions& load) {
   const Encoding encoding = read_encoding(model.encoding);
   if (resumed && load.folds == 0) load.folds = encoding.folds;
-  if (!resumed && !std::exchange(load.split_seed_chosen, true))
-    load.split_seed = encoding.split_seed;
+  if (!resumed && !load.split_seed) load.split_seed = encoding.split_seed;
 }
 
 /// Says which run's model is kept. Empty if only one was asked for.

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "host/data/columns/link_column.h"
 #include "host/data/defaults.h"
-#include "host/data/edge_split.h"
-#include "host/data/link_column.h"
 #include "host/data/sides.h"
+#include "host/data/splits/edge_split.h"
 #include "host/io/strings.h"
 #include "kernels/base/graph/graph_check.h"
 #include "kernels/base/runtime/fail.h"
@@ -34,7 +34,7 @@ void drop_made_features(const Encoding& encoding, Dataset& dataset) {
 
 }  // namespace
 
-void turn_to_links(EdgeCells& cells, bool has_node_table, const LoadOptions& options,
+void turn_to_links(EdgeCells& cells, bool has_node_table, const ReadOptions& options,
                    const Encoding& earlier, Dataset& dataset, Encoding& encoding) {
   check(dataset.edges);
   drop_labels(dataset);
@@ -57,9 +57,9 @@ void turn_to_links(EdgeCells& cells, bool has_node_table, const LoadOptions& opt
     take_unlinked_rows(*marks, options, cells, dataset);
 }
 
-std::vector<Split> study_for_links(EdgeCells cells, const LoadOptions& options,
+std::vector<Split> study_for_links(EdgeCells cells, const ReadOptions& options,
                                    Encoding& encoding) {
-  const LoadOptions plain{.missing_marks = options.missing_marks};
+  const ReadOptions plain{{.missing_marks = options.missing_marks}};
   Dataset read;
   try {
     read_edge_split(cells, "", plain, read);

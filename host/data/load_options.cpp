@@ -1,6 +1,6 @@
 #include "host/data/load_options.h"
 
-#include "host/data/layouts.h"
+#include "host/data/formats/layouts.h"
 #include "host/io/context.h"
 #include "host/io/strings.h"
 
@@ -58,29 +58,26 @@ Encoding stored_encoding(const Manifest& manifest, std::optional<Level> level) {
   return at_level(std::move(stored), level);
 }
 
-LoadOptions with_stored(const std::filesystem::path& folder, const LoadOptions& options,
+ReadOptions with_stored(const std::filesystem::path& folder, const LoadOptions& options,
                         const Encoding& earlier) {
   const Manifest manifest = read_manifest(folder);
   const Encoding stored =
       naming(folder.string(), [&] { return stored_encoding(manifest, options.level); });
-  LoadOptions merged = options;
-  if (options.encoding.empty() && !merged.level) merged.level = manifest.level;
-  merged = with_earlier(std::move(merged), options.encoding.empty() ? stored : earlier);
+  LoadOptions asked = options;
+  if (options.encoding.empty() && !asked.level) asked.level = manifest.level;
+  ReadOptions merged = with_earlier(asked, options.encoding.empty() ? stored : earlier);
   if (merged.folds > 0 || stored.folds > 0 || manifest.splits <= 1) return merged;
-  if (merged.split_index_chosen && merged.split_index != 0 &&
-      merged.split_index != stored.split_index) {
-    fail("--split-index is ", merged.split_index, ", but ", folder.string(), " holds only split ",
+  if (const int index = asked.split_index.value_or(0); index != 0 && index != stored.split_index) {
+    fail("--split-index is ", index, ", but ", folder.string(), " holds only split ",
          stored.split_index, "; convert the data again with that option");
   }
   merged.split_index = 0;
   return merged;
 }
 
-LoadOptions with_earlier(LoadOptions options, const Encoding& earlier) {
-  options.split_index_chosen = options.split_index_chosen || options.split_index != 0;
-  if (!options.split_index_chosen) options.split_index = earlier.split_index;
-  if (!options.split_seed_chosen && options.split_seed == 0)
-    options.split_seed = earlier.split_seed;
+ReadOptions with_earlier(const LoadOptions& asked, const Encoding& earlier) {
+  ReadOptions options{asked, earlier.split_index};
+  if (!options.split_seed) options.split_seed = earlier.split_seed;
   if (!options.task) options.task = earlier.task;
   if (!options.unknown_nodes) options.unknown_nodes = earlier.unknown_nodes;
   if (!options.missing_marks) options.missing_marks = earlier.missing_marks;

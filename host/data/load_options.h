@@ -2,9 +2,10 @@
 #pragma once
 
 #include "cugat/dataset.h"
-#include "host/data/edge_cells.h"
+#include "host/data/columns/edge_cells.h"
 #include "host/data/encoding.h"
-#include "host/data/manifest.h"
+#include "host/data/formats/manifest.h"
+#include "host/data/read_options.h"
 #include "host/data/source.h"
 
 namespace cugat {
@@ -14,13 +15,13 @@ namespace cugat {
 Encoding earlier_encoding(const LoadOptions& options);
 
 /// Fills the options that are unset from the earlier encoding. The readers replay its columns.
-LoadOptions with_earlier(LoadOptions options, const Encoding& earlier);
+ReadOptions with_earlier(const LoadOptions& asked, const Encoding& earlier);
 
 /// How a converted folder's data was read, less what does not hold at `level`.
 Encoding stored_encoding(const Manifest& manifest, std::optional<Level> level);
 
 /// As with_earlier, for a folder of arrays. Where there is no earlier encoding, its own fills them.
-LoadOptions with_stored(const std::filesystem::path& folder, const LoadOptions& options,
+ReadOptions with_stored(const std::filesystem::path& folder, const LoadOptions& options,
                         const Encoding& earlier);
 
 /// An option that the layout or the level has no use for is an error, never passed over.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "host/data/tables.h"
+#include "host/data/tables/tables.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
 #include "host/io/table.h"
@@ -194,7 +194,7 @@ Side side_named(const std::string& column) {
                                                  : Side::none;
 }
 
-void find_sides(bool ids_are_free, const LoadOptions& options, const Encoding& earlier,
+void find_sides(bool ids_are_free, const ReadOptions& options, const Encoding& earlier,
                 Dataset& dataset, Encoding& encoding) {
   if (options.two_sided == false) dataset.sides.clear();
   if (!dataset.sides.empty()) return respell_sides(earlier.side_prefixes, dataset, encoding);

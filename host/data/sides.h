@@ -5,6 +5,7 @@
 
 #include "cugat/dataset.h"
 #include "host/data/encoding.h"
+#include "host/data/read_options.h"
 
 namespace cugat {
 
@@ -29,7 +30,7 @@ void refuse_doubtful_kinds(bool has_node_table, bool can_keep_apart, const Datas
 
 /// Fills Dataset::sides if the graph is two-sided. If `ids_are_free`, no table describes the nodes,
 /// so an id that both sides have can become two nodes.
-void find_sides(bool ids_are_free, const LoadOptions& options, const Encoding& earlier,
+void find_sides(bool ids_are_free, const ReadOptions& options, const Encoding& earlier,
                 Dataset& dataset, Encoding& encoding);
 
 }  // namespace cugat

@@ -125,9 +125,11 @@ struct LoadOptions {
   std::string target_column;
   std::vector<std::string> ignored_columns;
 
-  std::optional<Task> task;      ///< Unset: inferred from the labels.
-  int split_index = 0;           ///< Which split, where the file holds several.
-  std::uint64_t split_seed = 0;  ///< Seeds the split made for data that has none.
+  std::optional<Task> task;  ///< Unset: inferred from the labels.
+  /// Which split, where the file holds several. Unset: that of `encoding`, or else the first.
+  std::optional<int> split_index;
+  /// Seeds the split made for data that has none. Unset: that of `encoding`, or else 0.
+  std::optional<std::uint64_t> split_seed;
 
   /// Called during a download with the file's name, the bytes received and the total (0 if
   /// unknown).
@@ -136,9 +138,6 @@ struct LoadOptions {
   /// A model's or another data set's `encoding`, to read these tables as those were read. An
   /// option that is set here wins over it.
   std::string encoding;
-  /// Whether a `split_index` or `split_seed` of 0 counts as set. Any other value does.
-  bool split_index_chosen = false;
-  bool split_seed_chosen = false;
 
   std::map<std::string, ColumnKind> column_kinds;  ///< By name. Other columns' are inferred.
   std::optional<UnknownNodes> unknown_nodes;       ///< Unset: such an edge is an error.

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <csignal>
 
-#include "host/data/converted.h"
+#include "host/data/formats/converted.h"
 #include "host/data/load.h"
 #include "host/io/input_file.h"
 #include "kernels/base/runtime/fail.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "host/data/pairs.h"
+#include "host/data/tables/pairs.h"
 #include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"
 

@@ -40,7 +40,7 @@ TEST(Replay, GivesTheSameDataWithNoOption) {
 TEST(Replay, GivesWayToOptions) {
   const std::string encoding = load_training().encoding;
   ASSERT_NE(split_of(load_training(0)), split_of(load_training(3)));
-  const Dataset zero = load(kTraining, {.encoding = encoding, .split_seed_chosen = true});
+  const Dataset zero = load(kTraining, {.split_seed = 0, .encoding = encoding});
   EXPECT_EQ(split_of(zero), split_of(load_training(0)));
   expect_note(zero, "not that of training");
   EXPECT_TRUE(zero.split_is_new);

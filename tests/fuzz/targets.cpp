@@ -13,7 +13,7 @@
 
 #include "cugat/dataset.h"
 #include "host/data/matrices.h"
-#include "host/data/pairs.h"
+#include "host/data/tables/pairs.h"
 #include "host/io/npy.h"
 #include "host/io/pickle.h"
 #include "host/io/safetensors.h"

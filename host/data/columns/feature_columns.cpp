@@ -1,0 +1,256 @@
+// Turning the columns' text into features.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_map>
+
+#include "host/data/columns/column_table.h"
+#include "host/data/offsets.h"
+#include "host/io/date_reader.h"
+#include "host/io/limits.h"
+#include "host/io/number_reader.h"
+#include "host/io/strings.h"
+
+namespace cugat {
+namespace {
+
+/// The features are sparse if a row has a value for fewer than this share of them.
+constexpr double kMinDenseShare = 0.25;
+
+/// One numeric feature, or a column's one-hot features.
+struct FeatureBlock {
+  Index width = 1;
+  std::vector<float> values;  ///< [rows], if numeric.
+  std::vector<Index> hot;     ///< [rows], if one-hot: which is 1, or -1 for none.
+};
+
+class ColumnEncoder {
+ public:
+  ColumnEncoder(const ColumnTable& table, DecimalMark mark, DateOrder order, Dataset& dataset)
+      : table_(table), mark_(mark), order_(order), dataset_(dataset) {}
+
+  void encode(Column& column) {
+    column.missing = 0;
+    if (column.role == Role::category) {
+      encode_categories(column);
+    } else if (column.role == Role::date) {
+      encode_dates(column);
+    } else if (column.role == Role::emptiness) {
+      encode_emptiness(column);
+    } else {
+      encode_numbers(column);
+    }
+    column.cells.release();
+  }
+
+  const std::vector<FeatureBlock>& blocks() const { return blocks_; }
+
+ private:
+  /// Calls read(row, cell) for each cell that has a value. It returns whether it could read it.
+  /// The user who chose the column's kind gets a missing value where it could not.
+  template <class Read>
+  void read_cells(Column& column, std::string_view expected, const Read& read) {
+    std::optional<Sighting> first_unread;
+    std::int64_t unread = 0;
+    column.cells.for_each([&](Index row, std::string_view cell) {
+      if (table_.missing.among_numbers(cell)) {
+        ++column.missing;
+      } else if (!read(row, cell) && unread++ == 0) {
+        first_unread = {std::string(cell), table_.lines[row]};
+      }
+    });
+    if (unread == 0) return;
+    column.missing += unread;
+    if (!column.chosen || (column.missing == table_.rows() && !column.replayed)) {
+      fail("line ", first_unread->line, ": expected ", expected, " in the column ",
+           quote(column.name), ", but found ", quote(first_unread->cell),
+           "; mend it, or list it with --missing");
+    }
+    dataset_.notes.push_back(text("took ", counted(unread, "cell"), " of ", quote(column.name),
+                                  " as missing, such as ", quote(first_unread->cell), " on line ",
+                                  first_unread->line, ", which is not ", expected));
+  }
+
+  std::vector<double> all_missing() const { return std::vector(table_.rows(), std::nan("")); }
+
+  void add_numeric(const std::vector<double>& values, double offset) {
+    std::vector<float>& narrowed = blocks_.emplace_back().values;
+    make_room(narrowed, values.size());
+    for (const double value : values) narrowed.push_back(static_cast<float>(value - offset));
+    dataset_.feature_offsets.push_back(offset);
+  }
+
+  std::optional<double> number_in(const Column& column, std::string_view cell) const {
+    if (column.role == Role::time) return read_time(cell);
+    const bool old_cells = table_.earlier.old_cells;
+    if (old_cells && cell.ends_with('-')) return std::nullopt;
+    if (const std::optional<double> number =
+            read_number(cell, column.role == Role::duration ? DecimalMark::point : mark_))
+      return number;
+    if (const std::optional<bool> word = read_boolean(cell)) return word;
+    return !old_cells && (column.role == Role::duration || column.chosen) ? read_duration(cell)
+                                                                          : std::nullopt;
+  }
+
+  void encode_numbers(Column& column) {
+    std::vector<double> values = all_missing();
+    const char* expected = column.role == Role::time       ? "a time"
+                           : column.role == Role::duration ? "a duration"
+                           : column.role == Role::boolean  ? "true or false"
+                                                           : "a finite number";
+    read_cells(column, expected, [&](Index row, std::string_view cell) {
+      const std::optional<double> number = number_in(column, cell);
+      const bool finite = number && std::isfinite(static_cast<float>(*number));
+      if (finite) values[row] = *number;
+      return finite;
+    });
+    if (!column.replayed) column.offset = choose_offset(values);
+    add_numeric(values, column.offset);
+  }
+
+  void encode_emptiness(const Column& column) {
+    std::vector<double> empty(table_.rows());
+    column.cells.for_each([&](Index row, std::string_view cell) {
+      empty[row] = table_.missing.among_text(cell) ? 1 : 0;
+    });
+    add_numeric(empty, 0);
+  }
+
+  void encode_dates(Column& column) {
+    std::vector<double> days = all_missing(), months = days, weekdays = days, hours = days;
+    bool has_hour = false;
+    read_cells(column, "a date", [&](Index row, std::string_view cell) {
+      const std::optional<Moment> moment = read_date(cell, order_);
+      if (!moment) return false;
+      days[row] = moment->days;
+      months[row] = moment->month;
+      weekdays[row] = moment->weekday;
+      hours[row] = moment->hour.value_or(0);
+      has_hour = has_hour || hours[row] != 0;
+      return true;
+    });
+    if (!column.replayed) {
+      column.offset = choose_offset(days);
+      column.has_hour = has_hour;
+    }
+    add_numeric(days, column.offset);
+    add_numeric(months, 0);
+    add_numeric(weekdays, 0);
+    if (column.has_hour) add_numeric(hours, 0);
+  }
+
+  /// Keeps the commonest, in the order of their bytes.
+  void choose_categories(Column& column) const {
+    std::unordered_map<std::string_view, Index> counts;
+    column.cells.for_each([&](Index, std::string_view cell) {
+      if (table_.missing.among_text(cell)) return;
+      if (cell.size() > kMaxCategoryBytes) {
+        column.has_other = true;
+      } else {
+        ++counts[without_zero_fraction(cell)];
+      }
+    });
+    std::unordered_map<std::string, Index> by_spelling;
+    for (const auto& [name, count] : counts) by_spelling[table_.spelled(name)] += count;
+    std::vector<std::pair<Index, std::string_view>> ranked;
+    ranked.reserve(by_spelling.size());
+    for (const auto& [name, count] : by_spelling) ranked.emplace_back(-count, name);
+    const std::size_t kept = std::min(ranked.size(), table_.max_categories);
+    std::ranges::partial_sort(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(kept));
+    column.has_other = column.has_other || kept < ranked.size();
+    for (std::size_t at = 0; at < kept; ++at) column.categories.emplace_back(ranked[at].second);
+    std::ranges::sort(column.categories);
+  }
+
+  void encode_categories(Column& column) {
+    if (!column.replayed) choose_categories(column);
+    std::unordered_map<std::string_view, Index> numbers;
+    Index count = 0;
+    for (const std::string& name : column.categories) numbers.emplace(name, count++);
+    FeatureBlock block{.width = count + (column.has_other ? 1 : 0)};
+    make_room(block.hot, table_.rows());
+    std::optional<Sighting> first_new;
+    std::int64_t new_cells = 0;
+    column.cells.for_each([&](Index row, std::string_view cell) {
+      if (table_.missing.among_text(cell)) {
+        ++column.missing;
+        return block.hot.push_back(-1);
+      }
+      auto found = numbers.find(without_zero_fraction(cell));
+      if (found == numbers.end()) found = numbers.find(table_.spelled(cell));
+      if (found != numbers.end()) return block.hot.push_back(found->second);
+      block.hot.push_back(column.has_other ? count : -1);
+      if (new_cells++ == 0) first_new = {std::string(cell), table_.lines[row]};
+    });
+    if (new_cells > 0) {
+      dataset_.notes.push_back(text(
+          quote(column.name), " has ", counted(new_cells, "cell"),
+          column.replayed ? " of a category that the model does not know" : " of a rare category",
+          ", such as ", quote(first_new->cell), " on line ", first_new->line, "; took those as ",
+          column.has_other ? "'other'" : "no category"));
+    }
+    dataset_.feature_offsets.resize(dataset_.feature_offsets.size() + block.width);
+    blocks_.push_back(std::move(block));
+  }
+
+  const ColumnTable& table_;
+  DecimalMark mark_;
+  DateOrder order_;
+  Dataset& dataset_;
+  std::vector<FeatureBlock> blocks_;
+};
+
+Features assemble(const std::vector<FeatureBlock>& blocks, Index rows, Index columns) {
+  Features features{.columns = columns};
+  const bool sparse = static_cast<double>(blocks.size()) < kMinDenseShare * columns;
+  const std::size_t stored = static_cast<std::size_t>(rows) * (sparse ? blocks.size() : columns);
+  make_room(features.values, stored);
+  if (sparse) {
+    make_room(features.column_indices, stored);
+    features.row_offsets.push_back(0);
+  } else {
+    features.values.resize(stored);
+  }
+  for (Index row = 0; row < rows; ++row) {
+    Index first = 0;
+    for (const FeatureBlock& block : blocks) {
+      const Index within = block.hot.empty() ? 0 : block.hot[row];
+      const float value = block.hot.empty() ? block.values[row] : 1;
+      if (within >= 0 && !sparse) {
+        features.values[static_cast<std::size_t>(row) * columns + first + within] = value;
+      } else if (within >= 0 && value != 0) {
+        features.column_indices.push_back(first + within);
+        features.values.push_back(value);
+      }
+      first += block.width;
+    }
+    if (sparse) {
+      features.row_offsets.push_back(
+          checked_index(std::ssize(features.values), "non-zero features"));
+    }
+  }
+  return features;
+}
+
+}  // namespace
+
+void encode_features(ColumnTable& table, DecimalMark mark, DateOrder order, Dataset& dataset) {
+  ColumnEncoder encoder(table, mark, order, dataset);
+  for (Column& column : table.columns) {
+    if (!is_feature(column.role)) continue;
+    encoder.encode(column);
+    for (std::string& name : feature_names_of(column)) {
+      append(dataset.feature_names, std::move(name));
+    }
+    if (std::ssize(dataset.feature_names) > kMaxFeatures) {
+      fail("the columns make more features than the limit of ", kMaxFeatures);
+    }
+  }
+  dataset.features =
+      assemble(encoder.blocks(), table.rows(), static_cast<Index>(dataset.feature_names.size()));
+  if (std::ranges::all_of(dataset.feature_offsets, [](double offset) { return offset == 0; })) {
+    dataset.feature_offsets.clear();
+  }
+}
+
+}  // namespace cugat

@@ -1,0 +1,61 @@
+// The .npy files of a folder, as the parts of a data set. Errors name the file.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "host/data/formats/manifest.h"
+#include "host/io/context.h"
+#include "host/io/npy_file.h"
+#include "host/io/table.h"
+
+namespace cugat {
+
+class ArrayFiles {
+ public:
+  explicit ArrayFiles(const std::filesystem::path& folder);
+
+  /// The first of these names that a file has, without ".npy".
+  std::optional<std::string> find(const Names& names) const;
+
+  /// Returns use(NpyFile), and counts the file as read.
+  template <class Use>
+  auto use(const std::string& name, const Use& use) {
+    pass_over(name);
+    const std::filesystem::path path = folder_ / (name + ".npy");
+    return naming(path.string(), [&] { return use(NpyFile(path)); });
+  }
+
+  void pass_over(const std::string& name) { unread_.erase(name); }
+  Names unread() const { return {unread_.begin(), unread_.end()}; }
+
+  /// Leaves the count of the nodes at 0.
+  Coo read_edges(std::vector<std::string>& notes);
+
+  /// The dense matrix of one of these names, or the sparse one of the first, as the features of a
+  /// data set. Empty if there is neither. It has no infinite value if it is mapped.
+  Dataset read_matrix(const Names& names, const MatrixManifest& manifest, bool map);
+
+  /// From NAME.npy or NAME_text.npy. Empty if there is neither.
+  Names read_text(const std::string& name, std::int64_t count, std::string_view things);
+
+  /// From the file of codes or words called `name`, or else from the masks whose names end in
+  /// `mask_suffix`. Empty if there is neither.
+  std::vector<Split> read_split(const std::string& name, const std::string& mask_suffix,
+                                std::int64_t count, std::string_view things);
+
+ private:
+  std::filesystem::path folder_;
+  std::set<std::string> names_, unread_;
+};
+
+/// The elements, which must be one for each of `count` things, and each in [0, bound).
+std::vector<Index> read_codes(const NpyFile& file, std::int64_t count, std::string_view things,
+                              Index bound);
+
+void check_rows(std::int64_t rows, std::int64_t count, std::string_view things);
+
+}  // namespace cugat

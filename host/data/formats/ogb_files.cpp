@@ -1,0 +1,55 @@
+#include "host/data/formats/ogb_files.h"
+
+#include <algorithm>
+
+#include "host/io/context.h"
+#include "host/io/input_file.h"
+#include "host/io/npz.h"
+#include "host/io/strings.h"
+
+namespace cugat {
+namespace {
+
+namespace fs = std::filesystem;
+
+void refuse_binary_ogb(const fs::path& file) {
+  if (file.filename() != "data.npz" || !fs::is_regular_file(file)) return;
+  naming(file.string(), [&] {
+    if (!Npz(file).has("num_nodes_list")) return;
+    fail(
+        "it is in OGB's binary layout, which is not read; write its arrays as raw/edge.csv and so "
+        "on, as \"Published layouts\" in docs/data.md shows");
+  });
+}
+
+}  // namespace
+
+void refuse_other_ogb_layouts(const fs::path& path) {
+  if (!fs::is_directory(path)) return refuse_binary_ogb(path);
+  const fs::path raw = fs::is_directory(path / "raw") ? path / "raw" : path;
+  if (find_file(raw / "triplet-type-list.csv") || fs::exists(raw / "edge_index_dict.npz")) {
+    fail(path.string(),
+         ": it is in OGB's heterogeneous layout, with several kinds of node and edge, which is not "
+         "read; write the kinds that you need as one nodes.csv and one edges.csv");
+  }
+  refuse_binary_ogb(raw / "data.npz");
+}
+
+void note_unread_ogb_files(const fs::path& raw, std::span<const fs::path> known, Dataset& dataset) {
+  std::vector<std::string> names;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(raw, unreadable)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with('.') && std::ranges::count(known, entry.path()) == 0) {
+      names.push_back(name);
+    }
+  }
+  if (names.empty()) return;
+  std::ranges::sort(names);
+  // Every file is named, where quote_list would count all but the first few.
+  std::string list;
+  for (const std::string& name : names) list += text(list.empty() ? "" : ", ", quote(name));
+  dataset.notes.push_back("ignored these files of raw/: " + list);
+}
+
+}  // namespace cugat

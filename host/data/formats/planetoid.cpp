@@ -1,0 +1,209 @@
+// The files of Yang et al. (2016). `allx` and `ally` describe nodes 0 upward, and row k of `tx` and
+// `ty` the node on line k of `test.index`.
+#include <algorithm>
+
+#include "host/data/formats/layouts.h"
+#include "host/data/labels.h"
+#include "host/data/matrices.h"
+#include "host/io/context.h"
+#include "host/io/input_file.h"
+#include "host/io/limits.h"
+#include "host/io/pickle.h"
+#include "host/io/strings.h"
+
+namespace cugat {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Index kValidationNodes = 500;
+
+/// Some nodes' features and labels.
+struct Block {
+  Features features;
+  std::vector<Index> labels;
+  Index classes = 0;
+};
+
+Features unpickle_features(const Pickle& pickle) {
+  const Pickle::Ref root = pickle.root();
+  if (!pickle.is_call(root, "csr_matrix") && !pickle.is_call(root, "csr_array")) {
+    return to_sparse(dense_features(pickle.array(root)));
+  }
+  std::vector<Index> shape;
+  for (const Pickle::Ref extent : pickle.sequence(pickle.attribute(root, "_shape"))) {
+    shape.push_back(checked_index(pickle.integer(extent), "rows or columns"));
+  }
+  const auto part = [&](std::string_view name) {
+    return pickle.array(pickle.attribute(root, name));
+  };
+  return sparse_features(shape, part("indptr"), part("indices"), part("data"));
+}
+
+void unpickle_labels(const Pickle& pickle, Block& block) {
+  const Array one_hot = pickle.array(pickle.root());
+  if (one_hot.rows() != count_rows(block.features)) {
+    fail("it has ", one_hot.rows(), " rows, but the features have ", count_rows(block.features));
+  }
+  block.classes = one_hot.columns();
+  if (block.classes > kMaxClasses) {
+    fail("it has ", block.classes, " classes, and the limit is ", kMaxClasses);
+  }
+  block.labels.assign(one_hot.rows(), -1);
+  const std::vector<Index> marks = one_hot.indices();
+  for (std::int64_t at = 0; at < std::ssize(marks); ++at) {
+    if (marks[at] == 0) continue;
+    Index& label = block.labels[at / block.classes];
+    if (marks[at] != 1 || label >= 0) fail("row ", at / block.classes, " is not one-hot");
+    label = static_cast<Index>(at % block.classes);
+  }
+}
+
+/// The edges, and as `nodes` one more than the highest index.
+Coo unpickle_graph(const Pickle& pickle, std::size_t file_bytes) {
+  Coo graph;
+  const auto node = [&](Pickle::Ref value) {
+    const std::int64_t index = pickle.integer(value);
+    if (index < 0 || index >= std::numeric_limits<Index>::max()) fail(index, " is no node index");
+    graph.nodes = std::max(graph.nodes, static_cast<Index>(index + 1));
+    return static_cast<Index>(index);
+  };
+  for (const auto& [key, neighbours] : pickle.entries(pickle.root())) {
+    const Index source = node(key);
+    for (const Pickle::Ref target : pickle.sequence(neighbours)) {
+      append(graph.sources, source);
+      append(graph.targets, node(target));
+    }
+    // An edge takes a byte or more, unless the pickle names one long list many times over.
+    if (graph.sources.size() > file_bytes + kMaxPickleInstructions) {
+      fail("it repeats lists to make ", graph.sources.size(), " edges from ", file_bytes, " bytes");
+    }
+  }
+  return graph;
+}
+
+std::vector<Index> read_test_nodes(const fs::path& path) {
+  std::vector<Index> nodes;
+  LineReader lines(path);
+  while (const std::optional<std::string_view> line = lines.next()) {
+    if (trim(*line).empty()) continue;
+    const std::int64_t node = parse_integer(trim(*line)).value_or(-1);
+    if (node < 0 || node >= std::numeric_limits<Index>::max()) {
+      fail("line ", lines.number(), ": expected a node index, but found ", quote(*line));
+    }
+    append(nodes, static_cast<Index>(node));
+  }
+  return nodes;
+}
+
+class Files {
+ public:
+  explicit Files(std::string prefix) : prefix_(std::move(prefix)) {}
+
+  std::string path(const std::string& part) const { return plain_or_gzip(prefix_ + part); }
+
+  template <class Read>
+  auto unpickle(const std::string& part, const Read& read) const {
+    return naming(path(part), [&] {
+      const std::string bytes = read_file(path(part));
+      return read(Pickle(bytes), bytes.size());
+    });
+  }
+
+  /// `kind` is "", "t" or "all".
+  Block block(const std::string& kind) const {
+    Block block;
+    unpickle(kind + "x", [&](const Pickle& pickle, std::size_t) {
+      block.features = unpickle_features(pickle);
+    });
+    unpickle(kind + "y",
+             [&](const Pickle& pickle, std::size_t) { unpickle_labels(pickle, block); });
+    return block;
+  }
+
+ private:
+  std::string prefix_;
+};
+
+void append_row(Dataset& dataset, const Block& block, Index row) {
+  const Features& from = block.features;
+  for (Index at = from.row_offsets[row]; at < from.row_offsets[row + 1]; ++at) {
+    dataset.features.column_indices.push_back(from.column_indices[at]);
+    dataset.features.values.push_back(from.values[at]);
+  }
+  dataset.labels.push_back(block.labels[row]);
+}
+
+/// For each node, its row of the test block, or -1.
+std::vector<Index> test_rows(const std::vector<Index>& test_nodes, Index first, Index nodes) {
+  std::vector<Index> rows(nodes, -1);
+  for (Index row = 0; row < std::ssize(test_nodes); ++row) {
+    const Index node = test_nodes[row];
+    if (node < first || rows[node] >= 0) fail("node ", node, " already has a row of features");
+    rows[node] = row;
+  }
+  return rows;
+}
+
+}  // namespace
+
+Dataset read_planetoid(const fs::path& folder, const std::string& name) {
+  const Files files(folder / ("ind." + name + "."));
+  const Block train = files.block(""), known = files.block("all"), test = files.block("t");
+  const auto train_nodes = static_cast<Index>(train.labels.size());
+  const auto known_nodes = static_cast<Index>(known.labels.size());
+  for (const Block* block : {&train, &test}) {
+    if (block->features.columns != known.features.columns || block->classes != known.classes) {
+      fail(files.path(block == &test ? "tx" : "x"), ": expected ", known.features.columns,
+           " features and ", known.classes, " classes, as in allx and ally, but found ",
+           block->features.columns, " and ", block->classes);
+    }
+  }
+  if (train_nodes > known_nodes) {
+    fail(files.path("y"), ": it has ", train_nodes, " rows, but ally has only ", known_nodes);
+  }
+
+  Dataset dataset{.name = lower(name),
+                  .edges = files.unpickle("graph", unpickle_graph),
+                  .features = {.columns = known.features.columns, .row_offsets = {0}}};
+  const std::string index_path = files.path("test.index");
+  const std::vector<Index> test_nodes =
+      naming(index_path, [&] { return read_test_nodes(index_path); });
+  if (test_nodes.size() != test.labels.size()) {
+    fail(index_path, ": it lists ", test_nodes.size(), " nodes, but tx has ", test.labels.size(),
+         " rows");
+  }
+  Index& nodes = dataset.edges.nodes;
+  nodes = std::max(nodes, known_nodes);
+  for (const Index node : test_nodes) nodes = std::max(nodes, node + 1);
+  const std::int64_t gaps = nodes - known_nodes - std::ssize(test_nodes);
+  naming(files.path("graph") + " with test.index",
+         [&] { check_claimed_nodes(gaps, std::ssize(dataset.edges.sources)); });
+
+  const std::vector<Index> rows =
+      naming(index_path, [&] { return test_rows(test_nodes, known_nodes, nodes); });
+  dataset.split.resize(train_nodes, Split::train);
+  dataset.split.resize(std::min(train_nodes + kValidationNodes, known_nodes), Split::validation);
+  dataset.split.resize(nodes, Split::none);
+  for (Index node = 0; node < nodes; ++node) {
+    if (node < known_nodes) {
+      append_row(dataset, known, node);
+    } else if (rows[node] >= 0) {
+      append_row(dataset, test, rows[node]);
+      dataset.split[node] = Split::test;
+    } else {
+      dataset.labels.push_back(-1);
+    }
+    dataset.features.row_offsets.push_back(
+        checked_index(std::ssize(dataset.features.values), "non-zero features"));
+  }
+  dataset.class_names = numbered_names(known.classes);
+  if (gaps > 0) {
+    dataset.notes.push_back(
+        text("kept ", counted(gaps, "node"),
+             " that the files give no features or label, with features of zero"));
+  }
+  return dataset;
+}
+
+}  // namespace cugat

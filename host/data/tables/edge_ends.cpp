@@ -1,0 +1,305 @@
+// Finding the source and target columns of an edge table, with or without a header.
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "host/data/sides.h"
+#include "host/data/tables/tables.h"
+
+namespace cugat {
+namespace {
+
+/// A title and a header lie within this many rows of a file whose header we do not know.
+constexpr std::size_t kPreviewRows = 20;
+
+struct EndNames {
+  Names sources, targets;
+};
+
+const EndNames kUsualEnds{{"source", "src", "from", "source_id"},
+                          {"target", "dst", "to", "target_id", "destination"}};
+/// As `predict --top` writes them.
+const EndNames kSuggestedEnds{{"node"}, {"neighbour", "neighbor"}};
+
+enum class NamedEnd { neither, source, target };
+
+/// The end that a name such as "target_node" or ":START_ID(Person)" speaks of. Unless `loose`, it
+/// may say nothing else, for "start_time" and "end" are no nodes.
+NamedEnd end_named(const std::string& name, bool loose) {
+  const Names sources{"source", "src", "from", "start", "origin", "sender", "citing"};
+  const Names targets{"target", "tgt", "dst",      "dest",      "destination",
+                      "to",     "end", "receiver", "recipient", "cited"};
+  const Names fillers{"id", "ids", "node", "vertex", "name", "index", "idx", "key", "user"};
+  const Names words = words_of(name.substr(0, name.find('(')));
+  const auto count = [&](const Names& known) {
+    return std::ranges::count_if(
+        words, [&](const std::string& word) { return std::ranges::count(known, word) > 0; });
+  };
+  if (count(sources) + count(targets) != 1) return NamedEnd::neither;
+  if (!loose && (count(fillers) + 1 != std::ssize(words) || words == Names{"start"} ||
+                 words == Names{"end"})) {
+    return NamedEnd::neither;
+  }
+  return count(sources) == 1 ? NamedEnd::source : NamedEnd::target;
+}
+
+/// Set if just one column names each end.
+std::optional<Ends> ends_by_words(const Names& header) {
+  std::vector<std::size_t> sources, targets;
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    const NamedEnd side = end_named(header[column], false);
+    if (side != NamedEnd::neither) (side == NamedEnd::source ? sources : targets).push_back(column);
+  }
+  if (sources.size() != 1 || targets.size() != 1) return std::nullopt;
+  return Ends{sources[0], targets[0]};
+}
+
+void note_ends(const Names& header, const Ends& ends, Dataset& dataset) {
+  dataset.notes.push_back(text("took the column ", quote(header[ends.source]),
+                               " as the source of each edge, and ", quote(header[ends.target]),
+                               " as its target"));
+}
+
+Ends ends_in_header(const Table& table, const Ends& ends) {
+  check_distinct(table);
+  const Names& header = table.header();
+  if (ends.source == ends.target) {
+    fail("the column ", quote(header[ends.source]), " is given two roles");
+  }
+  return {ends.source, ends.target, {header[ends.source], header[ends.target]}};
+}
+
+std::optional<Ends> ends_named(Table& table, const EndNames& names) {
+  if (!table.find_header([&](const Names& cells) {
+        return find_column(cells, names.sources) && find_column(cells, names.targets);
+      })) {
+    return std::nullopt;
+  }
+  const Names& header = table.header();
+  return ends_in_header(table,
+                        {*find_column(header, names.sources), *find_column(header, names.targets)});
+}
+
+/// For a header such as userId,movieId,rating, in which just one column names each side.
+std::optional<Ends> ends_by_sides(Table& table, const NodeIds* ids, Dataset& dataset) {
+  const auto only = [](const Names& cells, Side side) -> std::optional<std::size_t> {
+    if (std::ranges::count(cells, side, side_named) != 1) return std::nullopt;
+    return std::ranges::find(cells, side, side_named) - cells.begin();
+  };
+  const auto is_header = [&](const Names& cells) {
+    const auto source = only(cells, Side::source), target = only(cells, Side::target);
+    return source && target && (ids == nullptr || !ids->find(cells[*source]));
+  };
+  // In a list of words with no header, "user" and "item" may well be the nodes of a later edge.
+  const std::vector<Names> rows = table.preview(kPreviewRows);
+  const auto found = std::ranges::find_if(rows, is_header);
+  if (found != rows.end() && found != rows.begin() && found[-1].size() == found->size()) {
+    return std::nullopt;
+  }
+  if (!table.find_header(is_header)) return std::nullopt;
+  const Ends ends{*only(table.header(), Side::source), *only(table.header(), Side::target)};
+  note_ends(table.header(), ends, dataset);
+  return ends_in_header(table, ends);
+}
+
+/// Two columns leave only the direction in doubt, unless one of their names gives it.
+Ends ends_of_pair(const Names& header, std::size_t first, Dataset& dataset) {
+  const bool reversed = names_target_first(header[first], header[first + 1]);
+  Ends ends = reversed ? Ends{first + 1, first} : Ends{first, first + 1};
+  ends.names = {header[ends.source], header[ends.target]};
+  note_ends(header, ends, dataset);
+  return ends;
+}
+
+/// For a header that names both ends in words of its own, or that has two names after the row
+/// numbers of pandas or R.
+std::optional<Ends> ends_in_other_header(Table& table, const std::vector<Names>& rows,
+                                         const NodeIds* ids, Dataset& dataset) {
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    const Names& row = rows[at];
+    const bool after_index = row.size() == 3 && is_unnamed(row[0]) && !is_unnamed(row[1]);
+    const bool from_r = row.size() == 2 && at + 1 < rows.size() && rows[at + 1].size() == 3 &&
+                        (row == Names{"V1", "V2"} || row == Names{"X1", "X2"});
+    if (from_r) {
+      table.skip_rows(at + 1);
+      return ends_of_pair({"", row[0], row[1]}, 1, dataset);
+    }
+    if (!row.empty() && (is_whole_id(row[0]) || (ids != nullptr && ids->find(row[0])))) break;
+    const bool below_data = std::ranges::any_of(
+        std::span(rows).first(at), [&](const Names& above) { return above.size() == row.size(); });
+    if (below_data || (!after_index && !ends_by_words(row))) continue;
+    if (!table.find_header([&](const Names& cells) {
+          return cells.size() >= row.size() && std::equal(row.begin(), row.end(), cells.begin());
+        })) {
+      continue;
+    }
+    const std::optional<Ends> ends = ends_by_words(table.header());
+    if (!ends) return ends_of_pair(table.header(), 1, dataset);
+    note_ends(table.header(), *ends, dataset);
+    return ends_in_header(table, *ends);
+  }
+  return std::nullopt;
+}
+
+/// The first row that is plainly an edge, if those above it can be a title and a header.
+std::optional<std::size_t> find_first_edge(const std::vector<Names>& rows, const NodeIds* ids) {
+  const auto names_node = [&](const Names& row, std::size_t end) {
+    return end < row.size() && (is_whole_id(row[end]) || (ids != nullptr && ids->find(row[end])));
+  };
+  const auto first = std::ranges::find_if(
+      rows, [&](const Names& row) { return names_node(row, 0) || names_node(row, 1); });
+  if (first == rows.begin()) return 0;
+  if (first == rows.end()) return std::nullopt;
+  const auto as_wide = [&](const Names& row) { return row.size() == first->size(); };
+  const auto numbered = [&](const Names& row) { return names_node(row, 0) && names_node(row, 1); };
+  const bool plain = ids != nullptr ? std::none_of(rows.begin(), first - 1, as_wide)
+                                    : std::all_of(first, rows.end(), numbered);
+  return plain ? std::optional<std::size_t>(first - rows.begin()) : std::nullopt;
+}
+
+/// For ids that are text and have no node table: whether the first row is no header, since it ends
+/// in NetworkX's dictionary, names a node of a later row, or is alone and has names with spaces.
+bool starts_with_an_edge(const std::vector<Names>& rows) {
+  if (rows.empty() || rows[0].size() < 2) return false;
+  const Names& top = rows[0];
+  if (rows.size() == 1 && (top[0] + top[1]).find(' ') != std::string::npos) return true;
+  return top.back() == "{" || std::any_of(rows.begin() + 1, rows.end(), [&](const Names& row) {
+           return row.size() >= 2 && row != top &&
+                  (row[0] == top[0] || row[0] == top[1] || row[1] == top[0] || row[1] == top[1]);
+         });
+}
+
+std::optional<Ends> ends_in_first_two(Table& table, const Names& header, Dataset& dataset) {
+  if (header.size() < 2) return std::nullopt;
+  if (header.size() > 2 && !name_one_kind(header[0], header[1])) return std::nullopt;
+  if (!table.find_header([&](const Names& cells) { return cells == header; })) return std::nullopt;
+  check_distinct(table);
+  return ends_of_pair(header, 0, dataset);
+}
+
+/// For ids that are text, where the first row names no node of the next ones: whether it has a word
+/// above a column of numbers, or names that are unlike the ids and speak of ids or of two ends.
+bool starts_with_a_header(const std::vector<Names>& rows) {
+  if (rows.size() < 2 || rows[0].size() < 2) return false;
+  const Names& top = rows[0];
+  const auto all_below = [&](const auto& test) {
+    return std::all_of(rows.begin() + 1, rows.end(),
+                       [&](const Names& row) { return row == top || test(row); });
+  };
+  for (std::size_t at = 0; at < top.size(); ++at) {
+    const auto has_number = [&](const Names& row) {
+      return at < row.size() && parse_number(row[at]);
+    };
+    if (!has_number(top) && !is_missing(top[at]) && all_below(has_number)) return true;
+  }
+  const bool unlike_ids = all_below([&](const Names& row) {
+    return row.size() < 2 ||
+           (!differ_in_digits(row[0], top[0]) && !differ_in_digits(row[1], top[1]));
+  });
+  const bool are_letters =
+      all_below([](const Names& row) { return row.empty() || row[0].size() == 1; });
+  return unlike_ids && !(are_letters && top[0].size() == 1) &&
+         (name_one_kind(top[0], top[1]) || names_an_id(top[0]) || names_an_id(top[1]));
+}
+
+/// For ids that are text and have no node table. FirstLine judges a first row that is left in
+/// doubt.
+std::optional<Ends> ends_over_text(Table& table, const std::vector<Names>& rows,
+                                   const std::string& extension, const Encoding& earlier,
+                                   Dataset& dataset) {
+  if (starts_with_an_edge(rows) || rows.empty()) return Ends{};
+  // A model knows the header of its training, or that there was none.
+  const Names& learned = earlier.end_names;
+  const bool known =
+      !learned.empty() && find_column(rows[0], {learned[0]}) && find_column(rows[0], {learned[1]});
+  const bool is_header =
+      earlier.old_cells ? extension == ".csv" || extension == ".tsv" : starts_with_a_header(rows);
+  return known || is_header ? ends_in_first_two(table, rows[0], dataset) : Ends{};
+}
+
+/// For a file with no header that we know. Empty if its columns must be named.
+std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, const std::string& extension,
+                               const Encoding& earlier, Dataset& dataset) {
+  const std::vector<Names> opening = table.preview(std::numeric_limits<std::size_t>::max());
+  const std::vector<Names> rows = table.preview(kPreviewRows);
+  if (rows.empty() && table.first_line().empty() && ids != nullptr) return std::nullopt;
+  refuse_other_shapes(table, opening, ids);
+  if (const std::optional<Ends> ends = ends_in_other_header(table, rows, ids, dataset)) return ends;
+
+  const std::optional<std::size_t> first = find_first_edge(rows, ids);
+  if (!earlier.old_cells) refuse_triples(opening, ids);
+  if (!first)
+    return ids != nullptr ? std::nullopt
+                          : ends_over_text(table, opening, extension, earlier, dataset);
+  table.skip_rows(*first);
+  if (*first > 0 && rows[*first - 1].size() == rows[*first].size()) {
+    if (rows[*first].size() != 2) return ends_in_first_two(table, rows[*first - 1], dataset);
+    return ends_of_pair(rows[*first - 1], 0, dataset);
+  }
+  const std::vector<Names> body(opening.begin() + static_cast<std::ptrdiff_t>(*first),
+                                opening.end());
+  if (*first > 0) refuse_other_shapes(table, body, ids);
+  if (starts_with_row_numbers(body, ids)) {
+    fail(
+        "its first column could be row numbers or sources; add a header, such as "
+        "row,source,target or source,target,weight");
+  }
+  return Ends{};
+}
+
+}  // namespace
+
+bool names_an_end(const std::string& name, bool loose) {
+  return end_named(name, loose) != NamedEnd::neither;
+}
+
+bool names_target_first(const std::string& first, const std::string& second) {
+  const NamedEnd one = end_named(first, true), two = end_named(second, true);
+  return one == NamedEnd::target ? two != NamedEnd::target
+                                 : one == NamedEnd::neither && two == NamedEnd::source;
+}
+
+std::optional<Ends> find_named_ends(Table& table, const NodeIds* ids, const Encoding& encoding) {
+  const Names& own = encoding.end_names;
+  const EndNames as_data = own.empty() ? kUsualEnds : EndNames{{own[0]}, {own[1]}};
+  for (const EndNames& names : {as_data, kUsualEnds, kSuggestedEnds}) {
+    if (std::optional<Ends> ends = ends_named(table, names)) return ends;
+  }
+  Dataset unused;
+  if (std::optional<Ends> ends = ends_by_sides(table, ids, unused)) return ends;
+  const std::vector<Names> opening = table.preview(std::numeric_limits<std::size_t>::max());
+  refuse_other_shapes(table, opening, ids);
+  return ends_in_other_header(table, table.preview(kPreviewRows), ids, unused);
+}
+
+Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
+               const ReadOptions& options, const Encoding& earlier, Dataset& dataset) {
+  const EndNames names{chosen_or(options.source_column, kUsualEnds.sources),
+                       chosen_or(options.target_column, kUsualEnds.targets)};
+  const EndNames as_earlier{
+      options.source_column.empty() ? chosen_or(earlier.source_column, names.sources)
+                                    : names.sources,
+      options.target_column.empty() ? chosen_or(earlier.target_column, names.targets)
+                                    : names.targets};
+  if (const std::optional<Ends> ends = ends_named(table, as_earlier)) return *ends;
+  if (const std::optional<Ends> ends = ends_named(table, names)) return *ends;
+  if (options.source_column.empty() && options.target_column.empty()) {
+    if (options.level == Level::links) {
+      if (const std::optional<Ends> ends = ends_by_sides(table, ids, dataset)) return *ends;
+    }
+    if (const auto ends = guess_ends(table, ids, extension, earlier, dataset)) return *ends;
+    if (const std::optional<Ends> sides = ends_by_sides(table, ids, dataset)) {
+      fail_no_column(table, names.sources[0], "--source-column",
+                     text("; to predict links from ", quote(sides->names[0]), " to ",
+                          quote(sides->names[1]), ", train with --task links"));
+    }
+  }
+  const std::vector<Names> rows = table.preview(1);
+  if (!rows.empty() && find_column(rows[0], names.sources)) {
+    fail_no_column(table, names.targets[0], "--target-column");
+  }
+  fail_no_column(table, names.sources[0], "--source-column",
+                 "; if that is an edge, add a header such as source,target");
+}
+
+}  // namespace cugat

@@ -1,0 +1,364 @@
+// edges.csv, edge lists with no header, and the .cites file of LINQS.
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "host/data/columns/missing.h"
+#include "host/data/columns/notation.h"
+#include "host/data/formats/layouts.h"
+#include "host/data/tables/first_line.h"
+#include "host/data/tables/tables.h"
+#include "host/io/dictionary.h"
+#include "host/io/limits.h"
+#include "host/io/row_batch.h"
+
+namespace cugat {
+namespace {
+
+/// Without a header, every row must be as wide as the first.
+class WidthCheck {
+ public:
+  void operator()(const Row& read) {
+    const std::span<const std::string_view> row = read.cells;
+    if (row.size() < 2) {
+      read.fail_here("expected a source and a target, but found only ", quote(row[0]));
+    }
+    // NetworkX ends a line with a dictionary of any length.
+    const std::size_t width = row.size() > 2 && row[2].starts_with('{') ? 3 : row.size();
+    if (first_ == 0) first_ = width;
+    if (width != first_) {
+      read.fail_here("expected ", first_, " cells, as in the first row, but found ", width);
+    }
+  }
+
+ private:
+  std::size_t first_ = 0;
+};
+
+/// Gathers the cells of each row other than its ends.
+class OtherCells {
+ public:
+  OtherCells(const Table& table, const Ends& ends, EdgeCells& cells)
+      : ends_(ends), cells_(cells), has_header_(!table.header().empty()) {
+    cells.delimiter = table.delimiter();
+    for (std::size_t at = 0; at < table.header().size(); ++at) {
+      if (at != ends.source && at != ends.target) add_column(at, table.header()[at]);
+    }
+  }
+
+  /// For each row that became an edge.
+  void take(const Row& read) {
+    const std::span<const std::string_view> row = read.cells;
+    const bool first = std::exchange(first_, false);
+    const bool has_dictionary = !read.dictionary.empty();
+    if (first && !has_header_) name_columns(row.size() - (has_dictionary ? 1 : 0));
+    if (first) in_use_ = has_dictionary || !positions_.empty();
+    if (!in_use_ || (!cells_.wanted && !first)) return;
+    row_.assign(cells_.columns.size(), {});
+    for (std::size_t at = 0; at < positions_.size(); ++at) {
+      if (positions_[at] < row.size()) row_[at] = row[positions_[at]];
+    }
+    if (has_dictionary) take_dictionary(read);
+    cells_.add_edge(read.line, row_);
+  }
+
+ private:
+  void add_column(std::size_t position, const std::string& name) {
+    positions_.push_back(position);
+    by_name_.emplace(name, cells_.add_column(name));
+  }
+
+  /// With no header, one more column is a weight, and several go by their places.
+  void name_columns(std::size_t width) {
+    const std::size_t start = std::max(ends_.source, ends_.target) + 1;
+    for (std::size_t at = start; at < width; ++at) {
+      add_column(at, width == start + 1 ? "weight" : text("column_", at + 1));
+    }
+  }
+
+  void take_dictionary(const Row& read) {
+    const std::optional<DictionaryEntries> entries = split_dictionary(read.dictionary);
+    if (!entries && !cells_.wanted) return;
+    if (!entries) {
+      read.fail_here("expected a dictionary such as {'weight': 2}, but found ",
+                     quote(read.dictionary));
+    }
+    for (const auto& [key, value] : *entries) {
+      auto found = by_name_.find(key);
+      if (found == by_name_.end()) {
+        found = by_name_.emplace(key, cells_.add_column(std::string(key))).first;
+        row_.emplace_back();
+      }
+      row_[found->second] = value;
+    }
+  }
+
+  const Ends& ends_;
+  EdgeCells& cells_;
+  bool has_header_, first_ = true, in_use_ = false;
+  std::vector<std::size_t> positions_;  ///< In a row, of the columns that no dictionary holds.
+  std::map<std::string, std::size_t, std::less<>> by_name_;
+  std::vector<std::string_view> row_;
+};
+
+/// The ids of each row's ends. Where ids restart in each graph, they are named with it.
+class EndIds {
+ public:
+  /// Call it only if the table has a row.
+  EndIds(const Table& table, Ends ends, const GraphScope& scope)
+      : ends_(std::move(ends)), graph_(find_column(table.header(), scope.columns)) {
+    if (graph_ || scope.reason.empty()) return;
+    fail(scope.reason, ", so the edges need a column named ", quote(scope.columns[0]),
+         " (see --graph-column)");
+  }
+
+  /// They last until the next call.
+  std::array<std::string_view, 2> of(const Row& read) {
+    std::array ids{read.cells[ends_.source], read.cells[ends_.target]};
+    if (!graph_) return ids;
+    if (graph(read).empty()) read.fail_here("the graph is empty");
+    for (std::size_t end = 0; end < ids.size(); ++end) {
+      if (!ids[end].empty()) ids[end] = named_[end] = id_in_graph(graph(read), ids[end]);
+    }
+    return ids;
+  }
+
+  bool restart() const { return graph_.has_value(); }
+
+  /// Empty unless ids restart.
+  std::string_view graph(const Row& read) const { return graph_ ? read.cells[*graph_] : ""; }
+
+ private:
+  Ends ends_;
+  std::optional<std::size_t> graph_;
+  std::array<std::string, 2> named_;
+};
+
+/// The nodes of an edge list that has no node table.
+class DiscoveredNodes {
+ public:
+  explicit DiscoveredNodes(Dataset& dataset) : dataset_(dataset) {}
+
+  Index add(std::string_view cell, std::string_view graph, std::int64_t line) {
+    std::string id = plain_id(cell);
+    const Index node = ids_.add(id);
+    if (node < dataset_.nodes()) return node;
+    if (!parse_integer(id) && texts_++ == 0) first_text_ = {id, line};
+    if (is_missing_text(id) && !first_missing_) first_missing_ = {id, line};
+    append(dataset_.ids, std::move(id));
+    if (!graph.empty()) add_to_graph(graph, graphs_, dataset_);
+    ++dataset_.edges.nodes;
+    return node;
+  }
+
+  const NodeIds& ids() const { return ids_; }
+
+  /// Text among numbers is more often a slip than a node.
+  void check_strays() const {
+    if (texts_ == 0 || 2 * texts_ > dataset_.nodes()) return;
+    if (first_missing_) {
+      fail("line ", first_missing_->line, ": expected a node's id, but found ",
+           quote(first_missing_->cell));
+    }
+    dataset_.notes.push_back(text("most ids are whole numbers, but ", quote(first_text_->cell),
+                                  " on line ", first_text_->line,
+                                  " is not; took it as a node too"));
+  }
+
+ private:
+  Dataset& dataset_;
+  NodeIds ids_, graphs_;
+  std::int64_t texts_ = 0;
+  std::optional<Sighting> first_text_, first_missing_;
+};
+
+/// The edges whose source or target has no row in the node table.
+class StrayEdges {
+ public:
+  /// A .cites file may always name papers that have no row.
+  StrayEdges(const NodeIds& ids, std::optional<UnknownNodes> choice, bool cites, Dataset& dataset)
+      : ids_(ids),
+        choice_(cites ? choice.value_or(UnknownNodes::drop) : choice),
+        cites_(cites),
+        dataset_(dataset) {}
+
+  void take(const Row& read, std::string_view source, std::string_view target) {
+    const std::optional<Index> known_source = ids_.find(source), known_target = ids_.find(target);
+    if (!choice_) refuse(read, known_source ? "target" : "source", known_source ? target : source);
+    const bool nameless =
+        (!known_source && is_missing_text(source)) || (!known_target && is_missing_text(target));
+    if (choice_ == UnknownNodes::drop || nameless) {
+      if (dropped_++ == 0) first_dropped_ = read.line;
+      return;
+    }
+    const Index from = known_source ? *known_source : add(read, source, target);
+    add_edge(read.line, from, known_target ? *known_target : add(read, target, source), dataset_);
+  }
+
+  void finish() {
+    if (added_.size() > 0) {
+      dataset_.notes.push_back(text("added ", counted(added_.size(), "node"),
+                                    " with no row, such as ", quote(dataset_.ids[ids_.size()]),
+                                    "; such a node has no label, and its features are missing"));
+    }
+    if (dropped_ == 0) return;
+    if (dataset_.edges.sources.empty()) {
+      fail(cites_ ? "none of its citations joins two papers that have a row"
+                  : "none of its edges joins two nodes that have a row");
+    }
+    dataset_.notes.push_back(text("left out ", counted(dropped_, cites_ ? "citation" : "edge"),
+                                  cites_ ? " of or by papers" : " from or to nodes",
+                                  " that have no row, the first on line ", first_dropped_));
+  }
+
+ private:
+  [[noreturn]] static void refuse(const Row& read, std::string_view role, std::string_view id) {
+    if (id.empty())
+      read.fail_here("the ", role, " is empty; --unknown-nodes drop leaves such edges out");
+    read.fail_here("the ", role, ' ', quote(id), " is not in the node table",
+                   is_ascii(id) ? "" : "; letters, quotes and spaces that look alike can differ",
+                   "; --unknown-nodes drop|add leaves the edge out or adds the node");
+  }
+
+  /// A new node is in the graph of its first neighbour.
+  Index add(const Row& read, std::string_view id, std::string_view neighbour) {
+    std::string plain = plain_id(id);
+    const Index node = checked_index(std::int64_t{ids_.size()} + added_.add(plain), "nodes");
+    if (node < dataset_.nodes()) return node;
+    if (!dataset_.graph_ids.empty()) {
+      const std::optional<Index> added = added_.find(neighbour);
+      const std::optional<Index> other = added ? ids_.size() + *added : ids_.find(neighbour);
+      if (!other || *other == node) {
+        read.fail_here("neither end of the edge has a row, so nothing says which graph it is in");
+      }
+      append(dataset_.graph_ids, dataset_.graph_ids[*other]);
+    }
+    append(dataset_.ids, std::move(plain));
+    return dataset_.edges.nodes++;
+  }
+
+  const NodeIds& ids_;
+  std::optional<UnknownNodes> choice_;
+  bool cites_;
+  Dataset& dataset_;
+  NodeIds added_;
+  std::int64_t dropped_ = 0, first_dropped_ = 0;
+};
+
+/// The nodes of each row's source and target, or -1 where it takes a closer look.
+class QuickLookup {
+ public:
+  std::span<const Index> of(std::span<const Row> rows, const Ends& ends, const NodeIds& ids) {
+    cells_.clear();
+    for (const Row& row : rows) {
+      for (const std::size_t end : {ends.source, ends.target}) {
+        cells_.push_back(end < row.cells.size() ? row.cells[end] : std::string_view());
+      }
+    }
+    ids.find_many(cells_, nodes_);
+    return nodes_;
+  }
+
+ private:
+  std::vector<std::string_view> cells_;
+  std::vector<Index> nodes_;
+};
+
+/// Where every id is a number, renumbers the nodes so that their ids rise.
+void order_by_number(Dataset& dataset) {
+  std::vector<std::pair<std::int64_t, Index>> order;
+  for (Index node = 0; node < dataset.nodes(); ++node) {
+    const std::optional<std::int64_t> number = parse_integer(dataset.ids[node]);
+    if (!number) return;
+    order.emplace_back(*number, node);
+  }
+  std::ranges::sort(order);
+  std::vector<Index> renumbered(order.size());
+  std::vector<std::string> ids;
+  make_room(ids, order.size());
+  for (const auto& [number, node] : order) {
+    constexpr std::size_t kAhead = 16;
+    __builtin_prefetch(&dataset.ids[order[std::min(ids.size() + kAhead, order.size() - 1)].second]);
+    renumbered[node] = static_cast<Index>(ids.size());
+    ids.push_back(std::move(dataset.ids[node]));
+  }
+  dataset.ids = std::move(ids);
+  for (Index& source : dataset.edges.sources) source = renumbered[source];
+  for (Index& target : dataset.edges.targets) target = renumbered[target];
+}
+
+}  // namespace
+
+void read_edges(Table& table, const std::filesystem::path& path, const NodeIds* ids,
+                const GraphScope& scope, const ReadOptions& options, const Encoding& earlier,
+                Dataset& dataset, Encoding& encoding, EdgeCells& cells) {
+  // A .cites file gives the cited paper first.
+  const bool cites = extension_of(path) == ".cites";
+  const Ends ends =
+      cites ? Ends{1, 0} : find_ends(table, extension_of(path), ids, options, earlier, dataset);
+
+  if (!std::ranges::equal(ends.names, Names{"source", "target"}, {}, lower))
+    encoding.end_names = ends.names;
+  std::optional<EndIds> end_ids;
+  DiscoveredNodes discovered(dataset);
+  std::optional<StrayEdges> strays;
+  if (ids != nullptr) strays.emplace(*ids, options.unknown_nodes, cites, dataset);
+  WidthCheck check_width;
+  OtherCells others(table, ends, cells);
+  const std::vector<Index>& sources = dataset.edges.sources;
+  std::optional<FirstLine> first_line;
+  const auto add_slowly = [&](const Row& row) {
+    const auto [source, target] = end_ids->of(row);
+    if (ids == nullptr) {
+      if (source.empty() || target.empty()) {
+        row.fail_here("the ", source.empty() ? "source" : "target", " is empty");
+      }
+      const Index from = discovered.add(source, end_ids->graph(row), row.line);
+      add_edge(row.line, from, discovered.add(target, end_ids->graph(row), row.line), dataset);
+    } else if (const auto from = ids->find(source), to = ids->find(target); from && to) {
+      add_edge(row.line, *from, *to, dataset);
+    } else {
+      strays->take(row, source, target);
+    }
+  };
+
+  const bool has_header = !table.header().empty();
+  RowBatch batches(table);
+  QuickLookup lookup;
+  std::int64_t rows = 0;
+  for (std::span<const Row> batch; !(batch = batches.next()).empty();) {
+    if (rows == 0) end_ids.emplace(table, ends, scope);
+    const std::span<const Index> nodes =
+        lookup.of(batch, ends, ids != nullptr ? *ids : discovered.ids());
+    for (std::size_t at = 0; at < batch.size(); ++at, ++rows) {
+      const Row& row = batch[at];
+      if (!has_header) check_width(row);
+      if (rows == 0 && !has_header && ends.source == 0) {
+        if (first_line.emplace(row, ids).is_set_aside()) continue;
+      }
+      const std::size_t before = sources.size();
+      if (nodes[2 * at] >= 0 && nodes[2 * at + 1] >= 0 && !end_ids->restart()) {
+        add_edge(row.line, nodes[2 * at], nodes[2 * at + 1], dataset);
+      } else {
+        add_slowly(row);
+      }
+      if (sources.size() > before) others.take(row);
+    }
+  }
+  if (const auto graph = find_column(names_of(cells.columns), scope.columns)) {
+    cells.columns[*graph].assign(Role::graph);
+  }
+  const std::size_t read = sources.size();
+  if (first_line && !cites && ends.names.empty() && !earlier.old_cells)
+    encoding.end_names = first_line->take_as_header(dataset);
+  if (first_line) first_line->settle(rows - 1, dataset);
+  if (sources.size() < read) cells.remove_first_edge();
+  if (ids == nullptr) {
+    discovered.check_strays();
+    return order_by_number(dataset);
+  }
+  strays->finish();
+  if (dataset.edges.sources.empty()) dataset.notes.emplace_back("the graph has no edges");
+}
+
+}  // namespace cugat
