@@ -60,9 +60,9 @@ void add_array_files(const DataFlags& data, std::vector<NamedFile>& inputs) {
 }
 
 void add_data_files(const DataFlags& data, std::vector<NamedFile>& inputs) {
-  inputs.push_back({"--nodes", data.load.nodes_file});
-  inputs.push_back({"--edges", data.load.edges_file});
-  inputs.push_back({"--graphs", data.load.graphs_file});
+  if (!data.load.nodes_table) inputs.push_back({"--nodes", data.load.nodes_file});
+  if (!data.load.edges_table) inputs.push_back({"--edges", data.load.edges_file});
+  if (!data.load.graphs_table) inputs.push_back({"--graphs", data.load.graphs_file});
   if (data.source.empty()) return;
   std::error_code ignored;
   const fs::path source = fs::absolute(data.source, ignored);

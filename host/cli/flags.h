@@ -82,6 +82,7 @@ struct PredictCommand {
   PreprocessingFlags preprocessing;
   ExecutionFlags execution;
   std::filesystem::path model, output, logits, attention, embeddings, pooling_weights, pairs;
+  SharedTable pairs_table;  ///< In place of the file `pairs`.
   int top = 0;
   bool all_edges = false;
   ReportFlags report;

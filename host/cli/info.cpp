@@ -101,18 +101,18 @@ void print_summary(const Dataset& dataset, const DataStatistics& statistics, Con
                                              std::max(cells, 1.0)));
   if (!dataset.feature_names.empty()) console.result("", quote_list(dataset.feature_names));
   const Encoding encoding = read_encoding(dataset.encoding);
-  print_columns("columns", encoding.columns, console);
-  print_columns("of graphs", encoding.graph_columns, console);
+  print_columns("columns", encoding.nodes.columns, console);
+  print_columns("of graphs", encoding.graphs.columns, console);
   (dataset.level == Level::links ? print_links : print_labels)(dataset, statistics, console);
   console.result("input", describe(statistics.preprocessing));
   console.result("edges", text(dataset.edges.sources.size(), " as given"));
   console.result("", text(statistics.edges_with_loops - dataset.nodes(), " after preprocessing, ",
                           statistics.edges_with_loops, " with self loops"));
   console.result("", text("longest row ", statistics.longest_row));
-  if (encoding.edge_columns.empty()) return;
+  if (encoding.edges.columns.empty()) return;
   console.result("",
                  counted(dataset.edge_features.columns, "edge feature") + ", from these columns:");
-  print_columns("", encoding.edge_columns, console);
+  print_columns("", encoding.edges.columns, console);
 }
 
 Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
@@ -124,7 +124,7 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
   object["features"] = dataset.features.columns;
   object["nonzeros"] = statistics.nonzeros;
   const Encoding encoding = read_encoding(dataset.encoding);
-  object["columns"] = columns_json(encoding.columns);
+  object["columns"] = columns_json(encoding.nodes.columns);
   object["labelled"] = statistics.labelled;
   object["class_names"] = dataset.class_names;
   object["class_sizes"] = statistics.class_sizes;
@@ -138,8 +138,8 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
   object["edges_with_loops"] = statistics.edges_with_loops;
   object["longest_row"] = statistics.longest_row;
   object["edge_features"] = dataset.edge_features.columns;
-  object["edge_columns"] = columns_json(encoding.edge_columns);
-  object["graph_columns"] = columns_json(encoding.graph_columns);
+  object["edge_columns"] = columns_json(encoding.edges.columns);
+  object["graph_columns"] = columns_json(encoding.graphs.columns);
   object["notes"] = dataset.notes;
   return object;
 }

@@ -4,10 +4,10 @@
 
 #include "host/cli/applicable.h"
 #include "host/cli/wording.h"
-#include "host/data/defaults.h"
 #include "host/data/encoding.h"
 #include "host/data/load.h"
 #include "host/data/migration.h"
+#include "host/io/made_features.h"
 #include "host/model/migration.h"
 #include "host/model/names.h"
 
@@ -26,11 +26,11 @@ std::string encoding_of(const Model& model) {
   if (!model.draws_by_id) migrate_encoding(encoding);
   if (!reads_listed_degrees(model) && !is_constant_alone(model.feature_names)) {
     for (const std::string& name : model.feature_names) {
-      encoding.columns.push_back({.name = name, .role = Role::number});
+      encoding.nodes.columns.push_back({.name = name, .role = Role::number});
     }
   }
   for (const std::string& name : model.edges.feature_names) {
-    encoding.edge_columns.push_back({.name = name, .role = Role::number});
+    encoding.edges.columns.push_back({.name = name, .role = Role::number});
   }
   return write_encoding(encoding);
 }

@@ -24,7 +24,9 @@ Predicted make_prediction(const PredictCommand& command, Console& console) {
   model.preprocessing = std::move(asked);
   Dataset& dataset = result.dataset = load_data(command.data, &model, console);
   if (command.all_edges) std::ranges::fill(dataset.edge_split, Split::train);
-  if (!command.pairs.empty()) result.pairs = read_pairs(command.pairs, dataset);
+  if (!command.pairs.empty())
+    result.pairs = command.pairs_table ? read_pairs(command.pairs_table, dataset)
+                                       : read_pairs(command.pairs, dataset);
   result.top = std::min(command.top, dataset.nodes());
 
   PredictOptions options{.attention = !command.attention.empty(),

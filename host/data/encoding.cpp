@@ -1,7 +1,13 @@
 #include "host/data/encoding.h"
 
+#include <array>
+#include <iterator>
+
 #include "host/data/json_fields.h"
+#include "host/data/levels.h"
 #include "host/data/migration.h"
+#include "host/io/context.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 
@@ -18,34 +24,38 @@ void for_each_field(ColumnEncoding& column, const Field& field) {
   field("hour", column.has_hour);
 }
 
+/// The tables of an encoding, each with what its keys start with.
+auto tables_of(auto& encoding) {
+  using Entry = std::pair<std::string, decltype(&encoding.nodes)>;
+  return std::array<Entry, 3>{
+      {{"", &encoding.nodes}, {"edge_", &encoding.edges}, {"graph_", &encoding.graphs}}};
+}
+
 template <class Field>
 void for_each_field(Encoding& encoding, const Field& field) {
+  for (const auto& [prefix, table] : tables_of(encoding)) {
+    field(prefix + "decimal", table->decimal_mark);
+    field(prefix + "date_order", table->date_order);
+    field(prefix + "label_form", table->label_form);
+  }
   field("task", encoding.task);
   field("class_names", encoding.class_names);
-  field("label_form", encoding.label_form);
   field("split_index", encoding.split_index);
   field("split_seed", encoding.split_seed);
   field("split_digest", encoding.split_digest);
   field("source_column", encoding.source_column);
   field("target_column", encoding.target_column);
   field("unknown_nodes", encoding.unknown_nodes);
-  field("decimal", encoding.decimal_mark);
-  field("date_order", encoding.date_order);
   field("missing_marks", encoding.missing_marks);
-  field("edge_decimal", encoding.edge_decimal_mark);
-  field("edge_date_order", encoding.edge_date_order);
   field("level", encoding.level);
   field("folds", encoding.folds);
-  field("graph_decimal", encoding.graph_decimal_mark);
-  field("graph_date_order", encoding.graph_date_order);
-  field("graph_label_form", encoding.graph_label_form);
   field("edge_split_column", encoding.edge_split_column);
   field("end_names", encoding.end_names);
   field("two_sided", encoding.two_sided);
   field("side_prefixes", encoding.side_prefixes);
   field("split_by_graph", encoding.split_by_graph);
   field("pinned_draws", encoding.pinned_draws);
-  field("witnesses", encoding.witnesses);
+  field("witnesses", encoding.fingerprints);
   field("link_column", encoding.link_column);
   field("plain_columns", encoding.plain_columns);
   field("unfit_for_links", encoding.unfit_for_links);
@@ -61,15 +71,10 @@ constexpr int kEncodingVersion = 3;
 Encoding restore_encoding(const nlohmann::json& object) {
   if (!object.contains("version")) fail("it is damaged: it has no version");
   auto encoding = restore_fields<Encoding>(object);
-  const auto restore_columns = [&](const char* key, std::vector<ColumnEncoding>& columns) {
-    if (!object.contains(key)) return;
-    for (const nlohmann::json& column : object[key]) {
-      columns.push_back(restore_fields<ColumnEncoding>(column));
-    }
-  };
-  restore_columns("columns", encoding.columns);
-  restore_columns("edge_columns", encoding.edge_columns);
-  restore_columns("graph_columns", encoding.graph_columns);
+  for (const auto& [prefix, table] : tables_of(encoding)) {
+    for (const nlohmann::json& column : object.value(prefix + "columns", nlohmann::json()))
+      table->columns.push_back(restore_fields<ColumnEncoding>(column));
+  }
   for (const std::size_t count : {encoding.end_names.size(), encoding.side_prefixes.size()}) {
     if (count != 0 && count != 2)
       fail("expected names for the 2 ends of an edge, but there are ", count);
@@ -98,17 +103,37 @@ std::vector<std::string> feature_names_of(const ColumnEncoding& column) {
   return names;
 }
 
+const ColumnEncoding* TableEncoding::find(Role role) const {
+  const auto found = std::ranges::find(columns, role, &ColumnEncoding::role);
+  return found == columns.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> TableEncoding::feature_names() const {
+  std::vector<std::string> names;
+  for (const ColumnEncoding& column : columns)
+    std::ranges::move(feature_names_of(column), std::back_inserter(names));
+  return names;
+}
+
+void Encoding::forget_split() {
+  split_digest.clear();
+  pinned_draws.clear();
+  fingerprints.clear();
+  split_by_graph = old_split = false;
+  folds = 0;
+}
+
+bool Encoding::has_task() const { return !class_names.empty() || !rules_of(level).needs_labels(); }
+
 std::string write_encoding(const Encoding& encoding) {
   nlohmann::json object = store_fields(encoding);
   object["version"] = kEncodingVersion;
   object["split_index"] = encoding.split_index;
   object["split_seed"] = encoding.split_seed;
-  const auto store_columns = [&](const char* key, const std::vector<ColumnEncoding>& columns) {
-    for (const ColumnEncoding& column : columns) object[key].push_back(store_fields(column));
-  };
-  store_columns("columns", encoding.columns);
-  store_columns("edge_columns", encoding.edge_columns);
-  store_columns("graph_columns", encoding.graph_columns);
+  for (const auto& [prefix, table] : tables_of(encoding)) {
+    for (const ColumnEncoding& column : table->columns)
+      object[prefix + "columns"].push_back(store_fields(column));
+  }
   return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

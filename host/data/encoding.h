@@ -1,6 +1,7 @@
 // How a data set was read. A model keeps this, so that later tables are read in the same way.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -45,7 +46,7 @@ struct ColumnEncoding {
   bool has_hour = false;                ///< Whether the dates have times.
 };
 
-/// Of the features that the column becomes, in their order.
+/// The names of the features that the column becomes, in their order.
 std::vector<std::string> feature_names_of(const ColumnEncoding& column);
 
 std::vector<std::string> names_of(const auto& columns) {
@@ -58,40 +59,43 @@ std::vector<std::string> names_of(const auto& columns) {
 /// How the label cells are read: by their value, as text, or as lists of text.
 enum class LabelForm { numbers, names, lists };
 
+/// How one table was read.
+struct TableEncoding {
+  std::vector<ColumnEncoding> columns;  ///< Empty if there was none, or its columns had no names.
+  std::optional<DecimalMark> decimal_mark;
+  std::optional<DateOrder> date_order;
+  LabelForm label_form = LabelForm::numbers;
+
+  /// The first column with this role, or null.
+  const ColumnEncoding* find(Role role) const;
+  std::vector<std::string> feature_names() const;
+  bool has_features() const {
+    return std::ranges::any_of(columns, is_feature, &ColumnEncoding::role);
+  }
+};
+
 struct Encoding {
+  TableEncoding nodes, edges, graphs;  ///< The edges' columns are all but their ends.
   std::optional<Task> task;
   std::vector<std::string> class_names;
-  LabelForm label_form = LabelForm::numbers;
 
   int split_index = 0;
   std::uint64_t split_seed = 0;
   std::string split_digest;     ///< Of the ids and their parts, if the split was drawn.
-  bool split_by_graph = false;  ///< Whether labelled nodes were dealt out by whole graphs.
+  bool split_by_graph = false;  ///< Whether labelled nodes were split by whole graphs.
   /// The draws of the few nodes or graphs whose part does not follow from their own id.
   std::map<std::string, std::uint64_t> pinned_draws;
-  std::map<std::string, std::uint64_t> witnesses;  ///< Of a drawn split: see witnesses.h.
+  std::map<std::string, std::uint64_t> fingerprints;  ///< Of a drawn split: see splits.h.
 
-  std::vector<ColumnEncoding> columns;  ///< Empty unless the nodes came from a table with a header.
   std::string source_column, target_column;
   std::optional<UnknownNodes> unknown_nodes;
-  std::optional<DecimalMark> decimal_mark;
-  std::optional<DateOrder> date_order;
   std::optional<std::vector<std::string>> missing_marks;
 
-  std::vector<ColumnEncoding> edge_columns;  ///< All but the ends; empty if they were not read.
-  std::optional<DecimalMark> edge_decimal_mark;
-  std::optional<DateOrder> edge_date_order;
-
-  Level level = Level::nodes;
+  Level level{};
   int folds = 0;
 
-  std::vector<ColumnEncoding> graph_columns;  ///< Empty unless a graph table was read.
-  std::optional<DecimalMark> graph_decimal_mark;
-  std::optional<DateOrder> graph_date_order;
-  LabelForm graph_label_form = LabelForm::numbers;
-
   std::string edge_split_column;  ///< If an option named it.
-  /// Of the columns of the sources and the targets, unless they are just those words.
+  /// The names of the source and target columns, unless they are just those words.
   std::vector<std::string> end_names;
   bool two_sided = false;
   /// What the ids of the sources and of the targets start with, such as "user:", or empty if the
@@ -99,14 +103,16 @@ struct Encoding {
   std::vector<std::string> side_prefixes;
   std::string link_column;  ///< The column of the edges that says whether a row is a link.
   std::vector<std::string> plain_columns;  ///< Those of the edges that were found not to.
-  /// Of a folder that was not converted for links: why it cannot serve them. Empty if it can.
+  /// Why a folder that was converted for another task cannot serve links. Empty if it can.
   std::string unfit_for_links;
 
   // Set for the encodings of versions 1 and 2, and for those that follow them: see migration.h.
   bool old_cells = false, old_split = false;
 
-  /// Whether it is that of labelled data or of links, as a model's is.
-  bool has_task() const { return !class_names.empty() || level == Level::links; }
+  /// Whether the encoding is that of labelled data or of links, as a model's is.
+  bool has_task() const;
+  /// Clears all that is said of a drawn split but its seed and its index.
+  void forget_split();
 };
 
 std::string write_encoding(const Encoding& encoding);

@@ -1,14 +1,12 @@
-#include "host/data/graph_level.h"
-
-#include <algorithm>
-#include <cmath>
+// The rules for labelled graphs, and making a data set of nodes into one of those.
 #include <numeric>
 
 #include "host/data/labels.h"
+#include "host/data/levels.h"
 #include "host/data/matrices.h"
-#include "host/io/strings.h"
+#include "host/data/splits/splits.h"
+#include "host/data/validate.h"
 #include "kernels/base/graph/graph_check.h"
-#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
@@ -21,8 +19,7 @@ std::vector<Index> close_gaps(Dataset& dataset, Index listed) {
   kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
   const auto dropped =
       std::max<std::int64_t>(listed, std::ssize(dataset.graph_names)) - std::ssize(kept);
-  if (dropped > 0)
-    dataset.notes.push_back(text("left out ", counted(dropped, "graph"), " with no node"));
+  if (dropped > 0) note(dataset.notes, "left out ", counted(dropped, "graph"), " with no node");
   dataset.graph_names = pick_rows(dataset.graph_names, kept);
   if (kept.back() == std::ssize(kept) - 1) return kept;
 
@@ -35,10 +32,11 @@ std::vector<Index> close_gaps(Dataset& dataset, Index listed) {
   return kept;
 }
 
-/// For each graph, a node that has a value, or else any of its nodes.
+/// Picks a node of each graph: one that has a value, or else any.
 template <class HasValue, class Same>
-std::vector<Index> spokesmen(const Dataset& dataset, std::size_t graphs, std::string_view things,
-                             const HasValue& has_value, const Same& same) {
+std::vector<Index> representatives(const Dataset& dataset, std::size_t graphs,
+                                   std::string_view things, const HasValue& has_value,
+                                   const Same& same) {
   std::vector<Index> chosen(graphs, -1);
   for (Index node = 0; node < dataset.nodes(); ++node) {
     Index& first = chosen[dataset.graph_ids[node]];
@@ -62,26 +60,24 @@ bool have_same_label(const Dataset& dataset, Index first, Index second) {
       [](float one, float two) { return one == two || (std::isnan(one) && std::isnan(two)); });
 }
 
-void pick_labels(const Dataset& from, std::span<const Index> rows, Dataset& dataset) {
-  dataset.labels = pick_rows(from.labels, rows);
-  dataset.targets = pick_rows(from.targets, rows, from.outputs());
+void pick_labels(std::span<const Index> rows, Dataset& dataset) {
+  dataset.labels = pick_rows(dataset.labels, rows);
+  dataset.targets = pick_rows(dataset.targets, rows, dataset.outputs());
 }
 
-void label_graphs(const Dataset& graphs, std::span<const Index> kept, Dataset& dataset) {
+void label_graphs(NodeSet& graphs, std::span<const Index> kept, Dataset& dataset) {
   if (graphs.outputs() > 0) {
-    dataset.task = graphs.task;
-    dataset.class_names = graphs.class_names;
-    dataset.target_offsets = graphs.target_offsets;
-    return pick_labels(graphs, kept, dataset);
+    move_labels(graphs, dataset);
+    return pick_labels(kept, dataset);
   }
   if (dataset.outputs() == 0) return dataset.labels.clear();
   const auto labelled = [&](Index node) { return is_labelled(dataset, node); };
   const auto same = [&](Index one, Index two) { return have_same_label(dataset, one, two); };
-  pick_labels(dataset, spokesmen(dataset, kept.size(), "labels", labelled, same), dataset);
-  dataset.notes.emplace_back("took the label of each graph from its nodes");
+  pick_labels(representatives(dataset, kept.size(), "labels", labelled, same), dataset);
+  note(dataset.notes, "took the label of each graph from its nodes");
 }
 
-void split_graphs(const Dataset& graphs, std::span<const Index> kept, Dataset& dataset) {
+void split_graphs(const NodeSet& graphs, std::span<const Index> kept, Dataset& dataset) {
   std::vector<Split>& split = dataset.split;
   if (!graphs.split.empty()) {
     split = pick_rows(graphs.split, kept);
@@ -89,7 +85,7 @@ void split_graphs(const Dataset& graphs, std::span<const Index> kept, Dataset& d
   } else if (!split.empty()) {
     const auto has_part = [&](Index node) { return split[node] != Split::none; };
     const auto same = [&](Index one, Index two) { return split[one] == split[two]; };
-    split = pick_rows(split, spokesmen(dataset, kept.size(), "splits", has_part, same));
+    split = pick_rows(split, representatives(dataset, kept.size(), "splits", has_part, same));
   }
 }
 
@@ -111,9 +107,42 @@ void sort_by_graph(Dataset& dataset) {
   for (Index& target : dataset.edges.targets) target = place[target];
 }
 
+class GraphRules final : public LevelRules {
+ public:
+  const char* noun() const override { return "graph"; }
+  void drop_edge_columns(LoadOptions& options) const override { options.graph_column.clear(); }
+
+  /// Where a layout labels only nodes, each graph gets the label that its nodes share.
+  void read_labels(const LabelReaders& readers) const override {
+    (readers.of_graphs ? readers.of_graphs : readers.of_nodes)();
+  }
+
+  void settle_labels(Reading& reading) const override {
+    if (reading.dataset.level != Level::graphs) raise_to_graphs(reading.dataset, reading.graphs);
+    LevelRules::settle_labels(reading);
+  }
+
+  void validate(const Dataset& dataset) const override {
+    check_size(dataset.graph_ids, dataset.nodes(), "graph ids");
+    Index last = -1;
+    for (Index node = 0; node < dataset.nodes(); ++node) {
+      const Index graph = dataset.graph_ids[node];
+      if (graph != last && graph != last + 1) {
+        fail("node ", quote(dataset.id(node)), " has the graph id ", graph,
+             ", but to label whole graphs the ids must count up from 0 without a gap");
+      }
+      last = graph;
+    }
+    check_names(dataset.graph_names, dataset.items(), "graph names");
+  }
+
+ private:
+  SplitMethod split_method() const override { return {draw_graph_split, hash_whole_graphs}; }
+};
+
 }  // namespace
 
-void raise_to_graphs(Dataset& dataset, const Dataset& graphs) {
+void raise_to_graphs(Dataset& dataset, NodeSet& graphs) {
   if (dataset.graph_ids.empty()) {
     if (dataset.outputs() > 0) {
       fail(
@@ -121,13 +150,18 @@ void raise_to_graphs(Dataset& dataset, const Dataset& graphs) {
           "and --graph-column");
     }
     dataset.graph_ids.resize(dataset.nodes());
-    dataset.notes.emplace_back("no column is named 'graph', so took all the nodes as one graph");
+    note(dataset.notes, "no column is named 'graph', so took all the nodes as one graph");
   }
-  const std::vector<Index> kept = close_gaps(dataset, graphs.nodes());
+  const std::vector<Index> kept = close_gaps(dataset, graphs.size);
   label_graphs(graphs, kept, dataset);
   split_graphs(graphs, kept, dataset);
   sort_by_graph(dataset);
   dataset.level = Level::graphs;
+}
+
+const LevelRules& graph_rules() {
+  static const GraphRules rules;
+  return rules;
 }
 
 }  // namespace cugat

@@ -3,13 +3,16 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
 
 #include "host/data/encoding.h"
-#include "host/io/context.h"
 #include "host/io/json_scanner.h"
 #include "host/io/strings.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 
@@ -60,7 +63,7 @@ void restore(const nlohmann::json& stored, Value& value) {
 template <class Record>
 nlohmann::json store_fields(Record record) {
   nlohmann::json object = nlohmann::json::object();
-  for_each_field(record, [&]<class Value>(const char* key, const Value& value) {
+  for_each_field(record, [&]<class Value>(const std::string& key, const Value& value) {
     if (value != Value{}) object[key] = stored_form(value);
   });
   return object;
@@ -70,7 +73,7 @@ template <class Record>
 Record restore_fields(const nlohmann::json& object) {
   if (!object.is_object()) fail("expected an object, but found ", object.type_name());
   Record record;
-  for_each_field(record, [&](const char* key, auto& value) {
+  for_each_field(record, [&](const std::string& key, auto& value) {
     if (!object.contains(key)) return;
     try {
       restore(object[key], value);

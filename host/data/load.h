@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "cugat/dataset.h"
 
 namespace cugat {

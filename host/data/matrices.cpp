@@ -1,26 +1,12 @@
 #include "host/data/matrices.h"
 
-#include <algorithm>
-
-#include "host/data/offsets.h"
-#include "host/io/limits.h"
-#include "host/io/strings.h"
 #include "kernels/base/graph/graph_check.h"
-#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
-namespace {
 
-/// Adds to the last row of `to`, from the column `first` on. Both are dense, or both sparse.
-void append_row(const Features& from, Index row, Index first, Features& to) {
-  const std::size_t width = from.columns;
-  const std::size_t start = from.sparse() ? from.row_offsets[row] : row * width;
-  const std::size_t end = from.sparse() ? from.row_offsets[row + 1] : start + width;
-  make_room(to.values, end - start);
-  to.values.insert(to.values.end(), from.cells().data() + start, from.cells().data() + end);
-  for (std::size_t at = start; from.sparse() && at < end; ++at) {
-    append(to.column_indices, first + from.column_indices[at]);
-  }
+Features empty_matrix(Index columns, bool sparse) {
+  return {.columns = columns, .row_offsets = std::vector<Index>(sparse ? 1 : 0)};
 }
 
 void end_row(Features& features) {
@@ -28,27 +14,44 @@ void end_row(Features& features) {
   append(features.row_offsets, checked_index(std::ssize(features.values), "non-zero features"));
 }
 
-}  // namespace
+void append_row(std::span<const float> row, Features& to) {
+  for (Index column = 0; column < to.columns; ++column) {
+    if (!to.sparse() || row[column] != 0) append_entry(column, row[column], to);
+  }
+  end_row(to);
+}
+
+void append_entries(const Features& from, Index row, Index first, Features& to) {
+  for_each_in_row(from, row,
+                  [&](Index column, float value) { append_entry(first + column, value, to); });
+}
 
 Features dense_features(const Array& matrix) {
   return {.columns = matrix.columns(), .values = matrix.floats()};
 }
 
-void set_dense_features(const Array& matrix, Dataset& dataset) {
+void set_dense_features(const Array& matrix, RowSet& set) {
   const ElementType& type = matrix.type();
   if (type.bytes < 4 || (type.bytes == 4 && type.kind == ElementType::floating)) {
-    dataset.features = dense_features(matrix);
+    set.features = dense_features(matrix);
     return;
   }
-  Narrowed narrowed = narrow_columns(matrix.doubles(), matrix.columns());
-  dataset.features = {.columns = matrix.columns(), .values = std::move(narrowed.values)};
-  dataset.feature_offsets = std::move(narrowed.offsets);
+  set_dense_features(matrix.doubles(), matrix.columns(), set);
 }
 
-void note_missing_features(std::int64_t missing, Dataset& dataset) {
+void set_dense_features(std::span<const double> values, Index columns, RowSet& set) {
+  Narrowed narrowed = narrow_columns(values, columns);
+  set.features = {.columns = columns, .values = std::move(narrowed.values)};
+  set.feature_offsets = std::move(narrowed.offsets);
+}
+
+std::int64_t count_missing(std::span<const float> values) {
+  return std::ranges::count_if(values, [](float value) { return std::isnan(value); });
+}
+
+void note_missing_features(std::int64_t missing, Notes notes) {
   if (missing == 0) return;
-  dataset.notes.push_back(
-      text("found ", counted(missing, "missing value"), " (NaN) in the features"));
+  note(notes, "found ", counted(missing, "missing value"), " (NaN) in the features");
 }
 
 Features sparse_features(std::span<const Index> shape, const Array& row_offsets,
@@ -92,48 +95,35 @@ Features sparse_features(std::span<const Index> shape, const Array& row_offsets,
 
 Features to_sparse(Features features) {
   if (features.sparse()) return features;
-  Features matrix{.columns = features.columns, .row_offsets = {0}};
-  const std::span<const float> cells = features.cells();
-  for (auto next = cells.begin(); next != cells.end();) {
-    for (Index column = 0; column < features.columns; ++column, ++next) {
-      if (*next == 0) continue;
-      matrix.column_indices.push_back(column);
-      matrix.values.push_back(*next);
-    }
-    matrix.row_offsets.push_back(checked_index(std::ssize(matrix.values), "non-zero features"));
-  }
+  Features matrix = empty_matrix(features.columns, /*sparse=*/true);
+  for (std::span rest = features.cells(); !rest.empty(); rest = rest.subspan(features.columns))
+    append_row(rest, matrix);
   return matrix;
 }
 
 Features pick_rows(const Features& features, std::span<const Index> rows) {
-  Features picked{.columns = features.columns};
-  if (features.sparse()) picked.row_offsets = {0};
+  Features picked = empty_matrix(features.columns, features.sparse());
   if (!features.sparse()) make_room(picked.values, rows.size() * features.columns);
   for (const Index row : rows) {
-    append_row(features, row, 0, picked);
+    append_entries(features, row, 0, picked);
     end_row(picked);
   }
   return picked;
 }
 
-Features pick_columns(const Features& features, std::span<const Index> columns) {
-  Features picked{.columns = static_cast<Index>(columns.size())};
-  if (features.sparse()) picked.row_offsets = {0};
-  for (Index row = 0; row < count_rows(features); ++row) {
-    if (!features.sparse()) {
-      const std::size_t start = static_cast<std::size_t>(row) * features.columns;
-      for (const Index column : columns) append(picked.values, features.cells()[start + column]);
-      continue;
-    }
-    for (Index at = features.row_offsets[row]; at < features.row_offsets[row + 1]; ++at) {
-      const auto found = std::ranges::lower_bound(columns, features.column_indices[at]);
-      if (found == columns.end() || *found != features.column_indices[at]) continue;
-      append(picked.column_indices, static_cast<Index>(found - columns.begin()));
-      append(picked.values, features.values[at]);
-    }
-    end_row(picked);
+void keep_features(std::span<const Index> columns, RowSet& set) {
+  std::vector<Index> places(set.features.columns, -1);
+  Features kept = empty_matrix(0, set.features.sparse());
+  for (const Index column : columns) places[column] = kept.columns++;
+  for (Index row = 0; row < count_rows(set.features); ++row) {
+    for_each_in_row(set.features, row, [&](Index column, float value) {
+      if (places[column] >= 0) append_entry(places[column], value, kept);
+    });
+    end_row(kept);
   }
-  return picked;
+  set.features = std::move(kept);
+  set.feature_names = pick_rows(set.feature_names, columns);
+  set.feature_offsets = pick_rows(set.feature_offsets, columns);
 }
 
 Features join_columns(Features left, Features right) {
@@ -146,8 +136,8 @@ Features join_columns(Features left, Features right) {
   }
   make_room(joined.values, left.cells().size() + right.cells().size());
   for (Index row = 0; row < rows; ++row) {
-    append_row(left, row, 0, joined);
-    append_row(right, row, left.columns, joined);
+    append_entries(left, row, 0, joined);
+    append_entries(right, row, left.columns, joined);
     end_row(joined);
   }
   return joined;

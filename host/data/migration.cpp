@@ -1,14 +1,12 @@
 #include "host/data/migration.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "host/data/labels.h"
 #include "host/data/matrices.h"
 #include "host/data/random.h"
+#include "host/data/validate.h"
 #include "host/io/made_features.h"
-#include "host/io/strings.h"
-#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
@@ -46,16 +44,39 @@ Strata strata_of(const Dataset& dataset, std::int64_t min_graphs, std::uint64_t 
 
 /// Holds out one in `parts` for validation, and with `tests` as many for test. What rounding takes
 /// from one group goes to the next, and each group keeps one for training.
-void hold_out(const Strata& strata, std::int64_t parts, bool tests, std::vector<Split>& dealt) {
+void hold_out(const Strata& strata, std::int64_t parts, bool tests, std::vector<Split>& split) {
   std::int64_t seen = 0, held_out = 0;
   for (const std::vector<Index>& group : strata.groups) {
     seen += std::ssize(group);
     const std::int64_t due = ((tests ? 2 : 1) * seen + parts / 2) / parts;
     for (std::size_t at = 0; at < group.size(); ++at) {
-      dealt[group[at]] = at == 0 || held_out == due      ? Split::train
+      split[group[at]] = at == 0 || held_out == due      ? Split::train
                          : held_out++ % 2 == 0 || !tests ? Split::validation
                                                          : Split::test;
     }
+  }
+}
+
+/// Shuffles the labelled rows, class by class, and cuts them into a split, or into `folds` of which
+/// `index` is the test.
+void split_by_rows(Dataset& dataset, int folds, int index, std::uint64_t seed) {
+  constexpr int kNodeParts = 5, kGraphParts = 10;
+  Strata strata = strata_of(dataset, std::max(folds, kNodeParts), seed);
+  std::vector<Split> split(dataset.items());
+  std::int64_t place = 0;
+  for (std::vector<Index>& group : strata.groups) {
+    if (folds == 0) break;
+    for (const Index member : group) {
+      if (place++ % folds == index) split[member] = Split::test;
+    }
+    std::erase_if(group, [&](Index member) { return split[member] == Split::test; });
+    PortableRandom(seed + place + index).shuffle(group);
+  }
+  hold_out(strata, dataset.level == Level::graphs ? kGraphParts : kNodeParts, folds == 0, split);
+  dataset.split.assign(dataset.items(), Split::none);
+  for (Index item = 0; item < dataset.items(); ++item) {
+    if (is_labelled(dataset, item))
+      dataset.split[item] = split[strata.of_whole_graphs ? dataset.graph_ids[item] : item];
   }
 }
 
@@ -63,47 +84,49 @@ void hold_out(const Strata& strata, std::int64_t parts, bool tests, std::vector<
 
 void migrate_encoding(Encoding& encoding) {
   encoding.old_cells = encoding.old_split = true;
-  for (const ColumnEncoding& column : encoding.edge_columns) {
+  for (const ColumnEncoding& column : encoding.edges.columns) {
     if (encoding.level != Level::links && !column.chosen &&
         (column.reason == "a split" || lower(column.name) == "label"))
       encoding.unfit_for_links = text("it lacks the column ", quote(column.name), " of the edges");
   }
 }
 
-void deal_by_rows(Dataset& dataset, int folds, int index, std::uint64_t seed) {
-  constexpr int kNodeParts = 5, kGraphParts = 10;
-  Strata strata = strata_of(dataset, std::max(folds, kNodeParts), seed);
-  std::vector<Split> dealt(dataset.items());
-  std::int64_t place = 0;
-  for (std::vector<Index>& group : strata.groups) {
-    if (folds == 0) break;
-    for (const Index member : group) {
-      if (place++ % folds == index) dealt[member] = Split::test;
-    }
-    std::erase_if(group, [&](Index member) { return dealt[member] == Split::test; });
-    PortableRandom(seed + place + index).shuffle(group);
-  }
-  hold_out(strata, dataset.level == Level::graphs ? kGraphParts : kNodeParts, folds == 0, dealt);
-  dataset.split.assign(dataset.items(), Split::none);
-  for (Index item = 0; item < dataset.items(); ++item) {
-    if (is_labelled(dataset, item))
-      dataset.split[item] = dealt[strata.of_whole_graphs ? dataset.graph_ids[item] : item];
-  }
+bool redraw_old_split(const SplitRequest& request, const Encoding& old, Reading& reading) {
+  if (!old.old_split || old.split_seed != request.seed || old.folds != request.folds) return false;
+  Dataset& dataset = reading.dataset;
+  split_by_rows(dataset, request.folds, request.index, request.seed);
+  return digest_of_split(dataset) == old.split_digest ||
+         (reading.earlier.has_task() && dataset.level == Level::nodes && !reading.asked.split_seed);
 }
 
-void drop_listed_degrees(Dataset& dataset) {
-  if (!starts_with_listed_degrees(dataset.feature_names) ||
-      std::ssize(dataset.feature_names) != dataset.features.columns) {
-    return;
+bool has_old_split_of(const Dataset& dataset, const Encoding& earlier) {
+  if (earlier.split_digest.empty() || !earlier.old_split) return false;
+  if (earlier.level == Level::links) {
+    // The draws went by ids that the reader does not have, so the digest cannot tell.
+    if (!earlier.side_prefixes.empty()) return true;
+    Dataset links{.edges = dataset.edges};
+    return make_edge_split(links, earlier.split_seed, /*old_split=*/true) == earlier.split_digest;
   }
-  validate(Dataset{.edges = {dataset.nodes()},
-                   .features = dataset.features,
-                   .feature_offsets = dataset.feature_offsets});
-  std::vector<Index> kept(dataset.features.columns - 2);
+  Dataset labelled{.edges = {.nodes = dataset.nodes()},
+                   .task = dataset.task,
+                   .class_names = dataset.class_names,
+                   .labels = dataset.labels,
+                   .targets = dataset.targets,
+                   .graph_ids = dataset.graph_ids,
+                   .level = dataset.level,
+                   .graph_names = dataset.graph_names};
+  split_by_rows(labelled, earlier.folds, earlier.split_index, earlier.split_seed);
+  return digest_of_split(labelled) == earlier.split_digest;
+}
+
+void drop_listed_degrees(NodeSet& nodes) {
+  if (!starts_with_listed_degrees(nodes.feature_names) ||
+      std::ssize(nodes.feature_names) != nodes.features.columns)
+    return;
+  validate_features(nodes);
+  std::vector<Index> kept(nodes.features.columns - 2);
   std::iota(kept.begin() + 1, kept.end(), 3);
-  dataset.features = pick_columns(dataset.features, kept);
-  dataset.feature_names = pick_rows(dataset.feature_names, kept);
-  dataset.feature_offsets = pick_rows(dataset.feature_offsets, kept);
+  keep_features(kept, nodes);
 }
 
 }  // namespace cugat

@@ -3,24 +3,27 @@
 // Under Encoding::old_cells, the readers take a mark of a missing value in any case, compose no
 // accents, and read no trailing minus, duration or link column. They refuse no edge list for its
 // shape, and find a header over text ids only in a .csv or .tsv. Under Encoding::old_split, the
-// split is that of `deal_by_rows`, or for links one that may leave a node with no training edge.
+// split shuffles the rows class by class, or for links may leave a node with no training edge.
 #pragma once
 
-#include <cstdint>
-
-#include "host/data/encoding.h"
+#include "host/data/reading.h"
+#include "host/data/splits/splits.h"
 
 namespace cugat {
 
 /// Completes an encoding of version 1 or 2.
 void migrate_encoding(Encoding& encoding);
 
-/// Shuffles the labelled rows, class by class, and deals them into a split, or into `folds` of
-/// which `index` is the test.
-void deal_by_rows(Dataset& dataset, int folds, int index, std::uint64_t seed);
+/// Draws the split that `old`, the encoding of a model or a folder, had, if the request is for
+/// that. Returns whether it did. An old model of nodes may read the training labels, so it gets its
+/// own kind of split on any data, unless the seed is named again.
+bool redraw_old_split(const SplitRequest& request, const Encoding& old, Reading& reading);
 
-/// A folder of data with no features holds two counts of its listed edges after the constant. The
-/// models that need those make them again.
-void drop_listed_degrees(Dataset& dataset);
+/// Whether the model of `earlier` was trained on this very data under an old drawn split.
+bool has_old_split_of(const Dataset& dataset, const Encoding& earlier);
+
+/// Drops the two counts of listed edges that an old folder of data with no features holds after the
+/// constant. The models that need those make them again.
+void drop_listed_degrees(NodeSet& nodes);
 
 }  // namespace cugat

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <limits>
 
 #include "host/io/limits.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

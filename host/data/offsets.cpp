@@ -1,8 +1,8 @@
-#include "host/data/offsets.h"
-
+// Narrowing numbers to float32 without blurring a column such as 1,700,000,000 +- 30.
 #include <algorithm>
 #include <cmath>
 
+#include "host/data/matrices.h"
 #include "host/io/limits.h"
 
 namespace cugat {
@@ -56,10 +56,12 @@ Narrowed narrow_columns(std::span<const double> values, std::size_t columns) {
       narrowed.values.push_back(static_cast<float>(*next++ - offset));
     }
   }
-  if (std::ranges::all_of(narrowed.offsets, [](double offset) { return offset == 0; })) {
-    narrowed.offsets.clear();
-  }
+  drop_zero_offsets(narrowed.offsets);
   return narrowed;
+}
+
+void drop_zero_offsets(std::vector<double>& offsets) {
+  if (std::ranges::all_of(offsets, [](double offset) { return offset == 0; })) offsets.clear();
 }
 
 }  // namespace cugat

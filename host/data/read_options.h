@@ -1,9 +1,13 @@
-// The options of a load as the readers see them.
+// The options of a load as the readers see them, and the notes that they leave.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
 
 #include "cugat/dataset.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 
@@ -11,17 +15,25 @@ namespace cugat {
 struct ReadOptions : LoadOptions {
   /// The split to take if `split_index` is unset. Unlike that one, the data need not have it.
   int default_split = 0;
+  std::vector<std::string> known_classes;  ///< Those of the model.
+  bool old_cells = false;                  ///< See migration.h.
+  /// Whether a header such as user,item,rating is enough to name the ends of the edges.
+  bool ends_by_sides = false;
 
   /// Makes `split_index` the default, so that data with fewer splits is no error.
   void relax_split_index() {
     default_split = split_index.value_or(default_split);
     split_index.reset();
   }
-  /// The split that is meant, among `count`. Throws Error if `split_index` is past them.
-  int split_among(int count) const;
+  /// Which of the data's splits is meant. Throws Error if `split_index` is past them.
+  int split_among(int splits) const;
+  /// As split_among, where the files hold `count` splits. Sets `splits` to that, or to 1 for none.
+  int choose_split(std::int64_t count, int& splits) const;
 };
 
-/// Sets Dataset::splits, and returns which to use.
-int choose_split(const ReadOptions& options, std::int64_t count, Dataset& dataset);
+/// Dataset::notes, or another list of the kind.
+using Notes = std::reference_wrapper<std::vector<std::string>>;
+
+void note(Notes notes, const auto&... parts) { notes.get().push_back(text(parts...)); }
 
 }  // namespace cugat

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "cugat/dataset.h"
 
@@ -19,5 +20,14 @@ struct Source {
 };
 
 Source identify(const std::string& source, const LoadOptions& options);
+
+/// The options, with each table in memory standing as a file called "nodes", "edges" or "graphs".
+LoadOptions with_table_names(LoadOptions options);
+
+/// A file's extension in lower case, and looking past ".gz": ".csv" for "Nodes.CSV.gz".
+std::string extension_of(const std::filesystem::path& path);
+
+/// What a folder holds, less hidden files, in the order of their names.
+std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
 
 }  // namespace cugat

@@ -1,32 +1,13 @@
 #include "host/data/validate.h"
 
-#include <algorithm>
-#include <cmath>
-#include <functional>
-#include <span>
-
 #include "host/data/labels.h"
+#include "host/data/levels.h"
+#include "host/data/matrices.h"
 #include "host/io/context.h"
-#include "host/io/limits.h"
-#include "host/io/strings.h"
 #include "kernels/base/graph/graph_check.h"
 
 namespace cugat {
 namespace {
-
-template <class Values>
-void check_size(const Values& values, std::int64_t expected, std::string_view things) {
-  if (std::ssize(values) != expected) {
-    fail("expected ", expected, ' ', things, ", but there are ", values.size());
-  }
-}
-
-void check_names(const std::vector<std::string>& names, std::int64_t count,
-                 std::string_view things) {
-  if (!names.empty()) check_size(names, count, things);
-  const auto bad = std::ranges::find_if_not(names, is_utf8);
-  if (bad != names.end()) fail(quote(*bad), ", among the ", things, ", is not UTF-8 text");
-}
 
 void check_column_offsets(const std::vector<double>& offsets, std::int64_t count,
                           std::string_view things) {
@@ -85,16 +66,17 @@ void check_matrix(const Matrix& matrix, bool scans_mapped = true) {
        matrix.name_of_row(static_cast<Index>(row)), " is ", *bad, ", not a finite number");
 }
 
-void check_features(const Dataset& dataset, bool scans_mapped) {
-  const Features& features = dataset.features;
+/// `owner` is a Dataset or a RowSet.
+void check_features(const auto& owner, Index rows, const auto& id_of, bool scans_mapped) {
+  const Features& features = owner.features;
   if (features.columns < 1 || features.columns > kMaxFeatures) {
     fail("expected 1 to ", kMaxFeatures, " features, but there are ", features.columns);
   }
-  check_names(dataset.feature_names, features.columns, "feature names");
-  check_column_offsets(dataset.feature_offsets, features.columns, "feature offsets");
-  check_matrix({features, dataset.nodes(), "feature",
-                [&](Index node) { return "node " + quote(dataset.id(node)); }},
-               scans_mapped);
+  check_names(owner.feature_names, features.columns, "feature names");
+  check_column_offsets(owner.feature_offsets, features.columns, "feature offsets");
+  check_matrix(
+      {features, rows, "feature", [&](Index node) { return "node " + quote(id_of(node)); }},
+      scans_mapped);
 }
 
 void check_edge_features(const Dataset& dataset) {
@@ -113,8 +95,7 @@ std::string name_of_item(const Dataset& dataset, Index item) {
   return text(item_noun(dataset), ' ', quote(dataset.item_id(item)));
 }
 
-/// Returns whether the item is labelled.
-bool check_label(const Dataset& dataset, Index item) {
+void check_label(const Dataset& dataset, Index item) {
   const Index outputs = dataset.outputs();
   if (dataset.task == Task::classes) {
     const Index label = dataset.labels.empty() ? -1 : dataset.labels[item];
@@ -122,11 +103,10 @@ bool check_label(const Dataset& dataset, Index item) {
       fail(name_of_item(dataset, item), " has the label ", label, ", outside the range [0, ",
            outputs, ")");
     }
-    return label >= 0;
+    return;
   }
   const auto row =
       std::span(dataset.targets).subspan(static_cast<std::size_t>(item) * outputs, outputs);
-  if (std::ranges::all_of(row, [](float value) { return std::isnan(value); })) return false;
   const bool binary = dataset.task == Task::multilabel;
   for (const float value : row) {
     if (std::isnan(value)) continue;
@@ -135,7 +115,6 @@ bool check_label(const Dataset& dataset, Index item) {
            binary ? "0 or 1" : "a finite number");
     }
   }
-  return true;
 }
 
 void check_labels_and_split(const Dataset& dataset) {
@@ -149,7 +128,8 @@ void check_labels_and_split(const Dataset& dataset) {
   if (dataset.outputs() == 0 && dataset.split.empty()) return;
   check_size(dataset.split, dataset.items(), "split entries");
   for (Index item = 0; item < dataset.items(); ++item) {
-    if (!check_label(dataset, item) && dataset.split[item] != Split::none) {
+    check_label(dataset, item);
+    if (!is_labelled(dataset, item) && dataset.split[item] != Split::none) {
       fail(name_of_item(dataset, item), " has no label, so its split must be none");
     }
   }
@@ -174,51 +154,14 @@ void check_graph_ids(const Dataset& dataset) {
   }
 }
 
-void check_whole_graphs(const Dataset& dataset) {
-  check_size(dataset.graph_ids, dataset.nodes(), "graph ids");
-  Index last = -1;
-  for (Index node = 0; node < dataset.nodes(); ++node) {
-    const Index graph = dataset.graph_ids[node];
-    if (graph != last && graph != last + 1) {
-      fail("node ", quote(dataset.id(node)), " has the graph id ", graph,
-           ", but to label whole graphs the ids must count up from 0 without a gap");
-    }
-    last = graph;
-  }
-  check_names(dataset.graph_names, dataset.items(), "graph names");
-}
-
-void check_links(const Dataset& dataset) {
-  const Coo& edges = dataset.edges;
-  check_size(dataset.edge_split, std::ssize(edges.sources), "edge split entries");
-  const Coo& unlinked = dataset.unlinked;
-  naming("the unlinked pairs",
-         [&] { check(Coo{dataset.nodes(), unlinked.sources, unlinked.targets}); });
-  check_size(dataset.unlinked_split, std::ssize(unlinked.sources),
-             "split entries of unlinked pairs");
-  if (!dataset.side_prefixes.empty()) {
-    check_size(dataset.side_prefixes, 2, "prefixes of the sides");
-    check_size(dataset.sides, dataset.nodes(), "sides");
-  }
-  if (dataset.sides.empty()) return;
-  check_size(dataset.sides, dataset.nodes(), "sides");
-  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
-    const Index source = edges.sources[edge], target = edges.targets[edge];
-    if (dataset.sides[source] != Side::source || dataset.sides[target] != Side::target) {
-      fail("the edge from ", quote(dataset.id(source)), " to ", quote(dataset.id(target)),
-           " does not run from the side of the sources to that of the targets");
-    }
-  }
-}
-
 void check_dataset(const Dataset& dataset, bool scans_mapped) {
   check(dataset.edges);
   check_names(dataset.ids, dataset.nodes(), "ids");
-  check_features(dataset, scans_mapped);
+  check_features(
+      dataset, dataset.nodes(), [&](Index node) { return dataset.id(node); }, scans_mapped);
   check_edge_features(dataset);
   check_graph_ids(dataset);
-  if (dataset.level == Level::graphs) check_whole_graphs(dataset);
-  if (dataset.level == Level::links) check_links(dataset);
+  rules_of(dataset.level).validate(dataset);
   check_labels_and_split(dataset);
 }
 
@@ -227,5 +170,16 @@ void check_dataset(const Dataset& dataset, bool scans_mapped) {
 void validate(const Dataset& dataset) { check_dataset(dataset, /*scans_mapped=*/true); }
 
 void validate_loaded(const Dataset& dataset) { check_dataset(dataset, /*scans_mapped=*/false); }
+
+void check_names(const std::vector<std::string>& names, std::int64_t count,
+                 std::string_view things) {
+  if (!names.empty()) check_size(names, count, things);
+  const auto bad = std::ranges::find_if_not(names, is_utf8);
+  if (bad != names.end()) fail(quote(*bad), ", among the ", things, ", is not UTF-8 text");
+}
+
+void validate_features(const RowSet& set) {
+  check_features(set, count_rows(set.features), [](Index row) { return text(row); }, true);
+}
 
 }  // namespace cugat

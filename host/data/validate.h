@@ -1,10 +1,26 @@
 #pragma once
 
-#include "cugat/dataset.h"
+#include <cstdint>
+#include <string_view>
+
+#include "host/data/sets.h"
 
 namespace cugat {
 
 /// As validate, but leaves mapped features untouched. Their reader has checked them.
 void validate_loaded(const Dataset& dataset);
+
+template <class Values>
+void check_size(const Values& values, std::int64_t expected, std::string_view things) {
+  if (std::ssize(values) != expected) {
+    fail("expected ", expected, ' ', things, ", but there are ", values.size());
+  }
+}
+
+/// Throws Error unless `names` is empty or has `count`, all of them UTF-8.
+void check_names(const Names& names, std::int64_t count, std::string_view things);
+
+/// Throws Error unless the set's features, their names and their offsets agree.
+void validate_features(const RowSet& set);
 
 }  // namespace cugat

@@ -9,11 +9,8 @@ find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 # Debian's CMake package for libzip also demands its command-line tools.
 find_library(ZIP_LIBRARY zip REQUIRED)
 
-add_library(cugat_io STATIC
-  archive.cpp array.cpp atomic_file.cpp atomic_folder.cpp csv_splitter.cpp date_reader.cpp
-  dictionary.cpp download.cpp foreign_formats.cpp input_file.cpp npy.cpp npy_file.cpp npz.cpp
-  number_reader.cpp pickle.cpp progress.cpp row_batch.cpp safetensors.cpp strings.cpp table.cpp
-  torch_file.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(cugat_io STATIC ${sources})
 target_include_directories(cugat_io SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 target_link_libraries(cugat_io
   PUBLIC cugat_base

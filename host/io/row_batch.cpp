@@ -51,15 +51,15 @@ const char* split_simple_line(const char* next, const char* end, char delimiter,
 
 }  // namespace
 
-/// Nearly all lines of a large file are such. They are split where they lie.
-void RowBatch::take_simple_rows() {
-  const std::string_view ahead = table_.ahead();
-  const Names& header = table_.header();
+/// Splits simple lines where they lie. Nearly all those of a large file are such.
+void RowBatch::take_simple_rows(TextTable& file) {
+  const std::string_view ahead = file.ahead();
+  const Names& header = file.header();
   const char* start = ahead.data();
-  for (std::int64_t line = table_.lines_taken() + 1;; ++line) {
+  for (std::int64_t line = file.lines_taken() + 1;; ++line) {
     const std::size_t first = cells_.size();
     const char* const next =
-        split_simple_line(start, ahead.data() + ahead.size(), table_.delimiter(), cells_);
+        split_simple_line(start, ahead.data() + ahead.size(), file.delimiter(), cells_);
     const std::span<const std::string_view> row = std::span(cells_).subspan(first);
     if (next == nullptr) break;
     if (!header.empty() &&
@@ -68,7 +68,7 @@ void RowBatch::take_simple_rows() {
     rows_.push_back({row, {}, line});
     start = next;
   }
-  table_.skip(start - ahead.data(), std::ssize(rows_));
+  file.skip(start - ahead.data(), std::ssize(rows_));
 }
 
 inline std::string_view RowBatch::keep(std::string_view cell) {
@@ -106,7 +106,8 @@ std::span<const Row> RowBatch::next() {
   if (error_) std::rethrow_exception(error_);
   rows_.clear();
   cells_.clear();
-  if (!is_row_waiting_) take_simple_rows();
+  auto* const file = dynamic_cast<TextTable*>(&table_);
+  if (file != nullptr && !is_row_waiting_) take_simple_rows(*file);
   if (rows_.empty()) copy_rows();
   return rows_;
 }

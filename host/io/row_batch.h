@@ -31,7 +31,7 @@ class RowBatch {
   std::span<const Row> next();
 
  private:
-  void take_simple_rows();
+  void take_simple_rows(TextTable& file);
   void copy_rows();
   std::string_view keep(std::string_view cell);
 

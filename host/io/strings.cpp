@@ -11,6 +11,7 @@
 #include <iterator>
 #include <memory>
 
+#include <array>
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -105,8 +106,7 @@ std::string plain_id(std::string_view value) {
   const std::size_t sign = value.find('+');
   if (sign == std::string_view::npos || sign < 2) return std::string(without_zero_fraction(value));
   const double number = parse_number(value).value_or(-1);
-  constexpr double kExactBelow = 0x1p53;
-  if (number < 0 || number >= kExactBelow || number != std::floor(number)) {
+  if (number < 0 || number >= kMaxExactInteger || number != std::floor(number)) {
     return std::string(value);
   }
   std::string digits = std::to_string(static_cast<std::int64_t>(number));
@@ -114,6 +114,14 @@ std::string plain_id(std::string_view value) {
   const std::size_t shown = value[1] == '.' ? sign - 2 : 1;
   const bool exact = shown >= digits.size() || value.substr(1, 2) == "e+";
   return exact ? digits : std::string(value);
+}
+
+std::string spell_number(double number) {
+  if (std::isnan(number)) return "";
+  if (number == std::floor(number) && std::abs(number) <= kMaxExactInteger)
+    return std::to_string(static_cast<std::int64_t>(number));
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view value) {

@@ -11,6 +11,9 @@
 
 namespace cugat {
 
+/// Up to here, a double holds every whole number.
+inline constexpr double kMaxExactInteger = 0x1p53;
+
 bool is_utf8(std::string_view bytes);
 
 /// Without the spaces, tabs and no-break spaces at either end.
@@ -66,6 +69,9 @@ bool could_group_thousands(std::string_view value, char mark);
 /// In plain digits, if `value` is a whole number that went through a float with no digit lost:
 /// "2746" for "2746.0" or "2.746e+03". Anything else as it is.
 std::string plain_id(std::string_view value);
+
+/// The shortest text that gives the number back: plain digits for a whole one, and nothing for NaN.
+std::string spell_number(double number);
 
 // These read the whole of `value`, or nothing.
 std::optional<std::int64_t> parse_integer(std::string_view value);

@@ -99,7 +99,7 @@ std::optional<std::size_t> find_column(const Names& names, const Names& wanted) 
   return std::nullopt;
 }
 
-Table::Table(InputFile file) : lines_(std::move(file)) {
+TextTable::TextTable(InputFile file) : lines_(std::move(file)) {
   for (std::size_t bytes = 0; opening_.size() < kOpeningLines && bytes < kOpeningBytes;) {
     const std::optional<std::string_view> line = lines_.next();
     is_short_ = !line;
@@ -109,7 +109,7 @@ Table::Table(InputFile file) : lines_(std::move(file)) {
   skip_rows(0);
 }
 
-void Table::skip_rows(std::size_t count) {
+void TextTable::skip_rows(std::size_t count) {
   auto row = std::ranges::find_if(opening_, is_row);
   for (; count > 0; --count) row = std::find_if(row + 1, opening_.end(), is_row);
   if (row == opening_.end()) {
@@ -122,17 +122,17 @@ void Table::skip_rows(std::size_t count) {
   }
 }
 
-void Table::start_at(std::int64_t line, char delimiter) {
+void TextTable::start_at(std::int64_t line, char delimiter) {
   splitter_.emplace(delimiter_ = delimiter);
   lines_taken_ = line;
   skipped_lines_ = std::count_if(opening_.begin(), opening_.begin() + line, has_content);
 }
 
-std::string_view Table::first_line() const {
+std::string_view TextTable::first_line() const {
   return opening_.empty() ? std::string_view() : opening_.front();
 }
 
-std::vector<Names> Table::preview(std::size_t count) const {
+std::vector<Names> TextTable::preview(std::size_t count) const {
   std::vector<Names> rows;
   for (const std::string& line : opening_) {
     if (rows.size() == count || !is_row(line)) continue;
@@ -142,7 +142,7 @@ std::vector<Names> Table::preview(std::size_t count) const {
   return rows;
 }
 
-bool Table::find_header(const std::function<bool(const Names&)>& test) {
+bool TextTable::find_header(const std::function<bool(const Names&)>& test) {
   // Blanks come last, or the words of a title could pass for a header.
   for (const std::string_view delimiters : {kDelimiters, std::string_view(" ")}) {
     for (std::size_t line = 0; line < opening_.size(); ++line) {
@@ -162,7 +162,7 @@ bool Table::find_header(const std::function<bool(const Names&)>& test) {
   return false;
 }
 
-void Table::take_header(std::size_t line, char delimiter) {
+void TextTable::take_header(std::size_t line, char delimiter) {
   start_at(static_cast<std::int64_t>(line), delimiter);
   split_row(uncommented(*next_line()));
   header_.assign(row().begin(), row().end());
@@ -170,13 +170,13 @@ void Table::take_header(std::size_t line, char delimiter) {
   if (has_row_names(opening_, line, delimiter)) header_.insert(header_.begin(), "");
 }
 
-std::optional<std::string_view> Table::next_line() {
+std::optional<std::string_view> TextTable::next_line() {
   ++lines_taken_;
   if (lines_taken_ <= std::ssize(opening_)) return opening_[lines_taken_ - 1];
   return lines_.next();
 }
 
-void Table::split_row(std::string_view line) {
+void TextTable::split_row(std::string_view line) {
   row_line_ = lines_taken_;
   for (std::optional<std::string_view> part = line; part; part = next_line()) {
     CsvSplitter::Outcome outcome{};
@@ -194,12 +194,12 @@ void Table::split_row(std::string_view line) {
 }
 
 /// Under a header, a row of the right width is data, since an id may start with '#'.
-bool Table::is_comment(std::string_view line) const {
+bool TextTable::is_comment(std::string_view line) const {
   if (!starts_as_comment(line)) return false;
   return header_.empty() || split_alone(line, delimiter_).size() < header_.size();
 }
 
-bool Table::next() {
+bool TextTable::next() {
   while (const std::optional<std::string_view> line = next_line()) {
     if (line->empty()) continue;
     if (is_comment(*line)) {

@@ -1,4 +1,4 @@
-// Delimited text as people save it. The caller adds the file's name to errors.
+// Tables, and delimited text as people save it. The caller adds the name to errors.
 #pragma once
 
 #include <cstdint>
@@ -21,37 +21,79 @@ using Names = std::vector<std::string>;
 /// The position of the first of `wanted` that is among `names`, without regard to case.
 std::optional<std::size_t> find_column(const Names& names, const Names& wanted);
 
+/// The rows of a file, or of a table in memory, as text.
 class Table {
  public:
-  /// Until a header is found, the delimiter is that of the first line which is not a comment.
-  explicit Table(InputFile file);
-  explicit Table(const std::filesystem::path& path) : Table(InputFile(path)) {}
+  virtual ~Table() = default;
 
-  std::string_view first_line() const;
-
-  /// The first `count` rows, each split by the delimiter that it seems to have.
-  std::vector<Names> preview(std::size_t count) const;
-
-  /// Whether a preview can reach the end of the file.
+  /// The first `count` rows, of which one may be the header.
+  virtual std::vector<Names> preview(std::size_t count) const = 0;
+  /// Whether a preview can reach the end.
   bool is_short() const { return is_short_; }
-
-  /// In a file with no header, passes over `count` rows of the preview. Call it before `next`.
-  void skip_rows(std::size_t count);
-
-  /// Looks among the first lines, under each delimiter, for a header that passes `test`. Lines
-  /// above it are a title. Call it before `next`.
-  bool find_header(const std::function<bool(const Names&)>& test);
+  /// Looks for a header that passes `test`. Call it before `next`.
+  virtual bool find_header(const std::function<bool(const Names&)>& test) = 0;
   const Names& header() const { return header_; }
-  char delimiter() const { return delimiter_; }
 
-  /// Moves to the next row that is neither empty nor a comment. Where there is a header, every row
-  /// has as many cells.
-  bool next();
-  std::span<const std::string_view> row() { return splitter_->cells(); }
+  /// Moves to the next row. Where there is a header, every row has as many cells.
+  virtual bool next() = 0;
+  virtual std::span<const std::string_view> row() = 0;
+  std::int64_t line() const { return row_line_; }
+
+  [[noreturn]] void fail_here(const auto&... parts) const {
+    fail("line ", row_line_, ": ", parts...);
+  }
+
+  // What only a file has.
+
+  virtual std::string_view first_line() const { return {}; }
+  virtual char delimiter() const { return ','; }
+  /// In a file with no header, passes over `count` rows of the preview. Call it before `next`.
+  virtual void skip_rows(std::size_t /*count*/) {}
   /// In a file with no header, NetworkX's dictionary at the end of the row, or nothing. The row
   /// has only its opening brace.
-  std::string_view dictionary() const { return dictionary_; }
-  std::int64_t line() const { return row_line_; }
+  virtual std::string_view dictionary() const { return {}; }
+  /// Lines of title, comment and repeated header that were passed over.
+  virtual std::int64_t skipped_lines() const { return 0; }
+
+  // What only a table in memory has.
+
+  /// Whether the first row of the preview is known to be the columns' names.
+  virtual bool has_names() const { return false; }
+  /// Leaves a column's cells empty in the rows, which spares making their text.
+  virtual void pass_over(std::size_t /*column*/) {}
+  /// All values of a column of numbers, which is then passed over. NaN is an empty cell. Empty for
+  /// any other column, and for whole numbers that a double would round.
+  virtual std::vector<double> take_numbers(std::size_t /*column*/) { return {}; }
+  /// The first column that has a list of equally many numbers in each row.
+  virtual std::optional<std::size_t> matrix_column() const { return std::nullopt; }
+  /// That column's numbers, row by row.
+  virtual std::vector<double> matrix() const { return {}; }
+
+ protected:
+  Names header_;
+  bool is_short_ = false;
+  std::int64_t row_line_ = 0;
+};
+
+/// A file of delimited text. Its header may lie below a title, and empty rows and comments are
+/// passed over.
+class TextTable final : public Table {
+ public:
+  /// Until a header is found, the delimiter is that of the first line which is not a comment.
+  explicit TextTable(InputFile file);
+  explicit TextTable(const std::filesystem::path& path) : TextTable(InputFile(path)) {}
+
+  /// Splits each row by the delimiter that it seems to have.
+  std::vector<Names> preview(std::size_t count) const override;
+  /// Looks among the first lines, under each delimiter.
+  bool find_header(const std::function<bool(const Names&)>& test) override;
+  bool next() override;
+  std::span<const std::string_view> row() override { return splitter_->cells(); }
+  std::string_view first_line() const override;
+  char delimiter() const override { return delimiter_; }
+  void skip_rows(std::size_t count) override;
+  std::string_view dictionary() const override { return dictionary_; }
+  std::int64_t skipped_lines() const override { return skipped_lines_; }
 
   /// For a faster reader of simple rows: see LineReader::ahead. Empty among the first lines.
   std::string_view ahead() { return lines_taken_ < std::ssize(opening_) ? "" : lines_.ahead(); }
@@ -60,14 +102,6 @@ class Table {
     lines_taken_ += lines;
   }
   std::int64_t lines_taken() const { return lines_taken_; }
-
-  /// Lines of title, comment and repeated header that were passed over.
-  std::int64_t skipped_lines() const { return skipped_lines_; }
-
-  template <class... Parts>
-  [[noreturn]] void fail_here(const Parts&... parts) const {
-    fail("line ", row_line_, ": ", parts...);
-  }
 
  private:
   std::optional<std::string_view> next_line();
@@ -78,13 +112,10 @@ class Table {
 
   LineReader lines_;
   std::vector<std::string> opening_;  ///< The first lines, read ahead.
-  bool is_short_ = false;
   char delimiter_ = CsvSplitter::kBlanks;
   std::optional<CsvSplitter> splitter_;
-  Names header_;
   std::string dictionary_;
   std::int64_t lines_taken_ = 0;
-  std::int64_t row_line_ = 0;
   std::int64_t skipped_lines_ = 0;
 };
 

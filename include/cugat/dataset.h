@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "cugat/arrow.h"
 #include "cugat/graph.h"
 #include "cugat/task.h"
 
@@ -156,7 +157,7 @@ struct LoadOptions {
   /// Whether sources and targets are two kinds of node, even where their ids are the same. Only
   /// Level::links takes true. Unset: inferred, and an error where the header leaves a doubt.
   std::optional<bool> two_sided;
-  /// If not 0, the labelled nodes or graphs are dealt into this many folds, in place of any split
+  /// If not 0, the labelled nodes or graphs are split into this many folds, in place of any split
   /// in the files, and `split_index` names the one to test on. The folds of `encoding` serve only
   /// files that have no split.
   int folds = 0;
@@ -164,10 +165,14 @@ struct LoadOptions {
   bool map_features = false;
   /// Called like `on_download` while a file is read, with its bytes so far and in all.
   std::function<void(const std::string&, std::int64_t, std::int64_t)> on_read;
+  /// Tables in memory, in place of the three files. Each gives what its CSV file would, and its
+  /// first row is line 2 in messages. A fixed-size list of numbers among the nodes' columns is the
+  /// whole matrix of their features, which then have no names.
+  SharedTable nodes_table, edges_table, graphs_table;
 };
 
 /// Loads `cora`, `citeseer`, `pubmed`, `synthetic`, or a file or folder in a layout of
-/// docs/data.md. `source` may be empty if the options name the files.
+/// docs/data.md. `source` may be empty if the options give the tables.
 CUGAT_EXPORT Dataset load_dataset(const std::string& source, const LoadOptions& options = {});
 
 /// Throws Error unless the sizes, indices and values keep the contracts above.

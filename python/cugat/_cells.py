@@ -1,4 +1,4 @@
-"""Turns a DataFrame's column into cells that the CSV reader gives back exactly.
+"""Turns a DataFrame's columns into those of an Arrow table that the trainer reads exactly.
 
 What the cells mean (numbers, categories, dates) is left to the native encoder.
 """
@@ -58,8 +58,8 @@ def to_arrow(column: "pd.Series[Any]") -> pa.Array:
         )
     if pa.types.is_duration(kind):
         return pa.array(cells.to_pandas().dt.total_seconds())
-    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        return cells.cast(pa.float64())  # A float32's shortest digits are not its exact value.
+    if pa.types.is_float16(kind) or pa.types.is_decimal(kind):
+        return cells.cast(pa.float64())
     plain = pa.types.is_boolean(kind) or pa.types.is_time(kind) or pa.types.is_dictionary(kind)
     return cells if plain or _is_number(kind) or is_list(kind) else _as_text(column)
 
@@ -70,12 +70,6 @@ def are_codes(cells: pa.Array) -> bool:
         return False
     values = pc.unique(cells.dictionary_decode()).drop_null().cast(pa.string())
     return len(values) > 1 and bool(pc.any(pc.match_substring_regex(values, r"^\W*\d")).as_py())
-
-
-def has_fractions(cells: pa.Array) -> bool:
-    return pa.types.is_floating(cells.type) and bool(
-        pc.any(pc.not_equal(cells, pc.floor(cells))).as_py()
-    )
 
 
 def spread_vectors(name: str, cells: pa.Array) -> dict[str, pa.Array]:
@@ -93,13 +87,14 @@ def check_listed_labels(lists: pa.Array) -> None:
             raise ValueError(f"a listed label cannot hold any of {_LIST_MARKS}, as {label!r} does")
 
 
-def for_csv(cells: pa.Array, decimal_comma: bool) -> pa.Array:
-    if pa.types.is_dictionary(cells.type):
-        return cells.dictionary_decode()
+def _for_trainer(cells: pa.Array) -> pa.Array:
     if is_list(cells.type):  # As [a|b], the command line's form for a node's several labels.
         rows = cells.to_pylist()
         joined = [None if row is None else f"[{'|'.join(map(text_of, row))}]" for row in rows]
         return pa.array(joined, pa.string())
-    if decimal_comma and pa.types.is_floating(cells.type):
-        return pc.replace_substring(cells.cast(pa.string()), ".", ",")
-    return cells
+    # Numbers may lie in the caller's memory, and a result must not change when that does.
+    return pa.concat_arrays([cells]) if _is_number(cells.type) else cells
+
+
+def to_table(columns: dict[str, pa.Array]) -> pa.Table:
+    return pa.table({name: _for_trainer(cells) for name, cells in columns.items()})

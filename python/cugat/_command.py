@@ -10,11 +10,13 @@ import queue
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from cugat import _library
+from cugat._streams import Streams
 
 _Send = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_size_t)
 _SHOWN = ("result", "remark", "progress")
@@ -43,7 +45,11 @@ class Reply:
         return sent[0](reword(self.text(sent[0].__name__))) if sent else None
 
 
-def run(arguments: Sequence[str], show: Callable[[str, str], None] | None = None) -> Reply:
+def run(
+    arguments: Sequence[str],
+    show: Callable[[str, str], None] | None = None,
+    tables: Mapping[str, Any] | None = None,
+) -> Reply:
     """Calls show(name, line) for each result, remark and progress line as it comes.
 
     Ctrl-C during training asks it to stop and keep its best model. Ctrl-C before training, or for
@@ -51,7 +57,7 @@ def run(arguments: Sequence[str], show: Callable[[str, str], None] | None = None
     """
     library = _library.load()
     argc, argv = _library.argc_and_argv(arguments)
-    reply = Reply()
+    reply, streams = Reply(), Streams(tables or {})
     lines: queue.SimpleQueue[tuple[str, str] | None] = queue.SimpleQueue()
     stop, done = threading.Event(), threading.Event()
 
@@ -69,7 +75,7 @@ def run(arguments: Sequence[str], show: Callable[[str, str], None] | None = None
 
     def call() -> None:
         try:
-            library.cugat_run(argc, argv, _Send(receive))
+            library.cugat_run(argc, argv, _Send(receive), streams)
         finally:
             done.set()
             lines.put(None)

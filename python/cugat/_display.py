@@ -24,16 +24,12 @@ class Display:
     """Call it with each line of _command.run. `scratch` is the folder of files that are ours."""
 
     def __init__(self, scratch: Path, verbose: bool, runs: int = 1) -> None:
-        self.scratch = scratch
         self._prefix = str(scratch) + os.sep
         self._verbose = verbose
         self._runs = runs
         self._bar: Any = None
 
     def reword(self, line: str) -> str:
-        """The tables that were written for the trainer go by the names of the arguments."""
-        for file in "nodes.csv", "edges.csv", "graphs.csv", "pairs.csv":
-            line = line.replace(self._prefix + file, Path(file).stem)
         return line.replace(self._prefix, "")
 
     def __call__(self, name: str, line: str) -> None:

@@ -10,7 +10,6 @@ import statistics
 import tempfile
 import warnings
 import weakref
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ from cugat._files import absolute, write_atomically
 from cugat._model import Model, load_model
 from cugat._options import to_flags
 from cugat._sources import Given, prepare
-from cugat._tables import GraphFiles
+from cugat._tables import GraphData
 
 _MODEL = "model.safetensors"
 _REPORT = "report.html"
@@ -71,7 +70,7 @@ class FitResult:
         report: The report as a page of HTML, or None if there is none.
     """
 
-    def __init__(self, reply: _command.Reply, data: GraphFiles, folder: _Folder) -> None:
+    def __init__(self, reply: _command.Reply, data: GraphData, folder: _Folder) -> None:
         self.json: dict[str, Any] = json.loads(reply.text("output"))
         self.json["notes"] = data.notes + self.json["notes"]
         runs = self.json["runs"]
@@ -128,45 +127,36 @@ class FitResult:
           or array, [2, pairs] or [pairs, 2]. Gives `source`, `target`, `score` and `probability`.
         - `top=K`: gives each `node` its K best new neighbours, with their `rank` and `score`.
         """
-        with self._reading(Given(nodes, edges, graphs), options) as (model, data, display):
-            return _predictions.predictions(model, data, self._data.classes, display)
+        model, data, display = self._request(Given(nodes, edges, graphs), options)
+        return _predictions.predictions(model, data, self._data.classes, display)
 
     def attention(
         self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
     ) -> pd.DataFrame:
         """`source`, `target`, `layer`, `head` and `weight` for each edge. See `predict`."""
-        with self._reading(Given(nodes, edges, graphs), options) as job:
-            return _predictions.attention(*job)
+        return _predictions.attention(*self._request(Given(nodes, edges, graphs), options))
 
     def embeddings(
         self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
     ) -> pd.DataFrame:
         """A vector for each node, or for each graph if those are predicted. See `predict`."""
-        with self._reading(Given(nodes, edges, graphs), options) as job:
-            return _predictions.embeddings(*job)
+        return _predictions.embeddings(*self._request(Given(nodes, edges, graphs), options))
 
     def pooling_weights(
         self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
     ) -> pd.DataFrame:
         """`graph`, `node` and `weight`, after `pooling="attention"`. See `predict`."""
-        with self._reading(Given(nodes, edges, graphs), options) as job:
-            return _predictions.pooling_weights(*job)
+        return _predictions.pooling_weights(*self._request(Given(nodes, edges, graphs), options))
 
-    @contextlib.contextmanager
-    def _reading(
-        self, given: Given, options: dict[str, Any]
-    ) -> Iterator[tuple[Path, GraphFiles, Display]]:
+    def _request(self, given: Given, options: dict[str, Any]) -> tuple[Path, GraphData, Display]:
         verbose, model = options.pop("verbose", True), self._folder.path / _MODEL
         trained = self._data.options
         options = {name: trained[name] for name in _EXECUTION if name in trained} | options
-        with _predictions.scratch_folder() as folder:
-            if all(table is None for table in given):  # Its notes were shown by `fit`.
-                encoding = _predictions.encoding_of(model)
-                data = dataclasses.replace(self._data, options=options, encoding=encoding)
-                yield model, data, Display(folder, False)
-            else:
-                data = prepare(given, options, _predictions.encoding_of(model), folder)
-                yield model, data, Display(folder, verbose)
+        encoding = _predictions.encoding_of(model)
+        if all(table is None for table in given):  # Its notes were shown by `fit`.
+            data = dataclasses.replace(self._data, options=options, encoding=encoding)
+            return model, data, Display(model.parent, False)
+        return model, prepare(given, options, encoding), Display(model.parent, verbose)
 
 
 def fit(
@@ -224,16 +214,16 @@ def _train(given: Given, options: dict[str, Any], verbose: bool, folder: _Folder
         if asked is not False or name == "save":
             files[name] = own_file if isinstance(asked, bool | None) else absolute(asked)
     before = {name: _stamp(file) for name, file in files.items()}
-    to_flags("train", options)  # A mistyped option should not wait for the tables to be written.
+    to_flags("train", options)  # A mistyped option should not wait for the tables to be made.
 
-    data = prepare(given, options, None, folder.path)
+    data = prepare(given, options, None)
     arguments = ["train", "--json", *to_flags("train", data.options | files), *data.arguments]
     runs = options.get("runs")
     display = Display(folder.path, verbose, runs if isinstance(runs, int) else 1)
     with contextlib.closing(display):
         for note in data.notes:
             display("remark", f"{'note':<9} {note}\n")
-        reply = _command.run(arguments, display)
+        reply = _command.run(arguments, display, data.tables)
 
     if failure := reply.failure(display.reword):
         files = {name: file for name, file in files.items() if _stamp(file) != before[name]}

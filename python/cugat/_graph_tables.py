@@ -1,4 +1,4 @@
-"""Writes the tables of many graphs: those of _tables, and one with a row for each graph.
+"""Makes the tables of many graphs: those of _tables, and one with a row for each graph.
 
 Where the edges name their graph, a node's id need be unique only within it. The trainer then knows
 the node as GRAPH:ID, and results name it by the pair.
@@ -13,10 +13,10 @@ import pyarrow as pa
 
 from cugat import _tables
 from cugat._names import Names
-from cugat._tables import GraphFiles, Table, find_column
+from cugat._tables import GraphData, Table, find_column
 
 
-def _graph_column_names(data: GraphFiles) -> list[Any]:
+def _graph_column_names(data: GraphData) -> list[Any]:
     learned = [data.remembered("columns", "graph"), data.remembered("graph_columns", "id")]
     return [data.options.get("graph_column"), *learned, "graph", "graph_id"]
 
@@ -40,7 +40,7 @@ def _distinct(columns: list["pd.Index[Any]"]) -> Names:
     return Names(filled[0].append(filled[1:]).unique().infer_objects())
 
 
-def _take_graph_ids(graphs: pd.DataFrame, names: list[Any], data: GraphFiles) -> "pd.Index[Any]":
+def _take_graph_ids(graphs: pd.DataFrame, names: list[Any], data: GraphData) -> "pd.Index[Any]":
     """Removes the column of ids, if there is one."""
     column = find_column(graphs, [*names, "graph id", "id"])
     if column is None and graphs.index.name is None:
@@ -52,7 +52,7 @@ def _take_graph_ids(graphs: pd.DataFrame, names: list[Any], data: GraphFiles) ->
 
 
 def _scope_ids(
-    nodes: pd.DataFrame | None, edges: pd.DataFrame, column: str, data: GraphFiles
+    nodes: pd.DataFrame | None, edges: pd.DataFrame, column: str, data: GraphData
 ) -> tuple[pd.DataFrame, pd.DataFrame, Names]:
     """The tables with GRAPH:ID as ids, and the pair that each of those stands for.
 
@@ -85,18 +85,7 @@ def _scope_ids(
     return nodes, edges, Names(pairs, texts)
 
 
-def _write_graphs(
-    graphs: pd.DataFrame, ids: dict[str, pa.Array], data: GraphFiles, folder: Path
-) -> Path:
-    columns = _tables.column_cells(graphs, "graphs", data.options)
-    if data.encoding is None:
-        _tables.keep_dtypes(graphs, columns, data, "graphs.", labelled=data.level != "nodes")
-    return _tables.write_csv(ids | columns, folder / "graphs.csv", data.state_decimal_mark(columns))
-
-
-def write_tables(
-    nodes: Table | None, edges: Table, graphs: Table | None, data: GraphFiles, folder: Path
-) -> None:
+def add_tables(nodes: Table | None, edges: Table, graphs: Table | None, data: GraphData) -> None:
     names = _graph_column_names(data)
     given = {"nodes": nodes, "edges": edges, "graphs": graphs}
     frames = {
@@ -123,11 +112,12 @@ def write_tables(
     if "edges" in texts and (nodes is None or "nodes" in texts):
         nodes, edges, pairs = _scope_ids(frames.get("nodes"), frames["edges"], column, data)
     labelled = graphs is None or data.level != "graphs"
-    _tables.write_tables(nodes, edges, data, folder, labelled)
+    _tables.add_tables(nodes, edges, data, labelled)
     if pairs is not None:
         data.ids, data.ids_are_pairs = pairs, True
-    if "graphs" in frames:
-        ids = {column: pa.array(texts["graphs"], pa.string())}
-        graphs = _write_graphs(frames["graphs"], ids, data, folder)
-    if graphs is not None:
-        data.arguments.append(f"--graphs={graphs}")
+    if not isinstance(graphs, pd.DataFrame):
+        return data.add("graphs", graphs)
+    columns = _tables.column_cells(frames["graphs"], "graphs", data.options)
+    if data.encoding is None:
+        _tables.keep_dtypes(frames["graphs"], columns, data, "graphs.", data.level != "nodes")
+    data.add("graphs", {column: pa.array(texts["graphs"], pa.string())} | columns)

@@ -1,4 +1,4 @@
-"""The pairs that a model of links is asked about, and its answers as DataFrames by id."""
+"""The pairs that a model of links is asked about, and its predictions as DataFrames by id."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,6 @@ import torch
 from cugat._command import Reply
 from cugat._names import Names
 from cugat._sources import read_table
-from cugat._tables import write_csv
 
 _ENDS = ["source", "target"]
 _SIDES = np.array([None, *_ENDS])  # As cugat::Side.
@@ -43,7 +42,7 @@ def _pair_frame(pairs: Any) -> pd.DataFrame | Path:
     return pd.DataFrame(map(tuple, rows), columns=_ENDS, dtype=object)
 
 
-def write_pairs(pairs: Any, ids: Names, folder: Path) -> Path:
+def pairs_table(pairs: Any, ids: Names) -> pa.Table | Path:
     """Which columns of a DataFrame are the two ends is left to the reader, as it is for a file."""
     frame = _pair_frame(pairs)
     if isinstance(frame, Path):
@@ -54,7 +53,7 @@ def write_pairs(pairs: Any, ids: Names, folder: Path) -> Path:
         str(name): pa.array(ids.texts_of(values), pa.string(), mask=values.isna().to_numpy())
         for name, values in frame.items()
     }
-    return write_csv(columns, folder / "pairs.csv")
+    return pa.table(columns)
 
 
 def _plain(ids: "pd.Index[Any]", nodes: np.ndarray) -> "pd.Index[Any]":

@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+import tempfile
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -235,12 +237,12 @@ class Model(nn.Module):
         from cugat import _display, _predictions, _sources
 
         options = {"device": next(self.parameters()).device.type} | options
-        with _predictions.scratch_folder() as folder:
-            file = folder / "model.safetensors"
+        with tempfile.TemporaryDirectory(prefix="cugat-", ignore_cleanup_errors=True) as folder:
+            file = Path(folder, "model.safetensors")
             file.write_bytes(self._file_contents())
             given = _sources.Given(nodes, edges, graphs)
-            data = _sources.prepare(given, options, _predictions.encoding_of(file), folder)
-            display = _display.Display(folder, verbose)
+            data = _sources.prepare(given, options, _predictions.encoding_of(file))
+            display = _display.Display(file.parent, verbose)
             return _predictions.predictions(file, data, data.classes, display)
 
 

@@ -1,5 +1,6 @@
 """The caller's ids and classes, which the trainer knows only as text."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 # The readers take these for comments, or rewrite them: 7.0 and 7e0 become 7.
@@ -46,7 +48,19 @@ class Names:
         self, values: "pd.Index[Any] | None" = None, texts: list[str] | None = None
     ) -> None:
         self.values = pd.Index([], dtype=np.int64) if values is None else values
-        self.texts = [text_of(value) for value in self.values] if texts is None else texts
+        if texts is not None:
+            self.texts = texts
+
+    @functools.cached_property
+    def texts(self) -> list[str]:
+        return [text_of(value) for value in self.values]
+
+    def cells_of(self, values: "pd.Index[Any] | pd.Series[Any]") -> pa.Array:
+        """The column that names these values to the trainer. Whole numbers need no text."""
+        if all(map(pd.api.types.is_integer_dtype, (self.values, values))):
+            return pa.array(values.to_numpy())
+        rows = self.values.to_flat_index().get_indexer(pd.Index(values, tupleize_cols=False))
+        return pa.array(self.texts, pa.large_string()).take(rows)
 
     def make_safe(self, header: Collection[str]) -> bool:
         """Changes the texts that a table's reader would alter, or take for one another.

@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +14,7 @@ from cugat import _command, _link_predictions
 from cugat._display import Display, warn_caller
 from cugat._names import Names
 from cugat._options import to_flags
-from cugat._tables import GraphFiles
-
-
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="cugat-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+from cugat._tables import GraphData
 
 
 def encoding_of(model: Path) -> dict[str, Any]:
@@ -34,15 +26,15 @@ def encoding_of(model: Path) -> dict[str, Any]:
     return encoding | {"level": readout.get("level", "nodes")}
 
 
-def _run(model: Path, data: GraphFiles, display: Display, *flags: str) -> _command.Reply:
-    options = dict(data.options)
+def _run(model: Path, data: GraphData, display: Display, *flags: str) -> _command.Reply:
+    options, tables = dict(data.options), dict(data.tables)
     if options.get("pairs") is not None:
-        options["pairs"] = _link_predictions.write_pairs(
-            options["pairs"], data.ids, display.scratch
-        )
+        options["pairs"] = _link_predictions.pairs_table(options["pairs"], data.ids)
+        if not isinstance(options["pairs"], Path):
+            options["pairs"], tables["pairs"] = "pairs", options["pairs"]
     arguments = ["predict", f"--model={model}", *flags, *to_flags("predict", options)]
     with contextlib.closing(display):
-        reply = _command.run([*arguments, *data.arguments], display)
+        reply = _command.run([*arguments, *data.arguments], display, tables)
     if failure := reply.failure(display.reword):
         raise failure
     for warning in reply.parts["warnings"]:
@@ -55,7 +47,7 @@ def _side_prefixes(reply: _command.Reply) -> list[str]:
     return list(json.loads(reply.text("encoding") or "{}").get("side_prefixes", []))
 
 
-def _own_ids(reply: _command.Reply, data: GraphFiles) -> "pd.Index[Any]":
+def _own_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
     """The caller's id of each node."""
     texts = reply.texts("ids")
     if prefixes := _side_prefixes(reply):
@@ -65,7 +57,7 @@ def _own_ids(reply: _command.Reply, data: GraphFiles) -> "pd.Index[Any]":
     return ids.rename("id") if ids.nlevels == 1 and ids.name is None else ids
 
 
-def _node_ids(reply: _command.Reply, data: GraphFiles) -> "pd.Index[Any]":
+def _node_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
     """The same, with the side where two nodes could otherwise have one id."""
     ids = _own_ids(reply, data)
     if not _side_prefixes(reply):
@@ -74,14 +66,14 @@ def _node_ids(reply: _command.Reply, data: GraphFiles) -> "pd.Index[Any]":
     return pd.MultiIndex.from_arrays(levels, names=["side", "id"])
 
 
-def _row_ids(reply: _command.Reply, data: GraphFiles) -> "pd.Index[Any]":
+def _row_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
     """Of the graphs or the nodes, whichever the model predicts for."""
     if reply.text("level") != "graphs":
         return _node_ids(reply, data)
     return data.graphs.restore(reply.texts("graph_names")).rename("graph")
 
 
-def predictions(model: Path, data: GraphFiles, classes: Names, display: Display) -> pd.DataFrame:
+def predictions(model: Path, data: GraphData, classes: Names, display: Display) -> pd.DataFrame:
     """The columns of `cugat predict --output`."""
     pairs, top = (data.options.get(name) is not None for name in ("pairs", "top"))
     if data.level == "links" and pairs == top:
@@ -108,7 +100,7 @@ def predictions(model: Path, data: GraphFiles, classes: Names, display: Display)
     return frame
 
 
-def attention(model: Path, data: GraphFiles, display: Display) -> pd.DataFrame:
+def attention(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
     """The rows of `cugat predict --attention`, in its order."""
     reply = _run(model, data, display, "--attention=-")
     ids = _node_ids(reply, data).to_flat_index()
@@ -132,14 +124,14 @@ def attention(model: Path, data: GraphFiles, display: Display) -> pd.DataFrame:
     )
 
 
-def embeddings(model: Path, data: GraphFiles, display: Display) -> pd.DataFrame:
+def embeddings(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
     """The rows of `cugat predict --embeddings`."""
     reply = _run(model, data, display, "--embeddings=-")
     ids = _row_ids(reply, data)
     return pd.DataFrame(reply.array("embeddings", np.float32).reshape(len(ids), -1), ids, copy=True)
 
 
-def pooling_weights(model: Path, data: GraphFiles, display: Display) -> pd.DataFrame:
+def pooling_weights(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
     """The rows of `cugat predict --pooling-weights`."""
     reply = _run(model, data, display, "--pooling-weights=-")
     ids = _own_ids(reply, data)

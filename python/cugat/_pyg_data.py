@@ -1,15 +1,16 @@
-"""PyG's Data, one or many, as files or tables for the trainer."""
+"""PyG's Data, one or many, as tables for the trainer."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import torch
 
+from cugat import _cells
 from cugat._options import as_list
-from cugat._tables import GraphFiles, write_tables
+from cugat._tables import GraphData, add_tables
 
 _MASKS = ("train_mask", "val_mask", "test_mask")
 
@@ -67,8 +68,8 @@ def _columns(matrices: dict[str, np.ndarray]) -> dict[str, Any]:
     }
 
 
-def _take_label(data: GraphFiles, graphs: list[Any]) -> str:
-    """The attribute that holds the labels. The files call them by their usual name."""
+def _take_label(data: GraphData, graphs: list[Any]) -> str:
+    """The attribute that holds the labels. The tables call them by their usual name."""
     label = data.options.pop("label_column", None) or "y"
     needed = data.encoding is None and data.level != "links"
     if not isinstance(label, str) or (needed and not any(label in graph for graph in graphs)):
@@ -78,7 +79,7 @@ def _take_label(data: GraphFiles, graphs: list[Any]) -> str:
     return label
 
 
-def _name_as_numbers(columns: dict[str, Any], data: GraphFiles) -> None:
+def _name_as_numbers(columns: dict[str, Any], data: GraphData) -> None:
     """For the edges' columns of zeros and ones, unless an option names them."""
     chosen = data.options.get("column") or {}
     named = {
@@ -95,33 +96,40 @@ def _name_as_numbers(columns: dict[str, Any], data: GraphFiles) -> None:
     } | chosen
 
 
-def write_graph(graph: Any, data: GraphFiles, folder: Path) -> None:
-    """As the heterophilous-graphs npz of docs/data.md, so that `x` does not pass through text."""
-    edges, label = _edges(graph), _take_label(data, [graph])
-    for_nodes = data.level != "links"
-    masks = _masks(graph) if for_nodes else {}
-    labels = _rows(graph, label, graph.num_nodes, "nodes") if for_nodes and label in graph else None
-    edge_values = _edge_values(graph, len(edges))
-
-    if graph.x is None:  # That layout needs features, and tables do not.
-        columns = _mask_columns(masks)
-        if labels is not None:
-            columns["label"] = labels.ravel() if labels.size == len(labels) else list(labels)
-        nodes = pd.DataFrame(columns, pd.RangeIndex(graph.num_nodes, name="id"))
-        attributes = _columns(edge_values)
-        columns = {"source": edges[:, 0], "target": edges[:, 1]} | attributes
-        if not for_nodes:  # Every edge of a Data is a link, whatever zeros its attributes hold.
-            _name_as_numbers(attributes, data)
-        write_tables(nodes, pd.DataFrame(columns), data, folder)
-        return
-    arrays: dict[str, Any] = {name + "s": mask for name, mask in masks.items()} | edge_values
-    if labels is not None:
-        arrays["node_labels"] = labels
-    np.savez(folder / "data.npz", node_features=_to_numpy(graph.x), edges=edges, **arrays)
-    data.arguments = [str(folder / "data.npz")]
+def _add_with_matrix(
+    x: np.ndarray, nodes: dict[str, Any], edges: dict[str, Any], data: GraphData
+) -> None:
+    """The features stay one matrix, so a model takes them by their places, and not by names."""
+    if (labels := nodes.pop("label", None)) is not None:
+        labels = _as_matrix(labels.astype(np.uint8) if labels.dtype == bool else labels)
+        names = ["label"] if labels.shape[1] == 1 else list(map(str, range(labels.shape[1])))
+        nodes |= dict(zip(names, labels.T, strict=True))
+        data.arguments.append("--label-column=" + ",".join(names))
+    for name, columns in ("nodes", {"id": np.arange(len(x))} | nodes), ("edges", edges):
+        data.add(name, {n: _cells.to_arrow(pd.Series(values)) for n, values in columns.items()})
+    values = pa.array(x.astype(np.result_type(x, np.float32), order="C").ravel())
+    matrix = pa.FixedSizeListArray.from_arrays(values, x.shape[1])
+    data.tables["nodes"] = data.tables["nodes"].append_column("x", matrix)
 
 
-def has_graph_labels(graph: Any, data: GraphFiles) -> bool:
+def add_graph(graph: Any, data: GraphData) -> None:
+    ends, label, count = _edges(graph), _take_label(data, [graph]), graph.num_nodes
+    attributes = _columns(_edge_values(graph, len(ends)))
+    edges, nodes = {"source": ends[:, 0], "target": ends[:, 1]} | attributes, {}
+    if data.level == "links":  # Every edge of a Data is a link, whatever zeros its attributes hold.
+        _name_as_numbers(attributes, data)
+    else:
+        nodes = _mask_columns(_masks(graph))
+        if label in graph:
+            nodes["label"] = _rows(graph, label, count, "nodes")
+    if graph.x is not None and (x := _as_matrix(_rows(graph, "x", count, "nodes"))).size:
+        return _add_with_matrix(x, nodes, edges, data)
+    if (labels := nodes.get("label")) is not None:
+        nodes["label"] = labels.ravel() if labels.size == count else list(labels)
+    add_tables(pd.DataFrame(nodes, pd.RangeIndex(count, name="id")), pd.DataFrame(edges), data)
+
+
+def has_graph_labels(graph: Any, data: GraphData) -> bool:
     """Whether a Data, which may be a Batch, stands for whole graphs."""
     if data.level is not None:
         return data.level == "graphs"
@@ -201,7 +209,7 @@ def _stacked(parts: dict[Any, dict[str, Any]], names: list[str]) -> pd.DataFrame
 
 
 def tables_of_graphs(
-    graphs: Mapping[Any, Any], data: GraphFiles
+    graphs: Mapping[Any, Any], data: GraphData
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The nodes, the edges and the graphs. The keys are the graphs' ids."""
     members = list(graphs.values())

@@ -1,4 +1,4 @@
-"""Brings each form of data that `fit` and `predict` take to files that the trainer reads."""
+"""Brings each form of data that `fit` and `predict` take to tables or files for the trainer."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ import torch
 
 from cugat import _graph_tables, _networkx, _pyg_data
 from cugat._files import absolute
-from cugat._tables import GraphFiles, Table, write_tables
+from cugat._tables import GraphData, Table, add_tables
 
 _PARQUET = (".parquet", ".pq")
 _BUILT_IN = ("cora", "citeseer", "pubmed", "synthetic")
@@ -58,7 +58,7 @@ def _parquet_tables(folder: Path, links: bool) -> Given | None:
     return found if complete and any(f and f.suffix in _PARQUET for f in found) else None
 
 
-def _many_graphs(graphs: Mapping[Any, Any], data: GraphFiles) -> Given:
+def _many_graphs(graphs: Mapping[Any, Any], data: GraphData) -> Given:
     if not graphs:
         raise ValueError("there are no graphs")
     if data.level == "links":
@@ -75,7 +75,7 @@ def _many_graphs(graphs: Mapping[Any, Any], data: GraphFiles) -> Given:
     return Given(*_pyg_data.tables_of_graphs(graphs, data))
 
 
-def _unpack(whole: Any, data: GraphFiles) -> Any:
+def _unpack(whole: Any, data: GraphData) -> Any:
     """A dict of the graphs by id; or the only one, unless it has a label of its own."""
     if isinstance(whole, Sequence | torch.utils.data.Dataset) and not isinstance(whole, str):
         listed: Any = whole
@@ -91,11 +91,11 @@ def _unpack(whole: Any, data: GraphFiles) -> Any:
     return whole
 
 
-def _as_tables(whole: Any, data: GraphFiles, folder: Path) -> Given | None:
-    """None for data that is not tables, which `data.arguments` then names."""
+def _as_tables(whole: Any, data: GraphData) -> Given | None:
+    """None for data that is no DataFrames, with which `data` is then complete."""
     whole, links = _unpack(whole, data), data.level == "links"
     if _is_instance(whole, *_DATA):
-        _pyg_data.write_graph(whole, data, folder)
+        _pyg_data.add_graph(whole, data)
     elif _is_instance(whole, *_NETWORKX):
         return Given(*_networkx.tables_of_graph(whole, links))
     elif isinstance(whole, dict):
@@ -118,24 +118,22 @@ def _as_tables(whole: Any, data: GraphFiles, folder: Path) -> Given | None:
     return None
 
 
-def prepare(
-    given: Given, options: dict[str, Any], encoding: dict[str, Any] | None, folder: Path
-) -> GraphFiles:
-    """Writes what is in memory into `folder`. `encoding` is the model's, or None for training."""
-    data = GraphFiles([], dict(options), encoding)
+def prepare(given: Given, options: dict[str, Any], encoding: dict[str, Any] | None) -> GraphData:
+    """`encoding` is the model's, or None for training."""
+    data = GraphData(dict(options), encoding)
     if given.edges is None:
         if given.graphs is not None:
             raise TypeError("a table of graphs goes with tables of the nodes and the edges")
         if given.nodes is None:
             raise TypeError("there is no data: give the nodes, the edges or both")
-        if (tables := _as_tables(given.nodes, data, folder)) is None:
+        if (tables := _as_tables(given.nodes, data)) is None:
             return data
         given = tables
     nodes = None if given.nodes is None else read_table(given.nodes, "nodes")
     edges = read_table(given.edges, "edges")
     graphs = None if given.graphs is None else read_table(given.graphs, "graphs")
     if graphs is None and data.level != "graphs":
-        write_tables(nodes, edges, data, folder)
+        add_tables(nodes, edges, data)
     else:
-        _graph_tables.write_tables(nodes, edges, graphs, data, folder)
+        _graph_tables.add_tables(nodes, edges, graphs, data)
     return data

@@ -1,4 +1,4 @@
-"""Writes DataFrames as the CSV files that the command line reads, with the options they call for.
+"""Turns DataFrames into the tables that the trainer reads, with the options they call for.
 
 Edges are matched to nodes here, by the caller's own values, so any hashable value can be an id.
 """
@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 
 from cugat import _cells, _library
 from cugat._names import Names, spelled_as
@@ -30,12 +29,13 @@ Table = pd.DataFrame | Path
 
 
 @dataclass
-class GraphFiles:
-    """A graph in files, and the way back from their text to the caller's values."""
+class GraphData:
+    """A graph as the trainer takes it, and the way back from its text to the caller's values."""
 
-    arguments: list[str]  # DATA, or --nodes and --edges.
     options: dict[str, Any]  # The caller's, with those that the dtypes call for.
     encoding: dict[str, Any] | None = None  # The model's, for a prediction.
+    arguments: list[str] = field(default_factory=list)  # DATA, or --nodes and --edges.
+    tables: dict[str, pa.Table] = field(default_factory=dict)  # In place of those files.
     ids: Names = field(default_factory=Names)
     ids_are_pairs: bool = False  # Of a graph, and an id within it.
     graphs: Names = field(default_factory=Names)
@@ -56,13 +56,12 @@ class GraphFiles:
         columns = (self.encoding or {}).get(table, [])
         return next((column["name"] for column in columns if column.get("kind") == kind), None)
 
-    def state_decimal_mark(self, columns: dict[str, pa.Array]) -> bool:
-        """Or text beside a float could make the reader take 1.125 for 1125. Returns if a comma."""
-        if not any(map(_cells.has_fractions, columns.values())):
-            return False
-        decimal = self.options.get("decimal") or (self.encoding or {}).get("decimal") or "point"
-        self.options["decimal"] = decimal
-        return str(decimal).lower() == "comma"
+    def add(self, name: str, table: dict[str, pa.Array] | Path | None) -> None:
+        """Gives the trainer the "nodes", the "edges" or the "graphs": as columns, or as a file."""
+        if isinstance(table, dict):
+            self.tables[name] = _cells.to_table(table)
+        if table is not None:
+            self.arguments.append(f"--{name}={name if isinstance(table, dict) else table}")
 
 
 def find_column(frame: pd.DataFrame, names: Iterable[Any]) -> str | None:
@@ -89,7 +88,7 @@ def with_text_names(frame: pd.DataFrame, table: str) -> pd.DataFrame:
     return frame
 
 
-def take_ids(nodes: pd.DataFrame, data: GraphFiles) -> "pd.Index[Any]":
+def take_ids(nodes: pd.DataFrame, data: GraphData) -> "pd.Index[Any]":
     """Removes the id column, if there is one, and sets the option to the name that it will have."""
     remembered = data.remembered("columns", "id")
     index_name = None if nodes.index.name is None else str(nodes.index.name)
@@ -139,7 +138,7 @@ def _ends_of_pair(names: list[str], known: dict[str, str]) -> dict[str, str]:
     return {"source_column": source, "target_column": target}
 
 
-def find_ends(edges: pd.DataFrame, data: GraphFiles) -> list[str]:
+def find_ends(edges: pd.DataFrame, data: GraphData) -> list[str]:
     """The two columns that hold ids. Sets the options that name them, unless their sides do."""
     ends, encoding = {}, data.encoding or {}
     for option, usual in ("source_column", _SOURCES), ("target_column", _TARGETS):
@@ -226,7 +225,7 @@ def _chosen_kinds(options: dict[str, Any]) -> dict[Any, Any]:
 
 
 def keep_dtypes(
-    nodes: pd.DataFrame, columns: dict[str, pa.Array], data: GraphFiles, prefix: str, labelled: bool
+    nodes: pd.DataFrame, columns: dict[str, pa.Array], data: GraphData, prefix: str, labelled: bool
 ) -> None:
     """Sets the options that tell the reader what the cells of nodes or graphs alone do not.
 
@@ -273,13 +272,7 @@ def _keep_edge_categories(
     }
 
 
-def write_csv(columns: dict[str, pa.Array], file: Path, decimal_comma: bool = False) -> Path:
-    table = pa.table({name: _cells.for_csv(c, decimal_comma) for name, c in columns.items()})
-    pyarrow.csv.write_csv(table, file)
-    return file
-
-
-def _name_nodes(data: GraphFiles, header: list[str]) -> None:
+def _name_nodes(data: GraphData, header: list[str]) -> None:
     if not data.ids.make_safe(header):
         return
     if data.level == "links" or data.options.get("node_vectors"):
@@ -289,9 +282,7 @@ def _name_nodes(data: GraphFiles, header: list[str]) -> None:
     data.notes.append("the ids have no plain form as text, so the report numbers the nodes")
 
 
-def write_tables(
-    nodes: Table | None, edges: Table, data: GraphFiles, folder: Path, labelled: bool = True
-) -> None:
+def add_tables(nodes: Table | None, edges: Table, data: GraphData, labelled: bool = True) -> None:
     """Completes `data`. `labelled` is false if the labels to predict are in another table."""
     options, remembered = data.options, data.encoding or {}
     ids, ends = None, []
@@ -311,27 +302,20 @@ def write_tables(
     data.ids = Names(ids)
     if ends and not isinstance(nodes, Path):  # Only then do all ids pass through the texts.
         _name_nodes(data, [options.get("id_column", ""), *ends])
-    texts = pa.array(data.ids.texts, pa.string())
-
-    def as_texts(values: Any) -> pa.Array:
-        rows = data.ids.values.to_flat_index().get_indexer(pd.Index(values, tupleize_cols=False))
-        return texts.take(pa.array(rows))
-
     if options.get("report_node") is not None:
         (options["report_node"],) = data.ids.texts_of([options["report_node"]])
-    of_nodes: list[str] = []
+    columns: dict[str, pa.Array] = {}
     if isinstance(nodes, pd.DataFrame):
-        columns = {options["id_column"]: texts[: len(nodes)]}
+        columns[options["id_column"]] = data.ids.cells_of(
+            data.ids.values.to_flat_index()[: len(nodes)]
+        )
         columns |= column_cells(nodes, "nodes", options)
         if data.encoding is None:
             keep_dtypes(nodes, columns, data, "", labelled)
-        of_nodes = list(columns)
-        nodes = write_csv(columns, folder / "nodes.csv", data.state_decimal_mark(columns))
-    if isinstance(edges, pd.DataFrame):
-        others = column_cells(edges.drop(columns=ends), "edges", options, of_nodes)
-        if data.encoding is None:
-            _keep_edge_categories(others, of_nodes, options)
-        columns = {name: as_texts(edges[name]) for name in edges.columns if name in ends} | others
-        decimal = options.get("decimal") or remembered.get("edge_decimal") or "point"
-        edges = write_csv(columns, folder / "edges.csv", decimal.lower() == "comma")
-    data.arguments = [f"--edges={edges}"] + ([] if nodes is None else [f"--nodes={nodes}"])
+    data.add("nodes", columns if isinstance(nodes, pd.DataFrame) else nodes)
+    if isinstance(edges, Path):
+        return data.add("edges", edges)
+    others = column_cells(edges.drop(columns=ends), "edges", options, columns)
+    if data.encoding is None:
+        _keep_edge_categories(others, columns, options)
+    data.add("edges", {n: data.ids.cells_of(edges[n]) for n in edges.columns if n in ends} | others)

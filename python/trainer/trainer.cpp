@@ -6,9 +6,10 @@
 #include "host/cli/arguments.h"
 #include "host/cli/commands.h"
 #include "host/cli/prediction.h"
-#include "host/data/sides.h"
+#include "host/data/column_names.h"
 #include "host/model/names.h"
 #include "kernels/base/runtime/fail.h"
+#include "python/trainer/tables.h"
 
 /// Hands Python a named text or array, from any thread. Returns whether to go on.
 using CugatSend = bool(const char* name, const void* data, std::size_t bytes);
@@ -119,11 +120,12 @@ int cugat_name_one_kind(const char* first, const char* second) {
 }
 
 /// Runs a command for cugat/_command.py. A failure is sent under the name of Python's exception.
-void cugat_run(int argc, const char* const* argv, CugatSend* send) {
+void cugat_run(int argc, const char* const* argv, CugatSend* send, const CugatTables* tables) {
   using namespace cugat::cli;
   PythonConsole console(send);
   try {
-    const Command command = parse_arguments(argc, argv, CUGAT_VERSION);
+    Command command = parse_arguments(argc, argv, CUGAT_VERSION);
+    std::visit([&](auto& chosen) { tables->give_to(chosen); }, command);
     if (const auto* predict = std::get_if<PredictCommand>(&command)) {
       return send_prediction(*predict, console);
     }

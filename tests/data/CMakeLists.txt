@@ -2,7 +2,8 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_executable(cugat-data-tests
-  arrays_test.cpp cells_test.cpp split_test.cpp columns_test.cpp edge_features_test.cpp edges_test.cpp files_test.cpp
+  arrays_test.cpp arrow_test.cpp cells_test.cpp split_test.cpp
+  columns_test.cpp edge_features_test.cpp edges_test.cpp files_test.cpp
   formats_test.cpp graphs_test.cpp layouts_test.cpp limits_test.cpp links_test.cpp replay_test.cpp
   empty_graphs_test.cpp ogb_test.cpp ogb_split_test.cpp
   tables_test.cpp loopback_server.cpp support.cpp ../fuzz/targets.cpp)

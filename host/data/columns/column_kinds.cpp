@@ -1,14 +1,10 @@
 // Deciding from its cells whether a column holds numbers, dates, categories or nothing to learn
 // from.
-#include <algorithm>
-#include <cmath>
 #include <unordered_set>
-#include <utility>
 
-#include "host/data/columns/column_table.h"
+#include "host/data/columns/columns.h"
 #include "host/io/date_reader.h"
 #include "host/io/number_reader.h"
-#include "host/io/strings.h"
 
 namespace cugat {
 namespace {
@@ -19,7 +15,7 @@ constexpr std::size_t kMaxUnrepeatedCategories = 20;
 /// and each is used often.
 constexpr std::size_t kMaxMixedCodes = 32;
 constexpr std::size_t kMinUsesOfCode = 4;
-/// Text among numbers is a slip or a mark if it has few values, or fills few of the cells.
+/// Text among numbers is a typo or a mark if it has few values, or fills few of the cells.
 constexpr std::size_t kMaxStrayValues = 10;
 constexpr double kMaxStrayShare = 0.1;
 constexpr Index kMinRowNumbers = 2;
@@ -29,7 +25,7 @@ struct Survey {
   std::size_t filled = 0, numbers = 0, trues = 0, falses = 0, dates = 0, times = 0;
   std::size_t durations = 0;  ///< Those of the `times` that no clock shows.
   bool fractions = false;
-  std::optional<Sighting> leading_zero;
+  std::optional<CellAt> leading_zero;
   Evidence decimal_marks, date_orders;
 
   /// The kind that the most cells have, and how many have it.
@@ -39,17 +35,17 @@ struct Survey {
     return dates >= times ? std::pair(Role::date, dates) : std::pair(Role::time, times);
   }
 
-  void add(const ReadOptions& options, std::string_view cell, std::int64_t line, bool dates_only) {
+  void add(const RowSet& table, std::string_view cell, std::int64_t line, bool dates_only) {
     ++filled;
-    if (const auto number = dates_only
-                                ? std::nullopt
-                                : see_number(cell, line, options.decimal_mark, decimal_marks)) {
+    const auto mark = table.delimiter ? table.options.decimal_mark : DecimalMark::point;
+    if (const auto number =
+            dates_only ? std::nullopt : see_number(cell, line, mark, decimal_marks)) {
       ++numbers;
       fractions = fractions || *number != std::floor(*number);
       if (!leading_zero && has_leading_zero(cell)) leading_zero = {std::string(cell), line};
     } else if (const std::optional<bool> word = read_boolean(cell)) {
       ++(*word ? trues : falses);
-    } else if (see_date(cell, line, options.date_order, date_orders)) {
+    } else if (see_date(cell, line, table.options.date_order, date_orders)) {
       ++dates;
     } else if (is_plainly_duration(cell)) {
       ++times;
@@ -60,11 +56,16 @@ struct Survey {
   }
 };
 
-Survey survey_of(const ColumnTable& table, const Column& column) {
+Survey survey_of(const RowSet& table, const Column& column) {
   Survey survey;
+  if (column.cells.is_numeric() && column.role != Role::date) {
+    survey.filled = survey.numbers = see_numbers(table, column, survey.decimal_marks);
+    survey.fractions = survey.decimal_marks.first.has_value();
+    return survey;
+  }
   column.cells.for_each([&](Index row, std::string_view cell) {
     if (table.missing.among_numbers(cell)) return;
-    survey.add(table.options, cell, table.lines[row], column.role == Role::date);
+    survey.add(table, cell, table.lines[row], column.role == Role::date);
   });
   return survey;
 }
@@ -73,17 +74,17 @@ Survey survey_of(const ColumnTable& table, const Column& column) {
 struct Variety {
   std::size_t values = 0;
   std::size_t stray_values = 0;  ///< Those that are not of the leading kind.
-  std::optional<Sighting> first_stray;
+  std::optional<CellAt> first_stray;
 };
 
-Variety variety_of(const ColumnTable& table, const Column& column, const Survey& whole) {
+Variety variety_of(const RowSet& table, const Column& column, const Survey& whole) {
   const auto [kind, count] = whole.leader();
   Variety variety;
   std::unordered_set<std::string_view> seen;
   column.cells.for_each([&, kind = kind, count = count](Index row, std::string_view cell) {
     if (table.missing.among_numbers(cell) || !seen.insert(cell).second) return;
     Survey one;
-    if (count > 0) one.add(table.options, cell, table.lines[row], false);
+    if (count > 0) one.add(table, cell, table.lines[row], false);
     const std::size_t fitting = kind == Role::number ? one.numbers + one.trues + one.falses
                                 : kind == Role::date ? one.dates
                                                      : one.times;
@@ -95,7 +96,7 @@ Variety variety_of(const ColumnTable& table, const Column& column, const Survey&
   return variety;
 }
 
-void infer_mixed(const ColumnTable& table, Column& column, const Survey& survey) {
+void infer_mixed(const RowSet& table, Column& column, const Survey& survey) {
   const Variety variety = variety_of(table, column, survey);
   const auto [kind, count] = survey.leader();
   const bool codes = kind == Role::number && !survey.fractions &&
@@ -123,14 +124,14 @@ void infer_mixed(const ColumnTable& table, Column& column, const Survey& survey)
 }
 
 /// Lap times under a minute are plain numbers among the others.
-bool holds_durations(const ColumnTable& table, const Column& column, const Survey& survey) {
+bool holds_durations(const RowSet& table, const Column& column, const Survey& survey) {
   return survey.durations > 0 && column.cells.all_of([&](Index, std::string_view cell) {
     return table.missing.among_numbers(cell) || read_duration(cell) || parse_number(cell);
   });
 }
 
 /// Whole numbers such as 01001, if few enough differ that each can be a category.
-bool holds_codes(const ColumnTable& table, const Column& column, const Survey& survey) {
+bool holds_codes(const RowSet& table, const Column& column, const Survey& survey) {
   if (!survey.leading_zero || survey.fractions) return false;
   const std::size_t values = variety_of(table, column, survey).values;
   return values <= table.max_categories &&
@@ -138,7 +139,7 @@ bool holds_codes(const ColumnTable& table, const Column& column, const Survey& s
 }
 
 /// A second id, or the row numbers that an export added, would let the model learn rows by heart.
-bool holds_ids(const ColumnTable& table, const Column& column) {
+bool holds_ids(const RowSet& table, const Column& column) {
   const Names words = words_of(column.name);
   const std::string name = lower(column.name);
   const bool named_id = name == "node" || (!words.empty() && words.back() == "id");
@@ -154,7 +155,7 @@ bool holds_ids(const ColumnTable& table, const Column& column) {
   });
 }
 
-void infer_kind(const ColumnTable& table, Column& column, const Survey& survey) {
+void infer_kind(const RowSet& table, Column& column, const Survey& survey) {
   const auto [kind, count] = survey.leader();
   // A column of "yes" and empty cells tells its rows apart only as a category.
   const bool two_valued = (survey.trues > 0 && survey.falses > 0) ||
@@ -182,7 +183,7 @@ void infer_kind(const ColumnTable& table, Column& column, const Survey& survey) 
 
 }  // namespace
 
-void infer_kinds(ColumnTable& table, Dataset& dataset) {
+void infer_kinds(RowSet& table) {
   bool noted_zero = false;
   for (Column& column : table.columns) {
     if (column.open && !table.earlier.columns.empty()) column.ignore("not an input of the model");
@@ -194,11 +195,22 @@ void infer_kinds(ColumnTable& table, Dataset& dataset) {
     if (column.role != Role::number) continue;
     table.decimal_marks.merge(survey.decimal_marks);
     if (inferred && survey.leading_zero && !std::exchange(noted_zero, true)) {
-      dataset.notes.push_back(text("took ", quote(column.name), " as numbers, though ",
-                                   quote(survey.leading_zero->cell),
-                                   " looks like a code; see --column NAME=category"));
+      note(table.notes, "took ", quote(column.name), " as numbers, though ",
+           quote(survey.leading_zero->cell), " looks like a code; see --column NAME=category");
     }
   }
+}
+
+std::size_t see_numbers(const RowSet& table, const Column& column, Evidence& marks) {
+  const std::vector<double>& numbers = column.cells.numbers();
+  std::size_t filled = 0;
+  for (std::size_t row = 0; row < numbers.size(); ++row) {
+    if (table.missing.among_numbers(numbers[row])) continue;
+    ++filled;
+    if (!marks.first && numbers[row] != std::floor(numbers[row]))
+      marks.first = {spell_number(numbers[row]), table.lines[row]};
+  }
+  return filled;
 }
 
 }  // namespace cugat

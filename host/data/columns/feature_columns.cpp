@@ -1,15 +1,10 @@
-// Turning the columns' text into features.
-#include <algorithm>
-#include <cmath>
-#include <map>
+// Turning the columns' cells into features.
 #include <unordered_map>
 
-#include "host/data/columns/column_table.h"
-#include "host/data/offsets.h"
+#include "host/data/columns/columns.h"
+#include "host/data/matrices.h"
 #include "host/io/date_reader.h"
-#include "host/io/limits.h"
 #include "host/io/number_reader.h"
-#include "host/io/strings.h"
 
 namespace cugat {
 namespace {
@@ -26,8 +21,8 @@ struct FeatureBlock {
 
 class ColumnEncoder {
  public:
-  ColumnEncoder(const ColumnTable& table, DecimalMark mark, DateOrder order, Dataset& dataset)
-      : table_(table), mark_(mark), order_(order), dataset_(dataset) {}
+  ColumnEncoder(RowSet& table, DecimalMark mark, DateOrder order)
+      : table_(table), mark_(mark), order_(order) {}
 
   void encode(Column& column) {
     column.missing = 0;
@@ -50,7 +45,7 @@ class ColumnEncoder {
   /// The user who chose the column's kind gets a missing value where it could not.
   template <class Read>
   void read_cells(Column& column, std::string_view expected, const Read& read) {
-    std::optional<Sighting> first_unread;
+    std::optional<CellAt> first_unread;
     std::int64_t unread = 0;
     column.cells.for_each([&](Index row, std::string_view cell) {
       if (table_.missing.among_numbers(cell)) {
@@ -66,9 +61,9 @@ class ColumnEncoder {
            quote(column.name), ", but found ", quote(first_unread->cell),
            "; mend it, or list it with --missing");
     }
-    dataset_.notes.push_back(text("took ", counted(unread, "cell"), " of ", quote(column.name),
-                                  " as missing, such as ", quote(first_unread->cell), " on line ",
-                                  first_unread->line, ", which is not ", expected));
+    note(table_.notes, "took ", counted(unread, "cell"), " of ", quote(column.name),
+         " as missing, such as ", quote(first_unread->cell), " on line ", first_unread->line,
+         ", which is not ", expected);
   }
 
   std::vector<double> all_missing() const { return std::vector(table_.rows(), std::nan("")); }
@@ -77,15 +72,16 @@ class ColumnEncoder {
     std::vector<float>& narrowed = blocks_.emplace_back().values;
     make_room(narrowed, values.size());
     for (const double value : values) narrowed.push_back(static_cast<float>(value - offset));
-    dataset_.feature_offsets.push_back(offset);
+    table_.feature_offsets.push_back(offset);
   }
 
   std::optional<double> number_in(const Column& column, std::string_view cell) const {
     if (column.role == Role::time) return read_time(cell);
-    const bool old_cells = table_.earlier.old_cells;
+    const bool old_cells = table_.options.old_cells;
     if (old_cells && cell.ends_with('-')) return std::nullopt;
-    if (const std::optional<double> number =
-            read_number(cell, column.role == Role::duration ? DecimalMark::point : mark_))
+    if (const std::optional<double> number = read_number(
+            cell, column.role == Role::duration || column.cells.is_numeric() ? DecimalMark::point
+                                                                             : mark_))
       return number;
     if (const std::optional<bool> word = read_boolean(cell)) return word;
     return !old_cells && (column.role == Role::duration || column.chosen) ? read_duration(cell)
@@ -93,6 +89,21 @@ class ColumnEncoder {
   }
 
   void encode_numbers(Column& column) {
+    std::vector<double> values = column.cells.numbers();
+    for (double& value : values) {
+      if (!table_.missing.among_numbers(value)) continue;
+      value = std::nan("");
+      ++column.missing;
+    }
+    // A number that does not fit is reported, or taken as missing, as its text would be.
+    if (values.empty() || column.role == Role::time || !fit_in_floats(values))
+      values = read_numbers(column);
+    if (!column.replayed) column.offset = choose_offset(values);
+    add_numeric(values, column.offset);
+  }
+
+  std::vector<double> read_numbers(Column& column) {
+    column.missing = 0;
     std::vector<double> values = all_missing();
     const char* expected = column.role == Role::time       ? "a time"
                            : column.role == Role::duration ? "a duration"
@@ -104,8 +115,7 @@ class ColumnEncoder {
       if (finite) values[row] = *number;
       return finite;
     });
-    if (!column.replayed) column.offset = choose_offset(values);
-    add_numeric(values, column.offset);
+    return values;
   }
 
   void encode_emptiness(const Column& column) {
@@ -169,7 +179,7 @@ class ColumnEncoder {
     for (const std::string& name : column.categories) numbers.emplace(name, count++);
     FeatureBlock block{.width = count + (column.has_other ? 1 : 0)};
     make_room(block.hot, table_.rows());
-    std::optional<Sighting> first_new;
+    std::optional<CellAt> first_new;
     std::int64_t new_cells = 0;
     column.cells.for_each([&](Index row, std::string_view cell) {
       if (table_.missing.among_text(cell)) {
@@ -183,34 +193,28 @@ class ColumnEncoder {
       if (new_cells++ == 0) first_new = {std::string(cell), table_.lines[row]};
     });
     if (new_cells > 0) {
-      dataset_.notes.push_back(text(
-          quote(column.name), " has ", counted(new_cells, "cell"),
-          column.replayed ? " of a category that the model does not know" : " of a rare category",
-          ", such as ", quote(first_new->cell), " on line ", first_new->line, "; took those as ",
-          column.has_other ? "'other'" : "no category"));
+      note(table_.notes, quote(column.name), " has ", counted(new_cells, "cell"),
+           column.replayed ? " of a category that the model does not know" : " of a rare category",
+           ", such as ", quote(first_new->cell), " on line ", first_new->line, "; took those as ",
+           column.has_other ? "'other'" : "no category");
     }
-    dataset_.feature_offsets.resize(dataset_.feature_offsets.size() + block.width);
+    table_.feature_offsets.resize(table_.feature_offsets.size() + block.width);
     blocks_.push_back(std::move(block));
   }
 
-  const ColumnTable& table_;
+  RowSet& table_;
   DecimalMark mark_;
   DateOrder order_;
-  Dataset& dataset_;
   std::vector<FeatureBlock> blocks_;
 };
 
 Features assemble(const std::vector<FeatureBlock>& blocks, Index rows, Index columns) {
-  Features features{.columns = columns};
   const bool sparse = static_cast<double>(blocks.size()) < kMinDenseShare * columns;
+  Features features = empty_matrix(columns, sparse);
   const std::size_t stored = static_cast<std::size_t>(rows) * (sparse ? blocks.size() : columns);
   make_room(features.values, stored);
-  if (sparse) {
-    make_room(features.column_indices, stored);
-    features.row_offsets.push_back(0);
-  } else {
-    features.values.resize(stored);
-  }
+  if (sparse) make_room(features.column_indices, stored);
+  if (!sparse) features.values.resize(stored);
   for (Index row = 0; row < rows; ++row) {
     Index first = 0;
     for (const FeatureBlock& block : blocks) {
@@ -219,38 +223,32 @@ Features assemble(const std::vector<FeatureBlock>& blocks, Index rows, Index col
       if (within >= 0 && !sparse) {
         features.values[static_cast<std::size_t>(row) * columns + first + within] = value;
       } else if (within >= 0 && value != 0) {
-        features.column_indices.push_back(first + within);
-        features.values.push_back(value);
+        append_entry(first + within, value, features);
       }
       first += block.width;
     }
-    if (sparse) {
-      features.row_offsets.push_back(
-          checked_index(std::ssize(features.values), "non-zero features"));
-    }
+    end_row(features);
   }
   return features;
 }
 
 }  // namespace
 
-void encode_features(ColumnTable& table, DecimalMark mark, DateOrder order, Dataset& dataset) {
-  ColumnEncoder encoder(table, mark, order, dataset);
+void encode_features(RowSet& table, DecimalMark mark, DateOrder order) {
+  ColumnEncoder encoder(table, mark, order);
   for (Column& column : table.columns) {
     if (!is_feature(column.role)) continue;
     encoder.encode(column);
     for (std::string& name : feature_names_of(column)) {
-      append(dataset.feature_names, std::move(name));
+      append(table.feature_names, std::move(name));
     }
-    if (std::ssize(dataset.feature_names) > kMaxFeatures) {
+    if (std::ssize(table.feature_names) > kMaxFeatures) {
       fail("the columns make more features than the limit of ", kMaxFeatures);
     }
   }
-  dataset.features =
-      assemble(encoder.blocks(), table.rows(), static_cast<Index>(dataset.feature_names.size()));
-  if (std::ranges::all_of(dataset.feature_offsets, [](double offset) { return offset == 0; })) {
-    dataset.feature_offsets.clear();
-  }
+  table.features =
+      assemble(encoder.blocks(), table.rows(), static_cast<Index>(table.feature_names.size()));
+  drop_zero_offsets(table.feature_offsets);
 }
 
 }  // namespace cugat

@@ -1,15 +1,13 @@
 #include "host/data/columns/label_cells.h"
 
-#include <algorithm>
-#include <cmath>
 #include <set>
 #include <unordered_set>
 
+#include "host/data/columns/columns.h"
 #include "host/data/labels.h"
+#include "host/data/matrices.h"
 #include "host/io/date_reader.h"
-#include "host/io/limits.h"
 #include "host/io/number_reader.h"
-#include "host/io/strings.h"
 
 namespace cugat {
 namespace {
@@ -20,18 +18,22 @@ constexpr std::size_t kMinDisplayNames = 10, kMinGephiNames = 3;
 constexpr double kMinDisplayNameShare = 0.9;
 constexpr std::size_t kMaxListedMarks = 100;
 
-bool holds_display_names(const ColumnTable& table, const Column& column, const Dataset& dataset) {
-  if (column.chosen || !table.earlier.class_names.empty() ||
-      table.options.task.value_or(Task::classes) != Task::classes) {
+bool holds_display_names(const NodeSet& nodes, const Column& column) {
+  if (column.chosen || !nodes.options.known_classes.empty() ||
+      nodes.options.task.value_or(Task::classes) != Task::classes) {
     return false;
   }
+  // Numbers are display names only if they repeat the ids, which the first already disproves.
+  const std::string first =
+      column.cells.is_numeric() ? spell_number(column.cells.numbers()[0]) : "";
+  if (!first.empty() && first != nodes.ids[0] && !nodes.missing.among_numbers(first)) return false;
   std::size_t filled = 0, numbers = 0, ids = 0;
   std::unordered_set<std::string_view> values;
   Evidence unused;
   column.cells.for_each([&](Index node, std::string_view cell) {
-    if (table.missing.among_numbers(cell)) return;
+    if (nodes.missing.among_numbers(cell)) return;
     ++filled;
-    ids += cell == dataset.ids[node] ? 1 : 0;
+    ids += cell == nodes.ids[node] ? 1 : 0;
     if (see_number(cell, 0, std::nullopt, unused)) {
       ++numbers;
     } else {
@@ -70,52 +72,73 @@ void write_in_seconds(std::vector<std::string>& cells, std::optional<Task>& task
 }
 
 /// A multi-label table of ones and empty cells would teach the model that everything is 1.
-void refuse_ones_alone(const Dataset& dataset) {
-  if (dataset.task != Task::multilabel || std::ranges::count(dataset.targets, 0.0F) > 0) return;
+void refuse_ones_alone(const NodeSet& nodes) {
+  if (nodes.task != Task::multilabel || std::ranges::count(nodes.targets, 0.0F) > 0) return;
   std::int64_t labelled = 0;
-  for (Index node = 0; node < dataset.nodes(); ++node)
-    labelled += is_labelled(dataset, node) ? 1 : 0;
-  if (std::ranges::count(dataset.targets, 1.0F) == labelled * dataset.outputs()) return;
-  fail("every label is 1 or missing; write 0 where a ", item_noun(dataset),
-       " does not have a label");
+  for (Index node = 0; node < nodes.size; ++node) labelled += is_labelled(nodes, node) ? 1 : 0;
+  if (std::ranges::count(nodes.targets, 1.0F) == labelled * nodes.outputs()) return;
+  fail("every label is 1 or missing; write 0 where a ", nodes.noun(), " does not have a label");
 }
 
 }  // namespace
 
-LabelCells::LabelCells(ColumnTable& table, Dataset& dataset)
-    : table_(table), task_(table.options.task) {
-  if (table.labels.size() == 1 &&
-      holds_display_names(table, table.columns[table.labels[0]], dataset)) {
-    table.columns[table.labels[0]].ignore(
+LabelCells::LabelCells(NodeSet& nodes) : nodes_(nodes), task_(nodes.options.task) {
+  if (nodes.label_columns.size() == 1 &&
+      holds_display_names(nodes, nodes.columns[nodes.label_columns[0]])) {
+    nodes.columns[nodes.label_columns[0]].ignore(
         "display names, since nearly all differ; --label-column names the column to predict");
-    table.labels.clear();
+    nodes.label_columns.clear();
   }
-  const std::size_t width = table.labels.size();
-  make_room(cells_, width * table.rows());
-  cells_.resize(width * table.rows());
-  for (const std::size_t position : table.labels) {
-    Column& column = table.columns[position];
+  for (const std::size_t position : nodes.label_columns)
+    columns_.push_back(nodes.columns[position].name);
+  if (take_numbers()) return;
+  const std::size_t width = columns_.size();
+  make_room(cells_, width * nodes.rows());
+  cells_.resize(width * nodes.rows());
+  for (std::size_t at = 0; at < width; ++at) {
+    Column& column = nodes.columns[nodes.label_columns[at]];
     column.cells.for_each([&](Index node, std::string_view cell) {
-      cells_[node * width + columns_.size()] = table.spelled(cell);
+      cells_[node * width + at] = nodes.spelled(cell);
     });
     column.cells.release();
-    columns_.push_back(column.name);
   }
-  if (!table.earlier.old_cells && task_.value_or(Task::regression) == Task::regression)
+  if (!nodes.options.old_cells && task_.value_or(Task::regression) == Task::regression)
     write_in_seconds(cells_, task_);
   tally_ = tally();
   form_ = choose_form();
-  clear_missing(dataset);
-  if (form_ == LabelForm::numbers) table.decimal_marks.merge(tally_.decimal_marks);
+  clear_missing();
+  if (form_ == LabelForm::numbers) nodes.decimal_marks.merge(tally_.decimal_marks);
+}
+
+/// Takes columns of numbers from memory as they are, unless their text decides: as it does for
+/// names of classes, for lists, and for the notes and errors about single cells.
+bool LabelCells::take_numbers() {
+  const std::size_t width = columns_.size();
+  const auto is_plain = [&](std::size_t position) {
+    const Cells& cells = nodes_.columns[position].cells;
+    return cells.is_numeric() && fit_in_floats(cells.numbers());
+  };
+  if (!std::ranges::all_of(nodes_.label_columns, is_plain) || nodes_.missing.has_list() ||
+      nodes_.earlier.label_form != LabelForm::numbers || (width == 1 && task_ == Task::multilabel))
+    return false;
+  make_room(values_, width * nodes_.rows());
+  values_.resize(width * nodes_.rows());
+  for (std::size_t at = 0; at < width; ++at) {
+    const Column& column = nodes_.columns[nodes_.label_columns[at]];
+    see_numbers(nodes_, column, nodes_.decimal_marks);
+    for (Index node = 0; node < nodes_.rows(); ++node)
+      values_[node * width + at] = column.cells.numbers()[node];
+  }
+  return true;
 }
 
 LabelCells::Tally LabelCells::tally() const {
   Tally tally;
   for (std::size_t at = 0; at < cells_.size(); ++at) {
     const std::string& cell = cells_[at];
-    if (table_.missing.among_numbers(cell)) continue;
+    if (nodes_.missing.among_numbers(cell)) continue;
     const std::optional<double> value =
-        see_number(cell, line_of(at), table_.options.decimal_mark, tally.decimal_marks);
+        see_number(cell, line_of(at), nodes_.options.decimal_mark, tally.decimal_marks);
     if (value && std::isfinite(static_cast<float>(*value))) {
       ++tally.numbers;
       tally.fractions = tally.fractions || *value != std::floor(*value);
@@ -133,19 +156,19 @@ LabelCells::Tally LabelCells::tally() const {
 
 LabelForm LabelCells::choose_form() const {
   if (columns_.size() != 1 || task_ == Task::regression) return LabelForm::numbers;
-  const LabelForm earlier = table_.earlier.label_form;
+  const LabelForm earlier = nodes_.earlier.label_form;
   if (task_ == Task::multilabel) {
     const bool one_label = tally_.texts == 0 && tally_.binary && tally_.plain;
     return one_label && earlier != LabelForm::lists ? LabelForm::numbers : LabelForm::lists;
   }
   const bool has_words = tally_.texts + tally_.booleans > 0;
   if (task_ == Task::classes) {
-    if (!table_.earlier.class_names.empty() && !has_words) {
+    if (!nodes_.options.known_classes.empty() && !has_words) {
       return earlier == LabelForm::names ? earlier : LabelForm::numbers;
     }
     const bool keeps_a_mark =
-        table_.missing.has_list() && std::ranges::any_of(cells_, [&](const std::string& cell) {
-          return table_.missing.among_numbers(cell) && !table_.missing.among_text(cell);
+        nodes_.missing.has_list() && std::ranges::any_of(cells_, [&](const std::string& cell) {
+          return nodes_.missing.among_numbers(cell) && !nodes_.missing.among_text(cell);
         });
     return has_words || !tally_.plain || keeps_a_mark ? LabelForm::names : LabelForm::numbers;
   }
@@ -160,11 +183,11 @@ LabelForm LabelCells::choose_form() const {
                                                              : LabelForm::numbers;
 }
 
-void LabelCells::clear_missing(Dataset& dataset) {
+void LabelCells::clear_missing() {
   std::set<std::string> cleared, kept;
   for (std::string& cell : cells_) {
-    if (cell.empty() || !table_.missing.among_numbers(cell)) continue;
-    const bool clears = form_ == LabelForm::numbers || table_.missing.among_text(cell);
+    if (cell.empty() || !nodes_.missing.among_numbers(cell)) continue;
+    const bool clears = form_ == LabelForm::numbers || nodes_.missing.among_text(cell);
     std::set<std::string>& marks = clears ? cleared : kept;
     if (marks.size() < kMaxListedMarks) marks.insert(cell);
     if (clears) cell.clear();
@@ -173,12 +196,11 @@ void LabelCells::clear_missing(Dataset& dataset) {
     return quote_list(Names(marks.begin(), marks.end()));
   };
   if (!cleared.empty()) {
-    dataset.notes.push_back(
-        text("took the label ", listed(cleared), " to mean unlabelled; see --missing"));
+    note(nodes_.notes, "took the label ", listed(cleared), " to mean unlabelled; see --missing");
   }
-  if (kept.empty() || !table_.earlier.class_names.empty()) return;
-  if (!table_.missing.has_list()) refuse_doubtful_classes();
-  dataset.notes.push_back(text("took ", listed(kept), " as a label like any other; see --missing"));
+  if (kept.empty() || !nodes_.options.known_classes.empty()) return;
+  if (!nodes_.missing.has_list()) refuse_doubtful_classes();
+  note(nodes_.notes, "took ", listed(kept), " as a label like any other; see --missing");
 }
 
 void LabelCells::refuse_doubtful_classes() const {
@@ -194,37 +216,35 @@ void LabelCells::refuse_doubtful_classes() const {
   }
 }
 
-void LabelCells::store_names(Dataset& dataset) {
-  const std::set<std::string_view> known(table_.earlier.class_names.begin(),
-                                         table_.earlier.class_names.end());
+void LabelCells::store_names() {
+  const std::set<std::string_view> known(nodes_.options.known_classes.begin(),
+                                         nodes_.options.known_classes.end());
   for (std::string& cell : cells_) {
     if (known.contains(cell)) continue;
     std::string plain = plain_id(cell);
     if (tally_.texts == 0 || known.contains(plain)) cell = std::move(plain);
   }
-  set_named_labels(dataset, cells_);
+  set_named_labels(nodes_, cells_);
   if (task_) return;
   if (tally_.texts > 0 && tally_.numbers > tally_.texts) {
-    dataset.notes.push_back(text("most labels are numbers, but ", quote(cells_[tally_.first_text]),
-                                 " on line ", line_of(tally_.first_text),
-                                 " is not, so took them all as names of classes"));
+    note(nodes_.notes, "most labels are numbers, but ", quote(cells_[tally_.first_text]),
+         " on line ", line_of(tally_.first_text), " is not, so took them all as names of classes");
   }
-  const auto list = std::ranges::find_if(dataset.class_names, [](const std::string& name) {
+  const auto list = std::ranges::find_if(nodes_.class_names, [](const std::string& name) {
     return name.find_first_of("|;,") != std::string::npos;
   });
-  if (list != dataset.class_names.end()) {
-    dataset.notes.push_back(
-        text("took ", quote(*list), " as one class; --task multilabel reads it as a list"));
+  if (list != nodes_.class_names.end()) {
+    note(nodes_.notes, "took ", quote(*list),
+         " as one class; --task multilabel reads it as a list");
   }
 }
 
-/// Beside 0 and 1 it may be a third class, as a split that gives its rows a part suggests.
-void LabelCells::refuse_doubtful_minus_one(std::span<const double> values,
-                                           const Dataset& dataset) const {
-  if (dataset.task != Task::classes || dataset.outputs() != 2 || columns_.size() != 1) return;
-  for (std::size_t row = 0; row < dataset.split.size(); ++row) {
-    if (values[row] != -1 || dataset.labels[row] >= 0 || dataset.split[row] == Split::none)
-      continue;
+/// Refuses a -1 beside 0 and 1 that may be a third class, as a split that gives its rows a part
+/// suggests.
+void LabelCells::refuse_doubtful_minus_one() const {
+  if (nodes_.task != Task::classes || nodes_.outputs() != 2 || columns_.size() != 1) return;
+  for (std::size_t row = 0; row < nodes_.split.size(); ++row) {
+    if (values_[row] != -1 || nodes_.labels[row] >= 0 || nodes_.split[row] == Split::none) continue;
     fail("line ", line_of(row),
          ": the label -1 could be a class or mean unlabelled; --missing=-1 makes it unlabelled, "
          "and a class needs another name");
@@ -233,23 +253,23 @@ void LabelCells::refuse_doubtful_minus_one(std::span<const double> values,
 
 /// Whether reading the labels by their value has joined two classes, such as 007 and 7, or made a
 /// measurement of codes such as 01001.
-bool LabelCells::are_codes(const Dataset& dataset) const {
-  if (columns_.size() != 1 || !table_.earlier.class_names.empty()) return false;
-  if (dataset.task != Task::classes) {
+bool LabelCells::are_codes() const {
+  if (columns_.size() != 1 || !nodes_.options.known_classes.empty()) return false;
+  if (nodes_.task != Task::classes) {
     return !task_ && !tally_.fractions && std::ranges::any_of(cells_, has_leading_zero);
   }
-  Names codes(dataset.outputs());
+  Names codes(nodes_.outputs());
   for (std::size_t node = 0; node < cells_.size(); ++node) {
-    if (dataset.labels[node] < 0) continue;
-    std::string& code = codes[dataset.labels[node]];
+    if (nodes_.labels[node] < 0) continue;
+    std::string& code = codes[nodes_.labels[node]];
     if (code.empty()) code = code_of(cells_[node]);
     if (code != code_of(cells_[node]) && (task_ || tally_.plain)) return true;
   }
   return false;
 }
 
-LabelForm LabelCells::store_numbers(DecimalMark mark, Dataset& dataset) {
-  std::vector values(cells_.size(), std::nan(""));
+LabelForm LabelCells::store_numbers(DecimalMark mark) {
+  if (values_.empty()) values_.assign(cells_.size(), std::nan(""));
   for (std::size_t at = 0; at < cells_.size(); ++at) {
     if (cells_[at].empty()) continue;
     std::optional<double> value = read_number(cells_[at], mark);
@@ -259,45 +279,42 @@ LabelForm LabelCells::store_numbers(DecimalMark mark, Dataset& dataset) {
            quote(columns_[at % columns_.size()]), ", but found ", quote(cells_[at]),
            "; see --missing and --task");
     }
-    values[at] = *value;
+    values_[at] = *value;
   }
-  const std::size_t notes = dataset.notes.size();
-  set_numeric_labels(dataset, values, columns_, task_);
-  if (table_.earlier.class_names.empty()) {
-    refuse_ones_alone(dataset);
-    refuse_doubtful_minus_one(values, dataset);
+  const std::size_t notes = nodes_.notes.get().size();
+  set_numeric_labels(nodes_, values_, columns_, task_);
+  if (nodes_.options.known_classes.empty()) {
+    refuse_ones_alone(nodes_);
+    refuse_doubtful_minus_one();
   }
   if (!task_ && columns_.size() == 1 && tally_.decimal_marks.second &&
-      !table_.options.decimal_mark) {
-    dataset.notes.push_back(text("took the label ", quote(tally_.decimal_marks.second->cell),
-                                 " as a number; --task multilabel reads it as a list"));
+      !nodes_.options.decimal_mark) {
+    note(nodes_.notes, "took the label ", quote(tally_.decimal_marks.second->cell),
+         " as a number; --task multilabel reads it as a list");
   }
-  if (!are_codes(dataset)) return LabelForm::numbers;
+  if (!are_codes()) return LabelForm::numbers;
 
-  dataset.notes.resize(notes);
-  dataset.notes.emplace_back("took the labels as codes, so their spelling tells the classes apart");
-  dataset.task = Task::classes;
-  dataset.class_names = {};
-  dataset.labels = {};
-  dataset.targets = {};
-  dataset.target_offsets = {};
-  store_names(dataset);
+  nodes_.notes.get().resize(notes);
+  note(nodes_.notes, "took the labels as codes, so their spelling tells the classes apart");
+  clear_labels(nodes_);
+  store_names();
   return LabelForm::names;
 }
 
-LabelForm LabelCells::store(DecimalMark mark, Dataset& dataset) {
-  if (std::ranges::all_of(cells_, &std::string::empty)) {
+LabelForm LabelCells::store(DecimalMark mark) {
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  if (std::ranges::all_of(cells_, &std::string::empty) && std::ranges::all_of(values_, is_nan)) {
     if (columns_.empty()) return LabelForm::numbers;
-    dataset.notes.push_back(text("the column ", quote(columns_[0]), " is empty, so the ",
-                                 item_noun(dataset), "s have no labels"));
+    note(nodes_.notes, "the column ", quote(columns_[0]), " is empty, so the ", nodes_.noun(),
+         "s have no labels");
     return LabelForm::numbers;
   }
-  if (form_ == LabelForm::numbers) return store_numbers(mark, dataset);
+  if (form_ == LabelForm::numbers) return store_numbers(mark);
   if (form_ == LabelForm::names) {
-    store_names(dataset);
+    store_names();
   } else {
-    const bool replays = table_.earlier.label_form == LabelForm::lists;
-    set_listed_labels(dataset, cells_, replays ? table_.earlier.class_names : Names());
+    const bool replays = nodes_.earlier.label_form == LabelForm::lists;
+    set_listed_labels(nodes_, cells_, replays ? nodes_.options.known_classes : Names());
   }
   return form_;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "host/data/columns/column_table.h"
+#include "host/data/sets.h"
 
 namespace cugat {
 
@@ -13,12 +13,12 @@ namespace cugat {
 class LabelCells {
  public:
   /// Decides how to read them. If as numbers, they add to the table's evidence of a decimal mark.
-  LabelCells(ColumnTable& table, Dataset& dataset);
+  explicit LabelCells(NodeSet& nodes);
 
   const Names& columns() const { return columns_; }
 
-  /// Sets the data set's task and labels, and returns how the cells were read.
-  LabelForm store(DecimalMark mark, Dataset& dataset);
+  /// Sets the set's task and labels, and returns how the cells were read.
+  LabelForm store(DecimalMark mark);
 
  private:
   /// Counts of the cells that are not missing in any reading.
@@ -31,20 +31,22 @@ class LabelCells {
     Evidence decimal_marks;
   };
 
+  bool take_numbers();
   Tally tally() const;
   LabelForm choose_form() const;
-  void clear_missing(Dataset& dataset);
+  void clear_missing();
   void refuse_doubtful_classes() const;
-  void refuse_doubtful_minus_one(std::span<const double> values, const Dataset& dataset) const;
-  void store_names(Dataset& dataset);
-  LabelForm store_numbers(DecimalMark mark, Dataset& dataset);
-  bool are_codes(const Dataset& dataset) const;
-  std::int64_t line_of(std::size_t cell) const { return table_.lines[cell / columns_.size()]; }
+  void refuse_doubtful_minus_one() const;
+  void store_names();
+  LabelForm store_numbers(DecimalMark mark);
+  bool are_codes() const;
+  std::int64_t line_of(std::size_t cell) const { return nodes_.lines[cell / columns_.size()]; }
 
-  const ColumnTable& table_;
+  NodeSet& nodes_;
   std::optional<Task> task_;
   Names columns_;
   std::vector<std::string> cells_;  ///< [nodes, columns]
+  std::vector<double> values_;      ///< The same as numbers, with NaN for none, once they are read.
   Tally tally_;
   LabelForm form_ = LabelForm::numbers;
 };

@@ -1,6 +1,5 @@
 #include "host/data/columns/missing.h"
 
-#include <algorithm>
 #include <array>
 
 #include "host/io/strings.h"

@@ -1,6 +1,8 @@
 // What tables write where there is no value.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,6 +32,9 @@ class MissingMarks {
 
   /// The listed marks and all the usual ones, which cannot be a number or a date.
   bool among_numbers(std::string_view cell) const;
+  bool among_numbers(double number) const {
+    return std::isnan(number) || std::ranges::find(numbers_, number) != numbers_.end();
+  }
 
  private:
   bool is_listed(std::string_view cell) const;

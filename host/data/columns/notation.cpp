@@ -3,7 +3,6 @@
 #include "host/io/date_reader.h"
 #include "host/io/number_reader.h"
 #include "host/io/strings.h"
-#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
@@ -21,7 +20,7 @@ void weigh(std::optional<double> first, std::optional<double> second, std::strin
            std::int64_t line, Evidence& evidence) {
   if (first == second) return;
   if (first && second) return keep_ambiguous(evidence, cell, line);
-  std::optional<Sighting>& side = first ? evidence.first : evidence.second;
+  std::optional<CellAt>& side = first ? evidence.first : evidence.second;
   if (!side) side = {std::string(cell), line};
 }
 
@@ -62,26 +61,28 @@ bool see_date(std::string_view cell, std::int64_t line, std::optional<DateOrder>
 
 std::optional<DecimalMark> settle_decimal_mark(const Evidence& evidence, char delimiter,
                                                std::optional<DecimalMark> earlier,
-                                               Dataset& dataset) {
+                                               std::optional<DecimalMark> if_in_doubt,
+                                               Notes notes) {
   const auto& [point, comma, ambiguous] = evidence;
   if (point.has_value() != comma.has_value()) {
     if (ambiguous && has_comma(ambiguous->cell) == point.has_value()) {
-      const Sighting& proof = point ? *point : *comma;
-      dataset.notes.push_back(text("took the ", point ? "comma" : "point", " in ",
-                                   quote(ambiguous->cell), " to group thousands, since line ",
-                                   proof.line, " has ", quote(proof.cell)));
+      const CellAt& proof = point ? *point : *comma;
+      note(notes, "took the ", point ? "comma" : "point", " in ", quote(ambiguous->cell),
+           " to group thousands, since line ", proof.line, " has ", quote(proof.cell));
     }
     return point ? DecimalMark::point : DecimalMark::comma;
   }
   if (earlier) return earlier;
+  // Semicolons separate the cells where the decimal mark is a comma.
+  const bool in_doubt = ambiguous && (has_comma(ambiguous->cell) || delimiter == ';');
+  if (in_doubt && if_in_doubt) return if_in_doubt;
   if (point) {
     fail("line ", comma->line, ": ", quote(comma->cell), " needs a decimal comma, but ",
          quote(point->cell), " on line ", point->line,
          " needs a decimal point; use one mark, or choose with --decimal point|comma");
   }
   if (!ambiguous) return std::nullopt;
-  // Semicolons separate the cells where the decimal mark is a comma.
-  if (!has_comma(ambiguous->cell) && delimiter != ';') return DecimalMark::point;
+  if (!in_doubt) return DecimalMark::point;
   fail("line ", ambiguous->line, ": the ", has_comma(ambiguous->cell) ? "comma" : "point", " in ",
        quote(ambiguous->cell),
        " could mark decimals or thousands; --decimal point|comma names the decimal mark");

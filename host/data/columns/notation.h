@@ -7,18 +7,20 @@
 #include <string>
 #include <string_view>
 
-#include "host/data/encoding.h"
+#include "cugat/dataset.h"
+#include "host/data/read_options.h"
 
 namespace cugat {
 
-struct Sighting {
+/// A cell and its line, for a message.
+struct CellAt {
   std::string cell;
   std::int64_t line = 0;
 };
 
 /// The first cell seen that has only the first reading, only the second, and two different ones.
 struct Evidence {
-  std::optional<Sighting> first, second, ambiguous;
+  std::optional<CellAt> first, second, ambiguous;
 
   void merge(const Evidence& other);
 };
@@ -32,10 +34,10 @@ bool see_date(std::string_view cell, std::int64_t line, std::optional<DateOrder>
               Evidence& evidence);
 
 // These return nothing if it makes no difference. Where the file leaves a doubt, `earlier` settles
-// it, and without that they throw Error.
+// it, and without that they throw Error. `if_in_doubt` settles only a cell with two readings.
 std::optional<DecimalMark> settle_decimal_mark(const Evidence& evidence, char delimiter,
                                                std::optional<DecimalMark> earlier,
-                                               Dataset& dataset);
+                                               std::optional<DecimalMark> if_in_doubt, Notes notes);
 std::optional<DateOrder> settle_date_order(const Evidence& evidence,
                                            std::optional<DateOrder> earlier);
 

@@ -1,16 +1,15 @@
-#include "host/data/columns/recode.h"
-
-#include <algorithm>
-#include <cmath>
-#include <functional>
+// Making a model's features from those of a converted folder, whose categories and kinds of column
+// may differ.
+#include <iterator>
 #include <numeric>
 
-#include "host/data/defaults.h"
+#include "host/data/column_names.h"
+#include "host/data/columns/columns.h"
 #include "host/data/matrices.h"
-#include "host/data/tables/graph_table.h"
+#include "host/data/validate.h"
+#include "host/io/made_features.h"
 #include "host/io/number_reader.h"
-#include "host/io/strings.h"
-#include "kernels/base/runtime/fail.h"
+#include "host/io/row_batch.h"
 
 namespace cugat {
 namespace {
@@ -22,22 +21,10 @@ std::optional<double> value_of_category(const std::string& category) {
   return read_boolean(category);
 }
 
-Names all_feature_names(const Columns& columns) {
-  Names names;
-  for (const ColumnEncoding& column : columns)
-    std::ranges::move(feature_names_of(column), std::back_inserter(names));
-  return names;
-}
-
 /// Makes each of the model's features from a row of the folder's.
 class Recoder {
  public:
-  explicit Recoder(Dataset& matrix) : matrix_(matrix) {
-    validate(Dataset{.edges = {matrix.nodes()},
-                     .features = matrix.features,
-                     .feature_names = matrix.feature_names,
-                     .feature_offsets = matrix.feature_offsets});
-  }
+  explicit Recoder(RowSet& set) : set_(set) { validate_features(set); }
 
   /// `first` is the place of the first feature that `stored` makes. Returns the learned columns
   /// that it lacks.
@@ -50,9 +37,10 @@ class Recoder {
         lacking.push_back(column.name);
         continue;
       }
-      const Columns before(stored.begin(), stored.begin() + static_cast<std::ptrdiff_t>(*at));
+      const TableEncoding before{
+          {stored.begin(), stored.begin() + static_cast<std::ptrdiff_t>(*at)}};
       if (!add_column(column, stored[*at],
-                      first + static_cast<Index>(all_feature_names(before).size()))) {
+                      first + static_cast<Index>(before.feature_names().size()))) {
         fail("it has not kept what the model takes of the column ", quote(column.name),
              "; give the model the tables, or convert them again with --column");
       }
@@ -67,38 +55,27 @@ class Recoder {
   Names& names() { return names_; }
 
   void apply() {
-    const Features& given = matrix_.features;
-    Features made{.columns = static_cast<Index>(makers_.size())};
-    if (given.sparse()) made.row_offsets = {0};
-    std::vector<float> row(given.columns);
-    for (Index node = 0; node < matrix_.nodes(); ++node) {
-      if (given.sparse()) {
-        std::ranges::fill(row, 0.0F);
-        for (Index at = given.row_offsets[node]; at < given.row_offsets[node + 1]; ++at)
-          row[given.column_indices[at]] = given.values[at];
-      } else {
-        std::ranges::copy(given.cells().subspan(node * row.size(), row.size()), row.begin());
-      }
-      for (Index column = 0; column < made.columns; ++column) {
-        const float value = makers_[column](row);
-        if (given.sparse() && value == 0) continue;
-        append(made.values, value);
-        if (given.sparse()) append(made.column_indices, column);
-      }
-      if (given.sparse())
-        append(made.row_offsets, checked_index(std::ssize(made.values), "non-zero features"));
+    const Features& given = set_.features;
+    Features made = empty_matrix(static_cast<Index>(makers_.size()), given.sparse());
+    std::vector<float> row(given.columns), made_row(made.columns);
+    for (Index node = 0; node < count_rows(given); ++node) {
+      std::ranges::fill(row, 0.0F);
+      for_each_in_row(given, node, [&](Index column, float value) { row[column] = value; });
+      std::ranges::transform(makers_, made_row.begin(),
+                             [&](const auto& make) { return make(row); });
+      append_row(made_row, made);
     }
-    if (std::ranges::all_of(offsets_, [](double offset) { return offset == 0; })) offsets_.clear();
-    matrix_.features = std::move(made);
-    matrix_.feature_names = std::move(names_);
-    matrix_.feature_offsets = std::move(offsets_);
+    drop_zero_offsets(offsets_);
+    set_.features = std::move(made);
+    set_.feature_names = std::move(names_);
+    set_.feature_offsets = std::move(offsets_);
   }
 
  private:
   using Row = std::span<const float>;
 
   double offset_of(Index feature) const {
-    return matrix_.feature_offsets.empty() ? 0 : matrix_.feature_offsets[feature];
+    return set_.feature_offsets.empty() ? 0 : set_.feature_offsets[feature];
   }
 
   void add(std::string name, std::function<float(Row)> maker, double offset = 0) {
@@ -172,7 +149,7 @@ class Recoder {
     return true;
   }
 
-  /// Categories such as 1, 2 and 3+, of which the folder had only those that are numbers.
+  /// Adds categories such as 1, 2 and 3+, of which the folder had only those that are numbers.
   void add_codes(const ColumnEncoding& learned, Index from) {
     const Names names = feature_names_of(learned);
     std::vector<float> codes;
@@ -188,7 +165,7 @@ class Recoder {
     });
   }
 
-  /// Such as a column of yes and no, of which the folder had only yes and empty cells.
+  /// Adds a number that the folder kept as categories, as it does a column of only yes and gaps.
   bool add_values_of(const ColumnEncoding& stored, Index first, const std::string& name) {
     std::vector<float> values;
     for (const std::string& category : stored.categories) {
@@ -204,55 +181,48 @@ class Recoder {
     return true;
   }
 
-  Dataset& matrix_;
+  RowSet& set_;
   Names names_;
   std::vector<std::function<float(Row)>> makers_;
   std::vector<double> offsets_;
 };
 
-bool make_same_features(const Columns& one, const Columns& other) {
-  return all_feature_names(one) == all_feature_names(other);
-}
-
 }  // namespace
 
-void recode_nodes(const Encoding& learned, Dataset& dataset, Encoding& stored) {
-  const auto of_nodes = static_cast<Index>(all_feature_names(stored.columns).size());
-  const auto of_graphs = static_cast<Index>(all_feature_names(stored.graph_columns).size());
-  const Index constants = of_nodes == 0 ? 1 : 0;
-  if ((learned.columns.empty() && learned.graph_columns.empty()) ||
-      (stored.columns.empty() && stored.graph_columns.empty()) ||
-      dataset.features.columns != constants + of_nodes + of_graphs ||
-      (make_same_features(learned.columns, stored.columns) &&
-       make_same_features(learned.graph_columns, stored.graph_columns))) {
+void recode_nodes(const Encoding& learned, NodeSet& nodes, Encoding& stored) {
+  const Names of_nodes = stored.nodes.feature_names(), of_graphs = stored.graphs.feature_names();
+  // Nodes with no features have the constant.
+  const auto first_of_graphs = std::max<Index>(static_cast<Index>(of_nodes.size()), 1);
+  if ((learned.nodes.columns.empty() && learned.graphs.columns.empty()) ||
+      (stored.nodes.columns.empty() && stored.graphs.columns.empty()) ||
+      nodes.features.columns != first_of_graphs + std::ssize(of_graphs) ||
+      (learned.nodes.feature_names() == of_nodes && learned.graphs.feature_names() == of_graphs)) {
     return;
   }
-  Recoder recoder(dataset);
-  Names lacking = recoder.add_columns(learned.columns, stored.columns, 0);
+  Recoder recoder(nodes);
+  Names lacking = recoder.add_columns(learned.nodes.columns, stored.nodes.columns, 0);
   if (recoder.names().empty()) recoder.add_constant();
   const Names taken = recoder.names();
   std::ranges::move(
-      recoder.add_columns(learned.graph_columns, stored.graph_columns, constants + of_nodes),
+      recoder.add_columns(learned.graphs.columns, stored.graphs.columns, first_of_graphs),
       std::back_inserter(lacking));
   if (!lacking.empty()) fail("the model takes columns that it lacks: ", quote_list(lacking));
   for (std::string& name : std::span(recoder.names()).subspan(taken.size())) {
     if (find_column(taken, {name})) name.insert(0, kGraphPrefix);
   }
   recoder.apply();
-  stored.columns = learned.columns;
-  stored.graph_columns = learned.graph_columns;
+  stored.nodes.columns = learned.nodes.columns;
+  stored.graphs.columns = learned.graphs.columns;
 }
 
-void recode_edges(const Encoding& learned, Dataset& matrix, Encoding& stored) {
-  if (learned.edge_columns.empty() ||
-      all_feature_names(stored.edge_columns) != matrix.feature_names ||
-      make_same_features(learned.edge_columns, stored.edge_columns)) {
+void recode_edges(const TableEncoding& learned, EdgeSet& edges, TableEncoding& stored) {
+  const Names held = stored.feature_names();
+  if (learned.columns.empty() || held != edges.feature_names || held == learned.feature_names())
     return;
-  }
-  Recoder recoder(matrix);
-  recoder.add_columns(learned.edge_columns, stored.edge_columns, 0);
+  Recoder recoder(edges);
+  recoder.add_columns(learned.columns, stored.columns, 0);
   recoder.apply();
-  stored.edge_columns = learned.edge_columns;
+  stored.columns = learned.columns;
 }
 
 }  // namespace cugat

@@ -1,33 +1,31 @@
-// A node table's split: one column of words, or a column of marks for each part.
-#include <algorithm>
-#include <map>
-
-#include "host/data/columns/column_table.h"
-#include "host/data/formats/layouts.h"
+// A table's split: one column of words, or a column of marks for each part.
+#include "host/data/columns/columns.h"
+#include "host/io/context.h"
 #include "host/io/number_reader.h"
-#include "host/io/strings.h"
 
 namespace cugat {
 namespace {
 
-std::optional<Split> parse_split(const ColumnTable& table, std::string_view cell) {
+std::optional<Split> parse_split(const RowSet& table, std::string_view cell) {
   const std::optional<Split> part = part_named(lower(cell));
   return !part && table.missing.among_numbers(cell) ? Split::none : part;
 }
 
-void read_split_words(const ColumnTable& table, const Column& column, Dataset& dataset) {
+void read_split_words(RowSet& table, const Column& column) {
   column.cells.for_each([&](Index node, std::string_view cell) {
     const std::optional<Split> part = parse_split(table, cell);
     if (!part) {
       fail("line ", table.lines[node],
            ": expected train, val, test or nothing as the split, but found ", quote(cell));
     }
-    dataset.split.push_back(*part);
+    table.split.push_back(*part);
   });
 }
 
-/// "train" and "test" alone may be a way to travel and an exam, but not in one column.
-bool holds_split_words(const ColumnTable& table, const Column& column) {
+/// Whether the cells name several parts. Alone, "train" and "test" may be a way to travel and an
+/// exam, but not in one column.
+bool holds_split_words(const RowSet& table, const Column& column) {
+  if (column.cells.is_numeric()) return false;
   bool has_training = false, has_other = false;
   return column.cells.all_of([&](Index, std::string_view cell) {
     const std::optional<Split> part = parse_split(table, cell);
@@ -62,7 +60,7 @@ std::optional<Mask> mask_named(const std::string& name) {
   return mask.part == Split::none ? std::nullopt : std::optional(mask);
 }
 
-bool read_marks(const ColumnTable& table, const Column& column, Mask& mask) {
+bool read_marks(const RowSet& table, const Column& column, Mask& mask) {
   return column.cells.all_of([&](Index, std::string_view cell) {
     const std::string digits = plain_id(cell);
     const std::optional<bool> word = read_boolean(cell);
@@ -72,7 +70,7 @@ bool read_marks(const ColumnTable& table, const Column& column, Mask& mask) {
 }
 
 /// The masks of one split as each node's part. Empty if they turn out to be features.
-std::vector<Split> combine(const ColumnTable& table, const std::vector<Mask>& masks) {
+std::vector<Split> combine(const RowSet& table, const std::vector<Mask>& masks) {
   const bool bare = std::ranges::all_of(masks, &Mask::bare);
   const bool trains = std::ranges::count(masks, Split::train, &Mask::part) > 0;
   const bool says_mask = lower(masks[0].column->name).find("mask") != std::string::npos;
@@ -97,7 +95,7 @@ struct MaskedSplit {
   std::vector<Split> parts;
 };
 
-std::vector<MaskedSplit> find_masked_splits(ColumnTable& table) {
+std::vector<MaskedSplit> find_masked_splits(RowSet& table) {
   std::map<std::int64_t, std::vector<Mask>> by_number;
   for (Column& column : table.columns) {
     std::optional<Mask> mask = column.open ? mask_named(column.name) : std::nullopt;
@@ -115,10 +113,10 @@ std::vector<MaskedSplit> find_masked_splits(ColumnTable& table) {
 
 constexpr const char* kOtherSplit = "another split; --split-column chooses it";
 
-void take_masks(ColumnTable& table, Dataset& dataset) {
+void take_masks(RowSet& table) {
   std::vector<MaskedSplit> splits = find_masked_splits(table);
   const bool has_column = table.find(Role::split) != nullptr;
-  const int chosen = choose_split(table.options, has_column ? 1 : std::ssize(splits), dataset);
+  const int chosen = table.options.choose_split(has_column ? 1 : std::ssize(splits), table.splits);
   Names names;
   for (int index = 0; index < std::ssize(splits); ++index) {
     for (const Mask& mask : splits[index].masks) {
@@ -131,9 +129,9 @@ void take_masks(ColumnTable& table, Dataset& dataset) {
     }
   }
   if (names.empty()) return;
-  dataset.split = std::move(splits[chosen].parts);
-  dataset.notes.push_back(text("took ", quote_list(names), " as the split",
-                               splits.size() > 1 ? "; --split-index chooses another" : ""));
+  table.split = std::move(splits[chosen].parts);
+  note(table.notes, "took ", quote_list(names), " as the split",
+       splits.size() > 1 ? "; --split-index chooses another" : "");
 }
 
 }  // namespace
@@ -147,26 +145,39 @@ std::optional<Split> part_named(std::string_view word) {
   return std::nullopt;
 }
 
-bool holds_a_split(const ColumnTable& table, const Column& column) {
+bool holds_a_split(const RowSet& table, const Column& column) {
   std::optional<Mask> mask = mask_named(column.name);
   return (mask && !mask->bare && read_marks(table, column, *mask)) ||
          holds_split_words(table, column);
 }
 
-void read_split(ColumnTable& table, Dataset& dataset) {
-  if (const Column* column = table.find(Role::split)) read_split_words(table, *column, dataset);
-  take_masks(table, dataset);
+void read_split(RowSet& table) {
+  if (const Column* column = table.find(Role::split)) read_split_words(table, *column);
+  take_masks(table);
   for (Column& column : table.columns) {
     if (!column.open || !holds_split_words(table, column)) continue;
-    if (!dataset.split.empty()) {
+    if (!table.split.empty()) {
       column.ignore(kOtherSplit);
       continue;
     }
     column.assign(Role::split);
-    read_split_words(table, column, dataset);
-    dataset.notes.push_back(text("took ", quote(column.name), " as the split"));
+    read_split_words(table, column);
+    note(table.notes, "took ", quote(column.name), " as the split");
   }
-  if (std::ranges::count(dataset.split, Split::none) == table.rows()) dataset.split.clear();
+  if (std::ranges::count(table.split, Split::none) == table.rows()) table.split.clear();
+}
+
+void read_edge_split(EdgeSet& edges, const std::string& column) {
+  const Names notes = naming(edges.name, [&] {
+    const Names names = names_of(edges.columns);
+    if (!edges.options.split_column.empty() && !find_column(names, {column}))
+      edges.fail_no_column(column, "--split-column");
+    const auto at = find_column(names, {column.empty() ? "split" : column, "split"});
+    if (at && edges.columns[*at].open) edges.columns[*at].assign(Role::split);
+    return edges.rows() == 0 ? Names() : edges.collect_notes([&] { read_split(edges); });
+  });
+  if (edges.split.empty()) return;
+  for (const std::string& each : notes) note(edges.notes, "in the edges, ", each);
 }
 
 }  // namespace cugat

@@ -1,12 +1,10 @@
 #include "host/data/formats/array_files.h"
 
-#include <algorithm>
-#include <cmath>
-#include <utility>
-
-#include "host/data/columns/column_table.h"
+#include "host/data/columns/columns.h"
 #include "host/data/matrices.h"
-#include "host/data/node_ids.h"
+#include "host/io/array.h"
+#include "host/io/npy.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -47,8 +45,8 @@ Coo read_ends(const NpyFile& file, bool by_rows) {
 }
 
 /// Reads the values past the mapping, so that the check does not make its pages resident.
-void map_matrix(const NpyFile& file, Dataset& matrix) {
-  const std::int64_t columns = matrix.features.columns;
+void map_matrix(const NpyFile& file, RowSet& set) {
+  const std::int64_t columns = set.features.columns;
   std::int64_t seen = 0, missing = 0;
   file.for_each_block([&](const Array& block) {
     for (const float value : block.floats()) {
@@ -62,30 +60,27 @@ void map_matrix(const NpyFile& file, Dataset& matrix) {
       ++seen;
     }
   });
-  matrix.features.mapping = file.map();
-  matrix.features.mapped = {static_cast<const float*>(matrix.features.mapping.get()),
-                            static_cast<std::size_t>(seen)};
-  note_missing_features(missing, matrix);
+  set.features.mapping = file.map();
+  set.features.mapped = {static_cast<const float*>(set.features.mapping.get()),
+                         static_cast<std::size_t>(seen)};
+  note_missing_features(missing, set.notes);
 }
 
-void read_dense(const NpyFile& file, bool map, Dataset& matrix) {
+void read_dense(const NpyFile& file, bool map, RowSet& set) {
   const NpyHeader& header = file.header();
   const bool as_stored = header.type.is_native(ElementType::floating, sizeof(float)) &&
                          !header.fortran_order && header.shape.size() == 2 && header.shape[1] > 0 &&
                          header.start % alignof(float) == 0;
   if (!as_stored) {
     const Array array = file.read();
-    set_dense_features(array, matrix);
-    matrix.edges.nodes = array.rows();
+    set_dense_features(array, set);
     if (!map) return;
-    matrix.notes.emplace_back(
-        "copied the features, since only a float32 matrix in C order can be mapped");
+    note(set.notes, "copied the features, since only a float32 matrix in C order can be mapped");
     return;
   }
-  matrix.edges.nodes = static_cast<Index>(header.shape[0]);
-  matrix.features.columns = static_cast<Index>(header.shape[1]);
-  if (map) return map_matrix(file, matrix);
-  std::vector<float>& values = matrix.features.values;
+  set.features.columns = static_cast<Index>(header.shape[1]);
+  if (map) return map_matrix(file, set);
+  std::vector<float>& values = set.features.values;
   make_room(values, header.shape[0] * header.shape[1]);
   file.for_each_block([&](const Array& block) {
     const std::vector<float> floats = block.floats();
@@ -148,7 +143,7 @@ std::optional<std::string> ArrayFiles::find(const Names& names) const {
   return found == names.end() ? std::nullopt : std::optional(*found);
 }
 
-Coo ArrayFiles::read_edges(std::vector<std::string>& notes) {
+Coo ArrayFiles::read_edges(Notes notes) {
   const std::string name = find({"edge_index", "edges"}).value_or("edge_index");
   return use(name, [&](const NpyFile& file) {
     const std::vector<std::int64_t>& shape = file.header().shape;
@@ -156,17 +151,21 @@ Coo ArrayFiles::read_edges(std::vector<std::string>& notes) {
       fail("expected the shape [2, E] or [E, 2], but found ", describe_shape(shape));
     }
     if (name == "edges" && shape[0] == shape[1]) {
-      notes.emplace_back(
-          "took each row of 'edges' as an edge; as edge_index.npy, each column would be one");
+      note(notes,
+           "took each row of 'edges' as an edge; as edge_index.npy, each column would be one");
     }
     return read_ends(file, shape[1] == 2 && (shape[0] != 2 || name == "edges"));
   });
 }
 
-Dataset ArrayFiles::read_matrix(const Names& names, const MatrixManifest& manifest, bool map) {
-  Dataset matrix;
+Index ArrayFiles::read_matrix(const Names& names, const MatrixManifest& manifest, bool map,
+                              RowSet& set) {
+  Index rows = 0;
   if (const std::optional<std::string> name = find(names)) {
-    use(*name, [&](const NpyFile& file) { read_dense(file, map, matrix); });
+    rows = use(*name, [&](const NpyFile& file) {
+      read_dense(file, map, set);
+      return static_cast<Index>(file.header().shape.at(0));
+    });
   } else if (find({names[0] + "_data"})) {
     const auto part = [&](const char* suffix) {
       return use(names[0] + suffix, [](const NpyFile& file) { return file.read(); });
@@ -178,17 +177,16 @@ Dataset ArrayFiles::read_matrix(const Names& names, const MatrixManifest& manife
       if (columns == 0 && indices.size() > 0) {
         columns = checked_index(std::int64_t{std::ranges::max(indices.indices())} + 1, "features");
       }
-      matrix.edges.nodes = std::max(offsets.rows() - 1, 0);
-      matrix.features =
-          sparse_features(std::vector{matrix.nodes(), columns}, offsets, indices, values);
+      rows = std::max(offsets.rows() - 1, 0);
+      set.features = sparse_features(std::vector{rows, columns}, offsets, indices, values);
     });
   }
-  matrix.feature_names = manifest.names;
-  if (manifest.offsets.empty()) return matrix;
-  matrix.feature_offsets.resize(manifest.offsets.size());
-  std::ranges::transform(matrix.feature_offsets, manifest.offsets, matrix.feature_offsets.begin(),
+  set.feature_names = manifest.names;
+  if (manifest.offsets.empty()) return rows;
+  set.feature_offsets.resize(manifest.offsets.size());
+  std::ranges::transform(set.feature_offsets, manifest.offsets, set.feature_offsets.begin(),
                          std::plus());
-  return matrix;
+  return rows;
 }
 
 Names ArrayFiles::read_text(const std::string& name, std::int64_t count, std::string_view things) {

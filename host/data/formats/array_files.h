@@ -1,16 +1,19 @@
 // The .npy files of a folder, as the parts of a data set. Errors name the file.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "host/data/formats/manifest.h"
+#include "host/data/sets.h"
+#include "host/data/tables/tables.h"
 #include "host/io/context.h"
 #include "host/io/npy_file.h"
-#include "host/io/table.h"
 
 namespace cugat {
 
@@ -32,18 +35,18 @@ class ArrayFiles {
   void pass_over(const std::string& name) { unread_.erase(name); }
   Names unread() const { return {unread_.begin(), unread_.end()}; }
 
-  /// Leaves the count of the nodes at 0.
-  Coo read_edges(std::vector<std::string>& notes);
+  /// Reads the ends of the edges, and leaves the count of the nodes at 0.
+  Coo read_edges(Notes notes);
 
-  /// The dense matrix of one of these names, or the sparse one of the first, as the features of a
-  /// data set. Empty if there is neither. It has no infinite value if it is mapped.
-  Dataset read_matrix(const Names& names, const MatrixManifest& manifest, bool map);
+  /// Makes the set's features the dense matrix of one of these names, or the sparse one of the
+  /// first, and returns its rows: 0 if there is neither. A mapped one has no infinite value.
+  Index read_matrix(const Names& names, const MatrixManifest& manifest, bool map, RowSet& set);
 
-  /// From NAME.npy or NAME_text.npy. Empty if there is neither.
+  /// Reads names from NAME.npy or NAME_text.npy. Empty if there is neither.
   Names read_text(const std::string& name, std::int64_t count, std::string_view things);
 
-  /// From the file of codes or words called `name`, or else from the masks whose names end in
-  /// `mask_suffix`. Empty if there is neither.
+  /// Reads a split from the file of codes or words called `name`, or else from the masks whose
+  /// names end in `mask_suffix`. Empty if there is neither.
   std::vector<Split> read_split(const std::string& name, const std::string& mask_suffix,
                                 std::int64_t count, std::string_view things);
 

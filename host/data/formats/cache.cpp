@@ -1,13 +1,12 @@
 #include "host/data/formats/cache.h"
 
-#include <algorithm>
 #include <cstdlib>
+#include <ostream>
 
 #include "host/data/formats/layouts.h"
 #include "host/io/atomic_file.h"
 #include "host/io/download.h"
 #include "host/io/input_file.h"
-#include "kernels/base/runtime/fail.h"
 #include "kernels/base/runtime/user_cache.h"
 
 namespace cugat {

@@ -1,7 +1,7 @@
 #include "host/data/formats/converted.h"
 
 #include <algorithm>
-#include <initializer_list>
+#include <ostream>
 
 #include "host/data/formats/manifest.h"
 #include "host/io/atomic_file.h"
@@ -70,18 +70,13 @@ class ArrayWriter {
   std::vector<std::string> files_;
 };
 
-void write_answers(const Dataset& dataset, ArrayWriter& writer, Manifest& manifest) {
-  if (dataset.level == Level::links || !dataset.edge_split.empty())
-    writer.write_vector("edge_split", dataset.edge_split);
-  if (dataset.level == Level::links) {
-    if (const Coo& pairs = dataset.unlinked; !pairs.sources.empty()) {
-      writer.write<Index>("unlinked", {2, std::ssize(pairs.sources)},
-                          {pairs.sources, pairs.targets});
-      writer.write_vector("unlinked_split", dataset.unlinked_split);
-    }
-    if (!dataset.sides.empty()) writer.write_vector("sides", dataset.sides);
-    return;
+void write_labels(const Dataset& dataset, ArrayWriter& writer, Manifest& manifest) {
+  if (!dataset.edge_split.empty()) writer.write_vector("edge_split", dataset.edge_split);
+  if (const Coo& pairs = dataset.unlinked; !pairs.sources.empty()) {
+    writer.write<Index>("unlinked", {2, std::ssize(pairs.sources)}, {pairs.sources, pairs.targets});
+    writer.write_vector("unlinked_split", dataset.unlinked_split);
   }
+  if (!dataset.sides.empty()) writer.write_vector("sides", dataset.sides);
   if (dataset.outputs() == 0) return;
   manifest.task = dataset.task;
   manifest.class_names = dataset.class_names;
@@ -142,7 +137,7 @@ void write_converted(const Dataset& dataset, const fs::path& folder) {
   writer.write_text("ids", dataset.ids);
   if (!dataset.graph_ids.empty()) writer.write_vector("graph_ids", dataset.graph_ids);
   writer.write_text("graph_names", dataset.graph_names);
-  write_answers(dataset, writer, manifest);
+  write_labels(dataset, writer, manifest);
   manifest.files = writer.files();
   write_atomically(replacement.path() / kManifestFile,
                    [&](std::ostream& stream) { stream << write_manifest(manifest); });

@@ -1,30 +1,35 @@
-#include "host/data/formats/item_rows.h"
-
 #include <algorithm>
 
+#include "host/data/columns/missing.h"
+#include "host/data/formats/plain_files.h"
+#include "host/io/context.h"
+#include "host/io/csv_splitter.h"
+#include "host/io/input_file.h"
 #include "host/io/strings.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
 
-using ItemCells = std::span<const std::string_view>;
+using RowCells = std::span<const std::string_view>;
 
-/// A hollow line has delimiters or quotes and no value. A blank one has nothing.
-enum class LineKind { filled, hollow, blank };
+/// A unfilled line has delimiters or quotes and no value. A blank one has nothing.
+enum class LineKind { filled, unfilled, blank };
 
 struct LineCounts {
-  std::int64_t filled = 0, hollow = 0, blank = 0;
+  std::int64_t filled = 0, unfilled = 0, blank = 0;
   std::int64_t inner_blank = 0;  ///< Those with a row below them.
   std::int64_t first_blank = 0;  ///< Its line.
-  std::size_t width = 1;         ///< Of the first filled row, or else of a hollow one.
+  std::size_t width = 1;         ///< Of the first filled row, or else of a unfilled one.
 
-  void add(LineKind kind, ItemCells cells, std::int64_t line) {
+  void add(LineKind kind, RowCells cells, std::int64_t line) {
     if (kind == LineKind::blank) {
       if (blank++ == 0) first_blank = line;
       return;
     }
     if (filled == 0) width = std::max<std::size_t>(cells.size(), 1);
-    ++(kind == LineKind::filled ? filled : hollow);
+    ++(kind == LineKind::filled ? filled : unfilled);
     inner_blank = blank;
   }
 };
@@ -49,7 +54,7 @@ void for_each_line(const PlainFile& file, const Visit& visit) {
                               !is_missing(trim(line.substr(0, line.find_first_of(",;|\t"))));
       if (is_comment) continue;
       if (line.empty()) {
-        visit(LineKind::blank, ItemCells(), lines.number());
+        visit(LineKind::blank, RowCells(), lines.number());
         continue;
       }
       const bool filled = line.find_first_not_of("\t;,| \"") != std::string_view::npos;
@@ -57,7 +62,7 @@ void for_each_line(const PlainFile& file, const Visit& visit) {
       settled = settled || filled;
       try {
         if (splitter->feed(line) != CsvSplitter::Outcome::complete) fail("a quote is out of place");
-        visit(filled ? LineKind::filled : LineKind::hollow, splitter->cells(), lines.number());
+        visit(filled ? LineKind::filled : LineKind::unfilled, splitter->cells(), lines.number());
       } catch (const Error& error) {
         fail("line ", lines.number(), ": ", error.what());
       }
@@ -68,8 +73,8 @@ void for_each_line(const PlainFile& file, const Visit& visit) {
 /// For a file that has lines with no value among its rows, or empty cells at the end of some.
 void read_rows_with_gaps(const PlainFile& file, const RowCount& count, const LineCounts& lines,
                          const ItemRowSink& sink) {
-  const bool takes_hollow = lines.filled != count.rows;
-  const std::int64_t written = lines.filled + (takes_hollow ? lines.hollow : 0);
+  const bool takes_unfilled = lines.filled != count.rows;
+  const std::int64_t written = lines.filled + (takes_unfilled ? lines.unfilled : 0);
   // Blank lines at the end may be more than are needed. Of the others, it is all or none.
   const bool takes_blank = written < count.rows;
   const std::int64_t rows =
@@ -85,8 +90,8 @@ void read_rows_with_gaps(const PlainFile& file, const RowCount& count, const Lin
   const std::vector<std::string_view> nothing(lines.width);
   std::int64_t taken = 0;
   sink.start();
-  for_each_line(file, [&](LineKind kind, ItemCells cells, std::int64_t line) {
-    if (kind == LineKind::hollow && !takes_hollow) return;
+  for_each_line(file, [&](LineKind kind, RowCells cells, std::int64_t line) {
+    if (kind == LineKind::unfilled && !takes_unfilled) return;
     if (kind == LineKind::blank && (!takes_blank || taken == rows)) return;
     if (kind == LineKind::filled && cells.size() != lines.width) {
       fail("expected ", counted(std::ssize(nothing), "cell"), ", but found ", cells.size());
@@ -105,7 +110,7 @@ Index read_item_rows(const PlainFile& file, const RowCount& count, EmptyEnd end,
   std::size_t width = 0;
   bool even = true;
   sink.start();
-  for_each_line(file, [&](LineKind kind, ItemCells cells, std::int64_t line) {
+  for_each_line(file, [&](LineKind kind, RowCells cells, std::int64_t line) {
     lines.add(kind, cells, line);
     if (kind != LineKind::filled) return;
     while (end == EmptyEnd::stray_delimiter && cells.size() > 1 && cells.back().empty()) {
@@ -122,10 +127,10 @@ Index read_item_rows(const PlainFile& file, const RowCount& count, EmptyEnd end,
 
 std::int64_t count_item_rows(const PlainFile& file, std::int64_t least) {
   LineCounts lines;
-  for_each_line(file, [&](LineKind kind, ItemCells cells, std::int64_t line) {
+  for_each_line(file, [&](LineKind kind, RowCells cells, std::int64_t line) {
     lines.add(kind, cells, line);
   });
-  const std::int64_t written = lines.filled + lines.hollow;
+  const std::int64_t written = lines.filled + lines.unfilled;
   // Nothing writes a row of several missing values as a blank line.
   const bool strays = lines.width > 1 && written >= least;
   if (lines.inner_blank > 0 && written + lines.inner_blank > least && !strays) {

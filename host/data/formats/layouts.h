@@ -1,6 +1,5 @@
-// One reader for each layout of docs/data.md. A reader leaves `features` or `split` empty where the
-// files have none; load_dataset supplies them and validates the result. One that takes `cells`
-// gathers there what its edges have beside their ends.
+// One reader for each published layout of docs/data.md, and for folders of arrays. A reader leaves
+// the features or the split empty where the files have none; the level's rules supply them.
 #pragma once
 
 #include <array>
@@ -9,11 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "cugat/dataset.h"
-#include "host/data/columns/edge_cells.h"
-#include "host/data/encoding.h"
-#include "host/data/read_options.h"
-#include "host/data/source.h"
+#include "host/data/reading.h"
 
 namespace cugat {
 
@@ -23,30 +18,17 @@ inline constexpr std::array<std::string_view, 8> kPlanetoidParts{
 /// The files are `folder`/ind.`name`.PART.
 Dataset read_planetoid(const std::filesystem::path& folder, const std::string& name);
 
-// These replay the columns of `earlier`, and say in `encoding` how they read their own.
+Dataset make_synthetic();
 
-/// An edge table, edge list or .cites file, and perhaps a node table or .content file and a graph
-/// table.
-Dataset read_tables(const Source& source, const ReadOptions& options, const Encoding& earlier,
-                    Encoding& encoding, EdgeCells& cells);
-Dataset read_tu(const Source& source, const ReadOptions& options, const Encoding& earlier,
-                Encoding& encoding, EdgeCells& cells);
-Dataset read_ogb(const std::filesystem::path& folder, const ReadOptions& options,
-                 const Encoding& earlier, Encoding& encoding, EdgeCells& cells);
-
-/// Its columns are encoded already, so it fills the edge features itself, and `encoding` is the
-/// folder's own.
-Dataset read_array_folder(const std::filesystem::path& folder, const ReadOptions& options,
-                          const Encoding& earlier, Encoding& encoding, bool wants_edge_features);
+// These fill the sets from Reading::source, and flatten them.
+void read_tu(Reading& reading);
+void read_ogb(Reading& reading);
+void read_npz(Reading& reading);
+void read_ppi(Reading& reading);
+/// The folder's columns are encoded already, so this fills the features of the edges too.
+void read_array_folder(Reading& reading);
 
 /// NAME, for a file called NAME_graph_indicator.txt.
 std::optional<std::string> tu_name(const std::filesystem::path& file);
-
-Dataset read_npz(const std::filesystem::path& path, const ReadOptions& options, EdgeCells& cells);
-Dataset read_ppi(const std::filesystem::path& folder, const ReadOptions& options);
-Dataset make_synthetic();
-
-/// In lower case, and looking past ".gz": ".csv" for "Nodes.CSV.gz".
-std::string extension_of(const std::filesystem::path& path);
 
 }  // namespace cugat

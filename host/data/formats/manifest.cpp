@@ -1,7 +1,12 @@
 #include "host/data/formats/manifest.h"
 
+#include <algorithm>
+
 #include "host/data/json_fields.h"
+#include "host/io/context.h"
 #include "host/io/input_file.h"
+#include "host/io/strings.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 
@@ -27,7 +32,7 @@ void for_each_field(Manifest& manifest, const Field& field) {
 
 namespace {
 
-/// Rises with any new key, since an unknown one is refused as a slip of typing.
+/// Rises with any new key, since an unknown one is refused as a typo.
 constexpr int kManifestVersion = 1;
 
 Manifest restore_manifest(const nlohmann::json& object) {

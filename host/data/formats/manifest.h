@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "cugat/dataset.h"
+#include "cugat/graph.h"
+#include "cugat/task.h"
 
 namespace cugat {
 

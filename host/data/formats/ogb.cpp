@@ -1,16 +1,15 @@
 // The raw form of an Open Graph Benchmark data set (Hu et al. 2020): CSV files with no header.
-#include <algorithm>
+#include "host/data/formats/ogb.h"
+
+#include <limits>
 
 #include "host/data/formats/layouts.h"
-#include "host/data/formats/ogb_files.h"
-#include "host/data/formats/ogb_split.h"
 #include "host/data/formats/plain_files.h"
-#include "host/data/graph_level.h"
 #include "host/data/labels.h"
+#include "host/data/levels.h"
 #include "host/data/matrices.h"
-#include "host/io/limits.h"
-#include "host/io/strings.h"
-#include "host/io/table.h"
+#include "host/io/context.h"
+#include "host/io/input_file.h"
 
 namespace cugat {
 namespace {
@@ -45,7 +44,7 @@ class RawFiles {
     return find(stem).value_or(folder_ / text(stem, ".csv"));
   }
 
-  void note_others(Dataset& dataset) const { note_unread_ogb_files(folder_, known_, dataset); }
+  void note_others(Notes notes) const { note_unread_ogb_files(folder_, known_, notes); }
 
  private:
   fs::path folder_;
@@ -76,49 +75,66 @@ void read_edges(RawFiles& files, const std::vector<Index>& node_starts, Coo& edg
   }
 }
 
-void read_edge_columns(const fs::path& path, const std::string& name, const Coo& edges, bool coded,
-                       EdgeCells& cells) {
-  if (cells.file.empty()) cells.file = path.string();
-  if (!cells.wanted) {
-    const std::vector<Names> rows = naming(path.string(), [&] { return Table(path).preview(1); });
-    return cells.add_numbers(name, {}, rows.empty() ? 0 : rows[0].size());
+void read_edge_columns(const fs::path& path, const std::string& name, bool coded, EdgeSet& edges) {
+  if (edges.name.empty()) edges.name = path.string();
+  if (!edges.wanted) {
+    const std::vector<Names> rows =
+        naming(path.string(), [&] { return TextTable(path).preview(1); });
+    return edges.add_numbers(name, {}, rows.empty() ? 0 : rows[0].size());
   }
-  read_plain_columns(plain_file(path), name, coded, {std::ssize(edges.sources), "num-edge-list"},
-                     cells.columns, cells.lines);
+  read_plain_columns(plain_file(path), name, coded,
+                     {std::ssize(edges.ends.sources), "num-edge-list"}, edges);
 }
 
-/// They are named as those of an npz are.
-void read_edge_features(RawFiles& files, const ReadOptions& options, const Encoding& earlier,
-                        const Coo& edges, bool coded, EdgeCells& cells) {
-  if (const std::optional<fs::path> path = files.find("edge-feat")) {
-    read_edge_columns(*path, "edge_attr", edges, coded, cells);
-  }
+/// Reads the edges' columns, and names them as those of an npz are.
+void read_edge_features(RawFiles& files, bool coded, EdgeSet& edges) {
+  if (const std::optional<fs::path> path = files.find("edge-feat"))
+    read_edge_columns(*path, "edge_attr", coded, edges);
   // A model with no edge columns would not leave out a new one.
   const auto is_weight = [](const ColumnEncoding& column) {
     return column.name.starts_with(kOgbWeight);
   };
-  if (!options.encoding.empty() && std::ranges::none_of(earlier.edge_columns, is_weight)) return;
-  if (const std::optional<fs::path> path = files.find(kOgbWeight)) {
-    read_edge_columns(*path, kOgbWeight, edges, /*coded=*/false, cells);
-  }
+  if (!edges.options.encoding.empty() && std::ranges::none_of(edges.earlier.columns, is_weight))
+    return;
+  if (const std::optional<fs::path> path = files.find(kOgbWeight))
+    read_edge_columns(*path, kOgbWeight, /*coded=*/false, edges);
 }
 
-void read_ogb_labels(const fs::path& path, EmptyEnd end, std::optional<Task> task, Dataset& items) {
+/// Reads the features of the nodes and the edges. With `coded`, whole numbers are categories, as
+/// those that describe atoms and bonds are.
+void read_ogb_features(RawFiles& files, bool coded, Reading& reading) {
+  NodeSet& nodes = reading.nodes;
+  const RowCount count{nodes.size, kNodeCounts};
+  const std::optional<fs::path> features = files.find("node-feat");
+  if (!features) {
+    naming(files.require(kNodeCounts).string(),
+           [&] { check_claimed_nodes(nodes.size, std::ssize(reading.edges.ends.sources)); });
+  } else if (coded) {
+    read_plain_columns(plain_file(*features), "node_feat", coded, count, nodes);
+    reading.encoding.nodes =
+        naming(features->string(), [&] { return encode_plain_columns(nodes); });
+  } else {
+    nodes.features.columns = read_number_rows(plain_file(*features), count,
+                                              EmptyEnd::stray_delimiter, nodes.features.values);
+  }
+  read_edge_features(files, coded, reading.edges);
+}
+
+void read_ogb_labels(const fs::path& path, EmptyEnd end, NodeSet& items) {
   std::vector<double> labels;
-  const Index columns =
-      read_number_rows(plain_file(path), {items.nodes(), kNodeCounts}, end, labels);
-  naming(path.string(), [&] { set_numeric_labels(items, labels, numbered_names(columns), task); });
+  const Index columns = read_number_rows(plain_file(path), {items.size, kNodeCounts}, end, labels);
+  naming(path.string(),
+         [&] { set_numeric_labels(items, labels, numbered_names(columns), items.options.task); });
 }
 
 /// Returns the graphs that have nodes. One with none keeps its number only if `numbered`, where the
 /// labels go by it.
-std::vector<Index> set_ogb_graphs(const std::vector<Index>& starts, bool numbered,
-                                  Dataset& dataset) {
+std::vector<Index> set_ogb_graphs(const std::vector<Index>& starts, bool numbered, NodeSet& nodes) {
   const auto graphs = static_cast<Index>(starts.size() - 1);
   std::vector<Index> kept;
   for (Index graph = 0; graph < graphs && (graphs > 1 || numbered); ++graph) {
     if (starts[graph + 1] == starts[graph]) continue;
-    dataset.graph_ids.resize(starts[graph + 1], numbered ? graph : static_cast<Index>(kept.size()));
+    nodes.graph_ids.resize(starts[graph + 1], numbered ? graph : static_cast<Index>(kept.size()));
     append(kept, graph);
   }
   return kept;
@@ -126,64 +142,50 @@ std::vector<Index> set_ogb_graphs(const std::vector<Index>& starts, bool numbere
 
 }  // namespace
 
-Dataset read_ogb(const fs::path& folder, const ReadOptions& options, const Encoding& earlier,
-                 Encoding& encoding, EdgeCells& cells) {
-  RawFiles files(folder / "raw");
+void read_ogb(Reading& reading) {
+  NodeSet &nodes = reading.nodes, &graphs = reading.graphs;
+  RawFiles files(reading.source.path / "raw");
   const fs::path counts = files.require(kNodeCounts);
   const std::vector<Index> starts = read_starts(counts);
-  Dataset dataset{.edges = {.nodes = starts.back()}};
-  if (dataset.nodes() == 0) fail(counts.string(), ": it counts no nodes");
-  read_edges(files, starts, dataset.edges);
+  nodes.size = starts.back();
+  if (nodes.size == 0) fail(counts.string(), ": it counts no nodes");
+  read_edges(files, starts, reading.edges.ends);
 
   const std::optional<fs::path> node_labels = files.find("node-label"),
                                 graph_labels = files.find("graph-label");
-  const Level level =
-      options.level.value_or(graph_labels && !node_labels ? Level::graphs : Level::nodes);
-  // The whole numbers that describe atoms and bonds are codes.
-  const bool coded = level == Level::graphs;
-  const std::optional<fs::path> features = files.find("node-feat");
-  if (!features) {
-    naming(counts.string(),
-           [&] { check_claimed_nodes(dataset.nodes(), std::ssize(dataset.edges.sources)); });
-  } else if (coded) {
-    std::vector<Column> columns;
-    std::vector<std::int64_t> lines;
-    read_plain_columns(plain_file(*features), "node_feat", coded, {dataset.nodes(), kNodeCounts},
-                       columns, lines);
-    naming(features->string(), [&] {
-      encode_plain_columns(std::move(columns), std::move(lines), options, earlier, dataset,
-                           encoding);
-    });
-  } else {
-    dataset.features.columns =
-        read_number_rows(plain_file(*features), {dataset.nodes(), kNodeCounts},
-                         EmptyEnd::stray_delimiter, dataset.features.values);
-  }
-  read_edge_features(files, options, earlier, dataset.edges, coded, cells);
-  const std::vector<Index> kept = set_ogb_graphs(starts, coded, dataset);
-
-  if (level == Level::links) {
-    read_ogb_link_split(folder, options, earlier, dataset, cells);
-  } else if (level == Level::graphs && (graph_labels || !node_labels)) {
-    Dataset graphs{.edges = {.nodes = static_cast<Index>(starts.size() - 1)}, .level = level};
+  const auto read_features = [&](bool of_graphs) {
+    read_ogb_features(files, /*coded=*/of_graphs, reading);
+    return set_ogb_graphs(starts, /*numbered=*/of_graphs, nodes);
+  };
+  const auto label_nodes = [&] {
+    if (node_labels) read_ogb_labels(*node_labels, EmptyEnd::stray_delimiter, nodes);
+    reading.flatten();
+    read_ogb_item_split(nodes.size, {}, reading);
+  };
+  const auto of_nodes = [&] {
+    read_features(false);
+    label_nodes();
     if (graph_labels)
-      read_ogb_labels(*graph_labels, EmptyEnd::missing_column, options.task, graphs);
-    dataset.notes.insert(dataset.notes.end(), graphs.notes.begin(), graphs.notes.end());
-    raise_to_graphs(dataset, graphs);
-    read_ogb_item_split(folder, options, earlier, graphs.nodes(), kept, dataset);
-    if (node_labels) {
-      dataset.notes.emplace_back("ignored the labels of the nodes; --level nodes predicts them");
-    }
-  } else {
+      note(nodes.notes, "ignored the labels of whole graphs; --level graphs predicts them");
+  };
+  const auto of_graphs = [&] {
+    const std::vector<Index> kept = read_features(true);
+    if (node_labels && !graph_labels) return label_nodes();
+    graphs.size = static_cast<Index>(starts.size() - 1);
+    if (graph_labels) read_ogb_labels(*graph_labels, EmptyEnd::missing_column, graphs);
+    reading.flatten();
+    raise_to_graphs(reading.dataset, graphs);
+    read_ogb_item_split(graphs.size, kept, reading);
     if (node_labels)
-      read_ogb_labels(*node_labels, EmptyEnd::stray_delimiter, options.task, dataset);
-    read_ogb_item_split(folder, options, earlier, dataset.nodes(), {}, dataset);
-  }
-  if (level == Level::nodes && graph_labels) {
-    dataset.notes.emplace_back("ignored the labels of whole graphs; --level graphs predicts them");
-  }
-  files.note_others(dataset);
-  return dataset;
+      note(nodes.notes, "ignored the labels of the nodes; --level nodes predicts them");
+  };
+  const auto of_links = [&] {
+    read_features(false);
+    reading.flatten();
+    read_ogb_link_split(reading);
+  };
+  read_labels(reading.options.level, {of_nodes, of_graphs, of_links, graph_labels && !node_labels});
+  files.note_others(nodes.notes);
 }
 
 }  // namespace cugat

@@ -1,11 +1,7 @@
-#include "host/data/formats/ogb_files.h"
-
-#include <algorithm>
-
+#include "host/data/formats/ogb.h"
 #include "host/io/context.h"
 #include "host/io/input_file.h"
 #include "host/io/npz.h"
-#include "host/io/strings.h"
 
 namespace cugat {
 namespace {
@@ -35,21 +31,16 @@ void refuse_other_ogb_layouts(const fs::path& path) {
   refuse_binary_ogb(raw / "data.npz");
 }
 
-void note_unread_ogb_files(const fs::path& raw, std::span<const fs::path> known, Dataset& dataset) {
+void note_unread_ogb_files(const fs::path& raw, std::span<const fs::path> known, Notes notes) {
   std::vector<std::string> names;
-  std::error_code unreadable;
-  for (const fs::directory_entry& entry : fs::directory_iterator(raw, unreadable)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with('.') && std::ranges::count(known, entry.path()) == 0) {
-      names.push_back(name);
-    }
+  for (const fs::path& file : list_folder(raw)) {
+    if (std::ranges::count(known, file) == 0) names.push_back(file.filename());
   }
   if (names.empty()) return;
-  std::ranges::sort(names);
   // Every file is named, where quote_list would count all but the first few.
   std::string list;
   for (const std::string& name : names) list += text(list.empty() ? "" : ", ", quote(name));
-  dataset.notes.push_back("ignored these files of raw/: " + list);
+  note(notes, "ignored these files of raw/: " + list);
 }
 
 }  // namespace cugat

@@ -1,11 +1,13 @@
-#include "host/data/formats/ogb_parts.h"
-
 #include <array>
-#include <map>
+#include <iterator>
+#include <limits>
 
-#include "host/data/formats/layouts.h"
+#include "host/data/formats/ogb.h"
 #include "host/data/formats/plain_files.h"
-#include "host/io/strings.h"
+#include "host/io/array.h"
+#include "host/io/context.h"
+#include "host/io/input_file.h"
+#include "host/io/pickle.h"
 #include "host/io/torch_file.h"
 
 namespace cugat {

@@ -1,39 +1,23 @@
-#include "host/data/formats/ogb_split.h"
-
-#include <algorithm>
 #include <iomanip>
 #include <set>
 
-#include "host/data/formats/layouts.h"
-#include "host/data/formats/ogb_parts.h"
+#include "host/data/formats/ogb.h"
 #include "host/data/labels.h"
 #include "host/data/matrices.h"
 #include "host/data/migration.h"
-#include "host/data/splits/edge_split.h"
-#include "host/data/splits/splits.h"
 #include "host/io/context.h"
-#include "host/io/strings.h"
+#include "host/io/input_file.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// In the order of their names, with no hidden ones.
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> entries;
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
-    if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry.path());
-  }
-  std::ranges::sort(entries);
-  return entries;
-}
-
 /// The first file of each split. Those in CSV come first, so that the index which a model keeps
 /// does not depend on the others.
 std::vector<fs::path> find_ogb_splits(const fs::path& folder) {
-  std::vector<fs::path> kinds = entries_of(folder / "split"), found;
+  std::vector<fs::path> kinds = list_folder(folder / "split"), found;
   kinds.push_back(folder / "split");
   std::set<fs::path> taken;
   for (const Names& names : {Names{"train.csv"}, Names{"split_dict.pt", "train.pt"}}) {
@@ -51,8 +35,8 @@ std::vector<fs::path> find_ogb_splits(const fs::path& folder) {
 }
 
 std::optional<fs::path> any_split_file(const fs::path& folder) {
-  for (const fs::path& kind : entries_of(folder / "split")) {
-    const std::vector<fs::path> files = entries_of(kind);
+  for (const fs::path& kind : list_folder(folder / "split")) {
+    const std::vector<fs::path> files = list_folder(kind);
     if (!files.empty()) return files[0];
   }
   return std::nullopt;
@@ -60,45 +44,25 @@ std::optional<fs::path> any_split_file(const fs::path& folder) {
 
 bool lists_items_as_text(const fs::path& first) {
   if (extension_of(first) != ".csv") return false;
-  const std::vector<Names> rows = naming(first.string(), [&] { return Table(first).preview(1); });
+  const std::vector<Names> rows =
+      naming(first.string(), [&] { return TextTable(first).preview(1); });
   return rows.empty() || rows[0].size() == 1;
 }
 
-bool was_drawn_for(const Dataset& dataset, const Encoding& earlier) {
-  if (earlier.split_digest.empty() || !earlier.old_split) return false;
-  if (earlier.level == Level::links) {
-    // The draws went by ids that the reader does not have, so the digest cannot tell.
-    if (!earlier.side_prefixes.empty()) return true;
-    Dataset links{.edges = dataset.edges};
-    return make_edge_split(links, earlier.split_seed, /*old_split=*/true) == earlier.split_digest;
-  }
-  Dataset labelled{.edges = {.nodes = dataset.nodes()},
-                   .task = dataset.task,
-                   .class_names = dataset.class_names,
-                   .labels = dataset.labels,
-                   .targets = dataset.targets,
-                   .split = std::vector<Split>(dataset.items()),
-                   .graph_ids = dataset.graph_ids,
-                   .level = dataset.level,
-                   .graph_names = dataset.graph_names};
-  deal_by_rows(labelled, earlier.folds, earlier.split_index, earlier.split_seed);
-  return digest_of_split(labelled) == earlier.split_digest;
-}
-
 /// The parts of the split that the options choose, or none if there is none to use.
-std::vector<OgbPart> choose_ogb_split(const fs::path& folder, const ReadOptions& options,
-                                      const Encoding& earlier, Dataset& dataset) {
-  const bool links = options.level == Level::links;
+std::vector<OgbPart> choose_ogb_split(bool links, Reading& reading) {
+  const fs::path& folder = reading.source.path;
+  Dataset& dataset = reading.dataset;
   std::vector<fs::path> splits = find_ogb_splits(folder);
   const std::optional<fs::path> unknown = splits.empty() ? any_split_file(folder) : std::nullopt;
   if (links) std::erase_if(splits, lists_items_as_text);
   // A list of nodes or graphs in CSV wins over a drawn split, as a table's split column does.
   const bool may_yield = splits.empty() ? unknown.has_value() : !lists_items_as_text(splits[0]);
-  if (may_yield && options.folds > 0) return {};
-  if (may_yield && was_drawn_for(dataset, earlier)) {
-    dataset.notes.emplace_back(
-        "ignored the split in the files, since the model was trained on one that was drawn; train "
-        "a new model to use it");
+  if (may_yield && reading.options.folds > 0) return {};
+  if (may_yield && has_old_split_of(dataset, reading.earlier)) {
+    note(dataset.notes,
+         "ignored the split in the files, since the model was trained on one that was drawn; train "
+         "a new model to use it");
     return {};
   }
   if (unknown) {
@@ -106,13 +70,12 @@ std::vector<OgbPart> choose_ogb_split(const fs::path& folder, const ReadOptions&
          ": a split is read from {train,valid,test}.csv, {train,valid,test}.pt or split_dict.pt; "
          "save it as one of those, or move split/ away to have one drawn");
   }
-  const int index = choose_split(options, std::ssize(splits), dataset);
+  const int index = reading.options.choose_split(std::ssize(splits), dataset.splits);
   if (splits.empty()) return {};
   const fs::path& first = splits[index];
   const std::string kind = quote(first.parent_path().filename().string());
   if (splits.size() > 1) {
-    dataset.notes.push_back(
-        text("used the split ", kind, "; --split-index chooses among ", splits.size()));
+    note(dataset.notes, "used the split ", kind, "; --split-index chooses among ", splits.size());
   }
 
   std::vector<OgbPart> parts = read_ogb_parts(first);
@@ -125,14 +88,14 @@ std::vector<OgbPart> choose_ogb_split(const fs::path& folder, const ReadOptions&
     unread.insert(part.unread.begin(), part.unread.end());
   }
   if (parts[0].of_links != links) {
-    dataset.notes.push_back(text("ignored the split ", kind, ", which lists ",
-                                 links ? "no links" : "links; --task links reads it"));
+    note(dataset.notes, "ignored the split ", kind, ", which lists ",
+         links ? "no links" : "links; --task links reads it");
     return {};
   }
   if (!unread.empty()) {
-    dataset.notes.push_back(text(
-        "ignored ", quote_list(Names(unread.begin(), unread.end())), " in the split ", kind,
-        links ? "; unlinked pairs are drawn, so the scores are not those of OGB's evaluator" : ""));
+    note(dataset.notes, "ignored ", quote_list(Names(unread.begin(), unread.end())),
+         " in the split ", kind,
+         links ? "; unlinked pairs are drawn, so the scores are not those of OGB's evaluator" : "");
   }
   return parts;
 }
@@ -147,11 +110,11 @@ std::uint64_t unordered_pair(Index one, Index two) {
          static_cast<std::uint64_t>(std::max(one, two));
 }
 
-/// The link has no other value than its weight.
-void add_link_cells(const OgbPart& part, std::size_t at, EdgeCells& cells) {
-  if (!cells.wanted || cells.columns.empty()) return;
-  append(cells.lines, std::ssize(cells.lines) + 1);
-  for (Column& column : cells.columns) {
+/// Adds a held-out link's cells, which are empty but for its weight.
+void add_link_cells(const OgbPart& part, std::size_t at, EdgeSet& edges) {
+  if (!edges.wanted || edges.columns.empty()) return;
+  append(edges.lines, std::ssize(edges.lines) + 1);
+  for (Column& column : edges.columns) {
     const bool weighed = column.name == kOgbWeight && !part.weights.empty();
     column.cells.add(weighed ? text(std::setprecision(17), part.weights[at]) : "");
   }
@@ -159,17 +122,16 @@ void add_link_cells(const OgbPart& part, std::size_t at, EdgeCells& cells) {
 
 }  // namespace
 
-void read_ogb_item_split(const fs::path& folder, const ReadOptions& options,
-                         const Encoding& earlier, Index listed, std::span<const Index> places,
-                         Dataset& dataset) {
+void read_ogb_item_split(Index listed, std::span<const Index> places, Reading& reading) {
+  Dataset& dataset = reading.dataset;
   if (dataset.outputs() == 0) {
-    if (find_ogb_splits(folder).empty()) return;
-    dataset.notes.emplace_back(
-        "ignored the split in the files, since there are no labels; --task links reads one of "
-        "links");
+    if (find_ogb_splits(reading.source.path).empty()) return;
+    note(dataset.notes,
+         "ignored the split in the files, since there are no labels; --task links reads one of "
+         "links");
     return;
   }
-  const std::vector<OgbPart> parts = choose_ogb_split(folder, options, earlier, dataset);
+  const std::vector<OgbPart> parts = choose_ogb_split(/*links=*/false, reading);
   if (parts.empty()) return;
   std::vector<Split> split(listed, Split::none);
   for (const OgbPart& part : parts) {
@@ -184,11 +146,10 @@ void read_ogb_item_split(const fs::path& folder, const ReadOptions& options,
   dataset.split = places.empty() ? std::move(split) : pick_rows(split, places);
 }
 
-void read_ogb_link_split(const fs::path& folder, const ReadOptions& options,
-                         const Encoding& earlier, Dataset& dataset, EdgeCells& cells) {
-  const std::vector<OgbPart> parts = choose_ogb_split(folder, options, earlier, dataset);
+void read_ogb_link_split(Reading& reading) {
+  const std::vector<OgbPart> parts = choose_ogb_split(/*links=*/true, reading);
   if (parts.empty()) return;
-  Coo& edges = dataset.edges;
+  Coo& edges = reading.dataset.edges;
   std::vector<std::uint64_t> linked;
   make_room(linked, edges.sources.size());
   for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
@@ -196,7 +157,7 @@ void read_ogb_link_split(const fs::path& folder, const ReadOptions& options,
   }
   std::ranges::sort(linked);
 
-  dataset.edge_split.assign(edges.sources.size(), Split::train);
+  reading.edges.split.assign(edges.sources.size(), Split::train);
   for (const OgbPart& part : parts) {
     for (std::size_t at = 0; at < part.items.size(); ++at) {
       const Index source = index_in(part, part.items, at, edges.nodes),
@@ -208,8 +169,8 @@ void read_ogb_link_split(const fs::path& folder, const ReadOptions& options,
       }
       append(edges.sources, source);
       append(edges.targets, target);
-      append(dataset.edge_split, part.part);
-      add_link_cells(part, at, cells);
+      append(reading.edges.split, part.part);
+      add_link_cells(part, at, reading.edges);
     }
   }
   checked_index(std::ssize(edges.sources), "edges");

@@ -1,10 +1,6 @@
 #include "host/data/formats/plain_files.h"
 
-#include <algorithm>
-#include <cmath>
-
-#include "host/data/formats/item_rows.h"
-#include "host/io/strings.h"
+#include "host/data/columns/columns.h"
 
 namespace cugat {
 
@@ -48,16 +44,16 @@ template Index read_number_rows(const PlainFile&, const RowCount&, EmptyEnd, std
 template Index read_number_rows(const PlainFile&, const RowCount&, EmptyEnd, std::vector<double>&);
 
 void read_plain_columns(const PlainFile& file, const std::string& name, bool coded,
-                        const RowCount& count, std::vector<Column>& columns,
-                        std::vector<std::int64_t>& lines) {
+                        const RowCount& count, RowSet& set) {
+  std::vector<Column>& columns = set.columns;
   const std::size_t first = columns.size();
   const auto start = [&] {
     columns.resize(first);
-    lines.clear();
+    set.lines.clear();
   };
   const auto add = [&](std::span<const std::string_view> row, std::int64_t line) {
     for (std::size_t at = 0; at < row.size(); ++at) {
-      if (lines.empty()) {
+      if (set.lines.empty()) {
         columns.emplace_back().name = row.size() == 1 ? name : text(name, '_', at);
         columns.back().coded = coded;
       }
@@ -66,43 +62,29 @@ void read_plain_columns(const PlainFile& file, const std::string& name, bool cod
       }
       columns[first + at].cells.add(row[at]);
     }
-    append(lines, line);
+    append(set.lines, line);
   };
   read_item_rows(file, count, EmptyEnd::stray_delimiter, {start, add});
 }
 
-void encode_plain_columns(std::vector<Column> columns, std::vector<std::int64_t> lines,
-                          const ReadOptions& options, const Encoding& earlier, Dataset& dataset,
-                          Encoding& encoding) {
-  const ReadOptions reading{
-      {.decimal_mark = DecimalMark::point, .missing_marks = options.missing_marks}};
-  ColumnTable table{.options = reading,
-                    .earlier = earlier,
-                    .columns = std::move(columns),
-                    .lines = std::move(lines)};
-  const Names names = names_of(table.columns);
+TableEncoding encode_plain_columns(NodeSet& nodes) {
+  nodes.options.date_order.reset();
   const auto choose = [&](const std::string& name, Role role) {
-    if (const auto at = find_column(names, {name})) table.columns[*at].choose(role);
+    if (Column* column = nodes.find(name)) column->choose(role);
   };
-  for (const std::string& name : options.ignored_columns) choose(name, Role::ignored);
-  for (const auto& [name, kind] : options.column_kinds) choose(name, role_of(kind));
+  for (const std::string& name : nodes.options.ignored_columns) choose(name, Role::ignored);
+  for (const auto& [name, kind] : nodes.options.column_kinds) choose(name, role_of(kind));
   Names lacking;
-  for (const ColumnEncoding& column : earlier.columns) {
-    const auto found = std::ranges::find(table.columns, column.name, &Column::name);
-    if (found == table.columns.end()) {
+  for (const ColumnEncoding& column : nodes.earlier.columns) {
+    const auto found = std::ranges::find(nodes.columns, column.name, &Column::name);
+    if (found == nodes.columns.end()) {
       if (is_feature(column.role)) lacking.push_back(column.name);
     } else if (found->open || found->role == column.role) {
       found->replay(column);
     }
   }
   if (!lacking.empty()) fail("the model takes columns that the nodes lack: ", quote_list(lacking));
-  if (table.columns.empty()) return;
-
-  infer_kinds(table, dataset);
-  order_as_earlier(table);
-  encode_features(table, DecimalMark::point, DateOrder::day_first, dataset);
-  note_columns(table, dataset);
-  for (const ColumnEncoding& column : table.columns) encoding.columns.push_back(column);
+  return nodes.columns.empty() ? TableEncoding() : encode_table(nodes);
 }
 
 }  // namespace cugat

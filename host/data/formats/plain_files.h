@@ -1,14 +1,17 @@
 // The files of TU and OGB: rows of numbers, with no header.
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
 #include <functional>
-#include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "host/data/columns/column_table.h"
-#include "host/data/read_options.h"
+#include "host/data/sets.h"
 #include "host/io/context.h"
+#include "host/io/input_file.h"
 
 namespace cugat {
 
@@ -23,7 +26,7 @@ PlainFile plain_file(const std::filesystem::path& path);
 template <class Use>
 void for_each_row(const PlainFile& file, std::size_t width, const Use& use) {
   naming(file.name, [&] {
-    for (Table table(file.open()); table.next(); use(table)) {
+    for (TextTable table(file.open()); table.next(); use(table)) {
       if (width == 0) width = table.row().size();
       if (table.row().size() != width) {
         table.fail_here("expected ", width, " cells, but found ", table.row().size());
@@ -52,15 +55,29 @@ template <class Number>
 Index read_number_rows(const PlainFile& file, const RowCount& count, EmptyEnd end,
                        std::vector<Number>& values);
 
-/// Adds the file's columns as NAME_0, NAME_1..., or as NAME if it has one, and sets `lines`.
-/// `coded` is Column::coded.
+/// Adds the file's columns to the set as NAME_0, NAME_1..., or as NAME if it has one. `coded` is
+/// Column::coded.
 void read_plain_columns(const PlainFile& file, const std::string& name, bool coded,
-                        const RowCount& count, std::vector<Column>& columns,
-                        std::vector<std::int64_t>& lines);
+                        const RowCount& count, RowSet& set);
 
-/// Makes the nodes' features from such columns, as from those of a node table.
-void encode_plain_columns(std::vector<Column> columns, std::vector<std::int64_t> lines,
-                          const ReadOptions& options, const Encoding& earlier, Dataset& dataset,
-                          Encoding& encoding);
+/// Gives such columns the roles that the options and the model do, and encodes them.
+TableEncoding encode_plain_columns(NodeSet& nodes);
+
+/// Takes the rows of a file that has one for each node, edge or graph. Any cell may be empty.
+struct ItemRowSink {
+  /// Called before the first row. It may be called again, to begin anew.
+  std::function<void()> start;
+  /// All rows since `start` are as wide. An Error that it throws gets the line.
+  std::function<void(std::span<const std::string_view> cells, std::int64_t line)> add;
+};
+
+/// Reads the rows and returns their width. A line with no value is a row of missing values if the
+/// count needs it, and is otherwise passed over.
+Index read_item_rows(const PlainFile& file, const RowCount& count, EmptyEnd end,
+                     const ItemRowSink& sink);
+
+/// Counts the rows of a file that has `least` or more. Throws Error if
+/// an empty line leaves that in doubt.
+std::int64_t count_item_rows(const PlainFile& file, std::int64_t least);
 
 }  // namespace cugat

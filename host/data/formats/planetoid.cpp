@@ -1,15 +1,15 @@
 // The files of Yang et al. (2016). `allx` and `ally` describe nodes 0 upward, and row k of `tx` and
 // `ty` the node on line k of `test.index`.
-#include <algorithm>
+#include <limits>
 
 #include "host/data/formats/layouts.h"
 #include "host/data/labels.h"
 #include "host/data/matrices.h"
+#include "host/io/array.h"
 #include "host/io/context.h"
 #include "host/io/input_file.h"
-#include "host/io/limits.h"
 #include "host/io/pickle.h"
-#include "host/io/strings.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -125,15 +125,6 @@ class Files {
   std::string prefix_;
 };
 
-void append_row(Dataset& dataset, const Block& block, Index row) {
-  const Features& from = block.features;
-  for (Index at = from.row_offsets[row]; at < from.row_offsets[row + 1]; ++at) {
-    dataset.features.column_indices.push_back(from.column_indices[at]);
-    dataset.features.values.push_back(from.values[at]);
-  }
-  dataset.labels.push_back(block.labels[row]);
-}
-
 /// For each node, its row of the test block, or -1.
 std::vector<Index> test_rows(const std::vector<Index>& test_nodes, Index first, Index nodes) {
   std::vector<Index> rows(nodes, -1);
@@ -187,21 +178,21 @@ Dataset read_planetoid(const fs::path& folder, const std::string& name) {
   dataset.split.resize(nodes, Split::none);
   for (Index node = 0; node < nodes; ++node) {
     if (node < known_nodes) {
-      append_row(dataset, known, node);
+      append_entries(known.features, node, 0, dataset.features);
+      dataset.labels.push_back(known.labels[node]);
     } else if (rows[node] >= 0) {
-      append_row(dataset, test, rows[node]);
+      append_entries(test.features, rows[node], 0, dataset.features);
+      dataset.labels.push_back(test.labels[rows[node]]);
       dataset.split[node] = Split::test;
     } else {
       dataset.labels.push_back(-1);
     }
-    dataset.features.row_offsets.push_back(
-        checked_index(std::ssize(dataset.features.values), "non-zero features"));
+    end_row(dataset.features);
   }
   dataset.class_names = numbered_names(known.classes);
   if (gaps > 0) {
-    dataset.notes.push_back(
-        text("kept ", counted(gaps, "node"),
-             " that the files give no features or label, with features of zero"));
+    note(dataset.notes, "kept ", counted(gaps, "node"),
+         " that the files give no features or label, with features of zero");
   }
   return dataset;
 }

@@ -1,13 +1,13 @@
 // PPI as PyTorch Geometric and DGL download it: four files for each part of the split.
-#include <map>
-
 #include "host/data/formats/layouts.h"
 #include "host/data/labels.h"
+#include "host/data/levels.h"
+#include "host/io/array.h"
 #include "host/io/context.h"
 #include "host/io/input_file.h"
 #include "host/io/json_scanner.h"
 #include "host/io/npy.h"
-#include "host/io/strings.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -93,14 +93,16 @@ void extend(std::vector<Value>& values, const std::vector<Value>& more) {
 
 class PartReader {
  public:
+  PartReader(NodeSet& nodes, Coo& edges) : nodes_(nodes), edges_(edges) {}
+
   void read(const std::string& prefix, Split part) {
-    const Index first = dataset_.nodes();
+    const Index first = nodes_.size;
     Index nodes = 0;
     with_file(prefix + "_feats.npy", [&](std::string bytes) {
       const Array features = parse_npy(std::move(bytes));
-      check_shape(features, nodes, dataset_.features.columns);
+      check_shape(features, nodes, nodes_.features.columns);
       if (nodes == 0) fail("it has no rows");
-      extend(dataset_.features.values, features.floats());
+      extend(nodes_.features.values, features.floats());
     });
     with_file(prefix + "_labels.npy", [&](std::string bytes) {
       const Array labels = parse_npy(std::move(bytes));
@@ -109,21 +111,19 @@ class PartReader {
     });
     with_file(prefix + "_graph_id.npy",
               [&](std::string bytes) { add_graph_ids(parse_npy(std::move(bytes)), nodes); });
-    dataset_.edges.nodes = checked_index(std::int64_t{first} + nodes, "nodes");
-    dataset_.split.resize(dataset_.nodes(), part);
+    nodes_.size = checked_index(std::int64_t{first} + nodes, "nodes");
+    nodes_.split.resize(nodes_.size, part);
     with_file(prefix + "_graph.json",
               [&](const std::string& json) { add_links(LinkScanner(nodes).read(json), first); });
   }
 
-  Dataset finish(const ReadOptions& options) {
-    if (options.level != Level::links) {
-      set_numeric_labels(dataset_, labels_, numbered_names(label_columns_), options.task);
-    }
-    if (crossing_ > 0) {
-      dataset_.notes.push_back(
-          text("left out ", counted(crossing_, "edge"), " between different graphs"));
-    }
-    return std::move(dataset_);
+  void finish(std::optional<Level> level) {
+    const auto of_nodes = [&] {
+      set_numeric_labels(nodes_, labels_, numbered_names(label_columns_), nodes_.options.task);
+    };
+    read_labels(level, {of_nodes});
+    if (crossing_ > 0)
+      note(nodes_.notes, "left out ", counted(crossing_, "edge"), " between different graphs");
   }
 
  private:
@@ -134,23 +134,24 @@ class PartReader {
     for (const Index id : ids.indices()) {
       const auto [entry, is_new] = renumbered.emplace(id, graphs_);
       if (is_new) ++graphs_;
-      dataset_.graph_ids.push_back(entry->second);
+      nodes_.graph_ids.push_back(entry->second);
     }
   }
 
   void add_links(const Coo& links, Index first) {
     for (std::size_t link = 0; link < links.sources.size(); ++link) {
       const Index source = first + links.sources[link], target = first + links.targets[link];
-      if (dataset_.graph_ids[source] != dataset_.graph_ids[target]) {
+      if (nodes_.graph_ids[source] != nodes_.graph_ids[target]) {
         ++crossing_;
         continue;
       }
-      append(dataset_.edges.sources, source);
-      append(dataset_.edges.targets, target);
+      append(edges_.sources, source);
+      append(edges_.targets, target);
     }
   }
 
-  Dataset dataset_{.name = "ppi"};
+  NodeSet& nodes_;
+  Coo& edges_;
   std::vector<double> labels_;
   Index label_columns_ = 0;
   Index graphs_ = 0;
@@ -159,12 +160,14 @@ class PartReader {
 
 }  // namespace
 
-Dataset read_ppi(const fs::path& folder, const ReadOptions& options) {
-  PartReader reader;
+void read_ppi(Reading& reading) {
+  const fs::path& folder = reading.source.path;
+  PartReader reader(reading.nodes, reading.edges.ends);
   reader.read(folder / "train", Split::train);
   reader.read(folder / "valid", Split::validation);
   reader.read(folder / "test", Split::test);
-  return naming(folder.string(), [&] { return reader.finish(options); });
+  naming(folder.string(), [&] { reader.finish(reading.options.level); });
+  reading.flatten();
 }
 
 }  // namespace cugat

@@ -1,13 +1,14 @@
 // A data set of the TU collection (Morris et al. 2020), as a folder or as its zip.
-#include <algorithm>
+#include <limits>
 
-#include "host/data/formats/item_rows.h"
 #include "host/data/formats/layouts.h"
 #include "host/data/formats/plain_files.h"
-#include "host/data/graph_level.h"
 #include "host/data/labels.h"
-#include "host/data/tables/tables.h"
+#include "host/data/levels.h"
 #include "host/io/archive.h"
+#include "host/io/context.h"
+#include "host/io/input_file.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -56,24 +57,24 @@ class TuFiles {
 };
 
 /// The files count nodes and graphs from 1, and so do the ids.
-void read_indicator(const PlainFile& file, Dataset& dataset) {
+void read_indicator(const PlainFile& file, NodeSet& nodes) {
   for_each_row(file, 1, [&](Table& table) {
-    append(dataset.graph_ids, read_within(table, 0, 1, std::numeric_limits<Index>::max()) - 1);
-    append(dataset.ids, std::to_string(dataset.graph_ids.size()));
+    append(nodes.graph_ids, read_within(table, 0, 1, std::numeric_limits<Index>::max()) - 1);
+    append(nodes.ids, std::to_string(nodes.graph_ids.size()));
   });
-  dataset.edges.nodes = checked_index(std::ssize(dataset.ids), "nodes");
-  if (dataset.nodes() == 0) fail(file.name, ": it lists no nodes");
-  const Index graphs = std::ranges::max(dataset.graph_ids) + 1;
-  if (graphs > dataset.nodes()) {
+  nodes.size = checked_index(std::ssize(nodes.ids), "nodes");
+  if (nodes.size == 0) fail(file.name, ": it lists no nodes");
+  const Index graphs = std::ranges::max(nodes.graph_ids) + 1;
+  if (graphs > nodes.size) {
     fail(file.name, ": it numbers a graph ", graphs, ", but has only ",
-         counted(dataset.nodes(), "node"));
+         counted(nodes.size, "node"));
   }
-  dataset.graph_names.assign(dataset.ids.begin(), dataset.ids.begin() + graphs);
+  nodes.graph_names.assign(nodes.ids.begin(), nodes.ids.begin() + graphs);
 }
 
-/// Any whole number is a class here, -1 too.
+/// Reads labels of which any whole number is a class, -1 too.
 void read_tu_labels(const PlainFile& file, const RowCount& count, std::optional<Task> task,
-                    Dataset& labelled) {
+                    NodeSet& labelled) {
   std::vector<double> values;
   const Index width = read_number_rows(file, count, EmptyEnd::missing_column, values);
   naming(file.name, [&] {
@@ -86,30 +87,49 @@ void read_tu_labels(const PlainFile& file, const RowCount& count, std::optional<
 }
 
 /// The indicator cannot show graphs with no node at the end, so a file of the graphs may add those.
-RowCount count_tu_graphs(const PlainFile& file, Dataset& dataset) {
-  const std::int64_t graphs = count_item_rows(file, std::ssize(dataset.graph_names));
-  if (graphs > dataset.nodes()) {
+RowCount count_tu_graphs(const PlainFile& file, NodeSet& nodes) {
+  const std::int64_t graphs = count_item_rows(file, std::ssize(nodes.graph_names));
+  if (graphs > nodes.size) {
     fail(file.name, ": it has rows for ", graphs, " graphs, but there are only ",
-         counted(dataset.nodes(), "node"));
+         counted(nodes.size, "node"));
   }
-  dataset.graph_names.assign(dataset.ids.begin(), dataset.ids.begin() + graphs);
+  nodes.graph_names.assign(nodes.ids.begin(), nodes.ids.begin() + graphs);
   return {graphs, "the graph indicator"};
 }
 
-/// The labels are the task, unless there are only attributes or it is regression.
-Dataset read_tu_graphs(const TuFiles& files, std::optional<Task> task, Dataset& dataset) {
-  Dataset graphs{.level = Level::graphs};
+/// Labels the graphs by their labels, or by their attributes if there are only those or the task is
+/// regression.
+void read_tu_graphs(const TuFiles& files, NodeSet& nodes, NodeSet& graphs) {
+  const std::optional<Task> task = graphs.options.task;
   const std::optional<PlainFile> labels = files.find("graph_labels"),
                                  targets = files.find("graph_attributes");
   if (targets && (!labels || task == Task::regression)) {
-    read_tu_labels(*targets, count_tu_graphs(*targets, dataset), task.value_or(Task::regression),
+    read_tu_labels(*targets, count_tu_graphs(*targets, nodes), task.value_or(Task::regression),
                    graphs);
   } else if (labels) {
-    read_tu_labels(*labels, count_tu_graphs(*labels, dataset), task, graphs);
+    read_tu_labels(*labels, count_tu_graphs(*labels, nodes), task, graphs);
     if (targets)
-      graphs.notes.emplace_back("ignored the graphs' attributes; --task regression predicts them");
+      note(graphs.notes, "ignored the graphs' attributes; --task regression predicts them");
   }
-  return graphs;
+}
+
+/// Reads the columns of the nodes and the edges. The nodes' labels are one unless they are read.
+void read_tu_columns(const TuFiles& files, Reading& reading) {
+  const auto read = [&](const char* part, const char* name, bool coded, const RowCount& count,
+                        RowSet& set) {
+    if (const std::optional<PlainFile> file = files.find(part))
+      read_plain_columns(*file, name, coded, count, set);
+  };
+  NodeSet& nodes = reading.nodes;
+  const RowCount each_node{nodes.size, "the graph indicator"};
+  if (!nodes.labelled) read("node_labels", "node_label", /*coded=*/true, each_node, nodes);
+  read("node_attributes", "node_attribute", /*coded=*/false, each_node, nodes);
+  EdgeSet& edges = reading.edges;
+  edges.name = reading.source.path.string();
+  reading.encoding.nodes = naming(edges.name, [&] { return encode_plain_columns(nodes); });
+  const RowCount each_edge{std::ssize(edges.ends.sources), "the edges"};
+  read("edge_labels", "edge_type", /*coded=*/true, each_edge, edges);
+  read("edge_attributes", "edge_attribute", /*coded=*/false, each_edge, edges);
 }
 
 }  // namespace
@@ -123,46 +143,33 @@ std::optional<std::string> tu_name(const fs::path& file) {
   return name.substr(0, name.size() - ending.size());
 }
 
-Dataset read_tu(const Source& source, const ReadOptions& options, const Encoding& earlier,
-                Encoding& encoding, EdgeCells& cells) {
-  const TuFiles files(source);
-  const Level level = options.level.value_or(Level::graphs);
-  Dataset dataset;
-  read_indicator(files.require(kIndicator), dataset);
+void read_tu(Reading& reading) {
+  const TuFiles files(reading.source);
+  NodeSet& nodes = reading.nodes;
+  read_indicator(files.require(kIndicator), nodes);
   for_each_row(files.require("A"), 2, [&](Table& table) {
-    const Index from = read_within(table, 0, 1, dataset.nodes() + 1) - 1;
-    add_edge(table.line(), from, read_within(table, 1, 1, dataset.nodes() + 1) - 1, dataset);
+    const Index from = read_within(table, 0, 1, nodes.size + 1) - 1;
+    reading.edges.connect(nodes, from, read_within(table, 1, 1, nodes.size + 1) - 1, table.line());
   });
 
-  const RowCount nodes{dataset.nodes(), "the graph indicator"};
-  std::vector<Column> columns;
-  std::vector<std::int64_t> lines;
-  if (level == Level::nodes) {
-    read_tu_labels(files.require("node_labels"), nodes, options.task, dataset);
-  } else if (const std::optional<PlainFile> file = files.find("node_labels")) {
-    read_plain_columns(*file, "node_label", /*coded=*/true, nodes, columns, lines);
-  }
-  if (const std::optional<PlainFile> file = files.find("node_attributes")) {
-    read_plain_columns(*file, "node_attribute", /*coded=*/false, nodes, columns, lines);
-  }
-  naming(source.path.string(), [&] {
-    encode_plain_columns(std::move(columns), std::move(lines), options, earlier, dataset, encoding);
-  });
-
-  cells.file = source.path.string();
-  const RowCount edges{std::ssize(dataset.edges.sources), "the edges"};
-  if (const std::optional<PlainFile> file = files.find("edge_labels")) {
-    read_plain_columns(*file, "edge_type", /*coded=*/true, edges, cells.columns, cells.lines);
-  }
-  if (const std::optional<PlainFile> file = files.find("edge_attributes")) {
-    read_plain_columns(*file, "edge_attribute", /*coded=*/false, edges, cells.columns, cells.lines);
-  }
-
-  if (level != Level::graphs) return dataset;
-  const Dataset graphs = read_tu_graphs(files, options.task, dataset);
-  dataset.notes.insert(dataset.notes.end(), graphs.notes.begin(), graphs.notes.end());
-  raise_to_graphs(dataset, graphs);
-  return dataset;
+  nodes.labelled = false;
+  const auto of_links = [&] {
+    read_tu_columns(files, reading);
+    reading.flatten();
+  };
+  const auto of_nodes = [&] {
+    nodes.labelled = true;
+    read_tu_labels(files.require("node_labels"), {nodes.size, "the graph indicator"},
+                   nodes.options.task, nodes);
+    of_links();
+  };
+  const auto of_graphs = [&] {
+    read_tu_columns(files, reading);
+    read_tu_graphs(files, nodes, reading.graphs);
+    reading.flatten();
+    raise_to_graphs(reading.dataset, reading.graphs);
+  };
+  read_labels(reading.options.level, {of_nodes, of_graphs, of_links, /*prefers_graphs=*/true});
 }
 
 }  // namespace cugat

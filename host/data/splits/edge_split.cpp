@@ -1,15 +1,9 @@
-#include "host/data/splits/edge_split.h"
-
+// Holding out edges. All edges between two nodes fall in one part, and a self loop in none.
 #include <tsl/robin_map.h>
-
-#include <algorithm>
 #include <limits>
 #include <numeric>
 
-#include "host/data/splits/draws.h"
-#include "host/io/context.h"
-#include "host/io/strings.h"
-#include "kernels/base/runtime/dropout.h"
+#include "host/data/splits/splits.h"
 
 namespace cugat {
 namespace {
@@ -40,8 +34,8 @@ class PairDraws {
   std::vector<std::uint64_t> of_nodes_;
 };
 
-/// A node whose edges are all held out would be in the data only for their sake, and so give them
-/// away. It gets one back: that with the highest draw.
+/// Gives a node whose edges are all held out the one with the highest draw for training. It would
+/// otherwise be in the data only for their sake, and so give them away.
 void keep_training_edges(const PairDraws& draws, Dataset& dataset) {
   const Coo& edges = dataset.edges;
   std::vector<bool> trained(edges.nodes);
@@ -69,7 +63,7 @@ void keep_training_edges(const PairDraws& draws, Dataset& dataset) {
   }
 }
 
-/// Of the test's pairs, or with `each_edge` of its edges as they are listed.
+/// A digest of the test's pairs, or with `each_edge` of its edges as they are listed.
 std::string digest_of_links(const PairDraws& draws, std::span<const Split> split, bool each_edge) {
   std::vector<std::uint64_t> held_out;
   for (std::size_t edge = 0; edge < split.size(); ++edge) {
@@ -99,39 +93,7 @@ std::pair<std::uint64_t, std::uint64_t> bounds_of_parts(const PairDraws& draws, 
   return {ranked[pairs_in(2)], ranked[pairs_in(2) + pairs_in(1)]};
 }
 
-void assign_split_column(const std::string& name, bool required, std::vector<Column>& columns) {
-  const Names names = names_of(columns);
-  const std::optional<std::size_t> at = find_column(names, {name, "split"});
-  if (required && !find_column(names, {name})) {
-    fail("no column is named ", quote(name), " (see --split-column); the edges have ",
-         names.empty() ? "only their ends" : quote_list(names));
-  }
-  if (at && columns[*at].open && !names[*at].empty()) columns[*at].assign(Role::split);
-}
-
 }  // namespace
-
-void read_edge_split(EdgeCells& cells, const std::string& column, const ReadOptions& options,
-                     Dataset& dataset) {
-  Dataset read;
-  naming(cells.file, [&] {
-    assign_split_column(column.empty() ? "split" : column, !options.split_column.empty(),
-                        cells.columns);
-    if (cells.lines.empty()) return;
-    const Encoding none;
-    ColumnTable table{.options = options,
-                      .earlier = none,
-                      .columns = std::move(cells.columns),
-                      .lines = std::move(cells.lines)};
-    read_split(table, read);
-    cells.columns = std::move(table.columns);
-    cells.lines = std::move(table.lines);
-  });
-  dataset.splits = read.splits;
-  if (read.split.empty()) return;
-  for (const std::string& note : read.notes) dataset.notes.push_back("in the edges, " + note);
-  dataset.edge_split = std::move(read.split);
-}
 
 void unify_edge_split(Dataset& dataset) {
   const Coo& edges = dataset.edges;
@@ -160,13 +122,13 @@ void unify_edge_split(Dataset& dataset) {
     split[edge] = part;
   }
   if (blank > 0) {
-    dataset.notes.push_back(text("took ", counted(blank, "edge"), " with no split for training"));
+    note(dataset.notes, "took ", counted(blank, "edge"), " with no split for training");
   }
   if (moved == 0) return;
-  dataset.notes.push_back(text("moved ", counted(moved, "edge"),
-                               " to the held-out part of a reverse or a repeat, such as that from ",
-                               quote(dataset.id(edges.sources[first_moved])), " to ",
-                               quote(dataset.id(edges.targets[first_moved]))));
+  note(dataset.notes, "moved ", counted(moved, "edge"),
+       " to the held-out part of a reverse or a repeat, such as that from ",
+       quote(dataset.id(edges.sources[first_moved])), " to ",
+       quote(dataset.id(edges.targets[first_moved])));
 }
 
 std::string make_edge_split(Dataset& dataset, std::uint64_t seed, bool old_split) {
@@ -189,9 +151,9 @@ std::string make_edge_split(Dataset& dataset, std::uint64_t seed, bool old_split
   for (std::size_t at = 0; at < dataset.unlinked.sources.size(); ++at)
     append(dataset.unlinked_split, part_of(draws.of(dataset.unlinked, at)));
   const auto count = [&](Split part) { return std::ranges::count(split, part); };
-  dataset.notes.push_back(text("the edges have no split, so made one with seed ", seed, ": ",
-                               count(Split::train), " training, ", count(Split::validation),
-                               " validation and ", count(Split::test), " test edges"));
+  note(dataset.notes, "the edges have no split, so made one with seed ", seed, ": ",
+       count(Split::train), " training, ", count(Split::validation), " validation and ",
+       count(Split::test), " test edges");
   return digest_of_links(draws, split, /*each_edge=*/old_split);
 }
 

@@ -1,24 +1,19 @@
 #include "host/data/splits/splits.h"
 
-#include <algorithm>
 #include <limits>
 #include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "host/data/labels.h"
-#include "host/data/splits/contents.h"
-#include "host/data/splits/draws.h"
 #include "host/io/download.h"
-#include "host/io/strings.h"
-#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
 
 /// A held-out part takes one in this many.
 constexpr int kNodeShares = 5, kGraphShares = 10;
-/// With fewer labelled graphs than this, or than there are folds, their nodes are dealt out singly.
+/// With fewer labelled graphs than this, or than there are folds, their nodes are split singly.
 constexpr int kMinWholeGraphs = 5;
 constexpr int kParts = 3;
 constexpr std::size_t kDigestLength = 16;
@@ -36,62 +31,67 @@ struct Shares {
   }
 };
 
-/// What is dealt out as one: a node, or a graph with its copies.
-struct Lot {
+/// What goes to one part as a whole: a node, or a graph with its copies.
+struct Group {
   Index leader;  ///< The node or graph whose id decides.
   std::uint64_t draw;
 };
 
-class Dealer {
+/// Gathers the labelled rows into groups, and gives each its draw.
+class Grouping {
  public:
-  /// `hashes` are those of the graphs, or empty to deal out nodes singly.
-  Dealer(const Dataset& dataset, const std::vector<std::uint64_t>& hashes, std::uint64_t seed,
-         const Encoding* same)
-      : dataset_(dataset), by_graph_(!hashes.empty()), seed_(seed), lot_of_(dataset.nodes(), -1) {
-    if (same != nullptr) pinned_ = same->pinned_draws;
-    std::unordered_map<std::uint64_t, Index> lot_of_hash;
+  /// `hashes` are those of the graphs, or empty to split nodes singly. `graph_of` gives each
+  /// labelled row its graph, or is empty if the rows are themselves what is split.
+  Grouping(const Dataset& dataset, const Hashes& hashes, std::span<const Index> graph_of,
+           const SplitRequest& request)
+      : dataset_(dataset),
+        graph_of_(graph_of),
+        by_graph_(!hashes.empty()),
+        seed_(request.seed),
+        group_of_(dataset.nodes(), -1) {
+    if (request.same != nullptr) pinned_ = request.same->pinned_draws;
+    std::unordered_map<std::uint64_t, Index> group_of_hash;
     for (Index item = 0; item < dataset.items(); ++item) {
       const Index member = member_of(item);
-      if (!is_labelled(dataset, item) || lot_of_[member] >= 0) continue;
-      const auto next = static_cast<Index>(lots_.size());
-      lot_of_[member] = by_graph_ ? lot_of_hash.emplace(hashes[member], next).first->second : next;
-      if (lot_of_[member] == next) {
-        lots_.push_back({member});
+      if (!is_labelled(dataset, item) || group_of_[member] >= 0) continue;
+      const auto next = static_cast<Index>(groups_.size());
+      group_of_[member] =
+          by_graph_ ? group_of_hash.emplace(hashes[member], next).first->second : next;
+      if (group_of_[member] == next) {
+        groups_.push_back({member});
         continue;
       }
       ++copies_;
-      Index& leader = lots_[lot_of_[member]].leader;
+      Index& leader = groups_[group_of_[member]].leader;
       if (precedence(member) < precedence(leader)) leader = member;
     }
-    for (Lot& lot : lots_) {
-      const std::string id = id_of(lot.leader);
+    for (Group& group : groups_) {
+      const std::string id = id_of(group.leader);
       const auto pinned = pinned_.find(id);
-      lot.draw = pinned != pinned_.end() ? pinned->second : draw_of(id, seed);
+      group.draw = pinned != pinned_.end() ? pinned->second : draw_of(id, seed_);
     }
   }
 
   std::int64_t copies() const { return copies_; }
-  std::vector<Lot>& lots() { return lots_; }
+  std::vector<Group>& groups() { return groups_; }
   /// -1 if it has no label.
-  Index lot_of_item(Index item) const {
-    return is_labelled(dataset_, item) ? lot_of_[member_of(item)] : -1;
+  Index group_of_item(Index item) const {
+    return is_labelled(dataset_, item) ? group_of_[member_of(item)] : -1;
   }
 
   std::map<std::string, std::uint64_t> pinned_draws() const {
     std::map<std::string, std::uint64_t> pinned = pinned_;
-    for (Index member = 0; member < std::ssize(lot_of_); ++member) {
-      if (lot_of_[member] < 0) continue;
+    for (Index member = 0; member < std::ssize(group_of_); ++member) {
+      if (group_of_[member] < 0) continue;
       const std::string id = id_of(member);
-      const std::uint64_t draw = lots_[lot_of_[member]].draw;
+      const std::uint64_t draw = groups_[group_of_[member]].draw;
       if (draw != draw_of(id, seed_)) pinned[id] = draw;
     }
     return pinned;
   }
 
  private:
-  Index member_of(Index item) const {
-    return by_graph_ && dataset_.level == Level::nodes ? dataset_.graph_ids[item] : item;
-  }
+  Index member_of(Index item) const { return graph_of_.empty() ? item : graph_of_[item]; }
 
   std::string id_of(Index member) const {
     if (!by_graph_) return composed(dataset_.id(member));
@@ -106,65 +106,67 @@ class Dealer {
   }
 
   const Dataset& dataset_;
+  std::span<const Index> graph_of_;
   bool by_graph_;
   std::uint64_t seed_;
   std::map<std::string, std::uint64_t> pinned_;
-  std::vector<Index> lot_of_;  ///< Of each node or graph, or -1.
-  std::vector<Lot> lots_;
+  std::vector<Index> group_of_;  ///< Of each node or graph, or -1.
+  std::vector<Group> groups_;
   std::int64_t copies_ = 0;
 };
 
 /// Chance can leave a part of a small data set empty. It then gets the least draw of the fullest.
 /// The shares from `parts - 1` on are one part.
-void fill_empty_parts(std::vector<Lot>& lots, Shares shares, int parts) {
-  const auto part_of = [&](const Lot& lot) { return std::min(shares.of(lot.draw), parts - 1); };
+void fill_empty_parts(std::vector<Group>& groups, Shares shares, int parts) {
+  const auto part_of = [&](const Group& group) {
+    return std::min(shares.of(group.draw), parts - 1);
+  };
   std::vector<std::int64_t> sizes(parts);
-  for (const Lot& lot : lots) ++sizes[part_of(lot)];
+  for (const Group& group : groups) ++sizes[part_of(group)];
   for (int part = parts - 1; part >= 0; --part) {
     const auto fullest = std::ranges::max_element(sizes);
     const auto from = static_cast<int>(fullest - sizes.begin());
     // Training comes first, even if that leaves nothing to hold out.
     if (sizes[part] > 0 || (*fullest < 2 && part < parts - 1)) continue;
-    Lot& lot = *std::ranges::min_element(
-        lots, {}, [&](const Lot& each) { return std::pair(part_of(each) != from, each.draw); });
-    lot.draw = shares.moved(lot.draw, part);
+    Group& group = *std::ranges::min_element(
+        groups, {}, [&](const Group& each) { return std::pair(part_of(each) != from, each.draw); });
+    group.draw = shares.moved(group.draw, part);
     --*fullest;
     ++sizes[part];
   }
 }
 
-std::vector<Split> parts_of_split(const std::vector<Lot>& lots, Shares shares) {
+std::vector<Split> parts_of_split(const std::vector<Group>& groups, Shares shares) {
   std::vector<Split> parts;
-  parts.reserve(lots.size());
-  for (const Lot& lot : lots) {
-    const int share = shares.of(lot.draw);
+  parts.reserve(groups.size());
+  for (const Group& group : groups) {
+    const int share = shares.of(group.draw);
     parts.push_back(share == 0 ? Split::test : share == 1 ? Split::validation : Split::train);
   }
   return parts;
 }
 
-std::vector<Split> parts_of_fold(const std::vector<Lot>& lots, Shares folds, int index,
+std::vector<Split> parts_of_fold(const std::vector<Group>& groups, Shares folds, int index,
                                  Shares shares) {
-  std::vector<Lot> others;
-  for (Index lot = 0; lot < std::ssize(lots); ++lot) {
+  std::vector<Group> others;
+  for (Index group = 0; group < std::ssize(groups); ++group) {
     // Each fold draws anew, or all would validate on nearly the same few.
-    if (folds.of(lots[lot].draw) != index)
-      others.push_back({lot, split_mix(lots[lot].draw, index)});
+    if (folds.of(groups[group].draw) != index)
+      others.push_back({group, split_mix(groups[group].draw, index)});
   }
   if (!others.empty()) fill_empty_parts(others, shares, 2);
-  std::vector<Split> parts(lots.size(), Split::test);
-  for (const auto& [lot, draw] : others)
-    parts[lot] = shares.of(draw) == 0 ? Split::validation : Split::train;
+  std::vector<Split> parts(groups.size(), Split::test);
+  for (const auto& [group, draw] : others)
+    parts[group] = shares.of(draw) == 0 ? Split::validation : Split::train;
   return parts;
 }
 
-/// One molecule measured on several days is one graph. So its own columns, and how its edges are
-/// listed, count only where there would otherwise be too few different graphs to fill the parts.
-std::vector<std::uint64_t> tell_graphs_apart(const Dataset& dataset, const Encoding& encoding) {
-  Index of_nodes = dataset.features.columns;
-  for (const ColumnEncoding& column : encoding.graph_columns)
-    of_nodes -= static_cast<Index>(feature_names_of(column).size());
-  std::vector<std::uint64_t> hashes;
+/// Hashes the graphs so that one molecule measured on several days is one graph. Its own columns,
+/// and how its edges are listed, count only if too few graphs would otherwise differ.
+Hashes tell_graphs_apart(const Dataset& dataset, const Encoding& encoding) {
+  const Index of_nodes =
+      dataset.features.columns - static_cast<Index>(encoding.graphs.feature_names().size());
+  Hashes hashes;
   for (const auto& [columns, as_listed] :
        {std::pair(of_nodes, false), std::pair(dataset.features.columns, false),
         std::pair(dataset.features.columns, true)}) {
@@ -182,53 +184,49 @@ std::int64_t count_labelled_graphs(const Dataset& dataset) {
   return std::count(labelled.begin(), labelled.end(), true);
 }
 
-}  // namespace
-
-void draw_split(Dataset& dataset, int folds, int index, std::uint64_t seed, const Encoding* same,
-                Encoding& encoding) {
-  const bool of_graphs = dataset.level == Level::graphs;
-  encoding.split_by_graph =
-      !of_graphs && !dataset.graph_ids.empty() &&
-      (same != nullptr ? same->split_by_graph
-                       : count_labelled_graphs(dataset) >= std::max(folds, kMinWholeGraphs));
-  const bool by_graph = of_graphs || encoding.split_by_graph;
-  Dealer dealer(dataset,
-                by_graph ? tell_graphs_apart(dataset, encoding) : std::vector<std::uint64_t>(),
-                seed, same);
-  std::vector<Lot>& lots = dealer.lots();
-  if (same == nullptr && std::ssize(lots) < folds) {
+void assign_parts(Grouping grouping, Shares shares, const char* noun, const SplitRequest& request,
+                  Dataset& dataset, Encoding& encoding) {
+  const int folds = request.folds;
+  std::vector<Group>& groups = grouping.groups();
+  if (request.same == nullptr && std::ssize(groups) < folds) {
     fail("--folds is ", folds, ", but it has ",
-         counted(std::ssize(lots), text(dealer.copies() > 0 ? "different " : "", "labelled ",
-                                        encoding.split_by_graph ? "graph" : item_noun(dataset))));
+         counted(std::ssize(groups),
+                 text(grouping.copies() > 0 ? "different " : "", "labelled ", noun)));
   }
-  const Shares shares{of_graphs ? kGraphShares : kNodeShares},
-      tests{folds > 0 ? folds : shares.count};
-  if (same == nullptr && !lots.empty()) fill_empty_parts(lots, tests, folds > 0 ? folds : kParts);
-  encoding.pinned_draws = dealer.pinned_draws();
+  const Shares tests{folds > 0 ? folds : shares.count};
+  if (request.same == nullptr && !groups.empty())
+    fill_empty_parts(groups, tests, folds > 0 ? folds : kParts);
+  encoding.pinned_draws = grouping.pinned_draws();
 
-  const std::vector<Split> parts =
-      folds > 0 ? parts_of_fold(lots, tests, index, shares) : parts_of_split(lots, shares);
+  const std::vector<Split> parts = folds > 0 ? parts_of_fold(groups, tests, request.index, shares)
+                                             : parts_of_split(groups, shares);
   for (Index item = 0; item < dataset.items(); ++item) {
-    const Index lot = dealer.lot_of_item(item);
-    dataset.split[item] = lot < 0 ? Split::none : parts[lot];
+    const Index group = grouping.group_of_item(item);
+    dataset.split[item] = group < 0 ? Split::none : parts[group];
   }
-  if (dealer.copies() > 0) {
-    dataset.notes.push_back(text("found ", counted(dealer.copies(), "graph"),
-                                 " equal to another, and kept equal graphs in one part"));
-  }
+  if (grouping.copies() == 0) return;
+  note(dataset.notes, "found ", counted(grouping.copies(), "graph"),
+       " equal to another, and kept equal graphs in one part");
 }
 
-void remove_unlabelled_from_split(Dataset& dataset) {
-  std::int64_t removed = 0;
-  for (Index item = 0; item < dataset.items(); ++item) {
-    if (dataset.split[item] == Split::none || is_labelled(dataset, item)) continue;
-    dataset.split[item] = Split::none;
-    ++removed;
-  }
-  if (removed > 0) {
-    dataset.notes.push_back(text("left ", counted(removed, text("unlabelled ", item_noun(dataset))),
-                                 " out of the split"));
-  }
+}  // namespace
+
+void draw_node_split(const SplitRequest& request, Dataset& dataset, Encoding& encoding) {
+  encoding.split_by_graph =
+      !dataset.graph_ids.empty() &&
+      (request.same != nullptr
+           ? request.same->split_by_graph
+           : count_labelled_graphs(dataset) >= std::max(request.folds, kMinWholeGraphs));
+  if (!encoding.split_by_graph)
+    return assign_parts({dataset, {}, {}, request}, {kNodeShares}, "node", request, dataset,
+                        encoding);
+  assign_parts({dataset, tell_graphs_apart(dataset, encoding), dataset.graph_ids, request},
+               {kNodeShares}, "graph", request, dataset, encoding);
+}
+
+void draw_graph_split(const SplitRequest& request, Dataset& dataset, Encoding& encoding) {
+  assign_parts({dataset, tell_graphs_apart(dataset, encoding), {}, request}, {kGraphShares},
+               "graph", request, dataset, encoding);
 }
 
 std::string digest_of_split(const Dataset& dataset) {

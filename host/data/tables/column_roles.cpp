@@ -1,9 +1,5 @@
 // Finding the header of a node table or a graph table, and its id, label, split and graph columns.
-#include <algorithm>
-#include <map>
-
-#include "host/data/columns/column_table.h"
-#include "host/data/labels.h"
+#include "host/data/column_names.h"
 #include "host/data/tables/tables.h"
 
 namespace cugat {
@@ -12,8 +8,8 @@ namespace {
 /// Finds columns by name: exactly if it can, and otherwise without regard to case.
 class ColumnFinder {
  public:
-  ColumnFinder(const Table& file, ColumnTable& table) : file_(file) {
-    for (Column& column : table.columns) by_name_[lower(column.name)].push_back(&column);
+  ColumnFinder(const Table& file, NodeSet& nodes) : file_(file) {
+    for (Column& column : nodes.columns) by_name_[lower(column.name)].push_back(&column);
   }
 
   /// Null if none of that name is open.
@@ -25,7 +21,7 @@ class ColumnFinder {
 
   bool has(const std::string& name) const { return by_name_.contains(lower(trim(name))); }
 
-  /// For a name that the user gave to `option`.
+  /// Gives `role` to the column that the user named in `option`.
   Column& choose(const std::string& name, const std::string& option, Role role) const {
     const std::string trimmed(trim(name));
     if (!has(name)) fail_no_column(file_, name, option);
@@ -60,34 +56,34 @@ class ColumnFinder {
 };
 
 /// The names that the id column may have, the likeliest first.
-Names id_names_of(const ColumnTable& table) {
-  if (table.of_graphs) {
-    Names names = graph_column_names(table.options, table.earlier.columns, Role::id);
+Names id_names_of(const NodeSet& nodes) {
+  if (nodes.of_graphs) {
+    Names names = graph_column_names(nodes.options.graph_column, nodes.earlier, Role::id);
     names.insert(names.end(), {"graph id", "id"});
     return names;
   }
-  if (!table.options.id_column.empty()) return {table.options.id_column};
+  if (!nodes.options.id_column.empty()) return {nodes.options.id_column};
   Names names{"id", "node_id", "node id", "node"};
-  for (const ColumnEncoding& column : table.earlier.columns) {
+  for (const ColumnEncoding& column : nodes.earlier.columns) {
     if (column.role == Role::id && column.chosen) names.insert(names.begin(), column.name);
   }
   return names;
 }
 
-void add_label(ColumnTable& table, const Column& column) {
-  table.labels.push_back(&column - table.columns.data());
+void add_label(NodeSet& nodes, const Column& column) {
+  nodes.label_columns.push_back(&column - nodes.columns.data());
 }
 
-void take_chosen(const ColumnFinder& finder, ColumnTable& table) {
-  const ReadOptions& options = table.options;
+void take_chosen(const ColumnFinder& finder, NodeSet& nodes) {
+  const ReadOptions& options = nodes.options;
   const auto choose = [&](const std::string& name, const std::string& option, Role role) {
     if (!name.empty()) finder.choose(name, option, role);
   };
   choose(options.id_column, "--id-column", Role::id);
   choose(options.split_column, "--split-column", Role::split);
-  if (!table.of_graphs) choose(options.graph_column, "--graph-column", Role::graph);
+  if (!nodes.of_graphs) choose(options.graph_column, "--graph-column", Role::graph);
   for (const std::string& name : options.label_columns) {
-    add_label(table, finder.choose(name, "--label-column", Role::label));
+    add_label(nodes, finder.choose(name, "--label-column", Role::label));
   }
   // These two may also name columns of the edges, whose encoder refuses a name that neither has.
   for (const std::string& name : options.ignored_columns) {
@@ -98,38 +94,39 @@ void take_chosen(const ColumnFinder& finder, ColumnTable& table) {
   }
 }
 
-void take_id(const ColumnFinder& finder, ColumnTable& table, Dataset& dataset) {
-  if (table.find(Role::id) != nullptr) return;
-  const auto earlier = std::ranges::find(table.earlier.columns, Role::id, &ColumnEncoding::role);
-  const bool was_chosen = earlier != table.earlier.columns.end() && earlier->chosen;
-  if (Column* id = finder.take_usual(id_names_of(table), Role::id)) {
+void take_id(const ColumnFinder& finder, NodeSet& nodes) {
+  if (nodes.find(Role::id) != nullptr) return;
+  const ColumnEncoding* earlier = nodes.earlier.find(Role::id);
+  const bool was_chosen = earlier != nullptr && earlier->chosen;
+  if (Column* id = finder.take_usual(id_names_of(nodes), Role::id)) {
     id->chosen = was_chosen && lower(id->name) == lower(earlier->name);
     if (was_chosen && !id->chosen) {
-      dataset.notes.push_back(text("no column is named ", quote(earlier->name),
-                                   " as in training, so took ", quote(id->name), " as the ids"));
+      note(nodes.notes, "no column is named ", quote(earlier->name), " as in training, so took ",
+           quote(id->name), " as the ids");
     }
     return;
   }
-  Column& first = table.columns[0];
+  Column& first = nodes.columns[0];
   if (!first.open || !is_unnamed(first.name)) {
     fail("the id column cannot be ignored or given another role");
   }
   first.assign(Role::id);
-  dataset.notes.push_back(text("no column is named '", table.of_graphs ? "graph" : "id",
-                               "', so took the unnamed first column as the ids"));
+  note(nodes.notes, "no column is named '", nodes.of_graphs ? "graph" : "id",
+       "', so took the unnamed first column as the ids");
 }
 
-/// A table may lack any column but a feature. With only some label columns it has no labels.
-void take_earlier(const ColumnFinder& finder, ColumnTable& table) {
+/// Replays the earlier roles. A table may lack any column but a feature, and with only some of the
+/// label columns it has no labels.
+void take_earlier(const ColumnFinder& finder, NodeSet& nodes) {
   std::map<std::string, Column*> chosen;
-  for (Column& column : table.columns) {
+  for (Column& column : nodes.columns) {
     if (!column.open) chosen.emplace(lower(column.name), &column);
   }
-  const bool has_split = table.find(Role::split) != nullptr;
-  const bool has_graph = table.find(Role::graph) != nullptr;
+  const bool has_split = nodes.find(Role::split) != nullptr;
+  const bool has_graph = nodes.find(Role::graph) != nullptr;
   Names lacking;
   std::vector<Column*> labels;
-  for (const ColumnEncoding& earlier : table.earlier.columns) {
+  for (const ColumnEncoding& earlier : nodes.earlier.columns) {
     Column* column = is_unnamed(earlier.name) ? nullptr : finder.find_open(earlier.name);
     if (column == nullptr && is_feature(earlier.role)) {
       const auto found = chosen.find(lower(earlier.name));
@@ -149,73 +146,70 @@ void take_earlier(const ColumnFinder& finder, ColumnTable& table) {
   }
   if (!lacking.empty()) fail("the model takes columns that the table lacks: ", quote_list(lacking));
 
-  if (!table.labels.empty() || std::ranges::count(labels, nullptr) > 0) return;
-  for (const ColumnEncoding& earlier : table.earlier.columns) {
+  if (!nodes.label_columns.empty() || std::ranges::count(labels, nullptr) > 0) return;
+  for (const ColumnEncoding& earlier : nodes.earlier.columns) {
     Column* column = earlier.role == Role::label ? finder.find_open(earlier.name) : nullptr;
     if (column == nullptr) continue;
     column->replay(earlier);
-    add_label(table, *column);
+    add_label(nodes, *column);
   }
 }
 
-/// Such as "label_toxic" or "label2".
+/// Whether the name is such as "label_toxic" or "label2".
 bool is_one_of_several_labels(const std::string& name) {
   return lower(name).starts_with("label") && name.find_first_of("_-.: 0123456789", 5) == 5;
 }
 
-void take_usual_labels(const ColumnFinder& finder, ColumnTable& table, Dataset& dataset) {
-  if (!table.labels.empty()) {
+void take_usual_labels(const ColumnFinder& finder, NodeSet& nodes) {
+  if (!nodes.label_columns.empty()) {
     if (Column* unused = finder.take_usual({"label"}, Role::ignored)) {
       unused->reason = "other columns are the labels";
     }
     return;
   }
   if (const Column* label = finder.take_usual({"label", "labels"}, Role::label)) {
-    return add_label(table, *label);
+    return add_label(nodes, *label);
   }
-  const bool had_labels =
-      std::ranges::count(table.earlier.columns, Role::label, &ColumnEncoding::role) > 0;
-  if (had_labels) {
-    if (!table.labelled) return;
-    dataset.notes.push_back(text("it lacks a label column of the model, so the ",
-                                 item_noun(dataset), "s have no labels"));
+  if (nodes.earlier.find(Role::label) != nullptr) {
+    if (!nodes.labelled) return;
+    note(nodes.notes, "it lacks a label column of the model, so the ", nodes.noun(),
+         "s have no labels");
     return;
   }
   Names names;
-  for (Column& column : table.columns) {
+  for (Column& column : nodes.columns) {
     if (!column.open || !is_one_of_several_labels(column.name)) continue;
     column.assign(Role::label);
-    add_label(table, column);
+    add_label(nodes, column);
     names.push_back(column.name);
   }
-  if (!table.labelled) return;
-  dataset.notes.push_back(names.empty()
-                              ? text("no column is named 'label', so the ", item_noun(dataset),
-                                     "s have no labels; --label-column names another")
-                              : "took " + quote_list(names) + " as labels");
+  if (!nodes.labelled) return;
+  note(nodes.notes, names.empty() ? text("no column is named 'label', so the ", nodes.noun(),
+                                         "s have no labels; --label-column names another")
+                                  : "took " + quote_list(names) + " as labels");
 }
 
 }  // namespace
 
-void find_id_header(Table& file, const ColumnTable& table) {
-  const Names id_names = id_names_of(table);
+void find_id_header(Table& file, const NodeSet& nodes) {
+  const Names id_names = id_names_of(nodes);
   const auto has_id = [&](const Names& cells) { return find_column(cells, id_names).has_value(); };
   const auto has_index = [&](const Names& cells) {
-    return table.options.id_column.empty() && cells.size() > 1 && is_unnamed(cells[0]) &&
+    return nodes.options.id_column.empty() && cells.size() > 1 && is_unnamed(cells[0]) &&
            !is_unnamed(cells[1]) && !parse_number(cells[1]);
   };
   if (!file.find_header(has_id) && !file.find_header(has_index)) {
-    fail_no_column(file, id_names[0], table.of_graphs ? "--graph-column" : "--id-column");
+    fail_no_column(file, id_names[0], nodes.of_graphs ? "--graph-column" : "--id-column");
   }
   check_distinct(file);
 }
 
-bool names_a_label(const Names& header, const ReadOptions& options,
-                   const std::vector<ColumnEncoding>& earlier) {
+bool names_a_label(const Names& header, const NodeSet& nodes) {
+  const ReadOptions& options = nodes.options;
   if (!options.label_columns.empty()) return find_column(header, options.label_columns).has_value();
   Names taken = options.ignored_columns, learned;
   for (const auto& [name, kind] : options.column_kinds) taken.push_back(name);
-  for (const ColumnEncoding& column : earlier) {
+  for (const ColumnEncoding& column : nodes.earlier.columns) {
     (column.role == Role::label ? learned : taken).push_back(column.name);
   }
   return find_column(header, learned) || std::ranges::any_of(header, [&](const std::string& name) {
@@ -224,35 +218,24 @@ bool names_a_label(const Names& header, const ReadOptions& options,
          });
 }
 
-Names graph_column_names(const ReadOptions& options, const std::vector<ColumnEncoding>& earlier,
-                         Role role) {
-  Names names;
-  if (!options.graph_column.empty()) names.push_back(options.graph_column);
-  for (const ColumnEncoding& column : earlier) {
-    if (column.role == role && !is_unnamed(column.name)) names.push_back(column.name);
-  }
-  names.insert(names.end(), {"graph", "graph_id"});
-  return names;
-}
-
-void assign_roles(Table& file, ColumnTable& table, Dataset& dataset) {
-  find_id_header(file, table);
-  for (const std::string& name : file.header()) table.columns.emplace_back().name = name;
+void assign_roles(Table& file, NodeSet& nodes) {
+  find_id_header(file, nodes);
+  for (const std::string& name : file.header()) nodes.columns.emplace_back().name = name;
 
   // The user's choices come first, so that they can claim a column with a usual name.
-  const ColumnFinder finder(file, table);
-  take_chosen(finder, table);
-  take_id(finder, table, dataset);
-  take_earlier(finder, table);
-  if (table.find(Role::split) == nullptr) finder.take_usual({"split"}, Role::split);
-  if (!table.of_graphs && table.find(Role::graph) == nullptr)
+  const ColumnFinder finder(file, nodes);
+  take_chosen(finder, nodes);
+  take_id(finder, nodes);
+  take_earlier(finder, nodes);
+  if (nodes.find(Role::split) == nullptr) finder.take_usual({"split"}, Role::split);
+  if (!nodes.of_graphs && nodes.find(Role::graph) == nullptr)
     finder.take_usual({"graph", "graph_id"}, Role::graph);
-  take_usual_labels(finder, table, dataset);
-  for (std::size_t at = 0; at < table.columns.size(); ++at) {
-    if (!table.columns[at].open || !is_unnamed(table.columns[at].name)) continue;
-    table.columns[at].ignore("no name");
-    dataset.notes.push_back(text("ignored the ", item_noun(dataset), " table's column ", at + 1,
-                                 ", which has no name"));
+  take_usual_labels(finder, nodes);
+  for (std::size_t at = 0; at < nodes.columns.size(); ++at) {
+    if (!nodes.columns[at].open || !is_unnamed(nodes.columns[at].name)) continue;
+    nodes.columns[at].ignore("no name");
+    note(nodes.notes, "ignored the ", nodes.noun(), " table's column ", at + 1,
+         ", which has no name");
   }
 }
 

@@ -1,9 +1,7 @@
 // Finding the source and target columns of an edge table, with or without a header.
-#include <algorithm>
 #include <limits>
-#include <set>
 
-#include "host/data/sides.h"
+#include "host/data/column_names.h"
 #include "host/data/tables/tables.h"
 
 namespace cugat {
@@ -21,43 +19,25 @@ const EndNames kUsualEnds{{"source", "src", "from", "source_id"},
 /// As `predict --top` writes them.
 const EndNames kSuggestedEnds{{"node"}, {"neighbour", "neighbor"}};
 
-enum class NamedEnd { neither, source, target };
-
-/// The end that a name such as "target_node" or ":START_ID(Person)" speaks of. Unless `loose`, it
-/// may say nothing else, for "start_time" and "end" are no nodes.
-NamedEnd end_named(const std::string& name, bool loose) {
-  const Names sources{"source", "src", "from", "start", "origin", "sender", "citing"};
-  const Names targets{"target", "tgt", "dst",      "dest",      "destination",
-                      "to",     "end", "receiver", "recipient", "cited"};
-  const Names fillers{"id", "ids", "node", "vertex", "name", "index", "idx", "key", "user"};
-  const Names words = words_of(name.substr(0, name.find('(')));
-  const auto count = [&](const Names& known) {
-    return std::ranges::count_if(
-        words, [&](const std::string& word) { return std::ranges::count(known, word) > 0; });
-  };
-  if (count(sources) + count(targets) != 1) return NamedEnd::neither;
-  if (!loose && (count(fillers) + 1 != std::ssize(words) || words == Names{"start"} ||
-                 words == Names{"end"})) {
-    return NamedEnd::neither;
-  }
-  return count(sources) == 1 ? NamedEnd::source : NamedEnd::target;
+/// The name that the user chose for a column, or else the usual ones.
+Names chosen_or(const std::string& chosen, Names usual) {
+  return chosen.empty() ? std::move(usual) : Names{chosen};
 }
 
-/// Set if just one column names each end.
+/// Finds the ends if just one column names each.
 std::optional<Ends> ends_by_words(const Names& header) {
   std::vector<std::size_t> sources, targets;
   for (std::size_t column = 0; column < header.size(); ++column) {
-    const NamedEnd side = end_named(header[column], false);
-    if (side != NamedEnd::neither) (side == NamedEnd::source ? sources : targets).push_back(column);
+    const Side side = end_named(header[column], false);
+    if (side != Side::none) (side == Side::source ? sources : targets).push_back(column);
   }
   if (sources.size() != 1 || targets.size() != 1) return std::nullopt;
   return Ends{sources[0], targets[0]};
 }
 
-void note_ends(const Names& header, const Ends& ends, Dataset& dataset) {
-  dataset.notes.push_back(text("took the column ", quote(header[ends.source]),
-                               " as the source of each edge, and ", quote(header[ends.target]),
-                               " as its target"));
+void note_ends(const Names& header, const Ends& ends, Notes notes) {
+  note(notes, "took the column ", quote(header[ends.source]), " as the source of each edge, and ",
+       quote(header[ends.target]), " as its target");
 }
 
 Ends ends_in_header(const Table& table, const Ends& ends) {
@@ -80,8 +60,9 @@ std::optional<Ends> ends_named(Table& table, const EndNames& names) {
                         {*find_column(header, names.sources), *find_column(header, names.targets)});
 }
 
-/// For a header such as userId,movieId,rating, in which just one column names each side.
-std::optional<Ends> ends_by_sides(Table& table, const NodeIds* ids, Dataset& dataset) {
+/// Finds the ends in a header such as userId,movieId,rating, in which just one column names each
+/// side.
+std::optional<Ends> ends_by_sides(Table& table, const NodeIds* ids, Notes notes) {
   const auto only = [](const Names& cells, Side side) -> std::optional<std::size_t> {
     if (std::ranges::count(cells, side, side_named) != 1) return std::nullopt;
     return std::ranges::find(cells, side, side_named) - cells.begin();
@@ -98,23 +79,23 @@ std::optional<Ends> ends_by_sides(Table& table, const NodeIds* ids, Dataset& dat
   }
   if (!table.find_header(is_header)) return std::nullopt;
   const Ends ends{*only(table.header(), Side::source), *only(table.header(), Side::target)};
-  note_ends(table.header(), ends, dataset);
+  note_ends(table.header(), ends, notes);
   return ends_in_header(table, ends);
 }
 
 /// Two columns leave only the direction in doubt, unless one of their names gives it.
-Ends ends_of_pair(const Names& header, std::size_t first, Dataset& dataset) {
+Ends ends_of_pair(const Names& header, std::size_t first, Notes notes) {
   const bool reversed = names_target_first(header[first], header[first + 1]);
   Ends ends = reversed ? Ends{first + 1, first} : Ends{first, first + 1};
   ends.names = {header[ends.source], header[ends.target]};
-  note_ends(header, ends, dataset);
+  note_ends(header, ends, notes);
   return ends;
 }
 
-/// For a header that names both ends in words of its own, or that has two names after the row
-/// numbers of pandas or R.
+/// Finds the ends in a header that names both in words of its own, or that has two names after the
+/// row numbers of pandas or R.
 std::optional<Ends> ends_in_other_header(Table& table, const std::vector<Names>& rows,
-                                         const NodeIds* ids, Dataset& dataset) {
+                                         const NodeIds* ids, Notes notes) {
   for (std::size_t at = 0; at < rows.size(); ++at) {
     const Names& row = rows[at];
     const bool after_index = row.size() == 3 && is_unnamed(row[0]) && !is_unnamed(row[1]);
@@ -122,7 +103,7 @@ std::optional<Ends> ends_in_other_header(Table& table, const std::vector<Names>&
                         (row == Names{"V1", "V2"} || row == Names{"X1", "X2"});
     if (from_r) {
       table.skip_rows(at + 1);
-      return ends_of_pair({"", row[0], row[1]}, 1, dataset);
+      return ends_of_pair({"", row[0], row[1]}, 1, notes);
     }
     if (!row.empty() && (is_whole_id(row[0]) || (ids != nullptr && ids->find(row[0])))) break;
     const bool below_data = std::ranges::any_of(
@@ -134,8 +115,8 @@ std::optional<Ends> ends_in_other_header(Table& table, const std::vector<Names>&
       continue;
     }
     const std::optional<Ends> ends = ends_by_words(table.header());
-    if (!ends) return ends_of_pair(table.header(), 1, dataset);
-    note_ends(table.header(), *ends, dataset);
+    if (!ends) return ends_of_pair(table.header(), 1, notes);
+    note_ends(table.header(), *ends, notes);
     return ends_in_header(table, *ends);
   }
   return std::nullopt;
@@ -169,12 +150,12 @@ bool starts_with_an_edge(const std::vector<Names>& rows) {
          });
 }
 
-std::optional<Ends> ends_in_first_two(Table& table, const Names& header, Dataset& dataset) {
+std::optional<Ends> ends_in_first_two(Table& table, const Names& header, Notes notes) {
   if (header.size() < 2) return std::nullopt;
   if (header.size() > 2 && !name_one_kind(header[0], header[1])) return std::nullopt;
   if (!table.find_header([&](const Names& cells) { return cells == header; })) return std::nullopt;
   check_distinct(table);
-  return ends_of_pair(header, 0, dataset);
+  return ends_of_pair(header, 0, notes);
 }
 
 /// For ids that are text, where the first row names no node of the next ones: whether it has a word
@@ -202,11 +183,11 @@ bool starts_with_a_header(const std::vector<Names>& rows) {
          (name_one_kind(top[0], top[1]) || names_an_id(top[0]) || names_an_id(top[1]));
 }
 
-/// For ids that are text and have no node table. FirstLine judges a first row that is left in
-/// doubt.
+/// Finds the ends where ids are text and have no node table. FirstLine decides on a first row that
+/// is left in doubt.
 std::optional<Ends> ends_over_text(Table& table, const std::vector<Names>& rows,
                                    const std::string& extension, const Encoding& earlier,
-                                   Dataset& dataset) {
+                                   Notes notes) {
   if (starts_with_an_edge(rows) || rows.empty()) return Ends{};
   // A model knows the header of its training, or that there was none.
   const Names& learned = earlier.end_names;
@@ -214,27 +195,28 @@ std::optional<Ends> ends_over_text(Table& table, const std::vector<Names>& rows,
       !learned.empty() && find_column(rows[0], {learned[0]}) && find_column(rows[0], {learned[1]});
   const bool is_header =
       earlier.old_cells ? extension == ".csv" || extension == ".tsv" : starts_with_a_header(rows);
-  return known || is_header ? ends_in_first_two(table, rows[0], dataset) : Ends{};
+  return known || is_header ? ends_in_first_two(table, rows[0], notes) : Ends{};
 }
 
-/// For a file with no header that we know. Empty if its columns must be named.
+/// Finds the ends in a file with no known header. Empty if its columns must be named.
 std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, const std::string& extension,
-                               const Encoding& earlier, Dataset& dataset) {
+                               const Encoding& earlier, Notes notes) {
   const std::vector<Names> opening = table.preview(std::numeric_limits<std::size_t>::max());
   const std::vector<Names> rows = table.preview(kPreviewRows);
   if (rows.empty() && table.first_line().empty() && ids != nullptr) return std::nullopt;
   refuse_other_shapes(table, opening, ids);
-  if (const std::optional<Ends> ends = ends_in_other_header(table, rows, ids, dataset)) return ends;
+  if (const std::optional<Ends> ends = ends_in_other_header(table, rows, ids, notes)) return ends;
 
+  if (table.has_names()) return ends_in_first_two(table, rows[0], notes);
   const std::optional<std::size_t> first = find_first_edge(rows, ids);
   if (!earlier.old_cells) refuse_triples(opening, ids);
   if (!first)
     return ids != nullptr ? std::nullopt
-                          : ends_over_text(table, opening, extension, earlier, dataset);
+                          : ends_over_text(table, opening, extension, earlier, notes);
   table.skip_rows(*first);
   if (*first > 0 && rows[*first - 1].size() == rows[*first].size()) {
-    if (rows[*first].size() != 2) return ends_in_first_two(table, rows[*first - 1], dataset);
-    return ends_of_pair(rows[*first - 1], 0, dataset);
+    if (rows[*first].size() != 2) return ends_in_first_two(table, rows[*first - 1], notes);
+    return ends_of_pair(rows[*first - 1], 0, notes);
   }
   const std::vector<Names> body(opening.begin() + static_cast<std::ptrdiff_t>(*first),
                                 opening.end());
@@ -249,31 +231,24 @@ std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, const std::stri
 
 }  // namespace
 
-bool names_an_end(const std::string& name, bool loose) {
-  return end_named(name, loose) != NamedEnd::neither;
-}
-
-bool names_target_first(const std::string& first, const std::string& second) {
-  const NamedEnd one = end_named(first, true), two = end_named(second, true);
-  return one == NamedEnd::target ? two != NamedEnd::target
-                                 : one == NamedEnd::neither && two == NamedEnd::source;
-}
-
 std::optional<Ends> find_named_ends(Table& table, const NodeIds* ids, const Encoding& encoding) {
   const Names& own = encoding.end_names;
   const EndNames as_data = own.empty() ? kUsualEnds : EndNames{{own[0]}, {own[1]}};
   for (const EndNames& names : {as_data, kUsualEnds, kSuggestedEnds}) {
     if (std::optional<Ends> ends = ends_named(table, names)) return ends;
   }
-  Dataset unused;
+  Names unused;
   if (std::optional<Ends> ends = ends_by_sides(table, ids, unused)) return ends;
   const std::vector<Names> opening = table.preview(std::numeric_limits<std::size_t>::max());
   refuse_other_shapes(table, opening, ids);
   return ends_in_other_header(table, table.preview(kPreviewRows), ids, unused);
 }
 
-Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
-               const ReadOptions& options, const Encoding& earlier, Dataset& dataset) {
+Ends find_ends(TableFile& file, const NodeIds* ids, Reading& reading) {
+  Table& table = file.table();
+  const ReadOptions& options = reading.options;
+  const Encoding& earlier = reading.earlier;
+  const Notes notes = reading.edges.notes;
   const EndNames names{chosen_or(options.source_column, kUsualEnds.sources),
                        chosen_or(options.target_column, kUsualEnds.targets)};
   const EndNames as_earlier{
@@ -284,11 +259,12 @@ Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
   if (const std::optional<Ends> ends = ends_named(table, as_earlier)) return *ends;
   if (const std::optional<Ends> ends = ends_named(table, names)) return *ends;
   if (options.source_column.empty() && options.target_column.empty()) {
-    if (options.level == Level::links) {
-      if (const std::optional<Ends> ends = ends_by_sides(table, ids, dataset)) return *ends;
+    if (options.ends_by_sides) {
+      if (const std::optional<Ends> ends = ends_by_sides(table, ids, notes)) return *ends;
     }
-    if (const auto ends = guess_ends(table, ids, extension, earlier, dataset)) return *ends;
-    if (const std::optional<Ends> sides = ends_by_sides(table, ids, dataset)) {
+    if (const auto ends = guess_ends(table, ids, extension_of(file.path()), earlier, notes))
+      return *ends;
+    if (const std::optional<Ends> sides = ends_by_sides(table, ids, notes)) {
       fail_no_column(table, names.sources[0], "--source-column",
                      text("; to predict links from ", quote(sides->names[0]), " to ",
                           quote(sides->names[1]), ", train with --task links"));

@@ -1,8 +1,8 @@
 // Tables of edges in which a row is not a source and a target.
-#include <algorithm>
 #include <array>
 #include <set>
 
+#include "host/data/column_names.h"
 #include "host/data/tables/tables.h"
 
 namespace cugat {

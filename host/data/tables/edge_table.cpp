@@ -1,16 +1,13 @@
 // edges.csv, edge lists with no header, and the .cites file of LINQS.
-#include <algorithm>
 #include <array>
-#include <map>
+#include <numeric>
 
-#include "host/data/columns/missing.h"
-#include "host/data/columns/notation.h"
-#include "host/data/formats/layouts.h"
 #include "host/data/tables/first_line.h"
 #include "host/data/tables/tables.h"
+#include "host/io/arrow_table.h"
 #include "host/io/dictionary.h"
-#include "host/io/limits.h"
 #include "host/io/row_batch.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -38,15 +35,31 @@ class WidthCheck {
 /// Gathers the cells of each row other than its ends.
 class OtherCells {
  public:
-  OtherCells(const Table& table, const Ends& ends, EdgeCells& cells)
+  OtherCells(Table& table, const Ends& ends, EdgeSet& cells)
       : ends_(ends), cells_(cells), has_header_(!table.header().empty()) {
     cells.delimiter = table.delimiter();
     for (std::size_t at = 0; at < table.header().size(); ++at) {
       if (at != ends.source && at != ends.target) add_column(at, table.header()[at]);
     }
+    for (const std::size_t at : positions_) {
+      if (!cells.wanted) table.pass_over(at);
+      numbers_.emplace_back(cells.wanted ? table.take_numbers(at) : std::vector<double>());
+    }
   }
 
-  /// For each row that became an edge.
+  /// Gives the columns of numbers from memory the values of the rows that became edges.
+  void finish() {
+    std::vector<Index> rows;
+    for (std::size_t at = 0; at < numbers_.size(); ++at) {
+      if (!numbers_[at].is_numeric()) continue;
+      while (rows.size() < cells_.lines.size())
+        append(rows, static_cast<Index>(cells_.lines[rows.size()] - kLineOfFirstRow));
+      numbers_[at].keep(rows);
+      cells_.columns[at].cells = std::move(numbers_[at]);
+    }
+  }
+
+  /// Takes the cells of a row that became an edge.
   void take(const Row& read) {
     const std::span<const std::string_view> row = read.cells;
     const bool first = std::exchange(first_, false);
@@ -59,7 +72,7 @@ class OtherCells {
       if (positions_[at] < row.size()) row_[at] = row[positions_[at]];
     }
     if (has_dictionary) take_dictionary(read);
-    cells_.add_edge(read.line, row_);
+    cells_.add_cells(read.line, row_);
   }
 
  private:
@@ -94,11 +107,12 @@ class OtherCells {
   }
 
   const Ends& ends_;
-  EdgeCells& cells_;
+  EdgeSet& cells_;
   bool has_header_, first_ = true, in_use_ = false;
   std::vector<std::size_t> positions_;  ///< In a row, of the columns that no dictionary holds.
   std::map<std::string, std::size_t, std::less<>> by_name_;
   std::vector<std::string_view> row_;
+  std::vector<Cells> numbers_;  ///< For each column of a header: see Table::take_numbers.
 };
 
 /// The ids of each row's ends. Where ids restart in each graph, they are named with it.
@@ -137,50 +151,51 @@ class EndIds {
 /// The nodes of an edge list that has no node table.
 class DiscoveredNodes {
  public:
-  explicit DiscoveredNodes(Dataset& dataset) : dataset_(dataset) {}
+  explicit DiscoveredNodes(NodeSet& nodes) : nodes_(nodes) {}
 
   Index add(std::string_view cell, std::string_view graph, std::int64_t line) {
     std::string id = plain_id(cell);
     const Index node = ids_.add(id);
-    if (node < dataset_.nodes()) return node;
+    if (node < nodes_.size) return node;
     if (!parse_integer(id) && texts_++ == 0) first_text_ = {id, line};
     if (is_missing_text(id) && !first_missing_) first_missing_ = {id, line};
-    append(dataset_.ids, std::move(id));
-    if (!graph.empty()) add_to_graph(graph, graphs_, dataset_);
-    ++dataset_.edges.nodes;
+    nodes_.add(std::move(id));
+    if (!graph.empty()) add_to_graph(graph, graphs_, nodes_);
     return node;
   }
 
   const NodeIds& ids() const { return ids_; }
 
-  /// Text among numbers is more often a slip than a node.
+  /// Text among numbers is more often a typo than a node.
   void check_strays() const {
-    if (texts_ == 0 || 2 * texts_ > dataset_.nodes()) return;
+    if (texts_ == 0 || 2 * texts_ > nodes_.size) return;
     if (first_missing_) {
       fail("line ", first_missing_->line, ": expected a node's id, but found ",
            quote(first_missing_->cell));
     }
-    dataset_.notes.push_back(text("most ids are whole numbers, but ", quote(first_text_->cell),
-                                  " on line ", first_text_->line,
-                                  " is not; took it as a node too"));
+    note(nodes_.notes, "most ids are whole numbers, but ", quote(first_text_->cell), " on line ",
+         first_text_->line, " is not; took it as a node too");
   }
 
  private:
-  Dataset& dataset_;
+  NodeSet& nodes_;
   NodeIds ids_, graphs_;
   std::int64_t texts_ = 0;
-  std::optional<Sighting> first_text_, first_missing_;
+  std::optional<CellAt> first_text_, first_missing_;
 };
 
 /// The edges whose source or target has no row in the node table.
 class StrayEdges {
  public:
   /// A .cites file may always name papers that have no row.
-  StrayEdges(const NodeIds& ids, std::optional<UnknownNodes> choice, bool cites, Dataset& dataset)
+  StrayEdges(const NodeIds& ids, bool cites, NodeSet& nodes, EdgeSet& edges)
       : ids_(ids),
-        choice_(cites ? choice.value_or(UnknownNodes::drop) : choice),
+        choice_(edges.options.unknown_nodes),
         cites_(cites),
-        dataset_(dataset) {}
+        nodes_(nodes),
+        edges_(edges) {
+    if (cites && !choice_) choice_ = UnknownNodes::drop;
+  }
 
   void take(const Row& read, std::string_view source, std::string_view target) {
     const std::optional<Index> known_source = ids_.find(source), known_target = ids_.find(target);
@@ -192,23 +207,24 @@ class StrayEdges {
       return;
     }
     const Index from = known_source ? *known_source : add(read, source, target);
-    add_edge(read.line, from, known_target ? *known_target : add(read, target, source), dataset_);
+    edges_.connect(nodes_, from, known_target ? *known_target : add(read, target, source),
+                   read.line);
   }
 
   void finish() {
     if (added_.size() > 0) {
-      dataset_.notes.push_back(text("added ", counted(added_.size(), "node"),
-                                    " with no row, such as ", quote(dataset_.ids[ids_.size()]),
-                                    "; such a node has no label, and its features are missing"));
+      note(nodes_.notes, "added ", counted(added_.size(), "node"), " with no row, such as ",
+           quote(nodes_.ids[ids_.size()]),
+           "; such a node has no label, and its features are missing");
     }
     if (dropped_ == 0) return;
-    if (dataset_.edges.sources.empty()) {
+    if (edges_.ends.sources.empty()) {
       fail(cites_ ? "none of its citations joins two papers that have a row"
                   : "none of its edges joins two nodes that have a row");
     }
-    dataset_.notes.push_back(text("left out ", counted(dropped_, cites_ ? "citation" : "edge"),
-                                  cites_ ? " of or by papers" : " from or to nodes",
-                                  " that have no row, the first on line ", first_dropped_));
+    note(nodes_.notes, "left out ", counted(dropped_, cites_ ? "citation" : "edge"),
+         cites_ ? " of or by papers" : " from or to nodes", " that have no row, the first on line ",
+         first_dropped_);
   }
 
  private:
@@ -224,23 +240,23 @@ class StrayEdges {
   Index add(const Row& read, std::string_view id, std::string_view neighbour) {
     std::string plain = plain_id(id);
     const Index node = checked_index(std::int64_t{ids_.size()} + added_.add(plain), "nodes");
-    if (node < dataset_.nodes()) return node;
-    if (!dataset_.graph_ids.empty()) {
+    if (node < nodes_.size) return node;
+    if (!nodes_.graph_ids.empty()) {
       const std::optional<Index> added = added_.find(neighbour);
       const std::optional<Index> other = added ? ids_.size() + *added : ids_.find(neighbour);
       if (!other || *other == node) {
         read.fail_here("neither end of the edge has a row, so nothing says which graph it is in");
       }
-      append(dataset_.graph_ids, dataset_.graph_ids[*other]);
+      append(nodes_.graph_ids, nodes_.graph_ids[*other]);
     }
-    append(dataset_.ids, std::move(plain));
-    return dataset_.edges.nodes++;
+    return nodes_.add(std::move(plain));
   }
 
   const NodeIds& ids_;
   std::optional<UnknownNodes> choice_;
   bool cites_;
-  Dataset& dataset_;
+  NodeSet& nodes_;
+  EdgeSet& edges_;
   NodeIds added_;
   std::int64_t dropped_ = 0, first_dropped_ = 0;
 };
@@ -265,10 +281,10 @@ class QuickLookup {
 };
 
 /// Where every id is a number, renumbers the nodes so that their ids rise.
-void order_by_number(Dataset& dataset) {
+void order_by_number(NodeSet& nodes, Coo& edges) {
   std::vector<std::pair<std::int64_t, Index>> order;
-  for (Index node = 0; node < dataset.nodes(); ++node) {
-    const std::optional<std::int64_t> number = parse_integer(dataset.ids[node]);
+  for (Index node = 0; node < nodes.size; ++node) {
+    const std::optional<std::int64_t> number = parse_integer(nodes.ids[node]);
     if (!number) return;
     order.emplace_back(*number, node);
   }
@@ -278,34 +294,34 @@ void order_by_number(Dataset& dataset) {
   make_room(ids, order.size());
   for (const auto& [number, node] : order) {
     constexpr std::size_t kAhead = 16;
-    __builtin_prefetch(&dataset.ids[order[std::min(ids.size() + kAhead, order.size() - 1)].second]);
+    __builtin_prefetch(&nodes.ids[order[std::min(ids.size() + kAhead, order.size() - 1)].second]);
     renumbered[node] = static_cast<Index>(ids.size());
-    ids.push_back(std::move(dataset.ids[node]));
+    ids.push_back(std::move(nodes.ids[node]));
   }
-  dataset.ids = std::move(ids);
-  for (Index& source : dataset.edges.sources) source = renumbered[source];
-  for (Index& target : dataset.edges.targets) target = renumbered[target];
+  nodes.ids = std::move(ids);
+  for (Index& source : edges.sources) source = renumbered[source];
+  for (Index& target : edges.targets) target = renumbered[target];
 }
 
 }  // namespace
 
-void read_edges(Table& table, const std::filesystem::path& path, const NodeIds* ids,
-                const GraphScope& scope, const ReadOptions& options, const Encoding& earlier,
-                Dataset& dataset, Encoding& encoding, EdgeCells& cells) {
+void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope, Reading& reading) {
+  Table& table = file.table();
+  NodeSet& nodes = reading.nodes;
+  EdgeSet& edges = reading.edges;
   // A .cites file gives the cited paper first.
-  const bool cites = extension_of(path) == ".cites";
-  const Ends ends =
-      cites ? Ends{1, 0} : find_ends(table, extension_of(path), ids, options, earlier, dataset);
+  const bool cites = extension_of(file.path()) == ".cites";
+  const Ends ends = cites ? Ends{1, 0} : find_ends(file, ids, reading);
 
   if (!std::ranges::equal(ends.names, Names{"source", "target"}, {}, lower))
-    encoding.end_names = ends.names;
+    reading.encoding.end_names = ends.names;
   std::optional<EndIds> end_ids;
-  DiscoveredNodes discovered(dataset);
+  DiscoveredNodes discovered(nodes);
   std::optional<StrayEdges> strays;
-  if (ids != nullptr) strays.emplace(*ids, options.unknown_nodes, cites, dataset);
+  if (ids != nullptr) strays.emplace(*ids, cites, nodes, edges);
   WidthCheck check_width;
-  OtherCells others(table, ends, cells);
-  const std::vector<Index>& sources = dataset.edges.sources;
+  OtherCells others(table, ends, edges);
+  const std::vector<Index>& sources = edges.ends.sources;
   std::optional<FirstLine> first_line;
   const auto add_slowly = [&](const Row& row) {
     const auto [source, target] = end_ids->of(row);
@@ -314,9 +330,9 @@ void read_edges(Table& table, const std::filesystem::path& path, const NodeIds* 
         row.fail_here("the ", source.empty() ? "source" : "target", " is empty");
       }
       const Index from = discovered.add(source, end_ids->graph(row), row.line);
-      add_edge(row.line, from, discovered.add(target, end_ids->graph(row), row.line), dataset);
+      edges.connect(nodes, from, discovered.add(target, end_ids->graph(row), row.line), row.line);
     } else if (const auto from = ids->find(source), to = ids->find(target); from && to) {
-      add_edge(row.line, *from, *to, dataset);
+      edges.connect(nodes, *from, *to, row.line);
     } else {
       strays->take(row, source, target);
     }
@@ -328,7 +344,7 @@ void read_edges(Table& table, const std::filesystem::path& path, const NodeIds* 
   std::int64_t rows = 0;
   for (std::span<const Row> batch; !(batch = batches.next()).empty();) {
     if (rows == 0) end_ids.emplace(table, ends, scope);
-    const std::span<const Index> nodes =
+    const std::span<const Index> found =
         lookup.of(batch, ends, ids != nullptr ? *ids : discovered.ids());
     for (std::size_t at = 0; at < batch.size(); ++at, ++rows) {
       const Row& row = batch[at];
@@ -337,28 +353,32 @@ void read_edges(Table& table, const std::filesystem::path& path, const NodeIds* 
         if (first_line.emplace(row, ids).is_set_aside()) continue;
       }
       const std::size_t before = sources.size();
-      if (nodes[2 * at] >= 0 && nodes[2 * at + 1] >= 0 && !end_ids->restart()) {
-        add_edge(row.line, nodes[2 * at], nodes[2 * at + 1], dataset);
+      if (found[2 * at] >= 0 && found[2 * at + 1] >= 0 && !end_ids->restart()) {
+        edges.connect(nodes, found[2 * at], found[2 * at + 1], row.line);
       } else {
         add_slowly(row);
       }
       if (sources.size() > before) others.take(row);
     }
   }
-  if (const auto graph = find_column(names_of(cells.columns), scope.columns)) {
-    cells.columns[*graph].assign(Role::graph);
-  }
+  others.finish();
+  if (const auto graph = find_column(names_of(edges.columns), scope.columns))
+    edges.columns[*graph].assign(Role::graph);
   const std::size_t read = sources.size();
-  if (first_line && !cites && ends.names.empty() && !earlier.old_cells)
-    encoding.end_names = first_line->take_as_header(dataset);
-  if (first_line) first_line->settle(rows - 1, dataset);
-  if (sources.size() < read) cells.remove_first_edge();
+  if (first_line && !cites && ends.names.empty() && !reading.options.old_cells)
+    reading.encoding.end_names = first_line->take_as_header(nodes, edges.ends);
+  if (first_line) first_line->settle(rows - 1, nodes, edges.ends);
+  if (sources.size() < read && edges.rows() > 0) {
+    std::vector<Index> later(edges.rows() - 1);
+    std::iota(later.begin(), later.end(), 1);
+    edges.keep_cells(later);
+  }
   if (ids == nullptr) {
     discovered.check_strays();
-    return order_by_number(dataset);
+    return order_by_number(nodes, edges.ends);
   }
   strays->finish();
-  if (dataset.edges.sources.empty()) dataset.notes.emplace_back("the graph has no edges");
+  if (edges.ends.sources.empty()) note(nodes.notes, "the graph has no edges");
 }
 
 }  // namespace cugat

@@ -1,8 +1,6 @@
 #include "host/data/tables/first_line.h"
 
-#include <algorithm>
-
-#include "host/data/sides.h"
+#include "host/data/column_names.h"
 #include "host/data/tables/tables.h"
 
 namespace cugat {
@@ -17,9 +15,9 @@ bool is_in_later_edge(const Coo& edges, Index node) {
          std::find(edges.targets.begin() + 1, edges.targets.end(), node) != edges.targets.end();
 }
 
-/// Those whose two nodes have no other.
-std::int64_t count_lone_edges(const Coo& edges) {
-  std::vector<Index> degrees(edges.nodes);
+/// Counts the edges whose two nodes have no other.
+std::int64_t count_lone_edges(const Coo& edges, Index nodes) {
+  std::vector<Index> degrees(nodes);
   for (const Index node : edges.sources) ++degrees[node];
   for (const Index node : edges.targets) ++degrees[node];
   std::int64_t lone = 0;
@@ -28,23 +26,22 @@ std::int64_t count_lone_edges(const Coo& edges) {
   return lone;
 }
 
-void remove_node(Index node, Dataset& dataset) {
-  dataset.ids.erase(dataset.ids.begin() + node);
-  --dataset.edges.nodes;
-  for (Index& source : dataset.edges.sources) source -= source > node ? 1 : 0;
-  for (Index& target : dataset.edges.targets) target -= target > node ? 1 : 0;
+void remove_node(Index node, NodeSet& nodes, Coo& edges) {
+  nodes.ids.erase(nodes.ids.begin() + node);
+  --nodes.size;
+  for (Index& source : edges.sources) source -= source > node ? 1 : 0;
+  for (Index& target : edges.targets) target -= target > node ? 1 : 0;
 }
 
 /// With `prune`, its nodes go too, unless another edge has them.
-void remove_first_edge(bool prune, Dataset& dataset) {
-  Coo& edges = dataset.edges;
+void remove_first_edge(bool prune, NodeSet& nodes, Coo& edges) {
   std::vector<Index> lone{std::max(edges.sources[0], edges.targets[0])};
   if (edges.sources[0] != edges.targets[0])
     lone.push_back(std::min(edges.sources[0], edges.targets[0]));
   std::erase_if(lone, [&](Index node) { return !prune || is_in_later_edge(edges, node); });
   edges.sources.erase(edges.sources.begin());
   edges.targets.erase(edges.targets.begin());
-  for (const Index node : lone) remove_node(node, dataset);
+  for (const Index node : lone) remove_node(node, nodes, edges);
 }
 
 }  // namespace
@@ -74,10 +71,9 @@ std::string FirstLine::name() const {
   return text("line ", line_, " of the edges (", first_, ' ', second_, ')');
 }
 
-Names FirstLine::take_as_header(Dataset& dataset) const {
-  Coo& edges = dataset.edges;
+Names FirstLine::take_as_header(NodeSet& nodes, Coo& edges) const {
   if (has_table_ || has_number_ || edges.sources.size() == 1) return {};
-  const Names& ids = dataset.ids;
+  const Names& ids = nodes.ids;
   const Index source = edges.sources[0], target = edges.targets[0];
   const auto is_like_others = [&](Index node) {
     const auto is_like = [&](const std::string& id) { return differ_in_digits(id, ids[node]); };
@@ -89,14 +85,15 @@ Names FirstLine::take_as_header(Dataset& dataset) const {
   if (source == target || is_like_others(source) || is_like_others(target)) return {};
 
   Names names{ids[source], ids[target]};
-  if (cells_ > 2 || edges.sources.size() <= kMinEdgesBelowHeader || count_lone_edges(edges) > 1) {
+  if (cells_ > 2 || edges.sources.size() <= kMinEdgesBelowHeader ||
+      count_lone_edges(edges, nodes.size) > 1) {
     fail("line ", line_, ": ", quote(names[0]), " and ", quote(names[1]),
          " could be a header or an edge; name a header's columns with --source-column and "
          "--target-column, or add the header source,target above an edge");
   }
-  remove_first_edge(/*prune=*/true, dataset);
-  dataset.notes.push_back(text("took the first row, ", quote_list(names),
-                               ", as a header, since no other row names either"));
+  remove_first_edge(/*prune=*/true, nodes, edges);
+  note(nodes.notes, "took the first row, ", quote_list(names),
+       ", as a header, since no other row names either");
   if (names_target_first(names[0], names[1])) {
     std::swap(names[0], names[1]);
     std::swap(edges.sources, edges.targets);
@@ -104,7 +101,7 @@ Names FirstLine::take_as_header(Dataset& dataset) const {
   return names;
 }
 
-void FirstLine::settle(std::int64_t later_rows, Dataset& dataset) const {
+void FirstLine::settle(std::int64_t later_rows, NodeSet& nodes, Coo& edges) const {
   if (set_aside_) {
     if (!like_header_ && !counts_edges(later_rows)) {
       fail("line ", line_, ": ", first_, ' ', second_,
@@ -112,33 +109,31 @@ void FirstLine::settle(std::int64_t later_rows, Dataset& dataset) const {
            "the ",
            later_rows, " edges; mend it or delete it");
     }
-    dataset.notes.push_back(text("left out ", name(), ", which is ",
-                                 like_header_ ? "a header" : "the counts of the nodes and edges"));
+    note(nodes.notes, "left out ", name(), ", which is ",
+         like_header_ ? "a header" : "the counts of the nodes and edges");
     return;
   }
   if (!is_edge_ || first_ < 0 || second_ < 0 || later_rows == 0) return;
-  const Coo& edges = dataset.edges;
   const auto is_lone = [&](Index node) { return !is_in_later_edge(edges, node); };
   if (like_header_) {
     if (!is_lone(edges.sources[0]) || !is_lone(edges.targets[0])) return;
-    dataset.notes.push_back(text("took ", name(),
-                                 " as an edge, but no other has its nodes; delete it if it is "
-                                 "the header that pandas writes"));
+    note(nodes.notes, "took ", name(),
+         " as an edge, but no other has its nodes; delete it if it is "
+         "the header that pandas writes");
     return;
   }
   if (!counts_edges(later_rows)) return;
   const std::int64_t lone_ends =
       (is_lone(edges.sources[0]) ? 1 : 0) + (is_lone(edges.targets[0]) ? 1 : 0);
-  const std::int64_t nodes = dataset.nodes() - (has_table_ ? 0 : lone_ends);
-  if (first_ < nodes) return;
-  if (later_rows < kMinCountedEdges || (first_ != nodes && second_ != later_rows)) {
-    dataset.notes.push_back(
-        text("took ", name(), " as an edge; delete it if it counts the nodes and the edges"));
+  const std::int64_t count = nodes.size - (has_table_ ? 0 : lone_ends);
+  if (first_ < count) return;
+  if (later_rows < kMinCountedEdges || (first_ != count && second_ != later_rows)) {
+    note(nodes.notes, "took ", name(),
+         " as an edge; delete it if it counts the nodes and the edges");
     return;
   }
-  remove_first_edge(!has_table_, dataset);
-  dataset.notes.push_back(
-      text("left out ", name(), ", which is the counts of the nodes and edges"));
+  remove_first_edge(!has_table_, nodes, edges);
+  note(nodes.notes, "left out ", name(), ", which is the counts of the nodes and edges");
 }
 
 }  // namespace cugat

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "cugat/dataset.h"
 #include "host/data/node_ids.h"
+#include "host/data/sets.h"
 #include "host/io/row_batch.h"
 
 namespace cugat {
@@ -23,11 +23,11 @@ class FirstLine {
   /// if it has no number, its nodes have no other edge, and they are unlike the other ids. It is
   /// one if no other of many edges stands so alone: it is then left out, and its two names are
   /// returned. Throws Error if it could be either.
-  Names take_as_header(Dataset& dataset) const;
+  Names take_as_header(NodeSet& nodes, Coo& edges) const;
 
   /// Once `later_rows` more are read: leaves the line out if it is plainly no edge, and notes that
   /// or any doubt.
-  void settle(std::int64_t later_rows, Dataset& dataset) const;
+  void settle(std::int64_t later_rows, NodeSet& nodes, Coo& edges) const;
 
  private:
   bool counts_edges(std::int64_t later_rows) const;

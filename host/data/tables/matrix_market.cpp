@@ -1,9 +1,11 @@
 // Entry (i, j) of a Matrix Market file is an edge from i to j.
 #include <array>
+#include <limits>
 #include <numeric>
 
 #include "host/data/matrices.h"
 #include "host/data/tables/tables.h"
+#include "host/io/number_reader.h"
 
 namespace cugat {
 namespace {
@@ -19,7 +21,7 @@ std::int64_t read_number(Table& table, std::size_t column, std::string_view what
 }
 
 /// The node of each row of the matrix.
-std::vector<Index> match_rows(Index rows, const NodeIds& ids, Dataset& dataset) {
+std::vector<Index> match_rows(Index rows, const NodeIds& ids, Notes notes) {
   if (rows != ids.size()) {
     fail("the matrix has ", rows, " rows, but the node table has ", ids.size());
   }
@@ -32,22 +34,22 @@ std::vector<Index> match_rows(Index rows, const NodeIds& ids, Dataset& dataset) 
     }
     if (std::ssize(nodes) < rows) continue;
     if (first_id == 0) {
-      dataset.notes.emplace_back("took row 1 of the matrix to be the node with id 0");
+      note(notes, "took row 1 of the matrix to be the node with id 0");
     }
     return nodes;
   }
-  dataset.notes.emplace_back("matched the rows of the matrix to the node table by their order");
+  note(notes, "matched the rows of the matrix to the node table by their order");
   nodes.resize(rows);
   std::iota(nodes.begin(), nodes.end(), 0);
   return nodes;
 }
 
-/// Those of the entry, or of its mirror image in a matrix of that symmetry.
-void add_values(Table& table, std::string_view symmetry, EdgeCells& cells) {
-  const std::size_t count = cells.columns.size();
-  if (!cells.wanted || count == 0) return;
+/// Adds the values of the entry, or of its mirror image in a matrix of that symmetry.
+void add_values(Table& table, std::string_view symmetry, EdgeSet& edges) {
+  const std::size_t count = edges.columns.size();
+  if (!edges.wanted || count == 0) return;
   if (table.row().size() != 2 + count) {
-    table.fail_here("expected two indices and ", counted(std::ssize(cells.columns), "value"),
+    table.fail_here("expected two indices and ", counted(std::ssize(edges.columns), "value"),
                     ", but found ", table.row().size(), " cells");
   }
   std::array<std::string, 2> values;
@@ -59,12 +61,12 @@ void add_values(Table& table, std::string_view symmetry, EdgeCells& cells) {
     value.replace(0, negative || value.starts_with('+') ? 1 : 0, negative ? "" : "-");
   }
   const std::array<std::string_view, 2> row{values[0], values[1]};
-  cells.add_edge(table.line(), std::span(row).first(count));
+  edges.add_cells(table.line(), std::span(row).first(count));
 }
 
 }  // namespace
 
-void read_matrix_market(Table& table, const NodeIds* ids, Dataset& dataset, EdgeCells& cells) {
+void read_matrix_market(Table& table, const NodeIds* ids, NodeSet& set, EdgeSet& edges) {
   const std::string banner = lower(table.first_line());
   const std::vector<std::string_view> words = split(banner, " \t");
   if (words.size() != 5 || words[1] != "matrix" || words[2] != "coordinate") {
@@ -73,10 +75,10 @@ void read_matrix_market(Table& table, const NodeIds* ids, Dataset& dataset, Edge
   }
   const bool one_triangle = words[4] != "general";
   if (words[3] == "complex") {
-    cells.add_column("real");
-    cells.add_column("imaginary");
+    edges.add_column("real");
+    edges.add_column("imaginary");
   } else if (words[3] != "pattern") {
-    cells.add_column("weight");
+    edges.add_column("weight");
   }
 
   if (!table.next()) fail("it has no line of sizes");
@@ -88,7 +90,7 @@ void read_matrix_market(Table& table, const NodeIds* ids, Dataset& dataset, Edge
     table.fail_here("expected a square matrix, but it is ", rows, " x ", columns);
   }
   const std::vector<Index> nodes =
-      ids != nullptr ? match_rows(rows, *ids, dataset) : std::vector<Index>();
+      ids != nullptr ? match_rows(rows, *ids, set.notes) : std::vector<Index>();
 
   std::int64_t entries = 0;
   for (; table.next(); ++entries) {
@@ -97,11 +99,11 @@ void read_matrix_market(Table& table, const NodeIds* ids, Dataset& dataset, Edge
       const auto row = static_cast<Index>(read_number(table, end, "an index", 1, rows) - 1);
       ends[end] = nodes.empty() ? row : nodes[row];
     }
-    add_edge(table.line(), ends[0], ends[1], dataset);
-    add_values(table, "general", cells);
+    edges.connect(set, ends[0], ends[1], table.line());
+    add_values(table, "general", edges);
     if (!one_triangle || ends[0] == ends[1]) continue;
-    add_edge(table.line(), ends[1], ends[0], dataset);
-    add_values(table, words[4], cells);
+    edges.connect(set, ends[1], ends[0], table.line());
+    add_values(table, words[4], edges);
   }
   if (entries != claimed) {
     fail("the line of sizes claims ", claimed, " entries, but there are ", entries);
@@ -109,8 +111,7 @@ void read_matrix_market(Table& table, const NodeIds* ids, Dataset& dataset, Edge
   if (ids != nullptr) return;
 
   check_claimed_nodes(rows, entries);
-  dataset.edges.nodes = rows;
-  for (Index row = 0; row < rows; ++row) dataset.ids.push_back(std::to_string(row + 1));
+  for (Index row = 0; row < rows; ++row) set.add(std::to_string(row + 1));
 }
 
 }  // namespace cugat

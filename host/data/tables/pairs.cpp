@@ -1,10 +1,9 @@
 #include "host/data/tables/pairs.h"
 
-#include <algorithm>
 #include <limits>
 
+#include "host/data/column_names.h"
 #include "host/data/tables/tables.h"
-#include "host/io/limits.h"
 
 namespace cugat {
 namespace {
@@ -79,18 +78,16 @@ void skip_to_pairs(Table& table, const PairIds& ids) {
   }
 }
 
-}  // namespace
-
-Coo read_pairs(const std::filesystem::path& path, const Dataset& dataset) {
+Coo read_pair_table(TableFile file, const Dataset& dataset) {
   const Encoding encoding = read_encoding(dataset.encoding);
   const PairIds ids(dataset, encoding);
   Coo pairs{.nodes = dataset.nodes()};
-  TableFile(path).use([&](Table& table) {
+  file.use([&](Table& table) {
     const std::optional<Ends> named = find_named_ends(table, ids.as_written(), encoding);
     if (!named) skip_to_pairs(table, ids);
     const Ends ends = named.value_or(Ends{});
     const std::optional<std::size_t> graph_column =
-        find_column(table.header(), graph_column_names({}, encoding.columns, Role::graph));
+        find_column(table.header(), graph_column_names("", encoding.nodes, Role::graph));
     // Python's suggestions have plain ids, and say which side each row's node is of.
     const std::optional<std::size_t> side_column =
         find_column(table.header(), {"node"}) == ends.source ? find_column(table.header(), {"side"})
@@ -120,6 +117,16 @@ Coo read_pairs(const std::filesystem::path& path, const Dataset& dataset) {
     if (pairs.sources.empty()) fail("it has no pairs");
   });
   return pairs;
+}
+
+}  // namespace
+
+Coo read_pairs(const std::filesystem::path& path, const Dataset& dataset) {
+  return read_pair_table({path, nullptr}, dataset);
+}
+
+Coo read_pairs(const SharedTable& table, const Dataset& dataset) {
+  return read_pair_table({"pairs", table}, dataset);
 }
 
 }  // namespace cugat

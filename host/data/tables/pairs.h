@@ -11,5 +11,7 @@ namespace cugat {
 /// columns. The pairs keep the file's order and its repeats. Throws Error, with the file and the
 /// line, for an id that `dataset` lacks.
 Coo read_pairs(const std::filesystem::path& path, const Dataset& dataset);
+/// The same for a table in memory, which messages call "pairs".
+Coo read_pairs(const SharedTable& table, const Dataset& dataset);
 
 }  // namespace cugat

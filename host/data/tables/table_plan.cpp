@@ -1,18 +1,13 @@
 // Working out from the headers whether the nodes or the graphs have the labels.
-#include <algorithm>
-
-#include "host/data/formats/layouts.h"
-#include "host/data/tables/graph_table.h"
+#include "host/data/column_names.h"
+#include "host/data/tables/tables.h"
 
 namespace cugat {
 namespace {
 
-Names header_of(TableFile& file, const ReadOptions& options, const Encoding& earlier,
-                bool of_graphs) {
-  return file.use([&](Table& table) {
-    find_id_header(table, {.options = options, .earlier = earlier, .of_graphs = of_graphs});
-    return table.header();
-  });
+Names header_of(TableFile& file, const NodeSet& set) {
+  file.use([&](Table& table) { find_id_header(table, set); });
+  return file.table().header();
 }
 
 /// `name` as a column of the graph table, or empty if it is the node table's.
@@ -38,87 +33,85 @@ ReadOptions options_of_graphs(const ReadOptions& options, const Names& of_nodes)
   return result;
 }
 
-/// A table keeps the names that it has. The one with the labels keeps those that neither has, so
-/// that it refuses them.
-void drop_foreign_names(const Names& own, const Names& other, bool has_labels,
-                        ReadOptions& options) {
-  if (!has_labels) {
+/// Drops from a set's options the names that its table lacks. The set with the labels keeps those
+/// that neither table has, so that it refuses them.
+void drop_foreign_names(const Names& own, const Names& other, NodeSet& set) {
+  ReadOptions& options = set.options;
+  if (!set.labelled) {
     std::erase_if(options.label_columns,
                   [&](const std::string& name) { return !find_column(own, {name}); });
     options.task.reset();
+    options.relax_split_index();  // Only the table with the labels chooses among several splits.
   }
   const Names split{options.split_column};
-  if (!find_column(own, split) && (!has_labels || find_column(other, split))) {
+  if (!find_column(own, split) && (!set.labelled || find_column(other, split)))
     options.split_column.clear();
-  }
+}
+
+/// Leaves the nodes no option that speaks of the links' split, or of which rows are links.
+void plan_links(std::optional<TableFile>& file, NodeSet& nodes) {
+  nodes.labelled = false;
+  nodes.options.split_column.clear();
+  if (!file || nodes.options.label_columns.empty()) return;
+  const Names header = header_of(*file, nodes);
+  std::erase_if(nodes.options.label_columns,
+                [&](const std::string& name) { return !find_column(header, {name}); });
 }
 
 }  // namespace
 
-TablePlan plan_tables(std::optional<TableFile>& nodes, const std::filesystem::path& graphs_path,
-                      std::optional<TableFile>& graphs, const ReadOptions& options,
-                      const Encoding& earlier, Dataset& dataset) {
-  const bool learned_graph_labels =
-      std::ranges::count(earlier.graph_columns, Role::label, &ColumnEncoding::role) > 0;
-  TablePlan plan{.level = options.level.value_or(Level::nodes), .of_nodes = options};
-  plan.labels_nodes =
-      plan.level == Level::nodes || (plan.level == Level::graphs && !learned_graph_labels);
-  if (plan.level == Level::links) {
-    plan.of_nodes.split_column.clear();
-    if (nodes && !options.label_columns.empty()) {  // The others are for the edges.
-      const Names header = header_of(*nodes, options, earlier, /*of_graphs=*/false);
-      std::erase_if(plan.of_nodes.label_columns,
-                    [&](const std::string& name) { return !find_column(header, {name}); });
-    }
-  }
+TablePlan plan_tables(std::optional<TableFile>& node_file, std::optional<TableFile>& graph_file,
+                      Reading& reading) {
+  const ReadOptions& options = reading.options;
+  const std::filesystem::path& graphs_path = reading.source.graphs;
+  NodeSet &nodes = reading.nodes, &graphs = reading.graphs;
+  const Names graph_ids = graph_column_names(options.graph_column, graphs.earlier, Role::id);
+  TablePlan plan{.labels_graphs = options.level == Level::graphs};
+  if (plan.labels_graphs && !node_file) plan.scope.columns = graph_ids;
+  nodes.labelled = !plan.labels_graphs || graphs.earlier.find(Role::label) == nullptr;
+  if (options.level == Level::links) plan_links(node_file, nodes);
 
-  const bool learned_graph_features =
-      std::ranges::any_of(earlier.graph_columns, is_feature, &ColumnEncoding::role);
-  if (graphs_path.empty() && learned_graph_features) {
+  if (graphs_path.empty() && graphs.earlier.has_features()) {
     fail(
         "the model takes features of each graph, but there is no graphs.csv; --graphs names "
         "another file");
   }
   const bool learned_without =
-      options.level == Level::nodes && !options.encoding.empty() && earlier.graph_columns.empty();
-  if (graphs_path.empty() || plan.level == Level::links || learned_without) return plan;
+      options.level == Level::nodes && !options.encoding.empty() && graphs.earlier.columns.empty();
+  if (graphs_path.empty() || options.level == Level::links || learned_without) return plan;
 
   Names of_nodes;
-  if (nodes && extension_of(nodes->path()) != ".content") {
-    of_nodes = header_of(*nodes, options, earlier, /*of_graphs=*/false);
-  }
-  const bool in_nodes = names_a_label(of_nodes, options, earlier.columns);
-  const Names graph_names = graph_column_names(options, earlier.columns, Role::graph);
-  if (nodes && !find_column(of_nodes, graph_names)) {
-    const bool for_nodes = options.level ? plan.level == Level::nodes : in_nodes;
-    if (!for_nodes || !options.graphs_file.empty() || learned_graph_features) {
-      nodes->use([&](const Table& table) {
+  if (node_file && extension_of(node_file->path()) != ".content")
+    of_nodes = header_of(*node_file, nodes);
+  const bool in_nodes = names_a_label(of_nodes, nodes);
+  const bool for_nodes = options.level ? !plan.labels_graphs : in_nodes;
+  const Names graph_names = graph_column_names(options.graph_column, nodes.earlier, Role::graph);
+  if (node_file && !find_column(of_nodes, graph_names)) {
+    if (!for_nodes || !options.graphs_file.empty() || graphs.earlier.has_features()) {
+      node_file->use([&](const Table& table) {
         fail_no_column(table, graph_names[0], "--graph-column",
                        "; with a graph table, each node must name its graph");
       });
     }
-    dataset.notes.push_back(
-        text("ignored ", quote(graphs_path.filename().string()),
-             ", since no column of the nodes is named 'graph'; see --graph-column"));
+    note(nodes.notes, "ignored ", quote(graphs_path.filename().string()),
+         ", since no column of the nodes is named 'graph'; see --graph-column");
     return plan;
   }
 
-  plan.reads_graphs = true;
-  plan.of_graphs = options_of_graphs(options, of_nodes);
-  const Names of_graphs = header_of(graphs.emplace(graphs_path), plan.of_graphs,
-                                    {.columns = earlier.graph_columns}, /*of_graphs=*/true);
-  const bool in_graphs = names_a_label(of_graphs, plan.of_graphs, earlier.graph_columns);
+  graphs.options = options_of_graphs(options, of_nodes);
+  const Names of_graphs = header_of(graph_file.emplace(graphs_path, options.graphs_table), graphs);
+  const bool in_graphs = names_a_label(of_graphs, graphs);
   if (!options.level && in_nodes && in_graphs) {
-    fail("both ", nodes->path().string(), " and ", graphs_path.string(),
+    fail("both ", node_file->path().string(), " and ", graphs_path.string(),
          " have labels; --level nodes|graphs says which to predict, and --column label=category "
          "makes the nodes' a feature");
   }
-  plan.level = options.level.value_or(in_nodes ? Level::nodes : Level::graphs);
-  plan.labels_nodes = plan.level == Level::nodes || (plan.labels_nodes && in_nodes && !in_graphs);
-  drop_foreign_names(of_nodes, of_graphs, plan.labels_nodes, plan.of_nodes);
-  drop_foreign_names(of_graphs, of_nodes, !plan.labels_nodes, plan.of_graphs);
-  // Only the table with the labels chooses among several splits.
-  (plan.labels_nodes ? plan.of_graphs : plan.of_nodes).relax_split_index();
+  plan.labels_graphs = !for_nodes;
+  if (!node_file) plan.scope = {graph_ids, "there is a graph table but no node table"};
+  nodes.labelled = for_nodes || (nodes.labelled && in_nodes && !in_graphs);
+  graphs.labelled = !nodes.labelled;
+  drop_foreign_names(of_nodes, of_graphs, nodes);
+  drop_foreign_names(of_graphs, of_nodes, graphs);
   return plan;
 }
 

@@ -1,87 +1,75 @@
 #include "host/data/tables/tables.h"
 
-#include <cmath>
 #include <set>
 
-#include "host/io/limits.h"
+#include "host/data/column_names.h"
+#include "host/io/arrow_table.h"
 
 namespace cugat {
-namespace {
 
-/// The features of a node that has no row: no number, and no category.
-std::vector<float> missing_features(const Dataset& dataset,
-                                    const std::vector<ColumnEncoding>& columns) {
-  if (columns.empty()) return std::vector(dataset.features.columns, std::nanf(""));
-  std::vector<float> row;
-  for (const ColumnEncoding& column : columns) {
-    row.resize(row.size() + feature_names_of(column).size(),
-               column.role == Role::category ? 0 : std::nanf(""));
+TableFile::TableFile(const std::filesystem::path& path, const SharedTable& in_memory)
+    : path_(path), table_(naming(path.string(), [&]() -> std::unique_ptr<Table> {
+        return in_memory ? open_table(in_memory) : std::make_unique<TextTable>(path);
+      })) {}
+
+void TableFile::note_skipped_lines(Notes notes) const {
+  if (table_->skipped_lines() == 0) return;
+  note(notes, "skipped ", counted(table_->skipped_lines(), "line"),
+       " of title, header or comment in ", quote(path_.filename().string()));
+}
+
+void read_tables(Reading& reading) {
+  const Source& source = reading.source;
+  NodeSet& nodes = reading.nodes;
+  std::optional<TableFile> node_file, graph_file;
+  if (!source.nodes.empty()) node_file.emplace(source.nodes, reading.asked.nodes_table);
+  const TablePlan plan = plan_tables(node_file, graph_file, reading);
+
+  NodeRows rows;
+  GraphScope scope = plan.scope;
+  if (node_file) {
+    rows = node_file->use(
+        [&](Table&) { return read_nodes(*node_file, nodes, reading.encoding.nodes); });
+    node_file->note_skipped_lines(nodes.notes);
   }
-  return row;
+  if (!rows.first_repeat.empty()) {
+    scope = {graph_column_names(reading.asked.graph_column, reading.encoding.nodes, Role::graph),
+             text("the nodes' ids restart in each graph (", rows.first_repeat, ')')};
+  }
+
+  const NodeIds* known = node_file ? &rows.ids : nullptr;
+  reading.edges.name = source.path.string();
+  TableFile edge_file(source.path, reading.asked.edges_table);
+  edge_file.use([&](Table& table) {
+    if (lower(table.first_line()).find("%matrixmarket") > 1) {
+      read_edges(edge_file, known, scope, reading);
+    } else if (!node_file && graph_file) {
+      fail("a matrix does not say which graph each node is in; --nodes adds a table that does");
+    } else {
+      read_matrix_market(table, known, nodes, reading.edges);
+    }
+    if (nodes.size == 0) fail("it has no edges");
+  });
+  edge_file.note_skipped_lines(nodes.notes);
+
+  if (node_file) {
+    node_file->use([&](Table&) { check_no_totals(nodes, reading.edges.ends); });
+    if (nodes.size > nodes.rows()) nodes.fill_added_rows();
+  } else if (!graph_file && nodes.labelled && !plan.labels_graphs) {
+    note(nodes.notes, "an edge list has no labels; --nodes adds a node table");
+  }
+  reading.flatten();
+  if (graph_file) join_graph_table(*graph_file, plan, reading);
 }
 
-}  // namespace
-
-void TableFile::note_skipped_lines(Dataset& dataset) const {
-  if (table_.skipped_lines() == 0) return;
-  dataset.notes.push_back(text("skipped ", counted(table_.skipped_lines(), "line"),
-                               " of title, header or comment in ",
-                               quote(path_.filename().string())));
-}
-
-void add_to_graph(std::string_view name, NodeIds& graphs, Dataset& dataset) {
+void add_to_graph(std::string_view name, NodeIds& graphs, NodeSet& nodes) {
   std::string plain = plain_id(name);
-  append(dataset.graph_ids, graphs.add(plain));
-  if (graphs.size() > std::ssize(dataset.graph_names))
-    append(dataset.graph_names, std::move(plain));
+  append(nodes.graph_ids, graphs.add(plain));
+  if (graphs.size() > std::ssize(nodes.graph_names)) append(nodes.graph_names, std::move(plain));
 }
 
 std::string id_in_graph(std::string_view graph, std::string_view id) {
   return plain_id(graph) + ':' + plain_id(id);
-}
-
-void fill_added_rows(Index first, const std::vector<ColumnEncoding>& columns, Dataset& dataset) {
-  Features& features = dataset.features;
-  const std::vector<float> row = missing_features(dataset, columns);
-  for (Index node = first; node < dataset.nodes(); ++node) {
-    for (Index column = 0; column < features.columns; ++column) {
-      if (features.sparse() && row[column] == 0) continue;
-      append(features.values, row[column]);
-      if (features.sparse()) append(features.column_indices, column);
-    }
-    if (!features.sparse()) continue;
-    append(features.row_offsets, checked_index(std::ssize(features.values), "non-zero features"));
-  }
-  if (!dataset.split.empty()) dataset.split.resize(dataset.nodes(), Split::none);
-  if (dataset.task == Task::classes) {
-    dataset.labels.resize(dataset.nodes(), -1);
-  } else {
-    const std::size_t added = static_cast<std::size_t>(dataset.nodes() - first) * dataset.outputs();
-    make_room(dataset.targets, added);
-    dataset.targets.resize(dataset.targets.size() + added, std::nanf(""));
-  }
-}
-
-void add_edge(std::int64_t line, Index source, Index target, Dataset& dataset) {
-  if (!dataset.graph_ids.empty() && dataset.graph_ids[source] != dataset.graph_ids[target]) {
-    fail("line ", line, ": the edge joins ", quote(dataset.id(source)), " and ",
-         quote(dataset.id(target)), ", which are in different graphs");
-  }
-  Coo& edges = dataset.edges;
-  if (edges.sources.size() == edges.sources.capacity()) {
-    make_room(edges.sources, 1);
-    make_room(edges.targets, 1);
-  }
-  edges.sources.push_back(source);
-  edges.targets.push_back(target);
-}
-
-Names chosen_or(const std::string& chosen, Names usual) {
-  return chosen.empty() ? std::move(usual) : Names{chosen};
-}
-
-bool is_unnamed(const std::string& name) {
-  return name.empty() || lower(name).starts_with("unnamed: ");
 }
 
 void check_distinct(const Table& table) {

@@ -1,71 +1,85 @@
-// The parts of the text layouts. The caller adds the file's name to errors.
+// Reading the tables of the nodes, the edges and the graphs. The caller adds the name to errors.
 #pragma once
 
 #include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
-#include "cugat/dataset.h"
-#include "host/data/columns/edge_cells.h"
-#include "host/data/encoding.h"
 #include "host/data/node_ids.h"
-#include "host/data/read_options.h"
+#include "host/data/reading.h"
 #include "host/io/context.h"
-#include "host/io/table.h"
 
 namespace cugat {
-
-/// What the edges need to know of the node table.
-struct NodeRows {
-  NodeIds ids;
-  std::vector<std::int64_t> lines;
-  /// If the ids restart in each graph: the message for the first that does.
-  std::string first_repeat;
-};
 
 /// A table that is open, and the name for its errors.
 class TableFile {
  public:
-  explicit TableFile(const std::filesystem::path& path)
-      : path_(path), table_(naming(path.string(), [&] { return Table(path); })) {}
+  /// Opens `in_memory`, or if that is null the file.
+  TableFile(const std::filesystem::path& path, const SharedTable& in_memory);
 
   const std::filesystem::path& path() const { return path_; }
-
-  template <class Use>
-  auto use(const Use& use) {
-    return naming(path_.string(), [&] { return use(table_); });
+  Table& table() { return *table_; }
+  auto use(const auto& action) {
+    return naming(path_.string(), [&] { return action(*table_); });
   }
-
   /// Call it with all rows read.
-  void note_skipped_lines(Dataset& dataset) const;
+  void note_skipped_lines(Notes notes) const;
 
  private:
   std::filesystem::path path_;
-  Table table_;
+  std::unique_ptr<Table> table_;
 };
 
-/// The names that a column of graphs may have, the likeliest first. `role` is that of such a column
-/// among `earlier`.
-Names graph_column_names(const ReadOptions& options, const std::vector<ColumnEncoding>& earlier,
-                         Role role);
+/// Reads an edge table, edge list or .cites file, and perhaps a node table or .content file and a
+/// graph table.
+void read_tables(Reading& reading);
 
-/// Puts the next node in the graph of that name. `graphs` numbers Dataset::graph_names.
-void add_to_graph(std::string_view name, NodeIds& graphs, Dataset& dataset);
+/// How an edge names its graph, where ids are unique only within one.
+struct GraphScope {
+  Names columns;       ///< What the column may be called. Empty if ids are unique as they are.
+  std::string reason;  ///< Why the edges need that column. Empty if they can do without.
+};
 
-/// The id of a node whose own is unique only within its graph, such as "aspirin:3".
-std::string id_in_graph(std::string_view graph, std::string_view id);
+struct TablePlan {
+  bool labels_graphs = false;  ///< Whether whole graphs are to be predicted.
+  GraphScope scope;            ///< For edges with no node table.
+};
 
-/// Completes the rows from `first` on, which the table of these columns lacks: they have no label,
-/// and every feature is missing.
-void fill_added_rows(Index first, const std::vector<ColumnEncoding>& columns, Dataset& dataset);
+/// Decides from the headers which table has the labels, and leaves each set the options that speak
+/// of its table. Opens `graphs` if that table is to be read.
+TablePlan plan_tables(std::optional<TableFile>& nodes, std::optional<TableFile>& graphs,
+                      Reading& reading);
 
-/// Fills everything but the edges, replaying `earlier`, and says in `encoding` how it read them.
-/// Given a data set of Level::graphs, it reads a graph table, each row as one node. Unless
-/// `labelled`, the label columns are left out.
-NodeRows read_nodes(Table& file, const std::filesystem::path& path, const ReadOptions& options,
-                    const Encoding& earlier, bool labelled, Dataset& dataset, Encoding& encoding);
+/// Throws Error if the table of the nodes or the graphs has no header with an id.
+void find_id_header(Table& file, const NodeSet& nodes);
+/// Whether assign_roles would find a label in this header.
+bool names_a_label(const Names& header, const NodeSet& nodes);
+/// Finds the table's header, and gives a role to each column that an option, the earlier encoding
+/// or a usual name speaks for.
+void assign_roles(Table& file, NodeSet& nodes);
 
-/// Throws Error if the table's last row holds the sums of the others. Call it with the edges read.
-void check_no_totals(const Dataset& dataset, const NodeRows& rows);
+/// Finds the row of an id.
+struct NodeRows {
+  NodeIds ids;
+  /// If the ids restart in each graph: the message for the first that does.
+  std::string first_repeat;
+};
+
+/// Fills a set of nodes, or of graphs, from its table, and says in `encoding` how.
+NodeRows read_nodes(TableFile& file, NodeSet& nodes, TableEncoding& encoding);
+/// Throws Error if the table's last row holds the sums of the others.
+void check_no_totals(const NodeSet& nodes, const Coo& edges);
+/// Reads the graph table, and gives each node of the flattened data its graph's features.
+void join_graph_table(TableFile& file, const TablePlan& plan, Reading& reading);
+
+// These fill the edges. If `ids` is null there is no node table, and they make the nodes too.
+// Nodes that UnknownNodes::add makes get only an id and a graph.
+void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope, Reading& reading);
+void read_matrix_market(Table& table, const NodeIds* ids, NodeSet& nodes, EdgeSet& edges);
 
 /// The columns of an edge's two nodes.
 struct Ends {
@@ -73,15 +87,12 @@ struct Ends {
   Names names;  ///< Of the two, if the file gives them.
 };
 
-/// Leaves the table above its first edge. `ids` is null if there is no node table.
-Ends find_ends(Table& table, const std::string& extension, const NodeIds* ids,
-               const ReadOptions& options, const Encoding& earlier, Dataset& dataset);
+/// Finds the ends, and leaves the table above its first edge. `ids` is null if there is no node
+/// table.
+Ends find_ends(TableFile& file, const NodeIds* ids, Reading& reading);
 
 /// As find_ends, for a table that goes with data read by `encoding`, but only by a header's names.
 std::optional<Ends> find_named_ends(Table& table, const NodeIds* ids, const Encoding& encoding);
-
-/// Whether a name speaks of an edge's source or target. Unless `loose`, it may say nothing else.
-bool names_an_end(const std::string& name, bool loose);
 
 /// Throws Error if `rows`, the first of a file with no known header, are those of an adjacency
 /// matrix or of an edge_index.
@@ -102,27 +113,10 @@ bool differ_in_digits(const std::string& first, const std::string& second);
 /// Whether the cells are 0, 1, 2 and so on, as pandas heads columns that have no names.
 bool counts_from_zero(std::span<const std::string> cells);
 
-/// How an edge names its graph, where ids are unique only within one.
-struct GraphScope {
-  Names columns;       ///< What the column may be called. Empty if ids are unique as they are.
-  std::string reason;  ///< Why the edges need that column. Empty if they can do without.
-};
-
-// These fill the edges. If `ids` is null there is no node table, and they make the nodes too.
-// Nodes that UnknownNodes::add makes get only an id and a graph.
-void read_edges(Table& table, const std::filesystem::path& path, const NodeIds* ids,
-                const GraphScope& scope, const ReadOptions& options, const Encoding& earlier,
-                Dataset& dataset, Encoding& encoding, EdgeCells& cells);
-void read_matrix_market(Table& table, const NodeIds* ids, Dataset& dataset, EdgeCells& cells);
-
-/// Throws Error, with the line, if the edge joins two graphs.
-void add_edge(std::int64_t line, Index source, Index target, Dataset& dataset);
-
-/// The name that the user chose for a column, or else the usual ones.
-Names chosen_or(const std::string& chosen, Names usual);
-
-/// Whether the column is an index that pandas or R wrote with no name.
-bool is_unnamed(const std::string& name);
+/// Puts the next node in the graph of that name. `graphs` numbers NodeSet::graph_names.
+void add_to_graph(std::string_view name, NodeIds& graphs, NodeSet& nodes);
+/// The id of a node whose own is unique only within its graph, such as "aspirin:3".
+std::string id_in_graph(std::string_view graph, std::string_view id);
 
 /// Throws Error if two columns have one name.
 void check_distinct(const Table& table);

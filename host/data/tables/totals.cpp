@@ -1,8 +1,7 @@
 // A spreadsheet's last row of sums must not become a node.
-#include <algorithm>
 #include <array>
-#include <cmath>
 
+#include "host/data/matrices.h"
 #include "host/data/tables/tables.h"
 
 namespace cugat {
@@ -44,25 +43,22 @@ struct ColumnSum {
   bool matches() const { return std::abs(above - last) < kMaxSumError * std::abs(above); }
 };
 
-/// Of the features, and then of the regression targets.
-std::vector<ColumnSum> sum_columns(const Dataset& dataset, Index last) {
-  const Features& features = dataset.features;
+/// Sums the features, and then the regression targets.
+std::vector<ColumnSum> sum_columns(const NodeSet& nodes, Index last) {
+  const Features& features = nodes.features;
   const std::size_t width = features.columns;
-  const std::size_t outputs = dataset.task == Task::regression ? dataset.outputs() : 0;
+  const std::size_t outputs = nodes.task == Task::regression ? nodes.outputs() : 0;
   const auto offset = [](const std::vector<double>& offsets, std::size_t column) {
     return offsets.empty() ? 0 : offsets[column];
   };
   std::vector<ColumnSum> sums(width + outputs);
   for (Index node = 0; node <= last; ++node) {
-    const std::size_t start = features.sparse() ? features.row_offsets[node] : node * width;
-    const std::size_t end = features.sparse() ? features.row_offsets[node + 1] : start + width;
-    for (std::size_t at = start; at < end; ++at) {
-      const std::size_t column = features.sparse() ? features.column_indices[at] : at - start;
-      sums[column].add(features.values[at] + offset(dataset.feature_offsets, column), node == last);
-    }
+    for_each_in_row(features, node, [&](Index column, float value) {
+      sums[column].add(value + offset(nodes.feature_offsets, column), node == last);
+    });
     for (std::size_t output = 0; output < outputs; ++output) {
       sums[width + output].add(
-          dataset.targets[node * outputs + output] + offset(dataset.target_offsets, output),
+          nodes.targets[node * outputs + output] + offset(nodes.target_offsets, output),
           node == last);
     }
   }
@@ -71,15 +67,15 @@ std::vector<ColumnSum> sum_columns(const Dataset& dataset, Index last) {
 
 }  // namespace
 
-void check_no_totals(const Dataset& dataset, const NodeRows& rows) {
-  const Index last = rows.ids.size() - 1;
-  const bool named = is_word_for_total(dataset.ids[last]);
+void check_no_totals(const NodeSet& nodes, const Coo& edges) {
+  const Index last = nodes.rows() - 1;
+  const bool named = is_word_for_total(nodes.ids[last]);
   // Under any other name, a node with edges may be the whole of which the others are parts.
-  if (!named && (std::ranges::count(dataset.edges.sources, last) > 0 ||
-                 std::ranges::count(dataset.edges.targets, last) > 0)) {
+  if (!named && (std::ranges::count(edges.sources, last) > 0 ||
+                 std::ranges::count(edges.targets, last) > 0)) {
     return;
   }
-  const std::vector<ColumnSum> sums = sum_columns(dataset, last);
+  const std::vector<ColumnSum> sums = sum_columns(nodes, last);
   const auto proofs = std::ranges::count_if(sums, [&](const ColumnSum& sum) {
     // A single 1 above a 1 is a category that two nodes share.
     return sum.matches() && (sum.addends >= kMinAddends || (named && sum.last != 1));
@@ -87,7 +83,7 @@ void check_no_totals(const Dataset& dataset, const NodeRows& rows) {
   if (proofs == 0 || (!named && 2 * proofs < std::ranges::count_if(sums, &ColumnSum::is_filled))) {
     return;
   }
-  fail("line ", rows.lines.back(), ": the row ", quote(dataset.ids[last]),
+  fail("line ", nodes.lines.back(), ": the row ", quote(nodes.ids[last]),
        " holds sums of the rows above; delete it", named ? "" : ", or move it up if it is a node");
 }
 

@@ -1,0 +1,60 @@
+// The steps that turn a set's columns into its features, its labels and its split. The caller adds
+// the file's name to errors.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "host/data/reading.h"
+
+namespace cugat {
+
+/// The one encoder of tables. It decides what each open column holds and how the table writes
+/// numbers and dates, replays `earlier`, fills the features, and returns how it did all that.
+/// `if_in_doubt` is the decimal mark to take if the cells and `earlier` leave a doubt.
+TableEncoding encode_table(RowSet& set, std::optional<DecimalMark> if_in_doubt = {});
+/// The same, and it reads the label columns, whose cells show the decimal mark too.
+TableEncoding encode_labelled_table(NodeSet& nodes);
+
+/// The encoder's first step: decides the open columns, and gathers evidence of the notation.
+void infer_kinds(RowSet& table);
+/// Counts the values of a column of numbers from memory. The first fraction among them is evidence
+/// of a decimal point, as it is in a file.
+std::size_t see_numbers(const RowSet& table, const Column& column, Evidence& marks);
+/// The encoder's last step: fills the features and the columns' categories and offsets.
+void encode_features(RowSet& table, DecimalMark mark, DateOrder order);
+
+/// The part that a word in lower case names, such as "train" or "dev".
+std::optional<Split> part_named(std::string_view word);
+/// Reads the split column, or else masks or a column of train, val and test under any name.
+void read_split(RowSet& table);
+/// The same for edges. `column` is the name that an option or the model gives it, or empty.
+void read_edge_split(EdgeSet& edges, const std::string& column);
+/// Whether the column is a mask such as `train_mask`, or holds only the words of a split.
+bool holds_a_split(const RowSet& table, const Column& column);
+
+/// Gives the edges' columns the roles that the options do. An option's name is that of an edge
+/// column only if no column of the nodes or the graphs in `encoding` has it.
+void choose_edge_columns(EdgeSet& edges, const Encoding& encoding);
+/// Encodes the edges' columns, if they are asked for. If the edges are split, the training edges
+/// alone decide what each column becomes.
+void encode_edges(Reading& reading);
+
+/// Finds the column that says whether each row is a link: the one that an option or `earlier`
+/// names, or one called `label`, or null. Throws Error if another of zeros and ones could be it.
+Column* find_link_column(EdgeSet& edges, const Encoding& earlier, Encoding& encoding);
+/// Moves the rows that `marks` gives a 0 to Dataset::unlinked, and drops those that it leaves
+/// empty.
+void take_unlinked_rows(Column& marks, EdgeSet& edges, Dataset& dataset);
+
+// These turn the features of a converted folder into those that a model's encoding would have made
+// of the same tables, and give `stored`, the folder's encoding, the model's columns. They leave
+// alone a folder that has the model's features, or no encoding of its own.
+
+/// Throws Error for a column that the folder lacks, or has not kept enough of.
+void recode_nodes(const Encoding& learned, NodeSet& nodes, Encoding& stored);
+/// A column that the edges lack stays absent, and so counts as missing.
+void recode_edges(const TableEncoding& learned, EdgeSet& edges, TableEncoding& stored);
+
+}  // namespace cugat
