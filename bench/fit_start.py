@@ -5,6 +5,8 @@ It times the package on PYTHONPATH, so run it in turns to compare two builds.
 """
 
 import argparse
+import contextlib
+import io
 import time
 
 import numpy as np
@@ -13,6 +15,17 @@ import pandas as pd
 import cugat
 
 FLOATS, CATEGORIES, CLASSES = 45, 3, 4  # With the id and the label, 50 columns.
+
+
+class Stopwatch(io.StringIO):
+    """Notes when the summary's line on the device is printed, which the first epoch follows."""
+
+    ready: float
+
+    def write(self, text: str) -> int:
+        if text.startswith("device"):
+            self.ready = time.perf_counter()
+        return super().write(text)
 
 
 def make_frames(rows: int, edges: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -34,12 +47,11 @@ def main() -> None:
     arguments = parser.parse_args()
     nodes, edges = make_frames(arguments.rows, arguments.edges)
 
-    # With no epoch, all that follows the start is one test of the smallest model.
     small = {"depth": 1, "width": 8, "heads": 1, "baselines": False, "report": False}
-    fit, start, processor = cugat.fit, time.perf_counter(), time.process_time()
-    fit(nodes, edges, epochs=0, device=arguments.device, verbose=False, **small)
-    seconds, processor = time.perf_counter() - start, time.process_time() - processor
-    print(f"{seconds:.1f} s, of which processors were busy for {processor:.1f} s")
+    fit, output, start = cugat.fit, Stopwatch(), time.perf_counter()
+    with contextlib.redirect_stdout(output), contextlib.redirect_stderr(io.StringIO()):
+        fit(nodes, edges, epochs=0, device=arguments.device, **small)
+    print(f"ready for the first epoch after {output.ready - start:.1f} s")
 
 
 if __name__ == "__main__":
