@@ -12,16 +12,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import inputs
 import numpy as np
-import outcomes
-import peer_model
-import records
 import scipy.sparse
 import sklearn.metrics
 import torch
-import trees
-from inputs import BenchError, MissingDataError
+from common import inputs, outcomes, records
+from common.inputs import BenchError, MissingDataError
+from peers import peer_model, trees
 
 
 @dataclass

@@ -11,17 +11,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import contenders
-import cudnn_layers
-import inputs
-import meters
-import outcomes
-import peers
-import records
-import small_graphs
 import torch
-from contenders import Contender
-from inputs import BenchError, Data, SkipError
+from common import inputs, meters, outcomes, records
+from common.inputs import BenchError, Data, SkipError
+from peers import contenders, cudnn_layers, interpreter, small_graphs
+from peers.contenders import Contender
 from torch import Tensor
 
 TOLERANCE = 1e-3  # Rounding can put an edge on the other side of LeakyReLU's kink.
@@ -151,7 +145,7 @@ def in_torch(
 ) -> tuple[dict[str, Any], list[Tensor]]:
     """A contender's figures and its answer, which must be the expected one if there is that."""
     if name == "dgl":
-        peers.need("dgl", "--dgl-python")
+        interpreter.need("dgl", "--dgl-python")
     if "compile" in name:
         torch.compiler.reset()
     warm = builder(Case(**case), name, device)()  # Compiles, and loads libraries.
@@ -178,7 +172,9 @@ def measure(
     job |= {"device": options.device, "sample_time": options.sample_time}
     if name == "dgl":
         meters.release(options.device)
-        (figures, answer), versions = peers.call(options.dgl_python, "compare", "in_torch", **job)
+        (figures, answer), versions = interpreter.call(
+            options.dgl_python, "compare", "in_torch", **job
+        )
         figures["versions"] = versions
     else:
         figures, answer = in_torch(**job)

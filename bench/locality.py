@@ -10,14 +10,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-import inputs
-import meters
 import numpy as np
-import outcomes
-import records
 import torch
+from common import inputs, meters, outcomes, records
+from common.records import Record
 from generated import Integers
-from records import Record
 
 COMMUNITY, INSIDE, DEGREE = 400, 0.95, 20
 FEATURES, CLASSES = 32, 8

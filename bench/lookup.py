@@ -6,10 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import inputs
-import outcomes
-import records
 import torch
+from common import inputs, outcomes, records
 from torch import Tensor, nn
 
 LAYERS = ("GATConv", "GATv2Conv", "TransformerConv")

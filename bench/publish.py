@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import chart
-import records
-import targets
-from records import Record, scaled
+from common import records
+from common.records import Record, scaled
+from pages import chart, targets
 
 PAPER = {
     "paper-cora": "83.0 ± 0.7",

@@ -14,8 +14,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import records
-from records import Record
+from common import records
+from common.records import Record
 
 ARCHITECTURE = "sm_90"
 ACCESS = {"fp32": "Access<float, 4>", "bf16": "Access<__nv_bfloat16, 8>"}

@@ -12,16 +12,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import command_cases
-import csv_case
-import epoch_cases
-import inputs
-import outcomes
-import records
 import torch
-from cases import Contenders, Settings
+from common import inputs, outcomes, records
+from common.inputs import BenchError
 from generated import PRODUCTS
-from inputs import BenchError
+from jobs import command_cases, csv_case, epoch_cases
+from jobs.cases import Contenders, Settings
 
 # Each kind of case, and its usual data or size. The quick come first, for a time limit's sake.
 KINDS: dict[str, tuple[Callable[[str, Settings], Contenders], str]] = {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bench/best_table.h"
-#include "bench/cache_model.h"
-#include "bench/layer_cases.h"
-#include "bench/power_law.h"
-#include "bench/reference.h"
-#include "bench/run.h"
+#include "bench/native/best_table.h"
+#include "bench/native/cache_model.h"
+#include "bench/native/layer_cases.h"
+#include "bench/native/power_law.h"
+#include "bench/native/reference.h"
+#include "bench/native/run.h"
 
 namespace cugat::bench {
 namespace {

@@ -286,7 +286,7 @@ def test_the_cusparse_baseline_passes_over_an_algorithm_that_cannot_be_captured(
 def test_the_cudnn_contender_says_what_it_lacks(monkeypatch, version, names, capability, obstacle):
     pytest.importorskip("torch_geometric")
     monkeypatch.syspath_prepend(ROOT / "bench")
-    import cudnn_layers
+    from peers import cudnn_layers
 
     gnn = None if names is None else types.SimpleNamespace(**names)
     monkeypatch.setitem(

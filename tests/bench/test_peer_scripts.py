@@ -14,11 +14,10 @@ sys.path.insert(0, str(ROOT / "bench"))
 
 import accuracy  # noqa: E402
 import compare  # noqa: E402
-import inputs  # noqa: E402
 import lookup  # noqa: E402
-import peer_model  # noqa: E402
 import publish  # noqa: E402
-import records  # noqa: E402
+from common import inputs, records  # noqa: E402
+from peers import peer_model  # noqa: E402
 from safetensors.torch import load_file  # noqa: E402
 
 

@@ -10,17 +10,14 @@ torch = pytest.importorskip("torch")
 pytest.importorskip("torch_geometric")
 sys.path.insert(0, str(ROOT / "bench"))
 
-import cases  # noqa: E402
-import command_cases  # noqa: E402
-import epoch_cases  # noqa: E402
 import generated  # noqa: E402
-import inputs  # noqa: E402
 import locality  # noqa: E402
-import peer_epochs  # noqa: E402
-import peers  # noqa: E402
 import publish  # noqa: E402
-import targets  # noqa: E402
 import workloads  # noqa: E402
+from common import inputs  # noqa: E402
+from jobs import cases, command_cases, epoch_cases  # noqa: E402
+from pages import targets  # noqa: E402
+from peers import interpreter, peer_epochs  # noqa: E402
 
 
 @pytest.fixture
@@ -117,9 +114,9 @@ def test_the_optional_peers_train_our_model(timed, small_graph, python_with):
 
 
 def test_a_peer_that_is_not_installed_is_skipped(monkeypatch):
-    monkeypatch.setitem(peers.PACKAGES, "absent_peer", "Absent")
+    monkeypatch.setitem(interpreter.PACKAGES, "absent_peer", "Absent")
     with pytest.raises(inputs.SkipError, match="needs Absent: see --flag"):
-        peers.need("absent_peer", "--flag")
+        interpreter.need("absent_peer", "--flag")
 
 
 def test_an_ordered_graph_is_the_shuffled_one_class_by_class(tmp_path):

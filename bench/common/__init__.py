@@ -1,0 +1,1 @@
+"""What the scripts share: cugat's programs and data, meters, and records."""

@@ -1,0 +1,1 @@
+"""The tables and the chart that publish.py makes from the records."""

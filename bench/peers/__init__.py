@@ -1,0 +1,1 @@
+"""The same layers and models in PyG, DGL and cuDNN, boosted trees, and their inputs."""
