@@ -36,6 +36,8 @@ class Trial:
 TRIALS = {
     "paper-cora": Trial("cora", 100, flags=()),
     "paper-citeseer": Trial("citeseer", 100, flags=()),
+    "paper-cora-mask-per-head": Trial("cora", 100, flags=("--mask-per-head",)),
+    "paper-citeseer-mask-per-head": Trial("citeseer", 100, flags=("--mask-per-head",)),
     "paper-pubmed": Trial("pubmed", 20, flags=()),
     "paper-cora-gcn": Trial("cora", 20, flags=("--attention", "gcn")),
     "cora": Trial("cora", 20, 5),
@@ -218,10 +220,10 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 entry = run_trial(trial, options.device, Path(folder))
         except MissingDataError as error:
-            print(f"{name:26} skipped: {error}")
+            print(f"{name:28} skipped: {error}")
             continue
         means = (f"{who} {entry[who]['mean']:.4f}" for who in ("cugat", "pyg") if who in entry)
-        print(f"{name:26} {entry['metric']:9}", *means, flush=True)
+        print(f"{name:28} {entry['metric']:9}", *means, flush=True)
         record["cases"].append({"name": name, **entry})
         records.write(path, record)
     if not record["cases"]:

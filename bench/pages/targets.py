@@ -1,5 +1,6 @@
 """The project's speed and memory targets, each beside what the records say."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,12 +11,33 @@ MISSING = "not measured"
 EAGER_PYG = ("stock", "tuned", "tuned dense")
 DGL_SAMPLERS = ("dgl", "dgl graphbolt")
 SAMPLED, PRODUCTS = "sampled/500000", "products/2449029"
+WIDE_LAYER = "layer/powerlaw:10000:5000000:5000/8x64"
 GRAPH_PYG = ("tuned graph", "tuned dense graph", "tuned compile graph")
 DYNAMIC = {"gatv2": "GATv2Conv", "dot": "TransformerConv"}
 
 
 def times(ratio: float) -> str:
     return f"{ratio:.1f} x" if ratio < 100 else f"{ratio:.0f} x"
+
+
+def quantities(text: str) -> list[float]:
+    """The times, sizes, ratios and shares in a cell, without their SI prefixes."""
+    found = re.findall(r"([\d.]+) ?([nµmkMGT]?)(?:[sBx]\b|%)", text)
+    return [
+        float(number) * 1000 ** ("nµm kMGT".index(prefix or " ") - 3) for number, prefix in found
+    ]
+
+
+def is_missed(target: str, measured: str) -> bool:
+    """Compares the printed figures, so one that rounds to its target counts as missed."""
+    if target.startswith("near"):
+        return False
+    sign = -1 if target.startswith(("under", "at most")) else 1
+    return any(
+        sign * value <= sign * bound
+        for bound in quantities(target)
+        for value in quantities(measured)
+    )
 
 
 class Figures:
@@ -68,18 +90,18 @@ def changing_graphs(figures: Figures) -> Iterator[tuple[str, str, str]]:
 
 def whole_jobs(cpu: Figures) -> Iterator[tuple[str, str, str]]:
     ratio = cpu.versus("load/10000000", "cugat", ["pandas", "pandas pyarrow"])
-    yield "Converting as many, against pandas", "over 1 x", ratio
+    yield "Converting 10 million CSV edges, against pandas", "over 1 x", ratio
     ratio = cpu.versus("together/cora", "alone", ["two at once"])
     yield "Two Cora trainings at once: an epoch's time, over one alone", "at most 2.5 x", ratio
     case = "full/tolokers"
     yield "General epoch on tolokers, against PyG", "30 x", cpu.versus(case, "cugat", ["pyg"])
-    yield "The same against DGL", "", cpu.versus(case, "cugat", ["dgl"])
+    yield "General epoch on tolokers, against DGL", "", cpu.versus(case, "cugat", ["dgl"])
     yield "NCI1 epoch, against PyG", "8 x", cpu.versus("graphs/NCI1", "cugat", ["pyg"])
     memory = cpu.value(("top/100000", "predict"), "peak_bytes", "B")
     yield "`predict --top 10` on 100,000 nodes", "under 1 GB", memory
 
     yield "Sampled epoch, against PyG on pyg-lib", "5 x", cpu.versus(SAMPLED, "cugat", ["pyg"])
-    yield "The same against DGL", "5 x", cpu.versus(SAMPLED, "cugat", DGL_SAMPLERS)
+    yield "Sampled epoch, against DGL", "5 x", cpu.versus(SAMPLED, "cugat", DGL_SAMPLERS)
     case, larger = "step/400000", "A sampled step on ten times the graph"
     yield f"{larger}: time", "at most 1.5 x", cpu.versus(case, "1x", ["10x"])
     yield f"{larger}: memory", "near 1 x", cpu.versus(case, "1x", ["10x"], "peak_bytes")
@@ -91,18 +113,22 @@ def whole_jobs(cpu: Figures) -> Iterator[tuple[str, str, str]]:
 def on_cpu(cpu: Figures) -> Iterator[tuple[str, str, str]]:
     case = "epoch/cora"
     yield "Cora epoch, against tuned PyG", "45 x", cpu.versus(case, "cugat")
-    yield "The same over all rows", "16 x", cpu.versus(case, "cugat all-rows")
+    yield "Cora epoch over all rows, against tuned PyG", "16 x", cpu.versus(case, "cugat all-rows")
     yield "Cora epoch, against compiled PyG", "", cpu.versus(case, "cugat", ["tuned compile"])
     yield "Cora epoch, against DGL", "", cpu.versus(case, "cugat", ["dgl"])
 
     case = "attention/tolokers/8x8"
     yield "8 x 8 attention on tolokers, against PyG", "20 x", cpu.versus(case, "cugat")
-    yield "PyG's memory there, over ours", "10 x", cpu.versus(case, "cugat", key="peak_bytes")
+    yield (
+        "8 x 8 attention on tolokers, PyG's memory over ours",
+        "10 x",
+        cpu.versus(case, "cugat", key="peak_bytes"),
+    )
     case = "layer/tolokers/8x8"
     yield "`cugat.nn` on tolokers, against PyG", "45 x", cpu.versus(case, "cugat.nn")
     yield "The same against compiled PyG", "", cpu.versus(case, "cugat.nn", ["tuned compile"])
     yield "The same against DGL", "", cpu.versus(case, "cugat.nn", ["dgl"])
-    memory = cpu.value(("layer/powerlaw:10000:5000000:5000/8x64", "cugat.nn"), "peak_bytes", "B")
+    memory = cpu.value((WIDE_LAYER, "cugat.nn"), "peak_bytes", "B")
     yield "`cugat.nn`, 10,000 nodes, 5 M edges, 8 x 64", "under 1 GB", memory
 
     for kind, layer in DYNAMIC.items():
@@ -111,7 +137,7 @@ def on_cpu(cpu: Figures) -> Iterator[tuple[str, str, str]]:
         compiled = cpu.versus(case, "cugat.nn", ["tuned compile"])
         yield f"`{layer}` there, against compiled PyG", "", compiled
         memory = cpu.versus(case, "cugat.nn", key="peak_bytes")
-        yield f"PyG's memory there, over `{layer}`'s", "20 x", memory
+        yield f"`{layer}` on tolokers, PyG's memory over ours", "20 x", memory
         case = f"{kind}/powerlaw:10000:5000000:5000/8x64+4"
         memory = cpu.value((case, "cugat.nn"), "peak_bytes", "B")
         yield f"`{layer}`, 10,000 nodes, 5 M edges, 8 x 64, 4 edge features", "under 1.5 GB", memory
@@ -127,10 +153,10 @@ def on_cpu(cpu: Figures) -> Iterator[tuple[str, str, str]]:
 
 def on_gpu(gpu: Figures) -> Iterator[tuple[str, str, str]]:
     case = "epoch/cora"
-    yield "Cora epoch", "50 µs", gpu.value(f"{case}/sparse/fused/pruned/graph")
+    yield "Cora epoch", "at most 50 µs", gpu.value(f"{case}/sparse/fused/pruned/graph")
     yield "Cora epoch, against eager PyG", "30 x", gpu.versus(case, "cugat")
     yield "Cora epoch, against PyG in a CUDA graph", "5 x", gpu.versus(case, "cugat", GRAPH_PYG)
-    yield "Cora, 100 seeds to the early stop", "2 s", gpu.value("seeds/cora/100")
+    yield "Cora, 100 seeds to the early stop", "at most 2 s", gpu.value("seeds/cora/100")
 
     case = "attention/arxiv-shape/8x8"
     yield "8 x 8 attention, arxiv shape, against PyG", "5 x", gpu.versus(case, "cugat")
@@ -153,7 +179,7 @@ def on_gpu(gpu: Figures) -> Iterator[tuple[str, str, str]]:
 
     yield "NCI1 epoch, against PyG", "20 x", gpu.versus("graphs/NCI1", "cugat", ["pyg"])
     yield "Sampled epoch, against PyG on pyg-lib", "10 x", gpu.versus(SAMPLED, "cugat", ["pyg"])
-    yield "Products shape, a sampled epoch", "0.5 s", gpu.value((PRODUCTS, "train"))
+    yield "Products shape, a sampled epoch", "at most 0.5 s", gpu.value((PRODUCTS, "train"))
 
 
 def on_each_cpu(folder: Path) -> Iterator[tuple[str, str, str]]:

@@ -2,7 +2,6 @@ import json
 import re
 import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,8 +16,11 @@ import compare  # noqa: E402
 import lookup  # noqa: E402
 import publish  # noqa: E402
 from common import inputs, records  # noqa: E402
+from pages import targets  # noqa: E402
 from peers import peer_model  # noqa: E402
 from safetensors.torch import load_file  # noqa: E402
+
+RESULTS = ROOT / "bench/results"
 
 
 def test_compare_verifies_and_times_every_eager_contender(record_of, rings):
@@ -187,7 +189,7 @@ def made_up_record(device, name, seconds):
 def test_targets_take_the_fastest_peer_and_h100_rows_need_an_h100(tmp_path):
     def rows():
         publish.publish(tmp_path, docs)
-        page = (docs / "benchmarks.md").read_text("utf-8")
+        page = (tmp_path / "targets.md").read_text("utf-8")
         return dict(re.findall(r"^\| ((?:CPU|H100) \| .*?) \|.*\| (.*) \|$", page, re.MULTILINE))
 
     def add_gpu(name):
@@ -195,8 +197,8 @@ def test_targets_take_the_fastest_peer_and_h100_rows_need_an_h100(tmp_path):
         (tmp_path / f"gpu-check-{name}.json").write_text(json.dumps({"figures": figures}))
 
     (docs := tmp_path / "docs").mkdir()
-    for page in ("benchmarks.md", "kernels.md"):
-        shutil.copy(ROOT / "docs" / page, docs)
+    shutil.copy(ROOT / "docs/benchmarks.md", docs)
+    shutil.copy(RESULTS / "targets.md", tmp_path)
     (tmp_path / "README.md").write_text("<!-- headlines: from bench/publish.py -->\n<!-- end -->")
     seconds = {"cugat": 2, "stock": 90, "tuned": 50, "tuned dense": 41, "dgl": 30}
     cpu = made_up_record("cpu", "A CPU", seconds)
@@ -207,6 +209,9 @@ def test_targets_take_the_fastest_peer_and_h100_rows_need_an_h100(tmp_path):
         "CPU | Cora epoch, against DGL": "15.0 x",
     }
     assert "| 2 s | 30 s: DGL | 15.0 x |" in (tmp_path / "README.md").read_text("utf-8")
+    summary = (docs / "benchmarks.md").read_text("utf-8")
+    assert "| 2 s | 30 s: DGL | 15.0 x | 1 B / 1 B |" in summary
+    assert "| CPU | Cora epoch, against tuned PyG | 45 x | 20.5 x |" in summary  # It is missed.
     assert "15.0 x as fast as" in (docs / "images/benchmarks.svg").read_text("utf-8")
     add_gpu("NVIDIA H100 80GB HBM3")
     assert rows()["H100 | Cora epoch, against PyG in a CUDA graph"] == "7.0 x"
@@ -226,7 +231,49 @@ def test_a_run_of_some_cases_keeps_the_others_and_their_commit(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("name", ["docs/benchmarks.md", "docs/kernels.md", "README.md"])
-def test_the_page_is_what_the_records_give(name):
-    page = (ROOT / name).read_text("utf-8")
-    assert publish.fill(page, Path(ROOT / "bench/results")) == page, "run bench/publish.py"
+@pytest.mark.parametrize(
+    ("target", "measured", "missed"),
+    [
+        ("45 x", "34.1 x", True),
+        ("45 x", "54.8 x", False),
+        ("45 x", "54.8 x (AMD), 44.0 x (Intel)", True),
+        ("at most 1.5 x", "1.5 x", True),
+        ("under 1 GB", "715 MB", False),
+        ("at most 50 µs", "1.2 ms", True),
+        ("70%", "62%", True),
+        ("near 1 x", "1.0 x", False),
+        ("fits", "9 GB", False),
+        ("5 x", "not measured", False),
+    ],
+)
+def test_a_missed_target_is_known_by_its_figures(target, measured, missed):
+    assert targets.is_missed(target, measured) == missed
+
+
+def test_a_mask_for_each_head_is_published_once_it_is_recorded(tmp_path):
+    def table_with(name, mean):
+        case = {"name": name, "metric": "accuracy", "most_epochs": None}
+        case["cugat"] = {"seeds": 100, "mean": mean, "deviation": 0.01}
+        record = made_up_record("cpu", "A CPU", {}) | {"cases": [case]}
+        records.write(tmp_path / f"accuracy-{name}.json", record)
+        assert name in accuracy.TRIALS
+        return publish.sections(tmp_path)["paper"]
+
+    assert "--mask-per-head" not in table_with("paper-cora", 0.5)
+    table = table_with("paper-cora-mask-per-head", 0.6)
+    assert "| cugat | With `--mask-per-head` | The paper |" in table
+    assert "| Cora | 50.00 ± 1.00 (100) | 60.00 ± 1.00 (100) | 83.0 ± 0.7 |" in table
+
+
+PAGES = [ROOT / "README.md", ROOT / "docs/benchmarks.md", *sorted(RESULTS.glob("*.md"))]
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
+def test_the_page_is_what_the_records_give(path):
+    page = path.read_text("utf-8")
+    assert publish.fill(page, RESULTS) == page, "run bench/publish.py"
+
+
+def test_every_table_is_on_a_page():
+    text = "".join(path.read_text("utf-8") for path in PAGES)
+    assert set(re.findall(r"<!-- (\w+): from", text)) == set(publish.sections(RESULTS))
