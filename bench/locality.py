@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """What the numbers of a graph's nodes cost: timed, or in a model of a GPU's cache.
 
-See docs/benchmarks.md.
+See bench/results/kernels.md.
 """
 
 import argparse

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""The dictionary look-up task of Brody et al. (2022), on cugat's layers. See docs/benchmarks.md."""
+"""The dictionary look-up task of Brody et al. (2022), on cugat's layers.
+
+See bench/results/accuracy.md.
+"""
 
 import argparse
 import sys

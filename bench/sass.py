@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Counts what each main kernel spends on an edge, from its SASS.
 
-It needs no GPU, and times nothing. docs/kernels.md has the method.
+It needs no GPU, and times nothing. bench/results/kernels.md has the method.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""bench/sass.py, and that the kernels are as lean as docs/kernels.md says."""
+"""bench/sass.py, and that the kernels are as lean as their record says."""
 
 import json
 import subprocess
