@@ -1,15 +1,16 @@
 #!/usr/bin/env python3
-"""The dictionary look-up task of Brody et al. (2022), on cugat's layers. See docs/benchmarks.md."""
+"""The dictionary look-up task of Brody et al. (2022), on cugat's layers.
+
+See bench/results/accuracy.md.
+"""
 
 import argparse
 import sys
 from pathlib import Path
 from typing import Any
 
-import inputs
-import outcomes
-import records
 import torch
+from common import inputs, outcomes, records
 from torch import Tensor, nn
 
 LAYERS = ("GATConv", "GATv2Conv", "TransformerConv")

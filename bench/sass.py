@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Counts what each main kernel spends on an edge, from its SASS.
 
-It needs no GPU, and times nothing. docs/kernels.md has the method.
+It needs no GPU, and times nothing. bench/results/kernels.md has the method.
 """
 
 import argparse
@@ -14,8 +14,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import records
-from records import Record
+from common import records
+from common.records import Record
 
 ARCHITECTURE = "sm_90"
 ACCESS = {"fp32": "Access<float, 4>", "bf16": "Access<__nv_bfloat16, 8>"}
