@@ -49,7 +49,7 @@ def _ours(source: str, flags: tuple[str, ...], settings: Settings) -> dict[str, 
 
 def problem(source: str, flags: tuple[str, ...], settings: Settings) -> dict[str, Any]:
     """cugat's model after an epoch, and the data as that model reads it."""
-    from cugat import _preprocessing
+    from cugat._model import _preprocessing
 
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "model.safetensors")

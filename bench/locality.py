@@ -73,8 +73,8 @@ def time_epochs(options: argparse.Namespace, scratch: Path) -> list[Record]:
 def time_layer(options: argparse.Namespace) -> list[Record]:
     """GATConv, forward and backward. Each graph is held to one plan, and they take turns."""
     import cugat.nn
-    from cugat import _plans
-    from cugat._indices import Extent
+    from cugat._ops import _plans
+    from cugat._ops._indices import Extent
 
     nodes, device = options.nodes, options.device
     layer = cugat.nn.GATConv(HEADS * WIDTH, WIDTH, HEADS).to(device)

@@ -39,9 +39,8 @@ if(SKBUILD)
 endif()
 
 # In the main build, this folder becomes a relocatable entry for PYTHONPATH.
-file(GLOB sources CONFIGURE_DEPENDS cugat/*.py cugat/py.typed)
 add_custom_target(cugat-python ALL
-  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${sources} ${package})
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/cugat ${package})
 add_dependencies(cugat-python ${modules})
 
 if(TARGET cugat_cuda_emulated) # The tests load these in place of the real ones.

@@ -1,4 +1,4 @@
-// The state_dict of a PyG model. python/cugat/_state_dicts.py reads it in the same way.
+// The state_dict of a PyG model. python/cugat/_model/_state_dicts.py reads it in the same way.
 #pragma once
 
 #include "host/io/safetensors.h"

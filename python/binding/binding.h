@@ -1,4 +1,4 @@
-// The attention operations as a C interface, which python/cugat/_native.py loads with ctypes.
+// The attention operations as a C interface, which python/cugat/_ops/_native.py loads with ctypes.
 // It knows neither Python nor PyTorch, so one build serves every version of both.
 #pragma once
 

@@ -1,5 +1,5 @@
-// The neighbour sampler as a C interface, for python/cugat/_sampler.py. Errors are reported as in
-// binding.h, and a call gives only the back end and the workspace.
+// The neighbour sampler as a C interface, for python/cugat/_loader/_sampler.py. Errors are reported
+// as in binding.h, and a call gives only the back end and the workspace.
 #pragma once
 
 #include "python/binding/binding.h"

@@ -6,11 +6,11 @@
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
-from cugat import _forking
 from cugat._accelerate import accelerate
-from cugat._attention import Graph, dot_attention, gat_attention, gatv2_attention
-from cugat._dropout import dropout
 from cugat._model import Model, load_model
+from cugat._ops import _forking
+from cugat._ops._attention import Graph, dot_attention, gat_attention, gatv2_attention
+from cugat._ops._dropout import dropout
 
 if TYPE_CHECKING:
     from cugat._fit import FitResult, fit

@@ -20,8 +20,8 @@ def accelerate(model: _Module) -> _Module:
         raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
     # These need PyG. cugat.nn comes first, because its error says what to install.
     from cugat.nn import GATConv, GATv2Conv, TransformerConv  # isort: skip
-    from cugat import _fallback
-    from cugat._fused_conv import FusedConv, change_class
+    from cugat.nn import _fallback
+    from cugat.nn._fused_conv import FusedConv, change_class
 
     drop_ins = {ours._pyg_class: ours for ours in (GATConv, GATv2Conv, TransformerConv)}
     for module in model.modules():

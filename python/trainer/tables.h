@@ -3,7 +3,7 @@
 
 #include "cugat/arrow.h"
 
-/// As python/cugat/_streams.py fills it. A null stands for a file, or for no table.
+/// As python/cugat/_fit/_streams.py fills it. A null stands for a file, or for no table.
 struct CugatTables {
   ArrowArrayStream *nodes, *edges, *graphs, *pairs;
 

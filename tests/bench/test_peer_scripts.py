@@ -64,7 +64,7 @@ def test_dgl_agrees_with_pyg(record_of, rings, python_with):
 
 def test_changing_graphs_are_planned_at_every_step(monkeypatch):
     monkeypatch.syspath_prepend(BUILD / "python")
-    from cugat import _plans
+    from cugat._ops import _plans
 
     step = compare.builder(compare.Case("layer", "molecules:20"), "cugat.nn", "cpu")().step
     freeze, planned = _plans.freeze, []

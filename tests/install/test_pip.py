@@ -13,7 +13,7 @@ pytestmark = pytest.mark.packaging
 
 USE = """
 import cugat, torch
-from cugat import _native
+from cugat._ops import _native
 values = torch.tensor([1.0, 2.0, 4.0]).view(3, 1, 1).requires_grad_()
 graph, scores = cugat.Graph(torch.tensor([[0, 0, 1], [1, 2, 2]]), 3), torch.zeros(3, 1)
 output = cugat.gat_attention(graph, values, scores, scores)
@@ -132,7 +132,8 @@ def test_wheel(root, like_first_build, tmp_path):
     (wheel,) = tmp_path.glob("cugat-*-py3-none-linux_*.whl")
     with zipfile.ZipFile(wheel) as archive:
         files = {name for name in archive.namelist() if ".dist-info/" not in name}
-    sources = {path.name for path in (root / "python/cugat").glob("*.py")}
+    package = root / "python/cugat"
+    sources = {str(path.relative_to(package)) for path in package.rglob("*.py")}
     built = {"py.typed", "_build.py", "libcugat_binding.so", "libcugat_trainer.so"}
     command = f"cugat-{wheel.name.split('-')[1]}.data/scripts/cugat"
     assert files == {f"cugat/{name}" for name in sources | built} | {command}

@@ -17,7 +17,8 @@ if (BUILD / "python/cugat").is_dir():
     paths = [str(BUILD / "python"), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
-from cugat import _library, _native, _plans  # noqa: E402
+from cugat import _library  # noqa: E402
+from cugat._ops import _native, _plans  # noqa: E402
 
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
 
@@ -49,7 +50,7 @@ def _fresh(request):
         skip_or_fail("no GPU", strict_if=["CUGAT_REQUIRE_GPU"])
     torch.manual_seed(0)
     _plans._cache.clear()
-    if fallback := sys.modules.get("cugat._fallback"):  # Importing it would need PyG.
+    if fallback := sys.modules.get("cugat.nn._fallback"):  # Importing it would need PyG.
         fallback._said.clear()
 
 

@@ -10,7 +10,7 @@ from torch_geometric import EdgeIndex
 from torch_geometric.data import Data
 
 import cugat
-from cugat import _changes
+from cugat._ops import _changes
 
 READS = {"aten::equal", "aten::nonzero", "aten::item", "aten::_local_scalar_dense"}
 

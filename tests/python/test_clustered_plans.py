@@ -7,7 +7,7 @@ import pytest
 import torch
 from layers import assert_close, each_kind, pair, results
 
-from cugat import _native, _plans
+from cugat._ops import _native, _plans
 
 NODES, EDGES, COMMUNITY = 2**16, 2**18, 64
 

@@ -13,7 +13,7 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch_geometric.data import Data
 
 from cugat import NeighborLoader
-from cugat._dealing import Deal
+from cugat._loader._dealing import Deal
 
 
 def torchrun(ranks, *arguments):

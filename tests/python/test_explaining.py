@@ -15,7 +15,7 @@ from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
 from torch_geometric.utils import remove_self_loops, to_undirected
 
 import cugat
-from cugat._preprocessing import scale_features
+from cugat._model._preprocessing import scale_features
 
 CONFIG = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
 NODES = 12

@@ -16,8 +16,8 @@ import pytest
 from frames import NODES, fit, history, make_frames, pd, write_frames
 
 import cugat
-from cugat import _command
-from cugat._options import keywords, to_flags
+from cugat._fit import _command
+from cugat._fit._options import keywords, to_flags
 
 
 @pytest.fixture

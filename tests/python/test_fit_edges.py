@@ -7,7 +7,7 @@ from frames import NODES, fit, history, make_frames, pd, write_frames
 from layers import assert_close
 from torch_geometric.data import Data
 
-from cugat import _command
+from cugat._fit import _command
 
 SMALL = {"depth": 2, "width": 8, "heads": 2, "baselines": False, "report": False, "threads": 1}
 

@@ -16,7 +16,8 @@ from torch_geometric.sampler.base import SubgraphType
 from torch_geometric.utils import trim_to_layer
 
 import cugat
-from cugat import NeighborLoader, _native, _plans
+from cugat import NeighborLoader
+from cugat._ops import _native, _plans
 
 NODES, EDGES = 60, 300
 ISOLATED = NODES - 1  # No edge leads into it.

@@ -14,7 +14,7 @@ from torch_geometric.io import read_planetoid_data
 from torch_geometric.utils import to_undirected
 
 import cugat
-from cugat._preprocessing import scale_features
+from cugat._model._preprocessing import scale_features
 
 NODES = 60
 

@@ -10,7 +10,7 @@ from torch_geometric import EdgeIndex
 from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
 import cugat
-from cugat import _native, _plans
+from cugat._ops import _native, _plans
 from cugat.nn import GATConv
 
 

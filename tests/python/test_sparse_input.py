@@ -5,7 +5,7 @@ import torch
 from layers import assert_close, classes, each_kind, pair, random_edges, results
 
 import cugat
-from cugat import _native
+from cugat._ops import _native
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:Sparse CS. tensor support is in beta"),

@@ -5,7 +5,7 @@ import torch
 from layers import assert_close, assert_same, classes, each_kind, pair, random_edges, results
 from torch.nn.utils import parametrize
 
-from cugat import _whole_layer
+from cugat.nn import _whole_layer
 
 VARIANTS = [
     ("GATConv", {}),

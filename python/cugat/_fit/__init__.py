@@ -1,0 +1,236 @@
+"""`cugat train` for data in memory."""
+
+import contextlib
+import dataclasses
+import html
+import json
+import os
+import shutil
+import statistics
+import tempfile
+import warnings
+import weakref
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cugat._files import absolute, write_atomically
+from cugat._fit import _command, _predictions
+from cugat._fit._display import Display
+from cugat._fit._options import to_flags
+from cugat._fit._sources import Given, prepare
+from cugat._fit._tables import GraphData
+from cugat._model import Model, load_model
+
+_MODEL = "model.safetensors"
+_REPORT = "report.html"
+# The options that hold for new data too. The model remembers those that say how to read it.
+_EXECUTION = ("device", "threads", "projection", "kernels", "tf32")
+_METRIC_PREFIXES = ("train_", "val_", "test_")
+
+
+class _Folder:
+    """Holds a result's files for as long as anything refers to it."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="cugat-"))
+        self.remove = weakref.finalize(self, _remove, self.path, os.getpid())
+
+    def __reduce__(self) -> str:
+        raise TypeError("a FitResult cannot be pickled: keep its model with save(), and its json")
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child must leave its parent's files.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _mean(values: list[Any]) -> Any:
+    """Of numbers, or figure by figure of dicts or lists, over those that have the figure."""
+    present = [value for value in values if value is not None]
+    if len(present) <= 1:
+        return present[0] if present else None
+    if isinstance(present[0], dict):
+        names = dict.fromkeys(name for value in present for name in value)
+        return {name: _mean([value.get(name) for value in present]) for name in names}
+    if isinstance(present[0], list):
+        return [_mean(list(each)) for each in zip(*present, strict=True)]
+    return statistics.fmean(present)
+
+
+class FitResult:
+    """A trained model with its figures. Get one from `fit`. A notebook shows it as its report.
+
+    Attributes:
+        json: What `cugat train --json` prints. Each key is an attribute too: `recipe`,
+            `baselines`, `notes`, `runs`, `interrupted` and the others of docs/cli.md.
+        metrics: The validation and test figures of the kept run, such as `test_metric`. After
+            several folds or splits, each is the mean of all their runs.
+        report: The report as a page of HTML, or None if there is none.
+    """
+
+    def __init__(self, reply: _command.Reply, data: GraphData, folder: _Folder) -> None:
+        self.json: dict[str, Any] = json.loads(reply.text("output"))
+        self.json["notes"] = data.notes + self.json["notes"]
+        runs = self.json["runs"]
+        if len({run["split_index"] for run in runs}) == 1:
+            runs = [runs[self.json["best_run"]]]
+        self.metrics: dict[str, Any] = _mean(
+            [{n: v for n, v in run.items() if n.startswith(_METRIC_PREFIXES)} for run in runs]
+        )
+        page = folder.path / _REPORT
+        self.report: str | None = page.read_text("utf-8", "replace") if page.exists() else None
+        self._data = data
+        self._folder = folder
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.__dict__["json"][name]
+        except KeyError:
+            raise AttributeError(f"'FitResult' object has no attribute {name!r}") from None
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.json]
+
+    def __repr__(self) -> str:
+        figures = [f"{n}={v:.4g}" for n, v in self.metrics.items() if isinstance(v, int | float)]
+        return f"FitResult(metric={self.json['metric']!r}, {', '.join(figures)})"
+
+    def _repr_html_(self) -> str | None:
+        if self.report is None:
+            return None
+        # A frame keeps the page's styles from the notebook's, and an empty sandbox allows nothing.
+        return (
+            f'<div><iframe sandbox="" title="cugat report" srcdoc="{html.escape(self.report)}" '
+            'style="width:100%;height:720px;border:0;resize:vertical"></iframe></div>'
+        )
+
+    @property
+    def model(self) -> Model:
+        """A new copy of the kept model, as `load_model` gives it."""
+        return load_model(self._folder.path / _MODEL)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model as `cugat train --save` does. A failure leaves an old file whole."""
+        write_atomically(path, (self._folder.path / _MODEL).read_bytes())
+
+    def predict(
+        self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """A row for each node or graph, by id, with the columns of `cugat predict --output`.
+
+        With no data, that of the training is used. Other data takes any form that `fit` does, and
+        the options are those of `cugat predict`. A model of links needs one of two:
+
+        - `pairs`: a DataFrame or a file of sources and targets, a list of pairs of ids, or a tensor
+          or array, [2, pairs] or [pairs, 2]. Gives `source`, `target`, `score` and `probability`.
+        - `top=K`: gives each `node` its K best new neighbours, with their `rank` and `score`.
+        """
+        model, data, display = self._request(Given(nodes, edges, graphs), options)
+        return _predictions.predictions(model, data, self._data.classes, display)
+
+    def attention(
+        self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """`source`, `target`, `layer`, `head` and `weight` for each edge. See `predict`."""
+        return _predictions.attention(*self._request(Given(nodes, edges, graphs), options))
+
+    def embeddings(
+        self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """A vector for each node, or for each graph if those are predicted. See `predict`."""
+        return _predictions.embeddings(*self._request(Given(nodes, edges, graphs), options))
+
+    def pooling_weights(
+        self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """`graph`, `node` and `weight`, after `pooling="attention"`. See `predict`."""
+        return _predictions.pooling_weights(*self._request(Given(nodes, edges, graphs), options))
+
+    def _request(self, given: Given, options: dict[str, Any]) -> tuple[Path, GraphData, Display]:
+        verbose, model = options.pop("verbose", True), self._folder.path / _MODEL
+        trained = self._data.options
+        options = {name: trained[name] for name in _EXECUTION if name in trained} | options
+        encoding = _predictions.encoding_of(model)
+        if all(table is None for table in given):  # Its notes were shown by `fit`.
+            data = dataclasses.replace(self._data, options=options, encoding=encoding)
+            return model, data, Display(model.parent, False)
+        return model, prepare(given, options, encoding), Display(model.parent, verbose)
+
+
+def fit(
+    nodes: Any = None,
+    edges: Any = None,
+    graphs: Any = None,
+    *,
+    label: Any = None,
+    verbose: bool = True,
+    **options: Any,
+) -> FitResult:
+    """Trains and tests a model in this process, as `cugat train` does.
+
+    Ctrl-C ends the training, and the result then holds the best model so far.
+
+    Args:
+        nodes: A DataFrame or a file with a row for each node. Or all of the data: a NetworkX
+            graph or PyG's `Data`; a list, a dict or a PyG data set of those; any name or path that
+            the command line takes; or with `task="links"`, just the edges.
+        edges: A DataFrame or a file with a source and a target for each edge.
+        graphs: A DataFrame or a file with a row for each graph, and its label.
+        label: The column or columns to predict (`label`), or the attribute of a `Data` (`y`).
+        verbose: Whether to show the progress and the summary.
+        **options: Those of `cugat train`, as in `task="links"`, `folds=10`, `fanout=[10, 5]`
+            or `column={"zip": "category"}`. `report=False` skips the report.
+
+    Raises:
+        TypeError, ValueError: An argument or an option is wrong.
+        RuntimeError: The trainer refused the data, or failed.
+        ImportError: The package was built without its trainer.
+    """
+    if label is not None:
+        if options.get("label_column") is not None:
+            raise TypeError("give label or label_column, not both")
+        options["label_column"] = label
+    folder = _Folder()
+    try:
+        return _train(Given(nodes, edges, graphs), options, verbose, folder)
+    except BaseException:
+        folder.remove()  # A notebook keeps the traceback, and with it the folder.
+        raise
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    """Changes when the file is replaced."""
+    return (file.stat().st_ino, file.stat().st_mtime_ns) if file.is_file() else None
+
+
+def _train(given: Given, options: dict[str, Any], verbose: bool, folder: _Folder) -> FitResult:
+    # The trainer writes where the caller asks, and the result keeps copies of its own.
+    own = {"save": folder.path / _MODEL, "report": folder.path / _REPORT}
+    files = {}
+    for name, own_file in own.items():
+        asked = options.pop(name, None)
+        if asked is not False or name == "save":
+            files[name] = own_file if isinstance(asked, bool | None) else absolute(asked)
+    before = {name: _stamp(file) for name, file in files.items()}
+    to_flags("train", options)  # A mistyped option should not wait for the tables to be made.
+
+    data = prepare(given, options, None)
+    arguments = ["train", "--json", *to_flags("train", data.options | files), *data.arguments]
+    runs = options.get("runs")
+    display = Display(folder.path, verbose, runs if isinstance(runs, int) else 1)
+    with contextlib.closing(display):
+        for note in data.notes:
+            display("remark", f"{'note':<9} {note}\n")
+        reply = _command.run(arguments, display, data.tables)
+
+    if failure := reply.failure(display.reword):
+        files = {name: file for name, file in files.items() if _stamp(file) != before[name]}
+        if "save" not in files or not reply.text("output"):
+            raise failure
+        warnings.warn(f"the model is trained, but then: {failure}", stacklevel=3)
+    for name, file in files.items():
+        if file != own[name]:
+            shutil.copyfile(file, own[name])
+    return FitResult(reply, data, folder)

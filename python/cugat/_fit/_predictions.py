@@ -1,0 +1,144 @@
+"""Applies a model file with the native code, and gives its outputs as DataFrames by id."""
+
+import contextlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from safetensors import safe_open
+
+from cugat._fit import _command, _link_predictions
+from cugat._fit._display import Display, warn_caller
+from cugat._fit._names import Names
+from cugat._fit._options import to_flags
+from cugat._fit._tables import GraphData
+
+
+def encoding_of(model: Path) -> dict[str, Any]:
+    """How the model's training data was read, and so how new data is to be."""
+    with safe_open(model, framework="numpy") as file:
+        metadata = file.metadata() or {}
+    readout = json.loads(metadata.get("cugat_model", "{}")).get("readout", {})
+    encoding = dict(json.loads(metadata.get("cugat_encoding", "{}")))
+    return encoding | {"level": readout.get("level", "nodes")}
+
+
+def _run(model: Path, data: GraphData, display: Display, *flags: str) -> _command.Reply:
+    options, tables = dict(data.options), dict(data.tables)
+    if options.get("pairs") is not None:
+        options["pairs"] = _link_predictions.pairs_table(options["pairs"], data.ids)
+        if not isinstance(options["pairs"], Path):
+            options["pairs"], tables["pairs"] = "pairs", options["pairs"]
+    arguments = ["predict", f"--model={model}", *flags, *to_flags("predict", options)]
+    with contextlib.closing(display):
+        reply = _command.run([*arguments, *data.arguments], display, tables)
+    if failure := reply.failure(display.reword):
+        raise failure
+    for warning in reply.parts["warnings"]:
+        warn_caller(warning.decode(errors="replace"))
+    return reply
+
+
+def _side_prefixes(reply: _command.Reply) -> list[str]:
+    """What the reader put before the ids of sources and of targets, if the two sides share some."""
+    return list(json.loads(reply.text("encoding") or "{}").get("side_prefixes", []))
+
+
+def _own_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
+    """The caller's id of each node."""
+    texts = reply.texts("ids")
+    if prefixes := _side_prefixes(reply):
+        targets = _link_predictions.side_names(reply) == "target"
+        texts = [t.removeprefix(prefixes[int(at)]) for t, at in zip(texts, targets, strict=True)]
+    ids = data.ids.restore(texts)
+    return ids.rename("id") if ids.nlevels == 1 and ids.name is None else ids
+
+
+def _node_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
+    """The same, with the side where two nodes could otherwise have one id."""
+    ids = _own_ids(reply, data)
+    if not _side_prefixes(reply):
+        return ids
+    levels: Any = [_link_predictions.side_names(reply), ids.to_flat_index()]
+    return pd.MultiIndex.from_arrays(levels, names=["side", "id"])
+
+
+def _row_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
+    """Of the graphs or the nodes, whichever the model predicts for."""
+    if reply.text("level") != "graphs":
+        return _node_ids(reply, data)
+    return data.graphs.restore(reply.texts("graph_names")).rename("graph")
+
+
+def predictions(model: Path, data: GraphData, classes: Names, display: Display) -> pd.DataFrame:
+    """The columns of `cugat predict --output`."""
+    pairs, top = (data.options.get(name) is not None for name in ("pairs", "top"))
+    if data.level == "links" and pairs == top:
+        raise TypeError("a model of links needs either pairs=, to score those, or top=K")
+    reply = _run(model, data, display)
+    if pairs or top:
+        answer = _link_predictions.pair_scores if pairs else _link_predictions.top_neighbours
+        return answer(reply, _own_ids(reply, data))
+
+    ids, names, task = _row_ids(reply, data), reply.texts("class_names"), reply.text("task")
+    logits = reply.array("logits", np.float32).reshape(len(ids), len(names))
+    if task == "regression":
+        values = reply.array("values", np.float64).reshape(logits.shape)
+        return pd.DataFrame(values, ids, ["predicted_" + name for name in names], copy=True)
+
+    scores = torch.tensor(logits, dtype=torch.float64, device="cpu")
+    chances = scores.softmax(1) if task == "classes" else scores.sigmoid()
+    frame = pd.DataFrame(chances.numpy(), ids, ["p_" + name for name in names])
+    if task == "classes":
+        frame.insert(0, "class", classes.restore(names).take(logits.argmax(1)))
+    else:
+        chosen = [[names[at] for at in np.flatnonzero(row > 0)] for row in logits]
+        frame.insert(0, "labels", pd.Series(chosen, dtype=object).to_numpy())
+    return frame
+
+
+def attention(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
+    """The rows of `cugat predict --attention`, in its order."""
+    reply = _run(model, data, display, "--attention=-")
+    ids = _node_ids(reply, data).to_flat_index()
+    sources = reply.array("sources", np.int32)
+    row_offsets = reply.array("row_offsets", np.int32)
+    targets = np.repeat(np.arange(len(ids), dtype=np.int32), np.diff(row_offsets))
+    layers = [np.frombuffer(weights, np.float32) for weights in reply.parts["weights"]]
+    heads = [len(weights) // max(len(sources), 1) for weights in layers]
+    layer_and_head = [(layer, head) for layer, count in enumerate(heads) for head in range(count)]
+    places = np.tile(np.array(layer_and_head, np.int32).reshape(-1, 2), (len(sources), 1))
+    by_edge = [w.reshape(len(sources), count) for w, count in zip(layers, heads, strict=True)]
+    return pd.DataFrame(
+        {
+            "source": ids.take(sources.repeat(sum(heads))),
+            "target": ids.take(targets.repeat(sum(heads))),
+            "layer": places[:, 0],
+            "head": places[:, 1],
+            "weight": np.hstack([np.empty((len(sources), 0), np.float32), *by_edge]).ravel(),
+        },
+        copy=False,
+    )
+
+
+def embeddings(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
+    """The rows of `cugat predict --embeddings`."""
+    reply = _run(model, data, display, "--embeddings=-")
+    ids = _row_ids(reply, data)
+    return pd.DataFrame(reply.array("embeddings", np.float32).reshape(len(ids), -1), ids, copy=True)
+
+
+def pooling_weights(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
+    """The rows of `cugat predict --pooling-weights`."""
+    reply = _run(model, data, display, "--pooling-weights=-")
+    ids = _own_ids(reply, data)
+    return pd.DataFrame(
+        {
+            "graph": _row_ids(reply, data).take(reply.array("graph_ids", np.int32)),
+            "node": ids.get_level_values(1) if data.ids_are_pairs else ids.to_flat_index(),
+            "weight": reply.array("pooling_weights", np.float32),
+        }
+    )

@@ -1,0 +1,317 @@
+"""Runs the models that `cugat train` saves. docs/model.md defines them and their file."""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from cugat._files import write_atomically
+from cugat._model import _checksum, _edge_inputs, _missing, _preprocessing
+from cugat._model._stages import Block, DynamicBlock, stages_of
+from cugat._model._state_dicts import with_present_names
+from cugat._ops._attention import Graph
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMATS = ("1", "2", "3", "4")
+# For a file without metadata, and for the keys that a file may leave out.
+_DEFAULTS: dict[str, Any] = {
+    "blocks": None,
+    "attention": "learned",
+    "task": "classes",
+    "directed": False,
+    "hops": 1,
+    "self_loops": True,
+    "degree": False,
+    "normalization": "rows",
+    "mean": [],
+    "deviation": [],
+    "quantiles": [],
+    "missing_flags": [],
+    "feature_offsets": [],
+    "target_offsets": [],
+    "class_names": [],
+    "feature_names": [],
+    "edges": {},
+    "readout": {"level": "nodes"},
+    "node_ids": [],
+}
+_EDGE_DEFAULTS: dict[str, Any] = {
+    "directions": False,
+    "repeats": False,
+    "feature_names": [],
+    "quantiles": [],
+    "missing_flags": [],
+}
+
+
+class Model(nn.Module):
+    """A saved model with its preprocessing. Get one from load_model. It applies no dropout.
+
+    Attributes:
+        class_names: One for each output, or empty if the file has none.
+        feature_names: The columns that `x` must have, in order, or empty if the file has none.
+        edge_feature_names: Those of `edge_attr`, or empty if the model takes none.
+        level: What it predicts: "nodes", "graphs" or "links".
+        node_ids: The nodes for which it has learned a vector of their own, or empty.
+    """
+
+    def __init__(self, description: dict[str, Any]) -> None:
+        super().__init__()
+        self._description = description = _DEFAULTS | description
+        description["edges"] = _EDGE_DEFAULTS | description["edges"]
+        self._file_metadata: dict[str, str] = {}
+        self.class_names: list[str] = list(description["class_names"])
+        self.feature_names: list[str] = list(description["feature_names"])
+        self.edge_feature_names: list[str] = list(description["edges"]["feature_names"])
+        self.level: str = description["readout"]["level"]
+        self.node_ids: list[str] = list(description["node_ids"])
+
+        added_inputs = len(_preprocessing.ranked_features(description)) + description["degree"]
+        added_inputs += len(description["missing_flags"]) + _edge_inputs.summary_count(description)
+        if description["blocks"] is None:
+            self._features = description["layers"][0]["inputs"] - added_inputs
+        else:
+            self._features = description["blocks"]["features"]
+        stages = stages_of(description, self._features + added_inputs)
+        self._stages = list(stages)
+        self.layers = nn.ModuleList()
+        for name, stage in stages.items():
+            group, _, index = name.partition(".")
+            if index and not hasattr(self, group):
+                self.add_module(group, nn.ModuleList())
+            self.set_submodule(name, stage)
+
+    def named_modules(self, *args: Any, **kwargs: Any) -> Any:
+        """PyG's explainers start here. Importing PyG is left to them, as it takes seconds."""
+        if "torch_geometric.explain" in sys.modules and "_probes" not in self._modules:
+            from cugat._model._explaining import Probes
+
+            blocks = self._description["blocks"]
+            self._probes = Probes(len(self.layers) if blocks is None else blocks["depth"])
+        return super().named_modules(*args, **kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled model does not need PyG."""
+        state: dict[str, Any] = super().__getstate__()  # type: ignore[no-untyped-call]
+        return state | {"_modules": {n: m for n, m in self._modules.items() if n != "_probes"}}
+
+    def graph(self, edge_index: Tensor, num_nodes: int, batch: Tensor | None = None) -> Graph:
+        """The edges that the model attends over: reversed, merged, looped and expanded as saved.
+
+        `batch` numbers each node's graph, for a model that pools graphs or attends over all of one.
+        """
+        return _preprocessing.model_graph(self._description, edge_index, num_nodes, batch)
+
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Tensor | Graph,
+        edge_attr: Tensor | None = None,
+        *,
+        labels: Tensor | None = None,
+        batch: Tensor | None = None,
+        nodes: Tensor | None = None,
+        pairs: Tensor | None = None,
+        batch_size: int | None = None,
+    ) -> Tensor:
+        """Logits, [nodes or graphs, outputs], from raw features and raw edges or `self.graph(...)`.
+
+        A model of links gives the logits of `pairs`, or with none the nodes' vectors, which
+        `self.decoder(vectors, pairs)` scores.
+
+        Args:
+            x: [nodes, features]. NaN is a missing value.
+            edge_index: The edges that carry messages.
+            edge_attr: A row for each raw edge. NaN is a missing value.
+            labels: For a model trained with label inputs: each node's class, or -1 if it is not
+                known; for other tasks [nodes, outputs], with NaN.
+            batch: The number of each node's graph. Without it, all nodes are one graph.
+            nodes: Each row's place in `node_ids`, or -1. Without it, the rows are those nodes.
+            pairs: [2, pairs], as rows of `x`.
+            batch_size: The number of graphs, which `batch` cannot show if the last has no nodes.
+        """
+        if x.dim() != 2 or x.size(1) != self._features:
+            raise ValueError(f"x must have shape [nodes, {self._features}], not {list(x.shape)}")
+        if labels is not None and "labels" not in self._stages:
+            raise ValueError("this model was trained without label inputs, so it takes none")
+        if pairs is not None and self.level != "links":
+            raise ValueError(f"this model predicts {self.level}, so it takes no pairs")
+        _missing.shield_masks(x, edge_attr, labels)
+        description, graph = self._description, edge_index
+        if not isinstance(graph, Graph):
+            graph = self.graph(graph, len(x), batch)
+        # What these stages take where the others take the graph.
+        instead = {
+            "encoder": _preprocessing.vector_places(description, nodes, x),
+            "labels": None
+            if labels is None
+            else _preprocessing.label_inputs(description, labels, len(x)),
+            "pool": getattr(graph, "batch", None) if batch is None else batch,
+            "decoder": pairs,
+        }
+        if probes := self._modules.get("_probes"):
+            probes.watch(graph, edge_index, description["hops"])  # type: ignore[operator]
+        x, edge_inputs = self._with_edges(self._inputs(x.to_dense(), graph), graph, edge_attr)
+        for name in self._stages:
+            stage = self.get_submodule(name)
+            if isinstance(stage, Block | DynamicBlock):
+                x = stage(x, graph, edge_inputs=edge_inputs)
+            elif name == "pool":
+                x = stage(x, instead[name], batch_size)
+            elif name != "decoder" or pairs is not None:
+                x = stage(x, instead.get(name, graph))
+        if offsets := description["target_offsets"]:
+            return x.double() + x.new_tensor(offsets, dtype=torch.float64)
+        return x
+
+    def _inputs(self, x: Tensor, graph: Graph) -> Tensor:
+        dtype = next(self.parameters()).dtype
+        x = _preprocessing.scale_features(self._description, x).to(dtype)
+        if not self._description["degree"]:
+            return x
+        if isinstance(graph, _preprocessing.ModelGraph):
+            degrees = graph.degrees
+        else:
+            degrees = _preprocessing.degrees_of(graph.edge_index, len(x))
+        return torch.cat([x, degrees.double().log1p().to(dtype).unsqueeze(1)], dim=1)
+
+    def _with_edges(
+        self, x: Tensor, graph: Graph, edge_attr: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        """The nodes' inputs with their summaries of the edges, and the edges' own inputs."""
+        description = self._description
+        reads_edges = any(
+            description["edges"][key] for key in ("directions", "repeats", "feature_names")
+        )
+        if not reads_edges and edge_attr is None:
+            return x, None
+        given = graph.given if isinstance(graph, _preprocessing.ModelGraph) else graph.edge_index
+        scaled = _edge_inputs.scale_edges(description, edge_attr, given)
+        inputs, summaries = _edge_inputs.read_edges(
+            description, given, scaled, graph.edge_index, len(x)
+        )
+        if _edge_inputs.summary_count(description):
+            x = torch.cat([x, summaries.to(x)], dim=1)
+        return x, inputs.to(x) if _edge_inputs.edge_input_count(description) else None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the present weights, for `load_model` and the command line.
+
+        A failure leaves an old file whole.
+        """
+        write_atomically(path, self._file_contents())
+
+    def _file_contents(self) -> bytes:
+        tensors = {n: t.to("cpu", torch.float32).contiguous() for n, t in self.state_dict().items()}
+        metadata = dict(self._file_metadata)
+        if "cugat_format" in metadata:
+            metadata[_checksum.KEY] = _checksum.checksum(metadata, tensors)
+        contents: bytes = save(tensors, metadata or None)
+        return contents
+
+    def predict(
+        self,
+        nodes: Any,
+        edges: Any = None,
+        graphs: Any = None,
+        *,
+        verbose: bool = True,
+        **options: Any,
+    ) -> "pd.DataFrame":
+        """Predictions by id from raw tables, or any other data that `cugat.fit` takes.
+
+        This is `cugat predict` with the model's present weights, on its kind of device. The
+        options are that command's, and links need `pairs` or `top`: see `FitResult.predict`.
+        `verbose` prints its notes.
+        """
+        # These need pandas, which the rest of the model does not.
+        from cugat._fit import _display, _predictions, _sources
+
+        options = {"device": next(self.parameters()).device.type} | options
+        with tempfile.TemporaryDirectory(prefix="cugat-", ignore_cleanup_errors=True) as folder:
+            file = Path(folder, "model.safetensors")
+            file.write_bytes(self._file_contents())
+            given = _sources.Given(nodes, edges, graphs)
+            data = _sources.prepare(given, options, _predictions.encoding_of(file))
+            display = _display.Display(file.parent, verbose)
+            return _predictions.predictions(file, data, data.classes, display)
+
+
+def _describe(metadata: dict[str, str], tensors: dict[str, Tensor]) -> dict[str, Any]:
+    if "cugat_format" in metadata:
+        if (version := metadata["cugat_format"]) not in _FORMATS:
+            raise ValueError(f"it has format {version!r}, and this cugat reads formats 1 to 4")
+        return dict(json.loads(metadata["cugat_model"]))
+    layers: list[dict[str, Any]] = []
+    while not layers or f"layers.{len(layers)}.lin.weight" in tensors:
+        prefix = f"layers.{len(layers)}."
+        _, inputs = tensors[prefix + "lin.weight"].shape
+        _, heads, width = tensors[prefix + "att_src"].shape
+        residual = "projected" if prefix + "res.weight" in tensors else "none"
+        layers.append({"inputs": inputs, "heads": heads, "width": width, "residual": residual})
+    return {"layers": layers}
+
+
+def _parameters(model: Model, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Walks the model's tensors, and completes the file's table where PyG leaves something out."""
+    table = {n: t.float() for n, t in tensors.items() if not n.startswith("checkpoint.")}
+    last = f"layers.{len(model.layers) - 1}."
+    for name, wanted in model.named_parameters():
+        if name not in table:
+            if name.endswith("bias"):
+                table[name] = torch.zeros(wanted.shape)
+        elif name in (last + "bias", last + "res.weight"):
+            # Where PyG averages the heads, they share one bias and one residual.
+            sizes = model._description["layers"][-1]
+            if table[name].shape[:1] == (sizes["width"],):
+                table[name] = torch.cat([table[name]] * sizes["heads"])
+    return table
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Reads any file that `cugat predict --model` takes. The model is on the CPU.
+
+    Raises:
+        ValueError: The file is damaged, or holds another kind of model.
+    """
+    try:
+        with safe_open(os.fspath(path), framework="pt") as file:
+            metadata = file.metadata() or {}
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if "cugat_format" not in metadata:
+            tensors = with_present_names(tensors)
+        description = _describe(metadata, tensors)
+        if (description.get("blocks") or {}).get("depth", 0) > len(tensors):
+            raise ValueError("it describes more blocks than it has tensors")
+        with torch.device("meta"):  # Allocates nothing for sizes that the tensors may not bear out.
+            model = Model(description)
+        model.load_state_dict(_parameters(model, tensors), assign=True)
+        if metadata.get(_checksum.KEY) not in (None, _checksum.checksum(metadata, tensors)):
+            raise ValueError(
+                "the file is damaged: its contents do not match its checksum; "
+                f"if you changed them on purpose, delete the metadata key {_checksum.KEY}"
+            )
+    except KeyError as error:
+        raise ValueError(f"{path} is not a cugat model: it has no {error}") from error
+    except (
+        SafetensorError,
+        AttributeError,
+        IndexError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ValueError(f"{path} is not a cugat model: {error}") from error
+    model._file_metadata = {
+        key: text for key, text in metadata.items() if key != "cugat_checkpoint"
+    }
+    return model.eval()
