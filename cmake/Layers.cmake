@@ -10,9 +10,15 @@ set(layers
   "host/graph    kernels/base"
   "host/data     kernels/base host/io"
   "host/model    kernels/base host/io"
-  "host/train    kernels/base host/io host/model"
+  "host/config   kernels/base host/io host/data host/model"
+  "host/batches  kernels/base host/io host/model"
+  "host/tasks    kernels/base host/io host/model host/config host/batches"
+  "host/infer    kernels/base host/io host/data host/model host/batches host/tasks"
+  "host/train    kernels/base host/io host/data host/model host/config host/batches host/tasks host/infer"
+  "host/report   kernels/base host/io host/data host/model host/config host/tasks"
+  "host/api      kernels/base host/io host/data host/model host/config host/tasks host/train host/report"
   "host/autotune kernels/base host/io host/train"
-  "host/cli      kernels/base host/io host/data host/model host/train host/autotune")
+  "host/cli      kernels/base host/io host/data host/config host/report host/api host/autotune")
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   add_custom_target(cugat_layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}

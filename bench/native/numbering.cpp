@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/native/inputs.h"
+#include "host/batches/reach.h"
 #include "host/train/session.h"
 #include "kernels/base/graph/node_order.h"
 #include "kernels/base/runtime/fail.h"
@@ -20,7 +21,7 @@ constexpr int kNumberingDepth = 2;
 
 struct NumberedRun {
   NumberedRun(Input& input, const TrainOptions& options, bool renumbered)
-      : job(input.dataset(), options, std::nullopt, renumbered),
+      : job(input.dataset(), options, {renumbered}),
         session(job),
         figures({{"name", input.name()}, {"renumbered", renumbered}}) {
     session.start(0);
@@ -29,7 +30,7 @@ struct NumberedRun {
 
   void epoch() {
     session.enqueue_epochs(1);
-    if (!std::isfinite(session.history(session.look().epoch - 1, 1).front().train_loss))
+    if (!std::isfinite(session.history(session.state().epoch - 1, 1).front().train_loss))
       fail("the loss is not finite");
   }
 

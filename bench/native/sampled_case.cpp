@@ -22,7 +22,7 @@ class SampledRun {
     session_.enqueue_steps(1);
   }
   Session& session() { return session_; }
-  std::size_t bytes() const { return Session::bytes(job_); }
+  std::size_t bytes() const { return job_.run_bytes; }
 
  private:
   static TrainOptions options_of(const Dataset& dataset, const Execution& execution) {

@@ -20,14 +20,14 @@ struct FirstStep {
         squares(zeros()) {
     const Recipe& recipe = job.options.recipe;
     const Schedule schedule{.state = state.data(), .epochs = 1, .patience = 1};
-    const PassOptions options{
-        .purpose = Purpose::train,
-        .parameters = parameters.data(),
-        .schedule = schedule,
-        .gradients = gradients.data(),
-        .dropout = {recipe.input_dropout, recipe.attention_dropout, recipe.feature_dropout}};
-    if (job.training.size() > 1) throw Skip("its epoch has several steps");
-    const Batch& batch = job.training.front();
+    const PassOptions options{.purpose = Purpose::train,
+                              .parameters = parameters.data(),
+                              .schedule = schedule,
+                              .gradients = gradients.data(),
+                              .dropout = dropout_of(recipe)};
+    if (job.batches->steps(Purpose::train) > 1) throw Skip("its epoch has several steps");
+    BatchBuilder nothing(backend(), nullptr);  // Its batch is fixed.
+    const BatchView batch = job.batches->batch(nothing, {});
     scratch = backend().allocate<std::byte>(
         Pass(backend(), job.network, batch, options, nullptr).scratch_bytes());
     const Pass pass(backend(), job.network, batch, options, scratch.data());

@@ -4,7 +4,7 @@
 
 #include "bench/native/reference.h"
 #include "host/model/names.h"
-#include "host/train/cohort.h"
+#include "host/train/run_group.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat::bench {
@@ -37,18 +37,18 @@ void verify_history(const std::vector<EpochRecord>& history, const Dataset& data
 class Endless {
  public:
   Endless(const Dataset& dataset, TrainOptions options, std::size_t runs)
-      : cohort_(Cohort::Jobs(runs, endless_job(dataset, std::move(options))), 0), members_(runs) {
+      : group_(RunGroup::Jobs(runs, endless_job(dataset, std::move(options))), 0), members_(runs) {
     std::iota(members_.begin(), members_.end(), 0);
   }
 
   void enqueue_epoch() {
     if (done_++ % kEpochs == 0) {
-      for (const std::size_t member : members_) cohort_.session(member).start(member);
+      for (const std::size_t member : members_) group_.session(member).start(member);
     }
-    cohort_.enqueue_steps(members_, 1);
+    group_.enqueue_steps(members_, 1);
   }
-  Session& last_session() { return cohort_.session(members_.back()); }
-  std::size_t bytes() const { return members_.size() * Session::bytes(*cohort_.jobs().front()); }
+  Session& last_session() { return group_.session(members_.back()); }
+  std::size_t bytes() const { return members_.size() * group_.jobs().front()->run_bytes; }
 
  private:
   static constexpr int kEpochs = 10'000;
@@ -57,7 +57,7 @@ class Endless {
     options.recipe.epochs = options.recipe.patience = kEpochs;
     return std::make_shared<const Job>(dataset, options);
   }
-  Cohort cohort_;
+  RunGroup group_;
   std::vector<std::size_t> members_;
   std::int64_t done_ = 0;
 };
@@ -115,8 +115,7 @@ Trial prepare_general(const Rig& rig, const Dataset& dataset, Precision precisio
 
 Trial prepare_cohort(const Rig& rig, const Dataset& dataset) {
   const TrainOptions options = options_for(dataset, rig.execution());
-  if (!Session::shares_launches(Job(dataset, options)))
-    throw Skip("its runs do not share launches");
+  if (!Job(dataset, options).shares_launches) throw Skip("its runs do not share launches");
   return prepare_epoch(rig, dataset, options, kMaxModels);
 }
 
@@ -171,7 +170,7 @@ void add_training_cases(std::vector<Case>& cases, const Rig& rig, const std::vec
                        [=, &rig] { return prepare_general(rig, input->dataset(), precision); }});
     }
     if (rig.on_gpu()) {
-      cases.push_back({text("cohort/", input->name(), '/', kMaxModels),
+      cases.push_back({text("group/", input->name(), '/', kMaxModels),
                        choice.selection == Selection::broad, input->generated(),
                        [=, &rig] { return prepare_cohort(rig, input->dataset()); }});
     }

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "host/autotune/generated.h"
-#include "host/train/cohort.h"
+#include "host/train/run_group.h"
 #include "kernels/base/runtime/half.h"
 
 namespace cugat::autotune {
@@ -44,12 +44,12 @@ class TrainingRun {
     options.execution.variants = variants;
     options.recipe.epochs = options.recipe.patience = 100'000;
     const auto job = std::make_shared<const Job>(dataset, options);
-    const int together = options.runs > 1 && Session::shares_launches(*job) ? options.runs : 1;
+    const int together = options.runs > 1 && job->shares_launches ? options.runs : 1;
     for (int member = 0; member < together; ++member) members_.push_back(member);
     for (int run = 0; run < options.runs; run += together) {
-      cohorts_.push_back(std::make_unique<Cohort>(Cohort::Jobs(together, job), 0));
+      groups_.push_back(std::make_unique<RunGroup>(RunGroup::Jobs(together, job), 0));
       for (const std::size_t member : members_)
-        sessions_.push_back(&cohorts_.back()->session(member));
+        sessions_.push_back(&groups_.back()->session(member));
     }
     start(0);
   }
@@ -89,11 +89,11 @@ class TrainingRun {
 
   void enqueue(int steps) {
     for (; steps > 0; --steps) {
-      for (const auto& cohort : cohorts_) cohort->enqueue_steps(members_, 1);
+      for (const auto& group : groups_) group->enqueue_steps(members_, 1);
     }
   }
 
-  std::vector<std::unique_ptr<Cohort>> cohorts_;
+  std::vector<std::unique_ptr<RunGroup>> groups_;
   std::vector<std::size_t> members_;
   std::vector<Session*> sessions_;
 };

@@ -1,23 +1,17 @@
 #pragma once
 
-#include <string>
-#include <variant>
-
-#include "cugat/error.h"
-#include "host/cli/flags.h"
+#include "host/config/option.h"
 
 namespace cugat::cli {
 
-/// The command line itself is wrong, whatever the files hold.
-class UsageError : public Error {
- public:
-  using Error::Error;
+struct Invocation {
+  Command command = kTrain;
+  Request request;
+  std::string folder;  ///< For `convert`.
+  std::string text;    ///< The answer to --help or --version, in place of all the rest.
 };
 
-using Command = std::variant<TextCommand, TrainCommand, PredictCommand, InfoCommand, ConvertCommand,
-                             AutotuneCommand>;
-
 /// Throws UsageError.
-Command parse_arguments(int argc, const char* const* argv, const std::string& version);
+Invocation parse_arguments(int argc, const char* const* argv, const std::string& version);
 
 }  // namespace cugat::cli

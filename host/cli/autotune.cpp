@@ -1,7 +1,7 @@
 #include "host/autotune/autotune.h"
 
 #include "host/cli/commands.h"
-#include "host/cli/json_output.h"
+#include "host/report/json_output.h"
 #include "kernels/base/runtime/fail.h"
 #include "kernels/base/runtime/variants.h"
 
@@ -39,11 +39,13 @@ std::optional<autotune::Gpu> untuned_gpu() {
 
 }  // namespace
 
-void run(const AutotuneCommand& command, Console& console) {
+void run_autotune(const Request& request, Console& console) {
+  const Settings settings = GivenOptions(kAutotune, request.options).over(Settings{});
   const bool overridden = asked_tuning(std::nullopt).has_value();
-  const std::optional<autotune::Gpu> gpu = command.if_needed ? untuned_gpu() : autotune::find_gpu();
+  const std::optional<autotune::Gpu> gpu =
+      settings.if_needed ? untuned_gpu() : autotune::find_gpu();
   if (!gpu) {
-    if (command.json) print(Json::object(), console);
+    if (settings.json) console.json("{}");
     return;
   }
   const Card& card = gpu->card;
@@ -53,10 +55,10 @@ void run(const AutotuneCommand& command, Console& console) {
 
   // With --json the lines are progress. Otherwise they are the result.
   const auto tell = [&](const char* topic, const std::string& line) {
-    command.json ? console.say(topic, line) : console.result(topic, line);
+    settings.json ? console.say(topic, line) : console.result(topic, line);
   };
   autotune::Search search = autotune::usual_search(*gpu);
-  if (command.time_limit) search.time_limit = *command.time_limit;
+  if (settings.time_limit) search.time_limit = *settings.time_limit;
   search.on_start = [&](const std::string& name) { console.progress("trying " + name); };
   search.on_finding = [&](const autotune::Finding& each) { tell("variant", finding_line(each)); };
   const autotune::Choice choice = autotune::choose(card, search);
@@ -64,7 +66,7 @@ void run(const AutotuneCommand& command, Console& console) {
   tell("chosen", variant_list(choice.tuning));
   tell("wrote", file);
   if (overridden) console.say("note", "while CUGAT_VARIANTS is set, it takes the file's place");
-  if (!command.json) return;
+  if (!settings.json) return;
 
   Json object;
   object["device_name"] = card.name;
@@ -75,7 +77,7 @@ void run(const AutotuneCommand& command, Console& console) {
   object["file"] = file;
   for (const autotune::Finding& each : choice.findings)
     object["findings"].push_back(finding_object(each));
-  print(object, console);
+  console.json(one_line(object));
 }
 
 }  // namespace cugat::cli

@@ -1,20 +1,14 @@
+// The commands that are not just a call of cugat/fit.h, and the program itself.
 #pragma once
 
-#include "host/cli/console.h"
-#include "host/cli/flags.h"
+#include "host/config/given_options.h"
+#include "host/report/console.h"
 
 namespace cugat::cli {
 
-void run(const TrainCommand& command, Console& console);
-void run(const PredictCommand& command, Console& console);
-void run(const InfoCommand& command, Console& console);
-void run(const ConvertCommand& command, Console& console);
-void run(const AutotuneCommand& command, Console& console);
-inline void run(const TextCommand& command, Console& console) { console.print(command.text); }
-
-/// What the user should know before trusting a prediction.
-std::vector<std::string> warnings_about(const Model& model, const Dataset& dataset,
-                                        const Prediction& prediction);
+void run_info(const Request& request, Console& console);
+void run_convert(const Request& request, const std::filesystem::path& folder, Console& console);
+void run_autotune(const Request& request, Console& console);
 
 /// All that the `cugat` program does, signal handlers included. Returns its exit status.
 int run_program(int argc, const char* const* argv, const std::string& version);

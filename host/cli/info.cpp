@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
+#include "host/api/loading.h"
+#include "host/api/recipe_choice.h"
 #include "host/cli/commands.h"
-#include "host/cli/json_output.h"
-#include "host/cli/loading.h"
-#include "host/cli/settings.h"
-#include "host/cli/statistics.h"
-#include "host/cli/wording.h"
 #include "host/data/encoding.h"
 #include "host/io/strings.h"
+#include "host/report/json_output.h"
+#include "host/report/statistics.h"
+#include "host/report/wording.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
@@ -16,27 +16,26 @@ namespace {
 constexpr Index kMaxClassesListed = 20;
 constexpr std::int64_t kMaxColumnsListed = 100, kMaxNumbersListed = 30;
 
-void print_labels(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
-  const Goal goal = goal_of(dataset);
+void print_labels(const PredictionTask& task, const DataStatistics& statistics, Console& console) {
+  const Dataset& dataset = task.dataset;
   if (dataset.outputs() == 0) return console.result("task", "none: there are no labels");
   console.result("task", text(name_of(dataset.task), ", with ",
-                              counted(statistics.labelled, "labelled " + goal.noun())));
+                              counted(statistics.labelled, "labelled " + task.words.noun)));
   console.result(dataset.task == Task::classes ? "classes" : "outputs", text(dataset.outputs()));
   const Index listed = std::min(dataset.outputs(), kMaxClassesListed);
   for (Index output = 0; output < listed; ++output) {
     std::string line = quote(dataset.class_names[output]);
     if (dataset.task != Task::regression) {
-      line += ": " + counted(statistics.class_sizes[output], goal.noun());
+      line += ": " + counted(statistics.class_sizes[output], task.words.noun);
     }
     console.result("", line);
   }
   if (listed < dataset.outputs()) {
     console.result("", text("and ", dataset.outputs() - listed, " more; --json lists them all"));
   }
-  console.result("split", describe(statistics.split));
 }
 
-void print_links(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
+void print_links(const Dataset& dataset, Console& console) {
   const auto side = [&](Side end, const char* noun) {
     return counted(std::ranges::count(dataset.sides, end), noun);
   };
@@ -44,7 +43,6 @@ void print_links(const Dataset& dataset, const DataStatistics& statistics, Conso
                              ? "links"
                              : text("links, between two sides: ", side(Side::source, "source"),
                                     " and ", side(Side::target, "target")));
-  console.result("split", describe(statistics.split));
 }
 
 std::string describe_column(const ColumnEncoding& column) {
@@ -87,7 +85,8 @@ Json columns_json(const std::vector<ColumnEncoding>& columns) {
   return list;
 }
 
-void print_summary(const Dataset& dataset, const DataStatistics& statistics, Console& console) {
+void print_info(const PredictionTask& task, const DataStatistics& statistics, Console& console) {
+  const Dataset& dataset = task.dataset;
   const double cells = static_cast<double>(dataset.nodes()) * dataset.features.columns;
   console.result("data", dataset.name);
   console.result("nodes", text(dataset.nodes(), " in ", counted(statistics.graphs, "graph")));
@@ -103,7 +102,9 @@ void print_summary(const Dataset& dataset, const DataStatistics& statistics, Con
   const Encoding encoding = read_encoding(dataset.encoding);
   print_columns("columns", encoding.nodes.columns, console);
   print_columns("of graphs", encoding.graphs.columns, console);
-  (dataset.level == Level::links ? print_links : print_labels)(dataset, statistics, console);
+  dataset.level == Level::links ? print_links(dataset, console)
+                                : print_labels(task, statistics, console);
+  if (task.has_labels()) console.result("split", describe_split(task));
   console.result("input", describe(statistics.preprocessing));
   console.result("edges", text(dataset.edges.sources.size(), " as given"));
   console.result("", text(statistics.edges_with_loops - dataset.nodes(), " after preprocessing, ",
@@ -115,8 +116,9 @@ void print_summary(const Dataset& dataset, const DataStatistics& statistics, Con
   print_columns("", encoding.edges.columns, console);
 }
 
-Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
-  Json object = data_object(dataset);
+Json info_json(const PredictionTask& task, const DataStatistics& statistics) {
+  const Dataset& dataset = task.dataset;
+  Json object = data_object(task);
   object["graphs"] = statistics.graphs;
   object["graph_nodes"] = {{"least", statistics.smallest_graph},
                            {"median", statistics.median_graph},
@@ -128,11 +130,13 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
   object["labelled"] = statistics.labelled;
   object["class_names"] = dataset.class_names;
   object["class_sizes"] = statistics.class_sizes;
-  object["split"]["train"] = statistics.split.train;
-  object["split"]["val"] = statistics.split.validation;
-  object["split"]["test"] = statistics.split.test;
+  object["split"]["train"] = std::ranges::count(task.split(), Split::train);
+  object["split"]["val"] = std::ranges::count(task.split(), Split::validation);
+  object["split"]["test"] = std::ranges::count(task.split(), Split::test);
   object["splits"] = dataset.splits;
-  add_preprocessing(object, statistics.preprocessing);
+  object.update(
+      values_of({.recipe = {.preprocessing = statistics.preprocessing}}, dataset.level,
+                [](const Option& option) { return option.of_recipe && option.is_for(kInfo); }));
   object["edges_given"] = dataset.edges.sources.size();
   object["edges"] = statistics.edges_with_loops - dataset.nodes();
   object["edges_with_loops"] = statistics.edges_with_loops;
@@ -146,18 +150,19 @@ Json info_json(const Dataset& dataset, const DataStatistics& statistics) {
 
 }  // namespace
 
-void run(const InfoCommand& command, Console& console) {
-  const bool general = is_usually_general(command.data);
-  DataFlags data = command.data;
-  if (!data.load.edge_features) data.load.edge_features = general;
-  const Dataset dataset = load_data(data, nullptr, console);
-  Preprocessing preprocessing =
-      (general ? general_recipe(dataset) : default_recipe(dataset)).preprocessing;
-  apply(command.preprocessing, preprocessing);
-  const DataStatistics statistics = measure(dataset, preprocessing, command.threads);
+void run_info(const Request& request, Console& console) {
+  const GivenOptions given(kInfo, request.options);
+  Settings settings = settings_of(request, given);
+  const bool general = is_general(settings, given);
+  if (!settings.load.edge_features) settings.load.edge_features = general;
+  const Dataset dataset = load_data(settings, given, nullptr, console);
+  const Recipe recipe = given.over(general ? general_recipe(dataset) : default_recipe(dataset));
+  const DataStatistics statistics =
+      measure(dataset, recipe.preprocessing, settings.train.execution.threads);
+  const std::unique_ptr<PredictionTask> task = task_for(dataset);
   console.notes(dataset.notes);
-  if (command.json) return print(info_json(dataset, statistics), console);
-  print_summary(dataset, statistics, console);
+  if (settings.json) return console.json(one_line(info_json(*task, statistics)));
+  print_info(*task, statistics, console);
 }
 
 }  // namespace cugat::cli

@@ -5,6 +5,7 @@
 #include "host/cli/arguments.h"
 #include "host/cli/commands.h"
 #include "host/cli/interrupt.h"
+#include "host/cli/terminal.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat::cli {
@@ -14,6 +15,25 @@ constexpr int kFailure = 1;
 constexpr int kBadUsage = 2;
 constexpr int kSignalBase = 128;
 
+void run(Invocation call, Terminal& terminal) {
+  Request& request = call.request;
+  request.on_event = [&](const Event& event) { return terminal.show(event); };
+  Console console(request.on_event);
+  if (!call.text.empty()) {
+    std::cout << call.text;
+  } else if (call.command == kTrain) {
+    if (const std::string failure = fit(request).output_error; !failure.empty()) fail(failure);
+  } else if (call.command == kPredict) {
+    predict(request);
+  } else if (call.command == kInfo) {
+    run_info(request, console);
+  } else if (call.command == kConvert) {
+    run_convert(request, call.folder, console);
+  } else {
+    run_autotune(request, console);
+  }
+}
+
 }  // namespace
 
 int run_program(int argc, const char* const* argv, const std::string& version) {
@@ -21,19 +41,18 @@ int run_program(int argc, const char* const* argv, const std::string& version) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
-  Terminal console;
+  Terminal terminal;
   try {
-    std::visit([&](const auto& command) { run(command, console); },
-               parse_arguments(argc, argv, "cugat " + version));
+    run(parse_arguments(argc, argv, "cugat " + version), terminal);
     if (!std::cout.flush()) fail("cannot write to standard output");
     return caught_signal() == 0 ? 0 : kSignalBase + caught_signal();
   } catch (const UsageError& error) {
-    console.error(error.what());
+    terminal.error(error.what());
     return kBadUsage;
   } catch (const std::bad_alloc&) {
-    console.error("out of memory; try a smaller model, fewer --runs or fewer --hops");
+    terminal.error("out of memory; try a smaller model, fewer --runs or fewer --hops");
   } catch (const std::exception& error) {
-    console.error(error.what());
+    terminal.error(error.what());
   }
   return kFailure;
 }

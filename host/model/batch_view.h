@@ -1,18 +1,19 @@
-// What one pass reads, as device pointers. A Batch owns a fixed one, and a Supply makes one afresh
-// in each step.
+// What one pass reads of a batch, as device pointers. A BatchSource gives these.
 #pragma once
 
 #include <limits>
 #include <optional>
 #include <vector>
 
+#include <algorithm>
+#include "kernels/base/batching/gather.h"
 #include "kernels/base/batching/live_graph.h"
 #include "kernels/base/training/metrics.h"
 
 namespace cugat {
 
 /// Which rows belong to which of a batch's graphs. A graph's rows are together.
-struct Members {
+struct GraphMembers {
   LiveGraph graph;                  ///< A target for each graph, whose entries are its rows.
   const Index* offsets = nullptr;   ///< [graphs + 1]
   const Index* graph_of = nullptr;  ///< [rows], for a backward pass.
@@ -33,14 +34,22 @@ struct BatchView {
   const float* edge_inputs = nullptr;   ///< [edges, edge_input_count]
   const float* edge_weights = nullptr;  ///< [edges], unless the attention is learned.
 
-  Members members;                   ///< For Level::graphs.
-  Index pairs = 0;                   ///< For Level::links,
-  const Index* pair_ends = nullptr;  ///< with [pairs, 2] rows.
+  GraphMembers members;              ///< For pooling.
+  Index pairs = 0;                   ///< For the decoder of links.
+  const Index* pair_ends = nullptr;  ///< [pairs, 2] rows.
 
-  // With the right answers, but no logits and no schedule.
+  // With the labels, but no logits and no schedule.
   Loss loss;
   Validate validation;
   Index negatives = 0;  ///< The scored rows of class 0.
+  /// If validation has several batches, each only stores its logits. This lacks their source.
+  std::optional<StoreRows> stored_logits;
+
+  /// Whether only the device knows some of its sizes.
+  bool has_live_sizes() const {
+    const auto is_live = [](const LiveGraph& layer) { return layer.live_edges != nullptr; };
+    return input_rows.end != nullptr || std::ranges::any_of(layers, is_live);
+  }
 
   RowCount computed_inputs() const { return {input_rows.capacity, input_rows.end, input_budget}; }
 

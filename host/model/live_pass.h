@@ -1,4 +1,4 @@
-// A pass over a batch whose sizes only the device knows.
+// A pass over a batch whose sizes may be known only to the device.
 #pragma once
 
 #include <functional>
@@ -25,8 +25,9 @@ class LivePass {
         scratch_(scratch),
         pass_(engine, network, batch_, options, scratch),
         scratch_bytes_(pass_.scratch_bytes()) {
+    if (engine.on_cpu() || scratch == nullptr || !batch_.has_live_sizes()) return;
     const bool budgeted = engine.needs_budget(pass_.steps());
-    if (engine.on_cpu() || scratch == nullptr || (budgeted && !find_budgets)) return;
+    if (budgeted && !find_budgets) return;
     RowBudgets budgets = budgeted ? find_budgets() : RowBudgets();
     const BatchView bounded = batch_.bounded([&](const Index* live) { return budgets[live]; });
     pass_ = Pass(engine, network, bounded, options, scratch);
@@ -37,12 +38,13 @@ class LivePass {
   /// Once the batch's own operations are enqueued. A GPU's kernels read the sizes for themselves.
   /// The CPU has them at hand, so it binds the pass to them.
   const Pass& enqueue() {
-    if (engine_.on_cpu()) pass_ = Pass(engine_, network_, batch_.fitted(), options_, scratch_);
+    if (engine_.on_cpu() && batch_.has_live_sizes())
+      pass_ = Pass(engine_, network_, batch_.fitted(), options_, scratch_);
     if (pass_.scratch_bytes() > scratch_bytes_) fail("a batch needs more memory than its capacity");
     pass_.enqueue();
     return pass_;
   }
-  /// For its outputs' widths.
+  /// As it was last bound.
   const Pass& pass() const { return pass_; }
 
  private:

@@ -1,5 +1,6 @@
 #include "host/model/network.h"
 
+#include "host/model/readout.h"
 #include "host/model/sizes.h"
 #include "host/model/stages/stages.h"
 #include "kernels/base/runtime/fail.h"
@@ -21,7 +22,7 @@ void add_layers(Network& network, const Model& model, Heads inputs) {
     stage.gives_logits = index + 1 == model.layers.size();
     if (!stage.gives_logits) {
       stage.activation = model.attention == Attention::gcn ? Activation::relu : Activation::elu;
-      stage.dropout = {&DropoutRates::input, index + 1};
+      stage.dropout = {&DropoutRates::input, index + 1, model.layers[index + 1].heads};
     }
     if (index > 0) cut(network, inputs, true);
     network.last_layer = network.stages.size();
@@ -67,33 +68,14 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
   stages.push_back(normalize_stage(table, "norm", heads, std::nullopt));
 }
 
-void add_head(Network& network, const Model& model) {
-  const Blocks& blocks = *model.blocks;
-  const Readout& readout = model.readout;
-  const Heads heads{blocks.heads, blocks.width};
-  if (readout.level == Level::graphs) {
-    network.stages.push_back(pool_stage(network.tensors, heads, readout));
-    network.stages.push_back(linear_stage(
-        network.tensors, "readout",
-        {.inputs = pooled_heads(heads, readout.pooling),
-         .outputs = heads,
-         .activation = Activation::relu,
-         .dropout = {&DropoutRates::block, static_cast<std::size_t>(blocks.depth) + 2}}));
-  }
-  network.last_layer = network.stages.size();
-  network.stages.push_back(linear_stage(network.tensors, "head",
-                                        {.inputs = heads,
-                                         .outputs = {readout.two_vectors ? 2 : 1, blocks.outputs},
-                                         .gives_logits = true}));
-}
-
 }  // namespace
 
 Network network_of(const Model& model) {
   check_sizes(model);
   const Heads inputs{1, input_count(model)};
   Network network{.segments = {{.attends = !model.blocks}}};
-  network.stages.push_back(inputs_stage(inputs.width));
+  network.stages.push_back(
+      inputs_stage(inputs.width, model.blocks ? 1 : model.layers.front().heads));
   if (model.blocks) {
     add_blocks(network, model, inputs);
     add_head(network, model);
@@ -101,7 +83,7 @@ Network network_of(const Model& model) {
     add_layers(network, model, inputs);
   }
   network.segments.back().end = network.stages.size();
-  if (model.readout.level == Level::links) network.stages.push_back(decoder_stage(network.tensors));
+  if (decodes_pairs(model)) network.stages.push_back(decoder_stage(network.tensors));
   network.stages.push_back(objective_stage());
   return network;
 }

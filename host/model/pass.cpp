@@ -26,7 +26,7 @@ Pass::Pass(Engine& engine, const Network& network, const BatchView& batch,
 
 void Pass::build(const Network& network, PassBuilder& builder, std::byte* workspace) {
   const Segment segment = builder.options.segment.value_or(Segment{0, network.stages.size()});
-  Flow flow{builder.batch.computed_inputs(), segment.inputs, writable(builder.batch.inputs)};
+  Activations flow{builder.batch.computed_inputs(), segment.inputs, writable(builder.batch.inputs)};
   for (std::size_t index = segment.begin; index < segment.end; ++index) {
     if (index == network.last_layer) embeddings_ = flow;
     builder.begin_stage(network.stages[index].name);
@@ -37,17 +37,17 @@ void Pass::build(const Network& network, PassBuilder& builder, std::byte* worksp
   pooling_weights_ = builder.pooling_weights;
 
   steps_.clear();
-  for (const auto& stage : builder.steps_) {
+  for (const auto& stage : builder.stages_) {
     for (const Operation& op : stage.forward)
       steps_.push_back({op, workspace, stage.name + " forward"});
   }
-  for (const auto& stage : builder.steps_ | std::views::reverse) {
+  for (const auto& stage : builder.stages_ | std::views::reverse) {
     for (const Operation& op : stage.backward)
       steps_.push_back({op, workspace, stage.name + " backward"});
   }
 }
 
-std::vector<float> Pass::download(const Flow& flow, std::optional<Index> rows) const {
+std::vector<float> Pass::download(const Activations& flow, std::optional<Index> rows) const {
   const std::size_t heads =
       static_cast<std::size_t>(rows.value_or(flow.rows.capacity)) * flow.heads.count;
   const std::size_t width = flow.heads.width, pitch = padded(flow.heads.width);

@@ -17,7 +17,7 @@ class Pass {
   void enqueue() const { engine_->enqueue(steps_); }
 
   /// What the last stage gives.
-  const Flow& output() const { return logits_; }
+  const Activations& output() const { return logits_; }
 
   // These wait for the pass and read what it left, in all rows or the first.
   /// [rows, outputs]. Throws Error if any is not finite.
@@ -33,11 +33,11 @@ class Pass {
 
  private:
   void build(const Network& network, PassBuilder& builder, std::byte* workspace);
-  std::vector<float> download(const Flow& flow, std::optional<Index> rows) const;
+  std::vector<float> download(const Activations& flow, std::optional<Index> rows) const;
 
   Engine* engine_;
   Sequence steps_;
-  Flow embeddings_, logits_;
+  Activations embeddings_, logits_;
   std::vector<const float*> attention_weights_;
   const float* pooling_weights_ = nullptr;
   std::size_t scratch_bytes_ = 0;

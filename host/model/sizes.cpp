@@ -4,7 +4,8 @@
 
 #include "host/io/context.h"
 #include "host/io/limits.h"
-#include "host/model/scaling.h"
+#include "host/model/preprocess/scaling.h"
+#include "host/model/readout.h"
 #include "host/model/stage.h"
 #include "kernels/base/attention/dynamic_attention.h"
 
@@ -55,31 +56,6 @@ void check_edge_reading(const Model& model) {
     fail("edge features are scaled by ranks");
   naming("the edges",
          [&] { check_scaling(edges.scaling, static_cast<Index>(edges.feature_names.size())); });
-}
-
-void check_readout(const Model& model) {
-  const Readout& readout = model.readout;
-  const Preprocessing& input = model.preprocessing;
-  if (!model.blocks && (readout.level != Level::nodes || input.node_vectors)) {
-    fail("only the general recipe predicts graphs or links, or learns a vector for each node");
-  }
-  if (readout.level != Level::nodes && model.blocks->label_inputs)
-    fail("only a model of nodes takes labels as inputs");
-  if (readout.level == Level::graphs && input.node_vectors)
-    fail("a model of graphs meets new nodes, so it cannot learn a vector for each");
-  if (readout.level == Level::links && input.degree)
-    fail("a model of links cannot read the degree, which would count the links that are hidden");
-  if (readout.two_vectors && readout.level != Level::links)
-    fail("only a model of links has two vectors");
-  if (!(readout.typical_nodes >= 1) || std::isinf(readout.typical_nodes))
-    fail("a typical graph cannot have ", readout.typical_nodes, " nodes");
-  if (std::ssize(input.node_ids) > (input.node_vectors ? kMaxFeatures : 0)) {
-    fail("a model may have vectors for ", input.node_vectors ? kMaxFeatures : 0, " nodes, not ",
-         input.node_ids.size());
-  }
-  if (!input.node_sides.empty() && input.node_sides.size() != input.node_ids.size())
-    fail("the model has ", input.node_ids.size(), " nodes, but sides for ",
-         input.node_sides.size());
 }
 
 }  // namespace
@@ -139,7 +115,7 @@ Index edge_input_count(const Model& model) {
 }
 
 Index edge_summary_count(const Model& model) {
-  if (model.readout.level == Level::links) return 0;  // They would show the hidden links.
+  if (decodes_pairs(model)) return 0;  // They would show the hidden links.
   if (!model.edges.directions) return scaled_edge_count(model);
   return 2 * scaled_edge_count(model) + (model.preprocessing.degree ? 1 : 0);
 }

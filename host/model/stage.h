@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cugat/trainer.h"
 #include "host/model/batch_view.h"
 #include "host/model/tensors.h"
 #include "kernels/base/runtime/engine.h"
@@ -19,7 +20,13 @@ struct DropoutRates {
   float attention = 0.0F;
   float feature = 0.0F;
   float block = 0.0F;
+  bool mask_per_head = false;  ///< Of `input`.
 };
+
+inline DropoutRates dropout_of(const Recipe& recipe) {
+  return {recipe.input_dropout, recipe.attention_dropout, recipe.feature_dropout,
+          recipe.block_dropout, recipe.mask_per_head};
+}
 
 /// With a layer's number, these tell apart the dropout masks of one step.
 enum class DropoutSite : std::uint32_t { input, attention, feature };
@@ -33,11 +40,12 @@ constexpr std::uint32_t dropout_site(Index batch, std::size_t layer, DropoutSite
 struct OutputDropout {
   float DropoutRates::* rate = nullptr;  ///< Null for none.
   std::size_t layer = 0;                 ///< It draws that layer's input mask.
+  Index heads = 1;  ///< That layer's. If each has its own mask, the layer draws them itself.
 };
 
 enum class Purpose {
   predict,
-  validate,  ///< Also takes the validation's figures, which ends the epoch.
+  validate,  ///< Also takes the validation's figures, or stores its logits for that.
   train,     ///< Also takes the loss, and every parameter's gradient.
 };
 
@@ -67,7 +75,7 @@ struct PassOptions {
 };
 
 /// The rows that one stage hands to the next. A stage may read only the first of them.
-struct Flow {
+struct Activations {
   RowCount rows;
   Heads heads;
   float* values = nullptr;    ///< [rows, padded columns], unless `sparse` is set.
@@ -85,7 +93,7 @@ struct Flow {
   Index columns() const { return heads.padded_columns(); }
 };
 
-/// A batch's inputs as a Flow holds them. No stage writes to its input.
+/// A batch's inputs as a Activations holds them. No stage writes to its input.
 inline float* writable(const float* inputs) { return const_cast<float*>(inputs); }
 
 /// What a stage sees of the pass that is being built. While a pass is only being sized, every
@@ -121,8 +129,12 @@ class PassBuilder {
             dropout_site(options.batch, layer, site)};
   }
   Dropout dropout(const OutputDropout& of) const {
-    return dropout(of.rate != nullptr ? options.dropout.*of.rate : 0.0F, of.layer,
-                   DropoutSite::input);
+    const bool applies = of.rate != nullptr && !masks_each_head(of.heads);
+    return dropout(applies ? options.dropout.*of.rate : 0.0F, of.layer, DropoutSite::input);
+  }
+  /// Whether a layer of this many heads drops its inputs by a mask for each.
+  bool masks_each_head(Index heads) const {
+    return options.dropout.mask_per_head && options.dropout.input > 0 && heads > 1;
   }
   /// Which training nodes show the model their labels in this step.
   Dropout shown_labels() const {
@@ -150,7 +162,7 @@ class PassBuilder {
     return training() ? lasting<T>(rows, columns) : temporary<T>(rows, columns);
   }
   /// A stage's output, with room for its gradient. It carries `input`'s residual stream on.
-  Flow output(RowCount rows, const Heads& heads, const Flow& input) {
+  Activations output(RowCount rows, const Heads& heads, const Activations& input) {
     const Index columns = heads.padded_columns();
     return {rows,
             heads,
@@ -163,9 +175,9 @@ class PassBuilder {
             input.has_stream};
   }
 
-  void forward(const Operation& op) { steps_.back().forward.push_back(op); }
+  void forward(const Operation& op) { stages_.back().forward.push_back(op); }
   /// In the order in which they run.
-  void backward(const Operation& op) { steps_.back().backward.push_back(op); }
+  void backward(const Operation& op) { stages_.back().backward.push_back(op); }
 
   /// For each attention stage, [edges, heads] if the weights are learned and kept.
   std::vector<const float*> attention_weights;
@@ -173,13 +185,13 @@ class PassBuilder {
 
  private:
   friend class Pass;
-  struct Steps {
+  struct StageOperations {
     std::string name;
     std::vector<Operation> forward, backward;
   };
 
   void begin_stage(const std::string& name) {
-    steps_.push_back({name});
+    stages_.push_back({name});
     temporary_ = Arena(temporary_start_);
   }
 
@@ -188,12 +200,12 @@ class PassBuilder {
   std::byte* temporary_start_;
   Arena temporary_;
   std::size_t temporary_bytes_ = 0;
-  std::vector<Steps> steps_;
+  std::vector<StageOperations> stages_;
 };
 
 struct Stage {
   std::string name;  ///< For profilers.
-  std::function<Flow(PassBuilder& pass, const Flow& input)> emit;
+  std::function<Activations(PassBuilder& pass, const Activations& input)> emit;
 };
 
 }  // namespace cugat

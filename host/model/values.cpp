@@ -2,31 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "host/model/network.h"
-#include "host/model/scaling.h"
+#include "host/model/preprocess/scaling.h"
 #include "host/model/sizes.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
 
-/// The member of a Layer that holds the tensor "layers.N.PART".
-template <class AnyModel>
-auto& layer_tensor(AnyModel& model, const std::string& name) {
-  static const std::map<std::string, std::vector<float> Layer::*> kMembers{
-      {"lin.weight", &Layer::weight},         {"att_src", &Layer::att_src},
-      {"att_dst", &Layer::att_dst},           {"att_src_bias", &Layer::att_src_bias},
-      {"att_dst_bias", &Layer::att_dst_bias}, {"bias", &Layer::bias},
-      {"res.weight", &Layer::residual_weight}};
-  const std::size_t number = name.find('.') + 1;
-  return model.layers[std::stoul(name.substr(number))].*
-         kMembers.at(name.substr(name.find('.', number) + 1));
-}
-
 const std::vector<float>& tensor_of(const Model& model, const std::string& name) {
-  if (!model.blocks) return layer_tensor(model, name);
   const auto found = model.tensors.find(name);
   if (found == model.tensors.end()) fail("the model has no tensor ", name);
   return found->second;
@@ -54,17 +39,14 @@ Tensors tensors_of(const Model& model, const TensorTable& table) {
 }
 
 Model with_tensors(Model model, const TensorTable& table, Tensors tensors) {
-  for (std::size_t index = 0; index < tensors.size(); ++index) {
-    const std::string& name = table.specs()[index].name;
-    (model.blocks ? model.tensors[name] : layer_tensor(model, name)) = std::move(tensors[index]);
-  }
+  for (std::size_t index = 0; index < tensors.size(); ++index)
+    model.tensors[table.specs()[index].name] = std::move(tensors[index]);
   return model;
 }
 
 Model without_tensors(const Model& model) {
   Model bare = model;
   bare.tensors.clear();
-  for (Layer& layer : bare.layers) layer = {layer.inputs, layer.heads, layer.width, layer.residual};
   return bare;
 }
 

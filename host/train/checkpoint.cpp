@@ -3,81 +3,28 @@
 
 #include <zlib.h>
 
-#include <nlohmann/json.hpp>
-
+#include "host/data/stored_models.h"
 #include "host/io/atomic_file.h"
 #include "host/io/context.h"
-#include "host/model/file.h"
-#include "host/model/names.h"
+#include "host/model/device.h"
+#include "host/model/file/model_file.h"
 #include "kernels/base/runtime/variants.h"
 
 namespace cugat {
 
-std::vector<std::string> spellings(TargetScaling) { return {"none", "pooled", "if-far", "always"}; }
-
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr const char* kCheckpointKey = "cugat_checkpoint";
 
 std::string prefixed(const char* name) { return text(kCheckpointPrefix, name); }
 
-/// Calls visit(key, field) for each option that a continued run must keep.
-template <class Options, class Visit>
-void for_each_fixed(Options& options, const Visit& visit) {
-  auto& recipe = options.recipe;
-  visit("seed", options.seed);
-  visit("hidden", recipe.hidden);
-  visit("heads", recipe.heads);
-  visit("residual", recipe.residual);
-  visit("attention", recipe.attention);
-  visit("directed", recipe.preprocessing.directed);
-  visit("hops", recipe.preprocessing.hops);
-  visit("normalization", recipe.preprocessing.normalization);
-  visit("learning_rate", recipe.learning_rate);
-  visit("l2", recipe.l2);
-  visit("l2_first_layer_only", recipe.l2_first_layer_only);
-  visit("input_dropout", recipe.input_dropout);
-  visit("attention_dropout", recipe.attention_dropout);
-  visit("feature_dropout", recipe.feature_dropout);
-  visit("batch_graphs", recipe.batch_graphs);
-  visit("select", recipe.select);
-  visit("loss_after_perfect", recipe.loss_after_perfect);
-  visit("weight_decay", recipe.weight_decay);
-  visit("balanced_classes", recipe.balanced_classes);
-  visit("block_dropout", recipe.block_dropout);
-  visit("self_loops", recipe.preprocessing.self_loops);
-  visit("degree", recipe.preprocessing.degree);
-  visit("node_vectors", recipe.preprocessing.node_vectors);
-  visit("edge_repeats", recipe.edge_repeats);
-  visit("pooling", recipe.pooling);
-  visit("hidden_links", recipe.hidden_links);
-  visit("fanout", recipe.fanout);
-  visit("batch_size", recipe.batch_size);
-  visit("half_features", options.execution.half_features);
-  visit("precision", options.execution.precision);
-  if (!recipe.blocks) return;
-  visit("depth", recipe.blocks->depth);
-  visit("block_heads", recipe.blocks->heads);
-  visit("block_width", recipe.blocks->width);
-  visit("label_inputs", recipe.blocks->label_inputs);
-}
+bool is_stored(const Option& option) { return option.rules.stored != Stored::no; }
 
-/// Calls visit(key, field) for each value that the metadata holds.
+/// Calls visit(key, field) for each value of the metadata that is not an option.
 template <class AnyCheckpoint, class Visit>
 void for_each_field(AnyCheckpoint& checkpoint, const Visit& visit) {
-  auto& options = checkpoint.options;
-  for_each_fixed(options, visit);
-  visit("epochs", options.recipe.epochs);
-  visit("patience", options.recipe.patience);
-  visit("device", options.execution.device);
-  visit("projection", options.execution.projection);
-  visit("kernels", options.execution.kernels);
-  visit("tf32", options.execution.tf32);
-  visit("all_rows", options.all_rows);
-  visit("renumbered", checkpoint.renumbered);
-  visit("target_scaling", checkpoint.scaling);
+  visit("renumbered", checkpoint.continuation.renumbers);
+  visit("target_scaling", checkpoint.continuation.target_scaling);
   visit("data_checksum", checkpoint.data_checksum);
   visit("epoch", checkpoint.snapshot.state.epoch);
   visit("best_epoch", checkpoint.snapshot.state.best_epoch);
@@ -94,34 +41,22 @@ void for_each_copy(AnySnapshot& snapshot, const Visit& visit) {
   visit(prefixed("adam_square."), snapshot.squares);
 }
 
-/// A visitor that writes each field into `json`.
-auto writer(Json& json) {
-  return [&json]<class Field>(const char* key, const Field& field) {
-    if constexpr (std::is_enum_v<Field>) {
-      json[key] = name_of(field);
-    } else {
-      json[key] = field;
-    }
-  };
-}
-
 void read_fields(const std::string& description, Checkpoint& checkpoint) try {
-  const Json json = Json::parse(description);
+  Json json = Json::parse(description);
   // A key that is absent is younger than the file, and keeps its default.
   for (const char* key : {"seed", "epoch", "best_epoch", "waited", "data_checksum"}) {
     if (!json.contains(key)) fail("the checkpoint's metadata is damaged: it has no ", key);
   }
-  checkpoint.first_format = !json.contains("select");
-  if (json.value("scaled_targets", false)) checkpoint.scaling = TargetScaling::pooled;
+  checkpoint.imposed = migrate_checkpoint(json, checkpoint.model);
   checkpoint.tuning = parse_variants(json.value<std::string>("variants", kPlain));
   if (json.contains("depth")) checkpoint.options.recipe.blocks.emplace();
-  for_each_field(checkpoint, [&]<class Field>(const char* key, Field& field) {
-    if (!json.contains(key)) return;
-    if constexpr (std::is_enum_v<Field>) {
-      field = value_named<Field>(json.at(key));
-    } else {
-      json.at(key).get_to(field);
-    }
+  try {
+    set_values(json, checkpoint.options);
+  } catch (const UsageError& error) {
+    fail("the checkpoint's metadata is damaged: ", error.what());
+  }
+  for_each_field(checkpoint, [&](const char* key, auto& field) {
+    if (json.contains(key)) json.at(key).get_to(field);
   });
 } catch (const Json::exception& error) {
   fail("the checkpoint's metadata is damaged: ", quote(error.what()));
@@ -180,18 +115,6 @@ std::uint32_t checksum(const Dataset& dataset) {
   return static_cast<std::uint32_t>(sum);
 }
 
-Dataset without_offsets(Dataset dataset) {
-  const auto add_in = [](std::vector<float>& values, std::vector<double>& offsets) {
-    for (std::size_t at = 0; at < values.size() && !offsets.empty(); ++at) {
-      values[at] = static_cast<float>(values[at] + offsets[at % offsets.size()]);
-    }
-    offsets.clear();
-  };
-  if (!dataset.features.sparse()) add_in(dataset.features.values, dataset.feature_offsets);
-  add_in(dataset.targets, dataset.target_offsets);
-  return dataset;
-}
-
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path) {
   Safetensors file = to_safetensors(checkpoint.model);
   const TensorTable table = network_of(checkpoint.model).tensors;
@@ -205,8 +128,8 @@ void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& 
                             record.val_roc_auc};
     history.values.insert(history.values.end(), values.begin(), values.begin() + history.shape[1]);
   }
-  Json json;
-  for_each_field(checkpoint, writer(json));
+  Json json = values_of(checkpoint.options, checkpoint.model.readout.level, is_stored);
+  for_each_field(checkpoint, [&](const char* key, const auto& field) { json[key] = field; });
   json["variants"] = variant_list(with_rounding_of({}, checkpoint.tuning));
   file.metadata[kCheckpointKey] = json.dump();
   write_model_file(path, std::move(file));
@@ -220,7 +143,6 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
       fail("this is a model, not a checkpoint: training can start from it, but not resume");
     }
     read_fields(file.metadata.at(kCheckpointKey), checkpoint);
-    checkpoint.options.recipe.bidirectional = checkpoint.model.edges.directions;
     Snapshot& snapshot = checkpoint.snapshot;
     snapshot.state.seed = checkpoint.options.seed;
     read_history(file, checkpoint.options.recipe, snapshot);
@@ -273,16 +195,15 @@ void check_continues(const Checkpoint& checkpoint, const TrainOptions& options,
     fail(name, " was made with ", options.recipe.blocks ? "the paper's" : "the general",
          " recipe, so it cannot resume with another");
   }
-  Json held, wanted;
-  for_each_fixed(checkpoint.options, writer(held));
-  for_each_fixed(options, writer(wanted));
-  const auto shown = [](const Json& value) {
-    return value.is_number_float() ? text(value.get<float>()) : value.dump();
+  const auto fixed_values = [&](const TrainOptions& of) {
+    return values_of(of, checkpoint.model.readout.level,
+                     [](const Option& option) { return option.rules.stored == Stored::fixed; });
   };
+  const Json held = fixed_values(checkpoint.options), wanted = fixed_values(options);
   for (const auto& [key, value] : held.items()) {
-    if (value == wanted[key]) continue;
-    fail(name, " was made with ", key, ' ', shown(value), ", so it cannot resume with ",
-         shown(wanted[key]));
+    if (value != wanted[key])
+      fail(name, " was made with ", key, ' ', spell(value), ", so it cannot resume with ",
+           spell(wanted[key]));
   }
 }
 

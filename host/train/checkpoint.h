@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "host/config/option.h"
 #include "host/train/session.h"
 
 namespace cugat {
@@ -10,18 +11,14 @@ namespace cugat {
 struct Checkpoint {
   TrainOptions options;  ///< The seed, the recipe, and what else decides the bits.
   Model model;
-  TargetScaling scaling = TargetScaling::none;
+  Continuation continuation{.renumbers = false};
   std::uint32_t data_checksum = 0;
   Snapshot snapshot;
-  bool renumbered = false;    ///< Whether the run has a Problem::node_order.
-  bool first_format = false;  ///< It had only Selection::both.
-  Tuning tuning;              ///< The file keeps only the choices that change rounding.
+  Json imposed;   ///< Options that hold for the rest of the run, whatever is asked for.
+  Tuning tuning;  ///< The file keeps only the choices that change rounding.
 };
 
 std::uint32_t checksum(const Dataset& dataset);
-/// The data as a checkpoint of format 1 saw it: with the offsets added in, and so rounded to float.
-Dataset without_offsets(Dataset dataset);
-
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path);
 Checkpoint load_checkpoint(const std::filesystem::path& path);
 

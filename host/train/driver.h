@@ -1,15 +1,15 @@
-// Carries out runs side by side. On a GPU they go in cohorts or take a stream each, and one host
+// Carries out runs side by side. On a GPU they go in groups or take a stream each, and one host
 // thread keeps them all fed. On the CPU they take a thread each.
 #pragma once
 
 #include <limits>
 #include <span>
 
-#include "host/train/cohort.h"
+#include "host/train/run_group.h"
 
 namespace cugat {
 
-struct Assignment {
+struct RunRequest {
   /// Called when the run's turn comes. Runs that give the same job reuse a session.
   std::function<std::shared_ptr<const Job>()> job;
   std::uint64_t seed = 0;
@@ -18,8 +18,8 @@ struct Assignment {
 };
 
 /// A run between two batches of epochs.
-struct Look {
-  std::size_t assignment;
+struct RunStatus {
+  std::size_t request;
   const Job& job;
   Session& session;
   RunState state;
@@ -29,20 +29,20 @@ struct Look {
 /// What decides how many runs go at once.
 struct Footprint {
   std::size_t run_bytes = 0;  ///< The most that one run takes of the device.
-  bool shares = false;        ///< Whether every job suits a Cohort.
+  bool shares = false;        ///< Whether every job suits a RunGroup.
 };
 
 struct DriverHooks {
   /// Once the first sessions exist, and so the memory is known to be there.
   std::function<void()> on_start;
-  /// At each look at a run that goes on, and at the last. They may come from several threads at
+  /// At each poll of a run that goes on, and at the last. They may come from several threads at
   /// once.
-  std::function<void(const Look&)> on_look, on_end;
+  std::function<void(const RunStatus&)> on_poll, on_end;
 };
 
 /// `options` gives the threads, the polling interval and `on_progress`. Returns whether
 /// `on_progress` cut any run short.
-bool drive(std::span<const Assignment> assignments, const TrainOptions& options,
-           const Engine& engine, const Footprint& footprint, const DriverHooks& hooks);
+bool drive(std::span<const RunRequest> requests, const TrainOptions& options, const Engine& engine,
+           const Footprint& footprint, const DriverHooks& hooks);
 
 }  // namespace cugat

@@ -10,15 +10,12 @@ namespace {
 /// Far more than cuBLAS's workspace and handle, the kernels' code and a captured graph should take.
 constexpr std::size_t kAmpleSpareBytes = std::size_t{1} << 30;
 
-/// Does once each thing that a run does on the device.
+/// Does once each thing that training does on the device.
 void rehearse(const Job& job) {
   Session session(job);
   session.start(0);
   session.enqueue_steps(1);
-  session.look();
-  for (const Split split : {Split::validation, Split::test}) {
-    if (!job.supply && job.has(split)) session.kept_logits(split);
-  }
+  session.state();
 }
 
 }  // namespace
@@ -26,7 +23,7 @@ void rehearse(const Job& job) {
 // No call says what the libraries will take, and code is loaded only when it first runs. A reserve
 // that was safe on every card would refuse runs that fit, so a close case is tried.
 void require_fit(const Job& job) {
-  const std::size_t bytes = Session::bytes(job), free = job.engine->free_bytes();
+  const std::size_t bytes = job.run_bytes, free = job.engine->free_bytes();
   require_memory("training", static_cast<double>(bytes), free);
   if (job.engine->on_cpu() || free - bytes >= kAmpleSpareBytes) return;
   try {

@@ -6,8 +6,10 @@
 #include <mutex>
 #include <tuple>
 
+#include "host/config/presets.h"
+#include "host/infer/predictor.h"
 #include "host/io/strings.h"
-#include "host/model/metrics.h"
+#include "host/tasks/metrics.h"
 #include "host/train/checkpoint.h"
 #include "host/train/driver.h"
 #include "host/train/fitting.h"
@@ -21,6 +23,8 @@ namespace {
 
 /// A batch is made no smaller than this to fit.
 constexpr Index kLeastBatch = 64;
+/// Finished runs are tested together at the end, unless their models take more than this.
+constexpr std::size_t kMaxUntestedFloats = 1 << 26;
 
 class Trainer {
  public:
@@ -33,20 +37,19 @@ class Trainer {
 
   /// The first run goes on from `start`, if that is given.
   TrainResult train(const Snapshot* start) {
-    std::vector<Assignment> assignments;
-    assignments.reserve(options_.runs);
+    std::vector<RunRequest> requests;
+    requests.reserve(options_.runs);
     for (int run = 0; run < options_.runs; ++run) {
-      assignments.push_back(
+      requests.push_back(
           {[this] { return job_; }, options_.seed + run, run == 0 ? start : nullptr});
     }
     const DriverHooks hooks{[this] {
                               if (options_.on_start) options_.on_start(job_->device);
                             },
-                            [this](const Look& look) { save_if_due(look); },
-                            [this](const Look& look) { finish(look); }};
-    const Footprint footprint{Session::bytes(*job_),
-                              options_.runs > 1 && Session::shares_launches(*job_)};
-    const bool interrupted = drive(assignments, options_, *job_->engine, footprint, hooks);
+                            [this](const RunStatus& status) { save_if_due(status); },
+                            [this](const RunStatus& status) { finish(status); }};
+    const Footprint footprint{job_->run_bytes, options_.runs > 1 && job_->shares_launches};
+    const bool interrupted = drive(requests, options_, *job_->engine, footprint, hooks);
 
     // A run that was cut short would pass for a whole one in a mean.
     const std::size_t best = std::get<2>(best_);
@@ -62,20 +65,18 @@ class Trainer {
         .warnings = job_->warnings,
         .checkpoint_error = checkpoint_error_,
         .recipe = checkpoint_.options.recipe};
-    job_.reset();  // The exact tests need its memory.
+    const std::string noun = job_->task->words.noun;
+    job_.reset();  // The tests need its memory.
     // That of a sampled graph is too slow for one who has asked to stop.
     try {
-      for (const auto& [index, model] : untested_) {
-        if (!interrupted || options_.recipe.fanout.empty()) test_exactly(index, model);
-      }
+      if (!interrupted || options_.recipe.fanout.empty()) test_models();
     } catch (const Error& error) {  // The model must not be lost to this.
       result.warnings.push_back(text("the model could not be tested: ", error.what()));
     }
     if (sole_class_) {
       const std::vector<std::string>& names = result.model.class_names;
       result.warnings.push_back(
-          text("the model predicts one class for every ",
-               dataset_.level == Level::graphs ? "graph" : "node", " that it was tested on: ",
+          text("the model predicts one class for every ", noun, " that it was tested on: ",
                quote(names.empty() ? text(*sole_class_) : names[*sole_class_]),
                options_.recipe.balanced_classes ? "" : "; --class-weights balanced may help"));
     }
@@ -86,17 +87,17 @@ class Trainer {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void save_if_due(const Look& look) {
+  void save_if_due(const RunStatus& status) {
     if (std::chrono::duration<double>(Clock::now() - saved_).count() >= options_.checkpoint_seconds)
-      save(look);
+      save(status);
   }
 
   /// A checkpoint that cannot be written must not cost the run its model.
-  void save(const Look& look) try {
+  void save(const RunStatus& status) try {
     if (options_.checkpoint.empty()) return;
     saved_ = Clock::now();
     checkpoint_.tuning = job_->engine->tuning();
-    checkpoint_.snapshot = look.session.snapshot();
+    checkpoint_.snapshot = status.session.snapshot();
     checkpoint_.model = job_->model_with(checkpoint_.snapshot.best);
     save_checkpoint(checkpoint_, options_.checkpoint);
     checkpoint_error_.clear();
@@ -104,54 +105,59 @@ class Trainer {
     checkpoint_error_ = error.what();
   }
 
-  void finish(const Look& look) {
-    save(look);
-    Session& session = look.session;
-    const TargetScale& scale = job_->problem.scale;
-    Run run{look.state.seed, look.state.best_epoch, session.history(0, look.state.epoch),
-            look.seconds_per_epoch};
-    run.finished = session.schedule().stopped(look.state);
+  void finish(const RunStatus& status) {
+    save(status);
+    Session& session = status.session;
+    const TargetScale& scale = job_->prepared.scale;
+    Run run{status.state.seed, status.state.best_epoch, session.history(0, status.state.epoch),
+            status.seconds_per_epoch};
+    run.finished = session.schedule().stopped(status.state);
     for (EpochRecord& record : run.history) scale.restore(record);
     // Within its first epoch a run has kept nothing, but it has learned.
-    const bool begun = look.state.best_epoch == 0 && look.state.step > 0;
-    const bool untrained = options_.initial && look.state.best_epoch == 0 && !begun;
+    const bool begun = status.state.best_epoch == 0 && status.state.step > 0;
+    const bool untrained = options_.initial && status.state.best_epoch == 0 && !begun;
     Model model = untrained ? job_->untrained_model()
                             : job_->model_with(begun ? session.parameters() : session.best());
-    std::optional<Index> sole_class;
-    for (const Split split : {Split::validation, Split::test}) {
-      if (job_->supply || !job_->has(split)) continue;
-      const std::vector<float> logits = session.kept_logits(split);
-      const Labels& truth = job_->batch(split).truth;
-      (split == Split::test ? run.test : run.validation) = evaluate(logits, truth, scale);
-      sole_class = sole_prediction(logits, truth);
-    }
-
     const std::tuple rank{!run.finished,
-                          -merit(options_.recipe.select, run.history, run.best_epoch),
-                          look.assignment};
+                          -kept_score(options_.recipe.select, run.history, run.best_epoch),
+                          status.request};
     const std::lock_guard lock(mutex_);
-    if (job_->supply) untested_[look.assignment] = model;
+    untested_[status.request] = model;
     if (runs_.empty() || rank < best_) {
       best_ = rank;
       best_model_ = std::move(model);
-      sole_class_ = sole_class;
+      sole_class_.reset();
     }
-    runs_[look.assignment] = std::move(run);
+    runs_[status.request] = std::move(run);
+    if (untested_.size() > 1 &&
+        untested_.size() * job_->network.tensors.size() > kMaxUntestedFloats) {
+      try {
+        test_models();
+      } catch (
+          const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): they wait for the job's memory.
+      }
+    }
   }
 
-  void test_exactly(std::size_t index, const Model& model) {
-    const Prediction prediction = predict(
-        model, dataset_, {.execution = options_.execution, .on_progress = options_.on_testing});
-    runs_[index].validation = prediction.validation;
-    runs_[index].test = prediction.test;
-    runs_[index].validation_unseen = prediction.validation_unseen;
-    runs_[index].test_unseen = prediction.test_unseen;
-    const std::vector<Index> held_out =
-        items_in(dataset_, prediction.test ? Split::test : Split::validation);
-    if (index != std::get<2>(best_) || prediction.labels.empty()) return;
-    sole_class_ = sole_prediction(
-        rows_of(prediction.logits, prediction.outputs, held_out),
-        {Task::classes, prediction.outputs, rows_of(prediction.labels, 1, held_out)});
+  void test_models() {
+    const PredictOptions options{.execution = options_.execution,
+                                 .on_progress = options_.on_testing};
+    Predictor predictor(dataset_, options);
+    for (; !untested_.empty(); untested_.erase(untested_.begin())) {
+      const auto& [index, model] = *untested_.begin();
+      const Prediction prediction = predictor(model);
+      Run& run = runs_[index];
+      run.validation = prediction.validation;
+      run.test = prediction.test;
+      run.validation_unseen = prediction.validation_unseen;
+      run.test_unseen = prediction.test_unseen;
+      if (index != std::get<2>(best_) || prediction.labels.empty()) continue;
+      const std::vector<Index> held_out =
+          items_in(dataset_, prediction.test ? Split::test : Split::validation);
+      sole_class_ = sole_prediction(
+          rows_of(prediction.logits, prediction.outputs, held_out),
+          {Task::classes, prediction.outputs, rows_of(prediction.labels, 1, held_out)});
+    }
   }
 
   const Dataset& dataset_;
@@ -164,7 +170,7 @@ class Trainer {
 
   std::mutex mutex_;  // Guards what follows.
   std::map<std::size_t, Run> runs_;
-  /// Of the best run: whether it was cut short, its merit negated, and its number.
+  /// Of the best run: whether it was cut short, its score negated, and its number.
   std::tuple<bool, double, std::size_t> best_;
   Model best_model_;
   std::map<std::size_t, Model> untested_;
@@ -201,8 +207,7 @@ std::shared_ptr<const Job> fitting_job(const Dataset& dataset, TrainOptions& opt
 TrainResult train_afresh(const Dataset& dataset, TrainOptions options, const Snapshot* start) {
   const bool asked_to_sample = !options.recipe.fanout.empty();
   std::shared_ptr<const Job> job = fitting_job(dataset, options);
-  Checkpoint checkpoint{.options = options, .scaling = job->scaling};
-  checkpoint.renumbered = !job->problem.node_order.empty();
+  Checkpoint checkpoint{.options = options, .continuation = {!job->prepared.node_order.empty()}};
   if (!options.checkpoint.empty()) checkpoint.data_checksum = checksum(dataset);
   Trainer trainer(dataset, std::move(job), std::move(checkpoint));
   TrainResult result = trainer.train(start);
@@ -216,8 +221,7 @@ TrainResult resume(const Dataset& loaded, TrainOptions options) {
   Checkpoint checkpoint = load_checkpoint(options.resume);
   const TrainingData data(loaded, checkpoint.model, checkpoint.model.draws_by_id);
   const Dataset& given = data.get();
-  options.recipe.bidirectional |= checkpoint.model.edges.directions;
-  if (checkpoint.first_format) options.recipe.select = Selection::both;
+  set_values(checkpoint.imposed, options);
   if (const Recipe& held = checkpoint.options.recipe;
       !held.fanout.empty() && fall_back_on_sampling(options, given))
     options.recipe.batch_size = held.batch_size;
@@ -232,14 +236,13 @@ TrainResult resume(const Dataset& loaded, TrainOptions options) {
   options.initial = checkpoint.model;
   options.recipe.preprocessing = checkpoint.model.preprocessing;
   options.recipe.epochs = std::max(options.recipe.epochs, start.state.epoch);
-  auto job =
-      std::make_shared<const Job>(dataset, options, checkpoint.scaling, checkpoint.renumbered);
+  auto job = std::make_shared<const Job>(dataset, options, checkpoint.continuation);
   return Trainer(dataset, std::move(job), std::move(checkpoint)).train(&start);
 }
 
 }  // namespace
 
-double merit(Selection select, const std::vector<EpochRecord>& history, int best_epoch) {
+double kept_score(Selection select, const std::vector<EpochRecord>& history, int best_epoch) {
   if (best_epoch == 0) return -std::numeric_limits<double>::infinity();
   const EpochRecord& kept = history[best_epoch - 1];
   if (select == Selection::roc_auc) return kept.val_roc_auc;

@@ -8,6 +8,6 @@ namespace cugat {
 TrainResult train_from(const Dataset& dataset, const TrainOptions& options, const Snapshot& start);
 
 /// How good the kept epoch is by the rule that kept it: the higher, the better.
-double merit(Selection select, const std::vector<EpochRecord>& history, int best_epoch);
+double kept_score(Selection select, const std::vector<EpochRecord>& history, int best_epoch);
 
 }  // namespace cugat

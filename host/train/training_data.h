@@ -4,8 +4,10 @@
 #include <optional>
 
 #include "cugat/model.h"
-#include "host/model/id_order.h"
-#include "host/model/migration.h"
+#include "host/data/stored_models.h"
+#include "host/model/preprocess/id_order.h"
+#include "host/model/sizes.h"
+#include "host/model/values.h"
 
 namespace cugat {
 
@@ -16,7 +18,10 @@ class TrainingData {
   TrainingData(const Dataset& given, const std::optional<Model>& initial, bool by_id = true)
       : given_(given) {
     validate(given);
-    if (initial) copy_ = with_listed_degrees(given, *initial);
+    if (initial) {
+      check(*initial);
+      copy_ = with_listed_degrees(given, *initial, feature_count(*initial));
+    }
     if (std::optional<Dataset> sorted = by_id ? sorted_by_id(get()) : std::nullopt)
       copy_ = std::move(sorted);
   }

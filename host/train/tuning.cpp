@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/model/matching.h"
+#include "host/model/device.h"
 #include "host/model/names.h"
+#include "host/model/preprocess/matching.h"
 #include "host/train/checkpoint.h"
 #include "host/train/driver.h"
 #include "host/train/fitting.h"
@@ -22,10 +23,10 @@ constexpr int kRoundGrowth = 2;
 /// These run until they stop by themselves.
 constexpr std::size_t kFinalists = 2;
 
-class Tournament {
+class SuccessiveHalving {
  public:
-  Tournament(const Dataset& dataset, const TrainOptions& options,
-             const std::vector<Recipe>& recipes)
+  SuccessiveHalving(const Dataset& dataset, const TrainOptions& options,
+                    const std::vector<Recipe>& recipes)
       : dataset_(dataset),
         options_(options),
         snapshots_(recipes.size()),
@@ -35,23 +36,23 @@ class Tournament {
     for (std::size_t trial = 0; trial < recipes.size(); ++trial) {
       const Job job(dataset, options_of(trial));
       require_fit(job);
-      footprint_ = {std::max(footprint_.run_bytes, Session::bytes(job) + job.data_bytes()),
-                    footprint_.shares && Session::shares_launches(job)};
+      footprint_ = {std::max(footprint_.run_bytes, job.run_bytes + job.data_bytes),
+                    footprint_.shares && job.shares_launches};
     }
     engine_ = open_engine(options.execution, device_);
   }
 
-  Tuned play(const std::function<void(std::size_t)>& on_round) {
+  Tuned run(const std::function<void(std::size_t)>& on_round) {
     std::vector<Index> left = in_order(static_cast<Index>(tuned_.trials.size()));
     bool interrupted = false;
     for (int epochs = kFirstRoundEpochs;; epochs *= kRoundGrowth) {
       const bool last = left.size() <= kFinalists;
-      interrupted = play_round(left, last ? std::numeric_limits<int>::max() : epochs, [&] {
+      interrupted = run_round(left, last ? std::numeric_limits<int>::max() : epochs, [&] {
         if (epochs == kFirstRoundEpochs && options_.on_start) options_.on_start(device_);
         if (on_round) on_round(left.size());
       });
       std::ranges::stable_sort(left, std::greater(),
-                               [&](Index trial) { return tuned_.trials[trial].merit; });
+                               [&](Index trial) { return tuned_.trials[trial].score; });
       if (last || interrupted) break;
       left.resize(std::max(ceil_div<std::size_t>(left.size(), 2), kFinalists));
     }
@@ -69,26 +70,26 @@ class Tournament {
   }
 
   /// A job lives only while it is being run, so that memory does not grow with the grid.
-  bool play_round(const std::vector<Index>& trials, int until_epoch,
-                  const std::function<void()>& on_start) {
-    std::vector<Assignment> assignments;
-    assignments.reserve(trials.size());
+  bool run_round(const std::vector<Index>& trials, int until_epoch,
+                 const std::function<void()>& on_start) {
+    std::vector<RunRequest> requests;
+    requests.reserve(trials.size());
     for (const Index trial : trials) {
-      assignments.push_back(
+      requests.push_back(
           {[this, trial] { return std::make_shared<const Job>(dataset_, options_of(trial)); },
            options_.seed, snapshots_[trial] ? &*snapshots_[trial] : nullptr, until_epoch});
     }
-    const auto on_end = [&](const Look& look) {
-      const Index index = trials[look.assignment];
-      const Snapshot& snapshot = snapshots_[index].emplace(look.session.snapshot());
+    const auto on_end = [&](const RunStatus& status) {
+      const Index index = trials[status.request];
+      const Snapshot& snapshot = snapshots_[index].emplace(status.session.snapshot());
       Trial& trial = tuned_.trials[index];
       std::vector<EpochRecord> history = snapshot.history;
-      for (EpochRecord& record : history) look.job.problem.scale.restore(record);
+      for (EpochRecord& record : history) status.job.prepared.scale.restore(record);
       trial.epochs = snapshot.state.epoch;
-      trial.merit = merit(trial.recipe.select, history, snapshot.state.best_epoch);
-      if (look.seconds_per_epoch > 0) seconds_per_epoch_[index] = look.seconds_per_epoch;
+      trial.score = kept_score(trial.recipe.select, history, snapshot.state.best_epoch);
+      if (status.seconds_per_epoch > 0) seconds_per_epoch_[index] = status.seconds_per_epoch;
     };
-    return drive(assignments, options_, *engine_, footprint_, {on_start, nullptr, on_end});
+    return drive(requests, options_, *engine_, footprint_, {on_start, nullptr, on_end});
   }
 
   /// Tests the winner, and trains it on any further seeds.
@@ -116,7 +117,7 @@ class Tournament {
 
 }  // namespace
 
-std::vector<Recipe> tuning_grid(const Recipe& usual, Level level) {
+std::vector<Recipe> tuning_grid(const Recipe& usual, const PredictionTask& task) {
   Recipe freer = usual;
   freer.block_dropout /= 2;
   Recipe wider = usual;
@@ -124,15 +125,13 @@ std::vector<Recipe> tuning_grid(const Recipe& usual, Level level) {
   // In whole tenths, so that the rate that is printed is the rate that was used.
   wider.block_dropout = (std::round(10 * usual.block_dropout) + 2) / 10;
   Recipe shallow = usual;
-  shallow.blocks->depth = level == Level::graphs ? 2 : 1;
+  shallow.blocks->depth = task.shallow_depth();
   if (!usual.fanout.empty()) shallow.fanout.resize(1);
 
-  // Each is tried once more, with what the level has to offer.
+  // Each is tried once more, with what the task has to offer.
   std::vector<Recipe> grid{usual, freer, wider, shallow};
   for (Recipe other : {usual, freer, wider, shallow}) {
-    if (level == Level::nodes) other.blocks->label_inputs = true;
-    if (level == Level::graphs) other.pooling = Pooling::attention;
-    if (level == Level::links) other.preprocessing.node_vectors = !other.preprocessing.node_vectors;
+    task.vary(other);
     grid.push_back(std::move(other));
   }
   return grid;
@@ -143,12 +142,11 @@ Tuned tune(const Dataset& given, const TrainOptions& options, const std::vector<
   check_checkpoint_file(options);
   const TrainingData data(given, options.initial);
   const Dataset& dataset = data.get();
-  if (std::ranges::count(dataset.level == Level::links ? dataset.edge_split : dataset.split,
-                         Split::validation) == 0)
+  if (std::ranges::count(task_for(dataset)->split(), Split::validation) == 0)
     fail("tuning needs validation ", name_of(dataset.level), ", and the data has none");
-  std::optional<Tournament> tournament;
+  std::optional<SuccessiveHalving> search;
   try {
-    tournament.emplace(dataset, options, recipes);
+    search.emplace(dataset, options, recipes);
   } catch (const OutOfMemory&) {
     std::vector<Recipe> sampled;
     for (TrainOptions each = options; const Recipe& recipe : recipes) {
@@ -156,10 +154,10 @@ Tuned tune(const Dataset& given, const TrainOptions& options, const std::vector<
       if (!fall_back_on_sampling(each, dataset)) throw;
       sampled.push_back(each.recipe);
     }
-    tournament.emplace(dataset, options, sampled);
+    search.emplace(dataset, options, sampled);
     if (options.on_sampling) options.on_sampling(sampled.front());
   }
-  return tournament->play(on_round);
+  return search->run(on_round);
 }
 
 }  // namespace cugat

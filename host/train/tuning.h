@@ -3,18 +3,12 @@
 
 #include <limits>
 
-#include "cugat/trainer.h"
+#include "host/tasks/prediction_task.h"
 
 namespace cugat {
 
 /// The variations of a general recipe that --tune tries, itself first. docs/model.md lists them.
-std::vector<Recipe> tuning_grid(const Recipe& usual, Level level = Level::nodes);
-
-struct Trial {
-  Recipe recipe;
-  int epochs = 0;  ///< Run before it was dropped or stopped.
-  double merit = -std::numeric_limits<double>::infinity();
-};
+std::vector<Recipe> tuning_grid(const Recipe& usual, const PredictionTask& task);
 
 struct Tuned {
   std::vector<Trial> trials;

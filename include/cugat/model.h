@@ -61,22 +61,15 @@ struct Preprocessing {
 enum class Residual {
   none,
   identity,   ///< The layer's input, of `width` features, is added to each head.
-  projected,  ///< The input times `residual_weight` is added.
+  projected,  ///< The input times the tensor `res.weight` is added.
 };
 
-/// One layer's parameters, laid out as in PyTorch Geometric.
+/// The sizes of one layer of the paper's model.
 struct Layer {
   Index inputs = 0;
   Index heads = 1;
   Index width = 0;
   Residual residual = Residual::none;
-  std::vector<float> weight;           ///< [heads * width, inputs]
-  std::vector<float> att_src;          ///< [heads, width]; the four are empty unless learned.
-  std::vector<float> att_dst;          ///< [heads, width]
-  std::vector<float> att_src_bias;     ///< [heads]
-  std::vector<float> att_dst_bias;     ///< [heads]
-  std::vector<float> bias;             ///< [heads * width]
-  std::vector<float> residual_weight;  ///< [heads * width, inputs], if projected.
 
   bool operator==(const Layer&) const = default;
 };
@@ -136,7 +129,7 @@ struct Model {
   std::string encoding;  ///< That of the data it was trained on: see LoadOptions::encoding.
   std::vector<double> target_offsets;  ///< [outputs] or empty: added to a regression's outputs.
   std::optional<Blocks> blocks;
-  std::map<std::string, std::vector<float>> tensors;  ///< The blocks', as docs/model.md names them.
+  std::map<std::string, std::vector<float>> tensors;  ///< By the names of docs/model.md.
   EdgeReading edges;
   Readout readout;
   /// Whether its random draws take the nodes in the order of their ids. Those of a file of formats
@@ -176,8 +169,8 @@ struct PredictOptions {
   std::function<void(std::int64_t, std::int64_t)> on_progress;
 };
 
-/// Rows follow the order of the data set's nodes, or with Level::graphs of its graphs. With
-/// Level::links there are no `logits`, no `train` and no classes, the embeddings are the vectors
+/// Rows follow the order of the data set's nodes, or of its graphs if those are labelled. For
+/// links there are no `logits`, no `train` and no classes, the embeddings are the vectors
 /// that score a pair, and only the training edges carry messages.
 struct Prediction {
   DeviceInfo device;
@@ -195,7 +188,7 @@ struct Prediction {
   Csr graph;                                  ///< The edges attended over, after preprocessing.
   std::vector<std::vector<float>> attention;  ///< For each layer, [edges of `graph`, heads].
 
-  std::vector<double> values;  ///< For regression: `logits` before they are rounded to float.
+  std::vector<double> values;  ///< For regression: `logits` with the digits that a float loses.
 
   std::vector<float> pooling_weights;  ///< [nodes], under Pooling::attention. A graph's sum to 1.
   std::vector<float> pair_logits;      ///< [pairs]

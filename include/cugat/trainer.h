@@ -29,7 +29,6 @@ struct Recipe {
   float input_dropout = 0.6F;
   float attention_dropout = 0.6F;
   float feature_dropout = 0.6F;
-  int batch_graphs = 0;  ///< Training graphs in each step; 0 for all of them.
 
   Selection select = Selection::both;
   /// A perfect metric or ROC-AUC cannot be beaten, so also keep one that comes with a new best
@@ -40,20 +39,23 @@ struct Recipe {
   std::optional<Blocks> blocks;   ///< If set, `hidden`, `heads` and `residual` are not used.
   float block_dropout = 0.0F;     ///< After the encoder and each block.
 
-  Pooling pooling = Pooling::mean_and_sum;  ///< For Level::graphs.
-  /// For Level::links without a fan-out: the share of the training links that a step predicts.
+  Pooling pooling = Pooling::mean_and_sum;  ///< For labelled graphs.
+  /// For links without a fan-out: the share of the training links that a step predicts.
   float hidden_links = 0.3F;
   /// If not empty, each step samples its graph: this many sources of each seed, then of each node
   /// that those add, and so on. It has a number for each layer, which may be kAllNeighbours.
   std::vector<Index> fanout;
-  /// The most graphs in a step, or with a fan-out the most seed nodes or links. 0 is 128 graphs or
-  /// 1024 seeds.
+  /// The most graphs in a step, or with a fan-out the most seed nodes or links. 0 is 1024 seeds,
+  /// 128 labelled graphs, or all the graphs whose nodes are labelled.
   Index batch_size = 0;
 
   /// For Blocks: take the edges as directed, attend both ways along them, and tell the two apart.
   /// A node then sees its targets too, so it does not suit edges that run forward in time.
   bool bidirectional = false;
   bool edge_repeats = true;  ///< For Blocks: read how often each edge is given, if any is repeated.
+  /// For the paper's model: each head draws its own mask of `input_dropout`, as in the authors'
+  /// code.
+  bool mask_per_head = false;
 };
 
 /// The recipe called `cora`, `citeseer`, `pubmed`, `ppi`, `gcn` or `general`.
@@ -105,7 +107,7 @@ struct TrainOptions {
   std::function<bool(const Progress&)> on_progress;
   /// Called before `on_start` if the whole graph does not fit, with the recipe that samples it.
   std::function<void(const Recipe&)> on_sampling;
-  /// Called like PredictOptions::on_progress during the exact test that ends a sampled run.
+  /// Called like PredictOptions::on_progress during the test that ends a run.
   std::function<void(std::int64_t, std::int64_t)> on_testing;
 };
 

@@ -57,11 +57,12 @@ def load() -> ctypes.CDLL:
         raise ImportError(f"cannot load cugat's trainer: {error}; {remedy}") from error
 
 
-def argc_and_argv(arguments: Sequence[str]) -> tuple[int, Any]:
-    words = [os.fsencode(word) for word in ("cugat", *arguments)]
+def c_strings(texts: Sequence[str]) -> Any:
+    """An array of them that ends in a null."""
+    words = [os.fsencode(word) for word in texts]
     if any(b"\0" in word for word in words):
         raise ValueError("an option or a path holds a null character")
-    return len(words), (ctypes.c_char_p * len(words))(*words)
+    return (ctypes.c_char_p * (len(words) + 1))(*words)
 
 
 def main() -> int:
@@ -73,7 +74,7 @@ def main() -> int:
     except ImportError as error:
         print(f"cugat: error: {error}", file=sys.stderr)
         return 1
-    return int(library.cugat_main(*argc_and_argv(sys.argv[1:])))
+    return int(library.cugat_main(len(sys.argv), c_strings(sys.argv)))
 
 
 if __name__ == "__main__":

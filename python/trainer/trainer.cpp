@@ -1,102 +1,90 @@
-// The command line as a C interface, which python/cugat/_library.py loads with ctypes. Python's
-// keywords arrive as flags, so the two share every option and every reader.
+// cugat/fit.h and the `cugat` program as a C interface, which python/cugat/_library.py loads with
+// ctypes.
 #include <new>
 #include <span>
 
-#include "host/cli/arguments.h"
+#include "cugat/fit.h"
 #include "host/cli/commands.h"
-#include "host/cli/prediction.h"
 #include "host/data/column_names.h"
-#include "host/model/names.h"
-#include "kernels/base/runtime/fail.h"
-#include "python/trainer/tables.h"
 
-/// Hands Python a named text or array, from any thread. Returns whether to go on.
-using CugatSend = bool(const char* name, const void* data, std::size_t bytes);
-
-namespace cugat::cli {
-namespace {
-
-/// Leaves the streams and the signals to Python.
-class PythonConsole final : public Console {
- public:
-  explicit PythonConsole(CugatSend* callback) : send_(callback) {}
-
-  bool send(const char* name, std::string_view text) {
-    return send_(name, text.data(), text.size());
-  }
-
-  template <class T>
-  void send_array(const char* name, const std::vector<T>& values) {
-    send_(name, values.data(), std::span(values).size_bytes());
-  }
-
-  /// Each text ends in a null.
-  void send_texts(const char* name, Index count, const auto& text_at) {
-    std::string joined;
-    for (Index index = 0; index < count; ++index) (joined += text_at(index)) += '\0';
-    send(name, joined);
-  }
-
-  void print(std::string_view text) override { send("output", text); }
-  void progress(std::string_view line) override { send("progress", text("0 0 ", line)); }
-
-  void begin_training() override {
-    if (!send("training", "")) fail("interrupted");
-  }
-
-  bool epoch(const Progress& state, std::string_view line) override {
-    return send("progress", text(state.epoch, ' ', state.finished_runs, ' ', line));
-  }
-
- private:
-  void write_result(std::string_view line) override { send("result", line); }
-  void write_remark(std::string_view line) override { send("remark", line); }
-
-  CugatSend* send_;
+/// One call, as _command.py fills it. The callbacks may come from any thread.
+struct CugatCall {
+  const char* data;
+  const char* const* options;                        ///< Names and values in turn, then a null.
+  ArrowArrayStream *nodes, *edges, *graphs, *pairs;  ///< Null for a file, or for no table.
+  bool predicts, attention, embeddings;
+  /// Gives Python an Event. Returns whether to go on.
+  bool (*on_event)(int kind, const char* topic, const char* text, int epoch, int finished_runs);
+  /// Gives Python a named text or array.
+  void (*on_part)(const char* name, const void* data, std::size_t bytes);
 };
 
-/// `cugat predict`, with arrays in place of its files.
-void send_prediction(const PredictCommand& command, PythonConsole& console) {
-  const Predicted result = make_prediction(command, console);
-  const Model& model = result.model;
+namespace cugat {
+namespace {
+
+template <class Values>
+void send(const CugatCall& call, const char* name, const Values& values) {
+  call.on_part(name, values.data(), std::span(values).size_bytes());
+}
+
+/// Each text ends in a null.
+void send_texts(const CugatCall& call, const char* name, Index count, const auto& text_at) {
+  std::string joined;
+  for (Index index = 0; index < count; ++index) (joined += text_at(index)) += '\0';
+  send(call, name, joined);
+}
+
+Request request_of(const CugatCall& call) {
+  const auto take = [](ArrowArrayStream* stream) {
+    return stream != nullptr ? import_table(stream) : nullptr;
+  };
+  Request request{.data = call.data,
+                  .pairs = take(call.pairs),
+                  .attention = call.attention,
+                  .embeddings = call.embeddings};
+  request.load.nodes_table = take(call.nodes);
+  request.load.edges_table = take(call.edges);
+  request.load.graphs_table = take(call.graphs);
+  for (const char* const* word = call.options; *word != nullptr; word += 2)
+    request.options.emplace_back(word[0], word[1]);
+  request.on_event = [&call](const Event& event) {
+    return call.on_event(static_cast<int>(event.kind), event.topic.c_str(), event.text.c_str(),
+                         event.progress.epoch, event.progress.finished_runs);
+  };
+  return request;
+}
+
+void send_prediction(const CugatCall& call, const PredictResult& result) {
   const Dataset& dataset = result.dataset;
   const Prediction& prediction = result.prediction;
+  send(call, "json", result.json);
+  send(call, "encoding", dataset.encoding);
+  send_texts(call, "ids", dataset.nodes(), [&](Index node) { return dataset.id(node); });
+  send_texts(call, "class_names", prediction.outputs,
+             [&](Index output) { return prediction.class_names[output]; });
+  send(call, "logits", prediction.logits);
+  send(call, "values", prediction.values);
+  send(call, "embeddings", prediction.embeddings);
+  send(call, "row_offsets", prediction.graph.row_offsets);
+  send(call, "sources", prediction.graph.sources);
+  for (const std::vector<float>& layer : prediction.attention) send(call, "weights", layer);
 
-  console.notes(dataset.notes);
-  for (const std::string& warning : warnings_about(model, dataset, prediction)) {
-    console.send("warnings", warning);
-  }
-  console.send("task", name_of(model.task));
-  console.send_texts("ids", dataset.nodes(), [&](Index node) { return dataset.id(node); });
-  console.send("level", name_of(dataset.level));
-  console.send("encoding", dataset.encoding);
-  console.send_texts("class_names", prediction.outputs,
-                     [&](Index output) { return prediction.class_names[output]; });
-  console.send_array("logits", prediction.logits);
-  console.send_array("values", prediction.values);
-  console.send_array("row_offsets", prediction.graph.row_offsets);
-  console.send_array("sources", prediction.graph.sources);
-  for (const std::vector<float>& layer : prediction.attention) console.send_array("weights", layer);
-  console.send_array("embeddings", prediction.embeddings);
+  if (!dataset.graph_ids.empty())
+    send_texts(call, "item_ids", dataset.items(),
+               [&](Index item) { return dataset.item_id(item); });
+  send(call, "graph_ids", dataset.graph_ids);
+  send(call, "pooling_weights", prediction.pooling_weights);
 
-  if (dataset.level == Level::graphs) {
-    console.send_texts("graph_names", dataset.items(),
-                       [&](Index graph) { return dataset.item_id(graph); });
-    console.send_array("graph_ids", dataset.graph_ids);
-    console.send_array("pooling_weights", prediction.pooling_weights);
-  } else if (dataset.level == Level::links) {
-    console.send_array("sides", dataset.sides);
-    console.send_array("pair_sources", result.pairs.sources);
-    console.send_array("pair_targets", result.pairs.targets);
-    console.send_array("pair_logits", prediction.pair_logits);
-    console.send_array("top_nodes", prediction.top_nodes);
-    console.send_array("top_logits", prediction.top_logits);
-  }
+  send(call, "sides", dataset.sides);
+  send(call, "pair_sources", result.pairs.sources);
+  send(call, "pair_targets", result.pairs.targets);
+  send(call, "pair_logits", prediction.pair_logits);
+  send(call, "top_nodes", prediction.top_nodes);
+  send(call, "top_logits", prediction.top_logits);
 }
 
 }  // namespace
-}  // namespace cugat::cli
+}  // namespace cugat
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -119,23 +107,29 @@ int cugat_name_one_kind(const char* first, const char* second) {
   return cugat::name_one_kind(first, second) ? 1 : 0;
 }
 
-/// Runs a command for cugat/_command.py. A failure is sent under the name of Python's exception.
-void cugat_run(int argc, const char* const* argv, CugatSend* send, const CugatTables* tables) {
-  using namespace cugat::cli;
-  PythonConsole console(send);
+/// The table of options, as JSON.
+const char* cugat_options() {
+  static const std::string table = cugat::describe_options().dump();
+  return table.c_str();
+}
+
+/// A failure is sent under the name of Python's exception.
+void cugat_run(const CugatCall* call) {
+  using namespace cugat;
+  const auto report = [call](const char* kind, std::string_view message) {
+    send(*call, kind, message);
+  };
   try {
-    Command command = parse_arguments(argc, argv, CUGAT_VERSION);
-    std::visit([&](auto& chosen) { tables->give_to(chosen); }, command);
-    if (const auto* predict = std::get_if<PredictCommand>(&command)) {
-      return send_prediction(*predict, console);
-    }
-    std::visit([&](const auto& chosen) { run(chosen, console); }, command);
+    if (call->predicts) return send_prediction(*call, predict(request_of(*call)));
+    const FitResult result = fit(request_of(*call));
+    send(*call, "json", result.json);
+    if (!result.output_error.empty()) report("RuntimeError", result.output_error);
   } catch (const UsageError& error) {
-    console.send("ValueError", error.what());
+    report("ValueError", error.what());
   } catch (const std::bad_alloc&) {
-    console.send("MemoryError", "out of memory; try a smaller model, fewer runs or fewer hops");
+    report("MemoryError", "out of memory; try a smaller model, fewer runs or fewer hops");
   } catch (const std::exception& error) {
-    console.send("RuntimeError", error.what());
+    report("RuntimeError", error.what());
   }
 }
 }

@@ -1,6 +1,8 @@
 """Options as people type them."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 from cli_support import ROOT
@@ -13,6 +15,18 @@ def test_help_and_the_manual_name_the_same_flags(cugat):
     commands = ([], ["train"], ["predict"], ["info"], ["convert"], ["autotune"])
     helps = [cugat(*command, "--help").stdout for command in commands]
     assert flags("".join(helps)) == flags((ROOT / "docs/cli.md").read_text())
+
+
+def test_the_manual_and_the_keywords_follow_the_table_of_options():
+    subprocess.run([sys.executable, ROOT / "scripts/options.py", "--check"], check=True)
+
+
+def test_every_flag_that_a_message_names_is_in_the_table():
+    sources = "".join(path.read_text() for path in (ROOT / "host").rglob("*.cpp"))
+    texts = " ".join(re.findall(r'"((?:[^"\\\n]|\\.)*)"', sources))
+    named = set(re.findall(r"(?<![\w-])--[a-z][a-z0-9-]*[a-z0-9](?![\w:-])", texts))
+    assert len(named) > 40
+    assert {flag for flag in named if flag not in (ROOT / "docs/cli.md").read_text()} == set()
 
 
 def test_help_as_a_command(cugat):

@@ -86,7 +86,7 @@ def test_fixed_weights_on_a_directed_graph_with_lone_nodes(cugat, emulated, atte
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (("--preset", "general", "--hidden", 8), "--hidden and --residual are for the paper's"),
+        (("--preset", "general", "--hidden", 8), "--hidden is for the paper's"),
         (("--preset", "cora", "--depth", 2), "--depth is for the general model"),
         (("--preset", "cora", "--tune"), "--tune is for the general model"),
         (("--width", 30), "--width 30 is not a multiple of --heads 4"),

@@ -29,20 +29,17 @@ except ImportError as error:
     print(error)
 """
 NO_TOOLKIT = b"this build was made without the CUDA toolkit"
-# These tests are about packaging, so they build unoptimised and for one architecture.
-QUICK = ["cmake.build-type=None", "cmake.define.CMAKE_CUDA_ARCHITECTURES=80-virtual"]
 
 
-def pip(command, *arguments, absent=(), defines=None):
+def pip(command, *arguments, absent=(), defines=None, environment=None):
     defines = {f"CMAKE_DISABLE_FIND_PACKAGE_{name}": "ON" for name in ["GTest", *absent]} | (
         defines or {}
     )
-    chosen = [*QUICK, *(f"cmake.define.{key}={value}" for key, value in defines.items())]
-    settings = [f"--config-settings={setting}" for setting in chosen]
+    settings = [f"--config-settings=cmake.define.{key}={value}" for key, value in defines.items()]
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
     subprocess.run(
         [sys.executable, "-m", "pip", command, *offline, *settings, *arguments],
-        env=os.environ | {"PIP_DISABLE_PIP_VERSION_CHECK": "1"},
+        env=os.environ | {"PIP_DISABLE_PIP_VERSION_CHECK": "1"} | (environment or {}),
         check=True,
     )
 
@@ -71,25 +68,27 @@ def use(site):
 
 
 @pytest.fixture(scope="module")
-def like_main_build(cmake_cache):
-    return {name: cmake_cache[name] for name in ["CUGAT_CUDA", "CMAKE_CXX_COMPILER"]}
+def wheel(root, cmake_cache, tmp_path_factory):
+    """With the main build's flags, so that under scripts/test its objects are in ccache."""
+    folder = tmp_path_factory.mktemp("wheel")
+    names = ["CUGAT_CUDA", "CUGAT_NATIVE", "CUGAT_WERROR", "CMAKE_CXX_COMPILER"]
+    pip(
+        *("wheel", root, "--wheel-dir", folder, f"--config-settings=build-dir={folder / 'build'}"),
+        defines={name: cmake_cache[name] for name in names},
+        environment={"CCACHE_BASEDIR": str(folder / "build")},
+    )
+    (built,) = folder.glob("cugat-*-py3-none-linux_*.whl")
+    return built
 
 
 @pytest.fixture(scope="module")
-def like_first_build(like_main_build, tmp_path_factory):
-    """Calls pip on one build folder, so that everything is compiled once."""
-    folder = f"--config-settings=build-dir={tmp_path_factory.mktemp('pip-build')}"
-    return lambda *arguments: pip(*arguments, folder, defines=like_main_build)
-
-
-@pytest.fixture(scope="module")
-def site(root, like_first_build, tmp_path_factory):
+def site(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pip") / "site"
-    like_first_build("install", root, "--target", folder)
+    pip("install", wheel, "--target", folder)
     return folder
 
 
-def test_install_from_the_checkout(site, cmake_cache):
+def test_the_installed_package(site, cmake_cache):
     assert (NO_TOOLKIT in use(site)) == ("CMAKE_CUDA_FLAGS" not in cmake_cache)
     fitted = run(site, "-c", FIT)
     assert fitted.stdout == "1000\n", fitted.stderr
@@ -127,9 +126,7 @@ def test_cublas_and_cusparse_from_pip_wheels(site, cmake_cache, tmp_path):
     )
 
 
-def test_wheel(root, like_first_build, tmp_path):
-    like_first_build("wheel", root, "--wheel-dir", tmp_path)
-    (wheel,) = tmp_path.glob("cugat-*-py3-none-linux_*.whl")
+def test_what_the_wheel_holds(root, wheel):
     with zipfile.ZipFile(wheel) as archive:
         files = {name for name in archive.namelist() if ".dist-info/" not in name}
     package = root / "python/cugat"
@@ -137,8 +134,6 @@ def test_wheel(root, like_first_build, tmp_path):
     built = {"py.typed", "_build.py", "libcugat_binding.so", "libcugat_trainer.so"}
     command = f"cugat-{wheel.name.split('-')[1]}.data/scripts/cugat"
     assert files == {f"cugat/{name}" for name in sources | built} | {command}
-    pip("install", wheel, "--target", tmp_path / "site")
-    use(tmp_path / "site")
 
 
 def test_git_url_with_nothing_but_a_compiler(root, tmp_path):
@@ -146,7 +141,17 @@ def test_git_url_with_nothing_but_a_compiler(root, tmp_path):
         pytest.skip("not a git checkout")
     site = tmp_path / "site"
     absent = ["CUDAToolkit", "CLI11", "fmt"]
-    pip("install", f"git+{root.as_uri()}", "--target", site, absent=absent)
+    unoptimised = "--config-settings=cmake.build-type=None"  # This test is about packaging.
+    address = f"git+{root.as_uri()}"
+    pip(
+        "install",
+        address,
+        "--target",
+        site,
+        unoptimised,
+        absent=absent,
+        defines={"CUGAT_NATIVE": "ON"},
+    )
     assert NO_TOOLKIT in use(site)
     advice = "sudo apt-get install libcli11-dev libfmt-dev)"
     assert advice in run(site, "-c", FIT).stdout

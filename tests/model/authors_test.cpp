@@ -104,7 +104,8 @@ TEST_P(Authors, GlobalAttention) {
 
 TEST_P(Authors, TheLossReachesFewRows) {
   const Job job(cora, {.execution = {GetParam()}});
-  const std::vector<LiveGraph>& layers = job.training.front().layers;
+  BatchBuilder nothing(*job.engine, nullptr);
+  const std::vector<LiveGraph> layers = job.batches->batch(nothing, {}).layers;
   EXPECT_EQ(layers[0].view.sources, 1664);
   EXPECT_EQ(layers[0].view.targets, 644);
   EXPECT_EQ(layers[1].view.targets, 140);

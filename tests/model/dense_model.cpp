@@ -20,9 +20,13 @@ DenseModel::DenseModel(const Dataset& dataset, const Model& model, Masks masks)
   }
   row_.resize(nodes_);
   edge_.assign(nodes_, std::vector<Index>(nodes_));
-  Index rows = 0, edges = 0;
+  entry_.resize(inputs_.size());
+  const std::size_t columns = dataset.features.columns;
+  Index rows = 0, edges = 0, entries = 0;
   for (const Index i : order) {
     row_[i] = rows++;
+    for (std::size_t at = i * columns; at < (i + 1) * columns; ++at)
+      entry_[at] = inputs_[at] != 0 ? entries++ : -1;
     for (const Index j : order) edge_[i][j] = joined_[i][j] ? edges++ : -1;
   }
 }
@@ -71,7 +75,7 @@ void DenseModel::normalize() {
   }
 }
 
-Doubles DenseModel::layer_output(std::size_t index, Doubles x, const double*& next,
+Doubles DenseModel::layer_output(std::size_t index, const Doubles& x, const double*& next,
                                  Doubles& kept) const {
   const Layer& layer = model_.layers[index];
   const std::size_t inputs = layer.inputs, heads = layer.heads, width = layer.width;
@@ -96,12 +100,18 @@ Doubles DenseModel::layer_output(std::size_t index, Doubles x, const double*& ne
   const Index input_width = index == 0 ? layer.inputs : model_.layers[index - 1].width;
 
   Doubles z(nodes_ * columns), y(z.size()), s(nodes_ * heads), t(s.size());
+  const auto drop = [&](std::size_t i, std::size_t k, std::size_t head) {
+    const Index column = padded_column(k, input_width);
+    if (!masks_.rates.mask_per_head || heads == 1) return drop_in.factor(row_[i], column);
+    if (index > 0 || layer.residual != Residual::none)
+      return drop_in.factor(row_[i], static_cast<Index>(column * heads + head));
+    return drop_in.factor(entry_[i * inputs + k], static_cast<Index>(head));
+  };
   for (std::size_t i = 0; i < nodes_; ++i) {
-    double* own = &x[i * inputs];
-    for (std::size_t k = 0; k < inputs; ++k) {
-      own[k] *= drop_in.factor(row_[i], padded_column(k, input_width));
-    }
+    Doubles own(inputs);
     for (std::size_t c = 0; c < columns; ++c) {
+      for (std::size_t k = 0; k < inputs && c % width == 0; ++k)
+        own[k] = x[i * inputs + k] * drop(i, k, c / width);
       double& projected = z[i * columns + c];
       double& output = y[i * columns + c];
       output = bias[c] + (layer.residual == Residual::identity ? own[c % width] : 0.0);

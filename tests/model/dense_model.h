@@ -36,7 +36,8 @@ class DenseModel {
  private:
   void connect();
   void normalize();
-  Doubles layer_output(std::size_t index, Doubles input, const double*& next, Doubles& kept) const;
+  Doubles layer_output(std::size_t index, const Doubles& x, const double*& next,
+                       Doubles& kept) const;
 
   const Dataset& data_;
   Model model_;
@@ -45,6 +46,7 @@ class DenseModel {
   std::vector<std::vector<bool>> joined_;  ///< [target][source]
   Doubles inputs_;
   std::vector<Index> row_;
+  std::vector<Index> entry_;  ///< The number of each input among those that are not zero.
   std::vector<std::vector<Index>> edge_;
 };
 

@@ -1,11 +1,11 @@
 // What the general model reads of the edges. The Python tests check a whole model's logits.
-#include "host/model/edge_inputs.h"
+#include "host/model/preprocess/edge_inputs.h"
 
 #include <cmath>
 
-#include "host/model/matching.h"
+#include "host/model/preprocess/matching.h"
 #include "host/model/sizes.h"
-#include "host/train/baselines.h"
+#include "host/tasks/prediction_task.h"
 #include "tests/model/toy.h"
 #include "tests/support/compare.h"
 #include "tests/support/device_test.h"
@@ -111,7 +111,7 @@ TEST_P(WithEdges, TheRowsThatTrainingSkipsChangeNoScore) {
   for (const Index graphs : {1, 5}) {
     const Dataset toy = with_edge_features(make_toy({.nodes = 90, .edges = 60, .graphs = graphs}));
     TrainOptions options = options_for(toy);
-    options.recipe.batch_graphs = 1;
+    options.recipe.batch_size = 1;
     const TrainResult result = train(toy, options);
     const Prediction all = predict(result.model, toy, {.execution = {GetParam()}});
     EXPECT_NEAR(result.runs[0].test->loss, all.test->loss, 1e-5);
@@ -136,8 +136,8 @@ TEST_P(WithEdges, ThePapersModelAndTheBaselineReadNone) {
   const Dataset bare = make_toy({.nodes = 60, .edges = 70});
   const TrainOptions paper{.recipe = {.epochs = 2}, .execution = {GetParam()}};
   EXPECT_TRUE(train(data, paper).runs[0].history == train(bare, paper).runs[0].history);
-  EXPECT_EQ(train_baselines(data, options_for(data))->no_graph.loss,
-            train_baselines(bare, options_for(bare))->no_graph.loss);
+  EXPECT_EQ(task_for(data)->trained_baselines(options_for(data), train).at(0).metrics.loss,
+            task_for(bare)->trained_baselines(options_for(bare), train).at(0).metrics.loss);
 }
 
 CUGAT_ON_EACH_DEVICE(WithEdges);

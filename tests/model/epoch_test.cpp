@@ -1,5 +1,5 @@
 // What the emulated device sees of an epoch.
-#include "host/train/cohort.h"
+#include "host/train/run_group.h"
 #include "host/train/tuning.h"
 #include "tests/emulator/emulator.h"
 #include "tests/model/toy.h"
@@ -21,21 +21,21 @@ emulator::Counters count_one_epoch(const Dataset& data, TrainOptions options) {
   EXPECT_EQ(after.copies, before.copies);
   EXPECT_EQ(after.allocations, before.allocations);
   EXPECT_EQ(after.synchronizations, before.synchronizations + 1);
-  EXPECT_EQ(session.look().epoch, 1);
+  EXPECT_EQ(session.state().epoch, 1);
   EXPECT_EQ(emulator::take_fault(), "");
   return {.launches = after.launches - before.launches + after.memsets - before.memsets,
           .graph_launches = after.graph_launches - before.graph_launches};
 }
 
 GraphSize graph_of(const Dataset& data, const std::vector<Recipe>& recipes, bool all_rows = false) {
-  Cohort::Jobs jobs;
+  RunGroup::Jobs jobs;
   jobs.reserve(recipes.size());
   for (const Recipe& recipe : recipes) {
     jobs.push_back(std::make_shared<Job>(
         data, TrainOptions{.recipe = recipe, .execution = {Device::cuda}, .all_rows = all_rows}));
-    EXPECT_TRUE(Session::shares_launches(*jobs.back()));
+    EXPECT_TRUE(jobs.back()->shares_launches);
   }
-  const std::vector<GraphSize> graphs = Cohort(jobs, 0).session(0).backend().captured();
+  const std::vector<GraphSize> graphs = RunGroup(jobs, 0).session(0).backend().captured();
   EXPECT_EQ(graphs.size(), 1U);
   return graphs.at(0);
 }
@@ -78,7 +78,7 @@ TEST(Epoch, ManyModelsTakeTheLaunchesOfTheLargest) {
   EXPECT_EQ(graph_of(data, std::vector<Recipe>(kMaxModels)).nodes,
             graph_of(data, {Recipe{}}).nodes);
 
-  const std::vector<Recipe> grid = tuning_grid(general_recipe(data));
+  const std::vector<Recipe> grid = tuning_grid(general_recipe(data), *task_for(data));
   const Recipe& with_labels = grid.at(4);
   EXPECT_EQ(graph_of(data, grid).nodes, graph_of(data, {with_labels}).nodes);
 
@@ -92,8 +92,7 @@ TEST(Epoch, ManyModelsTakeTheLaunchesOfTheLargest) {
 
 TEST(Epoch, RunsThatNeedALibraryCallKeepAStreamEach) {
   const auto shares = [](const Dataset& data, const Execution& execution) {
-    return Session::shares_launches(
-        Job(data, {.recipe = general_recipe(data), .execution = execution}));
+    return Job(data, {.recipe = general_recipe(data), .execution = execution}).shares_launches;
   };
   EXPECT_TRUE(shares(make_toy(), {Device::cuda}));
   EXPECT_FALSE(shares(make_toy({.features = 300}), {Device::cuda}));
@@ -105,9 +104,9 @@ TEST(Epoch, RunsThatNeedALibraryCallKeepAStreamEach) {
 TEST(Epoch, OnAFullDeviceValidationTakesNoMemoryOfItsOwn) {
   const Dataset data = make_toy({.nodes = 2000, .edges = 4000});
   const TrainOptions options{.execution = {Device::cuda}, .all_rows = true};
-  const std::size_t overlapped = Session::bytes(Job(data, options));
+  const std::size_t overlapped = Job(data, options).run_bytes;
   const emulator::ScopedSettings small({.total_memory = 3 * overlapped});
-  EXPECT_LT(Session::bytes(Job(data, options)), overlapped);
+  EXPECT_LT(Job(data, options).run_bytes, overlapped);
 }
 
 TEST(Epoch, TheRunsOfTrainShareTheirGraphs) {
@@ -119,7 +118,7 @@ TEST(Epoch, TheRunsOfTrainShareTheirGraphs) {
 TEST(Epoch, BatchesResidualsAndCublasStayInOneGraph) {
   const Dataset data = make_toy({.nodes = 42, .graphs = 7, .task = Task::multilabel});
   TrainOptions options{
-      .recipe = {.hidden = {4, 4}, .heads = {2, 2, 3}, .residual = true, .batch_graphs = 2},
+      .recipe = {.hidden = {4, 4}, .heads = {2, 2, 3}, .residual = true, .batch_size = 2},
       .execution = {.projection = Projection::cublas}};
   const emulator::Counters recorded = count_one_epoch(data, options);
   options.eager = true;
@@ -185,19 +184,19 @@ TEST(Epoch, AnyBranchOfAStepMayRunFirstAndTheRunIsThatOfThePlainOrder) {
     options.recipe.blocks = {.depth = 2, .heads = 1, .width = 8};
     Job job(data, options);
     ASSERT_TRUE(job.overlaps);
-    ASSERT_EQ(job.updates() + job.supply->steps(Purpose::validate), steps);
+    ASSERT_EQ(job.batches->steps(Purpose::train) + job.batches->steps(Purpose::validate), steps);
     // The run is taken back to within its second epoch, past a batch that was made ahead.
     const auto run = [&](emulator::Schedule schedule) {
       const emulator::ScopedSettings settings({.schedule = schedule});
       Session session(job);
       session.start(1);
-      session.enqueue_steps(job.updates() + 1);
+      session.enqueue_steps(job.batches->steps(Purpose::train) + 1);
       if (schedule == emulator::Schedule::random) {
         const Snapshot snapshot = session.snapshot();
         session.enqueue_steps(1);
         session.restore(snapshot);
       }
-      session.enqueue_steps(2 * job.updates() - 1);
+      session.enqueue_steps(2 * job.batches->steps(Purpose::train) - 1);
       return session.snapshot();
     };
     const std::array overlapped{run(emulator::Schedule::forward), run(emulator::Schedule::reversed),
@@ -231,14 +230,13 @@ TEST(Epoch, OnAFullDeviceAStepMakesItsOwnBatchAndTheFeaturesStay) {
   options.recipe.fanout = {10, 10};
   const auto [taken, overlapped] = [&] {
     const Job job(data, options);
-    return std::pair(emulator::settings().total_memory - job.engine->free_bytes(),
-                     Session::bytes(job));
+    return std::pair(emulator::settings().total_memory - job.engine->free_bytes(), job.run_bytes);
   }();
   const emulator::ScopedSettings small({.total_memory = taken + overlapped + kLibraryBytes});
   const Job job(data, options);
   EXPECT_FALSE(job.overlaps);
-  EXPECT_FALSE(job.supply->reads_host());
-  EXPECT_LT(Session::bytes(job), overlapped);
+  EXPECT_FALSE(job.batches->reads_host());
+  EXPECT_LT(job.run_bytes, overlapped);
 }
 
 TEST(Epoch, FeaturesLargerThanTheDeviceTrainToTheSameBits) {
@@ -274,9 +272,9 @@ TEST(Epoch, TheOrderOfBlocksAndWarpsChangesNoBit) {
   const Dataset data = make_toy({.nodes = 300, .edges = 3000});
   const auto train_in = [&](emulator::Schedule schedule) {
     const emulator::ScopedSettings settings({.schedule = schedule});
-    return train(data, {.recipe = {.epochs = 2}, .execution = {Device::cuda}}).model.layers;
+    return train(data, {.recipe = {.epochs = 2}, .execution = {Device::cuda}}).model.tensors;
   };
-  const std::vector<Layer> forward = train_in(emulator::Schedule::forward);
+  const auto forward = train_in(emulator::Schedule::forward);
   EXPECT_TRUE(forward == train_in(emulator::Schedule::reversed));
   EXPECT_TRUE(forward == train_in(emulator::Schedule::random));
 }
@@ -293,7 +291,7 @@ TEST(Epoch, AGraphThatLeavesTooLittleForCublasIsSampled) {
   const std::size_t needed = [&] {
     const Job job(data, options);
     const std::size_t taken = emulator::settings().total_memory - job.engine->free_bytes();
-    return taken + Session::bytes(job) + kWorkspace + kHandle + kCode;
+    return taken + job.run_bytes + kWorkspace + kHandle + kCode;
   }();
   const auto samples_with = [&](std::size_t bytes) {
     const emulator::ScopedSettings card(

@@ -1,7 +1,8 @@
 // Every kind of model against the dense float64 one: predictions, and a training step with dropout.
 #include <gmock/gmock.h>
 
-#include "host/model/metrics.h"
+#include "host/batches/fixed_batches.h"
+#include "host/model/values.h"
 #include "host/train/session.h"
 #include "tests/model/dense_model.h"
 #include "tests/model/toy.h"
@@ -12,6 +13,14 @@ namespace cugat::test {
 namespace {
 
 constexpr double kTolerance = 1e-5;
+
+/// The device trains a regression on standardised targets, with parameters to match.
+Doubles gradient_on_device(const Job& job, const Masks& masks, const std::vector<Index>& scored) {
+  Dataset data = job.prepared.dataset;
+  data.targets = job.prepared.scale.apply(job.prepared.labels);
+  const Model model = with_tensors(*job.options.initial, job.network.tensors, job.first_tensors(0));
+  return DenseModel(data, model, masks).gradient(scored);
+}
 
 class Family : public DeviceTest {
  protected:
@@ -49,24 +58,27 @@ class Family : public DeviceTest {
       options.initial = model;
       options.eager = true;
       const Job job(data, options);
-      for (Index batch = 0; batch < std::ssize(job.training) && gradient.empty(); ++batch) {
-        const std::vector<Index>& order = job.training[batch].subgraph->nodes;
-        DenseModel dense(data, model, {recipe, dropout_seed(7, 0), batch, order});
+      const auto& training = dynamic_cast<const FixedBatches&>(*job.batches).training;
+      for (Index batch = 0; batch < std::ssize(training) && gradient.empty(); ++batch) {
+        const std::vector<Index>& order = training[batch].subgraph->nodes;
+        const Masks masks{recipe, dropout_seed(7, 0), batch, order};
+        const DenseModel dense(data, model, masks);
         std::vector<Index> scored = order;
         std::erase_if(scored, [&](Index node) { return data.split[node] != Split::train; });
-        train_loss += dense.loss(scored) / static_cast<double>(job.training.size());
-        if (batch + 1 == std::ssize(job.training)) gradient = dense.gradient(scored);
+        train_loss += dense.loss(scored) / static_cast<double>(training.size());
+        if (batch + 1 == std::ssize(training)) gradient = gradient_on_device(job, masks, scored);
       }
       Session session(job);
       session.start(7);
       session.enqueue_epochs(1);
       EXPECT_LT(relative_error(flatten(session.gradients()), gradient), kTolerance);
-      const EpochRecord record = session.history(0, 1).front();
+      EpochRecord record = session.history(0, 1).front();
+      job.prepared.scale.restore(record);
       const DenseModel plain(data, model);
       EXPECT_NEAR(record.train_loss / train_loss, 1, kTolerance);
       EXPECT_NEAR(record.val_loss / plain.loss(items_in(data, Split::validation)), 1, kTolerance);
-      EXPECT_NEAR(evaluate(session.kept_logits(Split::test), job.test->truth).loss /
-                      plain.loss(items_in(data, Split::test)),
+      options.recipe.epochs = 0;
+      EXPECT_NEAR(train(data, options).runs[0].test->loss / plain.loss(items_in(data, Split::test)),
                   1, kTolerance);
     }
   }
@@ -99,14 +111,26 @@ TEST_P(Family, IdentityAndProjectedResiduals) {
 
 TEST_P(Family, ResidualsOnTheFirstAndLastLayersAsPyGHasThem) {
   const Dataset data = make_toy();
-  const Recipe recipe{.hidden = {3}, .heads = {2, 2}};
+  Recipe recipe{.hidden = {3}, .heads = {2, 2}};
   Model model = random_model(data, recipe);
-  for (Layer& layer : model.layers) {
-    layer.residual = Residual::projected;
-    layer.residual_weight.assign(layer.weight.rbegin(), layer.weight.rend());
+  for (std::size_t index = 0; index < model.layers.size(); ++index) {
+    model.layers[index].residual = Residual::projected;
+    const std::vector<float>& weight = model.tensors.at(text("layers.", index, ".lin.weight"));
+    model.tensors[text("layers.", index, ".res.weight")] = {weight.rbegin(), weight.rend()};
   }
   expect_predictions(data, model);
   expect_epoch(data, model, recipe);
+  recipe.mask_per_head = true;  // The residual makes the first layer's inputs dense.
+  expect_epoch(data, model, recipe);
+}
+
+TEST_P(Family, AMaskForEachHead) {
+  expect_all({.hidden = {8}, .heads = {3, 1}, .mask_per_head = true});
+  expect_all(
+      {.hidden = {4}, .heads = {1, 2}, .attention = Attention::constant, .mask_per_head = true});
+  // An identity residual, a projected one, and a head of two packs.
+  expect_all(
+      {.hidden = {3, 3, 10}, .heads = {1, 2, 2, 2}, .residual = true, .mask_per_head = true});
 }
 
 TEST_P(Family, SeveralHops) {
@@ -144,7 +168,7 @@ TEST_P(Family, RegressionOnRawFeatures) {
 }
 
 TEST_P(Family, BatchesOfGraphs) {
-  expect_all({.hidden = {4}, .heads = {2, 1}, .batch_graphs = 2}, {.nodes = 42, .graphs = 7});
+  expect_all({.hidden = {4}, .heads = {2, 1}, .batch_size = 2}, {.nodes = 42, .graphs = 7});
 }
 
 TEST_P(Family, NoEdges) { expect_all({.hidden = {4}, .heads = {2, 1}}, {.edges = 0}); }

@@ -1,7 +1,7 @@
 // Model files, and how a model meets data that it was not trained on.
-#include "host/model/file.h"
+#include "host/model/file/model_file.h"
 
-#include "host/model/metrics.h"
+#include "host/tasks/metrics.h"
 #include "tests/model/toy.h"
 #include "tests/support/compare.h"
 #include "tests/support/files.h"
@@ -30,7 +30,7 @@ TEST(ModelFile, KeepsEverything) {
   const TemporaryFolder folder;
   save_model(model, folder / "model");
   const Model loaded = load_model(folder / "model");
-  EXPECT_TRUE(loaded.layers == model.layers);
+  EXPECT_TRUE(loaded.layers == model.layers && loaded.tensors == model.tensors);
   EXPECT_EQ(loaded.task, model.task);
   EXPECT_EQ(loaded.feature_names, model.feature_names);
   EXPECT_EQ(loaded.class_names, model.class_names);
@@ -46,9 +46,9 @@ TEST(ModelFile, ReadsAPyGStateDict) {
   file.tensors.erase("layers.0.bias");
   file.tensors["layers.1.bias"] = {{3}, {1, 2, 3}};
   const Model model = from_safetensors(file);
-  EXPECT_THAT(model.layers[0].att_src_bias, testing::ElementsAre(0, 0));
-  EXPECT_EQ(model.layers[0].bias, std::vector<float>(8));
-  EXPECT_THAT(model.layers[1].bias, testing::ElementsAre(1, 2, 3, 1, 2, 3));
+  EXPECT_THAT(model.tensors.at("layers.0.att_src_bias"), testing::ElementsAre(0, 0));
+  EXPECT_EQ(model.tensors.at("layers.0.bias"), std::vector<float>(8));
+  EXPECT_THAT(model.tensors.at("layers.1.bias"), testing::ElementsAre(1, 2, 3, 1, 2, 3));
 }
 
 TEST(ModelFile, NamesWhatIsWrong) {

@@ -31,16 +31,12 @@ FirstBatch::FirstBatch(const Job& job) : job_(job), engine_(*job.engine) {
   const std::uint64_t seed = job.options.seed;
   state_ =
       engine_.upload(std::vector{RunState{.seed = seed, .dropout_seed = dropout_seed(seed, 0)}});
-  if (!job.supply) {
-    view_ = static_cast<const BatchView&>(job.training.front());
-    return;
-  }
   BatchBuilder sizing(engine_, nullptr);
-  job.supply->feed(sizing, Purpose::train, nullptr);
+  job.batches->batch(sizing, {});
   memory_ = engine_.allocate<std::byte>(sizing.bytes());
   const auto workspace = engine_.allocate<std::byte>(sizing.workspace_bytes());
   BatchBuilder builder(engine_, memory_.data());
-  view_ = job.supply->feed(builder, Purpose::train, state_.data()).batch;
+  view_ = job.batches->batch(builder, {.state = state_.data()});
   for (const Operation& op : builder.operations()) engine_.enqueue(op, workspace.data());
   engine_.synchronize();
   if (engine_.on_cpu()) view_ = view_.fitted();
@@ -53,7 +49,7 @@ HostBatch FirstBatch::download() const {
   const auto floats = [&](const float* array, std::size_t rows, Index columns) {
     return array != nullptr ? engine_.download(array, rows * columns) : std::vector<float>();
   };
-  const Model& model = job_.problem.model;
+  const Model& model = job_.prepared.model;
   const Index rows = view_.input_rows.capacity, edges = view_.layers.front().view.edges;
   HostBatch batch{.rows = rows,
                   .inputs = floats(view_.inputs, rows, padded(input_count(model))),
@@ -73,14 +69,14 @@ FirstStep FirstBatch::step(Engine& engine, const BatchView& batch,
   const auto parameters = engine_.upload(table.flatten(job_.first_tensors(job_.options.seed)));
   const auto gradients = engine_.upload(std::vector<float>(table.size()));
   const auto history = engine_.allocate<EpochRecord>(1);
-  const PassOptions options{.purpose = Purpose::train,
-                            .kernels = job_.options.execution.kernels,
-                            .parameters = parameters.data(),
-                            .schedule = {state_.data(), history.data(), 1, 1, job_.updates()},
-                            .gradients = gradients.data(),
-                            .dropout = {recipe.input_dropout, recipe.attention_dropout,
-                                        recipe.feature_dropout, recipe.block_dropout},
-                            .precision = job_.options.execution.precision};
+  const PassOptions options{
+      .purpose = Purpose::train,
+      .kernels = job_.options.execution.kernels,
+      .parameters = parameters.data(),
+      .schedule = {state_.data(), history.data(), 1, 1, job_.batches->steps(Purpose::train)},
+      .gradients = gradients.data(),
+      .dropout = dropout_of(recipe),
+      .precision = job_.options.execution.precision};
   const std::size_t words = Pass(engine, job_.network, batch, options, nullptr).scratch_bytes() / 4;
   const auto scratch = engine.upload(std::vector<Index>(words, -1));
   const Pass pass(engine, job_.network, batch, options,

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/model/features.h"
+#include "host/model/preprocess/features.h"
 #include "host/model/sizes.h"
-#include "host/train/baselines.h"
+#include "host/tasks/prediction_task.h"
 #include "host/train/tuning.h"
 #include "tests/model/toy.h"
 #include "tests/support/compare.h"
@@ -130,7 +130,7 @@ TEST_P(General, TuningGivesWhatTheWinnerGivesAlone) {
   std::vector<int> epochs;
   for (const Trial& trial : tuned.trials) {
     epochs.push_back(trial.epochs);
-    EXPECT_LE(trial.merit, tuned.trials[tuned.winner].merit);
+    EXPECT_LE(trial.score, tuned.trials[tuned.winner].score);
   }
   EXPECT_THAT(epochs, testing::UnorderedElementsAreArray(
                           emulated() ? std::vector(5, 4) : std::vector{100, 100, 200, 230, 230}));
@@ -140,19 +140,20 @@ TEST_P(General, TuningGivesWhatTheWinnerGivesAlone) {
 
 TEST_P(General, BaselinesSeeNoEdge) {
   TrainOptions options = options_for(two_classes);
-  const Baselines baselines = *train_baselines(two_classes, options);
+  const std::vector<Baseline> baselines = task_for(two_classes)->trained_baselines(options, train);
   Dataset rewired = two_classes;
   std::ranges::reverse(rewired.edges.sources);
-  EXPECT_EQ(train_baselines(rewired, options)->no_graph.loss, baselines.no_graph.loss);
+  EXPECT_EQ(task_for(rewired)->trained_baselines(options, train).at(0).metrics.loss,
+            baselines.at(0).metrics.loss);
 
   std::array<std::array<double, 2>, 4> counts{};  // By split and class.
   for (Index node = 0; node < two_classes.nodes(); ++node) {
     ++counts[static_cast<int>(two_classes.split[node])][two_classes.labels[node]];
   }
   const auto [trained, tested] = std::pair(counts[1], counts[3]);
-  EXPECT_DOUBLE_EQ(baselines.constant.metric,
+  EXPECT_DOUBLE_EQ(baselines.at(1).metrics.metric,
                    tested[trained[1] > trained[0] ? 1 : 0] / (tested[0] + tested[1]));
-  EXPECT_DOUBLE_EQ(*baselines.constant.roc_auc, 0.5);
+  EXPECT_DOUBLE_EQ(*baselines.at(1).metrics.roc_auc, 0.5);
 }
 
 TEST_P(General, RefusesWhatCannotWork) {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <set>
 
-#include "host/model/judging.h"
-#include "host/model/matching.h"
-#include "host/train/baselines.h"
+#include "host/model/preprocess/matching.h"
+#include "host/tasks/links/evaluation_pairs.h"
+#include "host/tasks/prediction_task.h"
 #include "tests/model/stepped.h"
 
 namespace cugat::test {
@@ -39,11 +39,11 @@ TEST_P(LinkModels, AStepsLinksCarryNoMessageAndItsOtherPairsAreNoLinks) {
     Engine& engine = *job.engine;
     const auto state = engine.upload(std::vector{RunState{.seed = 1}});
     BatchBuilder sizing(engine, nullptr);
-    job.supply->feed(sizing, Purpose::train, nullptr);
+    job.batches->batch(sizing, {});
     const auto memory = engine.allocate<std::byte>(sizing.bytes());
     const auto workspace = engine.allocate<std::byte>(sizing.workspace_bytes());
     BatchBuilder builder(engine, memory.data());
-    const BatchView batch = job.supply->feed(builder, Purpose::train, state.data()).batch;
+    const BatchView batch = job.batches->batch(builder, {.state = state.data()});
     EdgeList list;
     std::vector<Index> nodes = in_order(data.nodes());
     for (const Operation& op : builder.operations()) {
@@ -139,9 +139,9 @@ TEST_P(LinkModels, SuggestionsAreTheBestPairsThatAreNoEdges) {
 
 TEST_P(LinkModels, PairsAndSuggestionsStayWithinAGraph) {
   const Dataset data = as_links(make_toy({.nodes = 60, .edges = 150, .graphs = 4}));
-  const Coo judged = LinkJudge(data, Links(data, false), true).seen(Split::test).pairs;
-  for (std::size_t pair = 0; pair < judged.sources.size(); ++pair)
-    EXPECT_EQ(judged.sources[pair] % 4, judged.targets[pair] % 4);
+  const Coo held_out = EvaluationPairs(data, Links(data, false), true).seen(Split::test).pairs;
+  for (std::size_t pair = 0; pair < held_out.sources.size(); ++pair)
+    EXPECT_EQ(held_out.sources[pair] % 4, held_out.targets[pair] % 4);
   const TrainOptions options = options_for(data, 1);
   const Prediction prediction =
       predict(train(data, options).model, data, {.execution = options.execution, .top = 20});
@@ -193,14 +193,14 @@ TEST(LinkBaselines, CountThePathsOverTrainingEdges) {
                                                 [&](Index other) { return linked(node, other); }));
     };
     const Links links(data, false);
-    const JudgedPairs judged = LinkJudge(data, links, true).seen(Split::test);
+    const LabelledPairs held_out = EvaluationPairs(data, links, true).seen(Split::test);
     std::vector<float> counts, weights;
-    for (std::size_t pair = 0; pair < judged.pairs.sources.size(); ++pair) {
+    for (std::size_t pair = 0; pair < held_out.pairs.sources.size(); ++pair) {
       double count = 0, weight = 0;
       for (Index path = 0; path < 30 * 30; ++path) {
         const Index first = path / 30, last = path % 30;
-        if (!linked(judged.pairs.sources[pair], first) ||
-            !linked(last, judged.pairs.targets[pair]) ||
+        if (!linked(held_out.pairs.sources[pair], first) ||
+            !linked(last, held_out.pairs.targets[pair]) ||
             !(two_sided ? linked(first, last) : first == last))
           continue;
         ++count;
@@ -209,9 +209,9 @@ TEST(LinkBaselines, CountThePathsOverTrainingEdges) {
       counts.push_back(static_cast<float>(count));
       weights.push_back(static_cast<float>(weight));
     }
-    const LinkBaselines found = *link_baselines(data, false, true);
-    EXPECT_EQ(found.common_neighbours.mrr, rank_metrics(counts, judged.links).mrr);
-    EXPECT_EQ(found.adamic_adar.mrr, rank_metrics(weights, judged.links).mrr);
+    const std::vector<Baseline> found = task_for(data)->heuristics({});
+    EXPECT_EQ(found.at(0).metrics.mrr, rank_metrics(counts, held_out.links).mrr);
+    EXPECT_EQ(found.at(1).metrics.mrr, rank_metrics(weights, held_out.links).mrr);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cugat/dataset.h"
-#include "host/train/row_budgets.h"
+#include "host/batches/row_budgets.h"
 #include "tests/model/first_batch.h"
 #include "tests/model/stepped.h"
 
@@ -115,18 +115,18 @@ TEST(RowBudgets, CublasComputesAtMostAFifthMoreThanIsLive) {
     const Job job(data, {.recipe = general_recipe(data), .execution = {Device::cpu}});
     Engine& engine = *job.engine;
     BatchBuilder sizing(engine, nullptr);
-    job.supply->feed(sizing, Purpose::train, nullptr);
+    job.batches->batch(sizing, {});
     const auto memory = engine.allocate<std::byte>(sizing.bytes());
     const auto workspace = engine.allocate<std::byte>(sizing.workspace_bytes());
     const RowBudgets budgets =
-        find_row_budgets(engine, *job.supply, Purpose::train, memory.data(), workspace.data());
+        find_row_budgets(engine, *job.batches, Purpose::train, memory.data(), workspace.data());
 
     RunState state{.seed = 7};
     BatchBuilder builder(engine, memory.data());
-    const Extent rows = job.supply->feed(builder, Purpose::train, &state).batch.input_rows;
+    const Extent rows = job.batches->batch(builder, {.state = &state}).input_rows;
     double live = 0, computed = 0, capacity = 0;
     for (; state.epoch < 5; ++state.epoch) {
-      for (Index step = 0; step < job.supply->steps(Purpose::train); ++step) {
+      for (Index step = 0; step < job.batches->steps(Purpose::train); ++step) {
         state.move_to(step);
         for (const Operation& op : builder.operations()) engine.enqueue(op, workspace.data());
         live += rows.live();

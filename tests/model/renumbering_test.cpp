@@ -1,7 +1,7 @@
 // Training on a graph whose nodes the trainer renumbers.
 #include <nlohmann/json.hpp>
 
-#include "host/model/file.h"
+#include "host/model/file/model_file.h"
 #include "host/train/checkpoint.h"
 #include "tests/model/toy.h"
 #include "tests/support/communities.h"
@@ -33,9 +33,9 @@ class Renumbering : public DeviceTest {
 
   /// A step's gradients and the validation after it are those of the given order.
   static void expect_only_rounding(const Dataset& data, const TrainOptions& options) {
-    const Job given(data, options, std::nullopt, /*may_renumber=*/false), renumbered(data, options);
-    ASSERT_TRUE(given.problem.node_order.empty());
-    ASSERT_EQ(renumbered.problem.node_order.size(), data.nodes());
+    const Job given(data, options, {.renumbers = false}), renumbered(data, options);
+    ASSERT_TRUE(given.prepared.node_order.empty());
+    ASSERT_EQ(renumbered.prepared.node_order.size(), data.nodes());
     Session expected(given), actual(renumbered);
     for (Session* session : {&expected, &actual}) {
       session->start(options.seed);
@@ -81,7 +81,7 @@ TEST_P(Renumbering, LeavesSamplesAlone) {
   const Dataset data = scattered();
   TrainOptions options = small_blocks(1);
   options.recipe.fanout = {2, 2};
-  EXPECT_TRUE(Job(data, options).problem.node_order.empty());
+  EXPECT_TRUE(Job(data, options).prepared.node_order.empty());
 }
 
 TEST_P(Renumbering, ACheckpointResumesInTheOrderThatItWasMadeIn) {
@@ -91,7 +91,7 @@ TEST_P(Renumbering, ACheckpointResumesInTheOrderThatItWasMadeIn) {
   options.checkpoint = folder / "run";
   train(data, options);
   Checkpoint checkpoint = load_checkpoint(options.checkpoint);
-  EXPECT_TRUE(checkpoint.renumbered);
+  EXPECT_TRUE(checkpoint.continuation.renumbers);
   options.resume = std::exchange(options.checkpoint, {});
   options.recipe.epochs = 2;
   const std::vector<EpochRecord> resumed = train(data, options).runs[0].history;
@@ -100,7 +100,7 @@ TEST_P(Renumbering, ACheckpointResumesInTheOrderThatItWasMadeIn) {
   EXPECT_TRUE(resumed == train(data, unbroken).runs[0].history);
 
   // An earlier release kept the given order, and wrote no key.
-  const Job job(data, unbroken, std::nullopt, /*may_renumber=*/false);
+  const Job job(data, unbroken, {.renumbers = false});
   Session session(job);
   session.start(options.seed);
   session.enqueue_epochs(1);

@@ -47,7 +47,7 @@ class RoundedModel {
  public:
   RoundedModel(const Job& job, const HostBatch& batch, const Roundings& roundings)
       : job_(job),
-        model_(job.problem.model),
+        model_(job.prepared.model),
         recipe_(job.options.recipe),
         batch_(batch),
         roundings_(roundings),

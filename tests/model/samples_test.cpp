@@ -1,9 +1,10 @@
 // Training on samples of a graph, and predicting in slices.
 #include <algorithm>
 
-#include "host/model/inference.h"
-#include "host/model/matching.h"
-#include "host/model/stored_matrix.h"
+#include "host/batches/stored_matrix.h"
+#include "host/infer/inference.h"
+#include "host/model/device.h"
+#include "host/model/preprocess/matching.h"
 #include "host/model/values.h"
 #include "host/train/recipe.h"
 #include "tests/model/stepped.h"
@@ -77,7 +78,8 @@ TEST_P(Samples, SlicesPredictWhatOnePassDoes) {
     const PredictOptions wanted{.execution = options.execution, .embeddings = true};
     const Prediction whole = predict(model, data, wanted);
     const Network network = network_of(model);
-    const Problem problem(data, model, options.execution, InputUse::gathered);
+    const PreparedData problem =
+        task_for(data)->prepare(model, options.execution, InputUse::gathered);
     Prediction sliced;
     const auto engine = open_engine(options.execution, sliced.device);
     const auto parameters =
@@ -117,7 +119,7 @@ TEST_P(Samples, WhatCannotApplyIsRefused) {
   options.recipe.fanout = {5};
   EXPECT_ERROR(train(nodes, options), "needs 2 numbers, not 1");
   options.recipe.fanout = {5, 0};
-  EXPECT_ERROR(train(nodes, options), "a fan-out must be at least 1");
+  EXPECT_ERROR(train(nodes, options), "--fanout needs whole numbers from 1");
   options.recipe.fanout = {5, 5};
   EXPECT_ERROR(train(graphs, options), "no fan-out");
   EXPECT_ERROR(train(links, options), "cannot read the degree");

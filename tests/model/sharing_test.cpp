@@ -1,7 +1,7 @@
-// Fused launches, overlapped validation and cohorts must each give what the plain way does.
+// Fused launches, overlapped validation and groups must each give what the plain way does.
 #include <set>
 
-#include "host/train/cohort.h"
+#include "host/train/run_group.h"
 #include "tests/model/stepped.h"
 
 namespace cugat::test {
@@ -53,14 +53,15 @@ TEST_P(Sharing, ASequenceGivesTheGradientsOfItsOperationsRunSingly) {
     options.eager = true;
     const Job job(variant == 4 ? data : plain, options);
     Session session(job);
-    Sequence pass = session.plan().training;
+    Sequence pass = session.executor().epoch().front().operations;
     pass.pop_back();  // Adam.
     session.start(1);
     session.backend().enqueue(pass);
     const std::vector<float> fused = flatten(session.gradients());
     Session other(job);
     other.start(1);
-    for (const Step& step : other.plan().training) other.backend().enqueue(step.op, step.workspace);
+    for (const Step& step : other.executor().epoch().front().operations)
+      other.backend().enqueue(step.op, step.workspace);
     EXPECT_LT(relative_error(fused, flatten(other.gradients())), 1e-6) << variant;
   }
 }
@@ -86,7 +87,7 @@ TEST(Chains, TheyStayInTheirWorkspaceAndTheThreadsChangeNoBit) {
     options.eager = true;
     const Job job(data, options);
     Session session(job);
-    Sequence pass = session.plan().training;
+    Sequence pass = session.executor().epoch().front().operations;
     const std::size_t bytes = session.backend().workspace_bytes(pass);
     const auto block = session.backend().upload(std::vector(2 * bytes, std::byte{0xFF}));
     for (Step& step : pass) step.workspace = block.data();
@@ -95,7 +96,7 @@ TEST(Chains, TheyStayInTheirWorkspaceAndTheThreadsChangeNoBit) {
     EXPECT_EQ(std::count(block.data() + bytes, block.data() + 2 * bytes, std::byte{0xFF}), bytes);
     Session singly(job);
     singly.start(1);
-    for (const Step& step : singly.plan().training)
+    for (const Step& step : singly.executor().epoch().front().operations)
       singly.backend().enqueue(step.op, step.workspace);
     EXPECT_TRUE(same_bits(flatten(session.gradients()), flatten(singly.gradients())));
   }
@@ -107,7 +108,7 @@ TEST_P(Sharing, EitherBranchMayRunFirstAndTheRunIsThatOfThePlainOrder) {
   const std::vector<TrainOptions> models = models_of(toy);
   for (auto [data, options] :
        {std::pair{&toy, models[0]}, {&toy, models[3]}, {&batched, models[0]}}) {
-    options.recipe.batch_graphs = data == &batched ? 2 : 0;
+    options.recipe.batch_size = data == &batched ? 2 : 0;
     options.recipe.learning_rate = 0.1F;
     options.recipe.patience = 2;
     options.recipe.epochs = 30;
@@ -124,27 +125,27 @@ TEST_P(Sharing, EitherBranchMayRunFirstAndTheRunIsThatOfThePlainOrder) {
       for (const int count : {1, epochs + 2})
         expect_same(alone(recorded, 3, count), alone(eager, 3, count));
     }
-    EXPECT_EQ(Session(recorded).plan().ahead.empty(), on_cpu());
+    EXPECT_EQ(Session(recorded).executor().runs_ahead(), !on_cpu());
   }
 }
 
 TEST_P(Sharing, UnlikeModelsInACohortGetTheirOwnBitsAndOneThatLeavesStaysPut) {
   const Dataset data = make_toy({.outputs = 2});
-  Cohort::Jobs jobs;
+  RunGroup::Jobs jobs;
   std::vector<std::size_t> members;
   for (TrainOptions options : models_of(data)) {
     options.execution = {GetParam()};
     members.push_back(jobs.size());
     jobs.push_back(std::make_shared<Job>(data, options));
   }
-  Cohort cohort(jobs, 0);
-  for (const std::size_t member : members) cohort.session(member).start(member);
-  cohort.enqueue_steps(members, 1);
-  cohort.enqueue_steps({1, 3, 5}, 2);
-  cohort.enqueue_steps({5}, 2);
+  RunGroup group(jobs, 0);
+  for (const std::size_t member : members) group.session(member).start(member);
+  group.enqueue_steps(members, 1);
+  group.enqueue_steps({1, 3, 5}, 2);
+  group.enqueue_steps({5}, 2);
   const std::array epochs{1, 3, 1, 3, 1, 5, 1};
   for (const std::size_t member : members) {
-    expect_same(cohort.session(member).snapshot(), alone(*jobs[member], member, epochs.at(member)));
+    expect_same(group.session(member).snapshot(), alone(*jobs[member], member, epochs.at(member)));
   }
 }
 
@@ -159,15 +160,16 @@ TEST_P(Sharing, ASplitRowIsMergedAlikeFusedSinglyAndInACohort) {
                              .eager = true,
                              .all_rows = true};
   const auto job = std::make_shared<const Job>(data, options);
-  Cohort cohort({job, job}, 0);
-  for (const std::size_t member : {0, 1}) cohort.session(member).start(member);
-  cohort.enqueue_steps({0, 1}, 1);
-  expect_same(cohort.session(1).snapshot(), alone(*job, 1, 1));
+  RunGroup group({job, job}, 0);
+  for (const std::size_t member : {0, 1}) group.session(member).start(member);
+  group.enqueue_steps({0, 1}, 1);
+  expect_same(group.session(1).snapshot(), alone(*job, 1, 1));
 
   Session singly(*job);
   singly.start(1);
-  for (const Step& step : singly.plan().training) singly.backend().enqueue(step.op, step.workspace);
-  EXPECT_LT(relative_error(flatten(cohort.session(1).gradients()), flatten(singly.gradients())),
+  for (const Step& step : singly.executor().epoch().front().operations)
+    singly.backend().enqueue(step.op, step.workspace);
+  EXPECT_LT(relative_error(flatten(group.session(1).gradients()), flatten(singly.gradients())),
             1e-6);
 }
 

@@ -27,7 +27,7 @@ inline StepResult first_step(const Dataset& data, TrainOptions options) {
   Session session(job);
   session.start(options.seed);
   session.enqueue_steps(1);
-  return {session.look().train_loss, flatten(session.gradients())};
+  return {session.state().train_loss, flatten(session.gradients())};
 }
 
 class Stepped : public DeviceTest {
@@ -72,7 +72,6 @@ class Stepped : public DeviceTest {
     const Snapshot snapshot = session.snapshot();
     save_checkpoint({.options = options,
                      .model = job.model_with(snapshot.best),
-                     .scaling = job.scaling,
                      .data_checksum = checksum(data),
                      .snapshot = snapshot,
                      .tuning = job.engine->tuning()},

@@ -6,7 +6,7 @@
 #include "host/data/random.h"
 #include "host/model/network.h"
 #include "host/model/values.h"
-#include "host/train/recipe.h"
+#include "host/train/model_spec.h"
 
 namespace cugat::test {
 namespace {
@@ -106,7 +106,7 @@ Dataset with_weights(Dataset data) {
 }
 
 Model random_model(const Dataset& dataset, const Recipe& recipe) {
-  Model model{layer_sizes(recipe, dataset.features.columns, dataset.outputs()), recipe.attention,
+  Model model{layers_of(recipe, dataset.features.columns, dataset.outputs()), recipe.attention,
               dataset.task, recipe.preprocessing, dataset.class_names};
   PortableRandom random(1);
   const TensorTable table = network_of(model).tensors;

@@ -99,7 +99,7 @@ TEST_P(Trainer, ConcurrentRunsGiveWhatEachGivesAlone) {
     const TrainResult alone = train(toy, one);
     EXPECT_EQ(together.runs[index].seed, one.seed);
     EXPECT_TRUE(together.runs[index].history == alone.runs[0].history);
-    EXPECT_EQ(together.model.layers == alone.model.layers, index == together.best_run);
+    EXPECT_EQ(together.model.tensors == alone.model.tensors, index == together.best_run);
   }
 }
 
@@ -114,7 +114,7 @@ TEST_P(Trainer, AnInterruptedRunResumesBitForBit) {
     const TrainResult cut = train(data, first);
     EXPECT_TRUE(cut.interrupted);
     EXPECT_EQ(cut.runs[0].history.size(), 5U);
-    EXPECT_TRUE(load_model(first.checkpoint).layers == cut.model.layers);
+    EXPECT_TRUE(load_model(first.checkpoint).tensors == cut.model.tensors);
     EXPECT_ERROR(train(data, first), "would replace a run that stopped unfinished after 5 epochs");
     // It goes on in the same file, which the next round may then replace.
     TrainOptions again = resume_options(first.checkpoint);
@@ -143,7 +143,7 @@ TEST_P(Trainer, ResumingNamesWhatDiffers) {
   TrainOptions again = resume_options(first.checkpoint);
   EXPECT_ERROR(train(make_toy({.edges = 51}), again), "other data");
   again.recipe.learning_rate = 0.5F;
-  EXPECT_ERROR(train(toy, again), "learning_rate 0.05, so it cannot resume with 0.5");
+  EXPECT_ERROR(train(toy, again), "lr 0.05, so it cannot resume with 0.5");
   EXPECT_ERROR(resume_options(folder / "model.safetensors"), "not a checkpoint");
 }
 
@@ -179,11 +179,10 @@ TEST_P(Trainer, TrainsWithoutValidationOrTestNodes) {
 
 TEST_P(Trainer, NoEpochsGiveTheGlorotStart) {
   const TrainResult result = train(make_toy({.features = 500}), options(0));
-  const Layer& layer = result.model.layers.front();
-  const auto [least, most] = std::ranges::minmax(layer.weight);
+  const auto [least, most] = std::ranges::minmax(result.model.tensors.at("layers.0.lin.weight"));
   EXPECT_NEAR(most / std::sqrt(6.0 / (500 + 4)), 0.995, 0.005);
   EXPECT_NEAR(least / most, -1, 0.01);
-  EXPECT_THAT(layer.bias, testing::Each(0.0F));
+  EXPECT_THAT(result.model.tensors.at("layers.0.bias"), testing::Each(0.0F));
   EXPECT_EQ(result.runs[0].best_epoch, 0);
 }
 
@@ -208,12 +207,12 @@ TEST_P(Trainer, RefusesExpansionsThatCannotFit) {
 TEST_P(Trainer, RefusesBadOptions) {
   const auto with = [&](const Recipe& recipe) { train(toy, {.recipe = recipe}); };
   EXPECT_ERROR(with({.hidden = {8, 8}}), "needs 3 numbers of heads, not 2");
-  EXPECT_ERROR(with({.hidden = {0}}), "layer 0");
+  EXPECT_ERROR(with({.hidden = {0}}), "--hidden needs whole numbers from 1");
   EXPECT_ERROR(with({.hidden = {1 << 30}}), "heads x width");
   EXPECT_ERROR(with({.preprocessing = {.hops = 0}}), "hops");
   EXPECT_ERROR(with({.patience = 0}), "patience");
-  EXPECT_ERROR(with({.learning_rate = NAN}), "learning rate");
-  EXPECT_ERROR(with({.input_dropout = 1}), "input dropout");
+  EXPECT_ERROR(with({.learning_rate = NAN}), "--lr needs a finite number");
+  EXPECT_ERROR(with({.input_dropout = 1}), "--input-dropout needs a number from 0 to below 1");
 }
 
 CUGAT_ON_EACH_DEVICE(Trainer);

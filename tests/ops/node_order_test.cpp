@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "host/model/matching.h"
+#include "host/model/preprocess/matching.h"
 #include "kernels/cpu/graph/cuts.h"
 #include "tests/ops/dynamic_layer.h"
 #include "tests/ops/engine_test.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "host/model/matching.h"
+#include "host/model/preprocess/matching.h"
 #include "tests/ops/engine_test.h"
 
 namespace cugat::test {

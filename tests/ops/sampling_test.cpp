@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "host/model/matching.h"
+#include "host/model/preprocess/matching.h"
 #include "kernels/base/batching/batch_builder.h"
 #include "kernels/base/runtime/half.h"
 #include "tests/ops/engine_test.h"

@@ -2,6 +2,7 @@
 
 import gc
 import html
+import inspect
 import json
 import os
 import re
@@ -17,7 +18,7 @@ from frames import NODES, fit, history, make_frames, pd, write_frames
 
 import cugat
 from cugat._fit import _command
-from cugat._fit._options import keywords, to_flags
+from cugat._fit._options import keywords, spell
 
 
 @pytest.fixture
@@ -70,21 +71,33 @@ def test_what_it_prints(frames, capfd):
 
 
 @pytest.mark.parametrize(
-    ("options", "flags"),
+    ("options", "spelled"),
     [
-        ({"lr": 1e-5, "epochs": np.int64(3), "seed": None}, ["--lr=1e-05", "--epochs=3"]),
-        ({"hidden": (8, 8), "hops": "all"}, ["--hidden=8,8", "--hops=all"]),
-        ({"hidden": [], "missing": []}, ["--hidden=none", "--missing", ""]),
-        ({"directed": True, "tf32": False}, ["--directed"]),
-        ({"directed": False, "residual": False}, ["--undirected", "--no-residual"]),
-        ({"baselines": False}, ["--no-baselines"]),
-        ({"tune": False, "ignore_column": []}, []),
-        ({"ignore_column": ["a", "b c"]}, ["--ignore-column=a", "--ignore-column=b c"]),
-        ({"column": {"zip": "category"}}, ["--column=zip=category"]),
+        ({"lr": 1e-5, "epochs": np.int64(3), "seed": None}, ["lr=1e-05", "epochs=3"]),
+        ({"hidden": (8, 8), "hops": "all"}, ["hidden=8,8", "hops=all"]),
+        ({"hidden": [], "missing": []}, ["hidden=none", "missing="]),
+        ({"directed": True, "tf32": np.False_}, ["directed=true", "tf32=false"]),
+        ({"undirected": True, "ignore_column": []}, ["undirected=true"]),
+        ({"ignore_column": ["a", "b c"]}, ["ignore_column=a", "ignore_column=b c"]),
+        ({"column": {"zip": "category"}}, ["column=zip=category"]),
     ],
 )
-def test_keywords_become_flags(options, flags):
-    assert to_flags("train", options) == flags
+def test_keywords_become_options(options, spelled):
+    assert ["=".join(option) for option in spell("train", options)] == spelled
+
+
+def test_switches_turn_off_under_either_name(frames):
+    for options in {"baselines": False}, {"no_baselines": True}:
+        result = fit(*frames, **options, tune=False, bidirectional=False)
+        assert "baselines" not in result.json and "tuning" not in result.json
+
+
+def test_an_editor_sees_every_option_in_the_signature():
+    named = inspect.signature(cugat.fit).parameters
+    assert {n for n in keywords("train") if n not in named and not n.startswith("no_")} == {
+        "undirected"
+    }
+    assert "general" in str(named["preset"].annotation)
 
 
 def test_every_flag_is_a_keyword(cli):
@@ -208,23 +221,24 @@ def test_ctrl_c_before_training_is_raised_and_writes_nothing(frames, tmp_path, m
     started = []
     monkeypatch.setattr(threading.Thread, "start", start_and_interrupt)
     with pytest.raises(KeyboardInterrupt):
-        _command.run(["train", str(folder), "--device=cpu", f"--save={model}"])
+        _command.run(str(folder), [("device", "cpu"), ("save", str(model))])
     gate.set()
     started[0].join()
     assert not model.exists()
 
 
 def test_a_second_ctrl_c_is_raised_and_an_echo_is_not(frames, tmp_path, monkeypatch):
-    def interrupt(name, line):
-        raise KeyboardInterrupt
+    def interrupt(event):
+        if event.topic or event.epoch > 0:
+            raise KeyboardInterrupt
 
-    train = ["train", str(write_frames(*frames, tmp_path)), "--device=cpu", "--json", "--tune"]
-    train += ["--epochs=1000000", "--patience=1000000"]
+    options = spell("train", {"device": "cpu", "tune": True, "epochs": 10**6, "patience": 10**6})
+    train = str(write_frames(*frames, tmp_path)), options
     monkeypatch.setattr(_command, "_ECHO_SECONDS", 1e6)
-    assert json.loads(_command.run(train, interrupt).text("output"))["interrupted"]
+    assert _command.run(*train, show=interrupt).json["interrupted"]
     monkeypatch.setattr(_command, "_ECHO_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
-        _command.run(train, interrupt)
+        _command.run(*train, show=interrupt)
     for thread in threading.enumerate():
         if thread.name == "cugat":
             thread.join(timeout=120)

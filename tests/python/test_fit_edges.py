@@ -37,7 +37,9 @@ def tensors(nodes, edges):
 def command_logits(result, frames, folder):
     result.save(folder / "model")
     write_frames(*frames, folder)
-    reply = _command.run(["predict", str(folder), f"--model={folder / 'model'}", "--device=cpu"])
+    reply = _command.run(
+        str(folder), [("model", str(folder / "model")), ("device", "cpu")], predicts=True
+    )
     return torch.tensor(np.frombuffer(reply.parts["logits"][0], np.float32).reshape(NODES, -1))
 
 

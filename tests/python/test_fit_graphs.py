@@ -260,7 +260,7 @@ def test_bad_data(data, error, message):
 def test_what_a_model_of_graphs_cannot_give(plain):
     with pytest.raises(ValueError, match="--top is for links"):
         plain.predict(top=3)
-    with pytest.raises(ValueError, match="--pooling attention"):
+    with pytest.raises(ValueError, match='pooling="attention"'):
         fit(molecules(), **SMALL).pooling_weights()
     graph = molecules()[1]
     with pytest.raises(ValueError, match="batch must hold the number of a graph for each of 3"):

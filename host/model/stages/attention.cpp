@@ -2,6 +2,7 @@
 // and applies the epilogue. Fixed weights, and Kernels::staged, take the staged operations.
 #include <cmath>
 
+#include "host/model/stages/head_masks.h"
 #include "host/model/stages/projection.h"
 #include "host/model/stages/stages.h"
 #include "host/model/stages/storage.h"
@@ -60,7 +61,7 @@ AttentionTensors declare(TensorTable& table, const std::string& name, const Atte
 class AttentionPass {
  public:
   AttentionPass(PassBuilder& pass, const AttentionStage& layer, const AttentionTensors& tensors,
-                const Flow& input)
+                const Activations& input)
       : pass_(pass),
         layer_(layer),
         tensors_(tensors),
@@ -73,8 +74,8 @@ class AttentionPass {
         storage_(pass, columns_),
         residual_{targets_, input.columns(), columns_, input.values, tensors.residual} {}
 
-  Flow emit() {
-    const Flow output = pass_.output(targets_, layer_.outputs, input_);
+  Activations emit() {
+    const Activations output = pass_.output(targets_, layer_.outputs, input_);
     const SideProjection residual = residual_.joined(pass_);
     project_and_score(residual);
     epilogue_ = {.activated = output.values,
@@ -102,6 +103,11 @@ class AttentionPass {
     return {layer_.edge_inputs, pass_.batch.edge_inputs, pass_.value(tensors_.edge)};
   }
 
+  HeadMasks head_masks() const {
+    return {pass_, input_, tensors_.weight,
+            pass_.dropout(pass_.options.dropout.input, layer_.layer, DropoutSite::input)};
+  }
+
   AggregateForward aggregation() const {
     return {.shape = shape_,
             .weights = learned() ? weights_ : pass_.batch.edge_weights,
@@ -125,6 +131,7 @@ class AttentionPass {
       projected_.source_scores = pass_.saved(rows, shape_.heads);
       projected_.target_scores = pass_.saved(rows, shape_.heads);
     }
+    if (pass_.masks_each_head(shape_.heads)) return head_masks().project(projected_, residual);
     project(pass_, input_, tensors_.weight, projected_, residual);
   }
 
@@ -180,8 +187,12 @@ class AttentionPass {
                                   .gradient = gradient.wide,
                                   .grad_parameters = score_parameters(&PassBuilder::gradient),
                                   .grad_bias = pass_.gradient(tensors_.bias)});
-    project_backward(pass_, input_, tensors_.weight, projected_, gradient.wide,
-                     residual_.joined(pass_, epilogue_.gradient));
+    const SideGradients residual = residual_.joined(pass_, epilogue_.gradient);
+    if (pass_.masks_each_head(shape_.heads)) {
+      head_masks().project_backward(projected_, gradient.wide, residual);
+    } else {
+      project_backward(pass_, input_, tensors_.weight, projected_, gradient.wide, residual);
+    }
     if (!tensors_.edge) return;
     const EdgeFeatureGradients grad{.weight = pass_.gradient(tensors_.edge)};
     pass_.backward(
@@ -207,7 +218,7 @@ class AttentionPass {
   PassBuilder& pass_;
   const AttentionStage& layer_;
   const AttentionTensors& tensors_;
-  const Flow& input_;
+  const Activations& input_;
   const GraphView& graph_;
   RowCount sources_, targets_;
   Shape shape_;
@@ -223,8 +234,8 @@ class AttentionPass {
 }  // namespace
 
 Stage attention_stage(TensorTable& table, const std::string& name, const AttentionStage& layer) {
-  return {"layer " + std::to_string(layer.layer),
-          [layer, tensors = declare(table, name, layer)](PassBuilder& pass, const Flow& input) {
+  return {"layer " + std::to_string(layer.layer), [layer, tensors = declare(table, name, layer)](
+                                                      PassBuilder& pass, const Activations& input) {
             return AttentionPass(pass, layer, tensors, input).emit();
           }};
 }

@@ -6,7 +6,8 @@
 namespace cugat {
 namespace {
 
-void plan_decoder_backward(BatchBuilder& builder, ScorePairsBackward op, const Flow& vectors) {
+void plan_decoder_backward(BatchBuilder& builder, ScorePairsBackward op,
+                           const Activations& vectors) {
   const Index edges = 2 * op.forward.pairs;
   const Index rows = vectors.rows * op.forward.sides;
   op.edge_targets = builder.take(edges);
@@ -26,8 +27,8 @@ void plan_decoder_backward(BatchBuilder& builder, ScorePairsBackward op, const F
 
 Stage decoder_stage(TensorTable& table) {
   const Parameter threshold = table.add({kThresholdTensor, {1, 1}});
-  return {"decoder", [threshold](PassBuilder& pass, const Flow& vectors) {
-            const Flow logits = pass.output(pass.batch.pairs, {1, 2}, {});
+  return {"decoder", [threshold](PassBuilder& pass, const Activations& vectors) {
+            const Activations logits = pass.output(pass.batch.pairs, {1, 2}, {});
             const ScorePairs score{
                 logits.rows,          vectors.heads.count, padded(vectors.heads.width),
                 pass.batch.pair_ends, vectors.values,      pass.value(threshold),

@@ -48,7 +48,7 @@ DynamicTensors declare_dynamic(TensorTable& table, const std::string& name,
 class DynamicPass {
  public:
   DynamicPass(PassBuilder& pass, const AttentionStage& layer, const DynamicTensors& tensors,
-              const Flow& input)
+              const Activations& input)
       : pass_(pass),
         layer_(layer),
         tensors_(tensors),
@@ -63,10 +63,10 @@ class DynamicPass {
         keys_{sources_, input.columns(), columns_, input.values, tensors.keys},
         residual_{targets_, input.columns(), columns_, input.values, tensors.residual} {}
 
-  Flow emit() {
+  Activations emit() {
     if (pass_.options.kernels == Kernels::staged)
       fail("gatv2 and dot attention have no staged kernels");
-    const Flow output = pass_.output(targets_, layer_.outputs, input_);
+    const Activations output = pass_.output(targets_, layer_.outputs, input_);
     const SideProjection residual = residual_.joined(pass_);
     project_values(residual);
     attend_ = {.args = attention(),
@@ -154,7 +154,7 @@ class DynamicPass {
   PassBuilder& pass_;
   const AttentionStage& layer_;
   const DynamicTensors& tensors_;
-  const Flow& input_;
+  const Activations& input_;
   const GraphView& graph_;
   RowCount sources_, targets_;
   Shape shape_;
@@ -169,11 +169,11 @@ class DynamicPass {
 
 Stage dynamic_attention_stage(TensorTable& table, const std::string& name,
                               const AttentionStage& layer) {
-  return {
-      "layer " + std::to_string(layer.layer),
-      [layer, tensors = declare_dynamic(table, name, layer)](PassBuilder& pass, const Flow& input) {
-        return DynamicPass(pass, layer, tensors, input).emit();
-      }};
+  return {"layer " + std::to_string(layer.layer),
+          [layer, tensors = declare_dynamic(table, name, layer)](PassBuilder& pass,
+                                                                 const Activations& input) {
+            return DynamicPass(pass, layer, tensors, input).emit();
+          }};
 }
 
 }  // namespace cugat

@@ -2,11 +2,11 @@
 
 namespace cugat {
 
-Stage inputs_stage(Index inputs) {
-  return {"inputs", [inputs](PassBuilder& pass, const Flow& /*nothing*/) {
+Stage inputs_stage(Index inputs, Index heads) {
+  return {"inputs", [=](PassBuilder& pass, const Activations& /*nothing*/) {
             const BatchView& batch = pass.batch;
-            const Dropout dropout = pass.dropout({&DropoutRates::input, 0});
-            Flow flow{batch.computed_inputs(), {1, inputs}, writable(batch.inputs)};
+            const Dropout dropout = pass.dropout({&DropoutRates::input, 0, heads});
+            Activations flow{batch.computed_inputs(), {1, inputs}, writable(batch.inputs)};
             if (batch.sparse_inputs) {  // The projection draws the mask as it goes.
               flow.sparse = OnGraph{batch.sparse_inputs->view, SparseInput{flow.values, dropout}};
               flow.transposed_values = batch.transposed_inputs;

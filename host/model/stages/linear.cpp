@@ -19,9 +19,9 @@ const float* visible_labels(PassBuilder& pass, RowCount rows, Index columns) {
   return shown;
 }
 
-Flow emit_linear(PassBuilder& pass, const LinearStage& layer, const LinearTensors& tensors,
-                 const Flow& input) {
-  const Flow output = pass.output(input.rows, layer.outputs, input);
+Activations emit_linear(PassBuilder& pass, const LinearStage& layer, const LinearTensors& tensors,
+                        const Activations& input) {
+  const Activations output = pass.output(input.rows, layer.outputs, input);
   const RowCount rows = output.rows;
   const Index columns = output.columns();
   const Projected product{.rows = rows,
@@ -76,7 +76,7 @@ Stage linear_stage(TensorTable& table, const std::string& name, const LinearStag
     tensors.labels = matrix("labels", {1, layer.label_columns},
                             layer.labels_are_targets ? Units::target_inputs : Units::none);
   }
-  return {name, [layer, tensors](PassBuilder& pass, const Flow& input) {
+  return {name, [layer, tensors](PassBuilder& pass, const Activations& input) {
             return emit_linear(pass, layer, tensors, input);
           }};
 }

@@ -7,10 +7,10 @@ Stage normalize_stage(TensorTable& table, const std::string& name, const Heads& 
   const Parameter weight =
       table.add({.name = name + ".weight", .outputs = heads, .constant = 1.0F});
   const Parameter bias = table.add({name + ".bias", heads});
-  return {name, [=](PassBuilder& pass, const Flow& input) {
+  return {name, [=](PassBuilder& pass, const Activations& input) {
             const RowCount rows = input.rows;
             const Index columns = input.columns();
-            Flow output = pass.output(rows, heads, input);
+            Activations output = pass.output(rows, heads, input);
             // Only a backward pass needs the stream as each stage saw it. Its gradient is always
             // one array.
             if (!input.has_stream || pass.training()) output.stream = pass.lasting(rows, columns);

@@ -1,10 +1,9 @@
-#include "host/model/answers.h"
 #include "host/model/stages/stages.h"
 
 namespace cugat {
 namespace {
 
-void emit_loss(PassBuilder& pass, const Flow& logits) {
+void emit_loss(PassBuilder& pass, const Activations& logits) {
   Loss loss = pass.batch.loss;
   loss.scored.logits = logits.values;
   loss.shown = pass.shown_labels();
@@ -16,17 +15,31 @@ void emit_loss(PassBuilder& pass, const Flow& logits) {
   pass.forward(loss);
 }
 
-void emit_validation(PassBuilder& pass, const Flow& logits) {
+void emit_validation(PassBuilder& pass, const Activations& logits) {
+  if (std::optional<StoreRows> store = pass.batch.stored_logits) {
+    store->columns = logits.columns();
+    store->input = logits.values;
+    return pass.forward(*store);
+  }
   Validate figures = pass.batch.validation;
   figures.scored.logits = logits.values;
-  for (const Operation& op : judging(figures, pass.batch.negatives, pass.options.schedule))
+  for (const Operation& op :
+       validation_operations(figures, pass.batch.negatives, pass.options.schedule))
     pass.forward(op);
 }
 
 }  // namespace
 
+std::vector<Operation> validation_operations(Validate figures, Index negatives,
+                                             const Schedule& schedule) {
+  figures.schedule = schedule;
+  if (schedule.select != Selection::roc_auc) return {figures};
+  float* result = schedule.state != nullptr ? &schedule.state->roc_auc : nullptr;
+  return {RocAuc{figures.scored, negatives, result}, figures};
+}
+
 Stage objective_stage() {
-  return {"loss", [](PassBuilder& pass, const Flow& logits) {
+  return {"loss", [](PassBuilder& pass, const Activations& logits) {
             if (pass.options.purpose == Purpose::train) emit_loss(pass, logits);
             if (pass.options.purpose == Purpose::validate) emit_validation(pass, logits);
             return logits;

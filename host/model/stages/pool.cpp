@@ -20,10 +20,10 @@ Stage pool_stage(TensorTable& table, const Heads& heads, const Readout& readout)
   const Pool shape{heads.padded_columns(), kind != Pooling::sum,
                    sums ? 1 / readout.typical_nodes : 0.0F};
 
-  return {"pool", [=](PassBuilder& pass, const Flow& input) {
-            const Members& members = pass.batch.members;
+  return {"pool", [=](PassBuilder& pass, const Activations& input) {
+            const GraphMembers& members = pass.batch.members;
             const GraphView& graphs = members.graph.view;
-            const Flow output = pass.output(graphs.targets, pooled_heads(heads, kind), {});
+            const Activations output = pass.output(graphs.targets, pooled_heads(heads, kind), {});
             const SideProduct logits{input.rows, input.columns(), 1, input.values, gate};
             Pool pool = shape;
             pool.input = input.values;

@@ -6,7 +6,7 @@
 namespace cugat {
 
 /// Only dense rows can have a `side`.
-inline void project(PassBuilder& pass, const Flow& input, const Parameter& weight,
+inline void project(PassBuilder& pass, const Activations& input, const Parameter& weight,
                     const Projected& output, const SideProjection& side = {}) {
   if (const auto& sparse = input.sparse) {
     pass.forward(OnGraph{sparse->graph, ProjectSparse{sparse->args, pass.value(weight), output}});
@@ -17,7 +17,7 @@ inline void project(PassBuilder& pass, const Flow& input, const Parameter& weigh
 }
 
 /// Gives the weight's gradient, and the input's if that is wanted.
-inline void project_backward(PassBuilder& pass, const Flow& input, const Parameter& weight,
+inline void project_backward(PassBuilder& pass, const Activations& input, const Parameter& weight,
                              const Projected& output, const float* grad_projected,
                              const SideGradients& side = {}) {
   if (const auto& sparse = input.sparse) {

@@ -5,8 +5,9 @@
 
 namespace cugat {
 
-/// The batch's inputs, with dropout. It comes first.
-Stage inputs_stage(Index inputs);
+/// The batch's inputs, with dropout. It comes first. `heads` are those of the layer that reads
+/// them.
+Stage inputs_stage(Index inputs, Index heads);
 
 struct AttentionStage {
   std::size_t layer = 0;  ///< Which of the batch's graphs it walks.
@@ -17,7 +18,7 @@ struct AttentionStage {
   Activation activation = Activation::none;
   OutputDropout dropout;
   bool gives_logits = false;  ///< Its heads are then averaged.
-  Index edge_inputs = 0;      ///< The columns of Subgraph::edge_inputs that the scores read.
+  Index edge_inputs = 0;      ///< The columns of BatchView::edge_inputs that the scores read.
 };
 /// The paper's layer: projection, attention, bias, residual, activation and dropout.
 Stage attention_stage(TensorTable& table, const std::string& name, const AttentionStage& layer);
@@ -59,5 +60,9 @@ Stage decoder_stage(TensorTable& table);
 /// The loss of a training step, or the figures of a validation. It comes last, and passes the
 /// logits on.
 Stage objective_stage();
+
+/// The operations that take an epoch's validation figures, and end it.
+std::vector<Operation> validation_operations(Validate figures, Index negatives,
+                                             const Schedule& schedule);
 
 }  // namespace cugat

@@ -3,22 +3,22 @@
 import contextlib
 import dataclasses
 import html
-import json
 import os
 import shutil
 import statistics
 import tempfile
 import warnings
 import weakref
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from cugat._files import absolute, write_atomically
 from cugat._fit import _command, _predictions
 from cugat._fit._display import Display
-from cugat._fit._options import to_flags
+from cugat._fit._options import File, Name, Names, Sizes, spell
 from cugat._fit._sources import Given, prepare
 from cugat._fit._tables import GraphData
 from cugat._model import Model, load_model
@@ -27,6 +27,7 @@ _MODEL = "model.safetensors"
 _REPORT = "report.html"
 # The options that hold for new data too. The model remembers those that say how to read it.
 _EXECUTION = ("device", "threads", "projection", "kernels", "tf32")
+_OWN = ("nodes", "edges", "graphs", "label", "verbose", "opposites")  # Not for the library.
 _METRIC_PREFIXES = ("train_", "val_", "test_")
 
 
@@ -71,7 +72,7 @@ class FitResult:
     """
 
     def __init__(self, reply: _command.Reply, data: GraphData, folder: _Folder) -> None:
-        self.json: dict[str, Any] = json.loads(reply.text("output"))
+        self.json: dict[str, Any] = reply.json
         self.json["notes"] = data.notes + self.json["notes"]
         runs = self.json["runs"]
         if len({run["split_index"] for run in runs}) == 1:
@@ -166,7 +167,80 @@ def fit(
     *,
     label: Any = None,
     verbose: bool = True,
-    **options: Any,
+    # scripts/options.py writes these from the table of options.
+    id_column: Name | None = None,
+    label_column: Names | None = None,
+    split_column: Name | None = None,
+    graph_column: Name | None = None,
+    source_column: Name | None = None,
+    target_column: Name | None = None,
+    ignore_column: Names | None = None,
+    column: Mapping[Any, Literal["number", "category", "date", "ignore"]] | None = None,
+    edge_features: bool | None = None,
+    missing: Names | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    unknown_nodes: Literal["drop", "add"] | None = None,
+    task: Literal["classes", "multilabel", "regression", "links"] | None = None,
+    level: Literal["nodes", "graphs"] | None = None,
+    two_sided: bool | None = None,
+    folds: int | None = None,
+    split_index: int | Literal["all"] | None = None,
+    split_seed: int | None = None,
+    directed: bool | None = None,
+    hops: int | Literal["all"] | None = None,
+    normalize: Literal["rows", "standard", "none", "ranks"] | None = None,
+    attention: Literal["learned", "const", "gcn", "gatv2", "dot"] | None = None,
+    hidden: Sizes | None = None,
+    depth: int | None = None,
+    heads: Sizes | None = None,
+    width: int | None = None,
+    residual: bool | None = None,
+    label_inputs: bool | None = None,
+    node_vectors: bool | None = None,
+    bidirectional: bool | None = None,
+    edge_repeats: bool | None = None,
+    pooling: Literal["mean-and-sum", "mean", "sum", "attention"] | None = None,
+    fanout: Sizes | None = None,
+    batch_size: int | None = None,
+    batch_graphs: int | None = None,
+    hidden_links: float | None = None,
+    epochs: int | None = None,
+    patience: int | None = None,
+    select: Literal["both", "loss", "metric", "roc-auc"] | None = None,
+    lr: float | None = None,
+    l2: float | None = None,
+    weight_decay: float | None = None,
+    class_weights: Literal["none", "balanced"] | None = None,
+    dropout: float | None = None,
+    input_dropout: float | None = None,
+    attention_dropout: float | None = None,
+    feature_dropout: float | None = None,
+    mask_per_head: bool | None = None,
+    preset: Literal["general", "cora", "citeseer", "pubmed", "ppi", "gcn"] | None = None,
+    seed: int | None = None,
+    runs: int | None = None,
+    tune: bool | None = None,
+    baselines: bool | None = None,
+    init: File | None = None,
+    resume: File | None = None,
+    save: File | None = None,
+    checkpoint: File | None = None,
+    device: Literal["auto", "cuda", "cpu"] | None = None,
+    threads: int | None = None,
+    projection: Literal["auto", "cublas", "sparse"] | None = None,
+    kernels: Literal["fused", "staged"] | None = None,
+    tf32: bool | None = None,
+    variants: str | None = None,
+    precision: Literal["fp32", "bf16"] | None = None,
+    half_features: bool | None = None,
+    eager: bool | None = None,
+    all_rows: bool | None = None,
+    poll_interval: int | None = None,
+    report: File | bool | None = None,
+    report_node: Name | None = None,
+    report_graph: Name | None = None,
+    **opposites: bool,
 ) -> FitResult:
     """Trains and tests a model in this process, as `cugat train` does.
 
@@ -180,16 +254,19 @@ def fit(
         graphs: A DataFrame or a file with a row for each graph, and its label.
         label: The column or columns to predict (`label`), or the attribute of a `Data` (`y`).
         verbose: Whether to show the progress and the summary.
-        **options: Those of `cugat train`, as in `task="links"`, `folds=10`, `fanout=[10, 5]`
-            or `column={"zip": "category"}`. `report=False` skips the report.
+        **opposites: Switches under their other flag's name, such as `undirected=True`.
+
+    The other keywords are the options of `cugat train`, as in `task="links"`, `fanout=[10, 5]` or
+    `column={"zip": "category"}`. `report=False` skips the report.
 
     Raises:
         TypeError, ValueError: An argument or an option is wrong.
         RuntimeError: The trainer refused the data, or failed.
         ImportError: The package was built without its trainer.
     """
+    options = {n: v for n, v in locals().items() if v is not None and n not in _OWN} | opposites
     if label is not None:
-        if options.get("label_column") is not None:
+        if label_column is not None:
             raise TypeError("give label or label_column, not both")
         options["label_column"] = label
     folder = _Folder()
@@ -214,20 +291,20 @@ def _train(given: Given, options: dict[str, Any], verbose: bool, folder: _Folder
         if asked is not False or name == "save":
             files[name] = own_file if isinstance(asked, bool | None) else absolute(asked)
     before = {name: _stamp(file) for name, file in files.items()}
-    to_flags("train", options)  # A mistyped option should not wait for the tables to be made.
+    spell("train", options)  # A mistyped option should not wait for the tables to be made.
 
     data = prepare(given, options, None)
-    arguments = ["train", "--json", *to_flags("train", data.options | files), *data.arguments]
+    spelled = spell("train", data.options | files) + data.own_options
     runs = options.get("runs")
     display = Display(folder.path, verbose, runs if isinstance(runs, int) else 1)
     with contextlib.closing(display):
         for note in data.notes:
-            display("remark", f"{'note':<9} {note}\n")
-        reply = _command.run(arguments, display, data.tables)
+            display(_command.Event("remark", "note", note))
+        reply = _command.run(data.source, spelled, data.tables, display)
 
     if failure := reply.failure(display.reword):
         files = {name: file for name, file in files.items() if _stamp(file) != before[name]}
-        if "save" not in files or not reply.text("output"):
+        if "save" not in files or not reply.text("json"):
             raise failure
         warnings.warn(f"the model is trained, but then: {failure}", stacklevel=3)
     for name, file in files.items():

@@ -1,35 +1,68 @@
-"""Runs one of the command line's commands in this process, through python/trainer/trainer.cpp.
+"""Calls the library's `fit` or `predict` in this process, through python/trainer/trainer.cpp.
 
-The native call has a thread of its own. The caller's thread shows what it says and takes Ctrl-C as
+The native call has a thread of its own. The caller's thread shows its events and takes Ctrl-C as
 an ordinary KeyboardInterrupt, so no signal handler is needed.
 """
 
 import ctypes
+import functools
+import json
 import math
 import queue
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from cugat import _library
-from cugat._fit._streams import Streams
 
-_Send = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_size_t)
-_SHOWN = ("result", "remark", "progress")
+_KINDS = ("remark", "result", "progress", "training", "json")  # As in cugat::Event.
+_TABLES = ("nodes", "edges", "graphs", "pairs")
 _FAILURES = (ValueError, MemoryError, RuntimeError)
 # `timeout` and wrapper scripts deliver one Ctrl-C twice, so an echo is not a second request.
 _ECHO_SECONDS = 1.0
 
+_OnEvent = ctypes.CFUNCTYPE(
+    ctypes.c_bool, ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_int, ctypes.c_int
+)
+_OnPart = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_size_t)
+_pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class _Call(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_char_p),
+        ("options", ctypes.POINTER(ctypes.c_char_p)),
+        *((name, ctypes.c_void_p) for name in _TABLES),
+        *((name, ctypes.c_bool) for name in ("predicts", "attention", "embeddings")),
+        ("on_event", _OnEvent),
+        ("on_part", _OnPart),
+    )
+
+
+class Event(NamedTuple):
+    kind: str
+    topic: str
+    text: str
+    epoch: int = 0
+    finished_runs: int = 0
+
 
 class Reply:
-    """What a command has sent, by name."""
+    """The texts and the arrays that a call has sent, by name."""
 
     def __init__(self) -> None:
         self.parts: defaultdict[str, list[bytes]] = defaultdict(list)
+
+    @functools.cached_property
+    def json(self) -> dict[str, Any]:
+        return dict(json.loads(self.text("json")))
 
     def text(self, name: str) -> str:
         return b"".join(self.parts[name]).decode(errors="replace")
@@ -46,52 +79,66 @@ class Reply:
 
 
 def run(
-    arguments: Sequence[str],
-    show: Callable[[str, str], None] | None = None,
-    tables: Mapping[str, Any] | None = None,
+    data: str,
+    options: Sequence[tuple[str, str]],
+    tables: Mapping[str, pa.Table] | None = None,
+    show: Callable[[Event], None] | None = None,
+    **wanted: bool,
 ) -> Reply:
-    """Calls show(name, line) for each result, remark and progress line as it comes.
+    """Trains, unless `wanted` has `predicts`, and perhaps `attention` or `embeddings`.
 
     Ctrl-C during training asks it to stop and keep its best model. Ctrl-C before training, or for
     a second time, is raised; the native call then ends by itself at its next chance.
     """
-    library = _library.load()
-    argc, argv = _library.argc_and_argv(arguments)
-    reply, streams = Reply(), Streams(tables or {})
-    lines: queue.SimpleQueue[tuple[str, str] | None] = queue.SimpleQueue()
-    stop, done = threading.Event(), threading.Event()
+    library, reply = _library.load(), Reply()
+    events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+    training, stop, done = threading.Event(), threading.Event(), threading.Event()
 
-    def receive(raw_name: bytes, address: int | None, size: int) -> bool:
-        name = raw_name.decode()
-        try:
-            data = bytes((ctypes.c_char * size).from_address(address)) if address else b""
-        except MemoryError:  # An exception cannot pass through C.
-            name, data = "MemoryError", f"no room for the {size} bytes of the {name}".encode()
-        if name in _SHOWN:
-            lines.put((name, data.decode(errors="replace")))
-        if name != "progress":
-            reply.parts[name].append(data)
+    def on_event(kind: int, topic: bytes, text: bytes, epoch: int, finished_runs: int) -> bool:
+        if _KINDS[kind] == "training":
+            training.set()
+        events.put(Event(_KINDS[kind], topic.decode(), text.decode(), epoch, finished_runs))
         return not stop.is_set()
+
+    def on_part(name: bytes, address: int | None, size: int) -> None:
+        try:
+            part = bytes((ctypes.c_char * size).from_address(address)) if address else b""
+        except MemoryError:  # An exception cannot pass through C.
+            name, part = b"MemoryError", b"no room for the %d bytes of the %s" % (size, name)
+        reply.parts[name.decode()].append(part)
+
+    # The thread holds the tables, so the library never drops the last reference to a buffer, and
+    # needs no interpreter to release one. A stream that it does not take goes with its capsule.
+    held = {name: (table, table.__arrow_c_stream__()) for name, table in (tables or {}).items()}
+    request = _Call(
+        data=_library.c_strings([data])[0],
+        options=_library.c_strings([word for option in options for word in option]),
+        on_event=_OnEvent(on_event),
+        on_part=_OnPart(on_part),
+        **wanted,
+    )
 
     def call() -> None:
         try:
-            library.cugat_run(argc, argv, _Send(receive), streams)
+            for name, (_, capsule) in held.items():
+                setattr(request, name, _pointer_in(capsule, b"arrow_array_stream"))
+            library.cugat_run(ctypes.byref(request))
         finally:
             done.set()
-            lines.put(None)
+            events.put(None)
 
     stopped_at = math.inf
     try:
         threading.Thread(target=call, name="cugat").start()
-        while not (done.is_set() and lines.empty()):
+        while not (done.is_set() and events.empty()):
             try:
                 # With a timeout, the wait ends even if the signal went to another thread.
-                if (line := lines.get(timeout=0.2)) and show:
-                    show(*line)
+                if (event := events.get(timeout=0.2)) and show:
+                    show(event)
             except queue.Empty:
                 pass
             except KeyboardInterrupt:
-                if not reply.parts["training"] or time.monotonic() - stopped_at >= _ECHO_SECONDS:
+                if not training.is_set() or time.monotonic() - stopped_at >= _ECHO_SECONDS:
                     raise
                 stopped_at = min(stopped_at, time.monotonic())
                 stop.set()

@@ -6,6 +6,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from cugat._fit._command import Event
+
 with warnings.catch_warnings():  # In a notebook without widgets, it warns and draws text.
     warnings.simplefilter("ignore")
     from tqdm.auto import tqdm
@@ -21,7 +23,7 @@ def warn_caller(message: str) -> None:
 
 
 class Display:
-    """Call it with each line of _command.run. `scratch` is the folder of files that are ours."""
+    """Call it with each event of a run. `scratch` is the folder of files that are ours."""
 
     def __init__(self, scratch: Path, verbose: bool, runs: int = 1) -> None:
         self._prefix = str(scratch) + os.sep
@@ -32,15 +34,14 @@ class Display:
     def reword(self, line: str) -> str:
         return line.replace(self._prefix, "")
 
-    def __call__(self, name: str, line: str) -> None:
-        if not self._verbose or (line.startswith("wrote ") and self._prefix in line):
+    def __call__(self, event: Event) -> None:
+        if not self._verbose or (event.topic == "wrote" and self._prefix in event.text):
             return
-        if name == "progress":
-            epoch, finished_runs, description = line.split(" ", 2)
-            self._advance(int(finished_runs if self._runs > 1 else epoch), description)
-        else:
+        if event.kind == "progress" and event.text:
+            self._advance(event.finished_runs if self._runs > 1 else event.epoch, event.text)
+        elif event.kind in ("remark", "result"):
             self.close()
-            print(self.reword(line), end="", flush=True)
+            print(f"{event.topic:<9} {self.reword(event.text)}", flush=True)
 
     def _advance(self, count: int, description: str) -> None:
         if self._bar is None:

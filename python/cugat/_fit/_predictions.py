@@ -13,7 +13,7 @@ from safetensors import safe_open
 from cugat._fit import _command, _link_predictions
 from cugat._fit._display import Display, warn_caller
 from cugat._fit._names import Names
-from cugat._fit._options import to_flags
+from cugat._fit._options import spell
 from cugat._fit._tables import GraphData
 
 
@@ -26,19 +26,26 @@ def encoding_of(model: Path) -> dict[str, Any]:
     return encoding | {"level": readout.get("level", "nodes")}
 
 
-def _run(model: Path, data: GraphData, display: Display, *flags: str) -> _command.Reply:
+def _run(model: Path, data: GraphData, display: Display, **wanted: bool) -> _command.Reply:
     options, tables = dict(data.options), dict(data.tables)
     if options.get("pairs") is not None:
         options["pairs"] = _link_predictions.pairs_table(options["pairs"], data.ids)
         if not isinstance(options["pairs"], Path):
-            options["pairs"], tables["pairs"] = "pairs", options["pairs"]
-    arguments = ["predict", f"--model={model}", *flags, *to_flags("predict", options)]
+            tables["pairs"] = options.pop("pairs")
+    spelled = [("model", str(model)), ("json", "true"), *spell("predict", options)]
+
+    def show(event: _command.Event) -> None:
+        if event.kind == "progress" or event.topic == "note":
+            display(event)
+
     with contextlib.closing(display):
-        reply = _command.run([*arguments, *data.arguments], display, tables)
+        reply = _command.run(
+            data.source, spelled + data.own_options, tables, show, predicts=True, **wanted
+        )
     if failure := reply.failure(display.reword):
         raise failure
-    for warning in reply.parts["warnings"]:
-        warn_caller(warning.decode(errors="replace"))
+    for warning in reply.json["warnings"]:
+        warn_caller(warning)
     return reply
 
 
@@ -68,9 +75,9 @@ def _node_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
 
 def _row_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
     """Of the graphs or the nodes, whichever the model predicts for."""
-    if reply.text("level") != "graphs":
+    if reply.json["level"] != "graphs":
         return _node_ids(reply, data)
-    return data.graphs.restore(reply.texts("graph_names")).rename("graph")
+    return data.graphs.restore(reply.texts("item_ids")).rename("graph")
 
 
 def predictions(model: Path, data: GraphData, classes: Names, display: Display) -> pd.DataFrame:
@@ -83,7 +90,7 @@ def predictions(model: Path, data: GraphData, classes: Names, display: Display) 
         answer = _link_predictions.pair_scores if pairs else _link_predictions.top_neighbours
         return answer(reply, _own_ids(reply, data))
 
-    ids, names, task = _row_ids(reply, data), reply.texts("class_names"), reply.text("task")
+    ids, names, task = _row_ids(reply, data), reply.texts("class_names"), reply.json["task"]
     logits = reply.array("logits", np.float32).reshape(len(ids), len(names))
     if task == "regression":
         values = reply.array("values", np.float64).reshape(logits.shape)
@@ -102,7 +109,7 @@ def predictions(model: Path, data: GraphData, classes: Names, display: Display) 
 
 def attention(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
     """The rows of `cugat predict --attention`, in its order."""
-    reply = _run(model, data, display, "--attention=-")
+    reply = _run(model, data, display, attention=True)
     ids = _node_ids(reply, data).to_flat_index()
     sources = reply.array("sources", np.int32)
     row_offsets = reply.array("row_offsets", np.int32)
@@ -126,14 +133,16 @@ def attention(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
 
 def embeddings(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
     """The rows of `cugat predict --embeddings`."""
-    reply = _run(model, data, display, "--embeddings=-")
+    reply = _run(model, data, display, embeddings=True)
     ids = _row_ids(reply, data)
     return pd.DataFrame(reply.array("embeddings", np.float32).reshape(len(ids), -1), ids, copy=True)
 
 
 def pooling_weights(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
     """The rows of `cugat predict --pooling-weights`."""
-    reply = _run(model, data, display, "--pooling-weights=-")
+    reply = _run(model, data, display)
+    if not reply.parts["pooling_weights"][0]:
+        raise ValueError('only a model of graphs with pooling="attention" has pooling weights')
     ids = _own_ids(reply, data)
     return pd.DataFrame(
         {

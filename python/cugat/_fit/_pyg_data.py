@@ -104,7 +104,7 @@ def _add_with_matrix(
         labels = _as_matrix(labels.astype(np.uint8) if labels.dtype == bool else labels)
         names = ["label"] if labels.shape[1] == 1 else list(map(str, range(labels.shape[1])))
         nodes |= dict(zip(names, labels.T, strict=True))
-        data.arguments.append("--label-column=" + ",".join(names))
+        data.own_options.append(("label_column", ",".join(names)))
     for name, columns in ("nodes", {"id": np.arange(len(x))} | nodes), ("edges", edges):
         data.add(name, {n: _cells.to_arrow(pd.Series(values)) for n, values in columns.items()})
     values = pa.array(x.astype(np.result_type(x, np.float32), order="C").ravel())

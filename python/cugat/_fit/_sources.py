@@ -101,9 +101,9 @@ def _as_tables(whole: Any, data: GraphData) -> Given | None:
     elif isinstance(whole, dict):
         return _many_graphs(whole, data)
     elif isinstance(whole, str) and whole.lower() in _BUILT_IN:
-        data.arguments = [whole]
+        data.source = whole
     elif isinstance(whole, str | os.PathLike) and Path(whole).suffix.lower() not in _PARQUET:
-        data.arguments = [str(absolute(whole))]
+        data.source = str(absolute(whole))
         return _parquet_tables(absolute(whole), links)
     elif links and isinstance(whole, str | os.PathLike | pd.DataFrame):
         return Given(edges=whole)

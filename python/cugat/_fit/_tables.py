@@ -35,7 +35,8 @@ class GraphData:
 
     options: dict[str, Any]  # The caller's, with those that the dtypes call for.
     encoding: dict[str, Any] | None = None  # The model's, for a prediction.
-    arguments: list[str] = field(default_factory=list)  # DATA, or --nodes and --edges.
+    source: str = ""  # A name or a path that stands for all of the data.
+    own_options: list[tuple[str, str]] = field(default_factory=list)  # They hold for any command.
     tables: dict[str, pa.Table] = field(default_factory=dict)  # In place of those files.
     ids: Names = field(default_factory=Names)
     ids_are_pairs: bool = False  # Of a graph, and an id within it.
@@ -62,7 +63,7 @@ class GraphData:
         if isinstance(table, dict):
             self.tables[name] = _cells.to_table(table)
         if table is not None:
-            self.arguments.append(f"--{name}={name if isinstance(table, dict) else table}")
+            self.own_options.append((name, name if isinstance(table, dict) else str(table)))
 
 
 def find_column(frame: pd.DataFrame, names: Iterable[Any]) -> str | None:

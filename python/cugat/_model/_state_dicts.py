@@ -1,4 +1,4 @@
-"""Reads the state_dict of a PyG model, as host/model/state_dict.cpp does."""
+"""Reads the state_dict of a PyG model, as host/model/file/state_dict.cpp does."""
 
 import re
 

@@ -1,0 +1,160 @@
+// Each segment of the network goes over all nodes before the next begins. A slice is a run of
+// targets with all their edges, so the result is exact. Between segments only one row for each node
+// is kept, on the host if need be.
+#include <algorithm>
+#include <numeric>
+
+#include "host/batches/stored_graph.h"
+#include "host/infer/inference.h"
+#include "host/model/live_pass.h"
+#include "host/model/sizes.h"
+#include "kernels/base/runtime/limits.h"
+
+namespace cugat {
+namespace {
+
+constexpr Index kMinSliceSize = 256;
+
+/// What the host tells the device of a slice.
+struct SliceBounds {
+  Index first, count;
+};
+
+class Slicer {
+ public:
+  Slicer(const Inference& inference, Prediction& prediction)
+      : inference_(inference),
+        engine_(inference.engine),
+        prediction_(prediction),
+        edges_(engine_, inference.prepared),
+        nodes_(std::in_place, engine_, inference.prepared, false),
+        offsets_(engine_.download(edges_.graph().rows.row_offsets.data(),
+                                  node_count() + std::size_t{1})),
+        bounds_(engine_.allocate<SliceBounds>(1)) {}
+
+  void run() {
+    const std::vector<Segment>& segments = inference_.network.segments;
+    for (const Segment& segment : segments) total_work_ += work(segment, 0, node_count());
+    for (const Segment& segment : segments) {
+      PlacedBytes next;
+      if (&segment == &segments.back()) {
+        prediction_.logits.reserve(static_cast<std::size_t>(node_count()) *
+                                   output_count(inference_.prepared.model));
+      } else {
+        next = {engine_, sizeof(float) * node_count() * (&segment + 1)->inputs.padded_columns()};
+      }
+      sweep(segment, reinterpret_cast<float*>(next.buffer.data()));
+      nodes_.reset();
+      state_ = std::move(next);
+    }
+  }
+
+ private:
+  /// One slice's memory and operations.
+  struct Slice {
+    BatchBuilder builder;
+    Index* seeds;
+    std::optional<LivePass> pass;
+    std::byte* workspace = nullptr;
+
+    Slice(const Slicer& slicer, const Segment& segment, Index size, std::byte* memory);
+  };
+
+  Index node_count() const { return inference_.prepared.dataset.nodes(); }
+  Index rows_in(Index size) const { return std::min(size / 4, node_count()); }
+  std::int64_t work(const Segment& segment, Index first, Index end) const {
+    return std::int64_t{end - first} + (segment.attends ? offsets_[end] - offsets_[first] : 0);
+  }
+
+  void sweep(const Segment& segment, float* next) {
+    Index size = inference_.slice_size;
+    const auto bytes = [&] { return Slice(*this, segment, size, nullptr).builder.bytes(); };
+    while (size > kMinSliceSize && bytes() + kLibraryBytes > engine_.free_bytes()) size /= 2;
+    require_memory("a slice of the prediction", static_cast<double>(bytes()), engine_.free_bytes());
+    const Buffer<std::byte> memory = engine_.allocate<std::byte>(bytes());
+    Slice slice(*this, segment, size, memory.data());
+
+    for (Index first = 0, end = 0; first < node_count(); first = end) {
+      end = first + std::min(rows_in(size), node_count() - first);
+      if (segment.attends && offsets_[end] - offsets_[first] > size) {
+        end = std::max(first_at_least(offsets_.data(), first, end, offsets_[first] + size + 1) - 1,
+                       first + 1);
+      }
+      run_slice(slice, {first, end - first}, next);
+      done_work_ += work(segment, first, end);
+      if (inference_.options.on_progress) inference_.options.on_progress(done_work_, total_work_);
+    }
+    engine_.synchronize();
+  }
+
+  void run_slice(Slice& slice, const SliceBounds& bounds, float* next) {
+    std::vector<Index> seeds(bounds.count);
+    std::iota(seeds.begin(), seeds.end(), bounds.first);
+    engine_.copy_to_device(slice.seeds, seeds.data(), seeds.size() * sizeof(Index));
+    engine_.copy_to_device(bounds_.data(), &bounds, sizeof bounds);
+    for (const Operation& op : slice.builder.operations()) engine_.enqueue(op, slice.workspace);
+    const Pass& pass = slice.pass->enqueue();
+    if (const Activations& output = pass.output(); next != nullptr) {
+      // A block's result joins the residual stream here, as the next normalisation would have it.
+      return engine_.enqueue(StoreRows{{bounds.count},
+                                       output.columns(),
+                                       output.values,
+                                       output.stream,
+                                       &bounds_.data()->first,
+                                       next},
+                             nullptr);
+    }
+    extend(prediction_.logits, pass.logits(bounds.count));
+    if (inference_.options.embeddings)
+      extend(prediction_.embeddings, pass.embeddings(bounds.count));
+  }
+
+  const Inference& inference_;
+  Engine& engine_;
+  Prediction& prediction_;
+  StoredEdges edges_;
+  std::optional<StoredNodes> nodes_;  ///< Until the first segment is done.
+  PlacedBytes state_;                 ///< From then on.
+  std::vector<Index> offsets_;
+  Buffer<SliceBounds> bounds_;
+  std::int64_t done_work_ = 0, total_work_ = 0;
+};
+
+Slicer::Slice::Slice(const Slicer& slicer, const Segment& segment, Index size, std::byte* memory)
+    : builder(slicer.engine_, memory), seeds(builder.take(slicer.rows_in(size))) {
+  const StoredRows& stored = slicer.edges_.graph();
+  SourceGraph graph = stored.source();
+  graph.entries = std::min(graph.entries, std::max(size, stored.lengths.longest()));
+  const std::vector<Index> fanout(segment.attends ? 1 : 0, kAllNeighbours);
+  const Sample sample =
+      builder.sample(graph, stored.lengths, seeds,
+                     {slicer.rows_in(size), &slicer.bounds_.data()->count}, fanout, nullptr);
+  BatchView batch{sample.rows.back()};
+  slicer.edges_.attach(builder, sample, false, batch);
+  if (segment.attends) {
+    batch.layers.resize(attention_heads(slicer.inference_.prepared.model).size(),
+                        LiveGraph(batch.layers.front()));
+  }
+  if (slicer.nodes_) {
+    slicer.nodes_->attach(builder, sample.nodes, batch.input_rows, false, batch);
+  } else {
+    const RowStore state{segment.inputs.padded_columns(), false, slicer.state_.buffer.data()};
+    batch.inputs = builder.gather({&state, 1}, sample.nodes, batch.input_rows, state.columns);
+  }
+
+  PassOptions options = slicer.inference_.pass;
+  options.segment = segment;
+  const Network& network = slicer.inference_.network;
+  workspace = builder.take_bytes(builder.workspace_bytes());
+  pass.emplace(
+      slicer.engine_, network, batch, options,
+      builder.take_bytes(Pass(slicer.engine_, network, batch, options, nullptr).scratch_bytes()));
+}
+
+}  // namespace
+
+void infer_in_slices(const Inference& inference, Prediction& prediction) {
+  Slicer(inference, prediction).run();
+}
+
+}  // namespace cugat

@@ -1,0 +1,79 @@
+#include "host/infer/predictor.h"
+
+#include "host/data/stored_models.h"
+#include "host/model/device.h"
+#include "host/model/readout.h"
+#include "host/model/sizes.h"
+#include "host/model/values.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
+
+namespace cugat {
+namespace {
+
+/// Past this many numbers in all layers' rows, one pass would take gigabytes.
+constexpr double kMaxNumbersAtOnce = 1 << 27;
+
+bool is_large(const Network& network, const Dataset& dataset) {
+  double columns = 0;
+  for (const Segment& segment : network.segments) columns += segment.inputs.padded_columns();
+  return columns * dataset.nodes() > kMaxNumbersAtOnce;
+}
+
+}  // namespace
+
+Predictor::Predictor(const Dataset& dataset, const PredictOptions& options)
+    : options_(options), task_(task_for(dataset)) {
+  task_->check(options);
+}
+
+Prediction Predictor::operator()(const Model& model) {
+  if (options_.embeddings && model.layers.size() == 1)
+    fail("the model has no hidden layer to give embeddings");
+  const Network network = network_of(model);
+  const bool can_slice = !options_.attention && !pools(model);
+  in_slices_ |= can_slice && is_large(network, task_->dataset);
+  try {
+    if (!in_slices_) return predict_by(InputUse::whole, model, network);
+  } catch (const OutOfMemory&) {
+    if (!can_slice) throw;
+    in_slices_ = true;
+    prepared_.reset();
+  }
+  return predict_by(InputUse::gathered, model, network);
+}
+
+Prediction Predictor::predict_by(InputUse use, const Model& model, const Network& network) {
+  // The labels that a model reads are in the units of its targets' offsets.
+  if (!prepared_ || prepared_->model.target_offsets != model.target_offsets) {
+    batch_.reset();
+    prepared_.emplace(task_->prepare(model, options_.execution, use));
+  }
+  if (!engine_) engine_ = open_engine(options_.execution, device_);
+  const Buffer<float> parameters =
+      engine_->upload(network.tensors.flatten(tensors_of(model, network.tensors)));
+  const PassOptions pass{.kernels = options_.execution.kernels,
+                         .parameters = parameters.data(),
+                         .keep_weights = options_.attention,
+                         .segment = Segment{0, network.segments.back().end}};
+  const Inference inference{*engine_, *prepared_, network, options_, pass};
+  Prediction prediction{device_};
+  if (use == InputUse::whole) {
+    infer_at_once(inference, batch_, prediction);
+  } else {
+    infer_in_slices(inference, prediction);
+  }
+  task_->decode({*engine_, *prepared_, model, options_}, prediction);
+  prediction.embedding_width =
+      static_cast<Index>(prediction.embeddings.size() / task_->dataset.items());
+  return prediction;
+}
+
+Prediction predict(const Model& model, const Dataset& dataset, const PredictOptions& options) {
+  check(model);
+  validate(dataset);
+  const std::optional<Dataset> migrated = with_listed_degrees(dataset, model, feature_count(model));
+  return Predictor(migrated ? *migrated : dataset, options)(model);
+}
+
+}  // namespace cugat

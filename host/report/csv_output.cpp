@@ -1,0 +1,153 @@
+#include "host/report/csv_output.h"
+
+#include <fmt/core.h>
+
+#include <iterator>
+
+#include "host/io/strings.h"
+#include "host/model/sizes.h"
+#include "host/report/statistics.h"
+
+namespace cugat {
+namespace {
+
+/// Whether a spreadsheet would compute the cell. It leaves a plain negative number as it is.
+bool is_formula(std::string_view value) {
+  const std::size_t start = value.find_first_not_of(" \t\r\n");
+  if (start == std::string_view::npos) return false;
+  if (value[start] != '-') return value[start] == '=' || value[start] == '+' || value[start] == '@';
+  return value.find_first_not_of("0123456789.", start + 1) != std::string_view::npos ||
+         !parse_number(value.substr(start));
+}
+
+/// Users' text as a cell that stays text.
+std::string cell(const std::string& value) {
+  std::string shown = is_formula(value) ? '\'' + value : value;
+  if (shown.find_first_of(",;\t\"\r\n") == std::string::npos && trim(shown) == shown) return shown;
+  std::string quoted = "\"";
+  for (const char character : shown) quoted.append(character == '"' ? 2 : 1, character);
+  return quoted + '"';
+}
+
+void append_number(std::string& row, double number) {
+  fmt::format_to(std::back_inserter(row), ",{}", static_cast<float>(number));
+}
+
+void append_class(std::string& row, const Prediction& prediction, Index item) {
+  row += ',' + cell(prediction.class_names[predicted_class(prediction, item)]);
+  for (const double probability : class_probabilities(prediction, item))
+    append_number(row, probability);
+}
+
+void append_labels(std::string& row, const Prediction& prediction, Index item) {
+  const std::span<const float> logits = logits_of(prediction, item);
+  std::string labels;
+  for (Index label = 0; label < prediction.outputs; ++label) {
+    if (logits[label] > 0) labels += (labels.empty() ? "" : "|") + prediction.class_names[label];
+  }
+  row += ',' + cell(labels);
+  for (const double logit : logits) append_number(row, probability_of(logit));
+}
+
+/// A target with a large offset needs more digits than a float has.
+void append_targets(std::string& row, const Prediction& prediction, Index item) {
+  for (Index output = 0; output < prediction.outputs; ++output) {
+    const double value = prediction.values[std::int64_t{item} * prediction.outputs + output];
+    if (value == static_cast<float>(value)) {
+      append_number(row, value);
+    } else {
+      fmt::format_to(std::back_inserter(row), ",{}", value);
+    }
+  }
+}
+
+std::vector<std::string> id_cells(const Dataset& dataset) {
+  std::vector<std::string> ids(dataset.nodes());
+  for (Index node = 0; node < dataset.nodes(); ++node) ids[node] = cell(dataset.id(node));
+  return ids;
+}
+
+}  // namespace
+
+void write_predictions(std::ostream& stream, const Dataset& dataset, std::string_view id_column,
+                       Task task, const Prediction& prediction) {
+  stream << id_column
+         << (task == Task::classes      ? ",class"
+             : task == Task::multilabel ? ",labels"
+                                        : "");
+  for (const std::string& name : prediction.class_names) {
+    stream << ',' << cell((task == Task::regression ? "predicted_" : "p_") + name);
+  }
+  stream << '\n';
+  for (Index item = 0; item < dataset.items(); ++item) {
+    std::string row = cell(dataset.item_id(item));
+    if (task == Task::classes) {
+      append_class(row, prediction, item);
+    } else if (task == Task::multilabel) {
+      append_labels(row, prediction, item);
+    } else {
+      append_targets(row, prediction, item);
+    }
+    stream << row << '\n';
+  }
+}
+
+void write_pooling_weights(std::ostream& stream, const Dataset& dataset,
+                           const Prediction& prediction) {
+  stream << "graph,node,weight\n";
+  for (Index node = 0; node < dataset.nodes(); ++node) {
+    stream << fmt::format("{},{},{}\n", cell(dataset.item_id(dataset.graph_ids[node])),
+                          cell(dataset.id(node)), prediction.pooling_weights[node]);
+  }
+}
+
+void write_pair_scores(std::ostream& stream, const Dataset& dataset, const Coo& pairs,
+                       const Prediction& prediction) {
+  stream << "source,target,score,probability\n";
+  for (std::size_t pair = 0; pair < pairs.sources.size(); ++pair) {
+    const float logit = prediction.pair_logits[pair];
+    stream << fmt::format("{},{},{},{}\n", cell(dataset.id(pairs.sources[pair])),
+                          cell(dataset.id(pairs.targets[pair])), logit,
+                          static_cast<float>(probability_of(logit)));
+  }
+}
+
+void write_top_neighbours(std::ostream& stream, const Dataset& dataset,
+                          const Prediction& prediction) {
+  const std::vector<std::string> ids = id_cells(dataset);
+  const std::size_t top = prediction.top_nodes.size() / ids.size();
+  stream << "node,rank,neighbour,score\n";
+  for (std::size_t node = 0; node < ids.size(); ++node) {
+    for (std::size_t rank = 0; rank < top; ++rank) {
+      const Index neighbour = prediction.top_nodes[node * top + rank];
+      if (neighbour < 0) break;
+      stream << fmt::format("{},{},{},{}\n", ids[node], rank + 1, ids[neighbour],
+                            prediction.top_logits[node * top + rank]);
+    }
+  }
+}
+
+void write_attention(std::ostream& stream, const Dataset& dataset, const Model& model,
+                     const Prediction& prediction) {
+  const Csr& graph = prediction.graph;
+  const std::vector<std::string> ids = id_cells(dataset);
+
+  stream << "source,target,layer,head,weight\n";
+  const std::vector<Index> heads = attention_heads(model);
+  std::string rows;
+  for (Index target = 0; target < graph.nodes(); ++target) {
+    for (Index edge = graph.row_offsets[target]; edge < graph.row_offsets[target + 1]; ++edge) {
+      rows.clear();
+      for (std::size_t layer = 0; layer < heads.size(); ++layer) {
+        for (Index head = 0; head < heads[layer]; ++head) {
+          fmt::format_to(std::back_inserter(rows), "{},{},{},{},{}\n", ids[graph.sources[edge]],
+                         ids[target], layer, head,
+                         prediction.attention[layer][std::int64_t{edge} * heads[layer] + head]);
+        }
+      }
+      stream << rows;
+    }
+  }
+}
+
+}  // namespace cugat

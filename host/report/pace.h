@@ -1,0 +1,30 @@
+// How fast long work goes, and how long it has left.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace cugat {
+
+class Pace {
+ public:
+  /// Takes note of the work done so far. Less than before, or another total, begins a new piece of
+  /// work. Returns the work a second, once it has gone on for long enough to be worth showing.
+  std::optional<double> rate(std::int64_t done, std::int64_t total);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Clock::time_point start_;
+  std::int64_t first_ = 0, latest_ = 0, total_ = -1;
+};
+
+/// Such as "40 s left" or "12 min left".
+std::string time_left(std::int64_t done, std::int64_t total, double rate);
+
+/// Such as "[######      ]  50%".
+std::string progress_bar(std::int64_t done, std::int64_t total);
+
+}  // namespace cugat

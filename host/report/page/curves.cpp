@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "host/report/page/chart.h"
+#include "host/report/page/sections.h"
+#include "host/report/wording.h"
+#include "kernels/base/runtime/fail.h"
+
+namespace cugat {
+namespace {
+
+constexpr double kCurvesLeft = 52, kCurvesRight = kPictureWidth - 22, kCurvesTop = 22,
+                 kCurvesBottom = 190, kCurvesHeight = 234;
+constexpr std::size_t kMaxPoints = 500;
+
+struct Point {
+  double epoch, value;
+};
+
+struct Curve {
+  std::string name, colour;
+  std::vector<Point> points;
+};
+
+/// A long run is thinned by averaging neighbouring epochs.
+std::vector<Point> points_of(const Run& run, float EpochRecord::* member) {
+  const std::size_t epochs = run.history.size();
+  const std::size_t stride = (epochs + kMaxPoints - 1) / kMaxPoints;
+  std::vector<Point> points;
+  for (std::size_t first = 0; first < epochs; first += stride) {
+    const std::size_t end = std::min(first + stride, epochs);
+    double sum = 0;
+    for (std::size_t epoch = first; epoch < end; ++epoch) sum += run.history[epoch].*member;
+    if (!std::isfinite(sum)) continue;
+    points.push_back(
+        {static_cast<double>(first + 1 + end) / 2, sum / static_cast<double>(end - first)});
+  }
+  return points;
+}
+
+Html plot(const std::string& title, const std::string& caption, const Run& run,
+          const std::vector<Curve>& lines) {
+  double low = std::numeric_limits<double>::infinity(), high = -low;
+  for (const Curve& line : lines) {
+    for (const Point& point : line.points) {
+      low = std::min(low, point.value);
+      high = std::max(high, point.value);
+    }
+  }
+  if (low > high) return {};
+  const Axis x(0, static_cast<double>(run.history.size()), kCurvesLeft, kCurvesRight, 1);
+  const Axis y(low, high, kCurvesBottom, kCurvesTop);
+
+  Html picture = horizontal_axis(x, kCurvesTop, kCurvesBottom, "epoch"), legend;
+  picture += vertical_axis(y, kCurvesLeft, kCurvesRight);
+  for (const Curve& line : lines) {
+    if (line.points.empty()) continue;
+    Html path;
+    for (const Point& point : line.points)
+      path += html("{:.1f} {:.1f} ", x(point.epoch), y(point.value));
+    // The closing stroke of no length makes a lone point visible.
+    picture += html(R"(<path class="curve" stroke="{}" d="M{}h0"/>)", line.colour, path);
+    legend += legend_entry(line.colour, line.name);
+  }
+  picture += html(R"(<path class="mark" d="M{0:.1f} {1}V{2}"/>)"
+                  R"(<text class="middle" x="{0:.1f}" y="{3}">kept</text>)",
+                  x(run.best_epoch), kCurvesTop - 4, kCurvesBottom, kCurvesTop - 12);
+  return card(title, caption,
+              html("{}{}", svg(kPictureWidth, kCurvesHeight, title, picture), legend));
+}
+
+}  // namespace
+
+Html curves(const Report& report) {
+  if (report.training == nullptr) return {};
+  const Run& run = report.training->runs[report.training->best_run];
+  const auto validation = [&](float EpochRecord::* member) {
+    return Curve{"validation", "#e8833a", points_of(run, member)};
+  };
+  std::vector<Curve> losses{{"training", "#3b82d6", points_of(run, &EpochRecord::train_loss)}};
+  if (report.prediction.validation) losses.push_back(validation(&EpochRecord::val_loss));
+
+  Html cards =
+      plot("Loss", "Without the L2 term. The training loss includes dropout.", run, losses);
+  if (!report.prediction.validation) return cards;
+  const bool has_roc_auc = std::ranges::any_of(run.history, &EpochRecord::val_roc_auc);
+  Curve metric = validation(has_roc_auc ? &EpochRecord::val_roc_auc : &EpochRecord::val_metric);
+  std::string caption = text("Seed ", run.seed, " kept the weights of epoch ", run.best_epoch,
+                             " of ", run.history.size(), '.');
+  // R^2 has no lower bound, and its first values would flatten the rest.
+  if (std::ranges::any_of(metric.points, [](const Point& point) { return point.value > 0; }) &&
+      std::erase_if(metric.points, [](const Point& point) { return point.value < -1; }) > 0) {
+    caption += " Values below -1 are left out.";
+  }
+  cards +=
+      plot("Validation " + std::string(has_roc_auc ? "ROC-AUC" : report.task->epoch_metric().name),
+           caption, run, {metric});
+  return cards;
+}
+
+}  // namespace cugat

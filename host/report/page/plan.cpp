@@ -1,0 +1,106 @@
+#include "host/report/page/plan.h"
+
+#include <algorithm>
+
+#include "host/io/strings.h"
+#include "host/model/readout.h"
+#include "host/tasks/links/evaluation_pairs.h"
+#include "host/tasks/links/links.h"
+#include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
+
+namespace cugat {
+namespace {
+
+/// Beyond this, a weight for every edge and head takes gigabytes.
+constexpr std::size_t kMaxEdgesWithAttention = 10'000'000;
+constexpr std::size_t kExamples = 5;
+
+/// The focus, then the sources of held-out links from all over their list.
+std::vector<Index> choose_examples(const Dataset& dataset, const ReportPlan& plan) {
+  std::vector<Index> examples;
+  if (plan.focus) examples.push_back(*plan.focus);
+  const std::span<const Index> sources =
+      plan.links > 0 ? std::span(plan.pairs.sources).first(plan.links) : dataset.edges.sources;
+  for (std::size_t turn = 0; turn < kExamples && examples.size() < kExamples && !sources.empty();
+       ++turn) {
+    const Index node = sources[turn * sources.size() / kExamples];
+    if (std::ranges::count(examples, node) == 0) examples.push_back(node);
+  }
+  return examples;
+}
+
+/// Pairs `node` with each node that it could be linked to, and to which no training edge links it.
+void add_candidates(const Dataset& dataset, bool directed, Index node, Coo& pairs) {
+  const bool two_sided = !dataset.sides.empty();
+  std::vector<bool> known(dataset.nodes());
+  known[node] = true;
+  const Coo& edges = dataset.edges;
+  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+    if (dataset.edge_split[edge] != Split::train) continue;
+    if (edges.sources[edge] == node) known[edges.targets[edge]] = true;
+    if (edges.targets[edge] == node && (two_sided || !directed)) known[edges.sources[edge]] = true;
+  }
+  const bool as_target = two_sided && dataset.sides[node] == Side::target;
+  for (Index other = 0; other < dataset.nodes(); ++other) {
+    if (known[other]) continue;
+    if (two_sided && dataset.sides[other] != (as_target ? Side::source : Side::target)) continue;
+    pairs.sources.push_back(as_target ? other : node);
+    pairs.targets.push_back(as_target ? node : other);
+  }
+}
+
+void plan_links(const Dataset& dataset, const Model& model, ReportPlan& plan) {
+  const bool directed = model.preprocessing.directed;
+  const auto has = [&](Split part) { return std::ranges::count(dataset.edge_split, part) > 0; };
+  plan.split = has(Split::test) ? Split::test : Split::validation;
+  if (has(plan.split) && holds_out(dataset, model)) {
+    const Links links(dataset, directed);
+    LabelledPairs scored = EvaluationPairs(dataset, links, model.draws_by_id).seen(plan.split);
+    plan.pairs = std::move(scored.pairs);
+    plan.scored = static_cast<Index>(plan.pairs.sources.size());
+    plan.links = scored.links;
+  }
+  for (const Index node : choose_examples(dataset, plan)) {
+    const std::size_t first = plan.pairs.sources.size();
+    add_candidates(dataset, directed, node, plan.pairs);
+    plan.examples.push_back({node, first, plan.pairs.sources.size()});
+  }
+}
+
+}  // namespace
+
+std::optional<Index> find_focus(const Dataset& dataset, const std::string& given,
+                                const std::string& noun) {
+  if (given.empty()) return std::nullopt;
+  for (const std::string_view id : {trim(given), without_zero_fraction(trim(given))}) {
+    for (Index item = 0; item < dataset.items(); ++item) {
+      if (dataset.item_id(item) == id) return item;
+    }
+  }
+  fail("--report-", noun, ": no ", noun, " has the id ", quote(given), "; the first has ",
+       quote(dataset.item_id(0)));
+}
+
+Prediction predict_for_report(const Model& model, const Dataset& dataset, PredictOptions options,
+                              ReportPlan& plan) {
+  if (decodes_pairs(model)) {
+    plan_links(dataset, model, plan);
+    Coo& pairs = options.pairs;
+    pairs.nodes = dataset.nodes();
+    pairs.sources.insert(pairs.sources.end(), plan.pairs.sources.begin(), plan.pairs.sources.end());
+    pairs.targets.insert(pairs.targets.end(), plan.pairs.targets.begin(), plan.pairs.targets.end());
+  }
+  const bool asked = options.attention;
+  const bool small = !plan.sampled && dataset.edges.sources.size() <= kMaxEdgesWithAttention;
+  plan.has_attention = options.attention = asked || small;
+  try {
+    return predict(model, dataset, options);
+  } catch (const OutOfMemory&) {
+    if (asked || !small) throw;
+  }
+  plan.has_attention = options.attention = false;
+  return predict(model, dataset, options);
+}
+
+}  // namespace cugat

@@ -1,0 +1,38 @@
+// What a report needs computed before it can be written.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cugat/model.h"
+
+namespace cugat {
+
+struct ReportPlan {
+  std::optional<Index> focus;  ///< The node or graph to draw; unset to let the report choose.
+  bool sampled = false;        ///< Whether training sampled the graph.
+
+  // predict_for_report fills the rest.
+  bool has_attention = false;
+  /// For links, the pairs whose logits end Prediction::pair_logits. First come `scored` pairs of
+  /// `split`, which start with its `links`, and then those of `examples`.
+  Coo pairs;
+  Split split = Split::test;
+  Index scored = 0, links = 0;
+  struct Example {
+    Index node;
+    std::size_t first, end;  ///< Among `pairs`: the node with each partner that it could gain.
+  };
+  std::vector<Example> examples;
+};
+
+/// What --report-node or --report-graph names, if given. Throws Error if the data has no such id.
+std::optional<Index> find_focus(const Dataset& dataset, const std::string& given,
+                                const std::string& noun);
+
+/// Adds the report's needs to `options`. Unless those already ask for the attention, it is left
+/// out for a graph that is large or sampled.
+Prediction predict_for_report(const Model& model, const Dataset& dataset, PredictOptions options,
+                              ReportPlan& plan);
+
+}  // namespace cugat

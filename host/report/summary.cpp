@@ -1,0 +1,116 @@
+#include "host/report/summary.h"
+
+#include <fmt/core.h>
+
+#include "host/io/strings.h"
+#include "host/report/spread.h"
+#include "host/report/wording.h"
+#include "kernels/base/runtime/fail.h"
+
+namespace cugat {
+namespace {
+
+std::string no_test(const TrainResult& result, const PredictionTask& task) {
+  const bool skipped = result.interrupted && !result.recipe.fanout.empty();
+  return skipped ? "skipped after the interruption; predict gives it"
+                 : text("no test ", task.words.noun, 's');
+}
+
+std::string describe_epochs(const Run& run) {
+  if (run.history.empty() && run.seconds_per_epoch > 0) return "stopped within the first epoch";
+  return text("kept epoch ", run.best_epoch, " of ", run.history.size());
+}
+
+std::string describe_trial(const Trial& trial, const PredictionTask& task) {
+  const Recipe& recipe = trial.recipe;
+  const std::string score =
+      std::isfinite(trial.score) ? describe_score(task, recipe.select, trial.score) : "no score";
+  return text("val ", score, " in ", counted(trial.epochs, "epoch"), ": ",
+              tuned_flags(task, recipe));
+}
+
+/// Of several splits, only the winners.
+void print_tuning(const FitResult& fit, const PredictionTask& task, Console& console) {
+  for (const SplitResult& split : fit.splits) {
+    for (std::size_t index = 0; index < split.trials.size(); ++index) {
+      const std::string line = describe_trial(split.trials[index], task);
+      if (index == split.winner) {
+        console.result("chosen",
+                       fit.splits.size() > 1 ? text("split ", split.index, ", ", line) : line);
+      } else if (fit.splits.size() == 1) {
+        console.result("tried", line);
+      }
+    }
+  }
+}
+
+void print_one_run(const TrainResult& result, const PredictionTask& task, Console& console) {
+  const Run& run = result.runs.front();
+  std::string line = describe_epochs(run);
+  if (run.seconds_per_epoch > 0 && !is_emulated(result.device)) {
+    const double seconds = run.seconds_per_epoch;
+    line += text(
+        ", ",
+        seconds < 1 ? fmt::format("{:.3f} ms", 1000 * seconds) : fmt::format("{:.1f} s", seconds),
+        " an epoch on ", result.device.name);
+  }
+  console.result(text("seed ", run.seed), line);
+  if (run.validation) console.result("val", describe(task, *run.validation));
+  if (run.test || !run.test_unseen)
+    console.result("test", run.test ? describe(task, *run.test) : no_test(result, task));
+  if (run.test_unseen) console.result("unseen", describe_unseen(task, *run.test_unseen));
+}
+
+void print_runs(const FitResult& fit, const PredictionTask& task, Console& console) {
+  const std::vector<Run>& runs = fit.training.runs;
+  auto run = runs.begin();
+  for (const SplitResult& split : fit.splits) {
+    const std::string place = fit.splits.size() > 1 ? text("split ", split.index, ", ") : "";
+    for (const auto end = run + static_cast<std::ptrdiff_t>(split.runs); run != end; ++run) {
+      console.result(text("seed ", run->seed),
+                     place + describe_epochs(*run) +
+                         (run->test ? ": test " + describe(task, *run->test) : ""));
+      if (run->test_unseen) console.result("unseen", describe_unseen(task, *run->test_unseen));
+    }
+  }
+  const std::optional<Spread> spread = spread_of(runs, task.headline().of);
+  if (!spread) return console.result("test", no_test(fit.training, task));
+  std::string line =
+      text(task.headline().name, ' ', format_metric(task.headline(), spread->mean, 1), " +- ",
+           format_metric(task.headline(), spread->deviation, 1));
+  if (const std::optional<Spread> mrr = spread_of(runs, &Metrics::mrr)) {
+    line += fmt::format(", MRR {:.4f} +- {:.4f}", mrr->mean, mrr->deviation);
+  } else if (const std::optional<Spread> auc = spread_of(runs, &Metrics::roc_auc)) {
+    line += fmt::format(", ROC-AUC {:.4f} +- {:.4f}", auc->mean, auc->deviation);
+  }
+  const std::string missing = shortfall(fit);
+  console.result("test", text(line, " (mean and deviation of ", counted(std::ssize(runs), "run"),
+                              missing.empty() ? "" : ", in ", missing, ")"));
+}
+
+}  // namespace
+
+std::string shortfall(const FitResult& fit) {
+  if (std::ssize(fit.splits) < fit.planned_splits)
+    return text(fit.splits.size(), " of ", counted(fit.planned_splits, split_noun(fit)));
+  const std::int64_t planned = std::int64_t{fit.planned_splits} * fit.planned_runs,
+                     done = std::ssize(fit.training.runs);
+  return done < planned ? text(done, " of ", counted(planned, "run")) : "";
+}
+
+void print_summary(const FitResult& fit, const PredictionTask& task, Console& console) {
+  print_tuning(fit, task, console);
+  if (fit.training.runs.size() == 1) {
+    print_one_run(fit.training, task, console);
+  } else {
+    print_runs(fit, task, console);
+  }
+  for (const Baseline& baseline : fit.baselines) {
+    const std::string scores =
+        describe_scores(task, baseline.metrics) + (baseline.split == Split::test ? "" : " (val)");
+    baseline.ranks_only ? console.result("heuristic", text(baseline.name, ": ", scores))
+                        : console.result(baseline.name, scores);
+  }
+}
+
+}  // namespace cugat

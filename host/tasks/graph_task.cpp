@@ -1,0 +1,59 @@
+// Predicting the labels of whole graphs.
+#include <algorithm>
+
+#include "host/batches/drawn_batches.h"
+#include "host/config/presets.h"
+#include "host/tasks/labelled_task.h"
+
+namespace cugat {
+namespace {
+
+class GraphTask final : public LabelledTask {
+ public:
+  explicit GraphTask(const Dataset& data)
+      : LabelledTask(data, {"graph", "graph", " graphs", "pooling"}, "edges") {}
+
+  std::string describe_items() const override {
+    return text(counted(dataset.items(), "graph"), ", ", LabelledTask::describe_items());
+  }
+  std::string describe_head(const Recipe& recipe) const override {
+    return ", pooling " + name_of(recipe.pooling);
+  }
+  void describe_data(Json& object) const override { object["graphs"] = dataset.items(); }
+
+  void suit(Recipe& recipe) const override {
+    if (has_roc_auc()) recipe.select = Selection::roc_auc;
+    recipe.blocks->depth = 5;
+    recipe.learning_rate = 0.003F;
+    recipe.block_dropout = 0.1F;
+  }
+
+  void vary(Recipe& recipe) const override { recipe.pooling = Pooling::attention; }
+  int shallow_depth() const override { return 2; }
+  bool can_sample() const override { return false; }
+  InputUse input_use(const Recipe& /*recipe*/) const override { return InputUse::gathered; }
+
+  void fit_head(const Recipe& recipe, Model& model) const override {
+    LabelledTask::fit_head(recipe, model);
+    const auto trained = [&](Index graph) { return dataset.split[graph] == Split::train; };
+    model.readout.pooling = recipe.pooling;
+    model.readout.typical_nodes =
+        static_cast<float>(std::ranges::count_if(dataset.graph_ids, trained)) /
+        static_cast<float>(examples(Split::train));
+  }
+
+  std::unique_ptr<BatchSource> batches(Engine& engine, const PreparedData& prepared,
+                                       const TrainOptions& options,
+                                       Split validating) const override {
+    return std::make_unique<WholeGraphs>(engine, prepared, options,
+                                         batch_size_of(options.recipe, dataset.level), validating);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<PredictionTask> graph_task(const Dataset& dataset) {
+  return std::make_unique<GraphTask>(dataset);
+}
+
+}  // namespace cugat

@@ -1,0 +1,39 @@
+// What predicting for nodes and for graphs share: each item has a class, several labels or some
+// numbers.
+#pragma once
+
+#include "host/tasks/prediction_task.h"
+
+namespace cugat {
+
+class LabelledTask : public PredictionTask {
+ public:
+  std::string name() const final;
+  std::string describe_outputs() const final;
+  void name_outputs(Model& model) const final;
+  void fit_head(const Recipe& /*recipe*/, Model& model) const override {
+    model.blocks->outputs = dataset.outputs();
+  }
+  std::vector<std::string> set_up_loss(const Recipe& recipe, PreparedData& prepared) const final;
+  Metric headline() const final;
+  std::vector<Baseline> trained_baselines(const TrainOptions& options,
+                                          const Train& train) const final;
+  void check(const PredictOptions& options) const final;
+  void decode(const NetworkOutput& output, Prediction& prediction) const final;
+  Labels labels(const Model& model) const final;
+
+ protected:
+  /// `structure` is what the trained baseline goes without, such as "graph".
+  LabelledTask(const Dataset& data, const TaskWords& own_words, const char* structure)
+      : PredictionTask(data, own_words), structure_(structure) {}
+
+  /// Whether there are two classes, and the items that decide when to stop have both.
+  bool has_roc_auc() const;
+
+ private:
+  Metrics score_constant(const Model& model, Split part) const;
+
+  const char* structure_;
+};
+
+}  // namespace cugat

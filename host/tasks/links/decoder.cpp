@@ -1,0 +1,215 @@
+#include <algorithm>
+
+#include "host/batches/stored_matrix.h"
+#include "host/model/stages/stages.h"
+#include "host/tasks/links/decoder.h"
+#include "host/tasks/links/evaluation_pairs.h"
+#include "kernels/base/runtime/limits.h"
+
+namespace cugat {
+namespace {
+
+constexpr Index kPairsAtOnce = 1 << 18;
+
+/// Scores, as rows of nodes by columns of candidates. The CPU's are to stay in its caches.
+struct Tile {
+  Index rows, columns;
+};
+constexpr Tile kCpuTile{512, 512}, kGpuTile{4096, 4096};
+
+/// The nodes' vectors on the device.
+class Decoder {
+ public:
+  Decoder(Engine& engine, const Model& model, const std::vector<float>& vectors)
+      : engine_(engine),
+        sides_(model.readout.two_vectors ? 2 : 1),
+        width_(model.blocks->outputs),
+        threshold_(model.tensors.at(kThresholdTensor).front()),
+        device_threshold_(engine.upload(std::vector{threshold_})) {
+    std::vector<float> rows(vectors.size() / width_ * padded(width_));
+    for (std::size_t at = 0; at < vectors.size(); ++at)
+      rows[at / width_ * padded(width_) + at % width_] = vectors[at];
+    vectors_ = {engine, rows, padded(width_)};
+  }
+
+  std::vector<float> logits(const Coo& pairs) const {
+    std::vector<float> all;
+    while (all.size() < pairs.sources.size()) {
+      const auto count = static_cast<Index>(
+          std::min<std::size_t>(pairs.sources.size() - all.size(), kPairsAtOnce));
+      const Buffer<Index> device_ends = engine_.upload(ends_of(pairs, all.size(), count));
+      const Buffer<float> both = engine_.allocate<float>(std::size_t{ScorePairs::kPitch} * count);
+      engine_.enqueue(ScorePairs{count, sides_, padded(width_), device_ends.data(),
+                                 static_cast<const float*>(vectors_.store().rows),
+                                 device_threshold_.data(), both.data()},
+                      nullptr);
+      const std::vector<float> scored = engine_.download(both.data(), both.size());
+      for (std::size_t at = 0; at < scored.size(); at += ScorePairs::kPitch)
+        all.push_back(scored[at + 1] - scored[at]);
+    }
+    return all;
+  }
+
+  /// Some nodes, with their vectors as sources (`end` 0) or as targets (1).
+  struct Ends {
+    std::vector<Index> ids;
+    Buffer<Index> nodes;
+    Buffer<float> vectors;
+  };
+
+  Ends ends(std::vector<Index> nodes, Index end) const {
+    const auto count = static_cast<Index>(nodes.size());
+    Ends ends{nodes, engine_.upload(nodes), engine_.allocate<float>(nodes.size() * padded(width_))};
+    for (Index& node : nodes) node = node * sides_ + end * (sides_ - 1);
+    const Buffer<Index> rows = engine_.upload(nodes);
+    engine_.enqueue(GatherRows{{count},
+                               rows.data(),
+                               vectors_.store(),
+                               ends.vectors.data(),
+                               padded(width_),
+                               0,
+                               padded(width_)},
+                    nullptr);
+    engine_.synchronize();
+    return ends;
+  }
+
+  /// What a node may not be given.
+  struct Exclusions {
+    Adjacency edges;
+    std::span<const Index> graph_of;  ///< Empty for one graph.
+    Buffer<Index> device_graph_of;
+
+    /// The part of `candidates`, which come graph by graph, that these nodes could take.
+    std::pair<Index, Index> range(const std::vector<Index>& candidates,
+                                  const std::vector<Index>& nodes) const {
+      const auto graph = [&](Index node) { return graph_of.empty() ? 0 : graph_of[node]; };
+      return {
+          static_cast<Index>(std::ranges::lower_bound(candidates, graph(nodes.front()), {}, graph) -
+                             candidates.begin()),
+          static_cast<Index>(std::ranges::upper_bound(candidates, graph(nodes.back()), {}, graph) -
+                             candidates.begin())};
+    }
+  };
+
+  /// Fills in the best candidates of each of `nodes`, which stand at `end` of their links.
+  void suggest(const std::vector<Index>& nodes, Index end, const Ends& candidates,
+               const Exclusions& excluded, Index top, Prediction& prediction,
+               const std::function<void(Index)>& on_rows) const {
+    const Tile tile = engine_.on_cpu() ? kCpuTile : kGpuTile;
+    const Index pitch = padded(width_);
+    const Index most_rows = std::min(tile.rows, static_cast<Index>(nodes.size()));
+    Multiply product{most_rows, std::min(tile.columns, static_cast<Index>(candidates.ids.size())),
+                     pitch};
+    product.transpose_right = true;
+    const auto scores =
+        engine_.allocate<float>(static_cast<std::size_t>(most_rows) * product.columns);
+    const auto workspace = engine_.allocate<std::byte>(engine_.workspace_bytes(product));
+    const auto top_scores = engine_.allocate<float>(static_cast<std::size_t>(most_rows) * top);
+    const auto top_nodes = engine_.allocate<Index>(top_scores.size());
+
+    for (auto first = nodes.begin(); first != nodes.end(); first += product.rows) {
+      product.rows = static_cast<Index>(std::min<std::int64_t>(most_rows, nodes.end() - first));
+      const Ends own = ends({first, first + product.rows}, end);
+      const auto [begin, stop] = excluded.range(candidates.ids, own.ids);
+      if (begin == stop) continue;
+      for (Index column = begin; column < stop; column += product.columns) {
+        product.columns = std::min(tile.columns, stop - column);
+        product.left = own.vectors.data();
+        product.right = candidates.vectors.data() + std::int64_t{column} * pitch;
+        product.product = scores.data();
+        engine_.enqueue(product, workspace.data());
+        engine_.enqueue(KeepTop{product.rows, product.columns, scores.data(), own.nodes.data(),
+                                candidates.nodes.data() + column, excluded.edges.row_offsets.data(),
+                                excluded.edges.neighbours.data(), excluded.device_graph_of.data(),
+                                top, column == begin, top_scores.data(), top_nodes.data()},
+                        nullptr);
+      }
+      const std::size_t count = static_cast<std::size_t>(product.rows) * top;
+      const std::vector<float> kept_scores = engine_.download(top_scores.data(), count);
+      const std::vector<Index> kept_nodes = engine_.download(top_nodes.data(), count);
+      for (std::size_t at = 0; at < count; ++at) {
+        const std::size_t place =
+            static_cast<std::size_t>(first[static_cast<Index>(at / top)]) * top + at % top;
+        prediction.top_logits[place] = kept_scores[at] - threshold_;
+        prediction.top_nodes[place] = kept_nodes[at];
+      }
+      on_rows(product.rows);
+    }
+  }
+
+ private:
+  Engine& engine_;
+  Index sides_, width_;
+  float threshold_;
+  Buffer<float> device_threshold_;
+  StoredMatrix vectors_;
+};
+
+void suggest_links(const NetworkOutput& output, const Dataset& given, const Links& links,
+                   const Decoder& decoder, Prediction& prediction) {
+  const Index top = output.options.top;
+  const std::size_t cells = static_cast<std::size_t>(given.nodes()) * top;
+  require_memory("holding the suggestions", 8.0 * static_cast<double>(cells), free_host_bytes());
+  prediction.top_nodes.assign(cells, -1);
+  prediction.top_logits.assign(cells, -INFINITY);
+
+  // A row lists sources, so the edges are turned round to list each node's targets.
+  const Decoder::Exclusions excluded{
+      output.engine.build_graph({given.nodes(), given.edges.targets, given.edges.sources},
+                                links.two_sided || !links.directed, true),
+      links.graph_of, output.engine.upload(links.graph_of)};
+  std::int64_t done = 0;
+  const auto suggest = [&](const std::vector<Index>& nodes, Index end,
+                           const std::vector<Index>& others) {
+    if (nodes.empty() || others.empty()) return;
+    decoder.suggest(nodes, end, decoder.ends(others, 1 - end), excluded, top, prediction,
+                    [&](Index rows) {
+                      if (output.options.on_progress)
+                        output.options.on_progress(done += rows, given.nodes());
+                    });
+  };
+  suggest(links.sources, 0, links.targets);
+  if (links.two_sided) suggest(links.targets, 1, links.sources);
+}
+
+/// In a two-sided graph a pair may come either way round, and one within a side is never linked.
+std::vector<float> logits_of_given(const Decoder& decoder, Coo pairs,
+                                   const std::vector<Side>& sides) {
+  if (sides.empty()) return decoder.logits(pairs);
+  for (std::size_t pair = 0; pair < pairs.sources.size(); ++pair) {
+    Index &source = pairs.sources[pair], &target = pairs.targets[pair];
+    if (sides[source] == Side::target || sides[target] == Side::source) std::swap(source, target);
+  }
+  std::vector<float> logits = decoder.logits(pairs);
+  for (std::size_t pair = 0; pair < logits.size(); ++pair) {
+    const Side side = sides[pairs.sources[pair]];
+    if (side != Side::none && side == sides[pairs.targets[pair]]) logits[pair] = -INFINITY;
+  }
+  return logits;
+}
+
+}  // namespace
+
+void decode_links(const NetworkOutput& output, const Dataset& given, const Links& links,
+                  Prediction& prediction) {
+  const Model& model = output.model;
+  const Decoder decoder(output.engine, model, prediction.logits);
+  prediction.embeddings = std::exchange(prediction.logits, {});
+  if (!output.options.embeddings) prediction.embeddings = {};
+  if (holds_out(given, model)) {
+    const EvaluationPairs held_out(given, links, model.draws_by_id);
+    const auto score = [&](const LabelledPairs& scored) -> std::optional<Metrics> {
+      if (scored.links == 0) return std::nullopt;
+      return link_metrics(decoder.logits(scored.pairs), scored.links);
+    };
+    prediction.validation = score(held_out.seen(Split::validation));
+    prediction.test = score(held_out.seen(Split::test));
+    prediction.validation_unseen = score(held_out.unseen(Split::validation));
+    prediction.test_unseen = score(held_out.unseen(Split::test));
+  }
+  prediction.pair_logits = logits_of_given(decoder, output.options.pairs, given.sides);
+  if (output.options.top > 0) suggest_links(output, given, links, decoder, prediction);
+}
+
+}  // namespace cugat

@@ -1,0 +1,202 @@
+#include "host/tasks/links/evaluation_pairs.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "host/io/strings.h"
+#include "host/model/preprocess/id_order.h"
+#include "host/model/preprocess/matching.h"
+#include "kernels/base/runtime/fail.h"
+
+namespace cugat {
+namespace {
+
+/// For each unlinked pair that is wanted.
+constexpr std::uint64_t kMaxPairDraws = 64;
+
+void add_pair(Index from, Index to, LabelledPairs& scored) {
+  scored.pairs.sources.push_back(from);
+  scored.pairs.targets.push_back(to);
+}
+
+bool has_unlinked(const LabelledPairs& scored) {
+  return std::ssize(scored.pairs.sources) > scored.links;
+}
+
+/// With no link or no unlinked pair there is nothing to score.
+LabelledPairs if_complete(LabelledPairs scored) {
+  return scored.links > 0 && has_unlinked(scored) ? std::move(scored)
+                                                  : LabelledPairs{{scored.pairs.nodes}};
+}
+
+}  // namespace
+
+EvaluationPairs::EvaluationPairs(const Dataset& dataset, const Links& links, bool by_id)
+    : dataset_(dataset),
+      links_(links),
+      by_id_(by_id),
+      seen_(dataset.nodes()),
+      order_(by_id ? nodes_by_id(dataset) : in_order(dataset.nodes())) {
+  if (!by_id) std::ranges::stable_sort(order_, {}, [&](Index node) { return graph_of(node); });
+  const auto for_each_link = [&](const auto& visit) {
+    for (Index low = 0; low < dataset.nodes(); ++low) {
+      for (Index link = links.offsets[low]; link < links.offsets[low + 1]; ++link)
+        visit(low, links.highs[link], links.split[link]);
+    }
+  };
+  for_each_link([&](Index low, Index high, Split part) {
+    if (part == Split::train) seen_[low] = seen_[high] = true;
+  });
+  const std::vector<Index> targets = grouped(Side::target, Ends::seen);
+  for (const Index source : nodes_at(Side::source, Ends::seen))
+    unlinked_pairs_ += std::ssize(in_graph(targets, graph_of(source))) - (links.two_sided ? 0 : 1);
+  if (!links.two_sided) unlinked_pairs_ /= 2;
+  for_each_link([&](Index low, Index high, Split part) {
+    if (!admits(Ends::seen, low, high)) return;
+    --unlinked_pairs_;
+    if (part > Split::train) ++held_out_;
+  });
+}
+
+bool EvaluationPairs::admits(Ends ends, Index source, Index target) const {
+  return ends == Ends::any || (seen_[source] && seen_[target]) == (ends == Ends::seen);
+}
+
+bool EvaluationPairs::is_linked(Index source, Index target) const {
+  const Index link = links_.table().find(source, target);
+  return link >= 0 && (!links_.directed || links_.two_sided ||
+                       (links_.ways[link] & (source < target ? kLowToHigh : kHighToLow)) != 0);
+}
+
+std::vector<Index> EvaluationPairs::nodes_at(Side side, Ends ends) const {
+  std::vector<Index> nodes;
+  std::ranges::copy_if(order_, std::back_inserter(nodes), [&](Index node) {
+    return admits(ends, node) && (!links_.two_sided || dataset_.sides[node] == side);
+  });
+  return nodes;
+}
+
+std::vector<Index> EvaluationPairs::grouped(Side side, Ends ends) const {
+  std::vector<Index> nodes = nodes_at(side, ends);
+  if (!links_.graph_of.empty())
+    std::ranges::stable_sort(nodes, {}, [&](Index node) { return graph_of(node); });
+  return nodes;
+}
+
+std::span<const Index> EvaluationPairs::in_graph(const std::vector<Index>& nodes,
+                                                 Index graph) const {
+  return std::ranges::equal_range(nodes, graph, {}, [&](Index node) { return graph_of(node); });
+}
+
+LabelledPairs EvaluationPairs::given(Split part, Ends ends) const {
+  LabelledPairs scored{{dataset_.nodes()}};
+  for (Index low = 0; low < dataset_.nodes(); ++low) {
+    for (Index link = links_.offsets[low]; link < links_.offsets[low + 1]; ++link) {
+      const Index high = links_.highs[link];
+      const Ways ways = links_.ways[link];
+      if (links_.split[link] != part || !admits(ends, low, high)) continue;
+      if ((ways & kLowToHigh) != 0) add_pair(low, high, scored);
+      if (ways == kHighToLow || (links_.directed && ways == kBothWays)) add_pair(high, low, scored);
+    }
+  }
+  scored.links = static_cast<Index>(scored.pairs.sources.size());
+
+  std::vector<std::pair<Index, Index>> own;
+  for (std::size_t at = 0; at < dataset_.unlinked_split.size(); ++at) {
+    Index source = dataset_.unlinked.sources[at], target = dataset_.unlinked.targets[at];
+    if (!links_.directed && !links_.two_sided && source > target) std::swap(source, target);
+    if (dataset_.unlinked_split[at] == part && source != target && admits(ends, source, target) &&
+        !is_linked(source, target)) {
+      own.emplace_back(source, target);
+    }
+  }
+  std::ranges::sort(own);
+  own.erase(std::unique(own.begin(), own.end()), own.end());
+  for (const auto& [source, target] : own) add_pair(source, target, scored);
+  return scored;
+}
+
+void EvaluationPairs::draw_unlinked(Split part, Ends ends, LabelledPairs& scored) const {
+  const std::vector<Index> sources = nodes_at(Side::source, ends),
+                           targets = grouped(Side::target, ends);
+  std::vector<Index> offsets(links_.target_offsets.size());
+  for (const Index node : targets) ++offsets[graph_of(node) + 1];
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  const PossiblePairs possible{static_cast<Index>(sources.size()), sources.data(), targets.data(),
+                               offsets.data(), links_.possible().graph_of};
+  const auto links = static_cast<std::size_t>(scored.links);
+  for (std::size_t draw = 0;
+       draw < kMaxPairDraws * links && scored.pairs.sources.size() < 2 * links; ++draw) {
+    Index source = 0, target = 0;
+    if (possible.draw(static_cast<std::uint64_t>(part), draw, source, target) &&
+        links_.table().find(source, target) < 0) {
+      add_pair(source, target, scored);
+    }
+  }
+}
+
+LabelledPairs EvaluationPairs::seen(Split part) const {
+  LabelledPairs scored = given(part, Ends::seen);
+  if (!has_unlinked(scored) && unlinked_pairs_ >= held_out_)
+    draw_unlinked(part, Ends::seen, scored);
+  return if_complete(std::move(scored));
+}
+
+LabelledPairs EvaluationPairs::unseen(Split part) const {
+  LabelledPairs scored = given(part, Ends::unseen);
+  if (scored.links == 0 || has_unlinked(scored)) return if_complete(std::move(scored));
+  std::vector<std::uint64_t> rank(order_.size());
+  for (std::size_t place = 0; place < order_.size(); ++place) rank[order_[place]] = place;
+  // By the end of the pair, and by whether the node is seen.
+  const std::array<std::array<std::vector<Index>, 2>, 2> pools{
+      {{grouped(Side::source, Ends::unseen), grouped(Side::source, Ends::seen)},
+       {grouped(Side::target, Ends::unseen), grouped(Side::target, Ends::seen)}}};
+  for (Index link = 0; link < scored.links; ++link) {
+    std::array pair{scored.pairs.sources[link], scored.pairs.targets[link]};
+    const auto keeps_before = [&](Index node) {
+      return std::pair<bool, std::uint64_t>(seen_[node], rank[node]);
+    };
+    const std::size_t other = keeps_before(pair[0]) < keeps_before(pair[1]) ? 1 : 0;
+    const std::uint64_t seed = split_mix(split_mix(rank[pair[1 - other]], 0), rank[pair[other]]);
+    const std::span<const Index> pool =
+        in_graph(pools[other][seen_[pair[other]] ? 1 : 0], graph_of(pair[0]));
+    for (std::uint64_t draw = 0; draw < kMaxPairDraws; ++draw) {
+      pair[other] = pool[draw_below(split_mix(seed, draw), static_cast<Index>(pool.size()))];
+      if (pair[0] == pair[1] || links_.table().find(pair[0], pair[1]) >= 0) continue;
+      add_pair(pair[0], pair[1], scored);
+      break;
+    }
+  }
+  return if_complete(std::move(scored));
+}
+
+LabelledPairs EvaluationPairs::validation(Split part) const {
+  LabelledPairs scored;
+  if (by_id_) {
+    require_unlinked_pairs();
+    scored = seen(part);
+    if (scored.links == 0) scored = unseen(part);
+  } else {  // A checkpoint of format 3 goes on with all links, against pairs of any nodes.
+    scored = given(part, Ends::any);
+    draw_unlinked(part, Ends::any, scored);
+    scored = if_complete(std::move(scored));
+  }
+  if (scored.links == 0) fail("nearly all pairs of nodes are linked, so there is no link to find");
+  return scored;
+}
+
+void EvaluationPairs::require_unlinked_pairs() const {
+  const auto lacks_own = [&](Split part) {
+    const LabelledPairs scored = given(part, Ends::seen);
+    return scored.links > 0 && !has_unlinked(scored);
+  };
+  if (unlinked_pairs_ >= held_out_ || !(lacks_own(Split::validation) || lacks_own(Split::test)))
+    return;
+  fail("nearly all pairs of nodes are linked: there are ",
+       counted(unlinked_pairs_, "unlinked pair"), " to set against ",
+       counted(held_out_, "held-out link"),
+       "; if some rows are no links, mark them 0 in a column named 'label'");
+}
+
+}  // namespace cugat

@@ -1,0 +1,62 @@
+// The pairs on which a model of links is scored.
+#pragma once
+
+#include <vector>
+
+#include "host/tasks/links/links.h"
+
+namespace cugat {
+
+/// Held-out links, then pairs that no edge joins.
+struct LabelledPairs {
+  Coo pairs;
+  Index links = 0;
+};
+
+/// A node is seen if it has a training link. That an unseen node is in the data at all may tell of
+/// its held-out links, so those are never set against pairs of seen nodes.
+///
+/// The pairs follow from the data alone, not from a run's seed.
+class EvaluationPairs {
+ public:
+  /// Both must outlive it. `by_id` is Model::draws_by_id.
+  EvaluationPairs(const Dataset& dataset, const Links& links, bool by_id);
+
+  /// The links between seen nodes. Their unlinked pairs are the data's own, or else as many drawn
+  /// among the seen nodes. Empty if there are too few of those.
+  LabelledPairs seen(Split part) const;
+  /// The other links. Their unlinked pairs are the data's own, or else one for each that keeps its
+  /// unseen end.
+  LabelledPairs unseen(Split part) const;
+  /// What training validates on: the first of those two that has a link. Throws Error if nearly all
+  /// pairs of nodes are linked.
+  LabelledPairs validation(Split part) const;
+
+ private:
+  enum class Ends { seen, unseen, any };
+
+  void require_unlinked_pairs() const;
+  bool admits(Ends ends, Index node) const {
+    return ends == Ends::any || seen_[node] == (ends == Ends::seen);
+  }
+  bool admits(Ends ends, Index source, Index target) const;
+  bool is_linked(Index source, Index target) const;
+  Index graph_of(Index node) const { return links_.graph_of.empty() ? 0 : links_.graph_of[node]; }
+  /// The nodes that can stand at `side`, in the order of the draws.
+  std::vector<Index> nodes_at(Side side, Ends ends) const;
+  /// The same, graph by graph.
+  std::vector<Index> grouped(Side side, Ends ends) const;
+  std::span<const Index> in_graph(const std::vector<Index>& nodes, Index graph) const;
+  /// The held-out links, and after them the data's own unlinked pairs.
+  LabelledPairs given(Split part, Ends ends) const;
+  void draw_unlinked(Split part, Ends ends, LabelledPairs& scored) const;
+
+  const Dataset& dataset_;
+  const Links& links_;
+  bool by_id_;
+  std::vector<bool> seen_;
+  std::vector<Index> order_;                        ///< Of the nodes, for the draws.
+  std::int64_t unlinked_pairs_ = 0, held_out_ = 0;  ///< Among the seen nodes.
+};
+
+}  // namespace cugat

@@ -1,0 +1,159 @@
+#include "host/tasks/links/links.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <numeric>
+
+#include "host/model/preprocess/features.h"
+#include "host/model/preprocess/matching.h"
+#include "host/tasks/metrics.h"
+
+namespace cugat {
+namespace {
+
+constexpr std::array kHitRanks{10, 20, 50, 100};
+
+}  // namespace
+
+Links::Links(const Dataset& dataset, bool is_directed)
+    : directed(is_directed), two_sided(!dataset.sides.empty()), graph_of(dataset.graph_ids) {
+  struct End {
+    Index high;
+    Ways ways;
+    Split split;
+  };
+  const Coo& edges = dataset.edges;
+  // Count up to each node's end, then fill backwards, which leaves its start.
+  std::vector<Index> starts(static_cast<std::size_t>(edges.nodes) + 1);
+  std::vector<End> ends(edges.sources.size());
+  for (std::size_t edge = 0; edge < ends.size(); ++edge)
+    ++starts[std::min(edges.sources[edge], edges.targets[edge])];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (std::size_t edge = 0; edge < ends.size(); ++edge) {
+    const auto [low, high] = std::minmax(edges.sources[edge], edges.targets[edge]);
+    Ways way = !directed ? kBothWays : low == edges.sources[edge] ? kLowToHigh : kHighToLow;
+    if (two_sided) way = dataset.sides[low] == Side::source ? kLowToHigh : kHighToLow;
+    ends[--starts[low]] = {high, way, dataset.edge_split[edge]};
+  }
+
+  for (Index low = 0; low < edges.nodes; ++low) {
+    const std::span own(ends.begin() + starts[low], ends.begin() + starts[low + 1]);
+    std::ranges::sort(own, {}, &End::high);
+    for (const End& end : own) {
+      if (end.high == low) continue;
+      if (size() == offsets.back() || highs.back() != end.high) {
+        highs.push_back(end.high);
+        ways.push_back(end.ways);
+        split.push_back(end.split);
+      }
+      ways.back() = static_cast<Ways>(ways.back() | end.ways);
+      split.back() = std::max(split.back(), end.split);
+    }
+    offsets.push_back(size());
+  }
+  std::vector<Index> nodes = in_order(edges.nodes);
+  if (!graph_of.empty())
+    std::ranges::stable_sort(nodes, {}, [&](Index node) { return graph_of[node]; });
+  for (const Index node : nodes) {
+    if (!two_sided || dataset.sides[node] == Side::source) sources.push_back(node);
+    if (!two_sided || dataset.sides[node] == Side::target) targets.push_back(node);
+  }
+  find_target_offsets();
+}
+
+void Links::find_target_offsets() {
+  target_offsets.assign((graph_of.empty() ? 0 : std::ranges::max(graph_of)) + std::size_t{2}, 0);
+  for (const Index node : targets) ++target_offsets[(graph_of.empty() ? 0 : graph_of[node]) + 1];
+  std::partial_sum(target_offsets.begin(), target_offsets.end(), target_offsets.begin());
+}
+
+Links Links::only(Split wanted) const {
+  Links kept;
+  kept.directed = directed;
+  kept.two_sided = two_sided;
+  kept.graph_of = graph_of;
+  std::vector<bool> stays(offsets.size(), !two_sided);
+  for (std::size_t low = 0; low + 1 < offsets.size(); ++low) {
+    for (Index link = offsets[low]; link < offsets[low + 1]; ++link) {
+      if (split[link] != wanted) continue;
+      stays[low] = stays[highs[link]] = true;
+      kept.highs.push_back(highs[link]);
+      kept.ways.push_back(ways[link]);
+    }
+    kept.offsets.push_back(kept.size());
+  }
+  kept.split.assign(kept.size(), wanted);
+  const auto is_kept = [&](Index node) -> bool { return stays[node]; };
+  std::ranges::copy_if(sources, std::back_inserter(kept.sources), is_kept);
+  std::ranges::copy_if(targets, std::back_inserter(kept.targets), is_kept);
+  kept.find_target_offsets();
+  return kept;
+}
+
+Dataset with_training_links(const Dataset& dataset, const Links& links) {
+  const LinkTable table = links.table();
+  std::vector<Index> kept;
+  for (Index edge = 0; edge < std::ssize(dataset.edges.sources); ++edge) {
+    const Index link = table.find(dataset.edges.sources[edge], dataset.edges.targets[edge]);
+    if (link >= 0 && links.split[link] == Split::train) kept.push_back(edge);
+  }
+  Dataset visible = dataset;
+  visible.edges.sources = rows_of(dataset.edges.sources, 1, kept);
+  visible.edges.targets = rows_of(dataset.edges.targets, 1, kept);
+  visible.edge_split.assign(kept.size(), Split::train);
+  visible.unlinked = {};
+  visible.unlinked_split = {};
+  visible.edge_features = select_rows(dataset.edge_features, kept, dataset.edge_features.columns);
+  return visible;
+}
+
+Labels labels_of_pairs(std::size_t pairs, Index links) {
+  Labels labels{Task::classes, 2, std::vector<Index>(pairs)};
+  std::fill_n(labels.classes.begin(), links, 1);
+  return labels;
+}
+
+std::vector<Index> ends_of(const Coo& pairs, std::size_t first, std::size_t count) {
+  std::vector<Index> ends;
+  for (std::size_t pair = first; pair < first + count; ++pair)
+    ends.insert(ends.end(), {pairs.sources[pair], pairs.targets[pair]});
+  return ends;
+}
+
+Metrics link_metrics(std::span<const float> logits, Index links) {
+  std::vector<float> both(2 * logits.size());
+  for (std::size_t pair = 0; pair < logits.size(); ++pair) both[2 * pair + 1] = logits[pair];
+  Metrics metrics = evaluate(both, labels_of_pairs(logits.size(), links));
+  metrics.nodes = links;
+
+  // A link that ties with some unlinked pairs is as likely to come at any place among them.
+  std::vector<float> unlinked(logits.begin() + links, logits.end());
+  std::ranges::sort(unlinked, std::greater());
+  std::vector<double> harmonic(unlinked.size() + 2);
+  for (std::size_t rank = 1; rank < harmonic.size(); ++rank)
+    harmonic[rank] = harmonic[rank - 1] + 1.0 / static_cast<double>(rank);
+  double reciprocals = 0;
+  for (const float logit : logits.first(links)) {
+    const auto tied = std::ranges::equal_range(unlinked, logit, std::greater());
+    const std::int64_t above = tied.begin() - unlinked.begin(), places = std::ssize(tied) + 1;
+    const double share = 1.0 / static_cast<double>(places * links);
+    reciprocals += (harmonic[above + places] - harmonic[above]) * share;
+    for (const int rank : kHitRanks) {
+      if (rank > std::ssize(unlinked)) continue;
+      metrics.hits[rank] +=
+          static_cast<double>(std::clamp<std::int64_t>(rank - above, 0, places)) * share;
+    }
+  }
+  metrics.mrr = reciprocals;
+  return metrics;
+}
+
+Metrics rank_metrics(std::span<const float> scores, Index links) {
+  Metrics metrics = link_metrics(scores, links);
+  metrics.loss = metrics.metric = 0;
+  metrics.macro_f1.reset();
+  return metrics;
+}
+
+}  // namespace cugat

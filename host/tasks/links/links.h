@@ -1,0 +1,55 @@
+// A data set's edges as links to learn from and to be scored on.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cugat/model.h"
+#include "host/model/preprocess/labels.h"
+#include "kernels/base/batching/links.h"
+
+namespace cugat {
+
+/// A link is all the edges between two distinct nodes, so it is held out, or hidden, as a whole.
+struct Links {
+  Links() = default;
+  Links(const Dataset& dataset, bool is_directed);
+
+  Index size() const { return static_cast<Index>(highs.size()); }
+  LinkTable table() const {
+    return {static_cast<Index>(offsets.size() - 1), offsets.data(), highs.data(), ways.data()};
+  }
+  PossiblePairs possible() const {
+    return {static_cast<Index>(sources.size()), sources.data(), targets.data(),
+            target_offsets.data(), graph_of.empty() ? nullptr : graph_of.data()};
+  }
+  /// With sides, it also keeps only the nodes of those links: another's side would tell of its
+  /// links.
+  Links only(Split wanted) const;
+
+  bool directed = false;  ///< A link that runs both ways is then scored as two.
+  std::vector<Index> offsets{0}, highs;
+  std::vector<Ways> ways;
+  std::vector<Split> split;
+  bool two_sided = false;
+  /// The nodes that can stand at each end, graph by graph. The rest is as in PossiblePairs.
+  std::vector<Index> sources, targets, target_offsets, graph_of;
+
+ private:
+  void find_target_offsets();
+};
+
+/// The data with no edges but those of its training links: all that a model may see of it.
+Dataset with_training_links(const Dataset& dataset, const Links& links);
+
+/// Two classes, of which the first `links` pairs have class 1.
+Labels labels_of_pairs(std::size_t pairs, Index links);
+/// [count, 2]: the source and the target of each pair from `first` on, as the decoder reads them.
+std::vector<Index> ends_of(const Coo& pairs, std::size_t first, std::size_t count);
+
+/// The figures that follow from the order of the scores. The first `links` are of links.
+Metrics rank_metrics(std::span<const float> scores, Index links);
+/// Also those that take the scores as logits.
+Metrics link_metrics(std::span<const float> logits, Index links);
+
+}  // namespace cugat

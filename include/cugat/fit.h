@@ -1,0 +1,110 @@
+// All that `cugat train` and `cugat predict` do, as one call each: reading the data, choosing the
+// recipe, folds, tuning, baselines, and the files to write.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cugat/error.h"
+#include "cugat/trainer.h"
+
+namespace cugat {
+
+/// An option is wrong, whatever the files hold.
+class CUGAT_EXPORT UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The options of docs/cli.md, as {"split_seed", "3"} for `--split-seed 3`. A switch takes "true"
+/// or "false". They are read in order, as the command line's are.
+using Options = std::vector<std::pair<std::string, std::string>>;
+
+/// Something to show the user.
+struct Event {
+  enum class Kind {
+    remark,    ///< A note, a warning, or what is about to be done.
+    result,    ///< A line of the summary.
+    progress,  ///< It replaces the last line of this kind. With no text, it clears that.
+    training,  ///< Training begins. From here on, to stop keeps the best model so far.
+    json,      ///< Under the option `json`, the results as soon as they are known.
+  };
+  Kind kind = Kind::remark;
+  std::string topic;  ///< A word or two to put before the text, such as "warning" or "test".
+  std::string text;   ///< One line, with no control characters.
+  Progress progress;  ///< Of the training, where that is what progresses.
+};
+
+struct Request {
+  std::string data;  ///< As for load_dataset.
+  Options options;
+  LoadOptions load;  ///< What the options are laid over. Tables in memory go here.
+  /// For `fit`: a data set that is already made, in place of `data` and the options that read it.
+  std::shared_ptr<const Dataset> dataset;
+  SharedTable pairs;  ///< For `predict`: a table in place of the file of the option `pairs`.
+  /// For `predict`: the result is to have these even if no option names a file for them.
+  bool attention = false, embeddings = false;
+  /// Called from any thread, but never from two at once. Return false to stop.
+  std::function<bool(const Event&)> on_event;
+};
+
+/// A simpler method, scored on the same split as the model.
+struct Baseline {
+  std::string key;          ///< As in the JSON, such as "no_graph".
+  std::string name;         ///< For people, such as "no graph".
+  std::string description;  ///< What follows a metric's name, such as "without the graph".
+  Split split = Split::test;
+  Metrics metrics;
+  bool ranks_only = false;  ///< A heuristic has no loss, and only the figures of a ranking.
+};
+
+/// A recipe that tuning tried.
+struct Trial {
+  Recipe recipe;
+  int epochs = 0;  ///< Run before it was dropped or stopped.
+  /// The validation figure that kept its epoch, or the loss negated: the higher, the better.
+  double score = -std::numeric_limits<double>::infinity();
+};
+
+/// The training on one split or fold.
+struct SplitResult {
+  int index = 0;
+  Recipe recipe;              ///< As it was trained.
+  std::vector<Trial> trials;  ///< Empty without tuning.
+  std::size_t winner = 0;
+  std::size_t runs = 0;  ///< Its share of FitResult::training's.
+  std::vector<Baseline> baselines;
+};
+
+struct FitResult {
+  std::shared_ptr<const Dataset> dataset;  ///< With the first split.
+  TrainResult training;  ///< With the runs of every split, in order, and the model of the first.
+  std::vector<SplitResult> splits;  ///< An interrupted one is left out, unless it is the first.
+  std::vector<Baseline> baselines;  ///< The means over the splits; empty unless all have them.
+  int planned_splits = 1;
+  int planned_runs = 1;      ///< On each split.
+  bool folds = false;        ///< Whether the splits are the folds of a cross-validation.
+  std::string json;          ///< As docs/cli.md describes it.
+  std::string output_error;  ///< Why a file could not be written; else empty.
+};
+
+struct PredictResult {
+  Model model;
+  Dataset dataset;
+  Coo pairs;    ///< Those of the option `pairs`. The prediction's first pair logits are theirs.
+  int top = 0;  ///< That of the option `top`, but no more than the nodes.
+  Prediction prediction;
+  std::vector<std::string> warnings;  ///< Reasons to doubt the prediction.
+  std::string json;
+};
+
+/// Throws UsageError for a wrong option, and Error for what load_dataset or train refuses.
+CUGAT_EXPORT FitResult fit(const Request& request);
+
+/// Applies the file that the option `model` names.
+CUGAT_EXPORT PredictResult predict(const Request& request);
+
+}  // namespace cugat
