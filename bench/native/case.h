@@ -12,7 +12,7 @@ namespace cugat::bench {
 struct Trial {
   Action action;  ///< Keeps alive what it works on.
   double edges = 0;
-  double bytes = 0;  ///< By the model of docs/benchmarks.md.
+  double bytes = 0;  ///< By the model of bench/results/kernels.md.
   double peak_bytes = 0;
   double plan_seconds = 0;
   /// If set, the action is a whole task that waits for its end. Each of this many samples is then

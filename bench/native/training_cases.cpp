@@ -113,7 +113,7 @@ Trial prepare_general(const Rig& rig, const Dataset& dataset, Precision precisio
   return prepare_epoch(rig, dataset, options);
 }
 
-Trial prepare_cohort(const Rig& rig, const Dataset& dataset) {
+Trial prepare_group(const Rig& rig, const Dataset& dataset) {
   const TrainOptions options = options_for(dataset, rig.execution());
   if (!Job(dataset, options).shares_launches) throw Skip("its runs do not share launches");
   return prepare_epoch(rig, dataset, options, kMaxModels);
@@ -172,7 +172,7 @@ void add_training_cases(std::vector<Case>& cases, const Rig& rig, const std::vec
     if (rig.on_gpu()) {
       cases.push_back({text("group/", input->name(), '/', kMaxModels),
                        choice.selection == Selection::broad, input->generated(),
-                       [=, &rig] { return prepare_cohort(rig, input->dataset()); }});
+                       [=, &rig] { return prepare_group(rig, input->dataset()); }});
     }
     add_step_cases(cases, rig, choice);
     cases.push_back({text("seeds/", input->name(), '/', kSeeds), false, input->generated(),
