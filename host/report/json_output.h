@@ -1,6 +1,7 @@
 // What --json prints: one object, on one line. docs/cli.md lists the keys.
 #pragma once
 
+#include "host/config/values.h"
 #include "host/tasks/prediction_task.h"
 
 namespace cugat {

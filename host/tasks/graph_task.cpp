@@ -3,6 +3,7 @@
 
 #include "host/batches/drawn_batches.h"
 #include "host/config/presets.h"
+#include "host/config/values.h"
 #include "host/tasks/labelled_task.h"
 
 namespace cugat {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "host/config/presets.h"
+#include "host/config/values.h"
 #include "host/tasks/links/decoder.h"
 #include "host/tasks/links/heuristics.h"
 #include "host/tasks/links/link_batches.h"

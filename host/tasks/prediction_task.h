@@ -4,11 +4,11 @@
 
 #include <functional>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "cugat/fit.h"
 #include "host/batches/batch_source.h"
-#include "host/config/values.h"
 
 namespace cugat {
 
@@ -57,7 +57,7 @@ class PredictionTask {
   /// What the line about a model says of its head, with a comma first; often nothing.
   virtual std::string describe_head(const Recipe& /*recipe*/) const { return ""; }
   /// Adds to the JSON what only this task has to say of the data.
-  virtual void describe_data(Json& /*object*/) const {}
+  virtual void describe_data(nlohmann::ordered_json& /*object*/) const {}
   /// Such as "7 classes".
   virtual std::string describe_outputs() const = 0;
   /// How a step is made up, such as "128 graphs a step"; empty if it takes all the data.

@@ -45,16 +45,46 @@ def test_a_preset_keeps_the_users_flags(split_commands):
     assert re.findall(r"-O\d|-DOWN_FLAG", entry["command"]) == ["-DOWN_FLAG", "-O1"]
 
 
-def test_each_source_of_the_product_compiles_alone(root, split_commands):
-    """The CUDA sources as the emulated device has them, and the CPU's for one instruction set."""
+# Sets of system headers, each with those before it. Most of a source's time goes to parsing them.
+PRELUDES = [
+    "functional memory optional span string vector",
+    "array cmath memory_resource variant",
+    "filesystem map",
+    "nlohmann/json.hpp",
+]
+
+
+def test_each_source_of_the_product_compiles_alone(root, split_commands, tmp_path):
+    """The CUDA sources as the emulated device has them, and the CPU's for one instruction set.
+
+    A source gets a precompiled prelude only if it includes all of that anyway.
+    """
     product = re.compile(rf"{re.escape(str(root))}/(kernels|host)/.*\.cpp|.*/cugat_cuda_emulated\.")
-    entries = {entry["file"]: entry for entry in split_commands if product.match(entry["file"])}
+    entries = {e["file"]: e for e in reversed(split_commands) if product.match(e["file"])}
     assert len(entries) > 100
+    compiler = shlex.split(split_commands[0]["command"])[0]
+    shared = ["-std=c++20", "-fPIC"]
+
+    def headers_of(command):
+        return set(subprocess.check_output([*command, "-M"], text=True).split()[2:]) - {"\\"}
+
+    def precompile(count):
+        prelude = tmp_path / f"prelude{count}.h"
+        names = " ".join(PRELUDES[:count]).split()
+        prelude.write_text("".join(f"#include <{name}>\n" for name in names))
+        command = [compiler, *shared, "-xc++-header", prelude]
+        subprocess.run(command, check=True)
+        return prelude, headers_of(command)
 
     def errors_of(entry):
-        command = [*shlex.split(entry["command"]), "-fsyntax-only"]
-        done = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True)
+        kept = re.findall(r" (-[DI]\S+|-isystem \S+|-include \S+|-fopenmp\S*)", entry["command"])
+        command = [compiler, *shared, *shlex.split(" ".join(kept)), "-xc++", entry["file"]]
+        own = headers_of(command)
+        fitting = [f"-include{prelude}" for prelude, headers in preludes if headers <= own]
+        command[1:1] = ["-fsyntax-only", *fitting[-1:]]
+        done = subprocess.run(command, capture_output=True, text=True)
         return done.stderr if done.returncode != 0 else ""
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
+        preludes = list(pool.map(precompile, range(1, len(PRELUDES) + 1)))
         assert not "".join(pool.map(errors_of, entries.values()))
