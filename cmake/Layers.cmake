@@ -14,20 +14,58 @@ set(layers
   "host/autotune kernels/base host/io host/train"
   "host/cli      kernels/base host/io host/data host/model host/train host/autotune")
 
+# These rows narrow those of the folders around them. Each may also include the headers that lie
+# directly in host/data.
+list(APPEND layers
+  "host/data/columns kernels/base host/io"
+  "host/data/splits  kernels/base host/io"
+  "host/data/tables  kernels/base host/io host/data/columns"
+  "host/data/formats kernels/base host/io host/data/columns")
+# A Python import counts as an include of its module.
+list(APPEND layers
+  "python/binding       kernels/base kernels/cpu"
+  "python/trainer       kernels/base host"
+  "python/cugat/_ops"
+  "python/cugat/nn      python/cugat/_ops"
+  "python/cugat/_loader python/cugat/_ops"
+  "python/cugat/_model  python/cugat/_ops python/cugat/_files"
+  "python/cugat/_fit    python/cugat/_model python/cugat/_files python/cugat/_library")
+# Model.predict is a documented method, and imports what it needs of `fit` when it is called.
+set(also_in_python/cugat/_model/__init__.py "|python/cugat/_fit")
+
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   add_custom_target(cugat_layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
                                          -P ${CMAKE_CURRENT_LIST_FILE} VERBATIM)
   return()
 endif()
 
+# Sets `includes` to the package's modules that a Python file imports, each as an include's path.
+function(read_imports file)
+  file(STRINGS ${file} lines REGEX "^ *(from|import) cugat($|[ .])")
+  list(TRANSFORM lines REPLACE " *#.*" "")
+  list(TRANSFORM lines REPLACE "^ *(from|import) cugat\\.([A-Za-z_0-9]+).*" "\\2")
+  list(TRANSFORM lines REPLACE "^ *from cugat import " "")
+  string(REPLACE ", " ";" modules "${lines}")
+  list(TRANSFORM modules REPLACE "^(.+)$" "\"python/cugat/\\1/\"")
+  set(includes ${modules} PARENT_SCOPE)
+endfunction()
+
 foreach(layer IN LISTS layers)
   separate_arguments(allowed UNIX_COMMAND "${layer} cugat")
   list(GET allowed 0 folder)
   list(JOIN allowed "|" pattern)
   file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/${folder}/*)
+  list(FILTER files EXCLUDE REGEX "__pycache__")
   foreach(file IN LISTS files)
-    file(STRINGS ${ROOT}/${file} includes REGEX "^#include \"")
-    list(FILTER includes EXCLUDE REGEX "\"(${pattern})/")
+    if(file MATCHES "\\.py$")
+      read_imports(${ROOT}/${file})
+    else()
+      file(STRINGS ${ROOT}/${file} includes REGEX "^#include \"")
+    endif()
+    list(FILTER includes EXCLUDE REGEX "\"(${pattern}${also_in_${file}})/")
+    if(folder MATCHES "^host/data/")
+      list(FILTER includes EXCLUDE REGEX "\"host/data/[^/]*\"")
+    endif()
     if(includes)
       message(SEND_ERROR "${file} goes against cmake/Layers.cmake: ${includes}")
     endif()

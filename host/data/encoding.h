@@ -117,7 +117,8 @@ struct Encoding {
 
 std::string write_encoding(const Encoding& encoding);
 
-/// Empty text gives the defaults. Throws Error for JSON that is damaged or of a later version.
+/// Parses an encoding, or gives the defaults for empty text. Throws Error for JSON that is damaged
+/// or of a later version.
 Encoding read_encoding(const std::string& json);
 
 // How options and the encoding spell each enumeration, in its order. A spelling never changes.

@@ -48,7 +48,7 @@ class LevelRules {
 
 const LevelRules& graph_rules();
 const LevelRules& link_rules();
-/// With no level, the rules for nodes.
+/// The level's rules, or with no level those for nodes.
 const LevelRules& rules_of(std::optional<Level> level);
 
 /// Calls the reader that the level chooses, or with no level that which the layout prefers.

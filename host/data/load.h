@@ -6,7 +6,7 @@
 
 namespace cugat {
 
-/// As load_dataset, for a folder that may later serve links: it keeps the split of the edges at any
+/// Loads data for a folder that may later serve links, and so keeps the split of the edges at any
 /// level.
 Dataset load_to_convert(const std::string& source, const LoadOptions& options);
 

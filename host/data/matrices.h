@@ -51,7 +51,7 @@ void append_entries(const Features& from, Index row, Index first, Features& to);
 
 Features to_sparse(Features features);
 
-/// Those rows of a matrix [rows, width], in that order. An empty matrix stays empty.
+/// Picks rows of a matrix [rows, width], in that order. An empty matrix stays empty.
 template <class Value>
 std::vector<Value> pick_rows(const std::vector<Value>& values, std::span<const Index> rows,
                              std::size_t width = 1) {
@@ -74,7 +74,7 @@ Features join_columns(Features left, Features right);
 
 Index count_rows(const Features& features);
 
-/// For a count of nodes that no rows of data bear out: throws Error if it is far more than the
+/// Checks a count of nodes that no rows of data bear out. Throws Error if it is far more than the
 /// edges could reach.
 void check_claimed_nodes(std::int64_t nodes, std::int64_t edges);
 

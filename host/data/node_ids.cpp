@@ -20,7 +20,7 @@ std::uint32_t hash_of_id(std::string_view id) {
   return static_cast<std::uint32_t>(std::hash<std::string_view>()(id));
 }
 
-/// Of an id that is a whole number in plain digits. Anything else is past the end of `values_`.
+/// The value of an id in plain digits. That of any other is past the end of `values_`.
 inline std::size_t value_of_id(std::string_view id) {
   constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
   if (id.empty() || id.size() > kMaxValueDigits || (id[0] == '0' && id.size() > 1)) return kNone;

@@ -27,7 +27,7 @@ struct ReadOptions : LoadOptions {
   }
   /// Which of the data's splits is meant. Throws Error if `split_index` is past them.
   int split_among(int splits) const;
-  /// As split_among, where the files hold `count` splits. Sets `splits` to that, or to 1 for none.
+  /// Chooses among the `count` splits of the files, and sets `splits` to that, or to 1 for none.
   int choose_split(std::int64_t count, int& splits) const;
 };
 

@@ -34,7 +34,7 @@ struct RowSet {
   MissingMarks missing{options.missing_marks, options.old_cells};
   std::size_t max_categories = kMaxCategories;
 
-  /// Set for a table that a person may have saved. Other layouts always have a decimal point.
+  /// The delimiter of a table that a person may have saved. Other layouts have a decimal point.
   std::optional<char> delimiter;
   std::vector<Column> columns;      ///< In the file's order, until they are encoded.
   std::vector<std::int64_t> lines;  ///< [rows]

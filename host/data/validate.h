@@ -7,7 +7,7 @@
 
 namespace cugat {
 
-/// As validate, but leaves mapped features untouched. Their reader has checked them.
+/// Validates all but mapped features, which their reader has checked.
 void validate_loaded(const Dataset& dataset);
 
 template <class Values>

@@ -4,7 +4,6 @@
 
 #include "host/io/input_file.h"
 #include "host/io/limits.h"
-#include "host/io/progress.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -13,7 +12,7 @@ Archive::Archive(const std::filesystem::path& path, std::string_view kind)
     : path_(path), archive_(nullptr, zip_discard) {
   int code = ZIP_ER_OK;
   archive_.reset(zip_open(path.c_str(), ZIP_RDONLY, &code));
-  if (code == ZIP_ER_OPEN) fail("cannot read it: ", std::generic_category().message(errno));
+  if (code == ZIP_ER_OPEN) fail_to("read");
   if (!archive_) fail("not ", kind, ", or a truncated one: it has no sound zip directory");
   std::error_code ignored;
   file_bytes_ = std::filesystem::file_size(path, ignored);

@@ -17,7 +17,7 @@ class Archive {
   /// `kind` is what the file should be, such as "an npz file".
   Archive(const std::filesystem::path& path, std::string_view kind);
 
-  /// Of the members, with their folders, in the order that `expand` counts.
+  /// The names of the members, with their folders, in the order that `expand` counts.
   std::vector<std::string> names() const;
 
   std::string expand(std::uint64_t member) const;

@@ -27,7 +27,7 @@ struct ElementType {
 /// Reads NumPy's notation, such as "<f4", "|b1" or "<U7".
 ElementType parse_numpy_type(std::string_view description);
 
-/// Such as "[2708, 7]".
+/// A shape as text, such as "[2708, 7]".
 std::string describe_shape(std::span<const std::int64_t> shape);
 
 /// Throws Error unless an array of that type and shape takes `bytes`.

@@ -10,6 +10,8 @@
 #include <sstream>
 #include <system_error>
 
+#include <sys/stat.h>
+#include <cstdio>
 #include "host/io/strings.h"
 #include "kernels/base/runtime/fail.h"
 
@@ -83,46 +85,51 @@ void write_to_terminal(const fs::path& path, const std::function<void(std::ostre
   });
 }
 
-/// A new file that will take the place of another, or be removed.
-class Replacement {
- public:
-  explicit Replacement(const fs::path& path) : shown_(path) {
-    std::error_code error;
-    target_ = fs::weakly_canonical(path, error);  // A link keeps pointing at the file.
-    if (error) fail_to_write(path, error.value());
-    if (path.empty()) fail("cannot write a file whose name is empty");
-    if (!path.has_filename() || fs::is_directory(target_, error)) fail_to_write(path, EISDIR);
-    if (access(target_.c_str(), W_OK) != 0 && errno != ENOENT) fail_to_write(path, errno);
-    for (int attempt = 0; descriptor_ < 0; ++attempt) {
-      path_ = target_.parent_path() / text(".cugat-", getpid(), '-', attempt, ".tmp");
-      descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-      if (descriptor_ < 0 && errno != EEXIST) fail_to_write(path, errno);
-    }
-    const fs::file_status earlier = fs::status(target_, error);
-    if (fs::exists(earlier)) fs::permissions(path_, earlier.permissions(), error);
-  }
-  Replacement(const Replacement&) = delete;
-  Replacement& operator=(const Replacement&) = delete;
-  ~Replacement() {
-    close(descriptor_);
-    if (!path_.empty()) unlink(path_.c_str());
-  }
-
-  const fs::path& path() const { return path_; }
-
-  void commit() {
-    if (fsync(descriptor_) != 0 || rename(path_.c_str(), target_.c_str()) != 0) {
-      fail_to_write(shown_, errno);
-    }
-    path_.clear();
-  }
-
- private:
-  fs::path shown_, target_, path_;
-  int descriptor_ = -1;
-};
-
 }  // namespace
+
+Replacement::Replacement(const fs::path& path, Kind kind) : shown_(path) {
+  const bool folder = kind == Kind::folder;
+  if (path.empty()) fail("cannot write a ", folder ? "folder" : "file", " whose name is empty");
+  std::error_code error;
+  target_ = fs::absolute(path, error);
+  if (!error) target_ = fs::weakly_canonical(target_, error);  // A link keeps pointing at it.
+  if (error) fail_to_write(path, error.value());
+  if (!folder && (!path.has_filename() || fs::is_directory(target_, error)))
+    fail_to_write(path, EISDIR);
+  if (!target_.has_filename()) target_ = target_.parent_path();
+  if (access(target_.c_str(), W_OK) != 0 && errno != ENOENT) fail_to_write(path, errno);
+  for (int attempt = 0;; ++attempt) {
+    path_ = target_.parent_path() / text(".cugat-", getpid(), '-', attempt, ".tmp");
+    if (!folder) descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (folder ? mkdir(path_.c_str(), 0777) == 0 : descriptor_ >= 0) break;
+    if (errno != EEXIST) fail_to_write(path, errno);
+  }
+  const fs::file_status earlier = fs::status(target_, error);
+  if (fs::exists(earlier)) fs::permissions(path_, earlier.permissions(), error);
+}
+
+Replacement::~Replacement() {
+  if (descriptor_ >= 0) close(descriptor_);
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+void Replacement::commit() {
+  if (descriptor_ >= 0 && fsync(descriptor_) != 0) fail_to_write(shown_, errno);
+  if (std::rename(path_.c_str(), target_.c_str()) == 0) return path_.clear();
+  if (descriptor_ >= 0 || (errno != ENOTEMPTY && errno != EEXIST)) fail_to_write(shown_, errno);
+  if (renameat2(AT_FDCWD, path_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) return;
+
+  // Network file systems cannot exchange two names.
+  const fs::path aside = path_.string() + ".old";
+  if (std::rename(target_.c_str(), aside.c_str()) != 0) fail_to_write(shown_, errno);
+  if (std::rename(path_.c_str(), target_.c_str()) != 0) {
+    const int cause = errno;
+    std::rename(aside.c_str(), target_.c_str());
+    fail_to_write(shown_, cause);
+  }
+  path_ = aside;
+}
 
 void write_atomically(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   if (is_terminal(path)) return write_to_terminal(path, write);

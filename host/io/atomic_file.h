@@ -1,4 +1,4 @@
-// Writing a file so that a kill or a full disk leaves the earlier one whole.
+// Writing a file or a folder so that a kill or a full disk leaves the earlier one whole.
 #pragma once
 
 #include <filesystem>
@@ -6,6 +6,26 @@
 #include <ostream>
 
 namespace cugat {
+
+/// A new file or folder beside `path`, which will take its place or be removed. Errors name `path`.
+class Replacement {
+ public:
+  enum class Kind { file, folder };
+
+  explicit Replacement(const std::filesystem::path& path, Kind kind = Kind::file);
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement();
+
+  /// Where to write.
+  const std::filesystem::path& path() const { return path_; }
+  /// Puts it in place, and deletes whatever was there.
+  void commit();
+
+ private:
+  std::filesystem::path shown_, target_, path_;
+  int descriptor_ = -1;  ///< Open for a file.
+};
 
 /// Calls `write` on a temporary file beside `path`, flushes it to the disk and renames it over
 /// `path`. Throws an Error that names the file and the cause.

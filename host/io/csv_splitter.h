@@ -11,7 +11,7 @@ namespace cugat {
 /// Splits lines into trimmed cells, by the quoting rules of RFC 4180.
 class CsvSplitter {
  public:
-  /// As a delimiter: runs of tabs on a line that has one, otherwise runs of spaces.
+  /// The delimiter that stands for runs of tabs on a line that has one, otherwise runs of spaces.
   static constexpr char kBlanks = ' ';
 
   enum class Outcome { complete, inside_quotes, stray_quote };
@@ -24,7 +24,7 @@ class CsvSplitter {
   /// After `inside_quotes`, the next line continues the row.
   Outcome feed(std::string_view line);
 
-  /// Of the latest complete row; they last as long as its line, and until the next `feed`.
+  /// The latest complete row's cells. They last as long as its line, and until the next `feed`.
   std::vector<std::string_view>& cells() { return cells_; }
 
  private:

@@ -12,7 +12,7 @@ namespace cugat {
 std::string download(const std::string& url,
                      const std::function<void(std::int64_t, std::int64_t)>& on_progress);
 
-/// In lower-case hexadecimal.
+/// The digest in lower-case hexadecimal.
 std::string sha256(std::string_view bytes);
 
 }  // namespace cugat

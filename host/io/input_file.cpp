@@ -9,7 +9,6 @@
 
 #include "host/io/foreign_formats.h"
 #include "host/io/limits.h"
-#include "host/io/progress.h"
 #include "host/io/strings.h"
 #include "kernels/base/runtime/fail.h"
 
@@ -19,11 +18,13 @@ namespace {
 constexpr unsigned kChunkBytes = 1 << 18;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
-[[noreturn]] void fail_to_read() {
-  fail("cannot read it: ", std::generic_category().message(errno));
-}
+thread_local const ReadObserver::Callback* observing = nullptr;
 
 }  // namespace
+
+void fail_to(std::string_view verb) {
+  fail("cannot ", verb, " it: ", std::generic_category().message(errno));
+}
 
 void check_expansion(std::uint64_t compressed, std::uint64_t expanded, std::uint64_t allowance) {
   if (expanded <= allowance || expanded / kMaxExpansion <= compressed) return;
@@ -33,7 +34,7 @@ void check_expansion(std::uint64_t compressed, std::uint64_t expanded, std::uint
 
 InputFile::InputFile(const std::filesystem::path& path)
     : file_(gzopen(path.c_str(), "rbe"), gzclose), path_(path) {
-  if (!file_) fail_to_read();
+  if (!file_) fail_to("read");
   gzbuffer(file_.get(), kChunkBytes / 4);
   std::error_code error;
   if (const std::uintmax_t size = std::filesystem::file_size(path, error); !error)
@@ -59,7 +60,7 @@ bool InputFile::read_more(std::string& buffer) {
   const int count = gzread(file_.get(), &buffer[start], kChunkBytes);
   int status = Z_OK;
   gzerror(file_.get(), &status);
-  if (status == Z_ERRNO) fail_to_read();
+  if (status == Z_ERRNO) fail_to("read");
   if (status != Z_OK) fail("the gzip data is ", status == Z_BUF_ERROR ? "truncated" : "damaged");
   buffer.resize(start + count);
   expanded_ += count;
@@ -141,6 +142,16 @@ std::optional<std::filesystem::path> find_file(const std::filesystem::path& path
 
 std::filesystem::path plain_or_gzip(const std::filesystem::path& path) {
   return find_file(path).value_or(path);
+}
+
+ReadObserver::ReadObserver(const Callback& on_read)
+    : outer_(std::exchange(observing, on_read ? &on_read : nullptr)) {}
+
+ReadObserver::~ReadObserver() { observing = outer_; }
+
+void report_reading(const std::filesystem::path& path, std::uint64_t done, std::uint64_t total) {
+  if (observing == nullptr) return;
+  (*observing)(path.filename(), static_cast<std::int64_t>(done), static_cast<std::int64_t>(total));
 }
 
 }  // namespace cugat

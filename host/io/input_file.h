@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,11 +16,14 @@ namespace cugat {
 /// Throws Error if data expands past the limit.
 void check_expansion(std::uint64_t compressed, std::uint64_t expanded, std::uint64_t allowance);
 
+/// Throws Error, as in "cannot read it", with the cause that errno gives.
+[[noreturn]] void fail_to(std::string_view verb);
+
 class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path);
 
-  /// Of bytes that are in memory, such as a member of an archive.
+  /// Reads bytes that are in memory, such as a member of an archive.
   static InputFile holding(std::string bytes);
 
   /// Adds the next bytes to `buffer`. Returns false at the end of the file.
@@ -54,7 +58,7 @@ class LineReader {
     number_ += lines;
   }
 
-  /// Of the latest line, from 1.
+  /// The number of the latest line, from 1.
   std::int64_t number() const { return number_; }
 
  private:
@@ -70,7 +74,25 @@ class LineReader {
 /// `path`, or else `path` with ".gz" added, if there is such a file.
 std::optional<std::filesystem::path> find_file(const std::filesystem::path& path);
 
-/// As find_file, but `path` if there is neither, so that opening it gives the error.
+/// The file that find_file finds, or else `path`, so that opening it gives the error.
 std::filesystem::path plain_or_gzip(const std::filesystem::path& path);
+
+/// While an observer lives, every file that this thread reads reports its progress to `on_read`,
+/// which may be empty.
+class ReadObserver {
+ public:
+  using Callback = std::function<void(const std::string&, std::int64_t, std::int64_t)>;
+
+  explicit ReadObserver(const Callback& on_read);
+  ReadObserver(const ReadObserver&) = delete;
+  ReadObserver& operator=(const ReadObserver&) = delete;
+  ~ReadObserver();
+
+ private:
+  const Callback* outer_;
+};
+
+/// `total` is 0 if it is not known.
+void report_reading(const std::filesystem::path& path, std::uint64_t done, std::uint64_t total);
 
 }  // namespace cugat

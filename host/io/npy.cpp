@@ -2,7 +2,13 @@
 
 #include <array>
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <algorithm>
+#include "host/io/context.h"
 #include "host/io/cursor.h"
+#include "host/io/input_file.h"
+#include "host/io/limits.h"
 #include "host/io/strings.h"
 #include "kernels/base/runtime/fail.h"
 
@@ -10,7 +16,7 @@ namespace cugat {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr std::size_t kMaxHeaderBytes = 0xFFFF;
+constexpr std::size_t kMaxHeaderBytes = 0xFFFF, kMaxNpyPreambleBytes = kMaxHeaderBytes + 12;
 
 /// What follows `key` in the header, which is a Python dictionary.
 std::string_view after_key(std::string_view header, std::string_view key) {
@@ -27,8 +33,11 @@ std::string_view enclosed(std::string_view value, char open, char close) {
   return value.substr(1, end - 1);
 }
 
-}  // namespace
+/// A block stays in the processor's cache, and holds an even number of numbers.
+constexpr std::uint64_t kBlockBytes = 1 << 16;
+constexpr std::uint64_t kBytesBetweenReports = 1 << 22;
 
+/// `bytes` need only be the start of the file.
 NpyHeader parse_npy_header(std::string_view bytes) {
   if (!bytes.starts_with(kMagic)) {
     fail("not an npy file: it starts with ", quote(bytes.substr(0, 8)));
@@ -55,6 +64,8 @@ NpyHeader parse_npy_header(std::string_view bytes) {
   return {type, std::move(shape), fortran_order, bytes.size() - cursor.rest().size()};
 }
 
+}  // namespace
+
 Array parse_npy(std::string bytes) {
   NpyHeader header = parse_npy_header(bytes);
   bytes.erase(0, header.start);
@@ -78,6 +89,79 @@ void write_npy(std::ostream& stream, std::span<const float> values, std::int64_t
   write_npy_header(stream, "<f4", std::array{rows, columns});
   stream.write(reinterpret_cast<const char*>(values.data()),
                static_cast<std::streamsize>(values.size_bytes()));
+}
+
+NpyFile::NpyFile(const std::filesystem::path& path)
+    : path_(path), file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
+  struct stat status{};
+  if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail_to("read");
+  file_bytes_ = status.st_size;
+  header_ =
+      parse_npy_header(read_bytes(0, std::min<std::uint64_t>(file_bytes_, kMaxNpyPreambleBytes)));
+  check_array_bytes(header_.type, header_.shape, file_bytes_ - header_.start);
+}
+
+std::string NpyFile::read_bytes(std::uint64_t start, std::uint64_t count) const {
+  std::string bytes;
+  make_room(bytes, count);
+  bytes.resize(count);
+  if (fseeko(file_.get(), static_cast<off_t>(start), SEEK_SET) != 0) fail_to("read");
+  for (std::uint64_t done = 0; done < count;) {
+    const std::uint64_t step = std::min(count - done, kBytesBetweenReports), from = start + done;
+    if (std::fread(&bytes[done], 1, step, file_.get()) != step) {
+      if (std::ferror(file_.get()) != 0) fail_to("read");
+      fail("it shrank while it was being read");
+    }
+    done += step;
+    const bool passed_a_mark = (from + step) / kBytesBetweenReports > from / kBytesBetweenReports;
+    if (start > 0 && (passed_a_mark || from + step == file_bytes_)) {
+      report_reading(path_, from + step, file_bytes_);
+    }
+  }
+  return bytes;
+}
+
+Array NpyFile::read() const {
+  return {header_.type, header_.shape, read_bytes(header_.start, file_bytes_ - header_.start),
+          header_.fortran_order};
+}
+
+void NpyFile::for_each_block(const std::function<void(const Array&)>& use) const {
+  const std::uint64_t element = header_.type.bytes;
+  const std::uint64_t block = std::max<std::uint64_t>(kBlockBytes / element, 1) * element;
+  for (std::uint64_t start = header_.start; start < file_bytes_; start += block) {
+    const std::uint64_t bytes = std::min(block, file_bytes_ - start);
+    use(Array(header_.type, {static_cast<std::int64_t>(bytes / element)},
+              read_bytes(start, bytes)));
+  }
+}
+
+std::shared_ptr<const void> NpyFile::map() const {
+  void* const base = mmap(nullptr, file_bytes_, PROT_READ, MAP_SHARED, fileno(file_.get()), 0);
+  if (base == MAP_FAILED) fail_to("map");
+  const std::shared_ptr<void> whole(base, [bytes = file_bytes_](void* at) { munmap(at, bytes); });
+  return {whole, static_cast<const char*>(base) + header_.start};
+}
+
+Npz::Npz(const std::filesystem::path& path) : archive_(path, "an npz file") {
+  std::uint64_t member = 0;
+  for (std::string& name : archive_.names()) {
+    if (name.ends_with(".npy")) name.resize(name.size() - 4);
+    members_.emplace(std::move(name), member++);
+  }
+}
+
+std::vector<std::string> Npz::names() const {
+  std::vector<std::string> list;
+  list.reserve(members_.size());
+  for (const auto& [name, member] : members_) list.push_back(name);
+  return list;
+}
+
+Array Npz::take(const std::string& name) {
+  if (!has(name)) fail("it has no array named ", quote(name));
+  const std::uint64_t member = members_.extract(name).mapped();
+  return naming("array " + quote(name), [&] { return parse_npy(archive_.expand(member)); });
 }
 
 }  // namespace cugat

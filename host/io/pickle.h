@@ -26,7 +26,7 @@ class Pickle {
   explicit Pickle(std::string_view bytes);
 
   Ref root() const { return root_; }
-  /// In bytes. Whatever follows those is not read.
+  /// The pickle's size in bytes. Whatever follows those is not read.
   std::size_t size() const { return size_; }
 
   /// Whether the value is made by calling the class or function `name`, such as "csr_matrix".
@@ -36,7 +36,7 @@ class Pickle {
 
   /// All values that are made by calling `name`.
   std::vector<Ref> calls(std::string_view name) const;
-  /// Of a call of `name`, which must have `least` or more.
+  /// The arguments of a call of `name`, which must have `least` or more.
   std::span<const Ref> arguments(Ref call, std::string_view name, std::size_t least) const;
   /// The name of a class or a function.
   std::string_view global(Ref value) const;

@@ -7,6 +7,7 @@
 #include "host/io/atomic_file.h"
 #include "host/io/context.h"
 #include "host/io/cursor.h"
+#include "host/io/input_file.h"
 #include "host/io/json_scanner.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
@@ -138,9 +139,7 @@ Safetensors read_safetensors(const std::filesystem::path& path) {
       const std::size_t start = bytes.size();
       make_room(bytes, end - start);
       bytes.resize(end);
-      if (!file.read(&bytes[start], static_cast<std::streamsize>(end - start))) {
-        fail("cannot read it: ", std::generic_category().message(errno));
-      }
+      if (!file.read(&bytes[start], static_cast<std::streamsize>(end - start))) fail_to("read");
     };
     read_up_to(std::min<std::size_t>(size, kLengthBytes + 1));
     check_start(bytes);

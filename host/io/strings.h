@@ -16,7 +16,7 @@ inline constexpr double kMaxExactInteger = 0x1p53;
 
 bool is_utf8(std::string_view bytes);
 
-/// Without the spaces, tabs and no-break spaces at either end.
+/// Drops the spaces, tabs and no-break spaces at either end.
 inline std::string_view trim(std::string_view value) {
   const auto is_visible = [](char c) { return static_cast<signed char>(c) > ' '; };
   if (!value.empty() && is_visible(value.front()) && is_visible(value.back())) return value;
@@ -35,26 +35,26 @@ inline bool is_ascii(std::string_view value) {
   return std::ranges::all_of(value, [](unsigned char byte) { return byte < 0x80; });
 }
 
-/// In Unicode's composed form (NFC), so that the two encodings of an accent are one.
+/// The text in Unicode's composed form (NFC), so that the two encodings of an accent are one.
 std::string composed(std::string_view value);
 
-/// For matching names: composed, and with A to Z in lower case.
+/// The form in which names are matched: composed, and with A to Z in lower case.
 std::string lower(std::string_view value);
 
 /// The trimmed, non-empty pieces between any of `separators`.
 std::vector<std::string_view> split(std::string_view value, std::string_view separators);
 
-/// In lower case: "from", "node" and "id" for "FromNodeId" or "from_node_id". Digits make words
-/// too.
+/// The words of a name in lower case: "from", "node" and "id" for "FromNodeId" or "from_node_id".
+/// Digits make words too.
 std::vector<std::string> words_of(std::string_view name);
 
-/// For a message: in quotes, cut short, on one line, and valid UTF-8.
+/// The text as a message shows it: in quotes, cut short, on one line, and valid UTF-8.
 std::string quote(std::string_view value);
 
 /// The first few, each quoted, as in "'a', 'b' and 3 more".
 std::string quote_list(std::span<const std::string> values);
 
-/// Such as "1 node" or "2 nodes".
+/// A count with its noun, such as "1 node" or "2 nodes".
 std::string counted(std::int64_t count, std::string_view noun);
 
 /// "2746" for "2746.0", which is how pandas writes a whole number; anything else as it is.
@@ -66,7 +66,7 @@ bool has_leading_zero(std::string_view value);
 /// Whether `value` has the form of 1,234 or 1.234, where `mark` may group thousands.
 bool could_group_thousands(std::string_view value, char mark);
 
-/// In plain digits, if `value` is a whole number that went through a float with no digit lost:
+/// An id in plain digits, if it is a whole number that went through a float with no digit lost:
 /// "2746" for "2746.0" or "2.746e+03". Anything else as it is.
 std::string plain_id(std::string_view value);
 

@@ -20,7 +20,7 @@ bool has_content(std::string_view line) {
   return line.find_first_not_of("\t;,| \"") != std::string_view::npos;
 }
 
-/// Empty if the line is no row under this delimiter.
+/// The line's cells, or none if it is no row under this delimiter.
 Names split_alone(std::string_view line, char delimiter) {
   CsvSplitter splitter(delimiter);
   CsvSplitter::Outcome outcome = splitter.feed(line);
@@ -193,7 +193,7 @@ void TextTable::split_row(std::string_view line) {
   fail_here("a quote is never closed");
 }
 
-/// Under a header, a row of the right width is data, since an id may start with '#'.
+/// Whether a line is a comment. One as wide as the header is data, since an id may start with '#'.
 bool TextTable::is_comment(std::string_view line) const {
   if (!starts_as_comment(line)) return false;
   return header_.empty() || split_alone(line, delimiter_).size() < header_.size();

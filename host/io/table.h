@@ -47,9 +47,9 @@ class Table {
 
   virtual std::string_view first_line() const { return {}; }
   virtual char delimiter() const { return ','; }
-  /// In a file with no header, passes over `count` rows of the preview. Call it before `next`.
+  /// Passes over `count` rows of the preview, in a file with no header. Call it before `next`.
   virtual void skip_rows(std::size_t /*count*/) {}
-  /// In a file with no header, NetworkX's dictionary at the end of the row, or nothing. The row
+  /// NetworkX's dictionary at the end of a row under no header, or nothing. The row
   /// has only its opening brace.
   virtual std::string_view dictionary() const { return {}; }
   /// Lines of title, comment and repeated header that were passed over.
@@ -95,7 +95,7 @@ class TextTable final : public Table {
   std::string_view dictionary() const override { return dictionary_; }
   std::int64_t skipped_lines() const override { return skipped_lines_; }
 
-  /// For a faster reader of simple rows: see LineReader::ahead. Empty among the first lines.
+  /// LineReader::ahead, for a faster reader of simple rows. Empty among the first lines.
   std::string_view ahead() { return lines_taken_ < std::ssize(opening_) ? "" : lines_.ahead(); }
   void skip(std::size_t bytes, std::int64_t lines) {
     lines_.skip(bytes, lines);

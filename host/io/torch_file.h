@@ -19,7 +19,7 @@ class TorchFile {
   TorchFile(const TorchFile&) = delete;
   TorchFile& operator=(const TorchFile&) = delete;
 
-  /// Of the saved value.
+  /// The pickle of the saved value.
   const Pickle& pickle() const { return *pickle_; }
 
   /// A NumPy array, a tensor of one or two dimensions, or a list of integers.

@@ -70,7 +70,7 @@ const char* cugat_sample(const CugatCall* call, const CugatSampler* sampler, std
     engine.copy_to_device(layout.key, &key, sizeof(key));
     engine.copy_to_device(layout.seeds, seeds, count * sizeof(Index));
     for (Operation op : layout.builder.operations()) {
-      // The hop that first meets a node depends on the other seeds, and so on how they were dealt.
+      // The hop that first meets a node depends on the other seeds, and so on their batches.
       if (auto* pick = std::get_if<PickEdges>(&op)) pick->hop = 0;
       engine.enqueue(op, layout.scratch);
     }

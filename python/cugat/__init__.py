@@ -6,6 +6,7 @@
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
+from cugat import _migration
 from cugat._accelerate import accelerate
 from cugat._model import Model, load_model
 from cugat._ops import _forking
@@ -33,6 +34,7 @@ if not TYPE_CHECKING and importlib.util.find_spec("torch_geometric") is None:
     __all__.remove("NeighborLoader")  # It derives from PyG's, and `import *` must not need that.
 
 _forking.make_safe()
+_migration.register_old_modules()
 
 
 def __getattr__(name: str) -> Any:

@@ -18,9 +18,7 @@ def accelerate(model: _Module) -> _Module:
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
-    # These need PyG. cugat.nn comes first, because its error says what to install.
-    from cugat.nn import GATConv, GATv2Conv, TransformerConv  # isort: skip
-    from cugat.nn import _fallback
+    from cugat.nn import GATConv, GATv2Conv, TransformerConv, _fallback  # These need PyG.
     from cugat.nn._fused_conv import FusedConv, change_class
 
     drop_ins = {ours._pyg_class: ours for ours in (GATConv, GATv2Conv, TransformerConv)}

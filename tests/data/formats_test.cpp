@@ -5,7 +5,6 @@
 
 #include "host/io/input_file.h"
 #include "host/io/npy.h"
-#include "host/io/npz.h"
 #include "host/io/pickle.h"
 #include "host/io/safetensors.h"
 #include "kernels/base/runtime/fail.h"

@@ -24,6 +24,28 @@ def test_an_include_against_the_layers_fails_the_build(root, tmp_path):
     assert "kernels/cpu/training/adam.cpp" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("host/data/columns/encoder.cpp", '#include "host/data/tables/tables.h"'),
+        ("python/binding/binding.cpp", '#include "host/io/strings.h"'),
+        ("python/cugat/_ops/_plans.py", "    from cugat.nn._shapes import node_count"),
+        ("python/cugat/_loader/_sampler.py", "from cugat import _ops, _model  # Both."),
+        ("python/cugat/_model/_stages.py", "import cugat._fit"),
+        ("python/cugat/nn/_shapes.py", "import cugat"),
+    ],
+)
+def test_the_layers_cover_the_readers_and_python(root, tmp_path, path, line):
+    for folder in "host/data", "python":
+        shutil.copytree(root / folder, tmp_path / folder)
+    with open(tmp_path / path, "a") as file:
+        file.write(line + "\n")
+    check = ["cmake", f"-DROOT={tmp_path}", "-P", root / "cmake/Layers.cmake"]
+    done = subprocess.run(check, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert re.findall(r"(\S+)\s+goes\s+against", done.stderr) == [path]
+
+
 def test_the_library_exports_only_the_public_api(root, build):
     command = ["nm", "--dynamic", "--defined-only", "--demangle", build / "libcugat.so"]
     names = set(re.findall(r" T cugat::(\w+)", subprocess.check_output(command, text=True)))

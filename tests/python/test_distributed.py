@@ -13,7 +13,7 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch_geometric.data import Data
 
 from cugat import NeighborLoader
-from cugat._loader._dealing import Deal
+from cugat._loader._sharding import Sharding
 
 
 def torchrun(ranks, *arguments):
@@ -92,8 +92,8 @@ def test_ranks_with_different_generators_share_out_each_epoch(two_ranks):
     (first, second), _ = two_ranks
     assert first["epochs"][0] != first["epochs"][1]
     for ours, theirs in zip(first["epochs"], second["epochs"], strict=True):
-        assert [len(hand) for hand in ours] == [len(hand) for hand in theirs] == [2, 2, 1]
-        assert sorted(seed for hand in ours + theirs[:2] for seed in hand) == list(range(9))
+        assert [len(batch) for batch in ours] == [len(batch) for batch in theirs] == [2, 2, 1]
+        assert sorted(seed for batch in ours + theirs[:2] for seed in batch) == list(range(9))
     assert first["alone"] == second["alone"] == 5
 
 
@@ -112,14 +112,16 @@ def test_a_loader_made_before_the_process_group_is_refused(monkeypatch):
 @pytest.mark.parametrize("drop_last", [False, True])
 @pytest.mark.parametrize("items", [0, 1, 12, 13, 17])
 def test_three_ranks_share_each_step_of_one_process(items, drop_last):
-    steps = Deal(items, 6, True, drop_last, rank=0, ranks=1).hands(seed=7)
-    ranks = [Deal(items, 2, True, drop_last, rank, ranks=3).hands(seed=7) for rank in range(3)]
-    dealt = 0
-    for step, *hands in zip(steps, *ranks, strict=True):
-        assert min(map(len, hands)) >= max(1, len(step) // 3)
-        assert sorted(torch.cat(hands[: len(step)]).tolist()) == sorted(step.tolist())
-        dealt += len(step)
-    assert dealt == (items - items % 6 if drop_last else items)
+    steps = Sharding(items, 6, True, drop_last, rank=0, ranks=1).batches(seed=7)
+    ranks = [
+        Sharding(items, 2, True, drop_last, rank, ranks=3).batches(seed=7) for rank in range(3)
+    ]
+    taken = 0
+    for step, *batches in zip(steps, *ranks, strict=True):
+        assert min(map(len, batches)) >= max(1, len(step) // 3)
+        assert sorted(torch.cat(batches[: len(step)]).tolist()) == sorted(step.tolist())
+        taken += len(step)
+    assert taken == (items - items % 6 if drop_last else items)
 
 
 @pytest.mark.cuda

@@ -6,7 +6,10 @@ The fixtures stand for files that users hold. Never make them again with a later
 """
 
 import csv
+import gzip
+import importlib
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -128,6 +131,17 @@ def make_links(random):
     write_table("purchases.csv", [("user_id", "item_id"), *((u, 100 + i) for u, i in likes)])
 
 
+def pickle_objects(build):
+    """What a user's torch.save of whole objects holds: every kind of stage, and both graphs."""
+    sys.path.insert(0, str(build / "python"))
+    cugat, torch = map(importlib.import_module, ("cugat", "torch"))
+    names = "gatv2", "graphs", "label-inputs", "links", "featureless-paper"
+    models = {name: cugat.load_model(FIXTURES / f"models/{name}.safetensors") for name in names}
+    ring = torch.tensor([[0, 1, 2], [1, 2, 0]])
+    graphs = cugat.Graph(ring, 3), models["gatv2"].graph(ring, 3)
+    (FIXTURES / "objects.pickle.gz").write_bytes(gzip.compress(pickle.dumps((models, graphs))))
+
+
 def main(build):
     def run(program, *words):
         command = [build / program, *map(str, words)]
@@ -184,6 +198,7 @@ def main(build):
         del only["seconds_per_epoch"]
         resumed[stem] = {"data": data, "recipe": result["recipe"], "run": only}
 
+    pickle_objects(build)
     records = {"files": files, "resumed": resumed, "folders": folders}
     records["interface"] = describe_interface(run, FIXTURES.with_name("fixtures"))
     for name, record in records.items():  # One entry a line.

@@ -1,5 +1,7 @@
 """The Python package still opens the release's files, and has the release's interface."""
 
+import gzip
+import pickle
 import runpy
 import sys
 from pathlib import Path
@@ -7,7 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 from cli_support import BUILD, read_csv, read_tensors
-from release_support import FIXTURES, assert_logits, metadata_of, record
+from release_support import FIXTURES, RELEASES, assert_logits, metadata_of, record
 
 if (BUILD / "python/cugat").is_dir():
     sys.path.insert(0, str(BUILD / "python"))
@@ -37,6 +39,20 @@ def test_load_model_gives_the_releases_logits(stem):
     assert model.class_names == description.get("class_names", [])
     assert model.feature_names == description.get("feature_names", [])
     assert set(model.state_dict()) >= {n for n in read_tensors(path) if n.startswith("layers.")}
+
+
+@pytest.mark.filterwarnings("ignore:there is no edge_attr")
+def test_pickled_models_and_graphs_still_load():
+    release = RELEASES[1]
+    models, graphs = pickle.loads(gzip.decompress((release / "objects.pickle.gz").read_bytes()))
+    ring = torch.tensor([[0, 1, 2], [1, 2, 0]])
+    assert torch.equal(graphs[0].edge_index, ring)
+    assert torch.equal(graphs[1].edge_index, models["gatv2"].graph(ring, 3).edge_index)
+    for name, model in models.items():
+        fresh = cugat.load_model(release / f"models/{name}.safetensors")
+        x = torch.randn(3, len(fresh.feature_names))
+        nodes = torch.arange(3) if fresh.node_ids else None
+        assert torch.equal(model(x, ring, nodes=nodes), fresh(x, ring, nodes=nodes))
 
 
 def test_a_program_that_uses_the_whole_python_interface():

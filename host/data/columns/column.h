@@ -21,7 +21,7 @@ class Cells {
   /// NaN is an empty cell.
   explicit Cells(std::vector<double> numbers) : numbers_(std::move(numbers)) {}
 
-  /// Empty if the cells are text.
+  /// The numbers, or none if the cells are text.
   const std::vector<double>& numbers() const { return numbers_; }
   bool is_numeric() const { return !numbers_.empty(); }
 
@@ -74,7 +74,7 @@ struct Column : ColumnEncoding {
     assign(Role::ignored);
     reason = std::move(why);
   }
-  /// For a role that an option gives.
+  /// Assigns a role that an option gives.
   void choose(Role new_role) {
     assign(new_role);
     chosen = true;

@@ -50,7 +50,7 @@ std::optional<bool> true_or_false(std::string_view cell) {
   return cell.size() > 3 ? read_boolean(cell) : std::nullopt;
 }
 
-/// Without what a program adds to a number, so that 7.0 is 7, but 007 is not.
+/// A code without what a program adds to a number, so that 7.0 is 7, but 007 is not.
 std::string code_of(std::string_view cell) {
   return plain_id(cell.substr(cell.starts_with('+') ? 1 : 0));
 }

@@ -17,7 +17,7 @@ bool is_missing(std::string_view cell);
 /// The same, but a mark that is a word counts only as those programs spell it: Na is sodium.
 bool is_missing_text(std::string_view cell);
 
-/// Such as `None` or `-`, which is no value among numbers, but may be one among text.
+/// Whether a cell is such as `None` or `-`: no value among numbers, but perhaps one among text.
 bool may_be_missing(std::string_view cell);
 
 class MissingMarks {

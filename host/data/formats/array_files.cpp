@@ -2,6 +2,7 @@
 
 #include "host/data/columns/columns.h"
 #include "host/data/matrices.h"
+#include "host/data/node_ids.h"
 #include "host/io/array.h"
 #include "host/io/npy.h"
 #include "kernels/base/runtime/limits.h"

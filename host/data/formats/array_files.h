@@ -11,9 +11,8 @@
 
 #include "host/data/formats/manifest.h"
 #include "host/data/sets.h"
-#include "host/data/tables/tables.h"
 #include "host/io/context.h"
-#include "host/io/npy_file.h"
+#include "host/io/npy.h"
 
 namespace cugat {
 

@@ -9,7 +9,7 @@
 #include "host/data/migration.h"
 #include "host/io/array.h"
 #include "host/io/context.h"
-#include "host/io/npy_file.h"
+#include "host/io/npy.h"
 #include "kernels/base/graph/graph_check.h"
 #include "kernels/base/runtime/limits.h"
 

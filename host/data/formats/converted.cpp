@@ -5,7 +5,6 @@
 
 #include "host/data/formats/manifest.h"
 #include "host/io/atomic_file.h"
-#include "host/io/atomic_folder.h"
 #include "host/io/npy.h"
 #include "host/io/strings.h"
 #include "kernels/base/runtime/fail.h"
@@ -113,13 +112,13 @@ void check_replaceable(const fs::path& folder) {
 
 void check_convertible(const fs::path& folder) {
   check_replaceable(folder);
-  const FolderReplacement trial(folder);
+  const Replacement trial(folder, Replacement::Kind::folder);
 }
 
 void write_converted(const Dataset& dataset, const fs::path& folder) {
   check_replaceable(folder);
   validate(dataset);
-  FolderReplacement replacement(folder);
+  Replacement replacement(folder, Replacement::Kind::folder);
   ArrayWriter writer(replacement.path());
   const std::int64_t edges = std::ssize(dataset.edges.sources);
   writer.write<Index>("edge_index", {2, edges}, {dataset.edges.sources, dataset.edges.targets});

@@ -70,7 +70,7 @@ void for_each_line(const PlainFile& file, const Visit& visit) {
   });
 }
 
-/// For a file that has lines with no value among its rows, or empty cells at the end of some.
+/// Reads a file that has lines with no value among its rows, or empty cells at the end of some.
 void read_rows_with_gaps(const PlainFile& file, const RowCount& count, const LineCounts& lines,
                          const ItemRowSink& sink) {
   const bool takes_unfilled = lines.filled != count.rows;

@@ -35,7 +35,7 @@ struct Manifest {
   std::vector<std::string> files;
 };
 
-/// Empty if the folder has none.
+/// The folder's manifest, or an empty one if it has none.
 Manifest read_manifest(const std::filesystem::path& folder);
 
 std::string write_manifest(const Manifest& manifest);

@@ -7,7 +7,7 @@
 #include "host/data/matrices.h"
 #include "host/io/array.h"
 #include "host/io/context.h"
-#include "host/io/npz.h"
+#include "host/io/npy.h"
 
 namespace cugat {
 namespace {

@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 constexpr Index kMaxIndex = std::numeric_limits<Index>::max();
 constexpr std::string_view kNodeCounts = "num-node-list";
 
-/// From one count for each graph: where each graph starts, then the total.
+/// Reads one count for each graph, and returns where each graph starts, then the total.
 std::vector<Index> read_starts(const fs::path& path) {
   std::vector<Index> starts{0};
   for_each_row(plain_file(path), 1, [&](Table& table) {

@@ -1,7 +1,7 @@
 #include "host/data/formats/ogb.h"
 #include "host/io/context.h"
 #include "host/io/input_file.h"
-#include "host/io/npz.h"
+#include "host/io/npy.h"
 
 namespace cugat {
 namespace {

@@ -125,7 +125,7 @@ class Files {
   std::string prefix_;
 };
 
-/// For each node, its row of the test block, or -1.
+/// Each node's row of the test block, or -1.
 std::vector<Index> test_rows(const std::vector<Index>& test_nodes, Index first, Index nodes) {
   std::vector<Index> rows(nodes, -1);
   for (Index row = 0; row < std::ssize(test_nodes); ++row) {

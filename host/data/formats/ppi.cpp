@@ -19,7 +19,7 @@ class LinkScanner : public JsonScanner {
  public:
   explicit LinkScanner(Index nodes) : links_{.nodes = nodes} {}
 
-  /// In both directions, if the file says that it is not directed.
+  /// Reads the links, in both directions if the file says that it is not directed.
   Coo read(std::string_view json) {
     scan(json);
     if (listed_nodes_ != links_.nodes) {

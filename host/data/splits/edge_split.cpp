@@ -10,7 +10,7 @@ namespace {
 
 /// Test takes two shares of the pairs, and validation one.
 constexpr std::uint64_t kEdgeShares = 20;
-/// With more edges the shares come out right to a part in a thousand with no sorting.
+/// The most edges whose draws are sorted. With more, the shares are right to 0.1% without that.
 constexpr std::size_t kMaxRankedEdges = 1 << 22;
 
 /// A random number for each pair of nodes, the same on every platform and in either direction.

@@ -10,7 +10,7 @@
 namespace cugat {
 namespace {
 
-/// As many hops as the deepest default model sees.
+/// The refinement reaches as many hops as the deepest default model sees.
 constexpr int kRefinements = 6;
 constexpr std::size_t kFingerprints = 32;
 

@@ -13,7 +13,7 @@ namespace {
 
 /// A held-out part takes one in this many.
 constexpr int kNodeShares = 5, kGraphShares = 10;
-/// With fewer labelled graphs than this, or than there are folds, their nodes are split singly.
+/// The fewest graphs by which nodes are split. In fewer, or fewer than the folds, they go singly.
 constexpr int kMinWholeGraphs = 5;
 constexpr int kParts = 3;
 constexpr std::size_t kDigestLength = 16;
@@ -99,7 +99,7 @@ class Grouping {
     return member < std::ssize(names) ? composed(names[member]) : std::to_string(member);
   }
 
-  /// Of equal graphs, one that an earlier draw has placed leads, or else that with the least id.
+  /// Ranks equal graphs: one that an earlier draw has placed leads, or else that with the least id.
   std::tuple<bool, std::size_t, std::string> precedence(Index member) const {
     const std::string id = id_of(member);
     return {!pinned_.contains(id), id.size(), id};

@@ -12,7 +12,7 @@ class ColumnFinder {
     for (Column& column : nodes.columns) by_name_[lower(column.name)].push_back(&column);
   }
 
-  /// Null if none of that name is open.
+  /// The open column of that name, or null.
   Column* find_open(const std::string& name) const {
     const std::vector<Column*> found = all_open(name);
     const auto exact = std::ranges::find(found, name, &Column::name);

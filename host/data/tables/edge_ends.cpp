@@ -16,7 +16,7 @@ struct EndNames {
 
 const EndNames kUsualEnds{{"source", "src", "from", "source_id"},
                           {"target", "dst", "to", "target_id", "destination"}};
-/// As `predict --top` writes them.
+/// The names that `predict --top` writes.
 const EndNames kSuggestedEnds{{"node"}, {"neighbour", "neighbor"}};
 
 /// The name that the user chose for a column, or else the usual ones.
@@ -138,7 +138,7 @@ std::optional<std::size_t> find_first_edge(const std::vector<Names>& rows, const
   return plain ? std::optional<std::size_t>(first - rows.begin()) : std::nullopt;
 }
 
-/// For ids that are text and have no node table: whether the first row is no header, since it ends
+/// Whether a first row of text ids, with no node table, is no header, since it ends
 /// in NetworkX's dictionary, names a node of a later row, or is alone and has names with spaces.
 bool starts_with_an_edge(const std::vector<Names>& rows) {
   if (rows.empty() || rows[0].size() < 2) return false;
@@ -158,7 +158,7 @@ std::optional<Ends> ends_in_first_two(Table& table, const Names& header, Notes n
   return ends_of_pair(header, 0, notes);
 }
 
-/// For ids that are text, where the first row names no node of the next ones: whether it has a word
+/// Whether a first row that names none of the text ids below it is a header: it has a word
 /// above a column of numbers, or names that are unlike the ids and speak of ids or of two ends.
 bool starts_with_a_header(const std::vector<Names>& rows) {
   if (rows.size() < 2 || rows[0].size() < 2) return false;

@@ -8,7 +8,7 @@
 namespace cugat {
 namespace {
 
-/// With a third column, the first could be row numbers.
+/// The width from which the first column could be row numbers.
 constexpr std::size_t kMinDoubtfulWidth = 3;
 constexpr std::size_t kMinCountedRows = 3;
 /// Row numbers may have gaps, if rows were filtered out, but then it takes more to tell.

@@ -12,7 +12,7 @@
 namespace cugat {
 namespace {
 
-/// Without a header, every row must be as wide as the first.
+/// Checks that every row of a file with no header is as wide as the first.
 class WidthCheck {
  public:
   void operator()(const Row& read) {
@@ -81,7 +81,7 @@ class OtherCells {
     by_name_.emplace(name, cells_.add_column(name));
   }
 
-  /// With no header, one more column is a weight, and several go by their places.
+  /// Names the columns of a file with no header: one is a weight, and several go by their places.
   void name_columns(std::size_t width) {
     const std::size_t start = std::max(ends_.source, ends_.target) + 1;
     for (std::size_t at = start; at < width; ++at) {
@@ -126,7 +126,7 @@ class EndIds {
          " (see --graph-column)");
   }
 
-  /// They last until the next call.
+  /// The ids of the row's two ends, which last until the next call.
   std::array<std::string_view, 2> of(const Row& read) {
     std::array ids{read.cells[ends_.source], read.cells[ends_.target]};
     if (!graph_) return ids;
@@ -139,7 +139,7 @@ class EndIds {
 
   bool restart() const { return graph_.has_value(); }
 
-  /// Empty unless ids restart.
+  /// The row's graph, or nothing unless ids restart.
   std::string_view graph(const Row& read) const { return graph_ ? read.cells[*graph_] : ""; }
 
  private:

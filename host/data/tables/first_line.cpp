@@ -6,7 +6,7 @@
 namespace cugat {
 namespace {
 
-/// With fewer edges, a real one may give the counts by chance, so the line is kept with a note.
+/// The fewest edges below a line of counts. Among fewer, a real edge may give the counts by chance.
 constexpr std::int64_t kMinCountedEdges = 50;
 constexpr std::size_t kMinEdgesBelowHeader = 10;
 
@@ -33,7 +33,7 @@ void remove_node(Index node, NodeSet& nodes, Coo& edges) {
   for (Index& target : edges.targets) target -= target > node ? 1 : 0;
 }
 
-/// With `prune`, its nodes go too, unless another edge has them.
+/// Removes the first edge, and with `prune` its nodes too, unless another edge has them.
 void remove_first_edge(bool prune, NodeSet& nodes, Coo& edges) {
   std::vector<Index> lone{std::max(edges.sources[0], edges.targets[0])};
   if (edges.sources[0] != edges.targets[0])

@@ -19,9 +19,9 @@ class FirstLine {
   /// If so, the line cannot be an edge. Otherwise the caller makes it the first.
   bool is_set_aside() const { return set_aside_; }
 
-  /// For ids that are text and have no node table, once all rows are read. The line may be a header
-  /// if it has no number, its nodes have no other edge, and they are unlike the other ids. It is
-  /// one if no other of many edges stands so alone: it is then left out, and its two names are
+  /// Decides on a header over text ids with no node table, once all rows are read. The line may be
+  /// one if it has no number, its nodes have no other edge, and they are unlike the other ids. It
+  /// is one if no other of many edges stands so alone: it is then left out, and its two names are
   /// returned. Throws Error if it could be either.
   Names take_as_header(NodeSet& nodes, Coo& edges) const;
 

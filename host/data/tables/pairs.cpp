@@ -17,7 +17,7 @@ class PairIds {
     }
   }
 
-  /// Null if a file's ids are not the nodes' own.
+  /// The nodes' ids, or null if a file writes them without their sides' prefixes.
   const NodeIds* as_written() const { return prefixes_.empty() ? &ids_ : nullptr; }
 
   /// `end` is 0 for the source. `graph` is empty unless the file names one.
@@ -53,7 +53,7 @@ bool resembles_a_pair(const Names& row, const Names& pair, const PairIds& ids) {
   return false;
 }
 
-/// With no names to go by, a pair is the first two cells. Passes over a title and a header, unless
+/// Finds the first pair where no header names the ends. Passes over a title and a header, unless
 /// they may as well be pairs, which are then refused for their ids. Refuses a header of more
 /// than two names, of which any two may be the ends.
 void skip_to_pairs(Table& table, const PairIds& ids) {

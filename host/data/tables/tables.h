@@ -91,7 +91,7 @@ struct Ends {
 /// table.
 Ends find_ends(TableFile& file, const NodeIds* ids, Reading& reading);
 
-/// As find_ends, for a table that goes with data read by `encoding`, but only by a header's names.
+/// Finds the ends of a table that goes with data read by `encoding`, by a header's names alone.
 std::optional<Ends> find_named_ends(Table& table, const NodeIds* ids, const Encoding& encoding);
 
 /// Throws Error if `rows`, the first of a file with no known header, are those of an adjacency

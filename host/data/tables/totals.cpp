@@ -9,7 +9,7 @@ namespace {
 
 /// Shown values are rounded, so their sum may differ by this share.
 constexpr double kMaxSumError = 1e-4;
-/// With fewer, a value may well equal the sum above it by chance.
+/// The fewest values in a sum. One may well equal the sum of fewer by chance.
 constexpr Index kMinAddends = 3;
 
 bool is_word_for_total(const std::string& id) {

@@ -47,7 +47,7 @@ def _remove(folder: Path, owner: int) -> None:
 
 
 def _mean(values: list[Any]) -> Any:
-    """Of numbers, or figure by figure of dicts or lists, over those that have the figure."""
+    """The mean of numbers, or of each figure in dicts or lists, over those that have it."""
     present = [value for value in values if value is not None]
     if len(present) <= 1:
         return present[0] if present else None

@@ -67,7 +67,7 @@ def _node_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
 
 
 def _row_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
-    """Of the graphs or the nodes, whichever the model predicts for."""
+    """The ids of the graphs or the nodes, whichever the model predicts for."""
     if reply.text("level") != "graphs":
         return _node_ids(reply, data)
     return data.graphs.restore(reply.texts("graph_names")).rename("graph")
@@ -80,8 +80,8 @@ def predictions(model: Path, data: GraphData, classes: Names, display: Display) 
         raise TypeError("a model of links needs either pairs=, to score those, or top=K")
     reply = _run(model, data, display)
     if pairs or top:
-        answer = _link_predictions.pair_scores if pairs else _link_predictions.top_neighbours
-        return answer(reply, _own_ids(reply, data))
+        to_frame = _link_predictions.pair_scores if pairs else _link_predictions.top_neighbours
+        return to_frame(reply, _own_ids(reply, data))
 
     ids, names, task = _row_ids(reply, data), reply.texts("class_names"), reply.text("task")
     logits = reply.array("logits", np.float32).reshape(len(ids), len(names))

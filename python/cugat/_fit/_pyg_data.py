@@ -80,7 +80,7 @@ def _take_label(data: GraphData, graphs: list[Any]) -> str:
 
 
 def _name_as_numbers(columns: dict[str, Any], data: GraphData) -> None:
-    """For the edges' columns of zeros and ones, unless an option names them."""
+    """Marks the edges' columns of zeros and ones as numbers, unless an option names them."""
     chosen = data.options.get("column") or {}
     named = {
         str(name).removeprefix("edges.")

@@ -22,8 +22,8 @@ except ModuleNotFoundError as error:
     ) from error
 
 from cugat._loader._batch_plans import BatchPlanner
-from cugat._loader._dealing import Deal, find_rank
 from cugat._loader._node_sampler import NodeSampler, check_seeds, edge_index_of
+from cugat._loader._sharding import Sharding, find_rank
 from cugat._loader._slicing import Slicer
 
 _Nodes = Tensor | NDArray[Any] | Sequence[int]
@@ -104,7 +104,7 @@ def _seeds(input_nodes: _Nodes | None, nodes: int) -> tuple[Tensor, Tensor]:
     return seeds, torch.arange(len(seeds), device="cpu")
 
 
-class _Hand(list[int]):
+class _BatchSeeds(list[int]):
     """The positions of a batch's seeds. It carries the epoch's key through `collate_fn`."""
 
     def __init__(self, positions: Any, key: int) -> None:
@@ -179,11 +179,13 @@ class NeighborLoader(_pyg.NeighborLoader):  # type: ignore[misc]
             device = "cpu" if generator is None else generator.device
             seed = int(torch.randint(2**62, (), generator=generator, device=device))
         self._seed, self._epoch = operator.index(seed), 0
-        self._deal: Deal | None = None
+        self._sharding: Sharding | None = None
         if sampler is None and batch_sampler is None:
             rank, ranks = find_rank() if distributed else (0, 1)
-            self._deal = Deal(len(seeds), batch_size, bool(shuffle), bool(drop_last), rank, ranks)
-            self._seed = self._deal.agree(seeds, self._seed)
+            self._sharding = Sharding(
+                len(seeds), batch_size, bool(shuffle), bool(drop_last), rank, ranks
+            )
+            self._seed = self._sharding.agree(seeds, self._seed)
         self.node_sampler.seed = self._seed
 
     def set_epoch(self, epoch: int) -> None:
@@ -191,7 +193,7 @@ class NeighborLoader(_pyg.NeighborLoader):  # type: ignore[misc]
         self._epoch = operator.index(epoch)
 
     def __len__(self) -> int:
-        return len(self.batch_sampler) if self._deal is None else self._deal.steps()
+        return len(self.batch_sampler) if self._sharding is None else self._sharding.steps()
 
     def __iter__(self) -> Iterator[Any]:
         source = random.Random(f"{self._seed} {self._epoch}")
@@ -200,16 +202,18 @@ class NeighborLoader(_pyg.NeighborLoader):  # type: ignore[misc]
 
     def _batches(self, order_seed: int, key: int) -> Iterator[Any]:
         self._slicer = None
-        hands = self.batch_sampler if self._deal is None else self._deal.hands(order_seed)
-        for step, hand in enumerate(hands):
-            batch = self(_Hand(hand, key))
+        batches = (
+            self.batch_sampler if self._sharding is None else self._sharding.batches(order_seed)
+        )
+        for step, seeds in enumerate(batches):
+            batch = self(_BatchSeeds(seeds, key))
             self._planner.plan(batch, first=step == 0)
             yield batch
 
     def collate_fn(self, index: Tensor | Sequence[int]) -> Any:
         """Samples from the seeds at these positions. With `filter_per_worker`, makes the batch."""
         given = index if isinstance(index, Tensor) else torch.from_numpy(np.array(index, np.int64))
-        key = index.key if isinstance(index, _Hand) else None
+        key = index.key if isinstance(index, _BatchSeeds) else None
         sample = self.node_sampler.sample_from_nodes(self.input_data[given.cpu()], key)
         return self.filter_fn(sample) if self.filter_per_worker else sample
 

@@ -65,7 +65,7 @@ def model_graph(
 
 
 def ranked_features(description: dict[str, Any]) -> list[int]:
-    """Those that give a second input."""
+    """The features that give a second input."""
     if description["normalization"] != "ranks":
         return []
     return [feature for feature, knots in enumerate(description["quantiles"]) if knots]

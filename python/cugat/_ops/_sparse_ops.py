@@ -52,7 +52,7 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _gradients(ctx: Any, grad_output: Tensor) -> Any:
-    """Of the dense matrix only."""
+    """Only the dense matrix gets a gradient."""
     entries, edge_index = ctx.saved_tensors
     if beyond_kernels(grad_output):
         terms = grad_output[edge_index[1]] * entries.unsqueeze(2)

@@ -86,7 +86,7 @@ def from_indices(
     reverse: bool,
     must_list: bool,
 ) -> Edges:
-    """For a [2, edges] tensor or an EdgeIndex. `reverse` makes row 0 the targets.
+    """Reads a [2, edges] tensor or an EdgeIndex. `reverse` makes row 0 the targets.
 
     Listing the edges with their loops costs a copy, so it is done only if `must_list` asks.
     """
@@ -120,7 +120,7 @@ def from_indices(
 def from_sparse(
     adjacency: Tensor, attributes: Tensor | None, extent: Extent, must_list: bool
 ) -> Edges:
-    """For a transposed sparse matrix: a row for each target. Vector entries are edge features."""
+    """Reads a transposed sparse matrix: a row for each target. Vector entries are edge features."""
     if adjacency.layout not in (torch.sparse_coo, torch.sparse_csr):
         raise ValueError(f"a sparse edge_index must be COO or CSR, not {adjacency.layout}")
     owner = adjacency._indices() if adjacency.is_sparse else adjacency.col_indices()

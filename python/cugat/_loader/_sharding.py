@@ -1,4 +1,4 @@
-"""Deals an epoch's seeds out to steps and ranks."""
+"""Divides an epoch's seeds among its steps and the ranks."""
 
 import hashlib
 import os
@@ -21,7 +21,7 @@ def find_rank() -> tuple[int, int]:
     return 0, 1
 
 
-class Deal(NamedTuple):
+class Sharding(NamedTuple):
     """A step takes the next `batch_size * ranks` of one order, and the ranks take those in turn."""
 
     items: int
@@ -35,19 +35,19 @@ class Deal(NamedTuple):
         full, left = divmod(self.items, self.batch_size * self.ranks)
         return full + (left > 0 and not self.drop_last)
 
-    def hands(self, seed: int) -> Iterator[Tensor]:
+    def batches(self, seed: int) -> Iterator[Tensor]:
         """This rank's items in each step."""
         order = torch.arange(self.items, device="cpu")
         if self.shuffle:
             torch.randperm(self.items, generator=torch.Generator().manual_seed(seed), out=order)
         size = self.batch_size * self.ranks
         for step in range(self.steps()):
-            hand = order[step * size + self.rank : (step + 1) * size : self.ranks]
+            batch = order[step * size + self.rank : (step + 1) * size : self.ranks]
             # The mean loss of no seeds is NaN, and a rank that skipped a step would hang the rest.
-            yield hand.clone() if len(hand) else order[[self.rank % self.items]]
+            yield batch.clone() if len(batch) else order[[self.rank % self.items]]
 
     def agree(self, nodes: Tensor, seed: int) -> int:
-        """Returns rank 0's seed, once all ranks have shown that they deal the same nodes alike."""
+        """Returns rank 0's seed, once all ranks have shown that they divide the same nodes."""
         if self.ranks == 1:
             return seed
         terms = (self._replace(rank=0), hashlib.sha256(nodes.numpy().tobytes()).digest())
@@ -56,6 +56,6 @@ class Deal(NamedTuple):
         if any(theirs != terms for theirs, _ in offers):
             raise ValueError(
                 "the ranks differ in input_nodes, batch_size, shuffle or drop_last: give each the "
-                "same and the loader deals the seeds out, or pass distributed=False"
+                "same and the loader divides the seeds, or pass distributed=False"
             )
         return offers[0][1]
