@@ -8,6 +8,7 @@ import argparse
 import contextlib
 import io
 import time
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,13 @@ def main() -> None:
     arguments = parser.parse_args()
     nodes, edges = make_frames(arguments.rows, arguments.edges)
 
-    small = {"depth": 1, "width": 8, "heads": 1, "baselines": False, "report": False}
+    small: dict[str, Any] = {
+        "depth": 1,
+        "width": 8,
+        "heads": 1,
+        "baselines": False,
+        "report": False,
+    }
     fit, output, start = cugat.fit, Stopwatch(), time.perf_counter()
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(io.StringIO()):
         fit(nodes, edges, epochs=0, device=arguments.device, **small)
