@@ -77,6 +77,9 @@ struct NodeSet : RowSet {
   std::vector<Index> graph_ids;
   Names graph_names;
 
+  /// Whether the features are one matrix. A program made such a table, so it has no row of totals,
+  /// and its labels mean what those of an array do.
+  bool has_matrix = false;
   bool labelled = true;  ///< If not, the label columns are found only to be left out.
   std::vector<std::size_t> label_columns;  ///< Their positions, in the outputs' order.
   Task task = Task::classes;

@@ -1,8 +1,10 @@
 """Columns of every dtype reach the trainer as Arrow arrays, and no table is written."""
 
 import datetime
+import gc
 import os
 import tempfile
+import threading
 
 import numpy as np
 import pytest
@@ -83,6 +85,33 @@ def test_a_data_gives_what_its_npz_does(tmp_path):
     assert history(from_data) == history(from_file)
     pd.testing.assert_frame_equal(from_data.predict(), from_file.predict())
     pd.testing.assert_frame_equal(from_file.predict(data), from_file.predict())
+
+
+def test_minus_one_in_a_data_is_no_label_even_under_a_mask():
+    masks = {"train_mask": torch.tensor(ROWS < 30), "val_mask": torch.tensor(ROWS >= 30)}
+    ring = torch.tensor(np.stack([ROWS, np.roll(ROWS, 1)]))
+    result = fit(Data(torch.randn(NODES, 3), ring, y=torch.tensor(ROWS % 3 - 1), **masks), **SMALL)
+    assert list(result.predict()) == ["class", "p_0", "p_1"]
+
+
+def test_the_tables_outlive_a_ctrl_c_and_are_then_freed(monkeypatch):
+    def start_late(thread):
+        started.append(thread)
+        raise KeyboardInterrupt
+
+    nodes, edges = make_frames()
+    fit(nodes, edges, **SMALL)
+    gc.collect()
+    started, before = [], pa.total_allocated_bytes()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(threading.Thread, "start", start_late)
+        fit(nodes, edges, **SMALL)
+    gc.collect()
+    assert pa.total_allocated_bytes() > before
+    started[0].start()
+    started.pop().join()
+    gc.collect()
+    assert pa.total_allocated_bytes() == before
 
 
 def test_messages_name_the_argument_and_the_line():

@@ -47,7 +47,8 @@ def test_pickled_models_and_graphs_still_load():
     models, graphs = pickle.loads(gzip.decompress((release / "objects.pickle.gz").read_bytes()))
     ring = torch.tensor([[0, 1, 2], [1, 2, 0]])
     assert torch.equal(graphs[0].edge_index, ring)
-    assert torch.equal(graphs[1].edge_index, models["gatv2"].graph(ring, 3).edge_index)
+    x = torch.randn(3, len(models["gatv2"].feature_names))
+    assert torch.equal(models["gatv2"](x, graphs[1]), models["gatv2"](x, ring))
     for name, model in models.items():
         fresh = cugat.load_model(release / f"models/{name}.safetensors")
         x = torch.randn(3, len(fresh.feature_names))

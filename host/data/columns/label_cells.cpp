@@ -283,7 +283,7 @@ LabelForm LabelCells::store_numbers(DecimalMark mark) {
   }
   const std::size_t notes = nodes_.notes.get().size();
   set_numeric_labels(nodes_, values_, columns_, task_);
-  if (nodes_.options.known_classes.empty()) {
+  if (nodes_.options.known_classes.empty() && !nodes_.has_matrix) {
     refuse_ones_alone(nodes_);
     refuse_doubtful_minus_one();
   }

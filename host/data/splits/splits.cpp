@@ -74,7 +74,7 @@ class Grouping {
 
   std::int64_t copies() const { return copies_; }
   std::vector<Group>& groups() { return groups_; }
-  /// -1 if it has no label.
+  /// The group of a node or a graph, or -1 if it has no label.
   Index group_of_item(Index item) const {
     return is_labelled(dataset_, item) ? group_of_[member_of(item)] : -1;
   }
@@ -115,7 +115,7 @@ class Grouping {
   std::int64_t copies_ = 0;
 };
 
-/// Chance can leave a part of a small data set empty. It then gets the least draw of the fullest.
+/// Gives a part that chance has left empty the least draw of the fullest.
 /// The shares from `parts - 1` on are one part.
 void fill_empty_parts(std::vector<Group>& groups, Shares shares, int parts) {
   const auto part_of = [&](const Group& group) {

@@ -123,6 +123,7 @@ NodeRows read_nodes(TableFile& file, NodeSet& nodes, TableEncoding& encoding) {
   has_header ? assign_roles(table, nodes) : assign_content_roles(table, nodes);
   nodes.delimiter = table.delimiter();
   if (!nodes.labelled) leave_out_labels(nodes);
+  nodes.has_matrix = matrix.has_value();
   if (matrix) nodes.columns[*matrix].choose(Role::ignored);
   read_rows(table, nodes);
   NodeRows rows = number_ids(nodes);

@@ -53,7 +53,8 @@ void read_tables(Reading& reading) {
   edge_file.note_skipped_lines(nodes.notes);
 
   if (node_file) {
-    node_file->use([&](Table&) { check_no_totals(nodes, reading.edges.ends); });
+    if (!nodes.has_matrix)
+      node_file->use([&](Table&) { check_no_totals(nodes, reading.edges.ends); });
     if (nodes.size > nodes.rows()) nodes.fill_added_rows();
   } else if (!graph_file && nodes.labelled && !plan.labels_graphs) {
     note(nodes.notes, "an edge list has no labels; --nodes adds a node table");

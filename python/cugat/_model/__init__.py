@@ -53,6 +53,10 @@ _EDGE_DEFAULTS: dict[str, Any] = {
 }
 
 
+def _with_defaults(description: dict[str, Any]) -> dict[str, Any]:
+    return _DEFAULTS | description | {"edges": _EDGE_DEFAULTS | description.get("edges", {})}
+
+
 class Model(nn.Module):
     """A saved model with its preprocessing. Get one from load_model. It applies no dropout.
 
@@ -66,8 +70,7 @@ class Model(nn.Module):
 
     def __init__(self, description: dict[str, Any]) -> None:
         super().__init__()
-        self._description = description = _DEFAULTS | description
-        description["edges"] = _EDGE_DEFAULTS | description["edges"]
+        self._description = description = _with_defaults(description)
         self._file_metadata: dict[str, str] = {}
         self.class_names: list[str] = list(description["class_names"])
         self.feature_names: list[str] = list(description["feature_names"])
@@ -103,6 +106,11 @@ class Model(nn.Module):
         """A pickled model does not need PyG."""
         state: dict[str, Any] = super().__getstate__()  # type: ignore[no-untyped-call]
         return state | {"_modules": {n: m for n, m in self._modules.items() if n != "_probes"}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model that an earlier release pickled lacks the later keys, as its file does."""
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        self._description = _with_defaults(self._description)
 
     def graph(self, edge_index: Tensor, num_nodes: int, batch: Tensor | None = None) -> Graph:
         """The edges that the model attends over: reversed, merged, looped and expanded as saved.
