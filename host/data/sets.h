@@ -34,7 +34,7 @@ struct RowSet {
   MissingMarks missing{options.missing_marks, options.old_cells};
   std::size_t max_categories = kMaxCategories;
 
-  /// Set for a table that a person may have saved. Other layouts always have a decimal point.
+  /// The delimiter of a table that a person may have saved. Other layouts have a decimal point.
   std::optional<char> delimiter;
   std::vector<Column> columns;      ///< In the file's order, until they are encoded.
   std::vector<std::int64_t> lines;  ///< [rows]
@@ -77,6 +77,9 @@ struct NodeSet : RowSet {
   std::vector<Index> graph_ids;
   Names graph_names;
 
+  /// Whether the features are one matrix. A program made such a table, so it has no row of totals,
+  /// and its labels mean what those of an array do.
+  bool has_matrix = false;
   bool labelled = true;  ///< If not, the label columns are found only to be left out.
   std::vector<std::size_t> label_columns;  ///< Their positions, in the outputs' order.
   Task task = Task::classes;

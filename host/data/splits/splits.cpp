@@ -13,7 +13,7 @@ namespace {
 
 /// A held-out part takes one in this many.
 constexpr int kNodeShares = 5, kGraphShares = 10;
-/// With fewer labelled graphs than this, or than there are folds, their nodes are split singly.
+/// The fewest graphs by which nodes are split. In fewer, or fewer than the folds, they go singly.
 constexpr int kMinWholeGraphs = 5;
 constexpr int kParts = 3;
 constexpr std::size_t kDigestLength = 16;
@@ -74,7 +74,7 @@ class Grouping {
 
   std::int64_t copies() const { return copies_; }
   std::vector<Group>& groups() { return groups_; }
-  /// -1 if it has no label.
+  /// The group of a node or a graph, or -1 if it has no label.
   Index group_of_item(Index item) const {
     return is_labelled(dataset_, item) ? group_of_[member_of(item)] : -1;
   }
@@ -99,7 +99,7 @@ class Grouping {
     return member < std::ssize(names) ? composed(names[member]) : std::to_string(member);
   }
 
-  /// Of equal graphs, one that an earlier draw has placed leads, or else that with the least id.
+  /// Ranks equal graphs: one that an earlier draw has placed leads, or else that with the least id.
   std::tuple<bool, std::size_t, std::string> precedence(Index member) const {
     const std::string id = id_of(member);
     return {!pinned_.contains(id), id.size(), id};
@@ -115,7 +115,7 @@ class Grouping {
   std::int64_t copies_ = 0;
 };
 
-/// Chance can leave a part of a small data set empty. It then gets the least draw of the fullest.
+/// Gives a part that chance has left empty the least draw of the fullest.
 /// The shares from `parts - 1` on are one part.
 void fill_empty_parts(std::vector<Group>& groups, Shares shares, int parts) {
   const auto part_of = [&](const Group& group) {
