@@ -4,8 +4,8 @@ include(GNUInstallDirs)
 
 # One shared library, so that its users need no development package and no CUDA compiler. The
 # objects put the whole public API in it; the archives bring what those need.
-set(parts cugat_api cugat_train cugat_tasks cugat_config cugat_model cugat_data cugat_graph
-          cugat_cuda cugat_cpu cugat_base)
+set(parts cugat_api cugat_train cugat_tasks cugat_config cugat_model cugat_data cugat_io
+          cugat_graph cugat_cuda cugat_cpu cugat_base)
 add_library(cugat-library SHARED)
 add_library(cugat::cugat ALIAS cugat-library)
 if(CUGAT_NVCC)

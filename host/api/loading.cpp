@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "host/data/encoding.h"
+#include "host/data/migration.h"
 #include "host/data/source.h"
-#include "host/data/stored_models.h"
 #include "host/model/readout.h"
 
 namespace cugat {

@@ -69,6 +69,9 @@ Recipe starting_recipe(const Settings& settings, const GivenOptions& given, cons
 Recipe with_options(const GivenOptions& given, const Dataset& dataset, Recipe start) {
   Recipe recipe = given.over(std::move(start));
   given.check_batching(recipe, dataset.level);
+  // With one graph there is nothing to divide, and a fall-back on sampling would count seeds.
+  if (given.has("batch_graphs") && recipe.blocks && dataset.graph_ids.empty())
+    recipe.batch_size = 0;
   if (given["batch_graphs"] == 0 && batch_size_of(recipe, dataset.level) > 0)
     recipe.batch_size = dataset.items();
   return recipe;

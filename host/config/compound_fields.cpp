@@ -58,7 +58,7 @@ void set_fanout(Recipe& recipe, const Json& value) {
   const auto numbers = static_cast<int>(value.size());
   if (recipe.blocks && numbers > 1) recipe.blocks->depth = numbers;
   if (numbers == 1)
-    recipe.fanout.assign(recipe.blocks ? recipe.blocks->depth : recipe.heads.size(),
+    recipe.fanout.assign(recipe.blocks ? std::max(recipe.blocks->depth, 1) : recipe.heads.size(),
                          value[0].get<Index>());
 }
 

@@ -44,8 +44,10 @@ void GivenOptions::take(const std::string& name, const std::string& word) {
 
   Json& held = values_[option->name];
   if (value.is_boolean()) {
+    const bool by_off_name = flag_of(option->name) != flag;
+    if (by_off_name && value == false) return;  // That flag is not given.
     // A switch that has only one flag is the other way by default.
-    const bool on = (value == true) == (flag_of(option->name) == flag);
+    const bool on = value == true && !by_off_name;
     held = (on ? type.turns_on : type.off_prefix != nullptr) ? Json(on) : Json();
   } else if (!type.adds_up || held.is_null()) {
     held = std::move(value);

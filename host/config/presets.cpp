@@ -59,7 +59,7 @@ Recipe preset(const std::string& name) {
 Index batch_size_of(const Recipe& recipe, Level level) {
   const bool sampled = !recipe.fanout.empty();
   if (level == Level::links && !sampled) return 0;
-  if (recipe.batch_size > 0) return recipe.batch_size;
+  if (recipe.batch_size != 0) return recipe.batch_size;
   return sampled ? kUsualSeeds : level == Level::graphs ? kUsualGraphs : 0;
 }
 

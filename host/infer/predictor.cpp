@@ -1,6 +1,6 @@
 #include "host/infer/predictor.h"
 
-#include "host/data/stored_models.h"
+#include "host/data/migration.h"
 #include "host/model/device.h"
 #include "host/model/readout.h"
 #include "host/model/sizes.h"

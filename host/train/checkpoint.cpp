@@ -3,7 +3,7 @@
 
 #include <zlib.h>
 
-#include "host/data/stored_models.h"
+#include "host/data/migration.h"
 #include "host/io/atomic_file.h"
 #include "host/io/context.h"
 #include "host/model/device.h"

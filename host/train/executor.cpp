@@ -154,10 +154,11 @@ Plan Executor::plan_epoch() {
     training.operations.push_back({adam, nullptr, "adam"});
   }
   validation.operations.push_back(keeper());
-  if (!setup_.overlaps) return {training, validation};
+  // The empty phases keep a plain plan in step with an overlapped one of the same group.
+  if (!setup_.overlaps) return {training, {}, {}, validation};
   validation.stream = Stream::side;
-  validation.after = {Stream::main};
-  return {training, validation, {"training", ahead_}, {.after = {Stream::side}}};
+  const Phase fork{.stream = Stream::side, .after = {Stream::main}}, join{.after = {Stream::side}};
+  return {training, fork, {"training", ahead_}, validation, join};
 }
 
 /// If `beside`, the fill takes the two other streams, and each transpose waits only for its hop.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/data/stored_models.h"
+#include "host/data/migration.h"
 #include "host/model/device.h"
 #include "host/model/values.h"
 #include "host/train/model_spec.h"

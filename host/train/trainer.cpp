@@ -69,7 +69,7 @@ class Trainer {
     job_.reset();  // The tests need its memory.
     // That of a sampled graph is too slow for one who has asked to stop.
     try {
-      if (!interrupted || options_.recipe.fanout.empty()) test_models();
+      if (!interrupted || options_.recipe.fanout.empty()) test_models(options_.on_testing);
     } catch (const Error& error) {  // The model must not be lost to this.
       result.warnings.push_back(text("the model could not be tested: ", error.what()));
     }
@@ -111,7 +111,7 @@ class Trainer {
     const TargetScale& scale = job_->prepared.scale;
     Run run{status.state.seed, status.state.best_epoch, session.history(0, status.state.epoch),
             status.seconds_per_epoch};
-    run.finished = session.schedule().stopped(status.state);
+    const bool whole = run.finished = session.schedule().stopped(status.state);
     for (EpochRecord& record : run.history) scale.restore(record);
     // Within its first epoch a run has kept nothing, but it has learned.
     const bool begun = status.state.best_epoch == 0 && status.state.step > 0;
@@ -129,19 +129,20 @@ class Trainer {
       sole_class_.reset();
     }
     runs_[status.request] = std::move(run);
-    if (untested_.size() > 1 &&
-        untested_.size() * job_->network.tensors.size() > kMaxUntestedFloats) {
-      try {
-        test_models();
-      } catch (
-          const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): they wait for the job's memory.
-      }
-    }
+    if (whole && untested_.size() > 1) test_early();
   }
 
-  void test_models() {
-    const PredictOptions options{.execution = options_.execution,
-                                 .on_progress = options_.on_testing};
+  /// Keeps the models of very many runs from filling the host's memory. After a failure they wait
+  /// for the end, when the job's memory is free.
+  void test_early() try {
+    const std::size_t floats = untested_.size() * job_->network.tensors.size();
+    if (tests_early_ && floats > kMaxUntestedFloats) test_models(nullptr);
+  } catch (const Error&) {
+    tests_early_ = false;
+  }
+
+  void test_models(const std::function<void(std::int64_t, std::int64_t)>& on_progress) {
+    const PredictOptions options{.execution = options_.execution, .on_progress = on_progress};
     Predictor predictor(dataset_, options);
     for (; !untested_.empty(); untested_.erase(untested_.begin())) {
       const auto& [index, model] = *untested_.begin();
@@ -174,6 +175,7 @@ class Trainer {
   std::tuple<bool, double, std::size_t> best_;
   Model best_model_;
   std::map<std::size_t, Model> untested_;
+  bool tests_early_ = options_.recipe.fanout.empty();  ///< A sampled graph's test is too slow.
   std::optional<Index> sole_class_;
 };
 

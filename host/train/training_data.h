@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cugat/model.h"
-#include "host/data/stored_models.h"
+#include "host/data/migration.h"
 #include "host/model/preprocess/id_order.h"
 #include "host/model/sizes.h"
 #include "host/model/values.h"

@@ -11,7 +11,7 @@ namespace cugat::test {
 namespace {
 
 Json stored_values(const TrainOptions& options) {
-  return values_of(options, Level::nodes,
+  return values_of(options, Level{},
                    [](const Option& option) { return option.rules.stored != Stored::no; });
 }
 
@@ -59,7 +59,7 @@ TEST(OptionTable, WhatACheckpointStoresComesBackAsItWas) {
     if (start.blocks) restored.recipe.blocks.emplace();
     set_values(Json::parse(stored_values(options).dump()), restored);
     ASSERT_EQ(stored_values(restored), stored_values(options));
-    EXPECT_NO_THROW(check_ranges(restored, Level::nodes));
+    EXPECT_NO_THROW(check_ranges(restored, Level{}));
   }
   EXPECT_GT(tried, 200);
 }
@@ -72,6 +72,17 @@ TEST(OptionTable, KnowsWhatWasGivenEvenIfThatIsTheDefault) {
   const cugat::Settings settings = given.over(cugat::Settings{});
   EXPECT_EQ(settings.load.split_seed, 0U);
   EXPECT_EQ(settings.baselines, false);
+}
+
+TEST(OptionTable, AnOppositeThatIsFalseAsksForNothing) {
+  const GivenOptions given(kTrain, {{"undirected", "false"}, {"no_residual", "false"}});
+  EXPECT_FALSE(given.has("directed") || given.has("residual"));
+}
+
+TEST(OptionTable, ChecksTheRangesOfARecipeFromCpp) {
+  EXPECT_ERROR(check_ranges({.recipe = {.fanout = {2, 2}, .batch_size = -1}}, Level{}),
+               "--batch-size needs");
+  EXPECT_ERROR(check_ranges({.recipe = {.l2 = NAN}}, Level{}), "--l2 needs");
 }
 
 TEST(OptionTable, RefusesWhatACommandLacks) {

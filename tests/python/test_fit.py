@@ -78,7 +78,8 @@ def test_what_it_prints(frames, capfd):
         ({"hidden": [], "missing": []}, ["hidden=none", "missing="]),
         ({"directed": True, "tf32": np.False_}, ["directed=true", "tf32=false"]),
         ({"undirected": True, "ignore_column": []}, ["undirected=true"]),
-        ({"ignore_column": ["a", "b c"]}, ["ignore_column=a", "ignore_column=b c"]),
+        ({"ignore_column": ["a", "b c"]}, ["ignore_column=a,b c"]),
+        ({"fanout": [3, "all"]}, ["fanout=3,all"]),
         ({"column": {"zip": "category"}}, ["column=zip=category"]),
     ],
 )

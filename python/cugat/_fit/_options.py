@@ -56,9 +56,8 @@ def _words(name: str, value: Any) -> list[str]:
     items = as_list(value)
     if not items:
         return _EMPTY_LISTS.get(name, [])
-    if all(isinstance(item, int | float | np.number) for item in items):
-        return [",".join(map(str, items))]
-    return [os.fsdecode(item) if isinstance(item, os.PathLike) else str(item) for item in items]
+    words = [os.fsdecode(item) if isinstance(item, os.PathLike) else str(item) for item in items]
+    return [",".join(words)]
 
 
 def spell(command: str, options: Mapping[str, Any]) -> list[tuple[str, str]]:
