@@ -54,7 +54,7 @@ void print_numbering_times(const Rig& rig, const std::vector<std::string>& sourc
     std::vector<Index> order;
     const double once = wall_seconds([&] {
       order = better_order(rig.engine(), dataset.edges);
-      whole(dataset, order);
+      whole_graph(dataset, order);
     });
     if (!order.empty()) runs.emplace_back(input, options, true).figures["set_up_seconds"] = once;
   }

@@ -7,7 +7,6 @@
 #include "host/io/strings.h"
 #include "host/model/preprocess/labels.h"
 #include "host/model/preprocess/matching.h"
-#include "host/model/preprocess/node_vectors.h"
 #include "host/model/readout.h"
 #include "host/report/csv_output.h"
 #include "host/report/json_output.h"

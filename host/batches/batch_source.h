@@ -1,4 +1,4 @@
-// Where a run's batches come from. A source never changes once it is placed, so runs share it.
+// Where a run's batches come from. A source never changes once it is set up, so runs share it.
 #pragma once
 
 #include "host/batches/device_labels.h"
@@ -13,7 +13,7 @@ struct BatchRequest {
   Index number = 0;                 ///< Which of a fixed source's batches.
   const RunState* state = nullptr;  ///< Any other source reads the step's number here.
   BatchFor when = BatchFor::this_step;
-  float* validation_logits = nullptr;  ///< Where validation's batches gather theirs.
+  float* validation_logits = nullptr;  ///< Where validation's batches store their logits.
 };
 
 class BatchSource {
@@ -22,18 +22,18 @@ class BatchSource {
 
   /// Whether its batches already lie on the device, so that there is nothing to fill.
   virtual bool fixed() const = 0;
-  /// The batches of an epoch's training, or of its validation.
+  /// The number of batches in an epoch's training, or in its validation.
   virtual Index steps(Purpose purpose) const = 0;
   /// Gives `builder` the operations that fill a batch. The view holds once they have run.
   virtual BatchView batch(BatchBuilder& builder, const BatchRequest& request) const = 0;
-  /// Of all that validation scores, in the order in which its batches take it.
+  /// The labels of all validation items, in the order in which its batches take them.
   virtual const DeviceLabels& validation_labels() const = 0;
 
   /// Whether a step gathers rows from host memory.
   virtual bool reads_host() const { return false; }
   /// The matrix that steps gather their features from, if there is one.
   virtual StoredMatrix* features() { return nullptr; }
-  /// About how often each row of that is gathered.
+  /// About how often each row of `features` is gathered.
   virtual std::span<const Index> uses() const { return {}; }
 };
 

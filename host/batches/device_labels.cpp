@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/model/preprocess/matching.h"
+#include "host/model/lists.h"
 #include "host/model/tensors.h"
 
 namespace cugat {
@@ -13,11 +13,11 @@ DeviceLabels::DeviceLabels(Backend& backend, const PreparedData& prepared, const
       labels_(backend.upload(labels.classes)),
       targets_(backend.upload(prepared.scale.apply(labels))),
       class_weights_(backend.upload(prepared.class_weights)) {
-  const auto nodes = static_cast<Index>(rows.size());
-  if (rows != in_order(nodes)) rows_ = backend.upload(rows);
+  const auto items = static_cast<Index>(rows.size());
+  if (rows != in_order(items)) rows_ = backend.upload(rows);
   if (labels.task == Task::regression) weigh_errors(backend, labels, prepared.scale);
   scored_ = {.task = labels.task,
-             .nodes = nodes,
+             .nodes = items,
              .outputs = labels.outputs,
              .width = padded(labels.outputs),
              .rows = rows_.data(),
@@ -27,12 +27,11 @@ DeviceLabels::DeviceLabels(Backend& backend, const PreparedData& prepared, const
              .terms = labels.terms()};
   const bool by_class = labels.task == Task::classes && !prepared.class_weights.empty();
   weighted_terms_ = by_class ? 0 : scored_.terms;
-  for (std::size_t node = 0; by_class && node < labels.classes.size(); ++node) {
-    weighted_terms_ += prepared.class_weights[labels.classes[node]];
-  }
+  if (!by_class) return;
+  for (const Index label : labels.classes) weighted_terms_ += prepared.class_weights[label];
 }
 
-/// R^2 is the mean of the targets' own, and one that never varies counts as 0.
+/// Weighs the squared errors for the mean of the targets' R^2. A constant target's counts as 0.
 void DeviceLabels::weigh_errors(Backend& backend, const Labels& labels, const TargetScale& scale) {
   std::vector<double> weights;
   double pooled = 0;

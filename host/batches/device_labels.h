@@ -12,11 +12,11 @@ class DeviceLabels {
   DeviceLabels(Backend& backend, const PreparedData& prepared, const Labels& labels,
                const std::vector<Index>& rows);
 
-  // These lack their logits and their schedule, and the loss its gradient.
+  // The operations that read these labels. A pass adds the logits, the schedule and the gradient.
   Loss loss() const;
   Validate validation() const { return {scored_, error_weights_.data(), perfect_r2_}; }
 
-  /// The items of class 0.
+  /// How many items have class 0.
   Index negatives() const { return negatives_; }
 
  private:

@@ -1,7 +1,7 @@
 #include "host/batches/drawn_batches.h"
 
 #include "host/batches/reach.h"
-#include "host/model/preprocess/matching.h"
+#include "host/model/lists.h"
 
 namespace cugat {
 

@@ -22,7 +22,7 @@ class DrawnBatches : public BatchSource {
   std::span<const Index> uses() const final { return edges_.graph().column_lengths; }
 
  protected:
-  /// What an epoch's training or validation goes through.
+  /// The nodes, graphs or pairs of an epoch's training or validation.
   struct Items {
     BatchOrder order;
     Buffer<Index> ids;
@@ -37,7 +37,7 @@ class DrawnBatches : public BatchSource {
     bool training;
   };
 
-  /// With `links`, it finds the link of each edge.
+  /// Stores the edges. With `links` it also finds the link of each, so that a step can hide it.
   DrawnBatches(Engine& engine, const PreparedData& prepared, std::optional<LinkTable> links = {})
       : edges_(engine, prepared, links ? &*links : nullptr) {}
 

@@ -1,8 +1,8 @@
 #include "host/batches/fixed_batch.h"
 
 #include "host/batches/neighbourhood.h"
+#include "host/model/lists.h"
 #include "host/model/preprocess/features.h"
-#include "host/model/preprocess/matching.h"
 #include "host/model/readout.h"
 #include "host/model/sizes.h"
 #include "host/model/tensors.h"
@@ -10,8 +10,6 @@
 
 namespace cugat {
 
-// A class is one-hot. Other targets are followed by a 1 for each that is present. No label but a
-// training node's is read.
 std::vector<float> training_labels(const PreparedData& prepared, const std::vector<Index>& nodes) {
   const std::size_t columns = padded(label_columns(prepared.model));
   require_memory("holding the labels as inputs",
@@ -33,11 +31,12 @@ std::vector<float> training_labels(const PreparedData& prepared, const std::vect
   return known;
 }
 
-DeviceGraph::DeviceGraph(Engine& engine, const PreparedData& prepared, Subgraph part,
+DeviceGraph::DeviceGraph(Engine& engine, const PreparedData& prepared, Subgraph subgraph,
                          bool gradients) {
   const Model& model = prepared.model;
-  Adjacency edges = build_neighbourhood(engine, part.edges, part.nodes, prepared.dataset, model);
-  part.edges = {};
+  Adjacency edges =
+      build_neighbourhood(engine, subgraph.edges, subgraph.nodes, prepared.dataset, model);
+  subgraph.edges = {};
   if (is_fixed(model.attention)) {
     edge_weights = engine.upload(fixed_weights(download(engine, edges), model.attention));
   }
@@ -45,10 +44,10 @@ DeviceGraph::DeviceGraph(Engine& engine, const PreparedData& prepared, Subgraph 
     const double bytes = static_cast<double>(edges.entries()) * count * sizeof(float);
     require_memory("holding the edge features", bytes * (engine.on_cpu() ? 2 : 1),
                    engine.free_bytes());
-    edge_inputs = engine.upload(prepared.edges.along(download(engine, edges), part.nodes));
+    edge_inputs = engine.upload(prepared.edges.along(download(engine, edges), subgraph.nodes));
   }
   topology = engine.make_topology(std::move(edges), gradients);
-  nodes = std::move(part.nodes);
+  nodes = std::move(subgraph.nodes);
   if (label_columns(model) > 0) known_labels = engine.upload(training_labels(prepared, nodes));
 
   const Index columns = padded(prepared.inputs.columns);
@@ -69,12 +68,14 @@ DeviceGraph::DeviceGraph(Engine& engine, const PreparedData& prepared, Subgraph 
 }
 
 FixedBatch::FixedBatch(Engine& engine, const PreparedData& prepared,
-                       std::shared_ptr<const DeviceGraph> on, const std::vector<Index>& rows,
+                       std::shared_ptr<const DeviceGraph> on, std::vector<Index> rows,
                        std::vector<Index> scored_rows)
     : subgraph(std::move(on)),
       scored(std::move(scored_rows)),
       labels(prepared.labels.select(rows_of(subgraph->nodes, 1, scored))),
       device_labels(engine, prepared, labels, scored) {
+  if (rows.empty())
+    rows.assign(attention_heads(prepared.model).size() + 1, subgraph->topology->incoming.rows());
   input_rows = {rows.front()};
   inputs = subgraph->inputs.data();
   transposed_inputs = subgraph->transposed_inputs.data();

@@ -10,13 +10,14 @@
 
 namespace cugat {
 
-/// [nodes, padded label columns]: see BatchView::known_labels.
+/// The nodes' BatchView::known_labels. A class is one-hot; other targets are followed by a 1 for
+/// each that is present. Only the labels of training nodes are read.
 std::vector<float> training_labels(const PreparedData& prepared, const std::vector<Index>& nodes);
 
 /// A Subgraph on the device: its edges and its inputs.
 struct DeviceGraph {
   /// With `gradients`, the transposes are built too.
-  DeviceGraph(Engine& engine, const PreparedData& prepared, Subgraph part, bool gradients);
+  DeviceGraph(Engine& engine, const PreparedData& prepared, Subgraph subgraph, bool gradients);
 
   std::vector<Index> nodes;  ///< Host: the data set's node in each row.
   std::shared_ptr<const Topology> topology;
@@ -31,10 +32,15 @@ struct DeviceGraph {
 
 /// The rows of a subgraph that each layer computes, and the nodes that are scored.
 struct FixedBatch : BatchView {
-  /// `rows` holds the number of rows that each layer reads, then that the last one writes.
-  /// `scored_rows` may be empty.
+  /// `rows` holds the number of rows that each layer reads, then that the last one writes. If it
+  /// is empty, every layer computes all rows. `scored_rows` may be empty too.
   FixedBatch(Engine& engine, const PreparedData& prepared, std::shared_ptr<const DeviceGraph> on,
-             const std::vector<Index>& rows, std::vector<Index> scored_rows);
+             std::vector<Index> rows, std::vector<Index> scored_rows);
+  /// A batch whose every layer computes all the rows, and which scores none.
+  FixedBatch(Engine& engine, const PreparedData& prepared, Subgraph graph, bool gradients)
+      : FixedBatch(engine, prepared,
+                   std::make_shared<DeviceGraph>(engine, prepared, std::move(graph), gradients), {},
+                   {}) {}
 
   std::shared_ptr<const DeviceGraph> subgraph;
   std::vector<Index> scored;  ///< Host: the scored rows.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/model/preprocess/matching.h"
+#include "host/model/lists.h"
 #include "host/model/sizes.h"
 #include "kernels/base/graph/node_order.h"
 #include "kernels/base/runtime/fail.h"
@@ -22,49 +22,46 @@ bool is_large(const PreparedData& prepared) {
          prepared.inputs.values.size() > 4 * kMaxCopied || prepared.model.preprocessing.hops > 1;
 }
 
-/// A batch of all the rows of another batch's graph.
-FixedBatch sharing(Engine& engine, const PreparedData& prepared, const FixedBatch& other,
-                   Split split) {
-  std::vector<Index> scored =
-      rows_of(places_in(other.subgraph->nodes), 1, items_in(prepared.dataset, split));
-  if (!prepared.node_order.empty()) std::ranges::sort(scored);
-  return {engine, prepared, other.subgraph,
-          std::vector<Index>(attention_heads(prepared.model).size() + 1, prepared.dataset.nodes()),
-          std::move(scored)};
-}
-
 }  // namespace
 
 FixedBatches::FixedBatches(Engine& engine, const PreparedData& prepared,
                            const TrainOptions& options, Split validating) {
   const Dataset& dataset = prepared.dataset;
-  std::vector<Subgraph> parts;
+  std::vector<Subgraph> subgraphs;
   if (options.recipe.batch_size > 0 && !dataset.graph_ids.empty())
-    parts = training_parts(dataset, options.recipe.batch_size);
-  if (parts.size() > kMaxBatches) {
-    fail("an epoch may have ", kMaxBatches, " batches, not ", parts.size(),
+    subgraphs = training_subgraphs(dataset, options.recipe.batch_size);
+  if (subgraphs.size() > kMaxBatches) {
+    fail("an epoch may have ", kMaxBatches, " batches, not ", subgraphs.size(),
          "; put more graphs in each");
   }
-  const bool one_batch = parts.size() <= 1;
+  const bool one_batch = subgraphs.size() <= 1;
   if (one_batch) {
-    parts.clear();
-    parts.push_back(whole(dataset, prepared.node_order));
+    subgraphs.clear();
+    subgraphs.push_back(whole_graph(dataset, prepared.node_order));
   }
 
   const bool share =
       one_batch && (options.all_rows || (is_large(prepared) && dataset.graph_ids.empty()));
   const bool trim = !options.all_rows && !share;
-  const auto batch_of = [&](Subgraph part, Split split, bool gradients) {
-    std::vector<Index> rows = order_by_reach(part, dataset, split, prepared.model, trim);
+  const auto batch_of = [&](Subgraph subgraph, Split split, bool gradients) {
+    std::vector<Index> rows = order_by_reach(subgraph, dataset, split, prepared.model, trim);
     std::vector<Index> scored = in_order(rows.back());
-    if (options.all_rows) rows.assign(rows.size(), part.edges.nodes);
-    return FixedBatch(engine, prepared,
-                      std::make_shared<DeviceGraph>(engine, prepared, std::move(part), gradients),
-                      rows, std::move(scored));
+    if (options.all_rows) rows.clear();
+    return FixedBatch(
+        engine, prepared,
+        std::make_shared<DeviceGraph>(engine, prepared, std::move(subgraph), gradients), rows,
+        std::move(scored));
   };
-  for (Subgraph& part : parts) training.push_back(batch_of(std::move(part), Split::train, true));
-  validation = share ? sharing(engine, prepared, training.front(), validating)
-                     : batch_of(whole(dataset, prepared.node_order), validating, false);
+  for (Subgraph& subgraph : subgraphs)
+    training.push_back(batch_of(std::move(subgraph), Split::train, true));
+  if (!share) {
+    validation = batch_of(whole_graph(dataset, prepared.node_order), validating, false);
+    return;
+  }
+  const std::shared_ptr<const DeviceGraph>& shared = training.front().subgraph;
+  std::vector<Index> scored = rows_of(places_in(shared->nodes), 1, items_in(dataset, validating));
+  if (!prepared.node_order.empty()) std::ranges::sort(scored);
+  validation = FixedBatch(engine, prepared, shared, {}, std::move(scored));
 }
 
 }  // namespace cugat

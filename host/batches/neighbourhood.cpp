@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 
+#include "host/model/lists.h"
 #include "host/model/sizes.h"
 #include "kernels/base/runtime/fail.h"
 #include "kernels/base/runtime/limits.h"
@@ -12,7 +13,7 @@
 namespace cugat {
 namespace {
 
-/// The peak while a graph is sorted and transposed. A third to a half of it stays in use.
+/// The peak memory while a graph is sorted and transposed. A third to a half of it stays in use.
 constexpr double kSetUpBytesPerEdge = 28;
 /// The host's peak, if no transpose is to follow.
 constexpr double kSortedBytesPerEdge = 8;
@@ -27,7 +28,7 @@ void require_edges(Engine& engine, const std::string& what, double edges,
   }
 }
 
-/// Judges the size of an expansion by searching outwards from evenly spaced rows.
+/// Estimates the size of an expansion by searching outwards from evenly spaced rows.
 double estimate_edges(const Csr& graph, int hops) {
   const Index stride = ceil_div(graph.nodes(), kSampledRows);
   std::vector<Index> seen_from(graph.nodes(), -1);
@@ -42,13 +43,11 @@ double estimate_edges(const Csr& graph, int hops) {
     std::size_t next = 0;
     for (int hop = 0; hop < hops; ++hop) {
       for (const std::size_t end = found.size(); next < end; ++next) {
-        const Index first = graph.row_offsets[found[next]];
-        const Index last = graph.row_offsets[found[next] + 1];
-        for (Index at = first; at < last; ++at) {
+        for (const Index at : edges_of(graph, found[next])) {
           const Index source = graph.sources[at];
           if (std::exchange(seen_from[source], start) != start) found.push_back(source);
         }
-        work += last - first;
+        work += row_length(graph, found[next]);
       }
     }
     edges += static_cast<double>(found.size());
@@ -56,16 +55,13 @@ double estimate_edges(const Csr& graph, int hops) {
   return edges * stride / static_cast<double>(row) * graph.nodes();
 }
 
-/// Two hops join each source of a node to each of its targets. Evenly spaced rows can miss them
-/// all.
+/// A lower bound that sampled rows can miss: two hops join all of a hub's sources to its targets.
 double edges_through_largest_hub(const Csr& graph) {
   std::vector<Index> targets(graph.nodes());
   for (const Index source : graph.sources) ++targets[source];
   double edges = 0;
-  for (Index node = 0; node < graph.nodes(); ++node) {
-    const double sources = graph.row_offsets[node + 1] - graph.row_offsets[node];
-    edges = std::max(edges, sources * targets[node]);
-  }
+  for (Index node = 0; node < graph.nodes(); ++node)
+    edges = std::max(edges, static_cast<double>(row_length(graph, node)) * targets[node]);
   return edges;
 }
 
@@ -83,9 +79,7 @@ Adjacency expand(Engine& engine, const Adjacency& one_hop, int hops) {
 }
 
 Adjacency all_pairs(Engine& engine, std::span<const Index> nodes, const Dataset& dataset) {
-  const auto graph_of = [&](Index row) {
-    return dataset.graph_ids.empty() ? 0 : dataset.graph_ids[nodes[row]];
-  };
+  const auto graph_of = [&](Index row) { return graph_id(dataset.graph_ids, nodes[row]); };
   std::map<Index, std::vector<Index>> members;
   for (Index row = 0; row < std::ssize(nodes); ++row) members[graph_of(row)].push_back(row);
   double edges = 0;
@@ -106,9 +100,8 @@ Adjacency all_pairs(Engine& engine, std::span<const Index> nodes, const Dataset&
 Coo without_loops(const Coo& edges) {
   Coo others{edges.nodes};
   for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
-    if (edges.sources[edge] == edges.targets[edge]) continue;
-    others.sources.push_back(edges.sources[edge]);
-    others.targets.push_back(edges.targets[edge]);
+    if (edges.sources[edge] != edges.targets[edge])
+      add_edge(others, edges.sources[edge], edges.targets[edge]);
   }
   return others;
 }
@@ -139,12 +132,10 @@ Csr download(Backend& backend, const Adjacency& adjacency) {
 }
 
 std::vector<float> fixed_weights(const Csr& graph, Attention attention) {
-  const auto degree = [&](Index node) {
-    return std::max<double>(graph.row_offsets[node + 1] - graph.row_offsets[node], 1);
-  };
+  const auto degree = [&](Index node) { return std::max<double>(row_length(graph, node), 1); };
   std::vector<float> weights(graph.sources.size());
   for (Index target = 0; target < graph.nodes(); ++target) {
-    for (Index at = graph.row_offsets[target]; at < graph.row_offsets[target + 1]; ++at) {
+    for (const Index at : edges_of(graph, target)) {
       const Index other = attention == Attention::gcn ? graph.sources[at] : target;
       weights[at] = static_cast<float>(1 / std::sqrt(degree(target) * degree(other)));
     }

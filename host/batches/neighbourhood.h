@@ -6,8 +6,8 @@
 
 namespace cugat {
 
-/// Rows of rising, distinct sources, in device memory. Throws Error before it
-/// starts if the result and its transpose would not fit.
+/// Builds those edges on the device, each row's sources rising and distinct. Throws Error before it
+/// starts if the result, with its transpose if that is to follow, would not fit.
 Adjacency build_neighbourhood(Engine& engine, const Coo& edges, std::span<const Index> nodes,
                               const Dataset& dataset, const Model& model, bool transposed = true);
 

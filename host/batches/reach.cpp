@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "host/model/preprocess/matching.h"
+#include "host/model/lists.h"
 #include "host/model/sizes.h"
 #include "kernels/base/runtime/portable.h"
 
@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kFar = 1 << 30;
 
-/// Sweeps over the edges once for each step, which needs no index of them.
+/// A breadth-first search that sweeps over all edges at each step, and so needs no index of them.
 void spread_along_edges(std::vector<int>& distances, const Coo& edges, bool directed, int steps) {
   bool grew = true;
   for (int step = 0; step < steps && grew; ++step) {
@@ -29,9 +29,10 @@ void spread_along_edges(std::vector<int>& distances, const Coo& edges, bool dire
   }
 }
 
-void spread_over_graphs(std::vector<int>& distances, const Subgraph& part, const Dataset& dataset) {
-  const auto graph = [&](std::size_t node) {
-    return dataset.graph_ids.empty() ? 0 : dataset.graph_ids[part.nodes[node]];
+void spread_over_graphs(std::vector<int>& distances, const Subgraph& subgraph,
+                        const Dataset& dataset) {
+  const auto graph = [&](std::size_t row) {
+    return graph_id(dataset.graph_ids, subgraph.nodes[row]);
   };
   std::unordered_set<Index> scored;
   for (std::size_t node = 0; node < distances.size(); ++node) {
@@ -44,15 +45,11 @@ void spread_over_graphs(std::vector<int>& distances, const Subgraph& part, const
 
 /// Keeps the nodes of `order`, in that order, and the edges among them that `keeps` accepts.
 template <class Keeps>
-void renumber(Subgraph& part, const std::vector<Index>& order, const Keeps& keeps) {
-  std::vector<Index> row_of(part.nodes.size(), -1);
-  std::vector<Index> nodes;
-  nodes.reserve(order.size());
-  for (const Index node : order) {
-    row_of[node] = static_cast<Index>(nodes.size());
-    nodes.push_back(part.nodes[node]);
-  }
-  Coo& edges = part.edges;
+void renumber(Subgraph& subgraph, const std::vector<Index>& order, const Keeps& keeps) {
+  std::vector<Index> row_of(subgraph.nodes.size(), -1);
+  for (Index row = 0; const Index node : order) row_of[node] = row++;
+  subgraph.nodes = rows_of(subgraph.nodes, 1, order);
+  Coo& edges = subgraph.edges;
   std::size_t kept = 0;
   for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
     const Index source = edges.sources[edge], target = edges.targets[edge];
@@ -62,16 +59,15 @@ void renumber(Subgraph& part, const std::vector<Index>& order, const Keeps& keep
   }
   edges.sources.resize(kept);
   edges.targets.resize(kept);
-  edges.nodes = static_cast<Index>(nodes.size());
-  part.nodes = std::move(nodes);
+  edges.nodes = static_cast<Index>(order.size());
 }
 
 }  // namespace
 
-Subgraph whole(const Dataset& dataset, const std::vector<Index>& order) {
-  Subgraph part{in_order(dataset.nodes()), dataset.edges};
-  if (!order.empty()) renumber(part, order, [](Index, Index) { return true; });
-  return part;
+Subgraph whole_graph(const Dataset& dataset, const std::vector<Index>& order) {
+  Subgraph subgraph{in_order(dataset.nodes()), dataset.edges};
+  if (!order.empty()) renumber(subgraph, order, [](Index, Index) { return true; });
+  return subgraph;
 }
 
 std::vector<Index> graph_offsets(std::span<const Index> graph_ids) {
@@ -83,32 +79,35 @@ std::vector<Index> graph_offsets(std::span<const Index> graph_ids) {
   return offsets;
 }
 
-std::vector<Subgraph> training_parts(const Dataset& dataset, int graphs) {
-  std::vector<Index> part_of_graph(dataset.nodes(), -1);
-  for (Index node = 0; node < dataset.nodes(); ++node) {
-    if (dataset.split[node] == Split::train) part_of_graph[dataset.graph_ids[node]] = 0;
-  }
-  Index trained = 0;
-  for (Index& part : part_of_graph) part = part < 0 ? part : trained++ / graphs;
-
-  std::vector<Subgraph> parts(ceil_div(trained, graphs));
-  const auto part_of = [&](Index node) { return part_of_graph[dataset.graph_ids[node]]; };
+std::vector<Subgraph> group_graphs(const Dataset& dataset, std::span<const Index> group_of,
+                                   Index groups) {
+  std::vector<Subgraph> subgraphs(groups);
   std::vector<Index> row_of(dataset.nodes());
   for (Index node = 0; node < dataset.nodes(); ++node) {
-    if (part_of(node) < 0) continue;
-    row_of[node] = parts[part_of(node)].edges.nodes++;
-    parts[part_of(node)].nodes.push_back(node);
+    const Index group = group_of[dataset.graph_ids[node]];
+    if (group < 0) continue;
+    row_of[node] = subgraphs[group].edges.nodes++;
+    subgraphs[group].nodes.push_back(node);
   }
   for (std::size_t edge = 0; edge < dataset.edges.sources.size(); ++edge) {
     const Index source = dataset.edges.sources[edge], target = dataset.edges.targets[edge];
-    if (part_of(target) < 0) continue;
-    parts[part_of(target)].edges.sources.push_back(row_of[source]);
-    parts[part_of(target)].edges.targets.push_back(row_of[target]);
+    const Index group = group_of[dataset.graph_ids[target]];
+    if (group >= 0) add_edge(subgraphs[group].edges, row_of[source], row_of[target]);
   }
-  return parts;
+  return subgraphs;
 }
 
-std::vector<Index> order_by_reach(Subgraph& part, const Dataset& dataset, Split split,
+std::vector<Subgraph> training_subgraphs(const Dataset& dataset, int graphs) {
+  std::vector<Index> group_of(dataset.nodes(), -1);
+  for (Index node = 0; node < dataset.nodes(); ++node) {
+    if (dataset.split[node] == Split::train) group_of[dataset.graph_ids[node]] = 0;
+  }
+  Index trained = 0;
+  for (Index& group : group_of) group = group < 0 ? group : trained++ / graphs;
+  return group_graphs(dataset, group_of, ceil_div(trained, graphs));
+}
+
+std::vector<Index> order_by_reach(Subgraph& subgraph, const Dataset& dataset, Split split,
                                   const Model& model, bool trim) {
   const Preprocessing& preprocessing = model.preprocessing;
   const bool global = preprocessing.hops == kAllHops;
@@ -119,24 +118,24 @@ std::vector<Index> order_by_reach(Subgraph& part, const Dataset& dataset, Split 
   const int steps = (layers + (model.attention == Attention::gcn ? 1 : 0)) * hops;
 
   std::vector<int> distances;
-  distances.reserve(part.nodes.size());
-  for (const Index node : part.nodes) distances.push_back(dataset.split[node] == split ? 0 : kFar);
+  distances.reserve(subgraph.nodes.size());
+  for (const Index node : subgraph.nodes)
+    distances.push_back(dataset.split[node] == split ? 0 : kFar);
   if (global) {
-    spread_over_graphs(distances, part, dataset);
+    spread_over_graphs(distances, subgraph, dataset);
   } else {
-    spread_along_edges(distances, part.edges, one_way, steps);
+    spread_along_edges(distances, subgraph.edges, one_way, steps);
   }
 
   const auto layers_away = [&](Index node) { return ceil_div(distances[node], hops); };
-  std::vector<Index> order = in_order(part.edges.nodes);
-  std::ranges::stable_sort(order, {}, layers_away);
+  std::vector<Index> order = ordered_by(subgraph.edges.nodes, layers_away);
   std::vector<Index> rows;
   for (int away = layers; away >= 0; --away) {
     rows.push_back(
         static_cast<Index>(std::ranges::upper_bound(order, away, {}, layers_away) - order.begin()));
   }
   if (trim) std::erase_if(order, [&](Index node) { return distances[node] == kFar; });
-  renumber(part, order, [&](Index source, Index target) {
+  renumber(subgraph, order, [&](Index source, Index target) {
     return !trim || distances[target] < steps || (!one_way && distances[source] < steps);
   });
   return rows;

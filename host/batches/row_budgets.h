@@ -1,5 +1,5 @@
-// How many of a batch's rows cuBLAS multiplies. A recorded step must fix that, and the capacity is
-// a worst case of two or three times the usual batch.
+// How many of a batch's rows cuBLAS multiplies. A CUDA graph must fix that number, and the capacity
+// is a worst case of two or three times the usual batch.
 #pragma once
 
 #include "host/batches/batch_source.h"

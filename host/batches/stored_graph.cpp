@@ -4,7 +4,7 @@
 
 #include "host/batches/fixed_batch.h"
 #include "host/batches/neighbourhood.h"
-#include "host/model/preprocess/matching.h"
+#include "host/model/lists.h"
 #include "host/model/sizes.h"
 #include "host/model/tensors.h"
 
@@ -49,7 +49,7 @@ StoredEdges::StoredEdges(Engine& engine, const PreparedData& prepared, const Lin
   const Model& model = prepared.model;
   const std::unique_ptr<Engine> host = cpu_engine({.threads = prepared.threads});
   const bool renumbered = !prepared.node_order.empty();
-  const auto [nodes, moved] = renumbered ? whole(prepared.dataset, prepared.node_order)
+  const auto [nodes, moved] = renumbered ? whole_graph(prepared.dataset, prepared.node_order)
                                          : Subgraph{in_order(prepared.dataset.nodes())};
   Adjacency graph = build_neighbourhood(*host, renumbered ? moved : prepared.dataset.edges, nodes,
                                         prepared.dataset, model,
@@ -92,7 +92,7 @@ void StoredEdges::attach(BatchBuilder& builder, const EdgeList& list, Extent row
 StoredNodes::StoredNodes(Engine& engine, const PreparedData& prepared, bool half)
     : columns_(padded(input_count(prepared.model))) {
   const Features& inputs = prepared.inputs;
-  if (prepared.leaves_features) {
+  if (prepared.scales_in_gather) {
     const Preprocessing& measured = prepared.model.preprocessing;
     StoredMatrix::Scale scale{measured.mean, measured.deviation};
     for (float& factor : scale.factor) factor = 1 / factor;

@@ -13,7 +13,7 @@ namespace cugat {
 /// A CSR pattern on the device, with what the host must know to bound a batch of its rows.
 struct StoredRows {
   StoredRows() = default;
-  /// `host` is in host memory. The CPU takes it over.
+  /// `host` is in host memory. A CPU engine keeps that memory, and a GPU copies it.
   StoredRows(Engine& engine, Adjacency host);
 
   SourceGraph source() const {
@@ -31,7 +31,8 @@ struct StoredRows {
 
 class StoredEdges {
  public:
-  /// Its rows follow PreparedData::node_order. With `links`, it also finds the link of each edge.
+  /// Stores the model's edges. Rows follow PreparedData::node_order. With `links`, it also finds
+  /// the link of each edge.
   StoredEdges(Engine& engine, const PreparedData& prepared, const LinkTable* links = nullptr);
 
   const StoredRows& graph() const { return graph_; }

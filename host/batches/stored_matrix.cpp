@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "host/model/preprocess/matching.h"
+#include "host/model/lists.h"
 #include "kernels/base/runtime/fail.h"
 #include "kernels/base/runtime/half.h"
 #include "kernels/base/runtime/limits.h"
@@ -40,20 +40,16 @@ StoredMatrix::StoredMatrix(Engine& engine, std::span<const float> values, const 
   store_.factor = factor_.data();
 }
 
-void StoredMatrix::write(Engine& engine, std::size_t offset, const void* data, std::size_t bytes) {
-  if (on_host()) {
-    std::memcpy(rows_.buffer.data() + offset, data, bytes);
-  } else {
-    engine.copy_to_device(rows_.buffer.data() + offset, data, bytes);
-  }
-}
-
 /// Only what becomes 16 bits is scaled here, since 16 bits could not hold it unscaled.
 void StoredMatrix::copy(Engine& engine, std::span<const float> values, const Scale& scale) {
   rows_ = {engine, values.size() * (store_.half ? sizeof(Float16) : sizeof(float))};
   store_.rows = rows_.buffer.data();
   store_.on_host = on_host();
-  if (!store_.half) return write(engine, 0, values.data(), values.size_bytes());
+  const auto write = [&](std::size_t offset, const void* data, std::size_t bytes) {
+    if (!on_host()) return engine.copy_to_device(rows_.buffer.data() + offset, data, bytes);
+    std::memcpy(rows_.buffer.data() + offset, data, bytes);
+  };
+  if (!store_.half) return write(0, values.data(), values.size_bytes());
 
   std::vector<Float16> staged;
   for (std::size_t at = 0, column = 0; at < values.size(); ++at) {
@@ -68,7 +64,7 @@ void StoredMatrix::copy(Engine& engine, std::span<const float> values, const Sca
     }
     staged.push_back(static_cast<Float16>(value));
     if (staged.size() * sizeof(Float16) < kStagedBytes && at + 1 < values.size()) continue;
-    write(engine, (at + 1 - staged.size()) * sizeof(Float16), staged.data(),
+    write((at + 1 - staged.size()) * sizeof(Float16), staged.data(),
           staged.size() * sizeof(Float16));
     staged.clear();
   }
@@ -89,8 +85,8 @@ double StoredMatrix::cache(Engine& engine, std::span<const Index> uses, std::siz
   const std::size_t count =
       std::min((bytes - std::min(bytes, uses.size_bytes())) / row_bytes, uses.size());
   if (count == 0) return 0;
-  std::vector<Index> order = in_order(static_cast<Index>(uses.size()));
-  std::ranges::stable_sort(order, std::greater(), [&](Index row) { return uses[row]; });
+  std::vector<Index> order =
+      ordered_by(static_cast<Index>(uses.size()), [&](Index row) { return -uses[row]; });
 
   cache_ = engine.allocate<std::byte>(count * row_bytes);
   std::vector<Index> slots(uses.size(), -1);

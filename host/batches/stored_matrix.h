@@ -11,7 +11,7 @@ namespace cugat {
 /// Device memory to leave for what the libraries allocate once they are used, and for rounding.
 inline constexpr std::size_t kLibraryBytes = 40 << 20;
 
-/// Device memory if this leaves as much free as it takes, or else pinned host memory.
+/// A buffer on the device if it takes at most half of the free memory, or else pinned on the host.
 struct PlacedBytes {
   PlacedBytes() = default;
   PlacedBytes(Engine& engine, std::size_t bytes);
@@ -22,7 +22,7 @@ struct PlacedBytes {
 
 class StoredMatrix {
  public:
-  /// What each column's values are less, and are then multiplied by.
+  /// For each column: scaled = (value - mean) x factor.
   struct Scale {
     std::vector<float> mean, factor;
   };
@@ -36,16 +36,15 @@ class StoredMatrix {
 
   const RowStore& store() const { return store_; }
   bool on_host() const { return rows_.on_host; }
-  /// To make room on a GPU.
+  /// Moves the rows to pinned host memory, to make room on a GPU.
   void move_to_host(Engine& engine);
 
-  /// If it is on the host, keeps on the device as many of the rows with the highest `uses` as
-  /// `bytes` hold. Returns their share of the rows.
+  /// If the matrix is on the host, keeps on the device as many of the rows with the highest `uses`
+  /// as `bytes` hold. Returns their share of the rows.
   double cache(Engine& engine, std::span<const Index> uses, std::size_t bytes);
 
  private:
   void copy(Engine& engine, std::span<const float> values, const Scale& scale);
-  void write(Engine& engine, std::size_t offset, const void* data, std::size_t bytes);
 
   RowStore store_;
   PlacedBytes rows_;

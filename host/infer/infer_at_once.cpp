@@ -9,27 +9,17 @@
 namespace cugat {
 namespace {
 
-/// A part ends with the graph that takes it past this.
-constexpr Index kPartNodes = 1 << 17;
+/// A pass over many graphs ends with the graph that takes it past this many nodes.
+constexpr Index kPassNodes = 1 << 17;
 
-std::vector<Subgraph> parts_of_graphs(const Dataset& dataset) {
+std::vector<Subgraph> subgraphs_of_passes(const Dataset& dataset) {
   const std::vector<Index>& graphs = dataset.graph_ids;
-  std::vector<Subgraph> parts(1);
-  std::vector<Index> part_of(dataset.items());
-  for (Index node = 0; node < dataset.nodes(); ++node) {
-    if (parts.back().edges.nodes >= kPartNodes && graphs[node] != graphs[node - 1])
-      parts.emplace_back();
-    part_of[graphs[node]] = static_cast<Index>(parts.size() - 1);
-    parts.back().nodes.push_back(node);
-    ++parts.back().edges.nodes;
+  std::vector<Index> pass_of(dataset.items());
+  for (Index node = 0, first = 0, pass = 0; node < dataset.nodes(); ++node) {
+    if (node - first >= kPassNodes && graphs[node] != graphs[node - 1]) ++pass, first = node;
+    pass_of[graphs[node]] = pass;
   }
-  const Coo& edges = dataset.edges;
-  for (std::size_t edge = 0; edge < edges.targets.size(); ++edge) {
-    Subgraph& part = parts[part_of[graphs[edges.targets[edge]]]];
-    part.edges.sources.push_back(edges.sources[edge] - part.nodes.front());
-    part.edges.targets.push_back(edges.targets[edge] - part.nodes.front());
-  }
-  return parts;
+  return group_graphs(dataset, pass_of, pass_of[graphs.back()] + 1);
 }
 
 void add_attention(const Inference& inference, const Pass& pass, const Csr& graph,
@@ -58,16 +48,6 @@ void add_attention(const Inference& inference, const Pass& pass, const Csr& grap
     all.row_offsets.push_back(edges + end);
 }
 
-FixedBatch batch_of(const Inference& inference, Subgraph part) {
-  const PreparedData& prepared = inference.prepared;
-  const std::vector<Index> rows(attention_heads(prepared.model).size() + 1, part.edges.nodes);
-  return {inference.engine,
-          prepared,
-          std::make_shared<DeviceGraph>(inference.engine, prepared, std::move(part), false),
-          rows,
-          {}};
-}
-
 void infer_batch(const Inference& inference, const FixedBatch& batch, Prediction& prediction) {
   const auto& [engine, prepared, network, options, pass_options, slice_size] = inference;
   const std::size_t bytes = Pass(engine, network, batch, pass_options, nullptr).scratch_bytes();
@@ -90,13 +70,14 @@ void infer_batch(const Inference& inference, const FixedBatch& batch, Prediction
 void infer_at_once(const Inference& inference, std::optional<FixedBatch>& kept,
                    Prediction& prediction) {
   const Dataset& dataset = inference.prepared.dataset;
-  if (!pools(inference.prepared.model) || dataset.nodes() <= kPartNodes) {
-    if (!kept) kept = batch_of(inference, whole(dataset));
+  if (!pools(inference.prepared.model) || dataset.nodes() <= kPassNodes) {
+    if (!kept) kept.emplace(inference.engine, inference.prepared, whole_graph(dataset), false);
     return infer_batch(inference, *kept, prediction);
   }
-  for (Index done = 0; Subgraph & part : parts_of_graphs(dataset)) {
-    done += part.edges.nodes;
-    infer_batch(inference, batch_of(inference, std::move(part)), prediction);
+  for (Index done = 0; Subgraph & subgraph : subgraphs_of_passes(dataset)) {
+    done += subgraph.edges.nodes;
+    infer_batch(inference, {inference.engine, inference.prepared, std::move(subgraph), false},
+                prediction);
     if (inference.options.on_progress) inference.options.on_progress(done, dataset.nodes());
   }
 }

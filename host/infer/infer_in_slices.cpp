@@ -1,4 +1,5 @@
-// Each segment of the network goes over all nodes before the next begins. A slice is a run of
+// Inference in bounded memory.
+// Each segment of the network goes over all nodes before the next begins. A slice is a range of
 // targets with all their edges, so the result is exact. Between segments only one row for each node
 // is kept, on the host if need be.
 #include <algorithm>
@@ -113,8 +114,8 @@ class Slicer {
   Engine& engine_;
   Prediction& prediction_;
   StoredEdges edges_;
-  std::optional<StoredNodes> nodes_;  ///< Until the first segment is done.
-  PlacedBytes state_;                 ///< From then on.
+  std::optional<StoredNodes> nodes_;  ///< The inputs, until the first segment is done.
+  PlacedBytes state_;                 ///< From then on, the rows that the last segment gave.
   std::vector<Index> offsets_;
   Buffer<SliceBounds> bounds_;
   std::int64_t done_work_ = 0, total_work_ = 0;

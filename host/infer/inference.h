@@ -18,12 +18,13 @@ struct Inference {
   Index slice_size = 1 << 19;
 };
 
-/// In one pass, or in a few over many labelled graphs. The batch of a single pass is left in
+/// Infers in one pass, or in a few over many labelled graphs. The batch of a single pass is left in
 /// `kept`, for the next call on the same data. Throws OutOfMemory if a pass does not fit.
 void infer_at_once(const Inference& inference, std::optional<FixedBatch>& kept,
                    Prediction& prediction);
 
-/// Layer by layer, in slices of bounded size. It gives no attention weights, and cannot pool.
+/// Infers layer by layer, in slices of bounded size. It gives no attention weights, and cannot
+/// pool.
 void infer_in_slices(const Inference& inference, Prediction& prediction);
 
 }  // namespace cugat

@@ -9,7 +9,7 @@ namespace cugat {
 /// Applies models that differ only in their tensors to one data set, which it prepares only once.
 class Predictor {
  public:
-  /// Both must outlive it. The data and the models must keep their contracts.
+  /// Both arguments must outlive it. It validates neither the data nor the models.
   Predictor(const Dataset& dataset, const PredictOptions& options);
 
   Prediction operator()(const Model& model);

@@ -1,11 +1,11 @@
 // What one pass reads of a batch, as device pointers. A BatchSource gives these.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <optional>
 #include <vector>
 
-#include <algorithm>
 #include "kernels/base/batching/gather.h"
 #include "kernels/base/batching/live_graph.h"
 #include "kernels/base/training/metrics.h"
@@ -38,11 +38,11 @@ struct BatchView {
   Index pairs = 0;                   ///< For the decoder of links.
   const Index* pair_ends = nullptr;  ///< [pairs, 2] rows.
 
-  // With the labels, but no logits and no schedule.
+  // These operations come with their labels. The pass adds the logits and the schedule.
   Loss loss;
   Validate validation;
   Index negatives = 0;  ///< The scored rows of class 0.
-  /// If validation has several batches, each only stores its logits. This lacks their source.
+  /// If validation has several batches, each only stores its logits. The pass adds the input.
   std::optional<StoreRows> stored_logits;
 
   /// Whether only the device knows some of its sizes.
@@ -53,8 +53,8 @@ struct BatchView {
 
   RowCount computed_inputs() const { return {input_rows.capacity, input_rows.end, input_budget}; }
 
-  /// The same batch, of which a GPU computes the live rows and no more, or else `budget_of(live)`
-  /// rows, where `live` points to a count of rows.
+  /// The batch with a GPU's work bounded: kernels stop at the live rows, and cuBLAS multiplies
+  /// `budget_of(live)` rows, where `live` points to a count of rows on the device.
   template <class Budget>
   BatchView bounded(const Budget& budget_of) const {
     const auto bound = [&](Rows& rows, const Index* live) {
@@ -71,7 +71,7 @@ struct BatchView {
     return batch;
   }
 
-  /// See LiveGraph::fitted.
+  /// The batch with its capacities cut to the live sizes, which only the CPU can read.
   BatchView fitted() const {
     BatchView exact = *this;
     exact.input_rows = {input_rows.live()};

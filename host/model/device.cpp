@@ -9,7 +9,7 @@
 namespace cugat {
 namespace {
 
-/// An unusual number of threads is tried before any work is done.
+/// Throws Error, before any work is done, if the system cannot start this many threads.
 void require_threads(int count) {
   if (count <= static_cast<int>(std::thread::hardware_concurrency())) return;
   std::vector<std::jthread> threads;

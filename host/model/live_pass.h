@@ -14,8 +14,8 @@ using RowBudgets = std::map<const Index*, Index>;
 
 class LivePass {
  public:
-  /// As for Pass. The network must outlive it. `find_budgets` is called only if the engine needs
-  /// them; without it, such an engine computes the whole capacity.
+  /// Takes the arguments of Pass. The network must outlive it. `find_budgets` is called only if the
+  /// engine needs them; without it, such an engine computes the whole capacity.
   LivePass(Engine& engine, const Network& network, BatchView batch, const PassOptions& options,
            std::byte* scratch, const std::function<RowBudgets()>& find_budgets = {})
       : engine_(engine),
@@ -35,8 +35,8 @@ class LivePass {
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
-  /// Once the batch's own operations are enqueued. A GPU's kernels read the sizes for themselves.
-  /// The CPU has them at hand, so it binds the pass to them.
+  /// Enqueues the pass, after the operations that fill the batch. A GPU's kernels read the sizes
+  /// from device memory. On the CPU they are known by now, so the pass is rebuilt to fit them.
   const Pass& enqueue() {
     if (engine_.on_cpu() && batch_.has_live_sizes())
       pass_ = Pass(engine_, network_, batch_.fitted(), options_, scratch_);
@@ -44,7 +44,7 @@ class LivePass {
     pass_.enqueue();
     return pass_;
   }
-  /// As it was last bound.
+  /// The pass as it was last built.
   const Pass& pass() const { return pass_; }
 
  private:

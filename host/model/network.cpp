@@ -9,7 +9,7 @@ namespace cugat {
 namespace {
 
 /// Ends the last segment before the next stage, and begins one there.
-void cut(Network& network, const Heads& inputs, bool attends) {
+void begin_segment(Network& network, const Heads& inputs, bool attends) {
   network.segments.back().end = network.stages.size();
   network.segments.push_back({network.stages.size(), 0, inputs, attends});
 }
@@ -24,7 +24,7 @@ void add_layers(Network& network, const Model& model, Heads inputs) {
       stage.activation = model.attention == Attention::gcn ? Activation::relu : Activation::elu;
       stage.dropout = {&DropoutRates::input, index + 1, model.layers[index + 1].heads};
     }
-    if (index > 0) cut(network, inputs, true);
+    if (index > 0) begin_segment(network, inputs, true);
     network.last_layer = network.stages.size();
     network.stages.push_back(attention_stage(network.tensors, text("layers.", index), stage));
     if (index == 0) network.first_layer_size = network.tensors.trained_size();
@@ -51,7 +51,7 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
   network.first_layer_size = table.trained_size();
   for (std::size_t index = 0; index < static_cast<std::size_t>(blocks.depth); ++index) {
     const std::string name = text("blocks.", index);
-    cut(network, heads, true);
+    begin_segment(network, heads, true);
     stages.push_back(normalize_stage(table, name + ".norm", heads, index));
     const auto stage = is_dynamic(model.attention) ? dynamic_attention_stage : attention_stage;
     stages.push_back(stage(table, name,
@@ -64,7 +64,7 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
                             .dropout = {&DropoutRates::block, index + 2},
                             .edge_inputs = edge_input_count(model)}));
   }
-  cut(network, heads, false);
+  begin_segment(network, heads, false);
   stages.push_back(normalize_stage(table, "norm", heads, std::nullopt));
 }
 

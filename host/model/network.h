@@ -10,7 +10,7 @@ struct Network {
   TensorTable tensors;
   std::vector<Stage> stages;
   std::size_t last_layer = 0;         ///< The stage that turns the embeddings into outputs.
-  std::int64_t first_layer_size = 0;  ///< Its floats, at the start of the flat array.
+  std::int64_t first_layer_size = 0;  ///< The first layer's floats, which begin the flat array.
   /// The stages up to the head, cut so that each piece walks the graph at most once.
   std::vector<Segment> segments;
 };

@@ -26,13 +26,14 @@ Pass::Pass(Engine& engine, const Network& network, const BatchView& batch,
 
 void Pass::build(const Network& network, PassBuilder& builder, std::byte* workspace) {
   const Segment segment = builder.options.segment.value_or(Segment{0, network.stages.size()});
-  Activations flow{builder.batch.computed_inputs(), segment.inputs, writable(builder.batch.inputs)};
+  Activations activations{builder.batch.computed_inputs(), segment.inputs,
+                          writable(builder.batch.inputs)};
   for (std::size_t index = segment.begin; index < segment.end; ++index) {
-    if (index == network.last_layer) embeddings_ = flow;
+    if (index == network.last_layer) embeddings_ = activations;
     builder.begin_stage(network.stages[index].name);
-    flow = network.stages[index].emit(builder, flow);
+    activations = network.stages[index].emit(builder, activations);
   }
-  logits_ = flow;
+  output_ = activations;
   attention_weights_ = builder.attention_weights;
   pooling_weights_ = builder.pooling_weights;
 
@@ -47,11 +48,11 @@ void Pass::build(const Network& network, PassBuilder& builder, std::byte* worksp
   }
 }
 
-std::vector<float> Pass::download(const Activations& flow, std::optional<Index> rows) const {
+std::vector<float> Pass::download(const Activations& activations, std::optional<Index> rows) const {
   const std::size_t heads =
-      static_cast<std::size_t>(rows.value_or(flow.rows.capacity)) * flow.heads.count;
-  const std::size_t width = flow.heads.width, pitch = padded(flow.heads.width);
-  std::vector<float> values = engine_->download<float>(flow.values, heads * pitch);
+      static_cast<std::size_t>(rows.value_or(activations.rows.capacity)) * activations.heads.count;
+  const std::size_t width = activations.heads.width, pitch = padded(activations.heads.width);
+  std::vector<float> values = engine_->download<float>(activations.values, heads * pitch);
   for (std::size_t at = 0; at < heads * width && width < pitch; ++at) {
     values[at] = values[at / width * pitch + at % width];
   }
@@ -60,7 +61,7 @@ std::vector<float> Pass::download(const Activations& flow, std::optional<Index> 
 }
 
 std::vector<float> Pass::logits(std::optional<Index> rows) const {
-  std::vector<float> values = download(logits_, rows);
+  std::vector<float> values = download(output_, rows);
   for (const float logit : values) {
     if (!std::isfinite(logit))
       fail("a logit is ", logit, ": the weights or features are too large");

@@ -7,8 +7,8 @@ namespace cugat {
 
 class Pass {
  public:
-  /// Lays its arrays out in `scratch`, which other passes may use in turn. Over a null block it
-  /// only finds its size.
+  /// Lays the pass's arrays out in `scratch`, which other passes may use in turn. If that is null,
+  /// only `scratch_bytes` is of use.
   Pass(Engine& engine, const Network& network, const BatchView& batch, const PassOptions& options,
        std::byte* scratch);
 
@@ -17,9 +17,9 @@ class Pass {
   void enqueue() const { engine_->enqueue(steps_); }
 
   /// What the last stage gives.
-  const Activations& output() const { return logits_; }
+  const Activations& output() const { return output_; }
 
-  // These wait for the pass and read what it left, in all rows or the first.
+  // These wait for the pass and download its results: all rows, or the first `rows`.
   /// [rows, outputs]. Throws Error if any is not finite.
   std::vector<float> logits(std::optional<Index> rows = std::nullopt) const;
   /// [rows, columns]: what the last layer reads.
@@ -33,11 +33,11 @@ class Pass {
 
  private:
   void build(const Network& network, PassBuilder& builder, std::byte* workspace);
-  std::vector<float> download(const Activations& flow, std::optional<Index> rows) const;
+  std::vector<float> download(const Activations& activations, std::optional<Index> rows) const;
 
   Engine* engine_;
   Sequence steps_;
-  Activations embeddings_, logits_;
+  Activations embeddings_, output_;
   std::vector<const float*> attention_weights_;
   const float* pooling_weights_ = nullptr;
   std::size_t scratch_bytes_ = 0;

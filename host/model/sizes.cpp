@@ -42,7 +42,7 @@ Index scaled_edge_count(const Model& model) {
 
 void check_edge_reading(const Model& model) {
   const EdgeReading& edges = model.edges;
-  if (!model.blocks && (edges.directions || edges.repeats || !edges.feature_names.empty())) {
+  if (!model.blocks && reads_edges(model)) {
     fail("only the general model reads the edges' features, repeats and directions");
   }
   if (edge_input_count(model) > kMaxEdgeFeatures) {
@@ -118,6 +118,10 @@ Index edge_summary_count(const Model& model) {
   if (decodes_pairs(model)) return 0;  // They would show the hidden links.
   if (!model.edges.directions) return scaled_edge_count(model);
   return 2 * scaled_edge_count(model) + (model.preprocessing.degree ? 1 : 0);
+}
+
+bool reads_edges(const Model& model) {
+  return model.edges.directions || model.edges.repeats || !model.edges.feature_names.empty();
 }
 
 bool attends_both_ways(const Model& model) {

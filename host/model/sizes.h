@@ -11,32 +11,34 @@ namespace cugat {
 void check_sizes(const std::vector<Layer>& layers);
 void check_sizes(const Model& model);
 
-/// The data's columns.
+/// The feature columns that the model takes from the data.
 Index feature_count(const Model& model);
-/// What the first of the paper's layers takes beside them.
+/// The inputs that the paper's first layer takes beside the features: missing flags and the degree.
 Index added_input_count(const Preprocessing& preprocessing);
-/// What the preprocessing makes of them.
+/// A node's inputs after preprocessing: its features and all that is added to them.
 Index input_count(const Model& model);
-/// Whether the weights follow from the graph alone, and whether each target ranks its sources in
-/// its own way. GAT is neither.
+
+/// Whether the attention weights follow from the graph alone.
 constexpr bool is_fixed(Attention kind) {
   return kind == Attention::constant || kind == Attention::gcn;
 }
+/// Whether each target can rank the same sources in its own way, which GAT cannot.
 constexpr bool is_dynamic(Attention kind) {
   return kind == Attention::gatv2 || kind == Attention::dot;
 }
 
-/// What attention reads of each edge; 0 if it reads nothing, as in the paper's models.
+/// Whether the model reads the edges' features, repeats or directions.
+bool reads_edges(const Model& model);
+/// The inputs that attention reads for each edge; 0 in the paper's models.
 Index edge_input_count(const Model& model);
-/// The inputs that sum up a node's edges.
+/// The inputs of a node that summarise its edges.
 Index edge_summary_count(const Model& model);
 /// Whether an edge also carries messages from its target to its source.
 bool attends_both_ways(const Model& model);
-/// Throws Error if `asked` promises one way and attends over all pairs, unless `trained` did so
-/// too.
+/// Throws Error if `asked` is directed yet attends over all pairs, unless `trained` did so too.
 void check_one_way(const Preprocessing& asked, const Model& trained);
 
-/// The width of the known labels that it reads; 0 if it reads none.
+/// The width of the known labels that the model reads; 0 if it reads none.
 Index label_columns(const Model& model);
 Index output_count(const Model& model);
 /// The heads of each layer or block that attends.

@@ -39,13 +39,13 @@ constexpr std::uint32_t dropout_site(Index batch, std::size_t layer, DropoutSite
 /// The dropout that a stage applies to its own output.
 struct OutputDropout {
   float DropoutRates::* rate = nullptr;  ///< Null for none.
-  std::size_t layer = 0;                 ///< It draws that layer's input mask.
-  Index heads = 1;  ///< That layer's. If each has its own mask, the layer draws them itself.
+  std::size_t layer = 0;  ///< The layer that reads the output, whose input mask this is.
+  Index heads = 1;  ///< Of that layer, which does the dropping itself if each head has a mask.
 };
 
 enum class Purpose {
   predict,
-  validate,  ///< Also takes the validation's figures, or stores its logits for that.
+  validate,  ///< Also takes the validation metrics, or stores its logits for them.
   train,     ///< Also takes the loss, and every parameter's gradient.
 };
 
@@ -93,7 +93,7 @@ struct Activations {
   Index columns() const { return heads.padded_columns(); }
 };
 
-/// A batch's inputs as a Activations holds them. No stage writes to its input.
+/// A batch's inputs as Activations::values. No stage writes to its input.
 inline float* writable(const float* inputs) { return const_cast<float*>(inputs); }
 
 /// What a stage sees of the pass that is being built. While a pass is only being sized, every
@@ -142,21 +142,20 @@ class PassBuilder {
                    DropoutSite::feature);
   }
 
-  // Scratch, by how long it must keep its values.
-  /// To the end of the pass. Also for what may be written in a launch of a neighbouring stage: see
-  /// Engine::enqueue.
+  /// Scratch that lasts to the end of the pass. Also for what may be written in a launch of a
+  /// neighbouring stage: see Engine::enqueue.
   template <class T = float>
   T* lasting(std::int64_t rows, std::int64_t columns = 1) {
     return lasting_.take<T>(rows, columns);
   }
-  /// Within this stage's forward operations, or within its backward ones.
+  /// Scratch that lasts within this stage's forward operations, or within its backward ones.
   template <class T = float>
   T* temporary(std::int64_t rows, std::int64_t columns = 1) {
     T* array = temporary_.take<T>(rows, columns);
     temporary_bytes_ = std::max(temporary_bytes_, temporary_.bytes());
     return array;
   }
-  /// From this stage's forward operations to its backward ones.
+  /// Scratch that lasts from this stage's forward operations to its backward ones.
   template <class T = float>
   T* saved(std::int64_t rows, std::int64_t columns = 1) {
     return training() ? lasting<T>(rows, columns) : temporary<T>(rows, columns);
@@ -164,10 +163,12 @@ class PassBuilder {
   /// A stage's output, with room for its gradient. It carries `input`'s residual stream on.
   Activations output(RowCount rows, const Heads& heads, const Activations& input) {
     const Index columns = heads.padded_columns();
+    float* values = lasting(rows, columns);
+    float* gradient = training() ? lasting(rows, columns) : nullptr;
     return {rows,
             heads,
-            lasting(rows, columns),
-            training() ? lasting(rows, columns) : nullptr,
+            values,
+            gradient,
             training(),
             std::nullopt,
             input.stream,
@@ -176,7 +177,7 @@ class PassBuilder {
   }
 
   void forward(const Operation& op) { stages_.back().forward.push_back(op); }
-  /// In the order in which they run.
+  /// Adds a stage's backward operations, in the order in which they are to run.
   void backward(const Operation& op) { stages_.back().backward.push_back(op); }
 
   /// For each attention stage, [edges, heads] if the weights are learned and kept.

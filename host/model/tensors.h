@@ -37,9 +37,9 @@ struct Parameter {
 /// How a tensor must change so that the model predicts its targets in other units.
 enum class Units {
   none,
-  output,         ///< As its output does.
+  output,         ///< It scales with its output.
   output_bias,    ///< The same, and it takes up the shift.
-  inverse,        ///< Against its output, so that the attention scores stay as they are.
+  inverse,        ///< It scales inversely, so that the attention scores stay as they are.
   target_inputs,  ///< It reads the known targets, then a 1 for each that is present.
 };
 
@@ -50,7 +50,7 @@ struct TensorSpec {
   Heads outputs;
   std::optional<Heads> inputs;  ///< Set for a matrix, which is [outputs, inputs] in a file.
   TensorShape shape;            ///< In a file. Left empty, it follows from the two above.
-  double bound = 0.0;           ///< The first values are uniform within +- this,
+  double bound = 0.0;           ///< The initial values are uniform within +- this,
   float constant = 0.0F;        ///< or, if that is 0, all this.
   Units units = Units::none;
   bool heads_may_share = false;  ///< A file may hold one head's values for all, as PyG's do.

@@ -44,12 +44,6 @@ Model with_tensors(Model model, const TensorTable& table, Tensors tensors) {
   return model;
 }
 
-Model without_tensors(const Model& model) {
-  Model bare = model;
-  bare.tensors.clear();
-  return bare;
-}
-
 void check(const Model& model) {
   const Network network = network_of(model);
   check_scaling(model.preprocessing, feature_count(model));

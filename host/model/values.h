@@ -1,4 +1,4 @@
-// Between the public Model and the table of its tensors.
+// Moves tensors between the public Model and a TensorTable, and checks their values.
 #pragma once
 
 #include "cugat/model.h"
@@ -8,7 +8,6 @@ namespace cugat {
 
 Tensors tensors_of(const Model& model, const TensorTable& table);
 Model with_tensors(Model model, const TensorTable& table, Tensors tensors);
-Model without_tensors(const Model& model);
 
 /// Throws Error unless the model keeps every contract of model.h and its numbers are finite.
 void check(const Model& model);

@@ -34,11 +34,11 @@ Metrics evaluate_regression(const std::vector<double>& predictions, const Labels
 double roc_auc(const Scored& scored, Index negatives) {
   const RocAuc op{scored, negatives};
   std::vector<float> keys(scored.nodes);
-  for (Index node = 0; node < scored.nodes; ++node) keys[node] = op.key(node);
+  for (Index item = 0; item < scored.nodes; ++item) keys[item] = op.key(item);
   std::ranges::sort(keys);
   const CountWins count{op, keys.data()};
   Sum wins;
-  for (Index node = 0; node < scored.nodes; ++node) wins.merge(count.visit(node));
+  for (Index item = 0; item < scored.nodes; ++item) wins.merge(count.visit(item));
   return count.share(wins);
 }
 
@@ -55,7 +55,7 @@ class OneOutput {
   bool occurs_or_is_predicted() const { return hits_ + misses_ > 0; }
   double f1() const { return hits_ / (hits_ + misses_); }
 
-  /// The mean, over the positives, of the precision among the nodes that score at least as high.
+  /// The mean, over the positives, of the precision among the items that score at least as high.
   double average_precision() {
     std::ranges::sort(positives_, std::greater());
     // Each negative is counted at the first positive that does not outscore it.
@@ -80,7 +80,7 @@ class OneOutput {
   double hits_ = 0, misses_ = 0;
 };
 
-/// Ranks a node within a class by its log-odds, which unlike a probability never rounds to 1.
+/// Ranks an item within a class by its log-odds, which unlike a probability never rounds to 1.
 class ClassOdds {
  public:
   explicit ClassOdds(const float* logits, Index outputs)
@@ -106,18 +106,18 @@ void add_imbalance_metrics(const Scored& scored, const Labels& labels, Metrics& 
   const bool classes = labels.task == Task::classes;
   const std::vector<Index> sizes = labels.class_sizes();
   std::vector<ClassOdds> odds;
-  for (Index node = 0; classes && node < scored.nodes; ++node)
-    odds.emplace_back(scored.logits_of(node), scored.outputs);
+  for (Index item = 0; classes && item < scored.nodes; ++item)
+    odds.emplace_back(scored.logits_of(item), scored.outputs);
 
   std::vector<double> precisions, f1s;
   for (Index output = 0; output < scored.outputs; ++output) {
     OneOutput one;
-    for (Index node = 0; node < scored.nodes; ++node) {
-      const float logit = scored.logits_of(node)[output];
+    for (Index item = 0; item < scored.nodes; ++item) {
+      const float logit = scored.logits_of(item)[output];
       if (classes) {
-        const double score = sizes[output] > 0 ? odds[node].of(output) : 0;
-        one.add(score, labels.classes[node] == output, odds[node].predicted() == output);
-      } else if (const float target = scored.target(node, output); !std::isnan(target)) {
+        const double score = sizes[output] > 0 ? odds[item].of(output) : 0;
+        one.add(score, labels.classes[item] == output, odds[item].predicted() == output);
+      } else if (const float target = scored.target(item, output); !std::isnan(target)) {
         one.add(logit, target > 0.5F, logit > 0);
       }
     }
@@ -144,7 +144,7 @@ Metrics evaluate(std::span<const float> logits, const Labels& labels, const Targ
                            .labels = labels.classes.data(),
                            .targets = targets.data()}};
   MetricTotals totals;
-  for (Index node = 0; node < labels.items(); ++node) totals.merge(validate.visit(node));
+  for (Index item = 0; item < labels.items(); ++item) totals.merge(validate.visit(item));
   Metrics metrics{labels.items(), totals.loss / labels.terms(), totals.hit_rate()};
   if (const std::vector<Index> sizes = labels.class_sizes();
       sizes.size() == 2 && sizes[0] > 0 && sizes[1] > 0) {

@@ -1,4 +1,4 @@
-// The format is described in docs/model.md.
+// Reads and writes model files, whose format is described in docs/model.md.
 #include "host/model/file/model_file.h"
 
 #include <zlib.h>
@@ -8,8 +8,10 @@
 #include "host/io/array.h"
 #include "host/io/context.h"
 #include "host/model/file/state_dict.h"
+#include "host/model/lists.h"
 #include "host/model/names.h"
 #include "host/model/network.h"
+#include "host/model/sizes.h"
 #include "host/model/values.h"
 
 namespace cugat {
@@ -20,125 +22,105 @@ using Json = nlohmann::json;
 constexpr const char* kVersionKey = "cugat_format";
 constexpr const char* kModelKey = "cugat_model";
 constexpr const char* kEncodingKey = "cugat_encoding";
-
 constexpr const char* kChecksumKey = "cugat_checksum";
 constexpr int kFormat = 4;
 
-/// The keys that a file leaves out where they have their defaults.
-Json describe_additions(const Model& model) {
-  const Preprocessing& input = model.preprocessing;
-  Json json = Json::object();
-  if (const auto& blocks = model.blocks) {
-    json["blocks"] = {{"features", blocks->features}, {"depth", blocks->depth},
-                      {"heads", blocks->heads},       {"width", blocks->width},
-                      {"outputs", blocks->outputs},   {"label_inputs", blocks->label_inputs}};
-  }
-  if (!input.self_loops) json["self_loops"] = false;
-  if (input.degree) json["degree"] = true;
-  if (!input.quantiles.empty()) json["quantiles"] = input.quantiles;
-  if (!input.offsets.empty()) json["feature_offsets"] = input.offsets;
-  if (!input.missing_flags.empty()) json["missing_flags"] = input.missing_flags;
-  if (model.draws_by_id) json["draws_by_id"] = true;
-  if (!model.target_offsets.empty()) json["target_offsets"] = model.target_offsets;
-  if (const EdgeReading& edges = model.edges;
-      edges.directions || edges.repeats || !edges.feature_names.empty()) {
-    json["edges"] = {{"directions", edges.directions},
-                     {"feature_names", edges.feature_names},
-                     {"mean", edges.scaling.mean},
-                     {"deviation", edges.scaling.deviation},
-                     {"quantiles", edges.scaling.quantiles},
-                     {"feature_offsets", edges.scaling.offsets},
-                     {"missing_flags", edges.scaling.missing_flags},
-                     {"repeats", edges.repeats}};
-  }
-  if (const Readout& readout = model.readout; readout != Readout{}) {
-    json["readout"] = {{"level", name_of(readout.level)},
-                       {"pooling", name_of(readout.pooling)},
-                       {"typical_nodes", readout.typical_nodes},
-                       {"two_vectors", readout.two_vectors}};
-  }
-  if (input.node_vectors) json.update({{"node_vectors", true}, {"node_ids", input.node_ids}});
-  if (!input.node_sides.empty()) json["node_sides"] = input.node_sides;
-  return json;
-}
+/// One object of the metadata's JSON, into which fields are written or from which they are read.
+template <bool kReading>
+struct Keys {
+  Json& json;
 
-void read_additions(const Json& json, Model& model) {
-  if (json.contains("blocks")) {
-    const Json& blocks = json.at("blocks");
-    model.blocks = {blocks.at("depth"),        blocks.at("heads"),    blocks.at("width"),
-                    blocks.at("label_inputs"), blocks.at("features"), blocks.at("outputs")};
-  }
-  const auto read = [&](const char* key, auto& field) {
-    if (json.contains(key)) json.at(key).get_to(field);
-  };
-  Preprocessing& input = model.preprocessing;
-  read("self_loops", input.self_loops);
-  read("degree", input.degree);
-  read("quantiles", input.quantiles);
-  read("feature_offsets", input.offsets);
-  read("target_offsets", model.target_offsets);
-  read("node_vectors", input.node_vectors);
-  read("node_ids", input.node_ids);
-  read("node_sides", input.node_sides);
-  read("missing_flags", input.missing_flags);
-  model.draws_by_id = json.value("draws_by_id", false);
-  if (json.contains("readout")) {
-    const Json& readout = json.at("readout");
-    model.readout = {value_named<Level>(readout.at("level")),
-                     value_named<Pooling>(readout.at("pooling")), readout.at("typical_nodes"),
-                     readout.at("two_vectors")};
-  }
-  if (!json.contains("edges")) return;
-  const Json& edges = json.at("edges");
-  edges.at("directions").get_to(model.edges.directions);
-  edges.at("feature_names").get_to(model.edges.feature_names);
-  edges.at("mean").get_to(model.edges.scaling.mean);
-  edges.at("deviation").get_to(model.edges.scaling.deviation);
-  edges.at("quantiles").get_to(model.edges.scaling.quantiles);
-  edges.at("feature_offsets").get_to(model.edges.scaling.offsets);
-  model.edges.scaling.missing_flags = edges.value("missing_flags", std::vector<Index>());
-  model.edges.repeats = edges.value("repeats", false);
-}
+  /// Whether the file has an optional key. A new file has it if `write`.
+  bool has(const char* key, bool write) const { return kReading ? json.contains(key) : write; }
 
-Json describe(const Model& model) {
-  Json layers = Json::array();
-  for (const Layer& layer : model.layers) {
-    layers.push_back({{"inputs", layer.inputs},
-                      {"heads", layer.heads},
-                      {"width", layer.width},
-                      {"residual", name_of(layer.residual)}});
+  template <class T>
+  void required(const char* key, T& field) const {
+    if constexpr (std::is_enum_v<T> && kReading) {
+      field = value_named<T>(json.at(key));
+    } else if constexpr (std::is_enum_v<T>) {
+      json[key] = name_of(field);
+    } else if constexpr (kReading) {
+      json.at(key).get_to(field);
+    } else {
+      json[key] = field;
+    }
   }
-  const Preprocessing& input = model.preprocessing;
-  return {{"layers", layers},
-          {"attention", name_of(model.attention)},
-          {"task", name_of(model.task)},
-          {"directed", input.directed},
-          {"hops", input.hops == kAllHops ? Json("all") : Json(input.hops)},
-          {"normalization", name_of(input.normalization)},
-          {"mean", input.mean},
-          {"deviation", input.deviation},
-          {"class_names", model.class_names},
-          {"feature_names", model.feature_names}};
+  void optional(const char* key, auto& field, bool write) const {
+    if (has(key, write)) required(key, field);
+  }
+};
+
+/// Pairs each key of the metadata with its field of the model, for writing and for reading alike.
+template <bool kReading>
+void map_keys(Json& json, std::conditional_t<kReading, Model, const Model>& model) {
+  const Keys<kReading> keys{json};
+  auto& input = model.preprocessing;
+  if constexpr (kReading) {
+    model.layers.resize(json.at("layers").size());
+    if (json.contains("blocks")) model.blocks.emplace();
+    input.hops = json.at("hops") == "all" ? kAllHops : json.at("hops").get<int>();
+  } else {
+    json["layers"] = Json::array();
+    json["hops"] = input.hops == kAllHops ? Json("all") : Json(input.hops);
+  }
+  for (std::size_t index = 0; auto& layer : model.layers) {
+    const Keys<kReading> of_layer{json["layers"][index++]};
+    of_layer.required("inputs", layer.inputs);
+    of_layer.required("heads", layer.heads);
+    of_layer.required("width", layer.width);
+    of_layer.required("residual", layer.residual);
+  }
+  keys.required("attention", model.attention);
+  keys.required("task", model.task);
+  keys.required("directed", input.directed);
+  keys.required("normalization", input.normalization);
+  keys.required("mean", input.mean);
+  keys.required("deviation", input.deviation);
+  keys.required("class_names", model.class_names);
+  keys.required("feature_names", model.feature_names);
+  keys.optional("self_loops", input.self_loops, !input.self_loops);
+  keys.optional("degree", input.degree, input.degree);
+  keys.optional("quantiles", input.quantiles, !input.quantiles.empty());
+  keys.optional("feature_offsets", input.offsets, !input.offsets.empty());
+  keys.optional("target_offsets", model.target_offsets, !model.target_offsets.empty());
+  keys.optional("node_vectors", input.node_vectors, input.node_vectors);
+  keys.optional("node_ids", input.node_ids, input.node_vectors);
+  keys.optional("node_sides", input.node_sides, !input.node_sides.empty());
+  keys.optional("missing_flags", input.missing_flags, !input.missing_flags.empty());
+  keys.optional("draws_by_id", model.draws_by_id, model.draws_by_id);
+  if (auto& blocks = model.blocks) {
+    const Keys<kReading> of_blocks{json["blocks"]};
+    of_blocks.required("depth", blocks->depth);
+    of_blocks.required("heads", blocks->heads);
+    of_blocks.required("width", blocks->width);
+    of_blocks.required("label_inputs", blocks->label_inputs);
+    of_blocks.required("features", blocks->features);
+    of_blocks.required("outputs", blocks->outputs);
+  }
+  if (auto& readout = model.readout; keys.has("readout", readout != Readout{})) {
+    const Keys<kReading> of_readout{json["readout"]};
+    of_readout.required("level", readout.level);
+    of_readout.required("pooling", readout.pooling);
+    of_readout.required("typical_nodes", readout.typical_nodes);
+    of_readout.required("two_vectors", readout.two_vectors);
+  }
+  if (auto& edges = model.edges; keys.has("edges", reads_edges(model))) {
+    const Keys<kReading> of_edges{json["edges"]};
+    of_edges.required("directions", edges.directions);
+    of_edges.required("feature_names", edges.feature_names);
+    of_edges.required("mean", edges.scaling.mean);
+    of_edges.required("deviation", edges.scaling.deviation);
+    of_edges.required("quantiles", edges.scaling.quantiles);
+    of_edges.required("feature_offsets", edges.scaling.offsets);
+    of_edges.optional("missing_flags", edges.scaling.missing_flags, true);
+    of_edges.optional("repeats", edges.repeats, true);
+  }
 }
 
 Model model_described_by(const std::string& description) try {
-  const Json json = Json::parse(description);
-  Model model;
-  for (const Json& layer : json.at("layers")) {
-    model.layers.push_back({layer.at("inputs"), layer.at("heads"), layer.at("width"),
-                            value_named<Residual>(layer.at("residual"))});
-  }
-  model.attention = value_named<Attention>(json.at("attention"));
-  model.task = value_named<Task>(json.at("task"));
-  Preprocessing& input = model.preprocessing;
-  input.directed = json.at("directed");
-  input.hops = json.at("hops") == "all" ? kAllHops : json.at("hops").get<int>();
-  input.normalization = value_named<Normalization>(json.at("normalization"));
-  json.at("mean").get_to(input.mean);
-  json.at("deviation").get_to(input.deviation);
-  json.at("class_names").get_to(model.class_names);
-  json.at("feature_names").get_to(model.feature_names);
-  read_additions(json, model);
+  Json json = Json::parse(description);
+  Model model{.draws_by_id = false};  // Formats 1 to 3 lack the key.
+  map_keys<true>(json, model);
   return model;
 } catch (const Json::exception& error) {
   fail("the model's metadata is damaged: ", quote(error.what()));
@@ -190,7 +172,7 @@ Model model_shaped_like(const Safetensors& file) {
   return model;
 }
 
-/// A tensor that the model would not use means that it is another kind of model.
+/// Refuses a file with a tensor that the model would not use, as it holds another kind of model.
 void refuse_other_tensors(const Safetensors& file, const TensorTable& table) {
   for (const auto& [name, tensor] : file.tensors) {
     if (name.starts_with(kCheckpointPrefix) ||
@@ -214,9 +196,8 @@ std::vector<float> get_tensor(const Safetensors& file, const std::string& name,
          describe_shape(shape));
   }
   std::vector<float> values;
-  for (Index copy = 0; copy < (shared ? spec.outputs.count : 1); ++copy) {
-    values.insert(values.end(), tensor.values.begin(), tensor.values.end());
-  }
+  for (Index copy = 0; copy < (shared ? spec.outputs.count : 1); ++copy)
+    extend(values, tensor.values);
   return values;
 }
 
@@ -242,9 +223,9 @@ Safetensors to_safetensors(const Model& model) {
   const TensorTable table = network_of(model).tensors;
   Safetensors file;
   put_tensors(file, "", table, tensors_of(model, table));
-  Json description = describe_additions(model);
+  Json description;
+  map_keys<false>(description, model);
   file.metadata[kVersionKey] = text(kFormat);
-  description.update(describe(model));
   file.metadata[kModelKey] = description.dump(-1, ' ', false, Json::error_handler_t::replace);
   if (!model.encoding.empty()) file.metadata[kEncodingKey] = model.encoding;
   return file;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "host/io/limits.h"
@@ -17,7 +16,7 @@
 namespace cugat {
 namespace {
 
-/// An undirected edge that is listed both ways, with the same features, counts once.
+/// The edges, with one copy only of an edge that is listed both ways with the same features.
 std::vector<Index> without_mirrors(const Dataset& dataset, std::span<const Index> edges) {
   struct Listing {
     std::uint64_t edge_hash;  ///< Of its two nodes and its features.
@@ -61,11 +60,10 @@ std::vector<Index> edges_into(const Coo& edges, std::span<const Index> nodes) {
 }
 
 bool has_repeats(const Coo& edges, std::span<const Index> chosen) {
-  // Count up to each target's end, then fill backwards, which leaves its start.
-  std::vector<Index> starts(static_cast<std::size_t>(edges.nodes) + 1), sources(chosen.size());
-  for (const Index edge : chosen) ++starts[edges.targets[edge]];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  for (const Index edge : chosen) sources[--starts[edges.targets[edge]]] = edges.sources[edge];
+  std::vector<Index> starts, sources;
+  group_by_key(edges.nodes, starts, sources, [&](const auto& put) {
+    for (const Index edge : chosen) put(edges.targets[edge], edges.sources[edge]);
+  });
   std::vector<Index> last_target(edges.nodes, -1);
   for (Index target = 0; target < edges.nodes; ++target) {
     for (Index at = starts[target]; at < starts[target + 1]; ++at) {
@@ -82,7 +80,7 @@ EdgeInputs::EdgeInputs(const Dataset& dataset, std::span<const Index> measured_n
       symmetric_(!model.preprocessing.directed),
       counts_targets_(directions_ && model.preprocessing.degree) {
   if (!model.edges.feature_names.empty()) scale(dataset, measured_nodes, model.edges);
-  if (pair_width() > 0) link(dataset.edges, attends_both_ways(model));
+  if (pair_width() > 0) index_ends(dataset.edges, attends_both_ways(model));
   summary_.resize(edge_summary_count(model));
 }
 
@@ -92,7 +90,8 @@ void EdgeInputs::scale(const Dataset& dataset, std::span<const Index> measured_n
   if (!matching.unknown.empty()) {
     fail("the data has edge features that the model does not take: ", quote_list(matching.unknown));
   }
-  const Measured features{dataset.edge_features, dataset.edge_feature_offsets, matching.positions};
+  const RawFeatures features{dataset.edge_features, dataset.edge_feature_offsets,
+                             matching.positions};
   if (reading.scaling.mean.empty()) {
     const std::vector<Index> edges = edges_into(dataset.edges, measured_nodes);
     measure_scaling(features, symmetric_ ? without_mirrors(dataset, edges) : edges,
@@ -114,48 +113,41 @@ void EdgeInputs::scale(const Dataset& dataset, std::span<const Index> measured_n
   }
 }
 
-void EdgeInputs::link(const Coo& edges, bool both_ways) {
-  const auto for_each_link = [&](const auto& visit) {
+void EdgeInputs::index_ends(const Coo& edges, bool both_ways) {
+  group_by_key(edges.nodes, end_offsets_, ends_, [&](const auto& put) {
     for (auto edge = static_cast<Index>(edges.sources.size()); edge-- > 0;) {
       const auto number = static_cast<std::uint32_t>(edge);
-      if (both_ways) visit(edges.sources[edge], Link{edges.targets[edge], number, true});
-      visit(edges.targets[edge], Link{edges.sources[edge], number, false});
+      if (both_ways) put(edges.sources[edge], End{edges.targets[edge], number, true});
+      put(edges.targets[edge], End{edges.sources[edge], number, false});
     }
-  };
-  // Count up to each node's end, then fill backwards, which leaves its start.
-  link_offsets_.resize(static_cast<std::size_t>(edges.nodes) + 1);
-  for_each_link([&](Index node, const Link&) { ++link_offsets_[node]; });
-  std::partial_sum(link_offsets_.begin(), link_offsets_.end(), link_offsets_.begin());
-  make_room(links_, link_offsets_.back());
-  links_.resize(link_offsets_.back());
-  for_each_link([&](Index node, const Link& next) { links_[--link_offsets_[node]] = next; });
+  });
   for (Index node = 0; node < edges.nodes; ++node) {
-    std::ranges::stable_sort(links_.begin() + link_offsets_[node],
-                             links_.begin() + link_offsets_[node + 1], {}, &Link::other);
+    std::ranges::stable_sort(ends_.begin() + end_offsets_[node],
+                             ends_.begin() + end_offsets_[node + 1], {}, &End::other);
   }
 }
 
-std::span<const EdgeInputs::Link> EdgeInputs::links_of(Index node) const {
-  return {links_.begin() + link_offsets_[node], links_.begin() + link_offsets_[node + 1]};
+std::span<const EdgeInputs::End> EdgeInputs::ends_at(Index node) const {
+  return {ends_.begin() + end_offsets_[node], ends_.begin() + end_offsets_[node + 1]};
 }
 
-void EdgeInputs::merge(std::span<const Link> links, std::span<float> inputs) const {
+void EdgeInputs::merge(std::span<const End> ends, std::span<float> inputs) const {
   for (std::size_t side = 0; side < sides(); ++side) {
-    const auto on_side = [&](const Link& each) {
+    const auto on_side = [&](const End& each) {
       return symmetric_ || each.outgoing == (side == 1);
     };
-    const auto count = static_cast<double>(std::ranges::count_if(links, on_side));
+    const auto count = static_cast<double>(std::ranges::count_if(ends, on_side));
     if (directions_) inputs[2 * side_width() + side] = count > 0 ? 1 : 0;
     if (repeats_) {
       // To list an undirected edge once each way is not to repeat it.
       const auto outgoing = static_cast<double>(
-          std::ranges::count_if(links, [](const Link& each) { return each.outgoing; }));
+          std::ranges::count_if(ends, [](const End& each) { return each.outgoing; }));
       const double repeats = symmetric_ ? std::max(outgoing, count - outgoing) : count;
       inputs[side * side_width() + width_] = static_cast<float>(std::log(std::max(repeats, 1.0)));
     }
     for (std::size_t input = 0; input < width_; ++input) {
       double sum = 0;
-      for (const Link& each : links) sum += on_side(each) ? scaled_[each.edge * width_ + input] : 0;
+      for (const End& each : ends) sum += on_side(each) ? scaled_[each.edge * width_ + input] : 0;
       inputs[side * side_width() + input] = static_cast<float>(sum / std::max(count, 1.0));
     }
   }
@@ -168,9 +160,9 @@ std::vector<float> EdgeInputs::along(const Csr& graph, std::span<const Index> no
                  free_host_bytes());
   std::vector<float> inputs(graph.sources.size() * count);
   for (Index target = 0; target < graph.nodes(); ++target) {
-    const std::span<const Link> links = links_of(nodes[target]);
-    for (Index at = graph.row_offsets[target]; at < graph.row_offsets[target + 1]; ++at) {
-      merge(std::ranges::equal_range(links, nodes[graph.sources[at]], {}, &Link::other),
+    const std::span<const End> ends = ends_at(nodes[target]);
+    for (const Index at : edges_of(graph, target)) {
+      merge(std::ranges::equal_range(ends, nodes[graph.sources[at]], {}, &End::other),
             std::span(inputs).subspan(at * count, count));
     }
   }
@@ -182,9 +174,9 @@ std::span<const float> EdgeInputs::summary_of(Index node) {
   std::vector<float> pair(pair_width());
   std::vector<double> sums(pair.size());
   double neighbours = 0;
-  for (std::span<const Link> rest = links_of(node); !rest.empty();) {
-    const std::span<const Link> same =
-        std::ranges::equal_range(rest, rest[0].other, {}, &Link::other);
+  for (std::span<const End> rest = ends_at(node); !rest.empty();) {
+    const std::span<const End> same =
+        std::ranges::equal_range(rest, rest[0].other, {}, &End::other);
     rest = rest.subspan(same.size());
     if (same[0].other == node) continue;
     merge(same, pair);

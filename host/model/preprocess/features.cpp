@@ -5,7 +5,6 @@
 
 #include "host/io/strings.h"
 #include "host/model/preprocess/matching.h"
-#include "host/model/preprocess/node_vectors.h"
 #include "host/model/preprocess/scaling.h"
 #include "host/model/readout.h"
 #include "host/model/sizes.h"
@@ -83,9 +82,9 @@ bool can_stay_unscaled(const Dataset& dataset, const Model& model) {
 }
 
 Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
-                      const Execution& execution, bool leaves_features) {
+                      const Execution& execution, bool scales_in_gather) {
   const std::vector<Index> feature_of = match_columns(dataset, model);
-  const Measured features{dataset.features, dataset.feature_offsets, feature_of};
+  const RawFeatures features{dataset.features, dataset.feature_offsets, feature_of};
   Preprocessing& preprocessing = model.preprocessing;
   if (is_measured(preprocessing.normalization) && preprocessing.mean.empty()) {
     measure_scaling(features, nodes_to_measure(dataset), preprocessing);
@@ -100,8 +99,8 @@ Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
     fail("the model has learned a vector for each of its nodes, and the data has none of those");
 
   const auto flags = static_cast<Index>(preprocessing.missing_flags.size());
-  const Index scaled = leaves_features ? flags : scaled_count(preprocessing, feature_count(model));
-  Features inputs{.columns = input_count(model) - (leaves_features ? feature_count(model) : 0)};
+  const Index scaled = scales_in_gather ? flags : scaled_count(preprocessing, feature_count(model));
+  Features inputs{.columns = input_count(model) - (scales_in_gather ? feature_count(model) : 0)};
   const Index summaries = edge_summary_count(model);
   const std::int64_t cells = std::int64_t{dataset.nodes()} * inputs.columns;
   const auto is_gap = [](float value) { return std::isnan(value); };
@@ -114,7 +113,7 @@ Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
   const bool mostly_zeros =
       static_cast<double>(non_zero) <= kMaxSparseShare * static_cast<double>(cells);
   // A residual on the first layer reads the inputs as a dense matrix.
-  const bool sparse = !leaves_features &&
+  const bool sparse = !scales_in_gather &&
                       (model.blocks || model.layers.front().residual == Residual::none) &&
                       (preprocessing.node_vectors || execution.projection == Projection::sparse ||
                        (execution.projection == Projection::automatic && mostly_zeros));
@@ -131,7 +130,7 @@ Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
 
   Scaler::Entries entries;
   for (Index node = 0; node < dataset.nodes(); ++node) {
-    leaves_features ? entries.clear() : scaler.scale(node, entries);
+    scales_in_gather ? entries.clear() : scaler.scale(node, entries);
     scaler.flag_gaps(node, scaled - flags, entries);
     Index next = scaled;
     if (preprocessing.degree) entries.emplace_back(next++, degrees[node]);

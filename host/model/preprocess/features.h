@@ -7,7 +7,7 @@
 
 namespace cugat {
 
-/// Leaves out the graphs that are kept for validation and testing.
+/// The nodes on which scaling is measured: all but those of validation and test graphs.
 std::vector<Index> nodes_to_measure(const Dataset& dataset);
 
 /// For each node, log(1 + its distinct sources other than itself).
@@ -16,18 +16,16 @@ std::vector<float> log_degrees(const Dataset& dataset, bool directed, int thread
 /// Whether the features look like word counts: none is negative, and most are zero.
 bool is_bag_of_words(const Dataset& dataset);
 
-/// Whether the features are the model's first inputs but for their standardising, which a gather
-/// can do as it goes.
+/// Whether the features need nothing but standardising, which a gather can do as it reads them.
 bool can_stay_unscaled(const Dataset& dataset, const Model& model);
 
-/// The features in the model's order, normalised, and sparse if they are to be projected that way;
-/// then the other inputs, which are all that it gives if it `leaves_features`. Measures the model's
-/// scaling if it needs one and has none. Throws Error if the data has other features than the
-/// model.
+/// A model's inputs for each node: the normalised features in the model's order, unless
+/// `scales_in_gather`, and then the added inputs. They are sparse if they are to be projected so.
+/// Measures the model's scaling if that is missing. Throws Error if the data has other features.
 Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
-                      const Execution& execution, bool leaves_features);
+                      const Execution& execution, bool scales_in_gather);
 
-/// Those rows, in that order, widened with zeros to `columns`.
+/// The rows of `nodes`, in that order, widened with zeros to `columns`.
 Features select_rows(const Features& features, std::span<const Index> nodes, Index columns);
 
 }  // namespace cugat

@@ -8,11 +8,11 @@
 
 namespace cugat {
 
-/// Shorter ids come first, and then lesser bytes, which puts whole numbers in rising order.
+/// The nodes by the length of their ids and then by their bytes, so that whole numbers rise.
 std::vector<Index> nodes_by_id(const Dataset& dataset);
 
 /// A copy with its nodes and its graphs in that order. Unset if they are so already, or if the data
-/// is large: a copy would then be dear, and the order of its rows may well suit the cache.
+/// is large: a copy would then be costly, and the order of its rows may well suit the cache.
 std::optional<Dataset> sorted_by_id(const Dataset& dataset);
 
 }  // namespace cugat

@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "cugat/model.h"
+#include "host/model/lists.h"
 
 namespace cugat {
 
-/// Of one output's targets, leaving out those that are missing.
+/// The moments of one output's targets, leaving out those that are missing.
 struct Moments {
   double count = 0;
   double mean = 0;
@@ -40,23 +41,5 @@ inline bool holds_out(const Dataset& dataset, const Model& model) {
 
 /// The nodes in that part of the split, or the graphs if those are labelled.
 std::vector<Index> items_in(const Dataset& dataset, Split split);
-
-/// Those rows of a row-major matrix.
-template <class T>
-std::vector<T> rows_of(const std::vector<T>& matrix, Index columns, std::span<const Index> rows) {
-  std::vector<T> selected;
-  selected.reserve(rows.size() * columns);
-  for (const Index row : rows) {
-    const auto first = matrix.begin() + std::int64_t{row} * columns;
-    selected.insert(selected.end(), first, first + columns);
-  }
-  return selected;
-}
-
-template <class T>
-void extend(std::vector<T>& all, std::vector<T> more) {
-  if (all.capacity() == 0) return all.swap(more);
-  all.insert(all.end(), more.begin(), more.end());
-}
 
 }  // namespace cugat

@@ -1,21 +1,14 @@
-// Matching a data set's features or classes with a model's, by name.
+// Matching a data set's features, classes and nodes with a model's, by name.
 #pragma once
 
 #include <map>
-#include <numeric>
 #include <string>
 #include <vector>
 
-#include "cugat/graph.h"
+#include "cugat/model.h"
+#include "host/model/lists.h"
 
 namespace cugat {
-
-/// 0, 1, 2...
-inline std::vector<Index> in_order(Index count) {
-  std::vector<Index> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
 
 struct Matching {
   std::vector<Index> positions;      ///< Of each of the data's names among the model's, or -1.
@@ -42,5 +35,8 @@ Matching match_names(const std::vector<std::string>& data, const std::vector<std
   for (const auto& [name, at] : left) matching.missing.push_back(model[at]);
   return matching;
 }
+
+/// For each node, which of the model's learned vectors is its own, or -1. Empty if it has none.
+std::vector<Index> vector_places(const Dataset& dataset, const Preprocessing& preprocessing);
 
 }  // namespace cugat

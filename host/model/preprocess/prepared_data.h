@@ -8,7 +8,7 @@
 
 namespace cugat {
 
-/// Whether a pass reads all the inputs as they lie, or each batch gathers its own.
+/// Whether a pass reads all the inputs in place, or each batch gathers its own.
 enum class InputUse { whole, gathered };
 
 struct PreparedData {
@@ -19,8 +19,8 @@ struct PreparedData {
   std::shared_ptr<const Dataset> visible;  ///< Keeps `dataset` alive, if that is a copy.
   const Dataset& dataset;  ///< What the model may see, which for links lacks the held-out edges.
   int threads;
-  Model model;           ///< Without its tensors, and with its preprocessing complete.
-  bool leaves_features;  ///< See model_inputs.
+  Model model;            ///< Without its tensors, and with its preprocessing complete.
+  bool scales_in_gather;  ///< Batches scale the features as they gather, so `inputs` lacks them.
   Features inputs;
   EdgeInputs edges;
   Labels labels;  ///< The task fills these in.

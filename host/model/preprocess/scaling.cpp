@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/model/preprocess/matching.h"
+#include "host/model/lists.h"
 #include "kernels/base/runtime/fail.h"
 #include "kernels/base/runtime/portable.h"
 
@@ -15,7 +15,7 @@ constexpr double kMaxScore = 3;
 constexpr int kKnotsPerScore = 16;
 constexpr int kKnots = 97;
 constexpr double kMaxDeviations = 5;
-/// The quantiles come from evenly spaced nodes, which hold at most this many values in all.
+/// The quantiles come from evenly spaced rows, which hold at most this many values in all.
 constexpr std::size_t kMaxSampledValues = 1 << 24;
 
 double score_of(double knot) { return knot / kKnotsPerScore - kMaxScore; }
@@ -31,7 +31,7 @@ std::vector<float> quantiles_of(std::vector<float> values) {
   return knots;
 }
 
-/// The normal score of a value's rank. One that many nodes share gets the middle of their scores.
+/// The normal score of a value's rank. One that many rows share gets the middle of their scores.
 double normal_score(const std::vector<float>& knots, float value) {
   const auto [first, end] = std::ranges::equal_range(knots, value);
   const auto above = static_cast<double>(first - knots.begin());
@@ -56,11 +56,11 @@ struct ColumnSums {
   double mean() const { return present > 0 ? sum / present : 0; }
 };
 
-std::vector<ColumnSums> sum_columns(const Features& features, std::span<const Index> nodes) {
-  std::vector<ColumnSums> columns(features.columns, {static_cast<double>(nodes.size())});
+std::vector<ColumnSums> sum_columns(const Features& features, std::span<const Index> rows) {
+  std::vector<ColumnSums> columns(features.columns, {static_cast<double>(rows.size())});
   const auto sweep = [&](const auto& visit) {
-    for (const Index node : nodes) {
-      for_each_value(features, node,
+    for (const Index row : rows) {
+      for_each_value(features, row,
                      [&](Index column, double value) { visit(columns[column], value); });
     }
   };
@@ -79,16 +79,16 @@ std::vector<ColumnSums> sum_columns(const Features& features, std::span<const In
   return columns;
 }
 
-void measure_quantiles(const Features& features, std::span<const Index> nodes,
+void measure_quantiles(const Features& features, std::span<const Index> rows,
                        const std::vector<Index>& columns, std::span<const Index> feature_of,
                        Preprocessing& into) {
-  const std::size_t stride = ceil_div(nodes.size() * columns.size() + 1, kMaxSampledValues);
+  const std::size_t stride = ceil_div(rows.size() * columns.size() + 1, kMaxSampledValues);
   std::vector<std::vector<float>> samples(columns.size());
-  std::vector<float> row(features.columns);
-  for (std::size_t at = 0; at < nodes.size() && !columns.empty(); at += stride) {
-    for_each_value(features, nodes[at], [&](Index column, float value) { row[column] = value; });
+  std::vector<float> cells(features.columns);
+  for (std::size_t at = 0; at < rows.size() && !columns.empty(); at += stride) {
+    for_each_value(features, rows[at], [&](Index column, float value) { cells[column] = value; });
     for (std::size_t index = 0; index < columns.size(); ++index) {
-      const float value = std::exchange(row[columns[index]], 0.0F);
+      const float value = std::exchange(cells[columns[index]], 0.0F);
       if (!std::isnan(value)) samples[index].push_back(value);
     }
   }
@@ -155,7 +155,7 @@ std::vector<Index> columns_with_gaps(const Features& features, std::span<const I
   return columns;
 }
 
-void measure_scaling(const Measured& data, std::span<const Index> rows, Preprocessing& into) {
+void measure_scaling(const RawFeatures& data, std::span<const Index> rows, Preprocessing& into) {
   const std::span<const Index> feature_of = data.feature_of;
   const std::vector<ColumnSums> columns = sum_columns(data.features, rows);
   into.mean.resize(columns.size());
@@ -184,7 +184,7 @@ void measure_scaling(const Measured& data, std::span<const Index> rows, Preproce
   measure_quantiles(data.features, rows, ranked, feature_of, into);
 }
 
-Scaler::Scaler(const Measured& data, const Preprocessing& preprocessing)
+Scaler::Scaler(const RawFeatures& data, const Preprocessing& preprocessing)
     : features_(data.features),
       feature_of_(data.feature_of),
       preprocessing_(preprocessing),
@@ -211,20 +211,19 @@ Scaler::Scaler(const Measured& data, const Preprocessing& preprocessing)
     column_of[feature_of_[column]] = column;
   for (const Index feature : preprocessing.missing_flags)
     flagged_columns_.push_back(column_of[feature]);
-  dense_inputs_ = static_cast<Index>(dense_.size() + ranked_.size());
 }
 
-void Scaler::flag_gaps(Index node, Index first, Entries& entries) const {
+void Scaler::flag_gaps(Index row, Index first, Entries& entries) const {
   for (Index input = first; const Index column : flagged_columns_) {
-    if (column < 0 || std::isnan(value_at(features_, node, column)))
+    if (column < 0 || std::isnan(value_at(features_, row, column)))
       entries.emplace_back(input, 1.0F);
     ++input;
   }
 }
 
-void Scaler::scale(Index node, Entries& entries) {
+void Scaler::scale(Index row, Entries& entries) {
   present_ = dense_;
-  for_each_value(features_, node, [&](Index column, float value) {
+  for_each_value(features_, row, [&](Index column, float value) {
     row_[feature_of_[column]] = value;
     if (!is_dense_[feature_of_[column]]) present_.push_back(feature_of_[column]);
   });

@@ -13,18 +13,18 @@ namespace cugat {
 /// saves by its regularity. Pubmed has 10%.
 inline constexpr double kMaxSparseShare = 0.125;
 
-/// Calls visit(column, value) for each feature of a node that is not zero.
+/// Calls visit(column, value) for each feature of a row that is not zero.
 template <class Visit>
-void for_each_value(const Features& features, Index node, const Visit& visit) {
+void for_each_value(const Features& features, Index row, const Visit& visit) {
   if (features.sparse()) {
-    for (Index at = features.row_offsets[node]; at < features.row_offsets[node + 1]; ++at) {
+    for (Index at = features.row_offsets[row]; at < features.row_offsets[row + 1]; ++at) {
       if (features.values[at] != 0) visit(features.column_indices[at], features.values[at]);
     }
     return;
   }
-  const float* row = features.cells().data() + std::int64_t{node} * features.columns;
+  const float* cells = features.cells().data() + std::int64_t{row} * features.columns;
   for (Index column = 0; column < features.columns; ++column) {
-    if (row[column] != 0) visit(column, row[column]);
+    if (cells[column] != 0) visit(column, cells[column]);
   }
 }
 
@@ -35,18 +35,18 @@ constexpr bool is_measured(Normalization normalization) {
 /// Throws Error unless what has been measured, if anything, suits this many features.
 void check_scaling(const Preprocessing& preprocessing, Index features);
 
-/// The inputs that this many features become: themselves, their ranks, and the flags of gaps.
+/// The inputs that this many features become: themselves, their ranks, and the missing flags.
 Index scaled_count(const Preprocessing& preprocessing, Index features);
 
-/// The features of a data set's nodes or edges.
-struct Measured {
+/// The features of a data set's nodes or edges, before scaling.
+struct RawFeatures {
   const Features& features;
   std::span<const double> offsets;
   std::span<const Index> feature_of;  ///< The model's feature for each of the data's columns.
 };
 
 /// Fills in the mean, deviation, offsets and quantiles from those rows.
-void measure_scaling(const Measured& data, std::span<const Index> rows, Preprocessing& into);
+void measure_scaling(const RawFeatures& data, std::span<const Index> rows, Preprocessing& into);
 
 /// The columns that are missing in any of those rows: see Preprocessing::missing_flags.
 std::vector<Index> columns_with_gaps(const Features& features, std::span<const Index> rows);
@@ -57,14 +57,14 @@ class Scaler {
   /// (input, value), in rising order. Those that are left out are zero.
   using Entries = std::vector<std::pair<Index, float>>;
 
-  /// What both refer to must outlive it.
-  Scaler(const Measured& data, const Preprocessing& preprocessing);
+  /// The features and the preprocessing must outlive the scaler.
+  Scaler(const RawFeatures& data, const Preprocessing& preprocessing);
 
-  /// How many inputs a node has even if all its features are zero.
-  Index dense_inputs() const { return dense_inputs_; }
-  void scale(Index node, Entries& entries);
+  /// How many inputs a row has even if all its features are zero.
+  Index dense_inputs() const { return static_cast<Index>(dense_.size() + ranked_.size()); }
+  void scale(Index row, Entries& entries);
   /// Adds the flags of the row's missing features, whose inputs start at `first`.
-  void flag_gaps(Index node, Index first, Entries& entries) const;
+  void flag_gaps(Index row, Index first, Entries& entries) const;
 
  private:
   const Features& features_;
@@ -73,7 +73,6 @@ class Scaler {
   std::vector<double> shifts_;  ///< From the data's offsets to the model's.
   std::vector<bool> is_dense_;
   std::vector<Index> dense_, ranked_;
-  Index dense_inputs_ = 0;
   std::vector<double> row_;  ///< Between rows: zero, or NaN where the data lacks the feature.
   std::vector<Index> present_;
   std::vector<Index> flagged_columns_;  ///< The data's column for each flag, or -1.

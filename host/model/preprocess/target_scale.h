@@ -1,3 +1,4 @@
+// The scale of regression targets.
 // Adam moves a weight by about the learning rate a step, so it would take days to reach a target
 // such as a house's price. The network therefore works on standardised targets, and their scale is
 // folded into its tensors afterwards: a saved model predicts in the targets' own units.
@@ -14,11 +15,11 @@ namespace cugat {
 /// target = mean + deviation x the network's output
 class TargetScale {
  public:
-  /// Changes nothing.
+  /// The identity.
   TargetScale() = default;
-  /// That of a model's own tensors.
+  /// The scale in which a saved model's tensors work.
   explicit TargetScale(const Model& model) : means(model.target_offsets) {}
-  /// Changes nothing unless the task is regression.
+  /// Standardises the training targets of a regression; the identity for any other task.
   TargetScale(const Labels& training);
 
   double mean(Index output) const { return means.empty() ? 0 : means[output]; }

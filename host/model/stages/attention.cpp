@@ -2,50 +2,30 @@
 // and applies the epilogue. Fixed weights, and Kernels::staged, take the staged operations.
 #include <cmath>
 
+#include "host/model/stages/attention_layer.h"
 #include "host/model/stages/head_masks.h"
-#include "host/model/stages/projection.h"
-#include "host/model/stages/stages.h"
-#include "host/model/stages/storage.h"
 
 namespace cugat {
 namespace {
 
-struct AttentionTensors {
-  Parameter weight, source, target, source_bias, target_bias, bias, residual, edge;
-};
-
-/// Glorot uniform for each head, and biases of zero.
-AttentionTensors declare(TensorTable& table, const std::string& name, const AttentionStage& layer) {
+LayerTensors declare(TensorTable& table, const std::string& name, const AttentionStage& layer) {
   const Heads& heads = layer.outputs;
-  const auto if_logits = [&](Units units) { return layer.gives_logits ? units : Units::none; };
-  const auto matrix = [&](const char* part, bool may_share) {
-    return table.add({.name = name + part,
-                      .outputs = heads,
-                      .inputs = layer.inputs,
-                      .bound = std::sqrt(6.0 / (heads.width + layer.inputs.columns())),
-                      .units = if_logits(Units::output),
-                      .heads_may_share = may_share});
-  };
-  const auto attention_vector = [&](const char* part) {
-    return table.add({.name = name + part,
-                      .outputs = heads,
-                      .shape = {1, heads.count, heads.width},
-                      .bound = std::sqrt(6.0 / (heads.width + 1)),
-                      .units = if_logits(Units::inverse)});
-  };
-  AttentionTensors tensors{.weight = matrix(".lin.weight", false)};
+  LayerTensors tensors{.values = table.add(layer_matrix(name + ".lin.weight", layer))};
   if (layer.attention == Attention::learned) {
-    tensors.source = attention_vector(".att_src");
-    tensors.target = attention_vector(".att_dst");
+    tensors.source = table.add(attention_vector(name + ".att_src", layer));
+    tensors.target = table.add(attention_vector(name + ".att_dst", layer));
     tensors.source_bias = table.add({name + ".att_src_bias", {1, heads.count}});
     tensors.target_bias = table.add({name + ".att_dst_bias", {1, heads.count}});
   }
   tensors.bias = table.add({.name = name + ".bias",
                             .outputs = heads,
-                            .units = if_logits(Units::output_bias),
+                            .units = layer.gives_logits ? Units::output_bias : Units::none,
                             .heads_may_share = layer.gives_logits});
-  if (layer.residual == Residual::projected)
-    tensors.residual = matrix(".res.weight", layer.gives_logits);
+  if (layer.residual == Residual::projected) {
+    TensorSpec residual = layer_matrix(name + ".res.weight", layer);
+    residual.heads_may_share = layer.gives_logits;
+    tensors.residual = table.add(residual);
+  }
   if (layer.residual == Residual::identity)
     tensors.residual = table.add_identity(heads, layer.inputs);
   if (layer.attention == Attention::learned && layer.edge_inputs > 0) {
@@ -57,33 +37,15 @@ AttentionTensors declare(TensorTable& table, const std::string& name, const Atte
   return tensors;
 }
 
-/// The layer's operations in one pass.
-class AttentionPass {
+class AttentionPass : public LayerPass {
  public:
-  AttentionPass(PassBuilder& pass, const AttentionStage& layer, const AttentionTensors& tensors,
-                const Activations& input)
-      : pass_(pass),
-        layer_(layer),
-        tensors_(tensors),
-        input_(input),
-        graph_(pass.graph(layer.layer)),
-        sources_(graph_.source_rows()),
-        targets_(graph_.target_rows()),
-        shape_{layer.outputs.count, padded(layer.outputs.width), pass.options.precision},
-        columns_(layer.outputs.padded_columns()),
-        storage_(pass, columns_),
-        residual_{targets_, input.columns(), columns_, input.values, tensors.residual} {}
+  using LayerPass::LayerPass;
 
   Activations emit() {
     const Activations output = pass_.output(targets_, layer_.outputs, input_);
     const SideProjection residual = residual_.joined(pass_);
     project_and_score(residual);
-    epilogue_ = {.activated = output.values,
-                 .bias = pass_.value(tensors_.bias),
-                 .residual = residual.product,
-                 .activation = layer_.activation,
-                 .dropout = pass_.dropout(layer_.dropout),
-                 .gradient = output.gradient};
+    epilogue_ = epilogue_of(output, residual);
     attend();
     if (pass_.training()) backward();
     return output;
@@ -99,13 +61,9 @@ class AttentionPass {
   }
 
   RowCount edges() const { return {graph_.edges, pass_.batch.layers[layer_.layer].live_edges, 0}; }
-  EdgeFeatures edge_features() const {
-    return {layer_.edge_inputs, pass_.batch.edge_inputs, pass_.value(tensors_.edge)};
-  }
 
   HeadMasks head_masks() const {
-    return {pass_, input_, tensors_.weight,
-            pass_.dropout(pass_.options.dropout.input, layer_.layer, DropoutSite::input)};
+    return {pass_, input_, tensors_.values, dropout(&DropoutRates::input, DropoutSite::input)};
   }
 
   AggregateForward aggregation() const {
@@ -119,28 +77,27 @@ class AttentionPass {
 
   void project_and_score(const SideProjection& residual) {
     const RowCount rows = sources_;
-    const float rate = pass_.options.dropout.feature;
     projected_ = {rows,
                   shape_.heads,
                   shape_.width,
                   score_parameters(&PassBuilder::value),
-                  pass_.dropout(rate, layer_.layer, DropoutSite::feature),
+                  dropout(&DropoutRates::feature, DropoutSite::feature),
                   pass_.saved(rows, columns_)};
-    projected_.values = rate > 0 ? storage_.before_input(rows) : projected_.projected;
+    projected_.values =
+        projected_.dropout.rate > 0 ? storage_.before_input(rows) : projected_.projected;
     if (learned()) {
       projected_.source_scores = pass_.saved(rows, shape_.heads);
       projected_.target_scores = pass_.saved(rows, shape_.heads);
     }
     if (pass_.masks_each_head(shape_.heads)) return head_masks().project(projected_, residual);
-    project(pass_, input_, tensors_.weight, projected_, residual);
+    project(pass_, input_, tensors_.values, projected_, residual);
   }
 
   void attend() {
     attention_ = {.shape = shape_,
                   .scores = {projected_.source_scores, projected_.target_scores},
                   .values = storage_.input(projected_.values, sources_),
-                  .dropout = pass_.dropout(pass_.options.dropout.attention, layer_.layer,
-                                           DropoutSite::attention)};
+                  .dropout = dropout(&DropoutRates::attention, DropoutSite::attention)};
     if (tensors_.edge) {
       float* scores = pass_.saved(graph_.edges, shape_.heads);
       pass_.forward(ScoreEdges{edges(), {shape_.heads, edge_features(), scores}});
@@ -169,7 +126,7 @@ class AttentionPass {
   }
 
   void backward() {
-    // Of the values, then of the projection.
+    // This array holds the values' gradient, and after ScoresBackward the projection's.
     const Storage::Result gradient = storage_.result(sources_);
     ScoreGradients grad_scores;
     if (learned()) {
@@ -191,7 +148,7 @@ class AttentionPass {
     if (pass_.masks_each_head(shape_.heads)) {
       head_masks().project_backward(projected_, gradient.wide, residual);
     } else {
-      project_backward(pass_, input_, tensors_.weight, projected_, gradient.wide, residual);
+      project_backward(pass_, input_, tensors_.values, projected_, gradient.wide, residual);
     }
     if (!tensors_.edge) return;
     const EdgeFeatureGradients grad{.weight = pass_.gradient(tensors_.edge)};
@@ -215,16 +172,6 @@ class AttentionPass {
         graph_, EdgeLogitsBackward{shape_.heads, attention_.scores, per_edge, grad_scores}});
   }
 
-  PassBuilder& pass_;
-  const AttentionStage& layer_;
-  const AttentionTensors& tensors_;
-  const Activations& input_;
-  const GraphView& graph_;
-  RowCount sources_, targets_;
-  Shape shape_;
-  Index columns_;
-  Storage storage_;
-  SideProduct residual_;
   Projected projected_;
   AttentionForward attention_;
   float* weights_ = nullptr;
@@ -234,10 +181,7 @@ class AttentionPass {
 }  // namespace
 
 Stage attention_stage(TensorTable& table, const std::string& name, const AttentionStage& layer) {
-  return {"layer " + std::to_string(layer.layer), [layer, tensors = declare(table, name, layer)](
-                                                      PassBuilder& pass, const Activations& input) {
-            return AttentionPass(pass, layer, tensors, input).emit();
-          }};
+  return LayerPass::stage<AttentionPass>(layer, declare(table, name, layer));
 }
 
 }  // namespace cugat

@@ -1,67 +1,35 @@
 // A layer of GATv2 or dot-product attention: its projections, then one operation that attends and
 // applies the epilogue. The matrices have the names of PyG's GATv2Conv and TransformerConv.
-#include <cmath>
-
-#include "host/model/stages/projection.h"
-#include "host/model/stages/stages.h"
-#include "host/model/stages/storage.h"
+#include "host/model/stages/attention_layer.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
 
-/// gatv2 has no `keys`, as its values are its keys. dot has no `attention`.
-struct DynamicTensors {
-  Parameter values, queries, keys, attention, bias, residual, edge;
-};
-
-/// Glorot uniform for each head, and a bias of zero.
-DynamicTensors declare_dynamic(TensorTable& table, const std::string& name,
-                               const AttentionStage& layer) {
-  const Heads& heads = layer.outputs;
-  const auto matrix = [&](const char* part, const Heads& inputs) {
-    return table.add({.name = name + part,
-                      .outputs = heads,
-                      .inputs = inputs,
-                      .bound = std::sqrt(6.0 / (heads.width + layer.inputs.columns()))});
-  };
-  DynamicTensors tensors;
+LayerTensors declare_dynamic(TensorTable& table, const std::string& name,
+                             const AttentionStage& layer) {
+  const auto matrix = [&](const char* part) { return table.add(layer_matrix(name + part, layer)); };
+  LayerTensors tensors;
   if (layer.attention == Attention::gatv2) {
-    tensors.values = matrix(".lin_l.weight", layer.inputs);
-    tensors.queries = matrix(".lin_r.weight", layer.inputs);
-    tensors.attention = table.add({.name = name + ".att",
-                                   .outputs = heads,
-                                   .shape = {1, heads.count, heads.width},
-                                   .bound = std::sqrt(6.0 / (heads.width + 1))});
+    tensors.values = matrix(".lin_l.weight");
+    tensors.queries = matrix(".lin_r.weight");
+    tensors.attention = table.add(attention_vector(name + ".att", layer));
   } else {
-    tensors.values = matrix(".lin_value.weight", layer.inputs);
-    tensors.queries = matrix(".lin_query.weight", layer.inputs);
-    tensors.keys = matrix(".lin_key.weight", layer.inputs);
+    tensors.values = matrix(".lin_value.weight");
+    tensors.queries = matrix(".lin_query.weight");
+    tensors.keys = matrix(".lin_key.weight");
   }
-  tensors.bias = table.add({name + ".bias", heads});
-  tensors.residual = matrix(".res.weight", layer.inputs);
-  if (layer.edge_inputs > 0) tensors.edge = matrix(".lin_edge.weight", {1, layer.edge_inputs});
+  tensors.bias = table.add({name + ".bias", layer.outputs});
+  tensors.residual = matrix(".res.weight");
+  TensorSpec edge = layer_matrix(name + ".lin_edge.weight", layer);
+  edge.inputs = Heads{1, layer.edge_inputs};
+  if (layer.edge_inputs > 0) tensors.edge = table.add(edge);
   return tensors;
 }
 
-/// The layer's operations in one pass.
-class DynamicPass {
+class DynamicPass : public LayerPass {
  public:
-  DynamicPass(PassBuilder& pass, const AttentionStage& layer, const DynamicTensors& tensors,
-              const Activations& input)
-      : pass_(pass),
-        layer_(layer),
-        tensors_(tensors),
-        input_(input),
-        graph_(pass.graph(layer.layer)),
-        sources_(graph_.source_rows()),
-        targets_(graph_.target_rows()),
-        shape_{layer.outputs.count, padded(layer.outputs.width), pass.options.precision},
-        columns_(layer.outputs.padded_columns()),
-        storage_(pass, columns_),
-        queries_{targets_, input.columns(), columns_, input.values, tensors.queries},
-        keys_{sources_, input.columns(), columns_, input.values, tensors.keys},
-        residual_{targets_, input.columns(), columns_, input.values, tensors.residual} {}
+  using LayerPass::LayerPass;
 
   Activations emit() {
     if (pass_.options.kernels == Kernels::staged)
@@ -69,14 +37,7 @@ class DynamicPass {
     const Activations output = pass_.output(targets_, layer_.outputs, input_);
     const SideProjection residual = residual_.joined(pass_);
     project_values(residual);
-    attend_ = {.args = attention(),
-               .scale = dot_product_scale(layer_.outputs.width),
-               .epilogue = {.activated = output.values,
-                            .bias = pass_.value(tensors_.bias),
-                            .residual = residual.product,
-                            .activation = layer_.activation,
-                            .dropout = pass_.dropout(layer_.dropout),
-                            .gradient = output.gradient}};
+    attend_ = {attention(), dot_product_scale(layer_.outputs.width), epilogue_of(output, residual)};
     pass_.forward(OnGraph{graph_, attend_});
     pass_.attention_weights.push_back(attend_.args.weights);
     if (pass_.training()) backward();
@@ -90,17 +51,16 @@ class DynamicPass {
   }
 
   void project_values(const SideProjection& residual) {
-    const float rate = pass_.options.dropout.feature;
     values_ = {.rows = sources_,
                .heads = shape_.heads,
                .width = shape_.width,
-               .dropout = pass_.dropout(rate, layer_.layer, DropoutSite::feature),
+               .dropout = dropout(&DropoutRates::feature, DropoutSite::feature),
                .projected = storage_.before_input(sources_)};
-    values_.values = rate > 0 ? storage_.before_input(sources_) : values_.projected;
+    values_.values = values_.dropout.rate > 0 ? storage_.before_input(sources_) : values_.projected;
     project(pass_, input_, tensors_.values, values_, residual);
   }
 
-  /// Also emits the projections of the queries and the keys.
+  /// The attention's arguments. Making them emits the projections of the queries and the keys.
   DynamicAttentionForward attention() const {
     const bool training = pass_.training();
     const void* values = storage_.input(values_.values, sources_);
@@ -111,9 +71,8 @@ class DynamicPass {
         .keys = dot() ? stored_product(keys_) : values,
         .values = values,
         .attention = pass_.value(tensors_.attention),
-        .edge_features = {layer_.edge_inputs, pass_.batch.edge_inputs, pass_.value(tensors_.edge)},
-        .dropout =
-            pass_.dropout(pass_.options.dropout.attention, layer_.layer, DropoutSite::attention),
+        .edge_features = edge_features(),
+        .dropout = dropout(&DropoutRates::attention, DropoutSite::attention),
         .output = training || storage_.narrow() ? storage_.saved(targets_) : nullptr,
         .saved = training ? pass_.saved(targets_, std::int64_t{2} * shape_.heads) : nullptr,
         .weights = pass_.options.keep_weights ? pass_.lasting(graph_.edges, shape_.heads) : nullptr,
@@ -151,16 +110,8 @@ class DynamicPass {
     if (dot()) keys_.backward(pass_, grad_keys.wide, input_.gradient);
   }
 
-  PassBuilder& pass_;
-  const AttentionStage& layer_;
-  const DynamicTensors& tensors_;
-  const Activations& input_;
-  const GraphView& graph_;
-  RowCount sources_, targets_;
-  Shape shape_;
-  Index columns_;
-  Storage storage_;
-  SideProduct queries_, keys_, residual_;
+  SideProduct queries_{targets_, input_.columns(), columns_, input_.values, tensors_.queries};
+  SideProduct keys_{sources_, input_.columns(), columns_, input_.values, tensors_.keys};
   Projected values_;
   AttendDynamic attend_;
 };
@@ -169,11 +120,7 @@ class DynamicPass {
 
 Stage dynamic_attention_stage(TensorTable& table, const std::string& name,
                               const AttentionStage& layer) {
-  return {"layer " + std::to_string(layer.layer),
-          [layer, tensors = declare_dynamic(table, name, layer)](PassBuilder& pass,
-                                                                 const Activations& input) {
-            return DynamicPass(pass, layer, tensors, input).emit();
-          }};
+  return LayerPass::stage<DynamicPass>(layer, declare_dynamic(table, name, layer));
 }
 
 }  // namespace cugat

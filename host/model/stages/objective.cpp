@@ -21,21 +21,21 @@ void emit_validation(PassBuilder& pass, const Activations& logits) {
     store->input = logits.values;
     return pass.forward(*store);
   }
-  Validate figures = pass.batch.validation;
-  figures.scored.logits = logits.values;
+  Validate metrics = pass.batch.validation;
+  metrics.scored.logits = logits.values;
   for (const Operation& op :
-       validation_operations(figures, pass.batch.negatives, pass.options.schedule))
+       validation_operations(metrics, pass.batch.negatives, pass.options.schedule))
     pass.forward(op);
 }
 
 }  // namespace
 
-std::vector<Operation> validation_operations(Validate figures, Index negatives,
+std::vector<Operation> validation_operations(Validate metrics, Index negatives,
                                              const Schedule& schedule) {
-  figures.schedule = schedule;
-  if (schedule.select != Selection::roc_auc) return {figures};
+  metrics.schedule = schedule;
+  if (schedule.select != Selection::roc_auc) return {metrics};
   float* result = schedule.state != nullptr ? &schedule.state->roc_auc : nullptr;
-  return {RocAuc{figures.scored, negatives, result}, figures};
+  return {RocAuc{metrics.scored, negatives, result}, metrics};
 }
 
 Stage objective_stage() {

@@ -5,7 +5,7 @@
 
 namespace cugat {
 
-/// Only dense rows can have a `side`.
+/// Emits input x weight. `side` is a second product of the same rows, which must then be dense.
 inline void project(PassBuilder& pass, const Activations& input, const Parameter& weight,
                     const Projected& output, const SideProjection& side = {}) {
   if (const auto& sparse = input.sparse) {
@@ -23,7 +23,7 @@ inline void project_backward(PassBuilder& pass, const Activations& input, const 
   if (const auto& sparse = input.sparse) {
     OnGraph op{sparse->graph, ProjectSparseBackward{sparse->args, output.heads, output.width,
                                                     grad_projected, pass.gradient(weight)}};
-    if (input.transposed_values != nullptr) {  // Then no value waits for its entry's number.
+    if (input.transposed_values != nullptr) {  // The kernel then reads them with no indirection.
       op.args.input.values = input.transposed_values;
       op.graph.outgoing.edge_ids = nullptr;
     }
@@ -44,7 +44,7 @@ struct SideProduct {
   const float* input;
   Parameter weight;
 
-  // As part of a projection of the same rows. They are empty if there is no such weight.
+  // The product as the `side` of a projection of the same rows; empty if there is no such weight.
   SideProjection joined(PassBuilder& pass) const {
     return weight ? SideProjection{rows, pass.value(weight), pass.temporary(rows, columns)}
                   : SideProjection{};
@@ -54,7 +54,7 @@ struct SideProduct {
             weight.fixed ? nullptr : pass.gradient(weight)};
   }
 
-  // As operations of its own.
+  // The product as operations of its own.
   const float* forward(PassBuilder& pass, float* product) const {
     const Projected output{
         .rows = rows, .heads = 1, .width = columns, .projected = product, .values = product};
@@ -64,17 +64,10 @@ struct SideProduct {
   }
   /// Adds to `grad_input`, unless that is null.
   void backward(PassBuilder& pass, const float* grad_product, float* grad_input) const {
-    pass.backward(ProjectDenseBackward{rows,
-                                       inputs,
-                                       columns,
-                                       input,
-                                       pass.value(weight),
-                                       grad_product,
-                                       pass.gradient(weight),
-                                       grad_input,
-                                       /*accumulate=*/true,
-                                       {},
-                                       pass.options.precision});
+    const SideGradients no_side;
+    pass.backward(ProjectDenseBackward{rows, inputs, columns, input, pass.value(weight),
+                                       grad_product, pass.gradient(weight), grad_input,
+                                       /*accumulate=*/true, no_side, pass.options.precision});
   }
 };
 

@@ -5,8 +5,7 @@
 
 namespace cugat {
 
-/// The batch's inputs, with dropout. It comes first. `heads` are those of the layer that reads
-/// them.
+/// The first stage: the batch's inputs, with dropout. `heads` are those of the layer that follows.
 Stage inputs_stage(Index inputs, Index heads);
 
 struct AttentionStage {
@@ -57,12 +56,12 @@ inline constexpr const char* kThresholdTensor = "decoder.threshold";
 /// From the nodes' one or two vectors to the logits of the batch's pairs.
 Stage decoder_stage(TensorTable& table);
 
-/// The loss of a training step, or the figures of a validation. It comes last, and passes the
+/// The loss of a training step, or the metrics of a validation. It comes last, and passes the
 /// logits on.
 Stage objective_stage();
 
-/// The operations that take an epoch's validation figures, and end it.
-std::vector<Operation> validation_operations(Validate figures, Index negatives,
+/// The operations that take an epoch's validation metrics, and end it.
+std::vector<Operation> validation_operations(Validate metrics, Index negatives,
                                              const Schedule& schedule);
 
 }  // namespace cugat

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Index kPairsAtOnce = 1 << 18;
 
-/// Scores, as rows of nodes by columns of candidates. The CPU's are to stay in its caches.
+/// The block of scores, nodes by candidates, of one product. The CPU's must fit in its caches.
 struct Tile {
   Index rows, columns;
 };
@@ -23,13 +23,14 @@ class Decoder {
   Decoder(Engine& engine, const Model& model, const std::vector<float>& vectors)
       : engine_(engine),
         sides_(model.readout.two_vectors ? 2 : 1),
-        width_(model.blocks->outputs),
+        pitch_(padded(model.blocks->outputs)),
         threshold_(model.tensors.at(kThresholdTensor).front()),
         device_threshold_(engine.upload(std::vector{threshold_})) {
-    std::vector<float> rows(vectors.size() / width_ * padded(width_));
+    const Index width = model.blocks->outputs;
+    std::vector<float> rows(vectors.size() / width * pitch_);
     for (std::size_t at = 0; at < vectors.size(); ++at)
-      rows[at / width_ * padded(width_) + at % width_] = vectors[at];
-    vectors_ = {engine, rows, padded(width_)};
+      rows[at / width * pitch_ + at % width] = vectors[at];
+    vectors_ = {engine, rows, pitch_};
   }
 
   std::vector<float> logits(const Coo& pairs) const {
@@ -39,7 +40,7 @@ class Decoder {
           std::min<std::size_t>(pairs.sources.size() - all.size(), kPairsAtOnce));
       const Buffer<Index> device_ends = engine_.upload(ends_of(pairs, all.size(), count));
       const Buffer<float> both = engine_.allocate<float>(std::size_t{ScorePairs::kPitch} * count);
-      engine_.enqueue(ScorePairs{count, sides_, padded(width_), device_ends.data(),
+      engine_.enqueue(ScorePairs{count, sides_, pitch_, device_ends.data(),
                                  static_cast<const float*>(vectors_.store().rows),
                                  device_threshold_.data(), both.data()},
                       nullptr);
@@ -59,22 +60,17 @@ class Decoder {
 
   Ends ends(std::vector<Index> nodes, Index end) const {
     const auto count = static_cast<Index>(nodes.size());
-    Ends ends{nodes, engine_.upload(nodes), engine_.allocate<float>(nodes.size() * padded(width_))};
+    Ends ends{nodes, engine_.upload(nodes), engine_.allocate<float>(nodes.size() * pitch_)};
     for (Index& node : nodes) node = node * sides_ + end * (sides_ - 1);
     const Buffer<Index> rows = engine_.upload(nodes);
-    engine_.enqueue(GatherRows{{count},
-                               rows.data(),
-                               vectors_.store(),
-                               ends.vectors.data(),
-                               padded(width_),
-                               0,
-                               padded(width_)},
-                    nullptr);
+    engine_.enqueue(
+        GatherRows{{count}, rows.data(), vectors_.store(), ends.vectors.data(), pitch_, 0, pitch_},
+        nullptr);
     engine_.synchronize();
     return ends;
   }
 
-  /// What a node may not be given.
+  /// What rules a candidate out: an existing edge, or being in another graph.
   struct Exclusions {
     Adjacency edges;
     std::span<const Index> graph_of;  ///< Empty for one graph.
@@ -83,12 +79,10 @@ class Decoder {
     /// The part of `candidates`, which come graph by graph, that these nodes could take.
     std::pair<Index, Index> range(const std::vector<Index>& candidates,
                                   const std::vector<Index>& nodes) const {
-      const auto graph = [&](Index node) { return graph_of.empty() ? 0 : graph_of[node]; };
-      return {
-          static_cast<Index>(std::ranges::lower_bound(candidates, graph(nodes.front()), {}, graph) -
-                             candidates.begin()),
-          static_cast<Index>(std::ranges::upper_bound(candidates, graph(nodes.back()), {}, graph) -
-                             candidates.begin())};
+      const auto graph = [&](Index node) { return graph_id(graph_of, node); };
+      const auto first = std::ranges::lower_bound(candidates, graph(nodes.front()), {}, graph);
+      const auto last = std::ranges::upper_bound(candidates, graph(nodes.back()), {}, graph);
+      return {first - candidates.begin(), last - candidates.begin()};
     }
   };
 
@@ -97,10 +91,9 @@ class Decoder {
                const Exclusions& excluded, Index top, Prediction& prediction,
                const std::function<void(Index)>& on_rows) const {
     const Tile tile = engine_.on_cpu() ? kCpuTile : kGpuTile;
-    const Index pitch = padded(width_);
     const Index most_rows = std::min(tile.rows, static_cast<Index>(nodes.size()));
     Multiply product{most_rows, std::min(tile.columns, static_cast<Index>(candidates.ids.size())),
-                     pitch};
+                     pitch_};
     product.transpose_right = true;
     const auto scores =
         engine_.allocate<float>(static_cast<std::size_t>(most_rows) * product.columns);
@@ -116,7 +109,7 @@ class Decoder {
       for (Index column = begin; column < stop; column += product.columns) {
         product.columns = std::min(tile.columns, stop - column);
         product.left = own.vectors.data();
-        product.right = candidates.vectors.data() + std::int64_t{column} * pitch;
+        product.right = candidates.vectors.data() + std::int64_t{column} * pitch_;
         product.product = scores.data();
         engine_.enqueue(product, workspace.data());
         engine_.enqueue(KeepTop{product.rows, product.columns, scores.data(), own.nodes.data(),
@@ -140,7 +133,7 @@ class Decoder {
 
  private:
   Engine& engine_;
-  Index sides_, width_;
+  Index sides_, pitch_;  ///< The vectors of each node, and their padded width.
   float threshold_;
   Buffer<float> device_threshold_;
   StoredMatrix vectors_;

@@ -2,23 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "host/io/strings.h"
+#include "host/model/lists.h"
 #include "host/model/preprocess/id_order.h"
-#include "host/model/preprocess/matching.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
 
-/// For each unlinked pair that is wanted.
+/// The most draws that are made for each unlinked pair.
 constexpr std::uint64_t kMaxPairDraws = 64;
-
-void add_pair(Index from, Index to, LabelledPairs& scored) {
-  scored.pairs.sources.push_back(from);
-  scored.pairs.targets.push_back(to);
-}
 
 bool has_unlinked(const LabelledPairs& scored) {
   return std::ssize(scored.pairs.sources) > scored.links;
@@ -96,8 +90,9 @@ LabelledPairs EvaluationPairs::given(Split part, Ends ends) const {
       const Index high = links_.highs[link];
       const Ways ways = links_.ways[link];
       if (links_.split[link] != part || !admits(ends, low, high)) continue;
-      if ((ways & kLowToHigh) != 0) add_pair(low, high, scored);
-      if (ways == kHighToLow || (links_.directed && ways == kBothWays)) add_pair(high, low, scored);
+      if ((ways & kLowToHigh) != 0) add_edge(scored.pairs, low, high);
+      if (ways == kHighToLow || (links_.directed && ways == kBothWays))
+        add_edge(scored.pairs, high, low);
     }
   }
   scored.links = static_cast<Index>(scored.pairs.sources.size());
@@ -113,16 +108,14 @@ LabelledPairs EvaluationPairs::given(Split part, Ends ends) const {
   }
   std::ranges::sort(own);
   own.erase(std::unique(own.begin(), own.end()), own.end());
-  for (const auto& [source, target] : own) add_pair(source, target, scored);
+  for (const auto& [source, target] : own) add_edge(scored.pairs, source, target);
   return scored;
 }
 
 void EvaluationPairs::draw_unlinked(Split part, Ends ends, LabelledPairs& scored) const {
   const std::vector<Index> sources = nodes_at(Side::source, ends),
                            targets = grouped(Side::target, ends);
-  std::vector<Index> offsets(links_.target_offsets.size());
-  for (const Index node : targets) ++offsets[graph_of(node) + 1];
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  const std::vector<Index> offsets = links_.offsets_by_graph(targets);
   const PossiblePairs possible{static_cast<Index>(sources.size()), sources.data(), targets.data(),
                                offsets.data(), links_.possible().graph_of};
   const auto links = static_cast<std::size_t>(scored.links);
@@ -131,7 +124,7 @@ void EvaluationPairs::draw_unlinked(Split part, Ends ends, LabelledPairs& scored
     Index source = 0, target = 0;
     if (possible.draw(static_cast<std::uint64_t>(part), draw, source, target) &&
         links_.table().find(source, target) < 0) {
-      add_pair(source, target, scored);
+      add_edge(scored.pairs, source, target);
     }
   }
 }
@@ -164,7 +157,7 @@ LabelledPairs EvaluationPairs::unseen(Split part) const {
     for (std::uint64_t draw = 0; draw < kMaxPairDraws; ++draw) {
       pair[other] = pool[draw_below(split_mix(seed, draw), static_cast<Index>(pool.size()))];
       if (pair[0] == pair[1] || links_.table().find(pair[0], pair[1]) >= 0) continue;
-      add_pair(pair[0], pair[1], scored);
+      add_edge(scored.pairs, pair[0], pair[1]);
       break;
     }
   }

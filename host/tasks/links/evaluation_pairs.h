@@ -13,13 +13,13 @@ struct LabelledPairs {
   Index links = 0;
 };
 
-/// A node is seen if it has a training link. That an unseen node is in the data at all may tell of
-/// its held-out links, so those are never set against pairs of seen nodes.
+/// A node is seen if it has a training link. An unseen node's mere presence hints that it has
+/// held-out links, so those are never ranked against pairs of seen nodes.
 ///
 /// The pairs follow from the data alone, not from a run's seed.
 class EvaluationPairs {
  public:
-  /// Both must outlive it. `by_id` is Model::draws_by_id.
+  /// The data and the links must outlive it. `by_id` is Model::draws_by_id.
   EvaluationPairs(const Dataset& dataset, const Links& links, bool by_id);
 
   /// The links between seen nodes. Their unlinked pairs are the data's own, or else as many drawn
@@ -41,7 +41,7 @@ class EvaluationPairs {
   }
   bool admits(Ends ends, Index source, Index target) const;
   bool is_linked(Index source, Index target) const;
-  Index graph_of(Index node) const { return links_.graph_of.empty() ? 0 : links_.graph_of[node]; }
+  Index graph_of(Index node) const { return graph_id(links_.graph_of, node); }
   /// The nodes that can stand at `side`, in the order of the draws.
   std::vector<Index> nodes_at(Side side, Ends ends) const;
   /// The same, graph by graph.

@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/model/preprocess/matching.h"
+#include "host/model/lists.h"
 #include "host/tasks/links/evaluation_pairs.h"
 #include "host/tasks/links/heuristics.h"
-#include "host/tasks/links/links.h"
 #include "kernels/base/runtime/engine.h"
 
 namespace cugat {

@@ -1,9 +1,6 @@
 #include "host/tasks/links/link_batches.h"
 
-#include <limits>
-
-#include "host/model/preprocess/matching.h"
-#include "host/model/sizes.h"
+#include "host/model/lists.h"
 #include "kernels/base/graph/node_order.h"
 #include "kernels/base/runtime/limits.h"
 
@@ -13,15 +10,13 @@ namespace {
 /// Each pair brings its own samples, and this many links give a ROC-AUC to three digits.
 constexpr Index kMaxSampledValidationLinks = 1 << 16;
 
-/// Evenly spaced ones, in their order.
+/// At most `most_links` evenly spaced links, and the same share of the unlinked pairs.
 LabelledPairs thinned(const LabelledPairs& all, Index most_links) {
   const Index stride = ceil_div(all.links, most_links);
   LabelledPairs kept{{all.pairs.nodes}, ceil_div(all.links, stride)};
   const auto keep = [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t pair = begin; pair < end; pair += stride) {
-      kept.pairs.sources.push_back(all.pairs.sources[pair]);
-      kept.pairs.targets.push_back(all.pairs.targets[pair]);
-    }
+    for (std::int64_t pair = begin; pair < end; pair += stride)
+      add_edge(kept.pairs, all.pairs.sources[pair], all.pairs.targets[pair]);
   };
   keep(0, all.links);
   keep(all.links, std::ssize(all.pairs.sources));
@@ -59,11 +54,7 @@ LinkBatches::LinkBatches(Engine& engine, const PreparedData& prepared, const Tra
   if (fanout_.empty()) {
     training_.order.taken = step_links;
     training_.order.steps = 1;
-    whole_.emplace(engine, prepared,
-                   std::make_shared<DeviceGraph>(
-                       engine, prepared, whole(prepared.dataset, prepared.node_order), true),
-                   std::vector<Index>(attention_heads(prepared.model).size() + 1, nodes),
-                   std::vector<Index>());
+    whole_.emplace(engine, prepared, whole_graph(prepared.dataset, prepared.node_order), true);
     entry_rows_ = engine.entry_rows(edges_.graph().rows);
     row_of_node_ = engine.upload(places_in(prepared.node_order));
   } else {

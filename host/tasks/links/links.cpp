@@ -5,8 +5,8 @@
 #include <iterator>
 #include <numeric>
 
+#include "host/model/lists.h"
 #include "host/model/preprocess/features.h"
-#include "host/model/preprocess/matching.h"
 #include "host/tasks/metrics.h"
 
 namespace cugat {
@@ -24,19 +24,16 @@ Links::Links(const Dataset& dataset, bool is_directed)
     Split split;
   };
   const Coo& edges = dataset.edges;
-  // Count up to each node's end, then fill backwards, which leaves its start.
-  std::vector<Index> starts(static_cast<std::size_t>(edges.nodes) + 1);
-  std::vector<End> ends(edges.sources.size());
-  for (std::size_t edge = 0; edge < ends.size(); ++edge)
-    ++starts[std::min(edges.sources[edge], edges.targets[edge])];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  for (std::size_t edge = 0; edge < ends.size(); ++edge) {
-    const auto [low, high] = std::minmax(edges.sources[edge], edges.targets[edge]);
-    Ways way = !directed ? kBothWays : low == edges.sources[edge] ? kLowToHigh : kHighToLow;
-    if (two_sided) way = dataset.sides[low] == Side::source ? kLowToHigh : kHighToLow;
-    ends[--starts[low]] = {high, way, dataset.edge_split[edge]};
-  }
-
+  std::vector<Index> starts;
+  std::vector<End> ends;
+  group_by_key(edges.nodes, starts, ends, [&](const auto& put) {
+    for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+      const auto [low, high] = std::minmax(edges.sources[edge], edges.targets[edge]);
+      Ways way = !directed ? kBothWays : low == edges.sources[edge] ? kLowToHigh : kHighToLow;
+      if (two_sided) way = dataset.sides[low] == Side::source ? kLowToHigh : kHighToLow;
+      put(low, End{high, way, dataset.edge_split[edge]});
+    }
+  });
   for (Index low = 0; low < edges.nodes; ++low) {
     const std::span own(ends.begin() + starts[low], ends.begin() + starts[low + 1]);
     std::ranges::sort(own, {}, &End::high);
@@ -59,13 +56,14 @@ Links::Links(const Dataset& dataset, bool is_directed)
     if (!two_sided || dataset.sides[node] == Side::source) sources.push_back(node);
     if (!two_sided || dataset.sides[node] == Side::target) targets.push_back(node);
   }
-  find_target_offsets();
+  target_offsets = offsets_by_graph(targets);
 }
 
-void Links::find_target_offsets() {
-  target_offsets.assign((graph_of.empty() ? 0 : std::ranges::max(graph_of)) + std::size_t{2}, 0);
-  for (const Index node : targets) ++target_offsets[(graph_of.empty() ? 0 : graph_of[node]) + 1];
-  std::partial_sum(target_offsets.begin(), target_offsets.end(), target_offsets.begin());
+std::vector<Index> Links::offsets_by_graph(const std::vector<Index>& nodes) const {
+  std::vector<Index> starts((graph_of.empty() ? 0 : std::ranges::max(graph_of)) + std::size_t{2});
+  for (const Index node : nodes) ++starts[graph_id(graph_of, node) + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return starts;
 }
 
 Links Links::only(Split wanted) const {
@@ -87,7 +85,7 @@ Links Links::only(Split wanted) const {
   const auto is_kept = [&](Index node) -> bool { return stays[node]; };
   std::ranges::copy_if(sources, std::back_inserter(kept.sources), is_kept);
   std::ranges::copy_if(targets, std::back_inserter(kept.targets), is_kept);
-  kept.find_target_offsets();
+  kept.target_offsets = offsets_by_graph(kept.targets);
   return kept;
 }
 

@@ -23,20 +23,19 @@ struct Links {
     return {static_cast<Index>(sources.size()), sources.data(), targets.data(),
             target_offsets.data(), graph_of.empty() ? nullptr : graph_of.data()};
   }
-  /// With sides, it also keeps only the nodes of those links: another's side would tell of its
-  /// links.
+  /// The links of one part. A two-sided graph also drops the nodes that have none of them, since a
+  /// node's side would reveal that it has held-out links.
   Links only(Split wanted) const;
+  /// [graphs + 1]: where each graph begins among `nodes`, which come graph by graph.
+  std::vector<Index> offsets_by_graph(const std::vector<Index>& nodes) const;
 
-  bool directed = false;  ///< A link that runs both ways is then scored as two.
-  std::vector<Index> offsets{0}, highs;
+  bool directed = false;                 ///< A link that runs both ways is then scored as two.
+  std::vector<Index> offsets{0}, highs;  ///< CSR: the higher end of each link, by its lower end.
   std::vector<Ways> ways;
   std::vector<Split> split;
   bool two_sided = false;
   /// The nodes that can stand at each end, graph by graph. The rest is as in PossiblePairs.
   std::vector<Index> sources, targets, target_offsets, graph_of;
-
- private:
-  void find_target_offsets();
 };
 
 /// The data with no edges but those of its training links: all that a model may see of it.
@@ -47,9 +46,9 @@ Labels labels_of_pairs(std::size_t pairs, Index links);
 /// [count, 2]: the source and the target of each pair from `first` on, as the decoder reads them.
 std::vector<Index> ends_of(const Coo& pairs, std::size_t first, std::size_t count);
 
-/// The figures that follow from the order of the scores. The first `links` are of links.
+/// The metrics that depend only on the order of the scores. The first `links` scores are of links.
 Metrics rank_metrics(std::span<const float> scores, Index links);
-/// Also those that take the scores as logits.
+/// The same, with the metrics that take the scores as logits.
 Metrics link_metrics(std::span<const float> logits, Index links);
 
 }  // namespace cugat

@@ -1,4 +1,4 @@
-#include "host/model/preprocess/node_vectors.h"
+#include "host/model/preprocess/matching.h"
 
 #include <algorithm>
 #include <unordered_map>
