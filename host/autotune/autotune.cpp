@@ -7,7 +7,6 @@
 #include <iomanip>
 
 #include "host/autotune/child.h"
-#include "host/autotune/trial.h"
 #include "host/io/atomic_file.h"
 #include "kernels/base/runtime/engine.h"
 #include "kernels/base/runtime/fail.h"
@@ -16,10 +15,12 @@
 namespace cugat::autotune {
 namespace {
 
-/// For the first children, in which the driver may compile PTX and read its libraries from disk.
+/// The time limit of the first children, in which the driver may compile PTX and read its libraries
+/// from disk.
 constexpr double kFirstSeconds = 600;
 constexpr double kLeastSeconds = 10;
 
+/// Blocks all signals while it lives.
 class HeldSignals {
  public:
   HeldSignals() {

@@ -1,9 +1,9 @@
 // Chooses the variants for the card at hand, and stores them in the user's cache.
 //
-// All that uses the GPU happens in child processes, so the caller is bound as in child.h.
+// All that uses the GPU happens in child processes, so the caller must keep the rules of child.h.
 #pragma once
 
-#include "host/autotune/finding.h"
+#include "host/autotune/trial.h"
 
 namespace cugat::autotune {
 
@@ -20,8 +20,9 @@ std::filesystem::path writable_tuning_path(const Card& card);
 
 struct Search {
   std::vector<Workload> workloads;
-  int pairs = 9;  ///< Of timed samples on each workload. With 0, nothing is timed or chosen.
-  /// For each child. If unset, four times what the plain path took, and at least 10 seconds.
+  int pairs = 9;  ///< Pairs of timed samples on each workload. With 0, nothing is timed or chosen.
+  /// The seconds for each child. If unset, four times what the plain path took, and at least 10
+  /// seconds.
   std::optional<double> time_limit;
   std::optional<LaunchShapes> shapes;  ///< If set, these are tried, and no others are sought.
   std::function<void(const std::string& name)> on_start;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "host/autotune/agreement.h"
+#include <array>
+#include <iomanip>
 #include "host/autotune/child.h"
 #include "kernels/base/runtime/fail.h"
 #include "kernels/base/runtime/variants.h"
@@ -14,7 +15,7 @@ namespace {
 /// Starts a child's answer in place of its speed-ups.
 constexpr std::string_view kDiffers = "differs: ";
 
-/// Each is a step or two from one of kLaunchShapes. `cugat-bench --tune` tries 75.
+/// The candidates, each a step or two from one of kLaunchShapes. `cugat-bench --tune` tries 75.
 constexpr std::array<LaunchShape, 5> kSmallShapes{{{0, 128, 16, 1024},
                                                    {0, 128, 32, 2048},
                                                    {0, 256, 16, 2048},
@@ -26,7 +27,7 @@ constexpr std::array<LaunchShape, 5> kLargeShapes{{{0, 128, 64, 1024},
                                                    {0, 256, 256, 4096},
                                                    {0, 256, 128, 512}}};
 
-/// For a child that did not return.
+/// The finding for a child that did not return.
 Finding unfinished(std::string name, const Tuning& tuning, const Ending& ending) {
   const Verdict verdict = ending.kind == Ending::Kind::threw     ? Verdict::failed
                           : ending.kind == Ending::Kind::crashed ? Verdict::crashed
@@ -34,8 +35,8 @@ Finding unfinished(std::string name, const Tuning& tuning, const Ending& ending)
   return {std::move(name), tuning, verdict, ending.text};
 }
 
-/// The choices that change rounding are held to the tolerance. The others must then change no bit,
-/// and a tuning with none of those must repeat its own bits.
+/// A child's work: checks a tuning, and returns its speed-ups as bytes, or how it differs. Its
+/// choices that change rounding are held to the tolerance, and the others must change no bit.
 std::string try_tuning(const std::vector<const Workload*>& workloads, const Tuning& tuning,
                        int pairs) {
   const Tuning rounded = with_rounding_of({}, tuning);
@@ -125,6 +126,31 @@ Finding Trial::search_shapes() const {
   const Ending ending = in_child(search, seconds);
   if (ending.kind != Ending::Kind::returned) return unfinished("shapes", {}, ending);
   return {"shapes", parse_variants(ending.text)};
+}
+
+double Finding::best_speedup() const {
+  double best = 0;
+  for (const auto& [workload, speedup] : speedups) best = std::max(best, speedup.median);
+  return best;
+}
+
+const char* verdict_name(Verdict verdict) {
+  constexpr std::array kNames{"faster", "no faster", "slower",  "agrees",   "unsupported",
+                              "wrong",  "failed",    "crashed", "timed out"};
+  return kNames.at(static_cast<std::size_t>(verdict));
+}
+
+std::string finding_line(const Finding& finding) {
+  std::string details = finding.reason;
+  for (const auto& [workload, speedup] : finding.speedups) {
+    if (!speedup.gains() && !speedup.loses()) continue;
+    details += text(details.empty() ? "" : ", ", std::fixed, std::setprecision(2), speedup.median,
+                    " x on ", workload);
+  }
+  const std::string list = variant_list(finding.tuning);
+  const bool names_more = list != finding.name && list != kPlain;
+  return text(std::left, std::setw(21), finding.name, verdict_name(finding.verdict),
+              details.empty() ? "" : ": ", details, names_more ? " (" + list + ")" : "");
 }
 
 }  // namespace cugat::autotune

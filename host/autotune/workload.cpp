@@ -10,20 +10,19 @@
 namespace cugat::autotune {
 namespace {
 
-double wall_seconds(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-/// Gives each tuning a `Run`, which has the two functions of a Runner.
+/// Gives each tuning a `Run`, which has `replay`, and a `run` that waits for its work to end.
 template <class Run, class... Arguments>
 std::vector<Runner> runners_of(const std::vector<Tuning>& tunings, const Arguments&... arguments) {
   std::vector<Runner> runners;
   for (const Tuning& tuning : tunings) {
     const auto run = std::make_shared<Run>(variant_list(tuning), arguments...);
-    runners.push_back({[run](int seed, int steps) { return run->replay(seed, steps); },
-                       [run](int count) { return run->seconds(count); }});
+    runners.push_back(
+        {[run](int seed, int steps) { return run->replay(seed, steps); },
+         [run](int count) {
+           const auto start = std::chrono::steady_clock::now();
+           run->run(count);
+           return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+         }});
   }
   return runners;
 }
@@ -35,8 +34,8 @@ void append(Output& output, std::span<const float> values) {
   output.bytes.insert(output.bytes.end(), bytes.begin(), bytes.end());
 }
 
-/// Runs that never stop. As in `train`, they share their launches if they can, and otherwise take a
-/// stream each.
+/// Training runs that never stop early. As in `train`, they share their launches if they can, and
+/// otherwise take a stream each.
 class TrainingRun {
  public:
   TrainingRun(const std::string& variants, const Dataset& dataset, TrainOptions options) {
@@ -46,7 +45,7 @@ class TrainingRun {
     const auto job = std::make_shared<const Job>(dataset, options);
     const int together = options.runs > 1 && job->shares_launches ? options.runs : 1;
     for (int member = 0; member < together; ++member) members_.push_back(member);
-    for (int run = 0; run < options.runs; run += together) {
+    for (int first = 0; first < options.runs; first += together) {
       groups_.push_back(std::make_unique<RunGroup>(RunGroup::Jobs(together, job), 0));
       for (const std::size_t member : members_)
         sessions_.push_back(&groups_.back()->session(member));
@@ -54,7 +53,7 @@ class TrainingRun {
     start(0);
   }
 
-  /// After one step, Adam's means are a tenth of the gradients.
+  /// Adam's means stand in for the gradients, of which they are a tenth after one step.
   std::vector<Output> replay(int seed, int steps) {
     start(seed);
     enqueue(steps);
@@ -73,18 +72,15 @@ class TrainingRun {
     return {losses, gradients, kept};
   }
 
-  double seconds(int epochs) {
-    return wall_seconds([&] {
-      enqueue(epochs * sessions_.front()->steps());
-      for (Session* session : sessions_) session->backend().synchronize();
-    });
+  void run(int epochs) {
+    enqueue(epochs * sessions_.front()->steps());
+    for (Session* session : sessions_) session->backend().synchronize();
   }
 
  private:
   void start(int seed) {
-    for (std::size_t run = 0; run < sessions_.size(); ++run) {
-      sessions_[run]->start(seed * sessions_.size() + run);
-    }
+    for (std::size_t at = 0; at < sessions_.size(); ++at)
+      sessions_[at]->start(seed * sessions_.size() + at);
   }
 
   void enqueue(int steps) {
@@ -196,11 +192,9 @@ class AttentionRun {
     return outputs;
   }
 
-  double seconds(int steps) {
-    return wall_seconds([&] {
-      for (; steps > 0; --steps) step_();
-      engine_->synchronize();
-    });
+  void run(int steps) {
+    for (; steps > 0; --steps) step_();
+    engine_->synchronize();
   }
 
  private:
@@ -230,7 +224,7 @@ class AttentionRun {
   std::function<void()> step_;
 };
 
-/// Enough that their 256-byte rows fill L2 three times over, if the memory is there.
+/// Enough nodes that their 256-byte rows fill L2 three times over, if the memory is there.
 Index large_nodes(const Card& card, std::size_t free_bytes) {
   constexpr std::size_t kRowBytes = 256, kBytesPerNode = 8192;
   const auto wanted = std::clamp<std::size_t>(3 * card.l2_bytes / kRowBytes, 1 << 17, 1 << 20);

@@ -35,14 +35,13 @@ struct Workload {
   std::string name;
   WorkloadKind kind = kFp32Epochs;
   double tolerance = kFp32Tolerance;
-  int replays = 1;  ///< Each with a seed of its own,
-  int steps = 2;    ///< and this many steps.
+  int replays = 1;  ///< How often the check runs, each time with another seed.
+  int steps = 2;    ///< The steps of one replay.
   /// A runner for each tuning. Only a child process calls it.
   std::function<std::vector<Runner>(const std::vector<Tuning>&)> prepare;
 };
 
-/// Generated ones that suit the card's L2 and its free memory. For the emulated device they are
-/// tiny.
+/// Generated workloads that suit the card's L2 and free memory; tiny ones for the emulated device.
 std::vector<Workload> usual_workloads(const Card& card, std::size_t free_bytes);
 
 /// GAT's fused attention, forward and backward. Only a child process calls `graph`.

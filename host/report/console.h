@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "cugat/fit.h"
-#include "host/report/pace.h"
+#include "host/report/progress_line.h"
 
 namespace cugat {
 

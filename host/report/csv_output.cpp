@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "host/io/strings.h"
+#include "host/model/lists.h"
 #include "host/model/sizes.h"
 #include "host/report/statistics.h"
 
@@ -29,35 +30,24 @@ std::string cell(const std::string& value) {
   return quoted + '"';
 }
 
-void append_number(std::string& row, double number) {
-  fmt::format_to(std::back_inserter(row), ",{}", static_cast<float>(number));
-}
-
-void append_class(std::string& row, const Prediction& prediction, Index item) {
-  row += ',' + cell(prediction.class_names[predicted_class(prediction, item)]);
-  for (const double probability : class_probabilities(prediction, item))
-    append_number(row, probability);
-}
-
-void append_labels(std::string& row, const Prediction& prediction, Index item) {
+void append_prediction(std::string& row, Task task, const Prediction& prediction, Index item) {
   const std::span<const float> logits = logits_of(prediction, item);
-  std::string labels;
-  for (Index label = 0; label < prediction.outputs; ++label) {
-    if (logits[label] > 0) labels += (labels.empty() ? "" : "|") + prediction.class_names[label];
-  }
-  row += ',' + cell(labels);
-  for (const double logit : logits) append_number(row, probability_of(logit));
-}
-
-/// A target with a large offset needs more digits than a float has.
-void append_targets(std::string& row, const Prediction& prediction, Index item) {
-  for (Index output = 0; output < prediction.outputs; ++output) {
-    const double value = prediction.values[std::int64_t{item} * prediction.outputs + output];
-    if (value == static_cast<float>(value)) {
-      append_number(row, value);
-    } else {
-      fmt::format_to(std::back_inserter(row), ",{}", value);
+  const auto append = [&](auto number) { fmt::format_to(std::back_inserter(row), ",{}", number); };
+  if (task == Task::classes) {
+    row += ',' + cell(prediction.class_names[predicted_class(prediction, item)]);
+    for (const double probability : class_probabilities(prediction, item))
+      append(static_cast<float>(probability));
+  } else if (task == Task::multilabel) {
+    std::string labels;
+    for (Index label = 0; label < prediction.outputs; ++label) {
+      if (logits[label] > 0) labels += (labels.empty() ? "" : "|") + prediction.class_names[label];
     }
+    row += ',' + cell(labels);
+    for (const double logit : logits) append(static_cast<float>(probability_of(logit)));
+  } else {  // A target with a large offset needs more digits than a float has.
+    for (const double value :
+         std::span(prediction.values).subspan(item * logits.size(), logits.size()))
+      value == static_cast<float>(value) ? append(static_cast<float>(value)) : append(value);
   }
 }
 
@@ -71,23 +61,15 @@ std::vector<std::string> id_cells(const Dataset& dataset) {
 
 void write_predictions(std::ostream& stream, const Dataset& dataset, std::string_view id_column,
                        Task task, const Prediction& prediction) {
-  stream << id_column
-         << (task == Task::classes      ? ",class"
-             : task == Task::multilabel ? ",labels"
-                                        : "");
+  stream << id_column;
+  if (task != Task::regression) stream << (task == Task::classes ? ",class" : ",labels");
   for (const std::string& name : prediction.class_names) {
     stream << ',' << cell((task == Task::regression ? "predicted_" : "p_") + name);
   }
   stream << '\n';
   for (Index item = 0; item < dataset.items(); ++item) {
     std::string row = cell(dataset.item_id(item));
-    if (task == Task::classes) {
-      append_class(row, prediction, item);
-    } else if (task == Task::multilabel) {
-      append_labels(row, prediction, item);
-    } else {
-      append_targets(row, prediction, item);
-    }
+    append_prediction(row, task, prediction, item);
     stream << row << '\n';
   }
 }
@@ -136,7 +118,7 @@ void write_attention(std::ostream& stream, const Dataset& dataset, const Model& 
   const std::vector<Index> heads = attention_heads(model);
   std::string rows;
   for (Index target = 0; target < graph.nodes(); ++target) {
-    for (Index edge = graph.row_offsets[target]; edge < graph.row_offsets[target + 1]; ++edge) {
+    for (const Index edge : edges_of(graph, target)) {
       rows.clear();
       for (std::size_t layer = 0; layer < heads.size(); ++layer) {
         for (Index head = 0; head < heads[layer]; ++head) {

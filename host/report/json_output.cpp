@@ -1,10 +1,8 @@
 #include "host/report/json_output.h"
 
-#include <fmt/core.h>
-
 #include "host/config/given_options.h"
 #include "host/io/strings.h"
-#include "host/report/spread.h"
+#include "host/report/statistics.h"
 
 namespace cugat {
 namespace {
@@ -23,18 +21,20 @@ void add_metrics(Json& object, const PredictionTask& task, const std::string& sp
                  const std::optional<Metrics>& metrics) {
   object[split + "_metric"] = metrics ? Json(task.headline().of(*metrics)) : Json();
   object[split + "_loss"] = metrics ? Json(metrics->loss) : Json();
-  if (metrics && metrics->roc_auc) object[split + "_roc_auc"] = *metrics->roc_auc;
-  if (metrics && metrics->rmse) object[split + "_rmse"] = *metrics->rmse;
-  if (metrics && !metrics->r2_each.empty()) object[split + "_r2_each"] = metrics->r2_each;
-  if (metrics && metrics->average_precision)
-    object[split + "_average_precision"] = *metrics->average_precision;
-  if (metrics && metrics->macro_f1) object[split + "_macro_f1"] = *metrics->macro_f1;
-  if (!metrics || !metrics->mrr) return;
-  object[split + "_mrr"] = *metrics->mrr;
+  if (!metrics) return;
+  const auto add = [&](const char* key, const std::optional<double>& value) {
+    if (value) object[split + key] = *value;
+  };
+  add("_roc_auc", metrics->roc_auc);
+  add("_rmse", metrics->rmse);
+  if (!metrics->r2_each.empty()) object[split + "_r2_each"] = metrics->r2_each;
+  add("_average_precision", metrics->average_precision);
+  add("_macro_f1", metrics->macro_f1);
+  add("_mrr", metrics->mrr);
   for (const auto& [first, share] : metrics->hits) object[split + "_hits"][text(first)] = share;
 }
 
-/// For a Run or a Prediction.
+/// Adds the metrics of the links to unseen nodes. `scored` is a Run or a Prediction.
 void add_unseen(Json& object, const PredictionTask& task, const auto& scored) {
   const auto add = [&](const std::string& split, const std::optional<Metrics>& metrics) {
     if (!metrics) return;
@@ -45,7 +45,7 @@ void add_unseen(Json& object, const PredictionTask& task, const auto& scored) {
   add("test_unseen", scored.test_unseen);
 }
 
-/// An option that cannot apply is left out, unless it is off.
+/// The recipe by its options. One that cannot apply is left out, unless it is off.
 Json recipe_object(const Recipe& recipe, Level level) {
   Json object{{"model", recipe.blocks ? "general" : "paper"}};
   const Settings settings{.load = {.level = level}, .train = {.recipe = recipe}};
@@ -130,17 +130,15 @@ Json to_json(const PredictionTask& task, const FitResult& fit) {
   const bool has_mean =
       result.runs.front().finished || (fit.planned_splits == 1 && fit.planned_runs == 1);
   const std::vector<Run> whole = has_mean ? result.runs : std::vector<Run>();
-  const std::optional<Spread> spread = spread_of(whole, task.headline().of);
-  object["test_metric_mean"] = spread ? Json(spread->mean) : Json();
-  object["test_metric_deviation"] = spread ? Json(spread->deviation) : Json();
-  if (const std::optional<Spread> auc = spread_of(whole, &Metrics::roc_auc)) {
-    object["test_roc_auc_mean"] = auc->mean;
-    object["test_roc_auc_deviation"] = auc->deviation;
-  }
-  if (const std::optional<Spread> mrr = spread_of(whole, &Metrics::mrr)) {
-    object["test_mrr_mean"] = mrr->mean;
-    object["test_mrr_deviation"] = mrr->deviation;
-  }
+  const auto add_spread = [&](const std::string& key, auto metric) {
+    const std::optional<Spread> spread = spread_of(whole, metric);
+    if (!spread && key != "test_metric") return;
+    object[key + "_mean"] = spread ? Json(spread->mean) : Json();
+    object[key + "_deviation"] = spread ? Json(spread->deviation) : Json();
+  };
+  add_spread("test_metric", task.headline().of);
+  add_spread("test_roc_auc", &Metrics::roc_auc);
+  add_spread("test_mrr", &Metrics::mrr);
   object["interrupted"] = result.interrupted;
   std::vector<std::string> notes = dataset.notes;
   notes.insert(notes.end(), result.notes.begin(), result.notes.end());

@@ -2,9 +2,39 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include "host/report/wording.h"
 
 namespace cugat {
+
+std::optional<double> Pace::rate(std::int64_t done, std::int64_t total) {
+  constexpr double kLeastSeconds = 0.1;
+  const Clock::time_point now = Clock::now();
+  if (total != total_ || done < latest_) {
+    start_ = now;
+    first_ = done;
+    total_ = total;
+  }
+  latest_ = done;
+  const double seconds = std::chrono::duration<double>(now - start_).count();
+  if (seconds < kLeastSeconds || done == first_) return std::nullopt;
+  return static_cast<double>(done - first_) / seconds;
+}
+
+std::string time_left(std::int64_t done, std::int64_t total, double rate) {
+  const double seconds = static_cast<double>(std::max<std::int64_t>(total - done, 0)) / rate;
+  if (seconds < 100) return fmt::format("{:.0f} s left", std::ceil(seconds));
+  if (seconds < 100 * 60) return fmt::format("{:.0f} min left", seconds / 60);
+  return fmt::format("{:.1f} h left", seconds / 3600);
+}
+
+std::string progress_bar(std::int64_t done, std::int64_t total) {
+  constexpr int kWidth = 16;
+  const double share = std::clamp(static_cast<double>(done) / static_cast<double>(total), 0.0, 1.0);
+  return fmt::format("[{:<{}}] {:3}%", std::string(static_cast<int>(kWidth * share), '#'), kWidth,
+                     static_cast<int>(100 * share));
+}
 
 std::string ProgressLine::describe_steps(const Progress& progress) {
   Epoch& epoch = epochs_[progress.seed];

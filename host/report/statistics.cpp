@@ -3,30 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/batches/neighbourhood.h"
 #include "host/data/labels.h"
+#include "host/model/lists.h"
 
 namespace cugat {
 namespace {
-
-/// Asks the library, through the smallest model there is, so that the counts are those of training.
-Csr preprocessed_graph(const Dataset& dataset, const Preprocessing& preprocessing, int threads) {
-  Dataset bare;
-  bare.edges = dataset.edges;
-  bare.features.columns = 1;
-  bare.features.values.resize(dataset.nodes());
-  bare.split.resize(dataset.nodes());
-  bare.graph_ids = dataset.graph_ids;
-  const Model model{.layers = {{.inputs = 1, .width = 1}},
-                    .attention = Attention::constant,
-                    .task = Task::regression,
-                    .preprocessing = {.directed = preprocessing.directed,
-                                      .hops = preprocessing.hops,
-                                      .normalization = Normalization::none},
-                    .tensors = {{"layers.0.lin.weight", {0}}, {"layers.0.bias", {0}}}};
-  const PredictOptions options{.execution = {.device = Device::cpu, .threads = threads},
-                               .attention = true};
-  return predict(model, bare, options).graph;
-}
 
 void count_labels(const Dataset& dataset, DataStatistics& statistics) {
   if (dataset.task != Task::regression) statistics.class_sizes.resize(dataset.outputs());
@@ -62,11 +44,14 @@ DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessin
                                               [](float value) { return std::abs(value) > 0; });
   if (dataset.outputs() > 0) count_labels(dataset, statistics);
 
-  const Csr graph = preprocessed_graph(dataset, preprocessing, threads);
-  statistics.edges_with_loops = std::ssize(graph.sources);
-  for (Index node = 0; node < graph.nodes(); ++node) {
-    statistics.longest_row = std::max(statistics.longest_row, row_length(graph, node));
-  }
+  const Model model{.preprocessing = {preprocessing.directed, preprocessing.hops}};
+  const std::unique_ptr<Engine> host = cpu_engine({.threads = threads});
+  const Adjacency graph =
+      build_neighbourhood(*host, dataset.edges, in_order(dataset.nodes()), dataset, model);
+  statistics.edges_with_loops = graph.entries();
+  const Index* offsets = graph.row_offsets.data();
+  for (Index node = 0; node < graph.rows(); ++node)
+    statistics.longest_row = std::max(statistics.longest_row, offsets[node + 1] - offsets[node]);
   return statistics;
 }
 

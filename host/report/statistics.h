@@ -1,4 +1,4 @@
-// Figures that the commands derive from a data set or a result.
+// Statistics that the commands derive from a data set or a result.
 #pragma once
 
 #include <cmath>
@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include <functional>
 #include "cugat/trainer.h"
 
 namespace cugat {
@@ -23,15 +24,33 @@ struct DataStatistics {
 };
 DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing, int threads);
 
-inline Index row_length(const Csr& graph, Index node) {
-  return graph.row_offsets[node + 1] - graph.row_offsets[node];
-}
-
 // An item is a node or a graph.
 std::span<const float> logits_of(const Prediction& prediction, Index item);
 Index predicted_class(const Prediction& prediction, Index item);
 std::vector<double> class_probabilities(const Prediction& prediction, Index item);
 
 inline double probability_of(double logit) { return 1 / (1 + std::exp(-logit)); }
+
+struct Spread {
+  double mean = 0.0;
+  double deviation = 0.0;  ///< The sample's, or 0 for one run.
+};
+
+/// The spread of a test metric over the runs that have it; unset if none has.
+template <class Getter>
+std::optional<Spread> spread_of(const std::vector<Run>& runs, Getter metric) {
+  std::vector<double> values;
+  for (const Run& run : runs) {
+    if (!run.test) continue;
+    if (const std::optional<double> value = std::invoke(metric, *run.test))
+      values.push_back(*value);
+  }
+  if (values.empty()) return std::nullopt;
+  const auto count = static_cast<double>(values.size());
+  double sum = 0, squares = 0;
+  for (const double value : values) sum += value;
+  for (const double value : values) squares += std::pow(value - sum / count, 2);
+  return Spread{sum / count, std::sqrt(squares / std::max(count - 1, 1.0))};
+}
 
 }  // namespace cugat

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "host/io/strings.h"
-#include "host/report/spread.h"
+#include "host/report/statistics.h"
 #include "host/report/wording.h"
 #include "kernels/base/runtime/fail.h"
 
@@ -29,7 +29,7 @@ std::string describe_trial(const Trial& trial, const PredictionTask& task) {
               tuned_flags(task, recipe));
 }
 
-/// Of several splits, only the winners.
+/// Prints every trial of one split, but only the winners of several.
 void print_tuning(const FitResult& fit, const PredictionTask& task, Console& console) {
   for (const SplitResult& split : fit.splits) {
     for (std::size_t index = 0; index < split.trials.size(); ++index) {

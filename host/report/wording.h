@@ -19,14 +19,14 @@ bool is_emulated(const DeviceInfo& device);
 std::string describe(const PredictionTask& task, const Metrics& metrics);
 /// The same without the loss and the number of items.
 std::string describe_scores(const PredictionTask& task, const Metrics& metrics);
-/// For Prediction::test_unseen.
+/// The line for Prediction::test_unseen.
 std::string describe_unseen(const PredictionTask& task, const Metrics& metrics);
-/// The figure that `select` goes by, given as Trial::score gives it.
+/// The metric that `select` goes by. As in Trial::score, a loss comes negated.
 std::string describe_score(const PredictionTask& task, Selection select, double score);
 
 std::string describe_architecture(const PredictionTask& task, const Recipe& recipe);
 std::string describe_training(const PredictionTask& task, const Recipe& recipe);
-/// With the fan-out, if there is one.
+/// How a training step is made up, with its fan-out if there is one.
 std::string describe_steps(const PredictionTask& task, const Recipe& recipe);
 /// The flags that give a general recipe all the settings that --tune varies.
 std::string tuned_flags(const PredictionTask& task, const Recipe& recipe);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cugat/graph.h"
 #include "host/report/page/html.h"
 
 namespace cugat {
@@ -16,33 +17,42 @@ inline constexpr double kPictureWidth = 520;
 inline constexpr std::array kColours{"#3b82d6", "#e8833a", "#2fa877", "#d4527c", "#8f6fd6",
                                      "#d1ac1f", "#2bb3c4", "#a3714b", "#86b32d", "#8a94a3"};
 
-/// Maps values to positions. Its range is widened to round numbers.
-class Axis {
- public:
-  Axis(double low, double high, double start, double end, double least_step = 0);
+struct Point {
+  double x = 0, y = 0;
+};
+
+/// Maps values to positions from `start` to `end`. Its range is widened to round numbers.
+struct Axis {
+  Axis(double least, double most, double from, double to, double least_step = 0);
 
   double operator()(double value) const {
-    return start_ + (end_ - start_) * (value - low_) / (high_ - low_);
+    return start + (end - start) * (value - low) / (high - low);
   }
-  double low() const { return low_; }
-  double high() const { return high_; }
 
-  struct Tick {
-    double position;
-    std::string label;
-  };
-  std::vector<Tick> ticks() const;
-
- private:
-  double low_, high_, step_, start_, end_;
+  double low, high, step, start, end;
 };
 
 /// Grid lines from `top` to `bottom`, with their values and the axis's `name` below.
 Html horizontal_axis(const Axis& x, double top, double bottom, std::string_view name);
-/// Grid lines from `left` to `right`, with their values on the left.
-Html vertical_axis(const Axis& y, double left, double right);
+/// The grid, the values and the names of a plot. `y_name` may be empty.
+Html axes(const Axis& x, const Axis& y, std::string_view x_name, std::string_view y_name);
 
-/// `colour` counts through kColours, and stays at the last. `title` shows on hovering.
-Html node_circle(double x, double y, double radius, std::size_t colour, std::string_view title);
+/// Draws nodes in a colour for each kind, in the order in which the kinds first come.
+struct NodePainter {
+  /// `meaning` names the kind in the legend, unless it is empty. `title` shows on hovering.
+  void draw(Point centre, double radius, const std::string& kind, std::string_view meaning,
+            std::string_view title);
+
+  std::vector<std::string> kinds;
+  Html circles, legend;
+};
+
+/// A card that holds a picture and its legend.
+Html picture_card(std::string_view title, std::string_view caption, double height,
+                  const Html& picture, const Html& legend = {});
+
+/// Places a graph's nodes within a `width` by `height` box, so that their distances follow those in
+/// the graph. It takes time cubic in the nodes.
+std::vector<Point> place_nodes(const Coo& graph, double width, double height);
 
 }  // namespace cugat

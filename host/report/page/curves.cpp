@@ -10,17 +10,11 @@
 namespace cugat {
 namespace {
 
-constexpr double kCurvesLeft = 52, kCurvesRight = kPictureWidth - 22, kCurvesTop = 22,
-                 kCurvesBottom = 190, kCurvesHeight = 234;
 constexpr std::size_t kMaxPoints = 500;
-
-struct Point {
-  double epoch, value;
-};
 
 struct Curve {
   std::string name, colour;
-  std::vector<Point> points;
+  std::vector<Point> points;  ///< (epoch, value)
 };
 
 /// A long run is thinned by averaging neighbouring epochs.
@@ -41,33 +35,31 @@ std::vector<Point> points_of(const Run& run, float EpochRecord::* member) {
 
 Html plot(const std::string& title, const std::string& caption, const Run& run,
           const std::vector<Curve>& lines) {
+  constexpr double kLeft = 52, kRight = kPictureWidth - 22, kTop = 22, kBottom = 190;
   double low = std::numeric_limits<double>::infinity(), high = -low;
   for (const Curve& line : lines) {
     for (const Point& point : line.points) {
-      low = std::min(low, point.value);
-      high = std::max(high, point.value);
+      low = std::min(low, point.y);
+      high = std::max(high, point.y);
     }
   }
   if (low > high) return {};
-  const Axis x(0, static_cast<double>(run.history.size()), kCurvesLeft, kCurvesRight, 1);
-  const Axis y(low, high, kCurvesBottom, kCurvesTop);
+  const Axis x(0, static_cast<double>(run.history.size()), kLeft, kRight, 1);
+  const Axis y(low, high, kBottom, kTop);
 
-  Html picture = horizontal_axis(x, kCurvesTop, kCurvesBottom, "epoch"), legend;
-  picture += vertical_axis(y, kCurvesLeft, kCurvesRight);
+  Html picture = axes(x, y, "epoch", ""), legend;
   for (const Curve& line : lines) {
     if (line.points.empty()) continue;
     Html path;
-    for (const Point& point : line.points)
-      path += html("{:.1f} {:.1f} ", x(point.epoch), y(point.value));
+    for (const Point& point : line.points) path += html("{:.1f} {:.1f} ", x(point.x), y(point.y));
     // The closing stroke of no length makes a lone point visible.
     picture += html(R"(<path class="curve" stroke="{}" d="M{}h0"/>)", line.colour, path);
     legend += legend_entry(line.colour, line.name);
   }
   picture += html(R"(<path class="mark" d="M{0:.1f} {1}V{2}"/>)"
                   R"(<text class="middle" x="{0:.1f}" y="{3}">kept</text>)",
-                  x(run.best_epoch), kCurvesTop - 4, kCurvesBottom, kCurvesTop - 12);
-  return card(title, caption,
-              html("{}{}", svg(kPictureWidth, kCurvesHeight, title, picture), legend));
+                  x(run.best_epoch), kTop - 4, kBottom, kTop - 12);
+  return picture_card(title, caption, kBottom + 44, picture, legend);
 }
 
 }  // namespace
@@ -76,9 +68,9 @@ Html curves(const Report& report) {
   if (report.training == nullptr) return {};
   const Run& run = report.training->runs[report.training->best_run];
   const auto validation = [&](float EpochRecord::* member) {
-    return Curve{"validation", "#e8833a", points_of(run, member)};
+    return Curve{"validation", kColours[1], points_of(run, member)};
   };
-  std::vector<Curve> losses{{"training", "#3b82d6", points_of(run, &EpochRecord::train_loss)}};
+  std::vector<Curve> losses{{"training", kColours[0], points_of(run, &EpochRecord::train_loss)}};
   if (report.prediction.validation) losses.push_back(validation(&EpochRecord::val_loss));
 
   Html cards =
@@ -89,8 +81,8 @@ Html curves(const Report& report) {
   std::string caption = text("Seed ", run.seed, " kept the weights of epoch ", run.best_epoch,
                              " of ", run.history.size(), '.');
   // R^2 has no lower bound, and its first values would flatten the rest.
-  if (std::ranges::any_of(metric.points, [](const Point& point) { return point.value > 0; }) &&
-      std::erase_if(metric.points, [](const Point& point) { return point.value < -1; }) > 0) {
+  if (std::ranges::any_of(metric.points, [](const Point& point) { return point.y > 0; }) &&
+      std::erase_if(metric.points, [](const Point& point) { return point.y < -1; }) > 0) {
     caption += " Values below -1 are left out.";
   }
   cards +=

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "host/io/strings.h"
+#include "host/model/lists.h"
 #include "host/report/page/chart.h"
 #include "host/report/page/sections.h"
-#include "host/report/statistics.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -18,31 +18,20 @@ constexpr std::array kQuantiles{0.05, 0.25, 0.5, 0.75, 0.95};
 struct Head {
   std::string name;
   double mean = 0;                                    ///< In bits.
-  std::array<double, kQuantiles.size()> quantiles{};  ///< Of each node's share of its uniform.
+  std::array<double, kQuantiles.size()> quantiles{};  ///< Of entropy / uniform entropy, by node.
 };
-
-/// The nodes that have more than one edge to weigh.
-std::vector<Index> choosing_nodes(const Csr& graph) {
-  std::vector<Index> nodes;
-  for (Index node = 0; node < graph.nodes(); ++node) {
-    if (row_length(graph, node) > 1) nodes.push_back(node);
-  }
-  return nodes;
-}
 
 Head measure_head(const Report& report, const std::vector<Index>& nodes, std::size_t layer,
                   std::size_t head) {
   const Csr& graph = report.prediction.graph;
-  const std::vector<float>& weights = report.prediction.attention[layer];
-  const std::size_t heads = report.heads[layer];
   Head measured{.name = text("layer ", layer, ", head ", head)};
   std::vector<double> shares;
   shares.reserve(nodes.size());
   for (const Index node : nodes) {
     // GCN's weights do not sum to 1, so this is the entropy of weight / sum.
     double sum = 0, weighted_logs = 0;
-    for (Index edge = graph.row_offsets[node]; edge < graph.row_offsets[node + 1]; ++edge) {
-      const float weight = weights[edge * heads + head];
+    for (const Index edge : edges_of(graph, node)) {
+      const float weight = report.head_weights(layer, edge)[head];
       sum += weight;
       if (weight > 0) weighted_logs += weight * std::log2(weight);
     }
@@ -74,7 +63,8 @@ Html box(const Head& head, const Axis& x, double y) {
 
 Html entropy(const Report& report) {
   const Csr& graph = report.prediction.graph;
-  const std::vector<Index> nodes = choosing_nodes(graph);
+  std::vector<Index> nodes = in_order(graph.nodes());
+  std::erase_if(nodes, [&](Index node) { return row_length(graph, node) <= 1; });
   if (nodes.empty()) return card(kTitle, "No node has more than one edge to weigh.", {});
   double uniform = 0;
   for (const Index node : nodes) uniform += std::log2(row_length(graph, node));
@@ -101,11 +91,12 @@ Html entropy(const Report& report) {
   for (std::size_t row = 0; row < heads.size(); ++row) {
     picture += box(heads[row], x, kBoxesTop + (static_cast<double>(row) + 0.5) * row_height);
   }
-  return card(kTitle,
-              fmt::format("Further left, a head favours fewer neighbours. Median, quartiles and "
-                          "5% to 95% of {}; equal weights average {:.3f} bits.",
-                          counted(std::ssize(nodes), "connected node"), uniform),
-              svg(kPictureWidth, bottom + 44, kTitle, picture));
+  return picture_card(
+      kTitle,
+      fmt::format("Further left, a head favours fewer neighbours. Median, quartiles and "
+                  "5% to 95% of {}; equal weights average {:.3f} bits.",
+                  counted(std::ssize(nodes), "connected node"), uniform),
+      bottom + 44, picture);
 }
 
 }  // namespace cugat

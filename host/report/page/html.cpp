@@ -27,11 +27,6 @@ Html card(std::string_view title, std::string_view caption, const Html& body) {
   return html("<section><h2>{}</h2><p>{}</p>{}</section>\n", title, caption, body);
 }
 
-Html svg(double width, double height, std::string_view description, const Html& body) {
-  return html(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>)", width, height,
-              description, body);
-}
-
 Html legend_entry(std::string_view colour, std::string_view meaning) {
   return html(R"(<span class="key"><i style="background:{}"></i>{}</span> )", colour, meaning);
 }

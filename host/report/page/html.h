@@ -45,8 +45,6 @@ Html html(fmt::format_string<Embedded<Parts>...> pattern, const Parts&... parts)
 /// A titled box on the page, with a line on how to read it.
 Html card(std::string_view title, std::string_view caption, const Html& body);
 
-Html svg(double width, double height, std::string_view description, const Html& body);
-
 /// A dot of a CSS colour and what it stands for.
 Html legend_entry(std::string_view colour, std::string_view meaning);
 

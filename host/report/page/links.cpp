@@ -8,7 +8,6 @@
 #include "host/io/strings.h"
 #include "host/report/page/chart.h"
 #include "host/report/page/sections.h"
-#include "host/report/statistics.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -17,7 +16,7 @@ namespace {
 constexpr std::size_t kBins = 40;
 constexpr std::size_t kSuggestions = 5;
 
-/// Of the plan's pairs.
+/// The logits of the plan's pairs.
 std::span<const float> planned_logits(const Report& report) {
   return std::span(report.prediction.pair_logits).last(report.plan.pairs.sources.size());
 }
@@ -37,9 +36,9 @@ Html comparison(const Report& report) {
     columns.push_back(&baseline.metrics);
     head += html("<th>{}</th>", baseline.name);
   }
-  const auto add = [&](const std::string& name, const auto& figure_of) {
+  const auto add = [&](const std::string& name, const auto& metric_of) {
     const auto value_of = [&](const Metrics* metrics) {
-      return std::optional(std::invoke(figure_of, *metrics)).value_or(0);
+      return std::optional(std::invoke(metric_of, *metrics)).value_or(0);
     };
     const double best = value_of(std::ranges::max(columns, {}, value_of));
     Html cells;
@@ -70,7 +69,7 @@ using Histogram = std::array<double, kBins>;
 Histogram histogram(std::span<const float> logits, const Axis& x) {
   Histogram shares{};
   for (const float logit : logits) {
-    const double place = kBins * (logit - x.low()) / (x.high() - x.low());
+    const double place = kBins * (logit - x.low) / (x.high - x.low);
     shares[static_cast<std::size_t>(std::clamp(place, 0.0, kBins - 1.0))] +=
         100.0 / static_cast<double>(logits.size());
   }
@@ -89,9 +88,7 @@ Html distributions(const Report& report) {
   const Histogram others = histogram(logits.subspan(plan.links), x);
   const Axis y(0, std::max(std::ranges::max(links), std::ranges::max(others)), kBottom, kTop);
 
-  Html picture = horizontal_axis(x, kTop, kBottom, "score"), legend;
-  picture += vertical_axis(y, kLeft, kRight);
-  picture += html(R"(<text x="{}" y="{}">% of pairs</text>)", kLeft - 30, kTop - 18);
+  Html picture = axes(x, y, "score", "% of pairs"), legend;
   const auto draw = [&](const Histogram& shares, const char* colour, const char* name) {
     Html steps;
     for (const double share : shares) {
@@ -103,24 +100,19 @@ Html distributions(const Report& report) {
   };
   draw(others, kColours[1], "unlinked pairs");
   draw(links, kColours[0], "held-out links");
-  const std::string title = "Scores of links and of unlinked pairs";
-  return card(title,
-              text("The model never saw these ", held_out_links(plan),
-                   ". The less the two overlap, the better it tells them apart."),
-              html("{}{}", svg(kPictureWidth, kBottom + 44, title, picture), legend));
+  return picture_card("Scores of links and of unlinked pairs",
+                      text("The model never saw these ", held_out_links(plan),
+                           ". The less the two overlap, the better it tells them apart."),
+                      kBottom + 44, picture, legend);
 }
 
-/// The held-out edges at the examples, as (source, target), and in reverse if that means the same.
-std::set<std::pair<Index, Index>> held_out_at_examples(const Report& report) {
+/// The held-out edges at a node, as (source, target), and in reverse if the graph is undirected.
+std::set<std::pair<Index, Index>> held_out_at(const Report& report, Index node) {
   const Dataset& dataset = report.dataset;
-  const auto is_example = [&](Index node) {
-    return std::ranges::count(report.plan.examples, node, &ReportPlan::Example::node) > 0;
-  };
   std::set<std::pair<Index, Index>> held_out;
   for (std::size_t edge = 0; edge < dataset.edge_split.size(); ++edge) {
     const Index source = dataset.edges.sources[edge], target = dataset.edges.targets[edge];
-    if (dataset.edge_split[edge] == Split::train || !(is_example(source) || is_example(target)))
-      continue;
+    if (dataset.edge_split[edge] == Split::train || (source != node && target != node)) continue;
     held_out.emplace(source, target);
     if (!report.model.preprocessing.directed) held_out.emplace(target, source);
   }
@@ -131,9 +123,10 @@ Html suggestions(const Report& report) {
   const Dataset& dataset = report.dataset;
   const Coo& pairs = report.plan.pairs;
   const std::span<const float> logits = planned_logits(report);
-  const std::set<std::pair<Index, Index>> held_out = held_out_at_examples(report);
+  std::set<std::pair<Index, Index>> held_out;
   Html body;
   for (const auto& [node, first, end] : report.plan.examples) {
+    held_out.merge(held_out_at(report, node));
     std::vector<std::size_t> best(end - first);
     std::iota(best.begin(), best.end(), first);
     const std::size_t shown = std::min(best.size(), kSuggestions);

@@ -17,7 +17,7 @@ namespace cugat {
 namespace {
 
 constexpr std::size_t kMaxRows = 12;
-constexpr std::size_t kMaxScatters = 3;
+constexpr Index kMaxScatters = 3;
 constexpr std::size_t kMaxDots = 1000;
 
 /// The nodes or graphs of the test, or failing those of validation or training.
@@ -42,30 +42,23 @@ Examples labelled_examples(const Report& report) {
           report.task->labels(report.model)};
 }
 
-/// The positions of the `most` largest counts, in rising order.
-std::vector<Index> commonest(const std::vector<std::int64_t>& counts, std::size_t most) {
-  std::vector<Index> order(counts.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](Index output) { return std::pair(-counts[output], output); });
-  order.resize(std::min(order.size(), most));
-  std::ranges::sort(order);
-  return order;
-}
-
-std::string shown_of(std::size_t shown, Index all) {
-  return std::cmp_equal(shown, all) ? ""
-                                    : text(" The ", shown, " commonest of ", all, " are named.");
-}
-
-std::vector<Html> headings(const Prediction& prediction, const std::vector<Index>& outputs) {
-  const std::vector<std::string> names = rows_of(prediction.class_names, 1, outputs);
-  const std::vector<std::string> brief = shorten(names, 22);
-  std::vector<Html> cells(names.size());
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    cells[i] = html(R"(<th title="{}"><span>{}</span></th>)", names[i], brief[i]);
+/// The commonest classes or labels, which are all that a table has room for.
+struct Commonest {
+  Commonest(const Prediction& prediction, const std::vector<std::int64_t>& counts, std::size_t most)
+      : outputs(ordered_by(prediction.outputs, [&](Index output) { return -counts[output]; })) {
+    outputs.resize(std::min(outputs.size(), most));
+    std::ranges::sort(outputs);
+    const std::vector<std::string> names = rows_of(prediction.class_names, 1, outputs);
+    for (std::size_t at = 0; const std::string& brief : shorten(names, 22))
+      headings.push_back(html(R"(<th title="{}"><span>{}</span></th>)", names[at++], brief));
+    if (most < counts.size())
+      remark = text(" The ", most, " commonest of ", counts.size(), " are named.");
   }
-  return cells;
-}
+
+  std::vector<Index> outputs;  ///< In rising order.
+  std::vector<Html> headings;
+  std::string remark;  ///< For the caption, if some are left out.
+};
 
 /// A cell shaded by `count`'s share of `total`.
 Html shaded(std::int64_t count, std::int64_t total, const char* kind) {
@@ -79,8 +72,9 @@ Html confusion_matrix(const Prediction& prediction, const Examples& examples) {
   std::vector<std::int64_t> sizes(prediction.outputs);
   for (const Index item : examples.items) ++sizes[prediction.labels[item]];
   const bool all = sizes.size() <= kMaxRows;
-  const std::vector<Index> shown = commonest(sizes, all ? kMaxRows : kMaxRows - 1);
-  std::vector<Html> names = headings(prediction, shown);
+  const Commonest commonest(prediction, sizes, all ? kMaxRows : kMaxRows - 1);
+  const std::vector<Index>& shown = commonest.outputs;
+  std::vector<Html> names = commonest.headings;
   if (!all) names.push_back(html("<th><span>(all others)</span></th>"));
 
   std::vector counts(names.size(), std::vector<std::int64_t>(names.size()));
@@ -105,12 +99,12 @@ Html confusion_matrix(const Prediction& prediction, const Examples& examples) {
   return card(
       "Confusion matrix",
       text("Of ", examples.description, ": a row is the true class, a column the predicted.",
-           shown_of(shown.size(), prediction.outputs)),
+           commonest.remark),
       html(R"(<table class="{}"><thead><tr><td></td>{}</tr></thead><tbody>{}</tbody></table>)",
            cramped ? "confusion turned" : "confusion", head, body));
 }
 
-/// A graph is a thing with a name, which its owner may want to look at again.
+/// The graphs whose true class got the least probability, by name, so that one can be looked at.
 Html worst_mistakes(const Report& report, const Examples& examples) {
   constexpr std::size_t kMaxMistakes = 8;
   const Prediction& prediction = report.prediction;
@@ -141,11 +135,10 @@ Html worst_mistakes(const Report& report, const Examples& examples) {
                    body));
 }
 
-Html label_matrices(const Report& report, const Examples& examples) {
-  const Prediction& prediction = report.prediction;
+Html label_matrices(const Prediction& prediction, const Examples& examples) {
   std::vector<std::int64_t> sizes(prediction.outputs);
-  std::vector<std::array<std::array<std::int64_t, 2>, 2>> counts(
-      sizes.size());  // [true][predicted]
+  using Matrix = std::array<std::array<std::int64_t, 2>, 2>;  // [true][predicted]
+  std::vector<Matrix> counts(sizes.size());
   for (Index label = 0; label < prediction.outputs; ++label) {
     for (const Index item : examples.items) {
       if (std::isnan(examples.target(item, label))) continue;
@@ -154,8 +147,7 @@ Html label_matrices(const Report& report, const Examples& examples) {
     }
     sizes[label] = counts[label][1][0] + counts[label][1][1];
   }
-  const std::vector<Index> shown = commonest(sizes, kMaxRows);
-  const std::vector<Html> names = headings(prediction, shown);
+  const auto [shown, names, remark] = Commonest(prediction, sizes, kMaxRows);
   Html body;
   for (std::size_t row = 0; row < shown.size(); ++row) {
     const Index label = shown[row];
@@ -164,15 +156,14 @@ Html label_matrices(const Report& report, const Examples& examples) {
                  shaded(yes[0], sizes[label], "wrong"), shaded(no[1], no[0] + no[1], "wrong"),
                  shaded(no[0], no[0] + no[1], "right"));
   }
-  return card("Confusion matrix of each label",
-              text("Of ", examples.description, '.', shown_of(shown.size(), prediction.outputs)),
+  return card("Confusion matrix of each label", text("Of ", examples.description, '.', remark),
               html(R"(<table class="confusion"><thead><tr><td></td><th>true yes</th>)"
                    "<th>false no</th><th>false yes</th><th>true no</th></tr></thead>"
                    "<tbody>{}</tbody></table>",
                    body));
 }
 
-Html scatter(const Report& report, const Examples& examples, Index output) {
+Html scatter(const Prediction& prediction, const Examples& examples, Index output) {
   constexpr double kLeft = 62, kRight = kPictureWidth - 26, kTop = 26, kBottom = 246;
   const std::size_t stride = (examples.items.size() + kMaxDots - 1) / kMaxDots;
   std::vector<std::pair<double, double>> dots;
@@ -180,34 +171,30 @@ Html scatter(const Report& report, const Examples& examples, Index output) {
   for (std::size_t i = 0; i < examples.items.size(); i += stride) {
     const Index item = examples.items[i];
     if (std::isnan(examples.target(item, output))) continue;
-    const std::size_t cell = static_cast<std::size_t>(item) * report.prediction.outputs + output;
+    const std::size_t cell = static_cast<std::size_t>(item) * prediction.outputs + output;
     const auto [actual, predicted] =
-        dots.emplace_back(examples.target(item, output), report.prediction.values[cell]);
+        dots.emplace_back(examples.target(item, output), prediction.values[cell]);
     low = std::min({low, actual, predicted});
     high = std::max({high, actual, predicted});
   }
   if (dots.empty()) return {};
   const Axis x(low, high, kLeft, kRight), y(low, high, kBottom, kTop);
-  Html picture = horizontal_axis(x, kTop, kBottom, "actual");
-  picture += vertical_axis(y, kLeft, kRight);
-  picture += html(R"(<text x="{}" y="{}">predicted</text>)", kLeft - 30, kTop - 18);
+  Html picture = axes(x, y, "actual", "predicted");
   picture += html(R"(<path class="mark" d="M{} {}L{} {}"/>)", kLeft, kBottom, kRight, kTop);
   for (const auto& [actual, predicted] : dots) {
     picture +=
         html(R"(<circle class="dot" cx="{:.1f}" cy="{:.1f}" r="2.6"/>)", x(actual), y(predicted));
   }
-  const std::string title =
-      "Predicted against actual: " + shorten(report.prediction.class_names[output], 30);
-  return card(title,
-              text(stride > 1 ? text(dots.size(), " of ") : "", examples.description,
-                   ". A perfect prediction lies on the diagonal.",
-                   report.prediction.outputs > 1
-                       ? text(" Target ", output + 1, " of ", report.prediction.outputs, '.')
-                       : ""),
-              svg(kPictureWidth, kBottom + 44, title, picture));
+  return picture_card(
+      "Predicted against actual: " + shorten(prediction.class_names[output], 30),
+      text(stride > 1 ? text(dots.size(), " of ") : "", examples.description,
+           ". A perfect prediction lies on the diagonal.",
+           prediction.outputs > 1 ? text(" Target ", output + 1, " of ", prediction.outputs, '.')
+                                  : ""),
+      kBottom + 44, picture);
 }
 
-/// For data with no labels.
+/// How often each class or label is predicted, for data with no labels.
 Html predicted_counts(const Report& report) {
   const Prediction& prediction = report.prediction;
   const Index items = report.dataset.items();
@@ -221,16 +208,14 @@ Html predicted_counts(const Report& report) {
       if (logits_of(prediction, item)[label] > 0) ++counts[label];
     }
   }
-  const std::vector<Index> shown = commonest(counts, kMaxRows);
-  const std::vector<Html> names = headings(prediction, shown);
+  const auto [shown, names, remark] = Commonest(prediction, counts, kMaxRows);
   Html body;
   for (std::size_t row = 0; row < shown.size(); ++row) {
     body += html("<tr>{}{}</tr>", names[row], shaded(counts[shown[row]], items, "right"));
   }
   return card("Predictions",
               "How many " + report.task->words.noun +
-                  "s get each prediction; there are no labels to compare with." +
-                  shown_of(shown.size(), prediction.outputs),
+                  "s get each prediction; there are no labels to compare with." + remark,
               html("<table><tbody>{}</tbody></table>", body));
 }
 
@@ -244,12 +229,10 @@ Html outcomes(const Report& report) {
     return html("{}{}", confusion_matrix(report.prediction, examples),
                 pools(report.model) ? worst_mistakes(report, examples) : Html{});
   }
-  if (task == Task::multilabel) return label_matrices(report, examples);
+  if (task == Task::multilabel) return label_matrices(report.prediction, examples);
   Html cards;
-  for (Index output = 0; output < std::min<Index>(report.prediction.outputs, kMaxScatters);
-       ++output) {
-    cards += scatter(report, examples, output);
-  }
+  for (Index output = 0; output < std::min(report.prediction.outputs, kMaxScatters); ++output)
+    cards += scatter(report.prediction, examples, output);
   return cards;
 }
 

@@ -1,9 +1,9 @@
-// Stress is minimised by stochastic gradient descent over pairs of nodes.
-#include "host/report/page/placement.h"
+// Places a small graph's nodes, by stochastic gradient descent on the stress of their pairs.
 
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include "host/report/page/chart.h"
 
 namespace cugat {
 namespace {
@@ -39,7 +39,7 @@ std::vector<Spring> springs_of(const Coo& graph) {
   return springs;
 }
 
-void relax(std::vector<Spring> springs, std::vector<Spot>& spots) {
+void relax(std::vector<Spring> springs, std::vector<Point>& points) {
   constexpr int kRounds = 60;
   constexpr double kLastRate = 0.02;
   if (springs.empty()) return;
@@ -49,50 +49,51 @@ void relax(std::vector<Spring> springs, std::vector<Spot>& spots) {
     const double rate = first_rate * std::pow(kLastRate / first_rate, round / (kRounds - 1.0));
     std::ranges::shuffle(springs, random);
     for (const auto& [one, other, length] : springs) {
-      const double dx = spots[one].x - spots[other].x, dy = spots[one].y - spots[other].y;
+      const double dx = points[one].x - points[other].x, dy = points[one].y - points[other].y;
       const double distance = std::max(std::hypot(dx, dy), 1e-9);
       const double pull = std::min(rate / (length * length), 1.0) * (1 - length / distance) / 2;
-      spots[one] = {spots[one].x - pull * dx, spots[one].y - pull * dy};
-      spots[other] = {spots[other].x + pull * dx, spots[other].y + pull * dy};
+      points[one] = {points[one].x - pull * dx, points[one].y - pull * dy};
+      points[other] = {points[other].x + pull * dx, points[other].y + pull * dy};
     }
   }
 }
 
-/// Turns the spots so that they spread most from left to right.
-void lay_flat(std::vector<Spot>& spots) {
-  Spot mean;
-  const auto count = static_cast<double>(spots.size());
-  for (const auto& [x, y] : spots) mean = {mean.x + x / count, mean.y + y / count};
+/// Turns the points so that they spread most from left to right.
+void lay_flat(std::vector<Point>& points) {
+  Point mean;
+  const auto count = static_cast<double>(points.size());
+  for (const auto& [x, y] : points) mean = {mean.x + x / count, mean.y + y / count};
   double along = 0, across = 0;
-  for (const auto& [x, y] : spots) {
+  for (const auto& [x, y] : points) {
     along += std::pow(x - mean.x, 2) - std::pow(y - mean.y, 2);
     across += 2 * (x - mean.x) * (y - mean.y);
   }
   const double angle = std::atan2(across, along) / 2, cos = std::cos(angle), sin = std::sin(angle);
-  for (Spot& spot : spots) spot = {cos * spot.x + sin * spot.y, cos * spot.y - sin * spot.x};
+  for (Point& point : points)
+    point = {cos * point.x + sin * point.y, cos * point.y - sin * point.x};
 }
 
-void fit(std::vector<Spot>& spots, double width, double height) {
+void fit(std::vector<Point>& points, double width, double height) {
   constexpr double kLongestHop = 70;
-  const auto [left, right] = std::ranges::minmax(spots, {}, &Spot::x);
-  const auto [top, bottom] = std::ranges::minmax(spots, {}, &Spot::y);
+  const auto [left, right] = std::ranges::minmax(points, {}, &Point::x);
+  const auto [top, bottom] = std::ranges::minmax(points, {}, &Point::y);
   const double scale = std::min({width / std::max(right.x - left.x, 1.0),
                                  height / std::max(bottom.y - top.y, 1.0), kLongestHop});
-  for (Spot& spot : spots) {
-    spot = {width / 2 + scale * (spot.x - (left.x + right.x) / 2),
-            height / 2 + scale * (spot.y - (top.y + bottom.y) / 2)};
+  for (Point& point : points) {
+    point = {width / 2 + scale * (point.x - (left.x + right.x) / 2),
+             height / 2 + scale * (point.y - (top.y + bottom.y) / 2)};
   }
 }
 
 }  // namespace
 
-std::vector<Spot> place_nodes(const Coo& graph, double width, double height) {
-  std::vector<Spot> spots(graph.nodes);
-  for (Index node = 0; node < graph.nodes; ++node) spots[node] = {std::cos(node), std::sin(node)};
-  relax(springs_of(graph), spots);
-  lay_flat(spots);
-  fit(spots, width, height);
-  return spots;
+std::vector<Point> place_nodes(const Coo& graph, double width, double height) {
+  std::vector<Point> points(graph.nodes);
+  for (Index node = 0; node < graph.nodes; ++node) points[node] = {std::cos(node), std::sin(node)};
+  relax(springs_of(graph), points);
+  lay_flat(points);
+  fit(points, width, height);
+  return points;
 }
 
 }  // namespace cugat

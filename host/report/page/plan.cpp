@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/io/strings.h"
+#include "host/model/lists.h"
 #include "host/model/readout.h"
 #include "host/tasks/links/evaluation_pairs.h"
 #include "host/tasks/links/links.h"
@@ -16,7 +17,7 @@ namespace {
 constexpr std::size_t kMaxEdgesWithAttention = 10'000'000;
 constexpr std::size_t kExamples = 5;
 
-/// The focus, then the sources of held-out links from all over their list.
+/// The nodes to suggest links for: the focus, then evenly spaced sources of held-out links.
 std::vector<Index> choose_examples(const Dataset& dataset, const ReportPlan& plan) {
   std::vector<Index> examples;
   if (plan.focus) examples.push_back(*plan.focus);
@@ -45,8 +46,7 @@ void add_candidates(const Dataset& dataset, bool directed, Index node, Coo& pair
   for (Index other = 0; other < dataset.nodes(); ++other) {
     if (known[other]) continue;
     if (two_sided && dataset.sides[other] != (as_target ? Side::source : Side::target)) continue;
-    pairs.sources.push_back(as_target ? other : node);
-    pairs.targets.push_back(as_target ? node : other);
+    add_edge(pairs, as_target ? other : node, as_target ? node : other);
   }
 }
 

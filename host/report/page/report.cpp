@@ -5,7 +5,7 @@
 #include "host/model/readout.h"
 #include "host/report/page/sections.h"
 #include "host/report/page/style.h"
-#include "host/report/spread.h"
+#include "host/report/statistics.h"
 #include "host/report/wording.h"
 #include "kernels/base/runtime/fail.h"
 

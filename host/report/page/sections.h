@@ -1,4 +1,4 @@
-// The parts of the report. Each is a run of cards, and has a bounded size whatever the graph's.
+// The parts of the report. Each is a list of cards, and has a bounded size whatever the graph's.
 #pragma once
 
 #include "host/report/page/html.h"
@@ -8,7 +8,7 @@ namespace cugat {
 
 /// Loss and the validation metric, by epoch. Empty if nothing was trained.
 Html curves(const Report& report);
-/// Predictions against the truth, in the form that suits the task.
+/// Predictions against the labels, in the form that suits the task.
 Html outcomes(const Report& report);
 /// The same for links: the ranking beside the heuristics', the scores, and a few suggestions.
 Html link_outcomes(const Report& report);

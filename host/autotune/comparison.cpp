@@ -1,8 +1,9 @@
-#include "host/autotune/agreement.h"
+#include "host/autotune/comparison.h"
 
 #include <cmath>
 #include <cstring>
 
+#include <algorithm>
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat::autotune {
@@ -43,7 +44,7 @@ double relative_error(const Output& expected, const Output& actual) {
   return errors == 0 ? 0 : std::sqrt(errors / squares);
 }
 
-/// With no tolerance, the bits must be the same.
+/// Says how the outputs differ, or gives "". With no tolerance, the bits must be the same.
 std::string difference(const std::vector<Output>& expected, const std::vector<Output>& actual,
                        std::optional<double> tolerance) {
   for (std::size_t each = 0; each < expected.size(); ++each) {
@@ -76,6 +77,24 @@ std::string rounding_difference(const Workload& workload, const Runner& expected
                                 const Runner& actual) {
   const std::vector<Output> wanted = expected.replay(0, 1);
   return difference(wanted, actual.replay(0, 1), workload.tolerance);
+}
+
+Speedup measure_speedup(const Runner& plain, const Runner& other, int pairs) {
+  constexpr double kSampleSeconds = 0.005, kMaxSampleCount = 500;
+  other.seconds(1);  // Each warms its caches.
+  plain.seconds(1);
+  const auto count =
+      static_cast<int>(std::min(std::ceil(kSampleSeconds / plain.seconds(1)), kMaxSampleCount));
+  std::vector<double> ratios, times;
+  for (int pair = 0; pair < pairs; ++pair) {
+    const double before = pair % 2 == 0 ? other.seconds(count) : 0;
+    const double seconds = plain.seconds(count);
+    ratios.push_back(seconds / (pair % 2 == 0 ? before : other.seconds(count)));
+    times.push_back(seconds / count);
+  }
+  std::ranges::sort(ratios);
+  std::ranges::sort(times);
+  return {ratios[pairs / 2], ratios[pairs / 5], ratios[pairs - 1 - pairs / 5], times[pairs / 2]};
 }
 
 }  // namespace cugat::autotune
