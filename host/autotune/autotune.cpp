@@ -15,8 +15,7 @@
 namespace cugat::autotune {
 namespace {
 
-/// The time limit of the first children, in which the driver may compile PTX and read its libraries
-/// from disk.
+/// The first children's time limit, as the driver may have to compile PTX and load its libraries.
 constexpr double kFirstSeconds = 600;
 constexpr double kLeastSeconds = 10;
 

@@ -21,8 +21,7 @@ std::filesystem::path writable_tuning_path(const Card& card);
 struct Search {
   std::vector<Workload> workloads;
   int pairs = 9;  ///< Pairs of timed samples on each workload. With 0, nothing is timed or chosen.
-  /// The seconds for each child. If unset, four times what the plain path took, and at least 10
-  /// seconds.
+  /// The seconds for each child. If unset, four times what the plain path took, and at least 10.
   std::optional<double> time_limit;
   std::optional<LaunchShapes> shapes;  ///< If set, these are tried, and no others are sought.
   std::function<void(const std::string& name)> on_start;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <algorithm>
+#include <ranges>
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat::autotune {
@@ -25,14 +26,6 @@ double value_at(const Output& output, std::size_t at) {
   return value;
 }
 
-bool is_finite(const Output& output) {
-  const std::size_t count = count_of(output);
-  for (std::size_t at = 0; at < count; ++at) {
-    if (!std::isfinite(value_at(output, at))) return false;
-  }
-  return true;
-}
-
 double relative_error(const Output& expected, const Output& actual) {
   const std::size_t count = count_of(expected);
   double errors = 0, squares = 0;
@@ -49,7 +42,9 @@ std::string difference(const std::vector<Output>& expected, const std::vector<Ou
                        std::optional<double> tolerance) {
   for (std::size_t each = 0; each < expected.size(); ++each) {
     const Output &wanted = expected[each], &given = actual.at(each);
-    if (!is_finite(given)) return text("the ", given.name, " are not finite");
+    const auto is_finite = [&](std::size_t at) { return std::isfinite(value_at(given, at)); };
+    if (!std::ranges::all_of(std::views::iota(std::size_t{0}, count_of(given)), is_finite))
+      return text("the ", given.name, " are not finite");
     const std::size_t bytes = wanted.bytes.size();
     if (given.bytes.size() != bytes) return text("the ", given.name, " differ in number");
     if (bytes == 0 || std::memcmp(given.bytes.data(), wanted.bytes.data(), bytes) == 0) continue;

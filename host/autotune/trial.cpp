@@ -64,8 +64,8 @@ Tuning with_shape(Tuning tuning, bool large, LaunchShape shape) {
   return tuning;
 }
 
-/// The candidate for one size of graph with the best product of speed-ups, among those that gain
-/// and do not lose. It goes by the first workloads of that size.
+/// Finds the launch shape for small or for large graphs, on the first workloads of that size. Of
+/// the candidates that gain on some and lose on none, it has the best product of speed-ups.
 LaunchShape fastest_shape(const std::vector<Workload>& workloads, bool large, int pairs) {
   std::vector<Tuning> tunings(1);
   for (const LaunchShape& shape : large ? kLargeShapes : kSmallShapes)

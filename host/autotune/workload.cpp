@@ -29,11 +29,6 @@ std::vector<Runner> runners_of(const std::vector<Tuning>& tunings, const Argumen
 
 // ---- Training ----
 
-void append(Output& output, std::span<const float> values) {
-  const std::span<const std::byte> bytes = std::as_bytes(values);
-  output.bytes.insert(output.bytes.end(), bytes.begin(), bytes.end());
-}
-
 /// Training runs that never stop early. As in `train`, they share their launches if they can, and
 /// otherwise take a stream each.
 class TrainingRun {
@@ -59,6 +54,10 @@ class TrainingRun {
     enqueue(steps);
     Output losses{"losses", Precision::fp32}, gradients{"gradients", Precision::fp32};
     Output kept{"kept parameters", Precision::fp32};
+    const auto append = [](Output& output, std::span<const float> values) {
+      const std::span<const std::byte> bytes = std::as_bytes(values);
+      output.bytes.insert(output.bytes.end(), bytes.begin(), bytes.end());
+    };
     for (Session* session : sessions_) {
       const Snapshot snapshot = session->snapshot();
       append(losses, {&snapshot.state.train_loss, 1});
@@ -182,13 +181,13 @@ class AttentionRun {
     for (; steps > 0; --steps) step_();
     const AttentionData& data = *data_;
     std::vector<Output> outputs;
-    const auto add = [&](const char* name, Precision precision, void* from, std::size_t bytes) {
-      outputs.push_back({name, precision, engine_->download(static_cast<std::byte*>(from), bytes)});
+    const auto add = [&](const char* name, Precision precision, const auto& array) {
+      const std::span bytes = std::as_bytes(std::span(array.data(), array.size()));
+      outputs.push_back({name, precision, engine_->download(bytes.data(), bytes.size())});
     };
-    add("outputs", data.shape.precision, data.rows[0].data(), data.bytes);
-    add("values' gradients", data.shape.precision, data.rows[2].data(), data.bytes);
-    add("scores' gradients", Precision::fp32, data.grad_scores.data(),
-        data.grad_scores.size() * sizeof(float));
+    add("outputs", data.shape.precision, data.rows[0]);
+    add("values' gradients", data.shape.precision, data.rows[2]);
+    add("scores' gradients", Precision::fp32, data.grad_scores);
     return outputs;
   }
 

@@ -102,7 +102,7 @@ WholeGraphs::WholeGraphs(Engine& engine, const PreparedData& prepared, const Tra
   store_labelled(engine, prepared, options, batch_size, validating);
 }
 
-/// A graph's nodes are the entries of its row in a graph of graphs.
+/// Lists the picked graphs' nodes, as rows of a CSR from graphs to nodes, and then their edges.
 BatchView WholeGraphs::fill(BatchBuilder& builder, const Picked& picked) const {
   BatchView batch;
   const Index* graphs = pick(builder, picked, 1, batch);

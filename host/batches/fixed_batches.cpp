@@ -1,11 +1,15 @@
 #include "host/batches/fixed_batches.h"
 
 #include <algorithm>
-
+#include "host/batches/neighbourhood.h"
 #include "host/model/lists.h"
+#include "host/model/preprocess/features.h"
+#include "host/model/readout.h"
 #include "host/model/sizes.h"
+#include "host/model/tensors.h"
 #include "kernels/base/graph/node_order.h"
 #include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -23,6 +27,100 @@ bool is_large(const PreparedData& prepared) {
 }
 
 }  // namespace
+
+std::vector<float> training_labels(const PreparedData& prepared, const std::vector<Index>& nodes) {
+  const std::size_t columns = padded(label_columns(prepared.model));
+  require_memory("holding the labels as inputs",
+                 static_cast<double>(nodes.size() * columns) * sizeof(float), free_host_bytes());
+  std::vector<float> known(nodes.size() * columns);
+  const std::vector<Split>& split = prepared.dataset.split;
+  for (std::size_t row = 0; row < nodes.size() && !split.empty(); ++row) {
+    if (split[nodes[row]] != Split::train) continue;
+    const Labels labels = prepared.labels.select({&nodes[row], 1});
+    float* cells = &known[row * columns];
+    if (labels.task == Task::classes) cells[labels.classes.front()] = 1;
+    const std::vector<float> targets = prepared.scale.apply(labels);
+    for (std::size_t output = 0; output < targets.size(); ++output) {
+      if (std::isnan(targets[output])) continue;
+      cells[output] = targets[output];
+      cells[targets.size() + output] = 1;
+    }
+  }
+  return known;
+}
+
+DeviceGraph::DeviceGraph(Engine& engine, const PreparedData& prepared, Subgraph subgraph,
+                         bool gradients) {
+  const Model& model = prepared.model;
+  Adjacency edges =
+      build_neighbourhood(engine, subgraph.edges, subgraph.nodes, prepared.dataset, model);
+  subgraph.edges = {};
+  if (is_fixed(model.attention)) {
+    edge_weights = engine.upload(fixed_weights(download(engine, edges), model.attention));
+  }
+  if (const Index count = edge_input_count(model); count > 0) {
+    const double bytes = static_cast<double>(edges.entries()) * count * sizeof(float);
+    require_memory("holding the edge features", bytes * (engine.on_cpu() ? 2 : 1),
+                   engine.free_bytes());
+    edge_inputs = engine.upload(prepared.edges.along(download(engine, edges), subgraph.nodes));
+  }
+  topology = engine.make_topology(std::move(edges), gradients);
+  nodes = std::move(subgraph.nodes);
+  if (label_columns(model) > 0) known_labels = engine.upload(training_labels(prepared, nodes));
+
+  const Index columns = padded(prepared.inputs.columns);
+  if (!prepared.inputs.sparse()) {
+    const double bytes = static_cast<double>(nodes.size()) * columns * sizeof(float);
+    require_memory("holding the features", bytes * (engine.on_cpu() ? 2 : 1), engine.free_bytes());
+    require_memory("holding the features", bytes, free_host_bytes());
+  }
+  const Features rows = select_rows(prepared.inputs, nodes, columns);
+  inputs = engine.upload(rows.values);
+  if (!rows.sparse()) return;
+  input_pattern = engine.make_topology(
+      {columns, engine.upload(rows.row_offsets), engine.upload(rows.column_indices)}, gradients);
+  if (!gradients) return;
+  const Buffer<Index>& entries = input_pattern->outgoing->edge_ids;
+  transposed_inputs =
+      engine.upload(rows_of(rows.values, 1, engine.download(entries.data(), entries.size())));
+}
+
+FixedBatch::FixedBatch(Engine& engine, const PreparedData& prepared,
+                       std::shared_ptr<const DeviceGraph> on, std::vector<Index> rows,
+                       std::vector<Index> scored_rows)
+    : subgraph(std::move(on)),
+      scored(std::move(scored_rows)),
+      labels(prepared.labels.select(rows_of(subgraph->nodes, 1, scored))),
+      device_labels(engine, prepared, labels, scored) {
+  if (rows.empty())
+    rows.assign(attention_heads(prepared.model).size() + 1, subgraph->topology->incoming.rows());
+  input_rows = {rows.front()};
+  inputs = subgraph->inputs.data();
+  transposed_inputs = subgraph->transposed_inputs.data();
+  known_labels = subgraph->known_labels.data();
+  shows_labels = known_labels != nullptr;
+  edge_inputs = subgraph->edge_inputs.data();
+  edge_weights = subgraph->edge_weights.data();
+  loss = device_labels.loss();
+  validation = device_labels.validation();
+  negatives = device_labels.negatives();
+
+  for (std::size_t layer = 0; layer + 1 < rows.size(); ++layer) {
+    const bool as_before = layer > 0 && rows[layer - 1] == rows[layer + 1];
+    layers.push_back(
+        as_before ? layers.back()
+                  : keep(engine.plan_prefix(subgraph->topology, rows[layer + 1], rows[layer])));
+  }
+  if (const auto& pattern = subgraph->input_pattern) {
+    sparse_inputs = keep(engine.plan_prefix(pattern, rows.front(), pattern->incoming.columns));
+  }
+  if (!pools(prepared.model)) return;
+  const std::vector<Index> offsets =
+      graph_offsets(rows_of(prepared.dataset.graph_ids, 1, subgraph->nodes));
+  const auto graphs = engine.make_topology(
+      {rows.back(), engine.upload(offsets), engine.upload(in_order(rows.back()))}, false);
+  members.graph = keep(engine.plan_prefix(graphs, graphs->incoming.rows(), rows.back()));
+}
 
 FixedBatches::FixedBatches(Engine& engine, const PreparedData& prepared,
                            const TrainOptions& options, Split validating) {
@@ -47,10 +145,9 @@ FixedBatches::FixedBatches(Engine& engine, const PreparedData& prepared,
     std::vector<Index> rows = order_by_reach(subgraph, dataset, split, prepared.model, trim);
     std::vector<Index> scored = in_order(rows.back());
     if (options.all_rows) rows.clear();
-    return FixedBatch(
-        engine, prepared,
-        std::make_shared<DeviceGraph>(engine, prepared, std::move(subgraph), gradients), rows,
-        std::move(scored));
+    const auto graph =
+        std::make_shared<DeviceGraph>(engine, prepared, std::move(subgraph), gradients);
+    return FixedBatch(engine, prepared, graph, rows, std::move(scored));
   };
   for (Subgraph& subgraph : subgraphs)
     training.push_back(batch_of(std::move(subgraph), Split::train, true));

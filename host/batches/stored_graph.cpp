@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/batches/fixed_batch.h"
+#include "host/batches/fixed_batches.h"
 #include "host/batches/neighbourhood.h"
 #include "host/model/lists.h"
 #include "host/model/sizes.h"
@@ -43,7 +43,7 @@ StoredRows::StoredRows(Engine& engine, Adjacency host)
           moved_to(engine, std::move(host.neighbours))};
 }
 
-// The host sorts the edges, as a device that can just hold them has no room to.
+// The host sorts the edges, since a device that barely holds them has no room for a sort.
 StoredEdges::StoredEdges(Engine& engine, const PreparedData& prepared, const LinkTable* links)
     : layers_(attention_heads(prepared.model).size()) {
   const Model& model = prepared.model;

@@ -29,6 +29,7 @@ struct StoredRows {
   Index longest_column = 0;
 };
 
+/// The edges that a model attends over, with their inputs or fixed weights.
 class StoredEdges {
  public:
   /// Stores the model's edges. Rows follow PreparedData::node_order. With `links`, it also finds
@@ -58,6 +59,7 @@ class StoredEdges {
   Buffer<Index> link_of_entry_;
 };
 
+/// The inputs of all nodes, and the training labels if the model reads them.
 class StoredNodes {
  public:
   StoredNodes(Engine& engine, const PreparedData& prepared, bool half);
@@ -71,7 +73,7 @@ class StoredNodes {
 
  private:
   Index columns_;
-  StoredMatrix unscaled_, dense_, labels_;  ///< The first two's columns are side by side.
+  StoredMatrix unscaled_, dense_, labels_;  ///< A batch has the first two side by side.
   std::optional<StoredRows> sparse_;
 };
 

@@ -1,4 +1,4 @@
-#include "host/batches/fixed_batch.h"
+#include "host/batches/fixed_batches.h"
 #include "host/batches/neighbourhood.h"
 #include "host/infer/inference.h"
 #include "host/model/pass.h"

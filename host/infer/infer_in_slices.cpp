@@ -37,12 +37,12 @@ class Slicer {
     const std::vector<Segment>& segments = inference_.network.segments;
     for (const Segment& segment : segments) total_work_ += work(segment, 0, node_count());
     for (const Segment& segment : segments) {
+      const std::size_t nodes = node_count();
       PlacedBytes next;
       if (&segment == &segments.back()) {
-        prediction_.logits.reserve(static_cast<std::size_t>(node_count()) *
-                                   output_count(inference_.prepared.model));
+        prediction_.logits.reserve(nodes * output_count(inference_.prepared.model));
       } else {
-        next = {engine_, sizeof(float) * node_count() * (&segment + 1)->inputs.padded_columns()};
+        next = {engine_, sizeof(float) * nodes * (&segment + 1)->inputs.padded_columns()};
       }
       sweep(segment, reinterpret_cast<float*>(next.buffer.data()));
       nodes_.reset();
@@ -54,11 +54,9 @@ class Slicer {
   /// One slice's memory and operations.
   struct Slice {
     BatchBuilder builder;
-    Index* seeds;
+    Index* seeds = nullptr;
     std::optional<LivePass> pass;
     std::byte* workspace = nullptr;
-
-    Slice(const Slicer& slicer, const Segment& segment, Index size, std::byte* memory);
   };
 
   Index node_count() const { return inference_.prepared.dataset.nodes(); }
@@ -67,13 +65,47 @@ class Slicer {
     return std::int64_t{end - first} + (segment.attends ? offsets_[end] - offsets_[first] : 0);
   }
 
+  /// Lays a slice of `size` edges out in `memory`, which is null to find only its bytes.
+  Slice plan(const Segment& segment, Index size, std::byte* memory) const {
+    Slice slice{BatchBuilder(engine_, memory)};
+    BatchBuilder& builder = slice.builder;
+    slice.seeds = builder.take(rows_in(size));
+    const StoredRows& stored = edges_.graph();
+    SourceGraph graph = stored.source();
+    graph.entries = std::min(graph.entries, std::max(size, stored.lengths.longest()));
+    const std::vector<Index> fanout(segment.attends ? 1 : 0, kAllNeighbours);
+    const Sample sample = builder.sample(graph, stored.lengths, slice.seeds,
+                                         {rows_in(size), &bounds_.data()->count}, fanout, nullptr);
+    BatchView batch{sample.rows.back()};
+    edges_.attach(builder, sample, false, batch);
+    if (segment.attends) {
+      batch.layers.resize(attention_heads(inference_.prepared.model).size(),
+                          LiveGraph(batch.layers.front()));
+    }
+    if (nodes_) {
+      nodes_->attach(builder, sample.nodes, batch.input_rows, false, batch);
+    } else {
+      const RowStore state{segment.inputs.padded_columns(), false, state_.buffer.data()};
+      batch.inputs = builder.gather({&state, 1}, sample.nodes, batch.input_rows, state.columns);
+    }
+
+    PassOptions options = inference_.pass;
+    options.segment = segment;
+    const Network& network = inference_.network;
+    slice.workspace = builder.take_bytes(builder.workspace_bytes());
+    slice.pass.emplace(
+        engine_, network, batch, options,
+        builder.take_bytes(Pass(engine_, network, batch, options, nullptr).scratch_bytes()));
+    return slice;
+  }
+
   void sweep(const Segment& segment, float* next) {
     Index size = inference_.slice_size;
-    const auto bytes = [&] { return Slice(*this, segment, size, nullptr).builder.bytes(); };
+    const auto bytes = [&] { return plan(segment, size, nullptr).builder.bytes(); };
     while (size > kMinSliceSize && bytes() + kLibraryBytes > engine_.free_bytes()) size /= 2;
     require_memory("a slice of the prediction", static_cast<double>(bytes()), engine_.free_bytes());
     const Buffer<std::byte> memory = engine_.allocate<std::byte>(bytes());
-    Slice slice(*this, segment, size, memory.data());
+    Slice slice = plan(segment, size, memory.data());
 
     for (Index first = 0, end = 0; first < node_count(); first = end) {
       end = first + std::min(rows_in(size), node_count() - first);
@@ -97,13 +129,9 @@ class Slicer {
     const Pass& pass = slice.pass->enqueue();
     if (const Activations& output = pass.output(); next != nullptr) {
       // A block's result joins the residual stream here, as the next normalisation would have it.
-      return engine_.enqueue(StoreRows{{bounds.count},
-                                       output.columns(),
-                                       output.values,
-                                       output.stream,
-                                       &bounds_.data()->first,
-                                       next},
-                             nullptr);
+      const StoreRows store{{bounds.count}, output.columns(),       output.values,
+                            output.stream,  &bounds_.data()->first, next};
+      return engine_.enqueue(store, nullptr);
     }
     extend(prediction_.logits, pass.logits(bounds.count));
     if (inference_.options.embeddings)
@@ -120,37 +148,6 @@ class Slicer {
   Buffer<SliceBounds> bounds_;
   std::int64_t done_work_ = 0, total_work_ = 0;
 };
-
-Slicer::Slice::Slice(const Slicer& slicer, const Segment& segment, Index size, std::byte* memory)
-    : builder(slicer.engine_, memory), seeds(builder.take(slicer.rows_in(size))) {
-  const StoredRows& stored = slicer.edges_.graph();
-  SourceGraph graph = stored.source();
-  graph.entries = std::min(graph.entries, std::max(size, stored.lengths.longest()));
-  const std::vector<Index> fanout(segment.attends ? 1 : 0, kAllNeighbours);
-  const Sample sample =
-      builder.sample(graph, stored.lengths, seeds,
-                     {slicer.rows_in(size), &slicer.bounds_.data()->count}, fanout, nullptr);
-  BatchView batch{sample.rows.back()};
-  slicer.edges_.attach(builder, sample, false, batch);
-  if (segment.attends) {
-    batch.layers.resize(attention_heads(slicer.inference_.prepared.model).size(),
-                        LiveGraph(batch.layers.front()));
-  }
-  if (slicer.nodes_) {
-    slicer.nodes_->attach(builder, sample.nodes, batch.input_rows, false, batch);
-  } else {
-    const RowStore state{segment.inputs.padded_columns(), false, slicer.state_.buffer.data()};
-    batch.inputs = builder.gather({&state, 1}, sample.nodes, batch.input_rows, state.columns);
-  }
-
-  PassOptions options = slicer.inference_.pass;
-  options.segment = segment;
-  const Network& network = slicer.inference_.network;
-  workspace = builder.take_bytes(builder.workspace_bytes());
-  pass.emplace(
-      slicer.engine_, network, batch, options,
-      builder.take_bytes(Pass(slicer.engine_, network, batch, options, nullptr).scratch_bytes()));
-}
 
 }  // namespace
 

@@ -3,7 +3,7 @@
 // embeddings and weights are wanted.
 #pragma once
 
-#include "host/batches/fixed_batch.h"
+#include "host/batches/fixed_batches.h"
 #include "host/model/network.h"
 
 namespace cugat {
@@ -23,8 +23,7 @@ struct Inference {
 void infer_at_once(const Inference& inference, std::optional<FixedBatch>& kept,
                    Prediction& prediction);
 
-/// Infers layer by layer, in slices of bounded size. It gives no attention weights, and cannot
-/// pool.
+/// Infers layer by layer, in slices of bounded size. It cannot pool, or give attention weights.
 void infer_in_slices(const Inference& inference, Prediction& prediction);
 
 }  // namespace cugat

@@ -9,18 +9,6 @@
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {
-namespace {
-
-/// Past this many numbers in all layers' rows, one pass would take gigabytes.
-constexpr double kMaxNumbersAtOnce = 1 << 27;
-
-bool is_large(const Network& network, const Dataset& dataset) {
-  double columns = 0;
-  for (const Segment& segment : network.segments) columns += segment.inputs.padded_columns();
-  return columns * dataset.nodes() > kMaxNumbersAtOnce;
-}
-
-}  // namespace
 
 Predictor::Predictor(const Dataset& dataset, const PredictOptions& options)
     : options_(options), task_(task_for(dataset)) {
@@ -32,7 +20,11 @@ Prediction Predictor::operator()(const Model& model) {
     fail("the model has no hidden layer to give embeddings");
   const Network network = network_of(model);
   const bool can_slice = !options_.attention && !pools(model);
-  in_slices_ |= can_slice && is_large(network, task_->dataset);
+  // Past this many numbers in all layers' rows, one pass would take gigabytes.
+  constexpr double kMaxNumbersAtOnce = 1 << 27;
+  double columns = 0;
+  for (const Segment& segment : network.segments) columns += segment.inputs.padded_columns();
+  in_slices_ |= can_slice && columns * task_->dataset.nodes() > kMaxNumbersAtOnce;
   try {
     if (!in_slices_) return predict_by(InputUse::whole, model, network);
   } catch (const OutOfMemory&) {

@@ -9,7 +9,7 @@
 
 namespace cugat {
 
-/// For each of a batch's counts of live rows, its RowCount::budget.
+/// The rows that cuBLAS multiplies (RowCount::budget), by the address of a count of live rows.
 using RowBudgets = std::map<const Index*, Index>;
 
 class LivePass {

@@ -33,6 +33,7 @@ void add_layers(Network& network, const Model& model, Heads inputs) {
   network.stages.push_back(mean_heads_stage());
 }
 
+/// The general model: an encoder, the blocks, the pooling if it predicts graphs, and a linear head.
 /// A block is the paper's layer with a projected residual, which is the node's own path. The
 /// normalisation after it adds its result to the stream.
 void add_blocks(Network& network, const Model& model, const Heads& inputs) {
@@ -66,6 +67,22 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
   }
   begin_segment(network, heads, false);
   stages.push_back(normalize_stage(table, "norm", heads, std::nullopt));
+
+  const Readout& readout = model.readout;
+  if (pools(model)) {
+    stages.push_back(pool_stage(table, heads, readout));
+    stages.push_back(linear_stage(
+        table, "readout",
+        {.inputs = pooled_heads(heads, readout.pooling),
+         .outputs = heads,
+         .activation = Activation::relu,
+         .dropout = {&DropoutRates::block, static_cast<std::size_t>(blocks.depth) + 2}}));
+  }
+  network.last_layer = stages.size();
+  stages.push_back(linear_stage(table, "head",
+                                {.inputs = heads,
+                                 .outputs = {readout.two_vectors ? 2 : 1, blocks.outputs},
+                                 .gives_logits = true}));
 }
 
 }  // namespace
@@ -78,7 +95,6 @@ Network network_of(const Model& model) {
       inputs_stage(inputs.width, model.blocks ? 1 : model.layers.front().heads));
   if (model.blocks) {
     add_blocks(network, model, inputs);
-    add_head(network, model);
   } else {
     add_layers(network, model, inputs);
   }

@@ -1,9 +1,10 @@
 #include "host/model/pass.h"
 
-#include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <utility>
 
+#include "host/model/lists.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -26,33 +27,28 @@ Pass::Pass(Engine& engine, const Network& network, const BatchView& batch,
 
 void Pass::build(const Network& network, PassBuilder& builder, std::byte* workspace) {
   const Segment segment = builder.options.segment.value_or(Segment{0, network.stages.size()});
-  Activations activations{builder.batch.computed_inputs(), segment.inputs,
-                          writable(builder.batch.inputs)};
+  output_ = {builder.batch.computed_inputs(), segment.inputs, writable(builder.batch.inputs)};
+  std::vector<Sequence> backward;
   for (std::size_t index = segment.begin; index < segment.end; ++index) {
-    if (index == network.last_layer) embeddings_ = activations;
-    builder.begin_stage(network.stages[index].name);
-    activations = network.stages[index].emit(builder, activations);
+    if (index == network.last_layer) embeddings_ = output_;
+    builder.stage_ = network.stages[index].name;
+    builder.temporary_ = Arena(builder.temporary_start_);
+    output_ = network.stages[index].emit(builder, output_);
+    backward.push_back(std::exchange(builder.backward_, {}));
   }
-  output_ = activations;
   attention_weights_ = builder.attention_weights;
   pooling_weights_ = builder.pooling_weights;
 
-  steps_.clear();
-  for (const auto& stage : builder.stages_) {
-    for (const Operation& op : stage.forward)
-      steps_.push_back({op, workspace, stage.name + " forward"});
-  }
-  for (const auto& stage : builder.stages_ | std::views::reverse) {
-    for (const Operation& op : stage.backward)
-      steps_.push_back({op, workspace, stage.name + " backward"});
-  }
+  steps_ = std::move(builder.forward_);
+  for (Sequence& stage : backward | std::views::reverse) extend(steps_, std::move(stage));
+  for (Step& step : steps_) step.workspace = workspace;
 }
 
-std::vector<float> Pass::download(const Activations& activations, std::optional<Index> rows) const {
+std::vector<float> Pass::download(const Activations& array, std::optional<Index> rows) const {
   const std::size_t heads =
-      static_cast<std::size_t>(rows.value_or(activations.rows.capacity)) * activations.heads.count;
-  const std::size_t width = activations.heads.width, pitch = padded(activations.heads.width);
-  std::vector<float> values = engine_->download<float>(activations.values, heads * pitch);
+      static_cast<std::size_t>(rows.value_or(array.rows.capacity)) * array.heads.count;
+  const std::size_t width = array.heads.width, pitch = padded(array.heads.width);
+  std::vector<float> values = engine_->download<float>(array.values, heads * pitch);
   for (std::size_t at = 0; at < heads * width && width < pitch; ++at) {
     values[at] = values[at / width * pitch + at % width];
   }

@@ -33,7 +33,7 @@ class Pass {
 
  private:
   void build(const Network& network, PassBuilder& builder, std::byte* workspace);
-  std::vector<float> download(const Activations& activations, std::optional<Index> rows) const;
+  std::vector<float> download(const Activations& array, std::optional<Index> rows) const;
 
   Engine* engine_;
   Sequence steps_;

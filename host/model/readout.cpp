@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "host/io/limits.h"
-#include "host/model/stages/stages.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -31,26 +30,6 @@ void check_readout(const Model& model) {
   if (!input.node_sides.empty() && input.node_sides.size() != input.node_ids.size())
     fail("the model has ", input.node_ids.size(), " nodes, but sides for ",
          input.node_sides.size());
-}
-
-void add_head(Network& network, const Model& model) {
-  const Blocks& blocks = *model.blocks;
-  const Readout& readout = model.readout;
-  const Heads heads{blocks.heads, blocks.width};
-  if (readout.level == Level::graphs) {
-    network.stages.push_back(pool_stage(network.tensors, heads, readout));
-    network.stages.push_back(linear_stage(
-        network.tensors, "readout",
-        {.inputs = pooled_heads(heads, readout.pooling),
-         .outputs = heads,
-         .activation = Activation::relu,
-         .dropout = {&DropoutRates::block, static_cast<std::size_t>(blocks.depth) + 2}}));
-  }
-  network.last_layer = network.stages.size();
-  network.stages.push_back(linear_stage(network.tensors, "head",
-                                        {.inputs = heads,
-                                         .outputs = {readout.two_vectors ? 2 : 1, blocks.outputs},
-                                         .gives_logits = true}));
 }
 
 bool pools(const Model& model) { return model.readout.level == Level::graphs; }

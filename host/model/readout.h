@@ -1,16 +1,13 @@
-// The head that follows a general model's last block: it gives logits for nodes, for graphs, or for
-// pairs of nodes. It is a part of the model and its file, so it does not depend on a task.
+// What a model gives logits for: nodes, graphs or pairs of nodes. That is a part of the model and
+// its file, so it does not depend on a task.
 #pragma once
 
-#include "host/model/network.h"
+#include "cugat/model.h"
 
 namespace cugat {
 
 /// Throws Error unless the rest of the model suits its readout.
 void check_readout(const Model& model);
-
-/// Adds the stages from the last block to the network's outputs.
-void add_head(Network& network, const Model& model);
 
 /// Whether the model gives a row for each graph, and not for each node.
 bool pools(const Model& model);

@@ -1,7 +1,5 @@
 #include "host/model/sizes.h"
 
-#include <cmath>
-
 #include "host/io/context.h"
 #include "host/io/limits.h"
 #include "host/model/preprocess/scaling.h"
@@ -12,7 +10,7 @@
 namespace cugat {
 namespace {
 
-constexpr int kMaxBlocks = 128;
+constexpr int kMaxBlocks = 128, kMaxHops = 100;
 /// LayerNorm's backward pass reads a row once for each 128 of its columns.
 constexpr Index kMaxBlockColumns = 4096;
 
@@ -92,6 +90,11 @@ void check_sizes(const Model& model) {
   if (model.preprocessing.normalization == Normalization::ranks)
     fail("only the general recipe takes ranks as inputs");
   if (feature_count(model) < 1) fail("the model has ", feature_count(model), " features");
+}
+
+void check_hops(int hops) {
+  if (hops != kAllHops && (hops < 1 || hops > kMaxHops))
+    fail("the number of hops must be from 1 to ", kMaxHops, ", or all, not ", hops);
 }
 
 Index feature_count(const Model& model) {

@@ -10,6 +10,7 @@ namespace cugat {
 /// Throws Error unless each size is in range and follows from those before it.
 void check_sizes(const std::vector<Layer>& layers);
 void check_sizes(const Model& model);
+void check_hops(int hops);
 
 /// The feature columns that the model takes from the data.
 Index feature_count(const Model& model);

@@ -176,9 +176,9 @@ class PassBuilder {
             input.has_stream};
   }
 
-  void forward(const Operation& op) { stages_.back().forward.push_back(op); }
-  /// Adds a stage's backward operations, in the order in which they are to run.
-  void backward(const Operation& op) { stages_.back().backward.push_back(op); }
+  // These add the current stage's operations, in the order in which they are to run.
+  void forward(const Operation& op) { forward_.push_back({op, nullptr, stage_ + " forward"}); }
+  void backward(const Operation& op) { backward_.push_back({op, nullptr, stage_ + " backward"}); }
 
   /// For each attention stage, [edges, heads] if the weights are learned and kept.
   std::vector<const float*> attention_weights;
@@ -186,22 +186,14 @@ class PassBuilder {
 
  private:
   friend class Pass;
-  struct StageOperations {
-    std::string name;
-    std::vector<Operation> forward, backward;
-  };
-
-  void begin_stage(const std::string& name) {
-    stages_.push_back({name});
-    temporary_ = Arena(temporary_start_);
-  }
 
   const TensorTable& table_;
   Arena lasting_;
   std::byte* temporary_start_;
   Arena temporary_;
   std::size_t temporary_bytes_ = 0;
-  std::vector<StageOperations> stages_;
+  std::string stage_;            ///< The name of the current stage.
+  Sequence forward_, backward_;  ///< Of all stages so far, and of the current one.
 };
 
 struct Stage {

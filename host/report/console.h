@@ -24,7 +24,7 @@ class Console {
   void divert_results() { results_ = Event::Kind::remark; }
   void json(std::string_view object) { send(Event::Kind::json, "", object); }
 
-  // Those that give a bool say whether to go on.
+  // The functions that return a bool give false if the listener asks to stop.
   bool progress(std::string_view line, const Progress& state = {}) {
     return send(Event::Kind::progress, "", line, state);
   }

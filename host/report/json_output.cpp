@@ -140,9 +140,8 @@ Json to_json(const PredictionTask& task, const FitResult& fit) {
   add_spread("test_roc_auc", &Metrics::roc_auc);
   add_spread("test_mrr", &Metrics::mrr);
   object["interrupted"] = result.interrupted;
-  std::vector<std::string> notes = dataset.notes;
-  notes.insert(notes.end(), result.notes.begin(), result.notes.end());
-  object["notes"] = notes;
+  object["notes"] = dataset.notes;
+  for (const std::string& note : result.notes) object["notes"].push_back(note);
   object["warnings"] = result.warnings;
   object["edge_feature_names"] = result.model.edges.feature_names;
   object["recipe"] = recipe_object(fit.splits.front().recipe, dataset.level);

@@ -6,6 +6,7 @@
 #include "host/batches/neighbourhood.h"
 #include "host/data/labels.h"
 #include "host/model/lists.h"
+#include "host/model/sizes.h"
 
 namespace cugat {
 namespace {
@@ -24,7 +25,10 @@ void count_labels(const Dataset& dataset, DataStatistics& statistics) {
   }
 }
 
-void measure_graphs(const Dataset& dataset, DataStatistics& statistics) {
+}  // namespace
+
+DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing, int threads) {
+  DataStatistics statistics{.preprocessing = preprocessing};
   std::vector<Index> sizes{dataset.nodes()};
   if (!dataset.graph_ids.empty()) sizes.assign(std::ranges::max(dataset.graph_ids) + 1, 0);
   for (const Index graph : dataset.graph_ids) ++sizes[graph];
@@ -33,17 +37,12 @@ void measure_graphs(const Dataset& dataset, DataStatistics& statistics) {
   statistics.smallest_graph = sizes.front();
   statistics.median_graph = sizes[sizes.size() / 2];
   statistics.largest_graph = sizes.back();
-}
 
-}  // namespace
-
-DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessing, int threads) {
-  DataStatistics statistics{.preprocessing = preprocessing};
-  measure_graphs(dataset, statistics);
   statistics.nonzeros = std::ranges::count_if(dataset.features.cells(),
                                               [](float value) { return std::abs(value) > 0; });
   if (dataset.outputs() > 0) count_labels(dataset, statistics);
 
+  check_hops(preprocessing.hops);
   const Model model{.preprocessing = {preprocessing.directed, preprocessing.hops}};
   const std::unique_ptr<Engine> host = cpu_engine({.threads = threads});
   const Adjacency graph =

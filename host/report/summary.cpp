@@ -21,19 +21,14 @@ std::string describe_epochs(const Run& run) {
   return text("kept epoch ", run.best_epoch, " of ", run.history.size());
 }
 
-std::string describe_trial(const Trial& trial, const PredictionTask& task) {
-  const Recipe& recipe = trial.recipe;
-  const std::string score =
-      std::isfinite(trial.score) ? describe_score(task, recipe.select, trial.score) : "no score";
-  return text("val ", score, " in ", counted(trial.epochs, "epoch"), ": ",
-              tuned_flags(task, recipe));
-}
-
 /// Prints every trial of one split, but only the winners of several.
 void print_tuning(const FitResult& fit, const PredictionTask& task, Console& console) {
   for (const SplitResult& split : fit.splits) {
     for (std::size_t index = 0; index < split.trials.size(); ++index) {
-      const std::string line = describe_trial(split.trials[index], task);
+      const auto& [recipe, epochs, score] = split.trials[index];
+      const std::string line = text(
+          "val ", std::isfinite(score) ? describe_score(task, recipe.select, score) : "no score",
+          " in ", counted(epochs, "epoch"), ": ", tuned_flags(task, recipe));
       if (index == split.winner) {
         console.result("chosen",
                        fit.splits.size() > 1 ? text("split ", split.index, ", ", line) : line);

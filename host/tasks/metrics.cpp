@@ -43,41 +43,34 @@ double roc_auc(const Scored& scored, Index negatives) {
 }
 
 /// One class or label, against the rest.
-class OneOutput {
- public:
+struct OneOutput {
   void add(double score, bool is_true, bool is_predicted) {
-    (is_true ? positives_ : negatives_).push_back(score);
-    hits_ += is_true && is_predicted ? 2 : 0;
-    misses_ += is_true != is_predicted ? 1 : 0;
+    (is_true ? positives : negatives).push_back(score);
+    hits += is_true && is_predicted ? 2 : 0;
+    misses += is_true != is_predicted ? 1 : 0;
   }
-
-  bool occurs() const { return !positives_.empty(); }
-  bool occurs_or_is_predicted() const { return hits_ + misses_ > 0; }
-  double f1() const { return hits_ / (hits_ + misses_); }
 
   /// The mean, over the positives, of the precision among the items that score at least as high.
   double average_precision() {
-    std::ranges::sort(positives_, std::greater());
+    std::ranges::sort(positives, std::greater());
     // Each negative is counted at the first positive that does not outscore it.
-    std::vector<double> false_alarms(positives_.size() + 1);
-    for (const double score : negatives_) {
-      ++false_alarms[std::ranges::lower_bound(positives_, score, std::greater()) -
-                     positives_.begin()];
+    std::vector<double> false_alarms(positives.size() + 1);
+    for (const double score : negatives) {
+      ++false_alarms[std::ranges::lower_bound(positives, score, std::greater()) -
+                     positives.begin()];
     }
     double sum = 0, wrong = 0;
-    for (std::size_t at = 0; at < positives_.size(); ++at) {
+    for (std::size_t at = 0; at < positives.size(); ++at) {
       wrong += false_alarms[at];
-      const auto right =
-          static_cast<double>(std::ranges::upper_bound(positives_, positives_[at], std::greater()) -
-                              positives_.begin());
+      const auto right = static_cast<double>(
+          std::ranges::upper_bound(positives, positives[at], std::greater()) - positives.begin());
       sum += right / (right + wrong);
     }
-    return sum / static_cast<double>(positives_.size());
+    return sum / static_cast<double>(positives.size());
   }
 
- private:
-  std::vector<double> positives_, negatives_;
-  double hits_ = 0, misses_ = 0;
+  std::vector<double> positives, negatives;  ///< Their scores.
+  double hits = 0, misses = 0;               ///< F1 is hits / (hits + misses).
 };
 
 /// Ranks an item within a class by its log-odds, which unlike a probability never rounds to 1.
@@ -121,10 +114,10 @@ void add_imbalance_metrics(const Scored& scored, const Labels& labels, Metrics& 
         one.add(logit, target > 0.5F, logit > 0);
       }
     }
-    if (one.occurs_or_is_predicted()) f1s.push_back(one.f1());
+    if (one.hits + one.misses > 0) f1s.push_back(one.hits / (one.hits + one.misses));
     const bool commoner_of_two =
         classes && scored.outputs == 2 && output == (sizes[1] <= sizes[0] ? 0 : 1);
-    if (one.occurs() && !commoner_of_two) precisions.push_back(one.average_precision());
+    if (!one.positives.empty() && !commoner_of_two) precisions.push_back(one.average_precision());
   }
   metrics.average_precision = mean_of(precisions);
   metrics.macro_f1 = mean_of(f1s);

@@ -1,4 +1,4 @@
-// How well logits meet the labels, on the host and in full.
+// All the metrics of logits against labels, computed on the host.
 #pragma once
 
 #include "host/model/preprocess/target_scale.h"

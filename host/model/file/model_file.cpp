@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "host/io/array.h"
 #include "host/io/context.h"
@@ -144,9 +145,8 @@ std::string checksum_of(const Safetensors& file) {
 const Tensor& require_tensor(const Safetensors& file, const std::string& name) {
   const auto found = file.tensors.find(name);
   if (found != file.tensors.end()) return found->second;
-  std::vector<std::string> names;
-  names.reserve(file.tensors.size());
-  for (const auto& [other, tensor] : file.tensors) names.push_back(other);
+  const auto keys = std::views::keys(file.tensors);
+  const std::vector<std::string> names(keys.begin(), keys.end());
   fail("not a GAT model: it has no tensor ", name,
        names.empty() ? "" : ", only " + quote_list(names));
 }
@@ -170,16 +170,6 @@ Model model_shaped_like(const Safetensors& file) {
          file.tensors.contains(name("res.weight")) ? Residual::projected : Residual::none});
   } while (file.tensors.contains(text("layers.", model.layers.size(), ".lin.weight")));
   return model;
-}
-
-/// Refuses a file with a tensor that the model would not use, as it holds another kind of model.
-void refuse_other_tensors(const Safetensors& file, const TensorTable& table) {
-  for (const auto& [name, tensor] : file.tensors) {
-    if (name.starts_with(kCheckpointPrefix) ||
-        std::ranges::count(table.specs(), name, &TensorSpec::name) > 0)
-      continue;
-    fail("the tensor ", quote(name), " is not part of a GAT that cugat can run");
-  }
 }
 
 std::vector<float> get_tensor(const Safetensors& file, const std::string& name,
@@ -245,7 +235,11 @@ Model from_safetensors(const Safetensors& given) {
   Model model = bare ? model_shaped_like(file) : model_described_by(file.metadata.at(kModelKey));
   if (file.metadata.contains(kEncodingKey)) model.encoding = file.metadata.at(kEncodingKey);
   const TensorTable table = network_of(model).tensors;
-  refuse_other_tensors(file, table);
+  for (const auto& [name, tensor] : file.tensors) {
+    if (!name.starts_with(kCheckpointPrefix) &&
+        std::ranges::count(table.specs(), name, &TensorSpec::name) == 0)
+      fail("the tensor ", quote(name), " is not part of a GAT that cugat can run");
+  }
   model = with_tensors(std::move(model), table, get_tensors(file, "", table));
   check(model);
   const auto sum = file.metadata.find(kChecksumKey);

@@ -5,7 +5,7 @@
 
 namespace cugat {
 
-/// Earlier releases of PyG saved one projection under two names, and named other tensors otherwise.
+/// Renames the tensors of earlier PyG releases, which also saved one projection under two names.
 /// Throws Error, saying what cugat cannot reproduce, for PyG's other attention models.
 Safetensors with_present_names(const Safetensors& state_dict);
 

@@ -19,11 +19,6 @@ std::int64_t count_non_zero(const Features& features) {
   return std::ranges::count_if(features.cells(), [](float value) { return value != 0; });
 }
 
-bool mostly_zero(const Dataset& dataset) {
-  return static_cast<double>(count_non_zero(dataset.features)) <=
-         kMaxSparseShare * dataset.nodes() * dataset.features.columns;
-}
-
 /// The model's feature for each of the data's columns.
 std::vector<Index> match_columns(const Dataset& dataset, const Model& model) {
   const Index inputs = feature_count(model);
@@ -70,8 +65,10 @@ std::vector<float> log_degrees(const Dataset& dataset, bool directed, int thread
 }
 
 bool is_bag_of_words(const Dataset& dataset) {
-  return mostly_zero(dataset) &&
-         std::ranges::none_of(dataset.features.cells(), [](float value) { return value < 0; });
+  const Features& features = dataset.features;
+  return static_cast<double>(count_non_zero(features)) <=
+             kMaxSparseShare * dataset.nodes() * features.columns &&
+         std::ranges::none_of(features.cells(), [](float value) { return value < 0; });
 }
 
 bool can_stay_unscaled(const Dataset& dataset, const Model& model) {

@@ -4,7 +4,6 @@
 
 #include "host/model/lists.h"
 #include "host/model/preprocess/features.h"
-#include "host/model/preprocess/labels.h"
 #include "host/model/readout.h"
 #include "kernels/base/graph/node_order.h"
 

@@ -1,6 +1,5 @@
 #include "host/model/preprocess/matching.h"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "host/io/strings.h"

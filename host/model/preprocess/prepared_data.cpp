@@ -8,7 +8,6 @@
 namespace cugat {
 namespace {
 
-constexpr int kMaxHops = 100;
 /// Up to this many inputs, gathering dense rows costs less than sorting a batch's non-zero entries.
 constexpr Index kMaxDenseGathered = 256;
 
@@ -25,8 +24,7 @@ PreparedData::PreparedData(std::shared_ptr<const Dataset> data, const Model& spe
   model.tensors.clear();
   if (dataset.nodes() == 0) fail("the data has no nodes");
   check_sizes(model);
-  if (const int hops = model.preprocessing.hops; hops != kAllHops && (hops < 1 || hops > kMaxHops))
-    fail("the number of hops must be from 1 to ", kMaxHops, ", or all, not ", hops);
+  check_hops(model.preprocessing.hops);
   check_scaling(model.preprocessing, feature_count(model));
   edges = EdgeInputs(dataset, nodes_to_measure(dataset), model);
   Execution chosen = execution;

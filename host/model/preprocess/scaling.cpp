@@ -31,7 +31,7 @@ std::vector<float> quantiles_of(std::vector<float> values) {
   return knots;
 }
 
-/// The normal score of a value's rank. One that many rows share gets the middle of their scores.
+/// The normal score of a value's rank. A value that many rows share gets their middle score.
 double normal_score(const std::vector<float>& knots, float value) {
   const auto [first, end] = std::ranges::equal_range(knots, value);
   const auto above = static_cast<double>(first - knots.begin());

@@ -8,8 +8,8 @@ namespace {
 
 constexpr double kMaxLossFactor = 1e30;
 
-/// The weights of the known targets: [rows, 2 x outputs]. A target in the new scale is
-/// shift + factor x the old, so the weight of its 1 takes up the shift.
+/// Rescales the weights that read known targets: [rows, 2 x outputs]. A target in the new scale is
+/// shift + factor x the old, so the weight of the 1 that marks it present takes up the shift.
 void convert_target_inputs(std::vector<float>& weights, const std::vector<double>& factors,
                            const std::vector<double>& shifts) {
   const std::size_t outputs = factors.size();

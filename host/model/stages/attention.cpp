@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "host/model/stages/attention_layer.h"
-#include "host/model/stages/head_masks.h"
 
 namespace cugat {
 namespace {

@@ -1,3 +1,4 @@
+// The stage that scores pairs of nodes by the dot product of their vectors.
 // A node's gradient sums over the pairs that it is in. So the pairs are sorted into a graph, and
 // aggregated over like any other: no atomics, and a node in very many pairs is split as a hub is.
 #include "host/model/stages/stages.h"

@@ -3,8 +3,7 @@
 #include <limits>
 
 #include "host/report/page/chart.h"
-#include "host/report/page/sections.h"
-#include "host/report/wording.h"
+#include "host/report/page/report.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {

@@ -5,7 +5,7 @@
 #include "host/io/strings.h"
 #include "host/model/lists.h"
 #include "host/report/page/chart.h"
-#include "host/report/page/sections.h"
+#include "host/report/page/report.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {

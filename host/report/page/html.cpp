@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/report/wording.h"
+#include "host/report/console.h"
 
 namespace cugat {
 namespace {

@@ -9,7 +9,7 @@
 #include "host/model/preprocess/labels.h"
 #include "host/model/readout.h"
 #include "host/report/page/chart.h"
-#include "host/report/page/sections.h"
+#include "host/report/page/report.h"
 #include "host/report/statistics.h"
 #include "kernels/base/runtime/fail.h"
 

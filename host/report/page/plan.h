@@ -14,8 +14,8 @@ struct ReportPlan {
 
   // predict_for_report fills the rest.
   bool has_attention = false;
-  /// For links, the pairs whose logits end Prediction::pair_logits. First come `scored` pairs of
-  /// `split`, which start with its `links`, and then those of `examples`.
+  /// For links, the pairs that the report adds to PredictOptions::pairs. The first `scored` are the
+  /// evaluation pairs of `split`, and the first `links` of those are links. The `examples` follow.
   Coo pairs;
   Split split = Split::test;
   Index scored = 0, links = 0;

@@ -3,7 +3,6 @@
 #include "host/config/presets.h"
 #include "host/io/strings.h"
 #include "host/model/readout.h"
-#include "host/report/page/sections.h"
 #include "host/report/page/style.h"
 #include "host/report/statistics.h"
 #include "host/report/wording.h"

@@ -11,11 +11,8 @@ namespace {
 
 constexpr Index kPairsAtOnce = 1 << 18;
 
-/// The block of scores, nodes by candidates, of one product. The CPU's must fit in its caches.
-struct Tile {
-  Index rows, columns;
-};
-constexpr Tile kCpuTile{512, 512}, kGpuTile{4096, 4096};
+/// The nodes, and the candidates, that one product scores. The CPU's scores must fit in its caches.
+constexpr Index kCpuTile = 512, kGpuTile = 4096;
 
 /// The nodes' vectors on the device.
 class Decoder {
@@ -53,14 +50,13 @@ class Decoder {
 
   /// Some nodes, with their vectors as sources (`end` 0) or as targets (1).
   struct Ends {
-    std::vector<Index> ids;
     Buffer<Index> nodes;
     Buffer<float> vectors;
   };
 
   Ends ends(std::vector<Index> nodes, Index end) const {
     const auto count = static_cast<Index>(nodes.size());
-    Ends ends{nodes, engine_.upload(nodes), engine_.allocate<float>(nodes.size() * pitch_)};
+    Ends ends{engine_.upload(nodes), engine_.allocate<float>(nodes.size() * pitch_)};
     for (Index& node : nodes) node = node * sides_ + end * (sides_ - 1);
     const Buffer<Index> rows = engine_.upload(nodes);
     engine_.enqueue(
@@ -75,25 +71,16 @@ class Decoder {
     Adjacency edges;
     std::span<const Index> graph_of;  ///< Empty for one graph.
     Buffer<Index> device_graph_of;
-
-    /// The part of `candidates`, which come graph by graph, that these nodes could take.
-    std::pair<Index, Index> range(const std::vector<Index>& candidates,
-                                  const std::vector<Index>& nodes) const {
-      const auto graph = [&](Index node) { return graph_id(graph_of, node); };
-      const auto first = std::ranges::lower_bound(candidates, graph(nodes.front()), {}, graph);
-      const auto last = std::ranges::upper_bound(candidates, graph(nodes.back()), {}, graph);
-      return {first - candidates.begin(), last - candidates.begin()};
-    }
   };
 
-  /// Fills in the best candidates of each of `nodes`, which stand at `end` of their links.
-  void suggest(const std::vector<Index>& nodes, Index end, const Ends& candidates,
+  /// Fills in the best of `others` for each of `nodes`, which stand at `end` of their links.
+  void suggest(const std::vector<Index>& nodes, Index end, const std::vector<Index>& others,
                const Exclusions& excluded, Index top, Prediction& prediction,
                const std::function<void(Index)>& on_rows) const {
-    const Tile tile = engine_.on_cpu() ? kCpuTile : kGpuTile;
-    const Index most_rows = std::min(tile.rows, static_cast<Index>(nodes.size()));
-    Multiply product{most_rows, std::min(tile.columns, static_cast<Index>(candidates.ids.size())),
-                     pitch_};
+    const Ends candidates = ends(others, 1 - end);
+    const Index tile = engine_.on_cpu() ? kCpuTile : kGpuTile;
+    const Index most_rows = std::min(tile, static_cast<Index>(nodes.size()));
+    Multiply product{most_rows, std::min(tile, static_cast<Index>(others.size())), pitch_};
     product.transpose_right = true;
     const auto scores =
         engine_.allocate<float>(static_cast<std::size_t>(most_rows) * product.columns);
@@ -104,10 +91,16 @@ class Decoder {
     for (auto first = nodes.begin(); first != nodes.end(); first += product.rows) {
       product.rows = static_cast<Index>(std::min<std::int64_t>(most_rows, nodes.end() - first));
       const Ends own = ends({first, first + product.rows}, end);
-      const auto [begin, stop] = excluded.range(candidates.ids, own.ids);
+      // The candidates come graph by graph, and only those of these nodes' graphs are scored.
+      const auto graph = [&](Index node) { return graph_id(excluded.graph_of, node); };
+      const auto begin = static_cast<Index>(
+          std::ranges::lower_bound(others, graph(*first), {}, graph) - others.begin());
+      const auto stop = static_cast<Index>(
+          std::ranges::upper_bound(others, graph(first[product.rows - 1]), {}, graph) -
+          others.begin());
       if (begin == stop) continue;
       for (Index column = begin; column < stop; column += product.columns) {
-        product.columns = std::min(tile.columns, stop - column);
+        product.columns = std::min(tile, stop - column);
         product.left = own.vectors.data();
         product.right = candidates.vectors.data() + std::int64_t{column} * pitch_;
         product.product = scores.data();
@@ -153,17 +146,13 @@ void suggest_links(const NetworkOutput& output, const Dataset& given, const Link
                                 links.two_sided || !links.directed, true),
       links.graph_of, output.engine.upload(links.graph_of)};
   std::int64_t done = 0;
-  const auto suggest = [&](const std::vector<Index>& nodes, Index end,
-                           const std::vector<Index>& others) {
-    if (nodes.empty() || others.empty()) return;
-    decoder.suggest(nodes, end, decoder.ends(others, 1 - end), excluded, top, prediction,
-                    [&](Index rows) {
-                      if (output.options.on_progress)
-                        output.options.on_progress(done += rows, given.nodes());
-                    });
+  const auto on_rows = [&](Index rows) {
+    if (output.options.on_progress) output.options.on_progress(done += rows, given.nodes());
   };
-  suggest(links.sources, 0, links.targets);
-  if (links.two_sided) suggest(links.targets, 1, links.sources);
+  if (links.sources.empty() || links.targets.empty()) return;
+  decoder.suggest(links.sources, 0, links.targets, excluded, top, prediction, on_rows);
+  if (links.two_sided)
+    decoder.suggest(links.targets, 1, links.sources, excluded, top, prediction, on_rows);
 }
 
 /// In a two-sided graph a pair may come either way round, and one within a side is never linked.

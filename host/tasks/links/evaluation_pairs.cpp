@@ -6,6 +6,7 @@
 #include "host/io/strings.h"
 #include "host/model/lists.h"
 #include "host/model/preprocess/id_order.h"
+#include "kernels/base/graph/node_order.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -33,23 +34,17 @@ EvaluationPairs::EvaluationPairs(const Dataset& dataset, const Links& links, boo
       seen_(dataset.nodes()),
       order_(by_id ? nodes_by_id(dataset) : in_order(dataset.nodes())) {
   if (!by_id) std::ranges::stable_sort(order_, {}, [&](Index node) { return graph_of(node); });
-  const auto for_each_link = [&](const auto& visit) {
-    for (Index low = 0; low < dataset.nodes(); ++low) {
-      for (Index link = links.offsets[low]; link < links.offsets[low + 1]; ++link)
-        visit(low, links.highs[link], links.split[link]);
-    }
-  };
-  for_each_link([&](Index low, Index high, Split part) {
-    if (part == Split::train) seen_[low] = seen_[high] = true;
+  links.for_each([&](Index low, Index high, Index link) {
+    if (links.split[link] == Split::train) seen_[low] = seen_[high] = true;
   });
   const std::vector<Index> targets = grouped(Side::target, Ends::seen);
   for (const Index source : nodes_at(Side::source, Ends::seen))
     unlinked_pairs_ += std::ssize(in_graph(targets, graph_of(source))) - (links.two_sided ? 0 : 1);
   if (!links.two_sided) unlinked_pairs_ /= 2;
-  for_each_link([&](Index low, Index high, Split part) {
+  links.for_each([&](Index low, Index high, Index link) {
     if (!admits(Ends::seen, low, high)) return;
     --unlinked_pairs_;
-    if (part > Split::train) ++held_out_;
+    if (links.split[link] > Split::train) ++held_out_;
   });
 }
 
@@ -85,16 +80,13 @@ std::span<const Index> EvaluationPairs::in_graph(const std::vector<Index>& nodes
 
 LabelledPairs EvaluationPairs::given(Split part, Ends ends) const {
   LabelledPairs scored{{dataset_.nodes()}};
-  for (Index low = 0; low < dataset_.nodes(); ++low) {
-    for (Index link = links_.offsets[low]; link < links_.offsets[low + 1]; ++link) {
-      const Index high = links_.highs[link];
-      const Ways ways = links_.ways[link];
-      if (links_.split[link] != part || !admits(ends, low, high)) continue;
-      if ((ways & kLowToHigh) != 0) add_edge(scored.pairs, low, high);
-      if (ways == kHighToLow || (links_.directed && ways == kBothWays))
-        add_edge(scored.pairs, high, low);
-    }
-  }
+  links_.for_each([&](Index low, Index high, Index link) {
+    const Ways ways = links_.ways[link];
+    if (links_.split[link] != part || !admits(ends, low, high)) return;
+    if ((ways & kLowToHigh) != 0) add_edge(scored.pairs, low, high);
+    if (ways == kHighToLow || (links_.directed && ways == kBothWays))
+      add_edge(scored.pairs, high, low);
+  });
   scored.links = static_cast<Index>(scored.pairs.sources.size());
 
   std::vector<std::pair<Index, Index>> own;
@@ -139,17 +131,14 @@ LabelledPairs EvaluationPairs::seen(Split part) const {
 LabelledPairs EvaluationPairs::unseen(Split part) const {
   LabelledPairs scored = given(part, Ends::unseen);
   if (scored.links == 0 || has_unlinked(scored)) return if_complete(std::move(scored));
-  std::vector<std::uint64_t> rank(order_.size());
-  for (std::size_t place = 0; place < order_.size(); ++place) rank[order_[place]] = place;
+  const std::vector<Index> rank = places_in(order_);
   // By the end of the pair, and by whether the node is seen.
   const std::array<std::array<std::vector<Index>, 2>, 2> pools{
       {{grouped(Side::source, Ends::unseen), grouped(Side::source, Ends::seen)},
        {grouped(Side::target, Ends::unseen), grouped(Side::target, Ends::seen)}}};
   for (Index link = 0; link < scored.links; ++link) {
     std::array pair{scored.pairs.sources[link], scored.pairs.targets[link]};
-    const auto keeps_before = [&](Index node) {
-      return std::pair<bool, std::uint64_t>(seen_[node], rank[node]);
-    };
+    const auto keeps_before = [&](Index node) { return std::pair(bool{seen_[node]}, rank[node]); };
     const std::size_t other = keeps_before(pair[0]) < keeps_before(pair[1]) ? 1 : 0;
     const std::uint64_t seed = split_mix(split_mix(rank[pair[1 - other]], 0), rank[pair[other]]);
     const std::span<const Index> pool =

@@ -22,11 +22,11 @@ class EvaluationPairs {
   /// The data and the links must outlive it. `by_id` is Model::draws_by_id.
   EvaluationPairs(const Dataset& dataset, const Links& links, bool by_id);
 
-  /// The links between seen nodes. Their unlinked pairs are the data's own, or else as many drawn
-  /// among the seen nodes. Empty if there are too few of those.
+  /// The links between seen nodes, against the data's own unlinked pairs, or else against as many
+  /// drawn among the seen nodes. Empty if too few pairs are unlinked.
   LabelledPairs seen(Split part) const;
-  /// The other links. Their unlinked pairs are the data's own, or else one for each that keeps its
-  /// unseen end.
+  /// The links with an unseen end, against the data's own unlinked pairs. Failing those, each link
+  /// gets a pair that keeps its unseen end and has the other drawn.
   LabelledPairs unseen(Split part) const;
   /// What training validates on: the first of those two that has a link. Throws Error if nearly all
   /// pairs of nodes are linked.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host/batches/drawn_batches.h"
-#include "host/batches/fixed_batch.h"
+#include "host/batches/fixed_batches.h"
 #include "host/tasks/links/evaluation_pairs.h"
 
 namespace cugat {

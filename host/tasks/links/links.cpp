@@ -10,11 +10,8 @@
 #include "host/tasks/metrics.h"
 
 namespace cugat {
-namespace {
 
 constexpr std::array kHitRanks{10, 20, 50, 100};
-
-}  // namespace
 
 Links::Links(const Dataset& dataset, bool is_directed)
     : directed(is_directed), two_sided(!dataset.sides.empty()), graph_of(dataset.graph_ids) {

@@ -23,6 +23,13 @@ struct Links {
     return {static_cast<Index>(sources.size()), sources.data(), targets.data(),
             target_offsets.data(), graph_of.empty() ? nullptr : graph_of.data()};
   }
+  /// Calls visit(lower end, higher end, link) for each link.
+  void for_each(const auto& visit) const {
+    for (Index low = 0; low + 1 < std::ssize(offsets); ++low) {
+      for (Index link = offsets[low]; link < offsets[low + 1]; ++link)
+        visit(low, highs[link], link);
+    }
+  }
   /// The links of one part. A two-sided graph also drops the nodes that have none of them, since a
   /// node's side would reveal that it has held-out links.
   Links only(Split wanted) const;
