@@ -98,9 +98,10 @@ Swept sweep_in_child(const Options& options) {
     return text(report.conclude(), ' ', !sweeps.empty(), ' ', variant_list(best), ' ',
                 report.json());
   };
-  const autotune::Ending ending = autotune::in_child(work, INFINITY);
-  if (ending.kind == autotune::Ending::Kind::threw) fail(ending.text);
-  if (ending.kind != autotune::Ending::Kind::returned) fail("the sweep crashed: ", ending.text);
+  const autotune::ChildResult ending = autotune::in_child(work, INFINITY);
+  if (ending.kind == autotune::ChildResult::Kind::threw) fail(ending.text);
+  if (ending.kind != autotune::ChildResult::Kind::returned)
+    fail("the sweep crashed: ", ending.text);
   Swept swept;
   std::string list;
   std::istringstream answer(ending.text);

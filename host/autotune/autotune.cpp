@@ -74,12 +74,12 @@ Gpu find_gpu() {
     return text(std::quoted(card.name), std::quoted(card.driver), card.architecture, ' ',
                 card.multiprocessors, ' ', card.l2_bytes, ' ', card.emulated, ' ', free);
   };
-  const Ending ending = in_child(ask, kFirstSeconds);
-  if (ending.kind == Ending::Kind::threw) fail(ending.text);
-  if (ending.kind != Ending::Kind::returned) fail("no usable GPU: ", ending.text);
+  const ChildResult result = in_child(ask, kFirstSeconds);
+  if (result.kind == ChildResult::Kind::threw) fail(result.text);
+  if (result.kind != ChildResult::Kind::returned) fail("no usable GPU: ", result.text);
   Gpu gpu;
   Card& card = gpu.card;
-  std::istringstream(ending.text) >> std::quoted(card.name) >> std::quoted(card.driver) >>
+  std::istringstream(result.text) >> std::quoted(card.name) >> std::quoted(card.driver) >>
       card.architecture >> card.multiprocessors >> card.l2_bytes >> card.emulated >> gpu.free_bytes;
   return gpu;
 }

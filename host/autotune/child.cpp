@@ -61,7 +61,7 @@ bool read_within(int pipe, double seconds, std::string& answer) {
 
 }  // namespace
 
-Ending in_child(const std::function<std::string()>& work, double seconds) {
+ChildResult in_child(const std::function<std::string()>& work, double seconds) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("cannot make a pipe: ", std::strerror(errno));
   std::fflush(nullptr);  // Or the child would write what is buffered too.
@@ -78,7 +78,7 @@ Ending in_child(const std::function<std::string()>& work, double seconds) {
   if (!in_time) kill(child, SIGKILL);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-  using enum Ending::Kind;
+  using enum ChildResult::Kind;
   if (!in_time) return {timed_out, text("no answer in ", seconds, " s")};
   if (answer.ends_with(kReturned) || answer.ends_with(kThrew)) {
     return {answer.ends_with(kThrew) ? threw : returned, answer.substr(0, answer.size() - 1)};

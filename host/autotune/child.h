@@ -6,7 +6,8 @@
 
 namespace cugat::autotune {
 
-struct Ending {
+/// How a child process ended.
+struct ChildResult {
   enum class Kind { returned, threw, crashed, timed_out };
 
   Kind kind;
@@ -16,6 +17,6 @@ struct Ending {
 /// Forks, and waits up to `seconds`, which may be infinite. The child never outlives the call or
 /// the process. The caller must have no other thread, and must not have used CUDA or OpenMP, as
 /// neither survives a fork.
-Ending in_child(const std::function<std::string()>& work, double seconds);
+ChildResult in_child(const std::function<std::string()>& work, double seconds);
 
 }  // namespace cugat::autotune

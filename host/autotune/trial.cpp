@@ -28,11 +28,11 @@ constexpr std::array<LaunchShape, 5> kLargeShapes{{{0, 128, 64, 1024},
                                                    {0, 256, 128, 512}}};
 
 /// The finding for a child that did not return.
-Finding unfinished(std::string name, const Tuning& tuning, const Ending& ending) {
-  const Verdict verdict = ending.kind == Ending::Kind::threw     ? Verdict::failed
-                          : ending.kind == Ending::Kind::crashed ? Verdict::crashed
-                                                                 : Verdict::timed_out;
-  return {std::move(name), tuning, verdict, ending.text};
+Finding unfinished(std::string name, const Tuning& tuning, const ChildResult& result) {
+  const Verdict verdict = result.kind == ChildResult::Kind::threw     ? Verdict::failed
+                          : result.kind == ChildResult::Kind::crashed ? Verdict::crashed
+                                                                      : Verdict::timed_out;
+  return {std::move(name), tuning, verdict, result.text};
 }
 
 /// A child's work: checks a tuning, and returns its speed-ups as bytes, or how it differs. Its
@@ -95,17 +95,18 @@ Finding Trial::run(std::string name, const Tuning& tuning, unsigned kinds) const
   for (const Workload& workload : workloads) {
     if ((workload.kind & kinds) != 0) chosen.push_back(&workload);
   }
-  const Ending ending = in_child([&] { return try_tuning(chosen, tuning, pairs); }, seconds);
-  if (ending.kind != Ending::Kind::returned) return unfinished(std::move(name), tuning, ending);
-  if (ending.text.starts_with(kDiffers)) {
-    return {std::move(name), tuning, Verdict::wrong, ending.text.substr(kDiffers.size())};
+  const ChildResult result = in_child([&] { return try_tuning(chosen, tuning, pairs); }, seconds);
+  if (result.kind != ChildResult::Kind::returned)
+    return unfinished(std::move(name), tuning, result);
+  if (result.text.starts_with(kDiffers)) {
+    return {std::move(name), tuning, Verdict::wrong, result.text.substr(kDiffers.size())};
   }
   Finding finding{std::move(name), tuning};
   if (pairs == 0) return finding;
   bool gains = false, loses = false;
   for (std::size_t each = 0; each < chosen.size(); ++each) {
     Speedup speedup;
-    std::memcpy(static_cast<void*>(&speedup), &ending.text.at(each * sizeof speedup),
+    std::memcpy(static_cast<void*>(&speedup), &result.text.at(each * sizeof speedup),
                 sizeof speedup);
     finding.speedups.emplace_back(chosen[each]->name, speedup);
     gains |= speedup.gains();
@@ -123,9 +124,9 @@ Finding Trial::search_shapes() const {
     return variant_list({.shapes = {fastest_shape(workloads, false, pairs),
                                     fastest_shape(workloads, true, pairs)}});
   };
-  const Ending ending = in_child(search, seconds);
-  if (ending.kind != Ending::Kind::returned) return unfinished("shapes", {}, ending);
-  return {"shapes", parse_variants(ending.text)};
+  const ChildResult result = in_child(search, seconds);
+  if (result.kind != ChildResult::Kind::returned) return unfinished("shapes", {}, result);
+  return {"shapes", parse_variants(result.text)};
 }
 
 double Finding::best_speedup() const {

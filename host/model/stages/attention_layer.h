@@ -72,7 +72,7 @@ class Storage {
   Index columns_;
 };
 
-/// A layer has only those that its kind of attention needs.
+/// The tensors of an attention layer. It has only those that its kind of attention needs.
 struct LayerTensors {
   Parameter values, bias, residual, edge;
   Parameter source, target, source_bias, target_bias;  ///< GAT's.
