@@ -7,7 +7,6 @@
 #include <iomanip>
 
 #include "host/autotune/child.h"
-#include "host/autotune/trial.h"
 #include "host/io/atomic_file.h"
 #include "kernels/base/runtime/engine.h"
 #include "kernels/base/runtime/fail.h"
@@ -16,10 +15,11 @@
 namespace cugat::autotune {
 namespace {
 
-/// For the first children, in which the driver may compile PTX and read its libraries from disk.
+/// The first children's time limit, as the driver may have to compile PTX and load its libraries.
 constexpr double kFirstSeconds = 600;
 constexpr double kLeastSeconds = 10;
 
+/// Blocks all signals while it lives.
 class HeldSignals {
  public:
   HeldSignals() {
@@ -74,12 +74,12 @@ Gpu find_gpu() {
     return text(std::quoted(card.name), std::quoted(card.driver), card.architecture, ' ',
                 card.multiprocessors, ' ', card.l2_bytes, ' ', card.emulated, ' ', free);
   };
-  const Ending ending = in_child(ask, kFirstSeconds);
-  if (ending.kind == Ending::Kind::threw) fail(ending.text);
-  if (ending.kind != Ending::Kind::returned) fail("no usable GPU: ", ending.text);
+  const ChildResult result = in_child(ask, kFirstSeconds);
+  if (result.kind == ChildResult::Kind::threw) fail(result.text);
+  if (result.kind != ChildResult::Kind::returned) fail("no usable GPU: ", result.text);
   Gpu gpu;
   Card& card = gpu.card;
-  std::istringstream(ending.text) >> std::quoted(card.name) >> std::quoted(card.driver) >>
+  std::istringstream(result.text) >> std::quoted(card.name) >> std::quoted(card.driver) >>
       card.architecture >> card.multiprocessors >> card.l2_bytes >> card.emulated >> gpu.free_bytes;
   return gpu;
 }

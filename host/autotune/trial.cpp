@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "host/autotune/agreement.h"
+#include <array>
+#include <iomanip>
 #include "host/autotune/child.h"
 #include "kernels/base/runtime/fail.h"
 #include "kernels/base/runtime/variants.h"
@@ -14,7 +15,7 @@ namespace {
 /// Starts a child's answer in place of its speed-ups.
 constexpr std::string_view kDiffers = "differs: ";
 
-/// Each is a step or two from one of kLaunchShapes. `cugat-bench --tune` tries 75.
+/// The candidates, each a step or two from one of kLaunchShapes. `cugat-bench --tune` tries 75.
 constexpr std::array<LaunchShape, 5> kSmallShapes{{{0, 128, 16, 1024},
                                                    {0, 128, 32, 2048},
                                                    {0, 256, 16, 2048},
@@ -26,16 +27,16 @@ constexpr std::array<LaunchShape, 5> kLargeShapes{{{0, 128, 64, 1024},
                                                    {0, 256, 256, 4096},
                                                    {0, 256, 128, 512}}};
 
-/// For a child that did not return.
-Finding unfinished(std::string name, const Tuning& tuning, const Ending& ending) {
-  const Verdict verdict = ending.kind == Ending::Kind::threw     ? Verdict::failed
-                          : ending.kind == Ending::Kind::crashed ? Verdict::crashed
-                                                                 : Verdict::timed_out;
-  return {std::move(name), tuning, verdict, ending.text};
+/// The finding for a child that did not return.
+Finding unfinished(std::string name, const Tuning& tuning, const ChildResult& result) {
+  const Verdict verdict = result.kind == ChildResult::Kind::threw     ? Verdict::failed
+                          : result.kind == ChildResult::Kind::crashed ? Verdict::crashed
+                                                                      : Verdict::timed_out;
+  return {std::move(name), tuning, verdict, result.text};
 }
 
-/// The choices that change rounding are held to the tolerance. The others must then change no bit,
-/// and a tuning with none of those must repeat its own bits.
+/// A child's work: checks a tuning, and returns its speed-ups as bytes, or how it differs. Its
+/// choices that change rounding are held to the tolerance, and the others must change no bit.
 std::string try_tuning(const std::vector<const Workload*>& workloads, const Tuning& tuning,
                        int pairs) {
   const Tuning rounded = with_rounding_of({}, tuning);
@@ -63,8 +64,8 @@ Tuning with_shape(Tuning tuning, bool large, LaunchShape shape) {
   return tuning;
 }
 
-/// The candidate for one size of graph with the best product of speed-ups, among those that gain
-/// and do not lose. It goes by the first workloads of that size.
+/// Finds the launch shape for small or for large graphs, on the first workloads of that size. Of
+/// the candidates that gain on some and lose on none, it has the best product of speed-ups.
 LaunchShape fastest_shape(const std::vector<Workload>& workloads, bool large, int pairs) {
   std::vector<Tuning> tunings(1);
   for (const LaunchShape& shape : large ? kLargeShapes : kSmallShapes)
@@ -94,17 +95,18 @@ Finding Trial::run(std::string name, const Tuning& tuning, unsigned kinds) const
   for (const Workload& workload : workloads) {
     if ((workload.kind & kinds) != 0) chosen.push_back(&workload);
   }
-  const Ending ending = in_child([&] { return try_tuning(chosen, tuning, pairs); }, seconds);
-  if (ending.kind != Ending::Kind::returned) return unfinished(std::move(name), tuning, ending);
-  if (ending.text.starts_with(kDiffers)) {
-    return {std::move(name), tuning, Verdict::wrong, ending.text.substr(kDiffers.size())};
+  const ChildResult result = in_child([&] { return try_tuning(chosen, tuning, pairs); }, seconds);
+  if (result.kind != ChildResult::Kind::returned)
+    return unfinished(std::move(name), tuning, result);
+  if (result.text.starts_with(kDiffers)) {
+    return {std::move(name), tuning, Verdict::wrong, result.text.substr(kDiffers.size())};
   }
   Finding finding{std::move(name), tuning};
   if (pairs == 0) return finding;
   bool gains = false, loses = false;
   for (std::size_t each = 0; each < chosen.size(); ++each) {
     Speedup speedup;
-    std::memcpy(static_cast<void*>(&speedup), &ending.text.at(each * sizeof speedup),
+    std::memcpy(static_cast<void*>(&speedup), &result.text.at(each * sizeof speedup),
                 sizeof speedup);
     finding.speedups.emplace_back(chosen[each]->name, speedup);
     gains |= speedup.gains();
@@ -122,9 +124,34 @@ Finding Trial::search_shapes() const {
     return variant_list({.shapes = {fastest_shape(workloads, false, pairs),
                                     fastest_shape(workloads, true, pairs)}});
   };
-  const Ending ending = in_child(search, seconds);
-  if (ending.kind != Ending::Kind::returned) return unfinished("shapes", {}, ending);
-  return {"shapes", parse_variants(ending.text)};
+  const ChildResult result = in_child(search, seconds);
+  if (result.kind != ChildResult::Kind::returned) return unfinished("shapes", {}, result);
+  return {"shapes", parse_variants(result.text)};
+}
+
+double Finding::best_speedup() const {
+  double best = 0;
+  for (const auto& [workload, speedup] : speedups) best = std::max(best, speedup.median);
+  return best;
+}
+
+const char* verdict_name(Verdict verdict) {
+  constexpr std::array kNames{"faster", "no faster", "slower",  "agrees",   "unsupported",
+                              "wrong",  "failed",    "crashed", "timed out"};
+  return kNames.at(static_cast<std::size_t>(verdict));
+}
+
+std::string finding_line(const Finding& finding) {
+  std::string details = finding.reason;
+  for (const auto& [workload, speedup] : finding.speedups) {
+    if (!speedup.gains() && !speedup.loses()) continue;
+    details += text(details.empty() ? "" : ", ", std::fixed, std::setprecision(2), speedup.median,
+                    " x on ", workload);
+  }
+  const std::string list = variant_list(finding.tuning);
+  const bool names_more = list != finding.name && list != kPlain;
+  return text(std::left, std::setw(21), finding.name, verdict_name(finding.verdict),
+              details.empty() ? "" : ": ", details, names_more ? " (" + list + ")" : "");
 }
 
 }  // namespace cugat::autotune

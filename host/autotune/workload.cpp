@@ -10,33 +10,27 @@
 namespace cugat::autotune {
 namespace {
 
-double wall_seconds(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-/// Gives each tuning a `Run`, which has the two functions of a Runner.
+/// Gives each tuning a `Run`, which has `replay`, and a `run` that waits for its work to end.
 template <class Run, class... Arguments>
 std::vector<Runner> runners_of(const std::vector<Tuning>& tunings, const Arguments&... arguments) {
   std::vector<Runner> runners;
   for (const Tuning& tuning : tunings) {
     const auto run = std::make_shared<Run>(variant_list(tuning), arguments...);
-    runners.push_back({[run](int seed, int steps) { return run->replay(seed, steps); },
-                       [run](int count) { return run->seconds(count); }});
+    runners.push_back(
+        {[run](int seed, int steps) { return run->replay(seed, steps); },
+         [run](int count) {
+           const auto start = std::chrono::steady_clock::now();
+           run->run(count);
+           return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+         }});
   }
   return runners;
 }
 
 // ---- Training ----
 
-void append(Output& output, std::span<const float> values) {
-  const std::span<const std::byte> bytes = std::as_bytes(values);
-  output.bytes.insert(output.bytes.end(), bytes.begin(), bytes.end());
-}
-
-/// Runs that never stop. As in `train`, they share their launches if they can, and otherwise take a
-/// stream each.
+/// Training runs that never stop early. As in `train`, they share their launches if they can, and
+/// otherwise take a stream each.
 class TrainingRun {
  public:
   TrainingRun(const std::string& variants, const Dataset& dataset, TrainOptions options) {
@@ -46,7 +40,7 @@ class TrainingRun {
     const auto job = std::make_shared<const Job>(dataset, options);
     const int together = options.runs > 1 && job->shares_launches ? options.runs : 1;
     for (int member = 0; member < together; ++member) members_.push_back(member);
-    for (int run = 0; run < options.runs; run += together) {
+    for (int first = 0; first < options.runs; first += together) {
       groups_.push_back(std::make_unique<RunGroup>(RunGroup::Jobs(together, job), 0));
       for (const std::size_t member : members_)
         sessions_.push_back(&groups_.back()->session(member));
@@ -54,12 +48,16 @@ class TrainingRun {
     start(0);
   }
 
-  /// After one step, Adam's means are a tenth of the gradients.
+  /// Adam's means stand in for the gradients, of which they are a tenth after one step.
   std::vector<Output> replay(int seed, int steps) {
     start(seed);
     enqueue(steps);
     Output losses{"losses", Precision::fp32}, gradients{"gradients", Precision::fp32};
     Output kept{"kept parameters", Precision::fp32};
+    const auto append = [](Output& output, std::span<const float> values) {
+      const std::span<const std::byte> bytes = std::as_bytes(values);
+      output.bytes.insert(output.bytes.end(), bytes.begin(), bytes.end());
+    };
     for (Session* session : sessions_) {
       const Snapshot snapshot = session->snapshot();
       append(losses, {&snapshot.state.train_loss, 1});
@@ -73,18 +71,15 @@ class TrainingRun {
     return {losses, gradients, kept};
   }
 
-  double seconds(int epochs) {
-    return wall_seconds([&] {
-      enqueue(epochs * sessions_.front()->steps());
-      for (Session* session : sessions_) session->backend().synchronize();
-    });
+  void run(int epochs) {
+    enqueue(epochs * sessions_.front()->steps());
+    for (Session* session : sessions_) session->backend().synchronize();
   }
 
  private:
   void start(int seed) {
-    for (std::size_t run = 0; run < sessions_.size(); ++run) {
-      sessions_[run]->start(seed * sessions_.size() + run);
-    }
+    for (std::size_t at = 0; at < sessions_.size(); ++at)
+      sessions_[at]->start(seed * sessions_.size() + at);
   }
 
   void enqueue(int steps) {
@@ -186,21 +181,19 @@ class AttentionRun {
     for (; steps > 0; --steps) step_();
     const AttentionData& data = *data_;
     std::vector<Output> outputs;
-    const auto add = [&](const char* name, Precision precision, void* from, std::size_t bytes) {
-      outputs.push_back({name, precision, engine_->download(static_cast<std::byte*>(from), bytes)});
+    const auto add = [&](const char* name, Precision precision, const auto& array) {
+      const std::span bytes = std::as_bytes(std::span(array.data(), array.size()));
+      outputs.push_back({name, precision, engine_->download(bytes.data(), bytes.size())});
     };
-    add("outputs", data.shape.precision, data.rows[0].data(), data.bytes);
-    add("values' gradients", data.shape.precision, data.rows[2].data(), data.bytes);
-    add("scores' gradients", Precision::fp32, data.grad_scores.data(),
-        data.grad_scores.size() * sizeof(float));
+    add("outputs", data.shape.precision, data.rows[0]);
+    add("values' gradients", data.shape.precision, data.rows[2]);
+    add("scores' gradients", Precision::fp32, data.grad_scores);
     return outputs;
   }
 
-  double seconds(int steps) {
-    return wall_seconds([&] {
-      for (; steps > 0; --steps) step_();
-      engine_->synchronize();
-    });
+  void run(int steps) {
+    for (; steps > 0; --steps) step_();
+    engine_->synchronize();
   }
 
  private:
@@ -230,7 +223,7 @@ class AttentionRun {
   std::function<void()> step_;
 };
 
-/// Enough that their 256-byte rows fill L2 three times over, if the memory is there.
+/// Enough nodes that their 256-byte rows fill L2 three times over, if the memory is there.
 Index large_nodes(const Card& card, std::size_t free_bytes) {
   constexpr std::size_t kRowBytes = 256, kBytesPerNode = 8192;
   const auto wanted = std::clamp<std::size_t>(3 * card.l2_bytes / kRowBytes, 1 << 17, 1 << 20);

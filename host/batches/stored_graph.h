@@ -13,7 +13,7 @@ namespace cugat {
 /// A CSR pattern on the device, with what the host must know to bound a batch of its rows.
 struct StoredRows {
   StoredRows() = default;
-  /// `host` is in host memory. The CPU takes it over.
+  /// `host` is in host memory. A CPU engine keeps that memory, and a GPU copies it.
   StoredRows(Engine& engine, Adjacency host);
 
   SourceGraph source() const {
@@ -29,9 +29,11 @@ struct StoredRows {
   Index longest_column = 0;
 };
 
+/// The edges that a model attends over, with their inputs or fixed weights.
 class StoredEdges {
  public:
-  /// Its rows follow PreparedData::node_order. With `links`, it also finds the link of each edge.
+  /// Stores the model's edges. Rows follow PreparedData::node_order. With `links`, it also finds
+  /// the link of each edge.
   StoredEdges(Engine& engine, const PreparedData& prepared, const LinkTable* links = nullptr);
 
   const StoredRows& graph() const { return graph_; }
@@ -57,6 +59,7 @@ class StoredEdges {
   Buffer<Index> link_of_entry_;
 };
 
+/// The inputs of all nodes, and the training labels if the model reads them.
 class StoredNodes {
  public:
   StoredNodes(Engine& engine, const PreparedData& prepared, bool half);
@@ -70,7 +73,7 @@ class StoredNodes {
 
  private:
   Index columns_;
-  StoredMatrix unscaled_, dense_, labels_;  ///< The first two's columns are side by side.
+  StoredMatrix unscaled_, dense_, labels_;  ///< A batch has the first two side by side.
   std::optional<StoredRows> sparse_;
 };
 

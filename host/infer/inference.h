@@ -3,7 +3,7 @@
 // embeddings and weights are wanted.
 #pragma once
 
-#include "host/batches/fixed_batch.h"
+#include "host/batches/fixed_batches.h"
 #include "host/model/network.h"
 
 namespace cugat {
@@ -18,12 +18,12 @@ struct Inference {
   Index slice_size = 1 << 19;
 };
 
-/// In one pass, or in a few over many labelled graphs. The batch of a single pass is left in
+/// Infers in one pass, or in a few over many labelled graphs. The batch of a single pass is left in
 /// `kept`, for the next call on the same data. Throws OutOfMemory if a pass does not fit.
 void infer_at_once(const Inference& inference, std::optional<FixedBatch>& kept,
                    Prediction& prediction);
 
-/// Layer by layer, in slices of bounded size. It gives no attention weights, and cannot pool.
+/// Infers layer by layer, in slices of bounded size. It cannot pool, or give attention weights.
 void infer_in_slices(const Inference& inference, Prediction& prediction);
 
 }  // namespace cugat

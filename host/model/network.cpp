@@ -9,7 +9,7 @@ namespace cugat {
 namespace {
 
 /// Ends the last segment before the next stage, and begins one there.
-void cut(Network& network, const Heads& inputs, bool attends) {
+void begin_segment(Network& network, const Heads& inputs, bool attends) {
   network.segments.back().end = network.stages.size();
   network.segments.push_back({network.stages.size(), 0, inputs, attends});
 }
@@ -24,7 +24,7 @@ void add_layers(Network& network, const Model& model, Heads inputs) {
       stage.activation = model.attention == Attention::gcn ? Activation::relu : Activation::elu;
       stage.dropout = {&DropoutRates::input, index + 1, model.layers[index + 1].heads};
     }
-    if (index > 0) cut(network, inputs, true);
+    if (index > 0) begin_segment(network, inputs, true);
     network.last_layer = network.stages.size();
     network.stages.push_back(attention_stage(network.tensors, text("layers.", index), stage));
     if (index == 0) network.first_layer_size = network.tensors.trained_size();
@@ -33,6 +33,7 @@ void add_layers(Network& network, const Model& model, Heads inputs) {
   network.stages.push_back(mean_heads_stage());
 }
 
+/// The general model: an encoder, the blocks, the pooling if it predicts graphs, and a linear head.
 /// A block is the paper's layer with a projected residual, which is the node's own path. The
 /// normalisation after it adds its result to the stream.
 void add_blocks(Network& network, const Model& model, const Heads& inputs) {
@@ -51,7 +52,7 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
   network.first_layer_size = table.trained_size();
   for (std::size_t index = 0; index < static_cast<std::size_t>(blocks.depth); ++index) {
     const std::string name = text("blocks.", index);
-    cut(network, heads, true);
+    begin_segment(network, heads, true);
     stages.push_back(normalize_stage(table, name + ".norm", heads, index));
     const auto stage = is_dynamic(model.attention) ? dynamic_attention_stage : attention_stage;
     stages.push_back(stage(table, name,
@@ -64,8 +65,24 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
                             .dropout = {&DropoutRates::block, index + 2},
                             .edge_inputs = edge_input_count(model)}));
   }
-  cut(network, heads, false);
+  begin_segment(network, heads, false);
   stages.push_back(normalize_stage(table, "norm", heads, std::nullopt));
+
+  const Readout& readout = model.readout;
+  if (pools(model)) {
+    stages.push_back(pool_stage(table, heads, readout));
+    stages.push_back(linear_stage(
+        table, "readout",
+        {.inputs = pooled_heads(heads, readout.pooling),
+         .outputs = heads,
+         .activation = Activation::relu,
+         .dropout = {&DropoutRates::block, static_cast<std::size_t>(blocks.depth) + 2}}));
+  }
+  network.last_layer = stages.size();
+  stages.push_back(linear_stage(table, "head",
+                                {.inputs = heads,
+                                 .outputs = {readout.two_vectors ? 2 : 1, blocks.outputs},
+                                 .gives_logits = true}));
 }
 
 }  // namespace
@@ -78,7 +95,6 @@ Network network_of(const Model& model) {
       inputs_stage(inputs.width, model.blocks ? 1 : model.layers.front().heads));
   if (model.blocks) {
     add_blocks(network, model, inputs);
-    add_head(network, model);
   } else {
     add_layers(network, model, inputs);
   }

@@ -1,7 +1,5 @@
 #include "host/model/sizes.h"
 
-#include <cmath>
-
 #include "host/io/context.h"
 #include "host/io/limits.h"
 #include "host/model/preprocess/scaling.h"
@@ -12,7 +10,7 @@
 namespace cugat {
 namespace {
 
-constexpr int kMaxBlocks = 128;
+constexpr int kMaxBlocks = 128, kMaxHops = 100;
 /// LayerNorm's backward pass reads a row once for each 128 of its columns.
 constexpr Index kMaxBlockColumns = 4096;
 
@@ -42,7 +40,7 @@ Index scaled_edge_count(const Model& model) {
 
 void check_edge_reading(const Model& model) {
   const EdgeReading& edges = model.edges;
-  if (!model.blocks && (edges.directions || edges.repeats || !edges.feature_names.empty())) {
+  if (!model.blocks && reads_edges(model)) {
     fail("only the general model reads the edges' features, repeats and directions");
   }
   if (edge_input_count(model) > kMaxEdgeFeatures) {
@@ -94,6 +92,11 @@ void check_sizes(const Model& model) {
   if (feature_count(model) < 1) fail("the model has ", feature_count(model), " features");
 }
 
+void check_hops(int hops) {
+  if (hops != kAllHops && (hops < 1 || hops > kMaxHops))
+    fail("the number of hops must be from 1 to ", kMaxHops, ", or all, not ", hops);
+}
+
 Index feature_count(const Model& model) {
   if (model.blocks) return model.blocks->features;
   return model.layers.front().inputs - added_input_count(model.preprocessing);
@@ -118,6 +121,10 @@ Index edge_summary_count(const Model& model) {
   if (decodes_pairs(model)) return 0;  // They would show the hidden links.
   if (!model.edges.directions) return scaled_edge_count(model);
   return 2 * scaled_edge_count(model) + (model.preprocessing.degree ? 1 : 0);
+}
+
+bool reads_edges(const Model& model) {
+  return model.edges.directions || model.edges.repeats || !model.edges.feature_names.empty();
 }
 
 bool attends_both_ways(const Model& model) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/report/wording.h"
+#include "host/report/console.h"
 
 namespace cugat {
 namespace {
@@ -25,11 +25,6 @@ std::string escape(std::string_view value) {
 
 Html card(std::string_view title, std::string_view caption, const Html& body) {
   return html("<section><h2>{}</h2><p>{}</p>{}</section>\n", title, caption, body);
-}
-
-Html svg(double width, double height, std::string_view description, const Html& body) {
-  return html(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>)", width, height,
-              description, body);
 }
 
 Html legend_entry(std::string_view colour, std::string_view meaning) {

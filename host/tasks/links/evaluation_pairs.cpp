@@ -2,23 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "host/io/strings.h"
+#include "host/model/lists.h"
 #include "host/model/preprocess/id_order.h"
-#include "host/model/preprocess/matching.h"
+#include "kernels/base/graph/node_order.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
 
-/// For each unlinked pair that is wanted.
+/// The most draws that are made for each unlinked pair.
 constexpr std::uint64_t kMaxPairDraws = 64;
-
-void add_pair(Index from, Index to, LabelledPairs& scored) {
-  scored.pairs.sources.push_back(from);
-  scored.pairs.targets.push_back(to);
-}
 
 bool has_unlinked(const LabelledPairs& scored) {
   return std::ssize(scored.pairs.sources) > scored.links;
@@ -39,23 +34,17 @@ EvaluationPairs::EvaluationPairs(const Dataset& dataset, const Links& links, boo
       seen_(dataset.nodes()),
       order_(by_id ? nodes_by_id(dataset) : in_order(dataset.nodes())) {
   if (!by_id) std::ranges::stable_sort(order_, {}, [&](Index node) { return graph_of(node); });
-  const auto for_each_link = [&](const auto& visit) {
-    for (Index low = 0; low < dataset.nodes(); ++low) {
-      for (Index link = links.offsets[low]; link < links.offsets[low + 1]; ++link)
-        visit(low, links.highs[link], links.split[link]);
-    }
-  };
-  for_each_link([&](Index low, Index high, Split part) {
-    if (part == Split::train) seen_[low] = seen_[high] = true;
+  links.for_each([&](Index low, Index high, Index link) {
+    if (links.split[link] == Split::train) seen_[low] = seen_[high] = true;
   });
   const std::vector<Index> targets = grouped(Side::target, Ends::seen);
   for (const Index source : nodes_at(Side::source, Ends::seen))
     unlinked_pairs_ += std::ssize(in_graph(targets, graph_of(source))) - (links.two_sided ? 0 : 1);
   if (!links.two_sided) unlinked_pairs_ /= 2;
-  for_each_link([&](Index low, Index high, Split part) {
+  links.for_each([&](Index low, Index high, Index link) {
     if (!admits(Ends::seen, low, high)) return;
     --unlinked_pairs_;
-    if (part > Split::train) ++held_out_;
+    if (links.split[link] > Split::train) ++held_out_;
   });
 }
 
@@ -91,15 +80,13 @@ std::span<const Index> EvaluationPairs::in_graph(const std::vector<Index>& nodes
 
 LabelledPairs EvaluationPairs::given(Split part, Ends ends) const {
   LabelledPairs scored{{dataset_.nodes()}};
-  for (Index low = 0; low < dataset_.nodes(); ++low) {
-    for (Index link = links_.offsets[low]; link < links_.offsets[low + 1]; ++link) {
-      const Index high = links_.highs[link];
-      const Ways ways = links_.ways[link];
-      if (links_.split[link] != part || !admits(ends, low, high)) continue;
-      if ((ways & kLowToHigh) != 0) add_pair(low, high, scored);
-      if (ways == kHighToLow || (links_.directed && ways == kBothWays)) add_pair(high, low, scored);
-    }
-  }
+  links_.for_each([&](Index low, Index high, Index link) {
+    const Ways ways = links_.ways[link];
+    if (links_.split[link] != part || !admits(ends, low, high)) return;
+    if ((ways & kLowToHigh) != 0) add_edge(scored.pairs, low, high);
+    if (ways == kHighToLow || (links_.directed && ways == kBothWays))
+      add_edge(scored.pairs, high, low);
+  });
   scored.links = static_cast<Index>(scored.pairs.sources.size());
 
   std::vector<std::pair<Index, Index>> own;
@@ -113,16 +100,14 @@ LabelledPairs EvaluationPairs::given(Split part, Ends ends) const {
   }
   std::ranges::sort(own);
   own.erase(std::unique(own.begin(), own.end()), own.end());
-  for (const auto& [source, target] : own) add_pair(source, target, scored);
+  for (const auto& [source, target] : own) add_edge(scored.pairs, source, target);
   return scored;
 }
 
 void EvaluationPairs::draw_unlinked(Split part, Ends ends, LabelledPairs& scored) const {
   const std::vector<Index> sources = nodes_at(Side::source, ends),
                            targets = grouped(Side::target, ends);
-  std::vector<Index> offsets(links_.target_offsets.size());
-  for (const Index node : targets) ++offsets[graph_of(node) + 1];
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  const std::vector<Index> offsets = links_.offsets_by_graph(targets);
   const PossiblePairs possible{static_cast<Index>(sources.size()), sources.data(), targets.data(),
                                offsets.data(), links_.possible().graph_of};
   const auto links = static_cast<std::size_t>(scored.links);
@@ -131,7 +116,7 @@ void EvaluationPairs::draw_unlinked(Split part, Ends ends, LabelledPairs& scored
     Index source = 0, target = 0;
     if (possible.draw(static_cast<std::uint64_t>(part), draw, source, target) &&
         links_.table().find(source, target) < 0) {
-      add_pair(source, target, scored);
+      add_edge(scored.pairs, source, target);
     }
   }
 }
@@ -146,17 +131,14 @@ LabelledPairs EvaluationPairs::seen(Split part) const {
 LabelledPairs EvaluationPairs::unseen(Split part) const {
   LabelledPairs scored = given(part, Ends::unseen);
   if (scored.links == 0 || has_unlinked(scored)) return if_complete(std::move(scored));
-  std::vector<std::uint64_t> rank(order_.size());
-  for (std::size_t place = 0; place < order_.size(); ++place) rank[order_[place]] = place;
+  const std::vector<Index> rank = places_in(order_);
   // By the end of the pair, and by whether the node is seen.
   const std::array<std::array<std::vector<Index>, 2>, 2> pools{
       {{grouped(Side::source, Ends::unseen), grouped(Side::source, Ends::seen)},
        {grouped(Side::target, Ends::unseen), grouped(Side::target, Ends::seen)}}};
   for (Index link = 0; link < scored.links; ++link) {
     std::array pair{scored.pairs.sources[link], scored.pairs.targets[link]};
-    const auto keeps_before = [&](Index node) {
-      return std::pair<bool, std::uint64_t>(seen_[node], rank[node]);
-    };
+    const auto keeps_before = [&](Index node) { return std::pair(bool{seen_[node]}, rank[node]); };
     const std::size_t other = keeps_before(pair[0]) < keeps_before(pair[1]) ? 1 : 0;
     const std::uint64_t seed = split_mix(split_mix(rank[pair[1 - other]], 0), rank[pair[other]]);
     const std::span<const Index> pool =
@@ -164,7 +146,7 @@ LabelledPairs EvaluationPairs::unseen(Split part) const {
     for (std::uint64_t draw = 0; draw < kMaxPairDraws; ++draw) {
       pair[other] = pool[draw_below(split_mix(seed, draw), static_cast<Index>(pool.size()))];
       if (pair[0] == pair[1] || links_.table().find(pair[0], pair[1]) >= 0) continue;
-      add_pair(pair[0], pair[1], scored);
+      add_edge(scored.pairs, pair[0], pair[1]);
       break;
     }
   }
