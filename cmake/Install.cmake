@@ -11,7 +11,7 @@ add_library(cugat::cugat ALIAS cugat-library)
 if(CUGAT_NVCC)
   target_sources(cugat-library PRIVATE $<TARGET_OBJECTS:cugat_cuda_objects>)
 endif()
-foreach(part IN LISTS parts ITEMS cugat_io) # The last for import_table.
+foreach(part IN LISTS parts)
   target_sources(cugat-library PRIVATE $<TARGET_OBJECTS:${part}>)
 endforeach()
 target_link_libraries(cugat-library PRIVATE ${parts})
