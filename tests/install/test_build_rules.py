@@ -67,13 +67,12 @@ def test_a_preset_keeps_the_users_flags(split_commands):
     assert re.findall(r"-O\d|-DOWN_FLAG", entry["command"]) == ["-DOWN_FLAG", "-O1"]
 
 
-# Sets of system headers, each with those before it. Most of a source's time goes to parsing them.
-PRELUDES = [
-    "functional memory optional span string vector",
-    "array cmath memory_resource variant",
-    "filesystem map",
-    "nlohmann/json.hpp",
-]
+# Sets of system headers, the larger ones last. Most of a source's time goes to parsing them.
+BASIC = "functional memory optional span string vector"
+OF_KERNELS = f"{BASIC} array cmath memory_resource variant"
+OF_READERS = f"{BASIC} algorithm filesystem map sstream"
+PRELUDES = [BASIC, OF_KERNELS, OF_READERS, f"{OF_KERNELS} {OF_READERS}"]
+PRELUDES += [f"{names} nlohmann/json.hpp" for names in PRELUDES[2:]]
 
 
 def test_each_source_of_the_product_compiles_alone(root, split_commands, tmp_path):
@@ -88,15 +87,14 @@ def test_each_source_of_the_product_compiles_alone(root, split_commands, tmp_pat
     shared = ["-std=c++20", "-fPIC"]
 
     def headers_of(command):
-        return set(subprocess.check_output([*command, "-M"], text=True).split()[2:]) - {"\\"}
+        return set(subprocess.check_output([*command, "-M"], text=True).split()[1:]) - {"\\"}
 
-    def precompile(count):
-        prelude = tmp_path / f"prelude{count}.h"
-        names = " ".join(PRELUDES[:count]).split()
-        prelude.write_text("".join(f"#include <{name}>\n" for name in names))
+    def precompile(names):
+        prelude = tmp_path / f"prelude{PRELUDES.index(names)}.h"
+        prelude.write_text("".join(f"#include <{name}>\n" for name in names.split()))
         command = [compiler, *shared, "-xc++-header", prelude]
         subprocess.run(command, check=True)
-        return prelude, headers_of(command)
+        return prelude, headers_of(command) - {str(prelude)}
 
     def errors_of(entry):
         kept = re.findall(r" (-[DI]\S+|-isystem \S+|-include \S+|-fopenmp\S*)", entry["command"])
@@ -108,5 +106,5 @@ def test_each_source_of_the_product_compiles_alone(root, split_commands, tmp_pat
         return done.stderr if done.returncode != 0 else ""
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        preludes = list(pool.map(precompile, range(1, len(PRELUDES) + 1)))
+        preludes = list(pool.map(precompile, PRELUDES))
         assert not "".join(pool.map(errors_of, entries.values()))
