@@ -1,29 +1,30 @@
+// Plans and the attention operations, for python/cugat/_ops/_native.py.
 #include "python/binding/binding.h"
-#include "python/binding/torch_engine.h"
 
 #include <algorithm>
-#include <string>
 #include <vector>
 
-#include "cugat/error.h"
 #include "kernels/base/graph/node_order.h"
-#include "kernels/base/runtime/engine.h"
-#include "python/binding/guard.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace {
 
 using namespace cugat;
 
+/// The caller's allocator. Blocks are 256-byte aligned; null reports a failure.
+using Allocate = void*(std::size_t bytes);
+using Release = void(void* block);
+
 /// A plan may be destroyed while Python shuts down, so by then it must have no call back to make.
 class LentMemory final : public std::pmr::memory_resource {
  public:
-  LentMemory(CugatAllocate* lend, CugatRelease* release) : lend_(lend), release_(release) {}
+  LentMemory(Allocate* lend, Release* release) : lend_(lend), release_(release) {}
   void leave_blocks_to_lender() { release_ = nullptr; }
 
  private:
   void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
     void* block = lend_(bytes);
-    if (block == nullptr) throw Error("not enough memory for the graph's plan");
+    if (block == nullptr) fail("not enough memory for the graph's plan");
     return block;
   }
   void do_deallocate(void* block, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
@@ -31,18 +32,9 @@ class LentMemory final : public std::pmr::memory_resource {
   }
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
-  CugatAllocate* lend_;
-  CugatRelease* release_;
+  Allocate* lend_;
+  Release* release_;
 };
-
-/// A back end over a borrowed stream owns nothing, so each call makes its own and threads share
-/// only the plan, which never changes.
-const char* with_backend(const CugatCall* call, const Memory& memory, const auto& work) noexcept {
-  return guarded([&] {
-    work(*(call->cuda ? cuda_backend({.use_stream = true, .stream = call->stream, .memory = memory})
-                      : torch_cpu_engine(call->threads, memory)));
-  });
-}
 
 /// Two rows of 32-bit indices, made as cugat_plan_from_host describes.
 struct HostEdges {
@@ -57,7 +49,7 @@ struct HostEdges {
       const std::int64_t target = edge_index[sizes.edges + edge];
       // Checked first: narrowing could wrap a bad index into range, and a bad loop would vanish.
       if (source < 0 || source >= sizes.sources || target < 0 || target >= sizes.targets) {
-        throw Error("edge " + std::to_string(edge) + " has an index outside the graph");
+        fail("edge ", edge, " has an index outside the graph");
       }
       if (loops < 0 || source != target)
         add(static_cast<Index>(source), static_cast<Index>(target));
@@ -118,11 +110,10 @@ DynamicAttentionForward dynamic_attention(const CugatCall* call) {
 
 /// Runs the operations in order.
 const char* run(const CugatCall* call, const auto&... operations) {
-  return with_backend(call, nullptr, [&](Backend& backend) {
+  return with_engine(call, nullptr, [&](Backend& backend) {
     const std::size_t needed = backend.saved_bytes(call->plan->targets(), shape(call));
     if (call->saved != nullptr && call->saved_bytes < needed) {
-      throw Error("saved has " + std::to_string(call->saved_bytes) + " bytes, but needs " +
-                  std::to_string(needed));
+      fail("saved has ", call->saved_bytes, " bytes, but needs ", needed);
     }
     (backend.run(*call->plan, operations, {call->workspace, call->workspace_bytes}), ...);
   });
@@ -130,51 +121,65 @@ const char* run(const CugatCall* call, const auto&... operations) {
 
 /// The projections are not among Backend's operations, so nothing else checks their arguments.
 const char* project(const CugatCall* call, const auto& args, const void* from, const void* to) {
-  return with_backend(call, nullptr, [&](Backend& backend) {
-    auto& engine = static_cast<Engine&>(backend);
+  return with_engine(call, nullptr, [&](Engine& engine) {
     const auto misaligned = [](const void* array) {
       return reinterpret_cast<std::uintptr_t>(array) % 16 != 0;
     };
     check_shape(shape(call));
     if (call->heads != 1 || call->width % kWidthMultiple != 0 || misaligned(from) ||
         misaligned(to)) {
-      throw Error("a sparse product needs one head, and rows that are padded and aligned");
+      fail("a sparse product needs one head, and rows that are padded and aligned");
     }
     if (call->plan->data().on_cpu != engine.on_cpu()) {
-      throw Error("the graph plan was built for another device");
+      fail("the graph plan was built for another device");
     }
     const Operation op = OnGraph{call->plan->data().view, args};
-    if (call->workspace_bytes < engine.workspace_bytes(op))
-      throw Error("the workspace is too small");
+    if (call->workspace_bytes < engine.workspace_bytes(op)) fail("the workspace is too small");
     engine.enqueue(op, call->workspace);
   });
 }
 
 }  // namespace
 
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// CugatCall's fields in order, as "bool cuda;int threads;...".
 const char* cugat_call_fields() {
 #define CUGAT_DESCRIBE(type, name) #type " " #name ";"
   return CUGAT_CALL_FIELDS(CUGAT_DESCRIBE);
 #undef CUGAT_DESCRIBE
 }
 
+/// Sets `call->plan`, from a [2, edges] array. The allocator is used during this call only. The
+/// blocks that it has not released by then hold the plan: the caller keeps them with the plan.
+///
+/// `by_clusters` is for a square graph whose indices are known to be in range. Its plan takes the
+/// rows cluster by cluster, and is null if that would not pay: see kernels/base/graph/node_order.h.
 const char* cugat_plan(CugatCall* call, int sources, int targets, int edges,
-                       const Index* edge_sources, const Index* edge_targets,
-                       CugatAllocate* allocate, CugatRelease* release) {
+                       const Index* edge_index, bool by_clusters, Allocate* allocate,
+                       Release* release) {
   const auto memory = std::make_shared<LentMemory>(allocate, release);
-  return with_backend(call, memory, [&](Backend& backend) {
-    call->plan =
-        new GraphPlan(backend.plan(CooView{sources, targets, edges, edge_sources, edge_targets}));
+  return with_engine(call, memory, [&](Engine& engine) {
+    const CooView graph{sources, targets, edges, edge_index, edge_index + edges};
+    if (!by_clusters) {
+      call->plan = new GraphPlan(static_cast<Backend&>(engine).plan(graph));
+    } else if (const std::vector<Index> order = better_order(engine, graph); !order.empty()) {
+      call->plan = new GraphPlan(engine.plan_in_order(graph, order));
+    }
     memory->leave_blocks_to_lender();
   });
 }
 
+/// The same from an array in the host's memory. Unless `loops` is negative, it leaves out the self
+/// loops and appends one for each of the first `loops` nodes. It also sets `call->edges` to the
+/// number that result. Without an allocator it uses the back end's own.
 const char* cugat_plan_from_host(CugatCall* call, int sources, int targets, int edges,
-                                 const std::int64_t* edge_index, int loops, CugatAllocate* allocate,
-                                 CugatRelease* release) {
+                                 const std::int64_t* edge_index, int loops, Allocate* allocate,
+                                 Release* release) {
   const auto memory =
       allocate != nullptr ? std::make_shared<LentMemory>(allocate, release) : nullptr;
-  return with_backend(call, memory, [&](Backend& backend) {
+  return with_engine(call, memory, [&](Backend& backend) {
     const HostEdges ends({sources, targets, edges}, edge_index, loops);
     call->plan = new GraphPlan(backend.plan_from_host(
         {sources, targets, std::ssize(ends.sources), ends.sources.data(), ends.targets.data()}));
@@ -183,28 +188,19 @@ const char* cugat_plan_from_host(CugatCall* call, int sources, int targets, int 
   });
 }
 
-const char* cugat_plan_by_clusters(CugatCall* call, int sources, int targets, int edges,
-                                   const Index* edge_sources, const Index* edge_targets,
-                                   CugatAllocate* allocate, CugatRelease* release) {
-  const auto memory = std::make_shared<LentMemory>(allocate, release);
-  return with_backend(call, memory, [&](Backend& backend) {
-    auto& engine = static_cast<Engine&>(backend);
-    const CooView graph{sources, targets, edges, edge_sources, edge_targets};
-    const std::vector<Index> order = better_order(engine, graph);
-    call->plan = order.empty() ? nullptr : new GraphPlan(engine.plan_in_order(graph, order));
-    memory->leave_blocks_to_lender();
-  });
-}
-
+/// If not, there is no plan by clusters.
 bool cugat_is_large_enough_to_order(int nodes, int edges) {
   return !is_too_small_to_order({nodes, nodes, edges});
 }
 
 void cugat_destroy_plan(GraphPlan* plan) { delete plan; }
 
-const char* cugat_workspace_bytes(CugatCall* call) {
-  return with_backend(call, nullptr, [&](const Backend& backend) {
-    call->workspace_bytes = backend.workspace_bytes(*call->plan, shape(call));
+/// Sets `call->workspace_bytes`. `full` is for the edge scores and for dynamic attention.
+const char* cugat_workspace_bytes(CugatCall* call, bool full) {
+  return with_engine(call, nullptr, [&](const Backend& backend) {
+    call->workspace_bytes =
+        full ? backend.workspace_bytes(*call->plan, shape(call), call->edge_feature_count)
+             : backend.workspace_bytes(*call->plan, shape(call));
   });
 }
 
@@ -217,11 +213,13 @@ const char* cugat_attention_backward(const CugatCall* call) {
                                      .grad_scores = grad_scores(call)});
 }
 
+/// The attention weights before dropout.
 const char* cugat_weights(const CugatCall* call) {
   return run(call, EdgeLogitsForward{call->heads, scores(call), call->weights},
              SoftmaxForward{call->heads, call->weights, call->weights});
 }
 
+/// Uses `grad_weights` as scratch.
 const char* cugat_weights_backward(const CugatCall* call) {
   return run(call,
              SoftmaxBackward{call->heads, call->weights, call->grad_weights, call->grad_weights},
@@ -238,6 +236,9 @@ const char* cugat_aggregate_backward(const CugatCall* call) {
                                      .grad_weights = call->grad_weights});
 }
 
+/// output = matrix x values, in float32. The matrix has a row for each target, a column for each
+/// source, and `weights` [edges] as its entries. There is one head, of a width that is a multiple
+/// of 8, and the dense arrays are 16-byte aligned.
 const char* cugat_sparse_product(const CugatCall* call) {
   auto* output = static_cast<float*>(call->output);
   const ProjectSparse args{.input = {call->weights},
@@ -257,13 +258,6 @@ const char* cugat_sparse_product_backward(const CugatCall* call) {
                                    .grad_projected = static_cast<const float*>(call->grad_output),
                                    .grad_weight = static_cast<float*>(call->grad_values)};
   return project(call, args, call->grad_output, call->grad_values);
-}
-
-const char* cugat_full_workspace_bytes(CugatCall* call) {
-  return with_backend(call, nullptr, [&](const Backend& backend) {
-    call->workspace_bytes =
-        backend.workspace_bytes(*call->plan, shape(call), call->edge_feature_count);
-  });
 }
 
 const char* cugat_edge_scores(const CugatCall* call) {
@@ -288,3 +282,5 @@ const char* cugat_dynamic_attention_backward(const CugatCall* call) {
                                             .grad_attention = call->grad_attention,
                                             .grad_edge_features = grad_edge_features(call)});
 }
+}
+#pragma GCC visibility pop

@@ -1,11 +1,17 @@
-// The attention operations as a C interface, which python/cugat/_ops/_native.py loads with ctypes.
-// It knows neither Python nor PyTorch, so one build serves every version of both.
+// What the files of the binding share. They are a C interface, which Python loads with ctypes. It
+// knows neither Python nor PyTorch, so one build serves every version of both.
+//
+// A function that takes a CugatCall returns null, or an error message that lasts until this
+// thread's next call.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <memory>
+#include <string>
 
 #include "cugat/backend.h"
+#include "kernels/cpu/runtime/engine.h"
 
 // The one struct that Python shares. This list declares it here and describes it to Python.
 // A function reads the fields that it needs; cugat/ops.h gives the arrays' shapes.
@@ -77,70 +83,34 @@ struct CugatCall {
 #undef CUGAT_DECLARE
 };
 
-#pragma GCC visibility push(default)
-extern "C" {
+namespace cugat {
 
-/// CugatCall's fields in order, as "bool cuda;int threads;...".
-const char* cugat_call_fields();
-
-/// If not, cugat_plan_by_clusters gives no plan.
-bool cugat_is_large_enough_to_order(int nodes, int edges);
-
-/// The caller's allocator. Blocks are 256-byte aligned; null reports a failure.
-using CugatAllocate = void*(std::size_t bytes);
-using CugatRelease = void(void* block);
-
-// These return null, or an error message that lasts until this thread's next call.
-
-/// Sets `call->plan`. The allocator is used during this call only. The blocks that have not been
-/// released by its end hold the plan: the caller keeps them for as long as it keeps the plan.
-const char* cugat_plan(CugatCall* call, int sources, int targets, int edges,
-                       const cugat::Index* edge_sources, const cugat::Index* edge_targets,
-                       CugatAllocate* allocate, CugatRelease* release);
-/// The same from an int64 [2, edges] array in the host's memory. Unless `loops` is negative, it
-/// leaves out the self loops and appends one for each of the first `loops` nodes. It also sets
-/// `call->edges` to the number that result. Without an allocator it uses the back end's own.
-const char* cugat_plan_from_host(CugatCall* call, int sources, int targets, int edges,
-                                 const std::int64_t* edge_index, int loops, CugatAllocate* allocate,
-                                 CugatRelease* release);
-/// Like cugat_plan, for a square graph whose indices are known to be in range. The plan takes its
-/// rows cluster by cluster. It is null if that would not pay: see kernels/base/graph/node_order.h.
-const char* cugat_plan_by_clusters(CugatCall* call, int sources, int targets, int edges,
-                                   const cugat::Index* edge_sources,
-                                   const cugat::Index* edge_targets, CugatAllocate* allocate,
-                                   CugatRelease* release);
-
-/// Sets `call->workspace_bytes` for the seven operations that follow.
-const char* cugat_workspace_bytes(CugatCall* call);
-const char* cugat_attention(const CugatCall* call);
-const char* cugat_attention_backward(const CugatCall* call);
-/// The attention weights before dropout.
-const char* cugat_weights(const CugatCall* call);
-/// Uses `grad_weights` as scratch.
-const char* cugat_weights_backward(const CugatCall* call);
-const char* cugat_aggregate_backward(const CugatCall* call);
-/// output = matrix x values, in float32. The matrix has a row for each target, a column for each
-/// source, and `weights` [edges] as its entries. There is one head, of a width that is a multiple
-/// of 8, and the dense arrays are 16-byte aligned.
-const char* cugat_sparse_product(const CugatCall* call);
-const char* cugat_sparse_product_backward(const CugatCall* call);
-
-/// Sets `call->workspace_bytes` for the four operations that follow.
-const char* cugat_full_workspace_bytes(CugatCall* call);
-const char* cugat_edge_scores(const CugatCall* call);
-const char* cugat_edge_scores_backward(const CugatCall* call);
-const char* cugat_dynamic_attention(const CugatCall* call);
-const char* cugat_dynamic_attention_backward(const CugatCall* call);
-
-/// Each of these runs a layer from its input on, in float32 on the CPU, and allocates its own
-/// scratch. The first of each three sets `call->saved_bytes` for the other two.
-const char* cugat_whole_gat_bytes(CugatCall* call);
-const char* cugat_whole_gat(const CugatCall* call);
-const char* cugat_whole_gat_backward(const CugatCall* call);
-const char* cugat_whole_dynamic_bytes(CugatCall* call);
-const char* cugat_whole_dynamic(const CugatCall* call);
-const char* cugat_whole_dynamic_backward(const CugatCall* call);
-
-void cugat_destroy_plan(cugat::GraphPlan* plan);
+/// Runs `work`. Returns null, or what it threw.
+const char* guarded(const auto& work) noexcept {
+  thread_local std::string message;
+  try {
+    work();
+    return nullptr;
+  } catch (const std::exception& error) {
+    message = error.what();
+    return message.c_str();
+  }
 }
-#pragma GCC visibility pop
+
+/// It runs on OpenMP's threads, which are PyTorch's, so that two pools never compete for the cores.
+inline std::unique_ptr<Engine> torch_cpu_engine(int threads, const Memory& memory = {}) {
+  return std::make_unique<cpu::CpuEngine>(CpuOptions{threads, memory}, cpu::Threads::openmp);
+}
+
+/// An engine over a borrowed stream owns nothing, so each call makes its own and threads share
+/// only the plan, which never changes.
+const char* with_engine(const CugatCall* call, const Memory& memory, const auto& work) noexcept {
+  return guarded([&] {
+    const std::unique_ptr<Backend> backend =
+        call->cuda ? cuda_backend({.use_stream = true, .stream = call->stream, .memory = memory})
+                   : torch_cpu_engine(call->threads, memory);
+    work(static_cast<Engine&>(*backend));
+  });
+}
+
+}  // namespace cugat

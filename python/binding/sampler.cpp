@@ -1,12 +1,12 @@
-#include "python/binding/sampler.h"
-#include "python/binding/torch_engine.h"
-
+// The neighbour sampler, for python/cugat/_loader/_sampler.py. A call gives only the back end and
+// the workspace.
+#include <span>
 #include <variant>
 #include <vector>
 
 #include "cugat/error.h"
 #include "kernels/base/batching/batch_builder.h"
-#include "python/binding/guard.h"
+#include "python/binding/binding.h"
 
 struct CugatSampler {
   cugat::SourceGraph graph;
@@ -34,17 +34,13 @@ struct SampleLayout {
         scratch(builder.take_bytes(builder.workspace_bytes())) {}
 };
 
-const char* with_sampling_engine(const CugatCall* call, const auto& work) noexcept {
-  return guarded([&] {
-    const std::unique_ptr<Backend> backend =
-        call->cuda ? cuda_backend({.use_stream = true, .stream = call->stream})
-                   : torch_cpu_engine(call->threads);
-    work(static_cast<Engine&>(*backend));
-  });
-}
-
 }  // namespace
 
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// Sets `*sampler`. A row is a target. The sampler borrows `row_offsets` and `neighbours`, which
+/// are in the device's memory; `host_row_offsets` is a copy of the first in the host's.
 const char* cugat_sampler(const CugatCall* /*call*/, CugatSampler** sampler, int nodes,
                           const Index* host_row_offsets, const Index* row_offsets,
                           const Index* neighbours, int hops, const Index* fanout) {
@@ -56,15 +52,22 @@ const char* cugat_sampler(const CugatCall* /*call*/, CugatSampler** sampler, int
   });
 }
 
+/// Sets `call->workspace_bytes` for a sample from `count` seeds.
 const char* cugat_sample_bytes(CugatCall* call, const CugatSampler* sampler, int count) {
-  return with_sampling_engine(call, [&](const Engine& engine) {
+  return with_engine(call, nullptr, [&](const Engine& engine) {
     call->workspace_bytes = SampleLayout(engine, *sampler, count, nullptr).builder.bytes();
   });
 }
 
+/// Samples into the workspace, and waits for that. What a node draws depends on `key`, the node and
+/// the fan-out alone. The three arrays are in the host's memory:
+///   seeds   [count], at least one: nodes of the graph, which may repeat
+///   starts  [5]: where these lie in the workspace, counted in indices: each seed's row, each row's
+///           node, and each edge's source row, target row and entry in `neighbours`
+///   totals  [2 x hops + 1]: the rows before each hop and after the last; the edges after each hop
 const char* cugat_sample(const CugatCall* call, const CugatSampler* sampler, std::uint64_t key,
                          int count, const Index* seeds, std::int64_t* starts, Index* totals) {
-  return with_sampling_engine(call, [&](Engine& engine) {
+  return with_engine(call, nullptr, [&](Engine& engine) {
     const SampleLayout layout(engine, *sampler, count, call->workspace);
     if (call->workspace_bytes < layout.builder.bytes()) throw Error("the workspace is too small");
     engine.copy_to_device(layout.key, &key, sizeof(key));
@@ -87,3 +90,5 @@ const char* cugat_sample(const CugatCall* call, const CugatSampler* sampler, std
 }
 
 void cugat_destroy_sampler(CugatSampler* sampler) { delete sampler; }
+}
+#pragma GCC visibility pop

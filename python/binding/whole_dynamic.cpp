@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "kernels/base/runtime/arena.h"
-#include "python/binding/guard.h"
 #include "python/binding/whole_layer.h"
 
 namespace {
@@ -129,14 +128,7 @@ class WholeDynamic : public WholeLayer {
 
 }  // namespace
 
-const char* cugat_whole_dynamic_bytes(CugatCall* call) {
-  return guarded([&] { call->saved_bytes = WholeDynamic(*call).saved_bytes(); });
-}
-
-const char* cugat_whole_dynamic(const CugatCall* call) {
-  return guarded([&] { WholeDynamic(*call).forward(); });
-}
-
-const char* cugat_whole_dynamic_backward(const CugatCall* call) {
-  return guarded([&] { WholeDynamic(*call).backward(); });
+extern "C" [[gnu::visibility("default")]] const char* cugat_whole_dynamic(CugatCall* call,
+                                                                          LayerPass pass) {
+  return WholeLayer::run_pass<WholeDynamic>(call, pass);
 }

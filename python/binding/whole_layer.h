@@ -1,18 +1,27 @@
-// A whole layer in one call each way, on the CPU. On a small graph, the dozens of PyTorch
-// operations around the attention kernels would take longer than the arithmetic.
+// A whole layer in one call each way, in float32 on the CPU. On a small graph, the dozens of
+// PyTorch operations around the attention kernels would take longer than the arithmetic.
 #pragma once
 
-#include "kernels/base/runtime/engine.h"
 #include "kernels/base/runtime/fail.h"
 #include "python/binding/binding.h"
-#include "python/binding/torch_engine.h"
 
 namespace cugat {
+
+/// As in python/cugat/nn/_whole_layer.py. Measuring sets `saved_bytes` for the other two.
+enum class LayerPass : int { measure, forward, backward };
 
 /// What every kind of whole layer needs: the call's sizes, scratch memory and an engine.
 class WholeLayer {
  public:
-  std::size_t saved_bytes() const { return saved_bytes_; }
+  template <class Layer>
+  static const char* run_pass(CugatCall* call, LayerPass pass) {
+    return guarded([&] {
+      Layer layer(*call);
+      if (pass == LayerPass::forward) return layer.forward();
+      if (pass == LayerPass::backward) return layer.backward();
+      call->saved_bytes = layer.saved_bytes_;
+    });
+  }
 
  protected:
   explicit WholeLayer(const CugatCall& call)

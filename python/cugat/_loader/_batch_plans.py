@@ -12,8 +12,7 @@ import torch
 from torch import Tensor
 
 from cugat._ops import _plans
-from cugat._ops._indices import Extent
-from cugat._ops._native import DEVICES
+from cugat._ops._indices import DEVICES, Extent
 
 
 class _Use(NamedTuple):

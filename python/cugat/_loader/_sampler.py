@@ -1,4 +1,4 @@
-"""Calls python/binding/sampler.h on torch's stream, device and memory."""
+"""Calls python/binding/sampler.cpp on torch's stream, device and memory."""
 
 import contextlib
 import ctypes
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from cugat._loader._slicing import take_rows
 from cugat._ops import _huge_pages, _native
-from cugat._ops._indices import MAX_INDICES, Extent, check_counts, check_edge_index, check_indices
+from cugat._ops._indices import MAX_INDICES, Extent, check_graph, check_indices
 
 
 class Sample(NamedTuple):
@@ -57,12 +57,7 @@ class Sampler:
 
     def __init__(self, edge_index: Tensor, nodes: int, fanout: Sequence[int]) -> None:
         extent = Extent(nodes, nodes, None)
-        check_edge_index(edge_index)
-        if edge_index.device.type not in _native.DEVICES:
-            raise ValueError(
-                f"edge_index must be on the CPU or a CUDA GPU, not {edge_index.device}"
-            )
-        check_counts(edge_index, extent)
+        check_graph(edge_index, extent)
         check_indices(edge_index, extent)
 
         targets, self._edge_ids = edge_index[1].int().sort(stable=True)

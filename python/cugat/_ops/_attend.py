@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from cugat import _ops
-from cugat._ops import _dynamic_ops, _edge_ops, _gat_ops, _unfused
+from cugat._ops import _dynamic_ops, _gat_ops, _unfused
 from cugat._ops._indices import Extent, with_loops
 from cugat._ops._plans import is_eager
+from cugat._ops._unfused import Dynamic, Scores
 
 # Takes the edges, their weights and their messages, and sums them in place of the kernels.
 Observer = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -76,76 +77,49 @@ def edge_scores(job: Job, features: Tensor, projection: Tensor) -> Tensor:
     """features @ projection, in float32 even under autocast."""
     _check_devices(job, features, projection)
     sources, targets, loops = job.extent
-    run = _edge_ops.eager_edge_scores if is_eager(features) else _edge_ops.edge_scores
+    run = _gat_ops.eager_edge_scores if is_eager(features) else _gat_ops.edge_scores
     scores: Tensor = run(
         features.float(), projection.float(), job.edge_index, loops, sources, targets
     )
     return scores
 
 
-def gat(
-    job: Job,
-    values: Tensor,
-    source_scores: Tensor,
-    target_scores: Tensor,
-    edge_scores: Tensor | None,
-) -> tuple[Tensor, Tensor | None]:
+def gat(job: Job, values: Tensor, scores: Scores) -> tuple[Tensor, Tensor | None]:
     """The output, and the weights after dropout if the job wants them."""
-    scores = (source_scores.float(), target_scores.float(), _float(edge_scores))
+    scores = (scores[0].float(), scores[1].float(), _float(scores[2]))
     _check_devices(job, values, *scores)
     if job.observer is not None:
         edges = with_loops(job.edge_index.long(), job.extent.loops)
-        weights = _unfused.gat_weights(*scores, edges, job.negative_slope)
+        weights = _unfused.gat_weights(scores, edges, job.negative_slope)
         return _observed(job, job.observer(edges, weights, values[edges[0]]), weights, values)
     save = _backward_follows(values, *scores)
     seed = draw_seed(job)
     options = (job.edge_index, job.extent.loops, job.negative_slope)
     run = _gat_ops.eager_attention if is_eager(values) else _gat_ops.attention
     output, _ = run(values, *scores, *options, job.dropout, seed, save)
-    return output, None if job.weight_rows is None else gat_weights(job, *scores, seed)
+    return output, None if job.weight_rows is None else gat_weights(job, scores, seed)
 
 
-def gat_weights(
-    job: Job,
-    source_scores: Tensor,
-    target_scores: Tensor,
-    edge_scores: Tensor | None,
-    seed: Tensor | None,
-) -> Tensor:
+def gat_weights(job: Job, scores: Scores, seed: Tensor | None) -> Tensor:
     """The weights after dropout, from float32 scores."""
     options = (job.edge_index, job.extent.loops, job.negative_slope, job.weight_rows)
-    weights = _gat_ops.weights(source_scores, target_scores, edge_scores, *options)
-    return dropped(job, weights, seed)
+    return dropped(job, _gat_ops.weights(*scores, *options), seed)
 
 
-def dynamic(
-    job: Job,
-    queries: Tensor,
-    keys: Tensor,
-    *,
-    values: Tensor | None = None,
-    attention: Tensor | None = None,
-    edge_features: Tensor | None = None,
-    edge_projection: Tensor | None = None,
-    drop_weights: bool = True,
-) -> tuple[Tensor, Tensor | None]:
-    """Like gat, for GATv2 if `attention` is given and for dot products if `values` is.
-
-    `edge_projection` is [features, heads * width]. Without `drop_weights`, the weights that are
-    returned are those before dropout.
-    """
-    small = (_float(attention), _float(edge_features), _float(edge_projection))
-    _check_devices(job, queries, keys, values, *small)
+def dynamic(job: Job, arrays: Dynamic, drop_weights: bool = True) -> tuple[Tensor, Tensor | None]:
+    """Like gat. Without `drop_weights`, the weights that are returned are those before dropout."""
+    queries, keys, values, attention, features, projection = arrays
+    inputs = (queries, keys, values, _float(attention), _float(features), _float(projection))
+    _check_devices(job, *inputs)
     if job.observer is not None:
-        edges = with_loops(job.edge_index.long(), job.extent.loops)
-        weights = _unfused.dynamic_weights(queries, keys, values, *small, edges, job.negative_slope)
-        messages = _unfused.dynamic_messages(keys, values, *small[1:], edges[0])
+        edges, arrays = with_loops(job.edge_index.long(), job.extent.loops), Dynamic(*inputs)
+        weights = arrays.weights(edges, job.negative_slope)
+        messages = arrays.messages(edges[0])
         return _observed(job, job.observer(edges, weights, messages), weights, keys)
     seed = draw_seed(job)
     options = (job.edge_index, job.extent.loops, job.negative_slope, job.dropout, seed)
     eager = is_eager(queries)
     run = _dynamic_ops.eager_dynamic_attention if eager else _dynamic_ops.dynamic_attention
-    inputs = (queries, keys, values, *small)
     output, weights, _, _ = run(*inputs, *options, job.weight_rows, _backward_follows(*inputs))
     if job.weight_rows is None:
         return output, None

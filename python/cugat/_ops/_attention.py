@@ -10,6 +10,7 @@ from cugat import _ops
 from cugat._ops import _attend
 from cugat._ops._indices import Extent, check_edge_index, with_loops
 from cugat._ops._plans import freeze, is_eager
+from cugat._ops._unfused import Dynamic
 
 
 class Graph:
@@ -169,7 +170,7 @@ def gat_attention(
         if edge_scores is not None:
             _check_shape("edge_scores", edge_scores, *projected.shape)
         edge_scores = projected if edge_scores is None else edge_scores + projected
-    output, weights = _attend.gat(job, values, source_scores, target_scores, edge_scores)
+    output, weights = _attend.gat(job, values, (source_scores, target_scores, edge_scores))
     return output if weights is None else (output, weights)
 
 
@@ -231,14 +232,9 @@ def gatv2_attention(
     job = _job(graph, dropout, return_weights, negative_slope)
     _check_nodes(graph, queries, keys=keys)
     _check_shape("attention", attention, *queries.shape[1:])
-    output, weights = _attend.dynamic(
-        job,
-        queries,
-        keys,
-        attention=attention,
-        edge_features=edge_features,
-        edge_projection=_flat_projection(edge_features, edge_projection, *queries.shape[1:]),
-    )
+    projection = _flat_projection(edge_features, edge_projection, *queries.shape[1:])
+    arrays = Dynamic(queries, keys, None, attention, edge_features, projection)
+    output, weights = _attend.dynamic(job, arrays)
     return output if weights is None else (output, weights)
 
 
@@ -296,12 +292,7 @@ def dot_attention(
     """
     job = _job(graph, dropout, return_weights)
     _check_nodes(graph, queries, keys=keys, values=values)
-    output, weights = _attend.dynamic(
-        job,
-        queries,
-        keys,
-        values=values,
-        edge_features=edge_features,
-        edge_projection=_flat_projection(edge_features, edge_projection, *queries.shape[1:]),
-    )
+    projection = _flat_projection(edge_features, edge_projection, *queries.shape[1:])
+    arrays = Dynamic(queries, keys, values, None, edge_features, projection)
+    output, weights = _attend.dynamic(job, arrays)
     return output if weights is None else (output, weights)

@@ -1,7 +1,6 @@
 """The operators of GATv2 and dot-product attention, with their gradients.
 
-GATv2 gives `attention` and dot products give `values`. `edge_projection` is
-[features, heads * width]. _ops explains the other arguments.
+_unfused.Dynamic explains their arrays, and _ops their other arguments.
 """
 
 from typing import Any
@@ -23,12 +22,11 @@ from cugat._ops import (
 )
 from cugat._ops._indices import Extent
 from cugat._ops._plans import is_eager
-
-_INPUTS = ("queries", "keys", "values", "attention", "edge_features", "edge_projection")
+from cugat._ops._unfused import Dynamic
 
 
 def _by_name(*inputs: Tensor | None) -> dict[str, Any]:
-    return dict(zip(_INPUTS, inputs, strict=True))
+    return dict(zip(Dynamic._fields, inputs, strict=True))
 
 
 def _dynamic_attention(
@@ -128,36 +126,26 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None
     ctx.set_materialize_grads(False)  # Weights that the loss does not use then cost nothing.
 
 
-def _through_output(ctx: Any, saved: tuple[Any, ...], grad: Tensor) -> list[Tensor | None]:
-    *inputs, edge_index, seed, output, statistics, unrounded = saved
-    if beyond_kernels(grad):
+def _gradients(ctx: Any, grad: Tensor | None, grad_weights: Tensor | None, *_: None) -> Any:
+    *inputs, edge_index, seed, output, statistics, unrounded = ctx.saved_tensors
+    grads: list[Tensor | None] = [None] * len(inputs)
+    if grad is not None and beyond_kernels(grad):
         extent = Extent(inputs[1].size(0), output.size(0), ctx.loops)
         edges, factors = edges_and_factors(edge_index, extent, output.size(1), ctx.dropout, seed)
         constants = (edges, ctx.negative_slope, factors)
-        return _unfused.gradients(_unfused.dynamic_attention, inputs, constants, grad)
-    backward: Any = _dynamic_attention_backward if is_eager(grad) else dynamic_attention_backward
-    features_learn = ctx.needs_input_grad[_INPUTS.index("edge_features")]
-    options = (edge_index, ctx.loops, ctx.negative_slope, ctx.dropout, seed)
-    found = iter(backward(*inputs, *options, output, statistics, unrounded, grad, features_learn))
-    return [
-        None if tensor is None or (name == "edge_features" and not features_learn) else next(found)
-        for name, tensor in _by_name(*inputs).items()
-    ]
-
-
-def _through_weights(ctx: Any, saved: tuple[Any, ...], grad: Tensor) -> list[Tensor | None]:
-    *inputs, edge_index = saved[: len(_INPUTS) + 1]
-    constants = (listed_edges(edge_index, ctx.loops, ctx.weight_rows), ctx.negative_slope)
-    return _unfused.gradients(_unfused.dynamic_weights, inputs, constants, grad)
-
-
-def _gradients(ctx: Any, grad_output: Tensor | None, grad_weights: Tensor | None, *_: None) -> Any:
-    saved = ctx.saved_tensors  # Under checkpointing they can be read only once.
-    grads: list[Tensor | None] = [None] * len(_INPUTS)
-    if grad_output is not None:
-        grads = _through_output(ctx, saved, grad_output)
+        grads = _unfused.gradients(lambda each: Dynamic(*each).output(*constants), inputs, grad)
+    elif grad is not None:
+        run: Any = _dynamic_attention_backward if is_eager(grad) else dynamic_attention_backward
+        features_learn = ctx.needs_input_grad[Dynamic._fields.index("edge_features")]
+        options = (edge_index, ctx.loops, ctx.negative_slope, ctx.dropout, seed)
+        found = iter(run(*inputs, *options, output, statistics, unrounded, grad, features_learn))
+        for at, name in enumerate(Dynamic._fields):
+            if inputs[at] is not None and (features_learn or name != "edge_features"):
+                grads[at] = next(found)
     if grad_weights is not None and ctx.weight_rows is not None:
-        grads = _unfused.add_gradients(grads, _through_weights(ctx, saved, grad_weights))
+        graph = (listed_edges(edge_index, ctx.loops, ctx.weight_rows), ctx.negative_slope)
+        more = _unfused.gradients(lambda each: Dynamic(*each).weights(*graph), inputs, grad_weights)
+        grads = _unfused.add_gradients(grads, more)
     return one_for_each_input(ctx, grads)
 
 

@@ -1,4 +1,4 @@
-"""The operators of GAT's attention, with their gradients. _ops explains their arguments."""
+"""GAT's attention, weights and edge scores as operators. _ops explains their arguments."""
 
 from typing import Any
 
@@ -152,14 +152,14 @@ def _attention_gradients(ctx: Any, grad_output: Tensor | None, _grad_saved: None
     if beyond_kernels(grad_output):
         extent = Extent(values.size(0), output.size(0), ctx.loops)
         edges, factors = edges_and_factors(edge_index, extent, output.size(1), ctx.dropout, seed)
-        constants = (edges, ctx.negative_slope, factors)
+        inputs, graph = [values, *scores], (edges, ctx.negative_slope, factors)
         grads = _unfused.gradients(
-            _unfused.gat_attention, [values, *scores], constants, grad_output
+            lambda each: _unfused.gat_attention(each[0], each[1:], *graph), inputs, grad_output
         )
     else:
         backward: Any = _attention_backward if is_eager(grad_output) else attention_backward
-        inputs = (values, *scores, edge_index, ctx.loops, ctx.negative_slope, ctx.dropout, seed)
-        grads = backward(*inputs, output, saved, grad_output)
+        options = (edge_index, ctx.loops, ctx.negative_slope, ctx.dropout, seed)
+        grads = backward(values, *scores, *options, output, saved, grad_output)
     return one_for_each_input(ctx, grads)
 
 
@@ -168,16 +168,79 @@ def _save_weights(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(*scores, edge_index, output)
 
 
-def _weights_gradients(ctx: Any, grad_weights: Tensor) -> Any:
+def _weights_gradients(ctx: Any, grad: Tensor) -> Any:
     *scores, edge_index, output = ctx.saved_tensors
-    if beyond_kernels(grad_weights):
-        constants = (with_loops(edge_index.long(), ctx.loops), ctx.negative_slope)
-        grads = _unfused.gradients(_unfused.gat_weights, scores, constants, grad_weights)
+    if beyond_kernels(grad):
+        graph = (with_loops(edge_index.long(), ctx.loops), ctx.negative_slope)
+        grads = _unfused.gradients(lambda each: _unfused.gat_weights(each, *graph), scores, grad)
     else:
-        inputs = (*scores, edge_index, ctx.loops, ctx.negative_slope)
-        grads = weights_backward(*inputs, output, grad_weights)
+        grads = weights_backward(*scores, edge_index, ctx.loops, ctx.negative_slope, output, grad)
     return one_for_each_input(ctx, grads)
 
 
 eager_attention = differentiable(attention, _attention, _save_attention, _attention_gradients)
 weights.register_autograd(_weights_gradients, setup_context=_save_weights)
+
+
+def _edge_scores(
+    features: Tensor,
+    projection: Tensor,
+    edge_index: Tensor,
+    loops: int | None,
+    sources: int,
+    targets: int,
+) -> Tensor:
+    """[edges, features] and [features, heads] give [edges, heads]."""
+    scores = features.new_empty(features.size(0), projection.size(1))
+    arrays = {"edge_features": features, "edge_projection": projection, "edge_scores": scores}
+    launch("edge_scores", scores, edge_index, Extent(sources, targets, loops), **arrays)
+    return scores
+
+
+def _edge_scores_backward(
+    features: Tensor,
+    projection: Tensor,
+    edge_index: Tensor,
+    loops: int | None,
+    sources: int,
+    targets: int,
+    grad_scores: Tensor,
+    features_learn: bool,
+) -> list[Tensor]:
+    """The gradient of the features if `features_learn`, and that of the projection."""
+    learning = features if features_learn else None
+    grads = empty_gradients(edge_features=learning, edge_projection=projection)
+    launch(
+        "edge_scores_backward",
+        grad_scores,
+        edge_index,
+        Extent(sources, targets, loops),
+        edge_features=features,
+        edge_projection=projection,
+        grad_edge_scores=grad_scores,
+        **grads,
+    )
+    return list(grads.values())
+
+
+edge_scores = operator(_edge_scores)
+edge_scores_backward = operator(_edge_scores_backward)
+
+
+def _save_edge_scores(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    *tensors, ctx.loops, ctx.sources, ctx.targets = inputs
+    ctx.save_for_backward(*tensors)
+
+
+def _edge_gradients(ctx: Any, grad_scores: Tensor) -> Any:
+    features, projection, edge_index = ctx.saved_tensors
+    if beyond_kernels(grad_scores):
+        return one_for_each_input(ctx, [grad_scores @ projection.T, features.T @ grad_scores])
+    backward: Any = _edge_scores_backward if is_eager(grad_scores) else edge_scores_backward
+    graph = (edge_index, ctx.loops, ctx.sources, ctx.targets)
+    features_learn = ctx.needs_input_grad[0]
+    grads = backward(features, projection, *graph, grad_scores, features_learn)
+    return one_for_each_input(ctx, grads if features_learn else [None, *grads])
+
+
+eager_edge_scores = differentiable(edge_scores, _edge_scores, _save_edge_scores, _edge_gradients)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+DEVICES = ("cpu", "cuda")
 MAX_INDICES = 2**31 - 1
 _INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
 
@@ -37,7 +38,11 @@ def with_loops(edge_index: Tensor, loops: int | None) -> Tensor:
     return torch.cat([edge_index[:, edge_index[0] != edge_index[1]], nodes.expand(2, -1)], dim=1)
 
 
-def check_counts(edge_index: Tensor, extent: Extent) -> None:
+def check_graph(edge_index: Tensor, extent: Extent) -> None:
+    """Checks that the kernels can take the graph, without reading its indices."""
+    check_edge_index(edge_index)
+    if edge_index.device.type not in DEVICES:
+        raise ValueError(f"edge_index must be on the CPU or a CUDA GPU, not {edge_index.device}")
     edges = edge_index.size(1) + (extent.loops or 0)
     for name, count in ("sources", extent.sources), ("targets", extent.targets), ("edges", edges):
         if not 0 <= count <= MAX_INDICES:

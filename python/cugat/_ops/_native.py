@@ -1,4 +1,4 @@
-"""Calls python/binding/binding.h on torch's stream, device and memory.
+"""Calls python/binding on torch's stream, device and memory.
 
 Every tensor is checked here, just before its address leaves Python.
 """
@@ -17,7 +17,6 @@ from torch import Tensor
 from cugat._ops._indices import Extent, check_indices, with_loops
 
 PRECISIONS = {torch.float32: 0, torch.bfloat16: 1, torch.float16: 2}  # As cugat::Precision.
-DEVICES = ("cpu", "cuda")
 ALIGNMENT = 256
 SMALL_GRAPH = 2**15  # With up to this many edges and nodes, a graph is planned on the host.
 
@@ -131,19 +130,18 @@ class Plan:
         allocator: tuple[object, object] = (None, None)  # The heap saves the calls back to Python.
         if call.cuda or not small:
             allocator = (_Allocate(blocks.allocate), _Release(blocks.release))
-        graph: list[object]
+        option: c_bool | c_int
         if clustered or (call.cuda and not small):
             check_indices(edge_index, extent)
             edges = with_loops(edge_index.int(), loops).contiguous()
             call.edges = edges.size(1)
-            planner = "plan_by_clusters" if clustered else "plan"
-            graph = [c_void_p(row.data_ptr()) for row in edges]
+            planner, option = "plan", c_bool(clustered)
         else:
             edges = edge_index.to("cpu", torch.int64).contiguous()
-            planner = "plan_from_host"
-            graph = [c_void_p(edges.data_ptr()), c_int(-1 if loops is None else loops)]
+            planner, option = "plan_from_host", c_int(-1 if loops is None else loops)
+        graph = (sources, targets, edges.size(1), c_void_p(edges.data_ptr()))
         try:
-            self.invoke(planner, call, sources, targets, edges.size(1), *graph, *allocator)
+            self.invoke(planner, call, *graph, option, *allocator)
         except RuntimeError as error:
             check_indices(edge_index, extent)  # Names the index, if one is the cause.
             raise (blocks.failure or error) from None
@@ -193,7 +191,7 @@ class Plan:
 
         full = projection is not None or "queries" in arrays
         if (key := (full, heads, width, like.dtype, features)) not in self._workspace_bytes:
-            self.invoke("full_workspace_bytes" if full else "workspace_bytes", call)
+            self.invoke("workspace_bytes", call, c_bool(full))
             self._workspace_bytes[key] = call.workspace_bytes
         workspace = like.new_empty(self._workspace_bytes[key], dtype=torch.uint8)
         call.workspace, call.workspace_bytes = workspace.data_ptr(), workspace.numel()

@@ -17,8 +17,8 @@ import torch
 from torch import Tensor
 
 from cugat._ops import _changes
-from cugat._ops._indices import Extent, check_counts, check_edge_index
-from cugat._ops._native import DEVICES, Plan, runs_on_cpu
+from cugat._ops._indices import Extent, check_graph
+from cugat._ops._native import Plan, runs_on_cpu
 
 CACHED_GRAPHS = 64
 # After this many passes over a large graph, its rows are put in the order of its clusters. A batch
@@ -66,21 +66,17 @@ def _capturing(tensor: Tensor) -> bool:
 
 def freeze(edge_index: Tensor, extent: Extent) -> Tensor:
     """Builds a plan and returns the frozen copy that stands for it."""
-    check_edge_index(edge_index)
-    if edge_index.device.type not in DEVICES:
-        raise ValueError(f"edge_index must be on the CPU or a CUDA GPU, not {edge_index.device}")
+    check_graph(edge_index, extent)
     if _capturing(edge_index):
         raise RuntimeError(
             "a graph cannot be planned during a CUDA graph capture: run the layer once before, "
             "on the same edge_index tensor"
         )
-    check_counts(edge_index, extent)
     if torch.is_inference_mode_enabled():
         with torch.inference_mode(False):  # A later call may have to save the copy for autograd.
             return freeze(edge_index, extent)
     frozen = edge_index.clone(memory_format=torch.contiguous_format)
-    plan = Plan(frozen, extent)
-    _plans[frozen.untyped_storage()] = _Planned(extent, plan)
+    _plans[frozen.untyped_storage()] = _Planned(extent, Plan(frozen, extent))
     return frozen
 
 

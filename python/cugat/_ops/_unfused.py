@@ -5,10 +5,13 @@ attention's returned weights. They keep a message for every edge, as PyG does.
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu
+
+Scores = tuple[Tensor, Tensor, Tensor | None]  # GAT's: of the sources, the targets and the edges.
 
 
 def _softmax(logits: Tensor, target: Tensor, targets: int) -> Tensor:
@@ -24,99 +27,62 @@ def aggregate(weights: Tensor, messages: Tensor, target: Tensor, targets: int) -
     return messages.new_zeros(targets, *messages.shape[1:]).index_add(0, target, messages)
 
 
-def gat_weights(
-    source_scores: Tensor,
-    target_scores: Tensor,
-    edge_scores: Tensor | None,
-    edges: Tensor,
-    negative_slope: float,
-) -> Tensor:
-    source, target = edges
+def gat_weights(scores: Scores, edges: Tensor, negative_slope: float) -> Tensor:
+    (source, target), (source_scores, target_scores, edge_scores) = edges, scores
     logits = source_scores[source] + target_scores[target]
     logits = leaky_relu(logits if edge_scores is None else logits + edge_scores, negative_slope)
     return _softmax(logits, target, target_scores.size(0))
 
 
 def gat_attention(
-    values: Tensor,
-    source_scores: Tensor,
-    target_scores: Tensor,
-    edge_scores: Tensor | None,
-    edges: Tensor,
-    negative_slope: float,
-    dropout_factors: Tensor | float,
+    values: Tensor, scores: Scores, edges: Tensor, negative_slope: float, factors: Tensor | float
 ) -> Tensor:
-    weights = gat_weights(source_scores, target_scores, edge_scores, edges, negative_slope)
-    output = aggregate(weights * dropout_factors, values[edges[0]], edges[1], len(target_scores))
-    return output.to(values.dtype)
+    """`factors` is what dropout multiplies the weights by."""
+    weights = gat_weights(scores, edges, negative_slope) * factors
+    return aggregate(weights, values[edges[0]], edges[1], len(scores[1])).to(values.dtype)
 
 
-def _at_edges(
-    rows: Tensor, source: Tensor, features: Tensor | None, projection: Tensor | None
-) -> Tensor:
-    """Each edge's source row plus its projected features, in float32."""
-    gathered = rows.float()[source]
-    if features is None or projection is None:
-        return gathered
-    return gathered + (features @ projection).view_as(gathered)
+class Dynamic(NamedTuple):
+    """The arrays of GATv2, which gives `attention`, or of dot products, which give `values`."""
 
+    queries: Tensor
+    keys: Tensor
+    values: Tensor | None
+    attention: Tensor | None
+    edge_features: Tensor | None
+    edge_projection: Tensor | None  # [features, heads * width]
 
-def dynamic_weights(
-    queries: Tensor,
-    keys: Tensor,
-    values: Tensor | None,
-    attention: Tensor | None,
-    edge_features: Tensor | None,
-    edge_projection: Tensor | None,
-    edges: Tensor,
-    negative_slope: float,
-) -> Tensor:
-    source, target = edges
-    query, key = queries.float()[target], _at_edges(keys, source, edge_features, edge_projection)
-    if attention is None:
-        logits = (query * key).sum(2) * queries.size(2) ** -0.5
-    else:
-        logits = (leaky_relu(query + key, negative_slope) * attention).sum(2)
-    return _softmax(logits, target, queries.size(0))
+    def _at_edges(self, rows: Tensor, source: Tensor) -> Tensor:
+        """Each edge's source row plus its projected features, in float32."""
+        gathered = rows.float()[source]
+        if self.edge_features is None or self.edge_projection is None:
+            return gathered
+        return gathered + (self.edge_features @ self.edge_projection).view_as(gathered)
 
+    def weights(self, edges: Tensor, negative_slope: float) -> Tensor:
+        source, target = edges
+        query, key = self.queries.float()[target], self._at_edges(self.keys, source)
+        if self.attention is None:
+            logits = (query * key).sum(2) * query.size(2) ** -0.5
+        else:
+            logits = (leaky_relu(query + key, negative_slope) * self.attention).sum(2)
+        return _softmax(logits, target, self.queries.size(0))
 
-def dynamic_messages(
-    keys: Tensor,
-    values: Tensor | None,
-    edge_features: Tensor | None,
-    edge_projection: Tensor | None,
-    source: Tensor,
-) -> Tensor:
-    if values is None:
-        return keys.float()[source]
-    return _at_edges(values, source, edge_features, edge_projection)
+    def messages(self, source: Tensor) -> Tensor:
+        if self.values is None:
+            return self.keys.float()[source]
+        return self._at_edges(self.values, source)
 
-
-def dynamic_attention(
-    queries: Tensor,
-    keys: Tensor,
-    values: Tensor | None,
-    attention: Tensor | None,
-    edge_features: Tensor | None,
-    edge_projection: Tensor | None,
-    edges: Tensor,
-    negative_slope: float,
-    dropout_factors: Tensor | float,
-) -> Tensor:
-    source, target = edges
-    features = (edge_features, edge_projection)
-    weights = dynamic_weights(queries, keys, values, attention, *features, edges, negative_slope)
-    messages = dynamic_messages(keys, values, *features, source)
-    return aggregate(weights * dropout_factors, messages, target, len(queries)).to(queries.dtype)
+    def output(self, edges: Tensor, negative_slope: float, factors: Tensor | float) -> Tensor:
+        weights = self.weights(edges, negative_slope) * factors
+        output = aggregate(weights, self.messages(edges[0]), edges[1], len(self.queries))
+        return output.to(self.queries.dtype)
 
 
 def gradients(
-    function: Callable[..., Tensor],
-    inputs: Sequence[Tensor | None],
-    constants: Sequence[object],
-    grad: Tensor,
+    function: Callable[..., Tensor], inputs: Sequence[Tensor | None], grad: Tensor
 ) -> list[Tensor | None]:
-    """The gradients of function(*inputs, *constants), one for each input.
+    """The gradients of function(inputs), one for each input.
 
     They can be differentiated in turn if gradients are enabled.
     """
@@ -125,7 +91,7 @@ def gradients(
         # One input is often computed from another. Fresh views keep that path out of the result.
         views = [None if tensor is None else tensor.view_as(tensor) for tensor in inputs]
         wanted = [view for view in views if view is not None and view.requires_grad]
-        result = function(*views, *constants)
+        result = function(views)
         if not result.requires_grad:  # Only inputs that it does not read want a gradient.
             return [None] * len(inputs)
         grads = torch.autograd.grad(result, wanted, grad, create_graph=again, allow_unused=True)

@@ -20,10 +20,11 @@ except ModuleNotFoundError as error:
     ) from error
 
 from cugat._ops import _attend
-from cugat.nn import _fallback, _overrides, _shapes, _whole_dynamic, _whole_gat, _whole_layer
+from cugat._ops._unfused import Dynamic
+from cugat.nn import _fallback, _overrides, _whole_layer
 from cugat.nn._fused_conv import FusedConv, with_weights
-from cugat.nn._pyg_edges import Edges
 from cugat.nn._sparse_input import project
+from cugat.nn._whole_layer import GatInputs, WholeLayer
 
 __all__ = ["GATConv", "GATv2Conv", "TransformerConv"]
 
@@ -85,10 +86,8 @@ class GATConv(FusedConv, _pyg.GATConv):  # type: ignore[misc]
         job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights, size)
         if target_scores is None:
             target_scores = source_scores.new_zeros(job.extent.targets, self.heads)
-        edge_scores = self._edge_scores(job, edges.attributes)
-        attended, weights = _attend.gat(
-            job, self._by_head(values), source_scores, target_scores, edge_scores
-        )
+        scores = (source_scores, target_scores, self._edge_scores(job, edges.attributes))
+        attended, weights = _attend.gat(job, self._by_head(values), scores)
         dtype = torch.promote_types(values.dtype, self.att_src.dtype)  # They differ in autocast.
         output = self._join_heads(attended, dtype, residual, self.bias)
         return with_weights(output, edges, weights, dtype)
@@ -99,14 +98,13 @@ class GATConv(FusedConv, _pyg.GATConv):  # type: ignore[misc]
         """The output and the weights, by the way that suits small graphs on the CPU."""
         edge_scores, seed = self._edge_scores(job, attributes), _attend.draw_seed(job)
         bias = self.bias if self.concat else None
-        output: Tensor = _whole_gat.WholeGat.apply(
-            x, self.lin.weight, self.att_src, self.att_dst, bias, edge_scores, seed, job
-        )
+        inputs = (x, self.lin.weight, self.att_src, self.att_dst, bias, edge_scores)
+        output, _ = WholeLayer.apply(*inputs, seed, job, self.heads, GatInputs)
         output = self._finish_whole(output, residual, self.bias)
         if job.weight_rows is None:
             return output, None
         source, target = _scores(self.lin(x), torch.cat([self.att_src, self.att_dst])).unbind()
-        return output, _attend.gat_weights(job, source, target, edge_scores, seed)
+        return output, _attend.gat_weights(job, (source, target, edge_scores), seed)
 
     def _project(
         self, x_source: Tensor, x_target: Tensor | None
@@ -155,23 +153,18 @@ class GATv2Conv(FusedConv, _pyg.GATv2Conv):  # type: ignore[misc]
         want_weights = bool(return_attention_weights)
         job, edges = self._job(x_source, x_target, edge_index, edge_attr, want_weights)
         if x_source is x_target and _whole_layer.applies(x_source, maps, self.att, self.bias):
-            output, weights = _whole_dynamic.run(
-                job,
-                x_source,
-                maps,
-                self.heads,
-                attention=self.att.squeeze(0),
-                bias=self.bias if self.concat else None,
-                **self._edge_arrays(edges, like=x_source),
+            arrays = self._edge_arrays(edges, like=x_source)
+            bias = self.bias if self.concat else None
+            output, weights = _whole_layer.dynamic(
+                job, x_source, maps, self.heads, *arrays, self.att.squeeze(0), bias
             )
             output = self._finish_whole(output, residual, self.bias)
             return with_weights(output, edges, weights, output.dtype)
 
         keys = self._by_head(project(self.lin_l, x_source))
         queries = keys if shared else self._by_head(project(self.lin_r, x_target))
-        attended, weights = _attend.dynamic(
-            job, queries, keys, attention=self.att.squeeze(0), **self._edge_arrays(edges, like=keys)
-        )
+        inputs = Dynamic(queries, keys, None, self.att.squeeze(0), *self._edge_arrays(edges, keys))
+        attended, weights = _attend.dynamic(job, inputs)
         dtype = torch.promote_types(keys.dtype, self.att.dtype)  # They differ in autocast.
         output = self._join_heads(attended, dtype, residual, self.bias)
         return with_weights(output, edges, weights, dtype)
@@ -212,13 +205,22 @@ class TransformerConv(FusedConv, _pyg.TransformerConv):  # type: ignore[misc]
             maps.append(self.lin_skip)
         if x_source is x_target and _whole_layer.applies(x_source, maps):
             arrays = self._edge_arrays(edges, like=x_source)
-            output, weights = _whole_dynamic.run(
-                job, x_source, maps, self.heads, drop_weights=False, **arrays
+            output, weights = _whole_layer.dynamic(
+                job, x_source, maps, self.heads, *arrays, drop_weights=False
             )
             if not adds_root:
                 output = self._add_root(self._by_head(output), x_target, output.dtype)
         else:
-            output, weights = self._in_steps(x_source, x_target, job, edges)
+            queries = self._by_head(project(self.lin_query, x_target))
+            keys = self._by_head(project(self.lin_key, x_source))
+            values = self._by_head(project(self.lin_value, x_source))
+            inputs = Dynamic(queries, keys, values, None, *self._edge_arrays(edges, like=keys))
+            attended, weights = _attend.dynamic(job, inputs, drop_weights=False)
+            # PyG's softmax is widened by autocast on a GPU, and not on the CPU.
+            widened = keys.is_cuda and torch.is_autocast_enabled("cuda")
+            dtype = torch.float32 if widened else keys.dtype
+            output = self._add_root(attended, x_target, dtype)
+            weights = None if weights is None else weights.to(dtype)
         return output if weights is None else (output, (edge_index, weights))
 
     def _edge_rows(self, edge_attr: Tensor) -> Tensor:
@@ -227,25 +229,11 @@ class TransformerConv(FusedConv, _pyg.TransformerConv):  # type: ignore[misc]
             return edge_attr.unsqueeze(0)
         return super()._edge_rows(edge_attr)
 
-    def _in_steps(
-        self, x_source: Tensor, x_target: Tensor, job: _attend.Job, edges: Edges
-    ) -> tuple[Tensor, Tensor | None]:
-        queries = self._by_head(project(self.lin_query, x_target))
-        keys = self._by_head(project(self.lin_key, x_source))
-        values = self._by_head(project(self.lin_value, x_source))
-        arrays = self._edge_arrays(edges, like=keys)
-        attended, weights = _attend.dynamic(
-            job, queries, keys, values=values, drop_weights=False, **arrays
-        )
-        # PyG's softmax is widened by autocast on a GPU, and not on the CPU.
-        dtype = torch.float32 if keys.is_cuda and torch.is_autocast_enabled("cuda") else keys.dtype
-        output = self._add_root(attended, x_target, dtype)
-        return output, None if weights is None else weights.to(dtype)
-
     def _add_root(self, attended: Tensor, x_target: Tensor, dtype: torch.dtype) -> Tensor:
         root = project(self.lin_skip, x_target) if self.root_weight else None
-        if root is not None:
-            _shapes.check_root(root, attended.size(0), x_target)
+        # The root keeps the axes of `x_target`, so it must broadcast over the output's rows.
+        if root is not None and root.dim() > 2 and root.size(-2) not in (1, attended.size(0)):
+            raise ValueError(f"x must have shape [nodes, features], not {list(x_target.shape)}")
         if root is None or self.lin_beta is None:
             return self._join_heads(attended, dtype, root)
         output = self._join_heads(attended, dtype)

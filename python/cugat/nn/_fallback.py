@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch_geometric.nn.aggr import SumAggregation
 
-from cugat._ops._native import DEVICES, PRECISIONS
+from cugat._ops._indices import DEVICES
+from cugat._ops._native import PRECISIONS
 from cugat.nn import _overrides
 
 _said: set[str] = set()

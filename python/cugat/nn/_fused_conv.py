@@ -122,12 +122,10 @@ class FusedConv(MessagePassing):  # type: ignore[misc]
         matrix: Tensor = self.lin_edge(basis)
         return matrix
 
-    def _edge_arrays(self, edges: Edges, like: Tensor) -> dict[str, Any]:
-        """The arguments that give GATv2 or dot products the edges' features, if there are any."""
-        if edges.attributes is None:
-            return {}
-        projection = self._edge_projection(edges.attributes, like)
-        return {"edge_features": edges.attributes, "edge_projection": projection}
+    def _edge_arrays(self, edges: Edges, like: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        """The edges' features and their projection, for GATv2 or dot products."""
+        rows = edges.attributes
+        return rows, None if rows is None else self._edge_projection(rows, like)
 
     def _by_head(self, features: Tensor) -> Tensor:
         return features.view(-1, self.heads, self.out_channels)

@@ -20,18 +20,8 @@ class Edges(NamedTuple):
     listed_count: int | None  # How many edges are listed.
 
 
-def _plain(edge_index: Tensor) -> Tensor:
-    return edge_index.as_tensor() if isinstance(edge_index, EdgeIndex) else edge_index
-
-
 def _planned(edge_index: Tensor, extent: Extent, owner: Tensor, form: Form) -> Tensor:
     return cached(edge_index, extent, owner, form) if is_eager(edge_index) else edge_index
-
-
-def _non_loops(planned: Tensor) -> Tensor:
-    if is_eager(planned):
-        return non_loops(planned)
-    return (planned[0] != planned[1]).nonzero().squeeze(1)
 
 
 def _sum_by_target(attributes: Tensor, target: Tensor, targets: int) -> Tensor:
@@ -90,7 +80,7 @@ def from_indices(
 
     Listing the edges with their loops costs a copy, so it is done only if `must_list` asks.
     """
-    plain = _plain(edge_index)
+    plain = edge_index.as_tensor() if isinstance(edge_index, EdgeIndex) else edge_index
     check_edge_index(plain)
     if reverse:
         index = _planned(plain.flip(0), extent, plain, "flipped")
@@ -102,7 +92,7 @@ def from_indices(
         )
     if attributes is not None and extent.loops is not None:
         nodes = extent.sources if reverse else extent.targets
-        kept = _non_loops(index)
+        kept = non_loops(index) if is_eager(index) else (index[0] != index[1]).nonzero().squeeze(1)
         attributes = _with_loop_attributes(plain, kept, attributes, nodes, extent.loops, fill_value)
     if not must_list:
         return Edges(index, extent, attributes, None, None)

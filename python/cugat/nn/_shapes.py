@@ -18,12 +18,6 @@ def node_count(x: Tensor) -> int:
     return x.size(0) if x.dim() == 2 else math.prod(x.shape[:-1])
 
 
-def check_root(root: Tensor, rows: int, x: Tensor) -> None:
-    """`root`, a projection of `x` that keeps its axes, is about to be added to `rows` outputs."""
-    if root.dim() > 2 and root.size(-2) not in (1, rows):
-        raise ValueError(f"x must have shape [nodes, features], not {list(x.shape)}")
-
-
 def for_each_edge(attributes: Tensor, edge_index: Tensor) -> Tensor:
     """One row serves all edges."""
     if attributes.size(0) != 1:
