@@ -128,8 +128,8 @@ class FitResult:
           or array, [2, pairs] or [pairs, 2]. Gives `source`, `target`, `score` and `probability`.
         - `top=K`: gives each `node` its K best new neighbours, with their `rank` and `score`.
         """
-        model, data, display = self._request(Given(nodes, edges, graphs), options)
-        return _predictions.predictions(model, data, self._data.classes, display)
+        model, data, verbose = self._request(Given(nodes, edges, graphs), options)
+        return _predictions.predictions(model, data, self._data.classes, verbose)
 
     def attention(
         self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
@@ -149,15 +149,15 @@ class FitResult:
         """`graph`, `node` and `weight`, after `pooling="attention"`. See `predict`."""
         return _predictions.pooling_weights(*self._request(Given(nodes, edges, graphs), options))
 
-    def _request(self, given: Given, options: dict[str, Any]) -> tuple[Path, GraphData, Display]:
+    def _request(self, given: Given, options: dict[str, Any]) -> tuple[Path, GraphData, bool]:
         verbose, model = options.pop("verbose", True), self._folder.path / _MODEL
         trained = self._data.options
         options = {name: trained[name] for name in _EXECUTION if name in trained} | options
         encoding = _predictions.encoding_of(model)
         if all(table is None for table in given):  # Its notes were shown by `fit`.
             data = dataclasses.replace(self._data, options=options, encoding=encoding)
-            return model, data, Display(model.parent, False)
-        return model, prepare(given, options, encoding), Display(model.parent, verbose)
+            return model, data, False
+        return model, prepare(given, options, encoding), verbose
 
 
 def fit(

@@ -23,10 +23,6 @@ def _as_text(column: "pd.Series[Any]") -> pa.Array:
     return pa.array(texts, pa.string())
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
-
-
 def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
@@ -49,7 +45,7 @@ def to_arrow(column: "pd.Series[Any]") -> pa.Array:
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
     kind = cells.type
-    if _is_text(kind):
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return cells
     if pa.types.is_timestamp(kind):  # pandas leaves out the time where all are midnight.
         moments = cells.to_pandas()
@@ -87,14 +83,10 @@ def check_listed_labels(lists: pa.Array) -> None:
             raise ValueError(f"a listed label cannot hold any of {_LIST_MARKS}, as {label!r} does")
 
 
-def _for_trainer(cells: pa.Array) -> pa.Array:
+def for_trainer(cells: pa.Array) -> pa.Array:
     if is_list(cells.type):  # As [a|b], the command line's form for a node's several labels.
         rows = cells.to_pylist()
         joined = [None if row is None else f"[{'|'.join(map(text_of, row))}]" for row in rows]
         return pa.array(joined, pa.string())
     # Numbers may lie in the caller's memory, and a result must not change when that does.
     return pa.concat_arrays([cells]) if _is_number(cells.type) else cells
-
-
-def to_table(columns: dict[str, pa.Array]) -> pa.Table:
-    return pa.table({name: _for_trainer(cells) for name, cells in columns.items()})

@@ -64,6 +64,11 @@ class Reply:
     def json(self) -> dict[str, Any]:
         return dict(json.loads(self.text("json")))
 
+    @functools.cached_property
+    def sides(self) -> np.ndarray:
+        """For each node of a two-sided graph, "source" or "target", as in cugat::Side."""
+        return np.array([None, "source", "target"]).take(self.array("sides", np.uint8))
+
     def text(self, name: str) -> str:
         return b"".join(self.parts[name]).decode(errors="replace")
 

@@ -16,11 +16,6 @@ from cugat._fit._names import Names
 from cugat._fit._tables import GraphData, Table, find_column
 
 
-def _graph_column_names(data: GraphData) -> list[Any]:
-    learned = [data.remembered("columns", "graph"), data.remembered("graph_columns", "id")]
-    return [data.options.get("graph_column"), *learned, "graph", "graph_id"]
-
-
 def _with_graph_column(frame: pd.DataFrame, table: str, names: list[Any]) -> pd.DataFrame:
     """Text names for the columns, among which the graph is if it was in the index."""
     frame = _tables.with_text_names(frame, table)
@@ -30,8 +25,7 @@ def _with_graph_column(frame: pd.DataFrame, table: str, names: list[Any]) -> pd.
 
 def _values(column: Any, table: str, what: str) -> "pd.Index[Any]":
     values: pd.Index[Any] = pd.Index(np.asarray(column), tupleize_cols=False)
-    if values.hasnans:
-        raise ValueError(f"{table}: row {values.isna().argmax()} has no {what}")
+    _tables.check_filled(values, table, what)
     return values
 
 
@@ -46,8 +40,7 @@ def _take_graph_ids(graphs: pd.DataFrame, names: list[Any], data: GraphData) -> 
     if column is None and graphs.index.name is None:
         data.notes.append("no column of the graphs is named 'graph', so took the index as the ids")
     ids = _values(graphs.index if column is None else graphs.pop(column), "graphs", "id")
-    if ids.has_duplicates:
-        raise ValueError(f"graphs: the id {ids[ids.duplicated()].tolist()[0]!r} is repeated")
+    _tables.check_ids(ids, "graphs")
     return ids
 
 
@@ -86,7 +79,8 @@ def _scope_ids(
 
 
 def add_tables(nodes: Table | None, edges: Table, graphs: Table | None, data: GraphData) -> None:
-    names = _graph_column_names(data)
+    learned = [data.remembered("columns", "graph"), data.remembered("graph_columns", "id")]
+    names = [data.options.get("graph_column"), *learned, "graph", "graph_id"]
     given = {"nodes": nodes, "edges": edges, "graphs": graphs}
     frames = {
         table: _with_graph_column(frame, table, names)

@@ -14,7 +14,6 @@ from cugat._fit._names import Names
 from cugat._fit._sources import read_table
 
 _ENDS = ["source", "target"]
-_SIDES = np.array([None, *_ENDS])  # As cugat::Side.
 
 
 def _as_rows(pairs: np.ndarray) -> np.ndarray:
@@ -81,12 +80,6 @@ def top_neighbours(reply: Reply, ids: "pd.Index[Any]") -> pd.DataFrame:
             "score": reply.array("top_logits", np.float32).reshape(len(ids), -1)[nodes, ranks],
         }
     )
-    if len(sides := reply.array("sides", np.uint8)):
-        frame["side"] = _SIDES[sides[nodes]]
+    if len(sides := reply.sides):
+        frame["side"] = sides[nodes]
     return frame
-
-
-def side_names(reply: Reply) -> np.ndarray:
-    """For each node of a two-sided graph, "source" or "target"."""
-    names: np.ndarray = _SIDES[reply.array("sides", np.uint8)]
-    return names

@@ -26,13 +26,14 @@ def encoding_of(model: Path) -> dict[str, Any]:
     return encoding | {"level": readout.get("level", "nodes")}
 
 
-def _run(model: Path, data: GraphData, display: Display, **wanted: bool) -> _command.Reply:
+def _run(model: Path, data: GraphData, verbose: bool, **wanted: bool) -> _command.Reply:
     options, tables = dict(data.options), dict(data.tables)
     if options.get("pairs") is not None:
         options["pairs"] = _link_predictions.pairs_table(options["pairs"], data.ids)
         if not isinstance(options["pairs"], Path):
             tables["pairs"] = options.pop("pairs")
     spelled = [("model", str(model)), ("json", "true"), *spell("predict", options)]
+    display = Display(model.parent, verbose)
 
     def show(event: _command.Event) -> None:
         if event.kind == "progress" or event.topic == "note":
@@ -58,7 +59,7 @@ def _own_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
     """The caller's id of each node."""
     texts = reply.texts("ids")
     if prefixes := _side_prefixes(reply):
-        targets = _link_predictions.side_names(reply) == "target"
+        targets = reply.sides == "target"
         texts = [t.removeprefix(prefixes[int(at)]) for t, at in zip(texts, targets, strict=True)]
     ids = data.ids.restore(texts)
     return ids.rename("id") if ids.nlevels == 1 and ids.name is None else ids
@@ -69,7 +70,7 @@ def _node_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
     ids = _own_ids(reply, data)
     if not _side_prefixes(reply):
         return ids
-    levels: Any = [_link_predictions.side_names(reply), ids.to_flat_index()]
+    levels: Any = [reply.sides, ids.to_flat_index()]
     return pd.MultiIndex.from_arrays(levels, names=["side", "id"])
 
 
@@ -80,12 +81,12 @@ def _row_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
     return data.graphs.restore(reply.texts("item_ids")).rename("graph")
 
 
-def predictions(model: Path, data: GraphData, classes: Names, display: Display) -> pd.DataFrame:
+def predictions(model: Path, data: GraphData, classes: Names, verbose: bool) -> pd.DataFrame:
     """The columns of `cugat predict --output`."""
     pairs, top = (data.options.get(name) is not None for name in ("pairs", "top"))
     if data.level == "links" and pairs == top:
         raise TypeError("a model of links needs either pairs=, to score those, or top=K")
-    reply = _run(model, data, display)
+    reply = _run(model, data, verbose)
     if pairs or top:
         to_frame = _link_predictions.pair_scores if pairs else _link_predictions.top_neighbours
         return to_frame(reply, _own_ids(reply, data))
@@ -107,9 +108,9 @@ def predictions(model: Path, data: GraphData, classes: Names, display: Display) 
     return frame
 
 
-def attention(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
+def attention(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
     """The rows of `cugat predict --attention`, in its order."""
-    reply = _run(model, data, display, attention=True)
+    reply = _run(model, data, verbose, attention=True)
     ids = _node_ids(reply, data).to_flat_index()
     sources = reply.array("sources", np.int32)
     row_offsets = reply.array("row_offsets", np.int32)
@@ -131,16 +132,16 @@ def attention(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
     )
 
 
-def embeddings(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
+def embeddings(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
     """The rows of `cugat predict --embeddings`."""
-    reply = _run(model, data, display, embeddings=True)
+    reply = _run(model, data, verbose, embeddings=True)
     ids = _row_ids(reply, data)
     return pd.DataFrame(reply.array("embeddings", np.float32).reshape(len(ids), -1), ids, copy=True)
 
 
-def pooling_weights(model: Path, data: GraphData, display: Display) -> pd.DataFrame:
+def pooling_weights(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
     """The rows of `cugat predict --pooling-weights`."""
-    reply = _run(model, data, display)
+    reply = _run(model, data, verbose)
     if not reply.parts["pooling_weights"][0]:
         raise ValueError('only a model of graphs with pooling="attention" has pooling weights')
     ids = _own_ids(reply, data)

@@ -21,19 +21,20 @@ def _to_numpy(value: Any) -> np.ndarray:
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
-def _masks(graph: Any) -> dict[str, np.ndarray]:
-    """All three as [splits, nodes], or none. One that is absent is empty."""
+def _masks_and_labels(graph: Any, label: str) -> dict[str, np.ndarray]:
+    """The nodes' columns: for each split, all three masks, of which an absent one is empty."""
     nodes = graph.num_nodes
     masks = {name: np.atleast_2d(_to_numpy(graph[name]).T) for name in _MASKS if name in graph}
     for name, mask in masks.items():
         if mask.shape[1:] != (nodes,) or not np.isin(mask, (0, 1)).all():
             raise ValueError(f"{name} must hold a bool for each of the {nodes} nodes")
     every = np.broadcast_arrays(*(masks.get(name, False) for name in _MASKS))
-    return {n: mask.astype(bool) for n, mask in zip(_MASKS, every, strict=True)} if masks else {}
-
-
-def _mask_columns(masks: dict[str, np.ndarray]) -> dict[str, Any]:
-    return {f"{name}_{at}": row for name, mask in masks.items() for at, row in enumerate(mask)}
+    columns = {
+        f"{name}_{split}": row.astype(bool)
+        for name, mask in zip(_MASKS, every, strict=True)
+        for split, row in enumerate(mask if masks else [])
+    }
+    return columns | ({"label": _rows(graph, label, nodes, "nodes")} if label in graph else {})
 
 
 def _rows(graph: Any, name: str, count: int, noun: str) -> np.ndarray:
@@ -115,13 +116,12 @@ def _add_with_matrix(
 def add_graph(graph: Any, data: GraphData) -> None:
     ends, label, count = _edges(graph), _take_label(data, [graph]), graph.num_nodes
     attributes = _columns(_edge_values(graph, len(ends)))
-    edges, nodes = {"source": ends[:, 0], "target": ends[:, 1]} | attributes, {}
+    edges = {"source": ends[:, 0], "target": ends[:, 1]} | attributes
+    nodes: dict[str, Any] = {}
     if data.level == "links":  # Every edge of a Data is a link, whatever zeros its attributes hold.
         _name_as_numbers(attributes, data)
     else:
-        nodes = _mask_columns(_masks(graph))
-        if label in graph:
-            nodes["label"] = _rows(graph, label, count, "nodes")
+        nodes = _masks_and_labels(graph, label)
     if graph.x is not None and (x := _as_matrix(_rows(graph, "x", count, "nodes"))).size:
         return _add_with_matrix(x, nodes, edges, data)
     if (labels := nodes.get("label")) is not None:
@@ -176,9 +176,7 @@ def _node_and_edge_columns(graph: Any, label: str | None) -> tuple[dict[str, Any
     if graph.x is not None:
         nodes["x"] = _rows(graph, "x", count, "nodes")
     if label is not None:
-        nodes |= _mask_columns(_masks(graph))
-        if label in graph:
-            nodes["label"] = _rows(graph, label, count, "nodes")
+        nodes |= _masks_and_labels(graph, label)
     ends = {"source": edges[:, :1], "target": edges[:, 1:]}
     return (
         {name: _as_matrix(values) for name, values in nodes.items()},

@@ -61,7 +61,7 @@ class GraphData:
     def add(self, name: str, table: dict[str, pa.Array] | Path | None) -> None:
         """Gives the trainer the "nodes", the "edges" or the "graphs": as columns, or as a file."""
         if isinstance(table, dict):
-            self.tables[name] = _cells.to_table(table)
+            self.tables[name] = pa.table({n: _cells.for_trainer(c) for n, c in table.items()})
         if table is not None:
             self.own_options.append((name, name if isinstance(table, dict) else str(table)))
 
@@ -108,12 +108,15 @@ def take_ids(nodes: pd.DataFrame, data: GraphData) -> "pd.Index[Any]":
     return ids
 
 
-def _check_ids(ids: "pd.Index[Any]") -> None:
-    flat = ids.to_flat_index()
-    if flat.hasnans:
-        raise ValueError(f"nodes: row {flat.isna().argmax()} has no id")
-    if flat.has_duplicates:
-        raise ValueError(f"nodes: the id {flat[flat.duplicated()].tolist()[0]!r} is repeated")
+def check_filled(values: "pd.Index[Any] | pd.Series[Any]", table: str, what: object) -> None:
+    if values.hasnans:
+        raise ValueError(f"{table}: row {values.isna().argmax()} has no {what}")
+
+
+def check_ids(ids: "pd.Index[Any]", table: str) -> None:
+    check_filled(ids, table, "id")
+    if ids.has_duplicates:
+        raise ValueError(f"{table}: the id {ids[ids.duplicated()].tolist()[0]!r} is repeated")
 
 
 def _ends_by_sides(edges: pd.DataFrame) -> list[str]:
@@ -172,8 +175,7 @@ def _add_unknown_ends(
 ) -> "pd.Index[Any]":
     """`ids`, then any others that the edges name."""
     for name, end in ends.items():
-        if end.hasnans:
-            raise ValueError(f"edges: row {end.isna().argmax()} has no {name}")
+        check_filled(end, "edges", name)
     both = pd.concat([end for _, end in ends.items()])
     named: pd.Index[Any] = pd.Index(both.unique(), tupleize_cols=False)
     if ids is None:
@@ -290,7 +292,8 @@ def add_tables(nodes: Table | None, edges: Table, data: GraphData, labelled: boo
     ids, ends = None, []
     if isinstance(nodes, pd.DataFrame):
         nodes = with_text_names(nodes, "nodes")
-        _check_ids(ids := take_ids(nodes, data))
+        ids = take_ids(nodes, data)
+        check_ids(ids.to_flat_index(), "nodes")
     if isinstance(edges, pd.DataFrame):
         if edges.columns.equals(pd.RangeIndex(2)):
             edges = edges.set_axis(["source", "target"], axis="columns")
@@ -308,9 +311,8 @@ def add_tables(nodes: Table | None, edges: Table, data: GraphData, labelled: boo
         (options["report_node"],) = data.ids.texts_of([options["report_node"]])
     columns: dict[str, pa.Array] = {}
     if isinstance(nodes, pd.DataFrame):
-        columns[options["id_column"]] = data.ids.cells_of(
-            data.ids.values.to_flat_index()[: len(nodes)]
-        )
+        listed = data.ids.values.to_flat_index()[: len(nodes)]
+        columns[options["id_column"]] = data.ids.cells_of(listed)
         columns |= column_cells(nodes, "nodes", options)
         if data.encoding is None:
             keep_dtypes(nodes, columns, data, "", labelled)

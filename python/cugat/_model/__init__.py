@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from cugat._files import write_atomically
 from cugat._model import _checksum, _edge_inputs, _missing, _preprocessing
-from cugat._model._stages import Block, DynamicBlock, stages_of
+from cugat._model._stages import Block, DynamicBlock, general_stages, paper_stages
 from cugat._model._state_dicts import with_present_names
 from cugat._ops._attention import Graph
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FORMATS = ("1", "2", "3", "4")
+_BAD_FILE_ERRORS = SafetensorError, AttributeError, IndexError, RuntimeError, TypeError, ValueError
 # For a file without metadata, and for the keys that a file may leave out.
 _DEFAULTS: dict[str, Any] = {
     "blocks": None,
@@ -82,9 +83,10 @@ class Model(nn.Module):
         added_inputs += len(description["missing_flags"]) + _edge_inputs.summary_count(description)
         if description["blocks"] is None:
             self._features = description["layers"][0]["inputs"] - added_inputs
+            stages = paper_stages(description)
         else:
             self._features = description["blocks"]["features"]
-        stages = stages_of(description, self._features + added_inputs)
+            stages = general_stages(description, self._features + added_inputs)
         self._stages = list(stages)
         self.layers = nn.ModuleList()
         for name, stage in stages.items():
@@ -168,7 +170,8 @@ class Model(nn.Module):
         }
         if probes := self._modules.get("_probes"):
             probes.watch(graph, edge_index, description["hops"])  # type: ignore[operator]
-        x, edge_inputs = self._with_edges(self._inputs(x.to_dense(), graph), graph, edge_attr)
+        x = self._inputs(x.to_dense(), graph)
+        x, edge_inputs = _edge_inputs.with_edges(description, x, graph, edge_attr)
         for name in self._stages:
             stage = self.get_submodule(name)
             if isinstance(stage, Block | DynamicBlock):
@@ -191,25 +194,6 @@ class Model(nn.Module):
         else:
             degrees = _preprocessing.degrees_of(graph.edge_index, len(x))
         return torch.cat([x, degrees.double().log1p().to(dtype).unsqueeze(1)], dim=1)
-
-    def _with_edges(
-        self, x: Tensor, graph: Graph, edge_attr: Tensor | None
-    ) -> tuple[Tensor, Tensor | None]:
-        """The nodes' inputs with their summaries of the edges, and the edges' own inputs."""
-        description = self._description
-        reads_edges = any(
-            description["edges"][key] for key in ("directions", "repeats", "feature_names")
-        )
-        if not reads_edges and edge_attr is None:
-            return x, None
-        given = graph.given if isinstance(graph, _preprocessing.ModelGraph) else graph.edge_index
-        scaled = _edge_inputs.scale_edges(description, edge_attr, given)
-        inputs, summaries = _edge_inputs.read_edges(
-            description, given, scaled, graph.edge_index, len(x)
-        )
-        if _edge_inputs.summary_count(description):
-            x = torch.cat([x, summaries.to(x)], dim=1)
-        return x, inputs.to(x) if _edge_inputs.edge_input_count(description) else None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the present weights, for `load_model` and the command line.
@@ -242,7 +226,7 @@ class Model(nn.Module):
         `verbose` prints its notes.
         """
         # These need pandas, which the rest of the model does not.
-        from cugat._fit import _display, _predictions, _sources
+        from cugat._fit import _predictions, _sources
 
         options = {"device": next(self.parameters()).device.type} | options
         with tempfile.TemporaryDirectory(prefix="cugat-", ignore_cleanup_errors=True) as folder:
@@ -250,8 +234,7 @@ class Model(nn.Module):
             file.write_bytes(self._file_contents())
             given = _sources.Given(nodes, edges, graphs)
             data = _sources.prepare(given, options, _predictions.encoding_of(file))
-            display = _display.Display(file.parent, verbose)
-            return _predictions.predictions(file, data, data.classes, display)
+            return _predictions.predictions(file, data, data.classes, verbose)
 
 
 def _describe(metadata: dict[str, str], tensors: dict[str, Tensor]) -> dict[str, Any]:
@@ -310,14 +293,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             )
     except KeyError as error:
         raise ValueError(f"{path} is not a cugat model: it has no {error}") from error
-    except (
-        SafetensorError,
-        AttributeError,
-        IndexError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except _BAD_FILE_ERRORS as error:
         raise ValueError(f"{path} is not a cugat model: {error}") from error
     model._file_metadata = {
         key: text for key, text in metadata.items() if key != "cugat_checkpoint"

@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cugat._model._preprocessing import ranked_features, scale_features
+from cugat._model._preprocessing import ModelGraph, ranked_features, scale_features
+from cugat._ops._attention import Graph
 
 
 def _scaling(description: dict[str, Any]) -> dict[str, Any]:
@@ -36,7 +37,7 @@ def summary_count(description: dict[str, Any]) -> int:
     return 2 * width + int(description["degree"]) if description["edges"]["directions"] else width
 
 
-def scale_edges(description: dict[str, Any], edge_attr: Tensor | None, given: Tensor) -> Tensor:
+def _scale_edges(description: dict[str, Any], edge_attr: Tensor | None, given: Tensor) -> Tensor:
     """[edges of `given`, scaled features], in float64."""
     names, edges = description["edges"]["feature_names"], given.size(1)
     if not names:
@@ -83,18 +84,24 @@ def _one_side(
     return [merged[along], repeats[along].clamp(max=1), *summary]
 
 
-def read_edges(
-    description: dict[str, Any], given: Tensor, scaled: Tensor, attended: Tensor, nodes: int
-) -> tuple[Tensor, Tensor]:
-    """The inputs of each edge of `attended`, and each node's summary of its edges."""
-    along, is_along, mean_in, _ = _one_side(description, given, scaled, attended, nodes)
-    if not description["edges"]["directions"]:
-        return along, mean_in
-    against, is_against, mean_out, targets = _one_side(
-        description, given.flip(0), scaled, attended, nodes
-    )
-    degree = [targets.log1p()] if description["degree"] else []
-    return (
-        torch.cat([along, against, is_along, is_against], dim=1),
-        torch.cat([mean_in, mean_out, *degree], dim=1),
-    )
+def with_edges(
+    description: dict[str, Any], x: Tensor, graph: Graph, edge_attr: Tensor | None
+) -> tuple[Tensor, Tensor | None]:
+    """The nodes' inputs with their summaries of the edges, and the inputs of each attended edge."""
+    edges = description["edges"]
+    if edge_attr is None and not any(map(edges.get, ("directions", "repeats", "feature_names"))):
+        return x, None
+    attended = graph.edge_index
+    given = graph.given if isinstance(graph, ModelGraph) else attended
+    scaled = _scale_edges(description, edge_attr, given)
+    inputs, is_along, summaries, _ = _one_side(description, given, scaled, attended, len(x))
+    if edges["directions"]:
+        against, is_against, mean_out, targets = _one_side(
+            description, given.flip(0), scaled, attended, len(x)
+        )
+        degree = [targets.log1p()] if description["degree"] else []
+        inputs = torch.cat([inputs, against, is_along, is_against], dim=1)
+        summaries = torch.cat([summaries, mean_out, *degree], dim=1)
+    if summary_count(description):
+        x = torch.cat([x, summaries.to(x)], dim=1)
+    return x, inputs.to(x) if edge_input_count(description) else None

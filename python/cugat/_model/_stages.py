@@ -158,7 +158,8 @@ class DynamicBlock(nn.Module):
         return result
 
 
-def _paper_stages(description: dict[str, Any]) -> dict[str, nn.Module]:
+def paper_stages(description: dict[str, Any]) -> dict[str, nn.Module]:
+    """The stages in order, each under the prefix of its tensors' names."""
     attention, layers = description["attention"], description["layers"]
     activation = torch.relu if attention == "gcn" else nn.functional.elu
     stages: dict[str, nn.Module] = {}
@@ -189,7 +190,7 @@ def _readout(readout: dict[str, Any], columns: int, outputs: int) -> dict[str, n
     }
 
 
-def _general_stages(description: dict[str, Any], inputs: int) -> dict[str, nn.Module]:
+def general_stages(description: dict[str, Any], inputs: int) -> dict[str, nn.Module]:
     blocks = description["blocks"]
     heads, width, outputs = blocks["heads"], blocks["width"], blocks["outputs"]
     columns = heads * width
@@ -204,12 +205,5 @@ def _general_stages(description: dict[str, Any], inputs: int) -> dict[str, nn.Mo
     block = DynamicBlock if attention in ("gatv2", "dot") else Block
     for index in range(blocks["depth"]):
         stages[f"blocks.{index}"] = block(attention, heads, width, edge_input_count(description))
-    return (
-        stages | {"norm": Normalize(columns)} | _readout(description["readout"], columns, outputs)
-    )
-
-
-def stages_of(description: dict[str, Any], inputs: int) -> dict[str, nn.Module]:
-    """The stages in order, each under the prefix of its tensors' names."""
-    general = description["blocks"] is not None
-    return _general_stages(description, inputs) if general else _paper_stages(description)
+    stages["norm"] = Normalize(columns)
+    return stages | _readout(description["readout"], columns, outputs)
