@@ -170,7 +170,7 @@ void add_training_cases(std::vector<Case>& cases, const Rig& rig, const std::vec
                        [=, &rig] { return prepare_general(rig, input->dataset(), precision); }});
     }
     if (rig.on_gpu()) {
-      cases.push_back({text("group/", input->name(), '/', kMaxModels),
+      cases.push_back({text("cohort/", input->name(), '/', kMaxModels),
                        choice.selection == Selection::broad, input->generated(),
                        [=, &rig] { return prepare_group(rig, input->dataset()); }});
     }
