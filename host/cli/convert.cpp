@@ -1,7 +1,6 @@
 #include "host/api/loading.h"
 #include "host/cli/commands.h"
 #include "host/data/formats/converted.h"
-#include "host/data/load.h"
 #include "host/report/json_output.h"
 #include "host/report/wording.h"
 

@@ -11,8 +11,7 @@
 
 namespace cugat {
 
-template <class Field>
-void for_each_field(ColumnEncoding& column, const Field& field) {
+void for_each_field(ColumnEncoding& column, const auto& field) {
   field("name", column.name);
   field("kind", column.role);
   field("chosen", column.chosen);
@@ -31,8 +30,7 @@ auto tables_of(auto& encoding) {
       {{"", &encoding.nodes}, {"edge_", &encoding.edges}, {"graph_", &encoding.graphs}}};
 }
 
-template <class Field>
-void for_each_field(Encoding& encoding, const Field& field) {
+void for_each_field(Encoding& encoding, const auto& field) {
   for (const auto& [prefix, table] : tables_of(encoding)) {
     field(prefix + "decimal", table->decimal_mark);
     field(prefix + "date_order", table->date_order);

@@ -33,10 +33,9 @@ std::vector<Index> close_gaps(Dataset& dataset, Index listed) {
 }
 
 /// Picks a node of each graph: one that has a value, or else any.
-template <class HasValue, class Same>
 std::vector<Index> representatives(const Dataset& dataset, std::size_t graphs,
-                                   std::string_view things, const HasValue& has_value,
-                                   const Same& same) {
+                                   std::string_view things, const auto& has_value,
+                                   const auto& same) {
   std::vector<Index> chosen(graphs, -1);
   for (Index node = 0; node < dataset.nodes(); ++node) {
     Index& first = chosen[dataset.graph_ids[node]];

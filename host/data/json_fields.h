@@ -86,8 +86,7 @@ Record restore_fields(const nlohmann::json& object) {
 
 /// Returns restore(object). Throws Error for JSON that is damaged, or whose version is past
 /// `latest`.
-template <class Restore>
-auto restore_versioned(const std::string& json, int latest, const Restore& restore_object) {
+auto restore_versioned(const std::string& json, int latest, const auto& restore_object) {
   JsonScanner().scan(json);
   try {
     const nlohmann::json object = nlohmann::json::parse(json);

@@ -59,4 +59,12 @@ void read_labels(std::optional<Level> level, const LabelReaders& readers);
 /// were. What it lacks is taken from the nodes, which must then agree within each graph.
 void raise_to_graphs(Dataset& dataset, NodeSet& graphs);
 
+/// Checks tables whose header names two things. Throws Error if their ids overlap and nothing says
+/// that these are the same nodes, or if the rows look like records and not like edges.
+void refuse_doubtful_kinds(const Reading& reading);
+
+/// Fills Dataset::sides if the graph is two-sided. Where nothing else describes the nodes, an id
+/// that both sides have becomes two nodes.
+void find_sides(Reading& reading);
+
 }  // namespace cugat

@@ -4,6 +4,27 @@
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {
+namespace {
+
+/// Rounding may move a value by this share of the column's spread.
+constexpr double kMaxBlur = 1e-4;
+constexpr std::size_t kMaxSampledRows = 1024;
+
+/// Evenly spaced finite values of the column, sorted.
+std::vector<double> sorted_sample(std::span<const double> values, std::size_t columns,
+                                  std::size_t column) {
+  const std::size_t stride = (values.size() / columns / kMaxSampledRows + 1) * columns;
+  std::vector<double> sample;
+  for (std::size_t at = column; at < values.size();) {
+    const bool usable = std::isfinite(static_cast<float>(values[at]));
+    if (usable) sample.push_back(values[at]);
+    at += usable ? stride : columns;
+  }
+  std::ranges::sort(sample);
+  return sample;
+}
+
+}  // namespace
 
 Features empty_matrix(Index columns, bool sparse) {
   return {.columns = columns, .row_offsets = std::vector<Index>(sparse ? 1 : 0)};
@@ -32,11 +53,9 @@ Features dense_features(const Array& matrix) {
 
 void set_dense_features(const Array& matrix, RowSet& set) {
   const ElementType& type = matrix.type();
-  if (type.bytes < 4 || (type.bytes == 4 && type.kind == ElementType::floating)) {
-    set.features = dense_features(matrix);
-    return;
-  }
-  set_dense_features(matrix.doubles(), matrix.columns(), set);
+  if (type.bytes > 4 || (type.bytes == 4 && type.kind != ElementType::floating))
+    return set_dense_features(matrix.doubles(), matrix.columns(), set);
+  set.features = dense_features(matrix);
 }
 
 void set_dense_features(std::span<const double> values, Index columns, RowSet& set) {
@@ -68,7 +87,7 @@ Features sparse_features(std::span<const Index> shape, const Array& row_offsets,
   }
   check_offsets(offsets, std::ssize(entries));
 
-  Features matrix{.columns = checked_index(shape[1], "columns"), .row_offsets = {0}};
+  Features matrix = empty_matrix(checked_index(shape[1], "columns"), /*sparse=*/true);
   std::vector<std::pair<Index, float>> row;
   for (Index i = 0; i < shape[0]; ++i) {
     row.clear();
@@ -88,7 +107,7 @@ Features sparse_features(std::span<const Index> shape, const Array& row_offsets,
         matrix.values.push_back(value);
       }
     }
-    matrix.row_offsets.push_back(static_cast<Index>(matrix.values.size()));
+    end_row(matrix);
   }
   return matrix;
 }
@@ -154,6 +173,42 @@ void check_claimed_nodes(std::int64_t nodes, std::int64_t edges) {
   if (nodes <= 2 * edges + kMaxUnseenNodes) return;
   fail("it claims ", nodes, " nodes for ", counted(edges, "edge"), ", and the limit is ",
        kMaxUnseenNodes, " nodes with no edge or row of their own");
+}
+
+double choose_offset(std::span<const double> values, std::size_t columns, std::size_t column) {
+  const std::vector<double> sample = sorted_sample(values, columns, column);
+  if (sample.empty()) return 0;
+  // The middle half decides, so that a few zeros among timestamps do not hide the blur.
+  std::span<const double> middle(sample);
+  middle = middle.subspan(sample.size() / 4, sample.size() - sample.size() / 4 * 2);
+  if (middle.front() == middle.back()) middle = sample;
+  const double spread = middle.back() - middle.front();
+  const auto is_blurred = [&](double value) {
+    return std::abs(static_cast<float>(value) - value) > kMaxBlur * spread;
+  };
+  if (spread == 0 || std::ranges::none_of(middle, is_blurred)) return 0;
+  const double step = std::pow(10.0, std::ceil(std::log10(spread)) + 1);
+  return std::round(middle[middle.size() / 2] / step) * step;
+}
+
+Narrowed narrow_columns(std::span<const double> values, std::size_t columns) {
+  Narrowed narrowed;
+  if (values.empty()) return narrowed;
+  for (std::size_t column = 0; column < columns; ++column) {
+    narrowed.offsets.push_back(choose_offset(values, columns, column));
+  }
+  make_room(narrowed.values, values.size());
+  for (auto next = values.begin(); next != values.end();) {
+    for (const double offset : narrowed.offsets) {
+      narrowed.values.push_back(static_cast<float>(*next++ - offset));
+    }
+  }
+  drop_zero_offsets(narrowed.offsets);
+  return narrowed;
+}
+
+void drop_zero_offsets(std::vector<double>& offsets) {
+  if (std::ranges::all_of(offsets, [](double offset) { return offset == 0; })) offsets.clear();
 }
 
 }  // namespace cugat

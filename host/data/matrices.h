@@ -78,6 +78,8 @@ Index count_rows(const Features& features);
 /// edges could reach.
 void check_claimed_nodes(std::int64_t nodes, std::int64_t edges);
 
+// Offsets narrow numbers to float32 without blurring a column such as 1,700,000,000 +- 30.
+
 /// A round number near the middle of the column if float32 would blur it, and otherwise 0.
 /// `values` is [rows, columns], and may hold NaN.
 double choose_offset(std::span<const double> values, std::size_t columns = 1,

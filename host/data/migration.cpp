@@ -162,25 +162,15 @@ std::optional<Dataset> with_listed_degrees(const Dataset& dataset, const Model& 
   for (const Index target : dataset.edges.targets) ++degrees[target][0];
   for (const Index source : dataset.edges.sources) ++degrees[source][1];
 
-  Features wider{.columns = given.columns + 2};
-  if (given.sparse()) wider.row_offsets = {0};
+  Features wider = empty_matrix(given.columns + 2, given.sparse());
   std::vector<float> row(wider.columns);
   for (Index node = 0; node < dataset.nodes(); ++node) {
-    const std::int64_t first =
-        given.sparse() ? given.row_offsets[node] : std::int64_t{node} * given.columns;
-    const std::int64_t end = given.sparse() ? given.row_offsets[node + 1] : first + given.columns;
-    for (std::int64_t at = first; at < end; ++at) {
-      const std::int64_t column = given.sparse() ? given.column_indices[at] : at - first;
-      row[column == 0 ? 0 : column + 2] = given.cells()[at];
-    }
+    std::ranges::fill(row, 0.0F);
+    for_each_in_row(given, node,
+                    [&](Index column, float value) { row[column == 0 ? 0 : column + 2] = value; });
     row[1] = static_cast<float>(std::log1p(degrees[node][0]));
     row[2] = static_cast<float>(std::log1p(degrees[node][1]));
-    for (Index column = 0; column < wider.columns; ++column) {
-      if (given.sparse() && row[column] == 0) continue;
-      wider.values.push_back(std::exchange(row[column], 0.0F));
-      if (given.sparse()) wider.column_indices.push_back(column);
-    }
-    if (given.sparse()) wider.row_offsets.push_back(static_cast<Index>(wider.values.size()));
+    append_row(row, wider);
   }
   Dataset result = dataset;
   result.features = std::move(wider);

@@ -52,13 +52,8 @@ std::size_t NodeIds::place_of(std::string_view id, std::uint32_t hash) const {
   return place;
 }
 
-Index NodeIds::by_value(std::string_view id) const {
-  const std::size_t value = value_of_id(id);
-  return value < values_.size() ? values_[value] : -1;
-}
-
 std::optional<Index> NodeIds::find(std::string_view id) const {
-  Index node = by_value(id);
+  Index node = by_value(value_of_id(id));
   if (node < 0) node = slots_[place_of(id, hash_of_id(id))].node;
   if (node >= 0) return node;
   const std::string plain = plain_id(composed(id));
@@ -76,7 +71,7 @@ void NodeIds::find_many(std::span<const std::string_view> ids, std::vector<Index
     }
     std::size_t left = 0;
     for (std::size_t at = 0; at < count; ++at) {
-      nodes[first + at] = keys[at] < values_.size() ? values_[keys[at]] : -1;
+      nodes[first + at] = by_value(keys[at]);
       if (nodes[first + at] >= 0) continue;
       hashed[left] = first + at;
       places[left] = hash_of_id(ids[first + at]);
@@ -95,7 +90,7 @@ void NodeIds::find_many(std::span<const std::string_view> ids, std::vector<Index
 
 Index NodeIds::add(std::string_view id) {
   const std::size_t value = value_of_id(id);
-  if (value < values_.size() && values_[value] >= 0) return values_[value];
+  if (by_value(value) >= 0) return values_[value];
   std::string respelled;
   if (!is_ascii(id)) id = respelled = composed(id);
   if (2 * hashed_ == slots_.size()) grow();

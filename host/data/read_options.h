@@ -20,11 +20,6 @@ struct ReadOptions : LoadOptions {
   /// Whether a header such as user,item,rating is enough to name the ends of the edges.
   bool ends_by_sides = false;
 
-  /// Makes `split_index` the default, so that data with fewer splits is no error.
-  void relax_split_index() {
-    default_split = split_index.value_or(default_split);
-    split_index.reset();
-  }
   /// Which of the data's splits is meant. Throws Error if `split_index` is past them.
   int split_among(int splits) const;
   /// Chooses among the `count` splits of the files, and sets `splits` to that, or to 1 for none.

@@ -56,8 +56,7 @@ struct RowSet {
     return options.old_cells ? std::string(cell) : composed(cell);
   }
   /// Runs `action`, and returns the set's notes from it in place of adding them to the others.
-  template <class Action>
-  Names collect_notes(const Action& action) {
+  Names collect_notes(const auto& action) {
     Names own;
     const Notes others = std::exchange(notes, own);
     action();

@@ -1,6 +1,6 @@
-#include "host/data/sides.h"
-
+// Two-sided graphs, whose edges all run from one set of nodes to another, as from users to items.
 #include "host/data/column_names.h"
+#include "host/data/levels.h"
 #include "host/data/node_ids.h"
 #include "kernels/base/runtime/limits.h"
 

@@ -10,8 +10,7 @@ namespace cugat {
 /// Validates all but mapped features, which their reader has checked.
 void validate_loaded(const Dataset& dataset);
 
-template <class Values>
-void check_size(const Values& values, std::int64_t expected, std::string_view things) {
+void check_size(const auto& values, std::int64_t expected, std::string_view things) {
   if (std::ssize(values) != expected) {
     fail("expected ", expected, ' ', things, ", but there are ", values.size());
   }

@@ -2,12 +2,10 @@
 
 #include <utf8.h>
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <iomanip>
-#include <limits>
 #include <utility>
 
 #include "host/io/limits.h"
@@ -61,11 +59,16 @@ Number load_native(const char* element) {
 }
 
 std::string load_string(const char* element, const ElementType& type) {
+  if (type.kind == ElementType::signed_integer)
+    return std::to_string(extend_sign(load_bits(element, type.bytes, type.big_endian), type.bytes));
+  if (type.kind == ElementType::unsigned_integer)
+    return std::to_string(load_bits(element, type.bytes, type.big_endian));
+  if (!type.is_text()) fail("expected text or integers, but the array holds other values");
   std::string value;
   if (type.kind == ElementType::utf8) {
     value.assign(element, strnlen(element, type.bytes));
     if (!is_utf8(value)) fail(quote(value), " is not UTF-8 text");
-  } else if (type.kind == ElementType::utf32) {
+  } else {
     for (std::int64_t at = 0; at < type.bytes; at += 4) {
       const auto code = static_cast<std::uint32_t>(load_bits(element + at, 4, type.big_endian));
       if (code == 0) break;
@@ -75,13 +78,6 @@ std::string load_string(const char* element, const ElementType& type) {
         fail("the text holds the code ", code, ", which is no Unicode character");
       }
     }
-  } else if (type.kind == ElementType::signed_integer) {
-    value =
-        std::to_string(extend_sign(load_bits(element, type.bytes, type.big_endian), type.bytes));
-  } else if (type.kind == ElementType::unsigned_integer) {
-    value = std::to_string(load_bits(element, type.bytes, type.big_endian));
-  } else {
-    fail("expected text or integers, but the array holds other values");
   }
   return value;
 }
@@ -191,8 +187,7 @@ std::vector<Index> Array::indices() const {
   }
   return gather<Index>([&](const char* element) {
     const double value = load_number(element, type_);
-    if (value != std::floor(value) || std::abs(value) > std::numeric_limits<Index>::max())
-      fail_no_index(value);
+    if (value != std::floor(value) || std::abs(value) > kMaxIndex) fail_no_index(value);
     return static_cast<Index>(value);
   });
 }

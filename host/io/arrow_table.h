@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+
 #include "cugat/arrow.h"
 #include "host/io/table.h"
 

@@ -1,17 +1,17 @@
 #include "host/io/atomic_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <ext/stdio_filebuf.h>
 
 #include <cerrno>
-#include <ext/stdio_filebuf.h>
+#include <cstdio>
 #include <iomanip>
 #include <optional>
 #include <sstream>
 #include <system_error>
 
-#include <sys/stat.h>
-#include <cstdio>
 #include "host/io/strings.h"
 #include "kernels/base/runtime/fail.h"
 

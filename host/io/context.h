@@ -8,8 +8,7 @@
 namespace cugat {
 
 /// Returns `action()`, and puts `name` in front of the message of any Error that it throws.
-template <class Action>
-auto naming(const std::string& name, const Action& action) {
+auto naming(const std::string& name, const auto& action) {
   try {
     return action();
   } catch (const Error& error) {

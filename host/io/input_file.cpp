@@ -41,8 +41,6 @@ InputFile::InputFile(const std::filesystem::path& path)
     file_bytes_ = size;
 }
 
-InputFile::InputFile() : file_(nullptr, gzclose) {}
-
 InputFile InputFile::holding(std::string bytes) {
   InputFile file;
   file.held_ = std::move(bytes);

@@ -30,9 +30,9 @@ class InputFile {
   bool read_more(std::string& buffer);
 
  private:
-  InputFile();
+  InputFile() = default;
 
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_{nullptr, nullptr};
   std::filesystem::path path_;
   std::string held_;  ///< If there is no file.
   std::uint64_t file_bytes_ = 0, expanded_ = 0;

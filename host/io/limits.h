@@ -4,12 +4,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
+#include <limits>
 
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 
+inline constexpr Index kMaxIndex = std::numeric_limits<Index>::max();
 inline constexpr std::size_t kMaxLineBytes = 32 << 20;
 inline constexpr std::size_t kMaxColumns = 1 << 20;
 inline constexpr std::int64_t kMaxFeatures = 1 << 24;
@@ -48,6 +49,12 @@ template <class Container>
 inline void append(Container& container, typename Container::value_type value) {
   if (container.size() == container.capacity()) make_room(container, 1);
   container.push_back(std::move(value));
+}
+
+template <class Container>
+void extend(Container& container, const Container& more) {
+  make_room(container, more.size());
+  container.insert(container.end(), more.begin(), more.end());
 }
 
 }  // namespace cugat

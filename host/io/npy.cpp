@@ -1,10 +1,11 @@
 #include "host/io/npy.h"
 
-#include <array>
-
 #include <sys/mman.h>
 #include <sys/stat.h>
+
 #include <algorithm>
+#include <array>
+
 #include "host/io/context.h"
 #include "host/io/cursor.h"
 #include "host/io/input_file.h"

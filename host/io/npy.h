@@ -2,17 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
 #include <ostream>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <cstdio>
-#include <filesystem>
-#include <functional>
-#include <map>
-#include <memory>
 #include "host/io/archive.h"
 #include "host/io/array.h"
 

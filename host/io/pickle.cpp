@@ -260,18 +260,10 @@ std::span<const Pickle::Ref> Pickle::arguments(Ref call, std::string_view name,
   return tuple(values_[call].arguments, least);
 }
 
-std::string_view Pickle::global(Ref value) const {
-  return get(value, Kind::global, "a class").text;
-}
-
 std::int64_t Pickle::integer(Ref value) const {
   if (!is_call(value, "scalar")) return get(value, Kind::integer, "an integer").integer;
   const std::span<const Ref> parts = arguments(value, "scalar", 2);
   return Array(element_type(parts[0]), {}, bytes(parts[1])).indices().front();
-}
-
-std::span<const Pickle::Ref> Pickle::sequence(Ref value) const {
-  return get(value, Kind::sequence, "a list").items;
 }
 
 std::span<const Pickle::Ref> Pickle::tuple(Ref value, std::size_t least) const {
@@ -295,10 +287,6 @@ Pickle::Ref Pickle::attribute(Ref object, std::string_view name) const {
     if (string(key) == name) return value;
   }
   fail("the pickled object has no attribute ", quote(name));
-}
-
-std::string_view Pickle::string(Ref value) const {
-  return get(value, Kind::string, "a string").text;
 }
 
 std::string Pickle::bytes(Ref value) const {

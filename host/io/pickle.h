@@ -39,12 +39,14 @@ class Pickle {
   /// The arguments of a call of `name`, which must have `least` or more.
   std::span<const Ref> arguments(Ref call, std::string_view name, std::size_t least) const;
   /// The name of a class or a function.
-  std::string_view global(Ref value) const;
+  std::string_view global(Ref value) const { return get(value, Kind::global, "a class").text; }
 
   std::int64_t integer(Ref value) const;
   std::vector<std::int64_t> integers(Ref list) const;
-  std::string_view string(Ref value) const;
-  std::span<const Ref> sequence(Ref value) const;
+  std::string_view string(Ref value) const { return get(value, Kind::string, "a string").text; }
+  std::span<const Ref> sequence(Ref value) const {
+    return get(value, Kind::sequence, "a list").items;
+  }
   std::vector<std::pair<Ref, Ref>> entries(Ref dictionary) const;
   Ref attribute(Ref object, std::string_view name) const;
   Array array(Ref value) const;

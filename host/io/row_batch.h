@@ -16,10 +16,7 @@ struct Row {
   std::string_view dictionary;  ///< See Table::dictionary.
   std::int64_t line = 0;
 
-  template <class... Parts>
-  [[noreturn]] void fail_here(const Parts&... parts) const {
-    fail("line ", line, ": ", parts...);
-  }
+  [[noreturn]] void fail_here(const auto&... parts) const { fail("line ", line, ": ", parts...); }
 };
 
 class RowBatch {

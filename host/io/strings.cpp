@@ -4,14 +4,13 @@
 #include <utf8.h>
 #include <utf8proc.h>
 
-#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <iterator>
 #include <memory>
 
-#include <array>
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -88,18 +87,15 @@ std::string_view without_zero_fraction(std::string_view value) {
   const std::size_t mark = value.find_last_not_of('0');
   if (mark == std::string_view::npos || mark + 1 == value.size()) return value;
   if (value[mark] != '.' && value.substr(mark) != ",0") return value;
-  if (could_group_thousands(value, '.') || (value[0] == '0' && mark > 1)) return value;
+  // The point in 1.000 may group thousands.
+  const std::size_t sign = value.starts_with('-') ? 1 : 0;
+  const bool grouped = value.size() == mark + 4 && mark - sign <= 3 && value[sign] != '0';
+  if (grouped || (value[0] == '0' && mark > 1)) return value;
   return parse_integer(value.substr(0, mark)) ? value.substr(0, mark) : value;
 }
 
 bool has_leading_zero(std::string_view value) {
   return value.size() > 1 && value[0] == '0' && parse_integer(value);
-}
-
-bool could_group_thousands(std::string_view value, char mark) {
-  if (value.starts_with('-') || value.starts_with('+')) value.remove_prefix(1);
-  const std::size_t at = value.find(mark);
-  return at >= 1 && at <= 3 && value.size() == at + 4 && value[0] != '0';
 }
 
 std::string plain_id(std::string_view value) {

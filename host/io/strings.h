@@ -63,9 +63,6 @@ std::string_view without_zero_fraction(std::string_view value);
 /// Whether `value` is digits such as 007, as a code is and a measurement is not.
 bool has_leading_zero(std::string_view value);
 
-/// Whether `value` has the form of 1,234 or 1.234, where `mark` may group thousands.
-bool could_group_thousands(std::string_view value, char mark);
-
 /// An id in plain digits, if it is a whole number that went through a float with no digit lost:
 /// "2746" for "2746.0" or "2.746e+03". Anything else as it is.
 std::string plain_id(std::string_view value);

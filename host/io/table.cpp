@@ -128,10 +128,6 @@ void TextTable::start_at(std::int64_t line, char delimiter) {
   skipped_lines_ = std::count_if(opening_.begin(), opening_.begin() + line, has_content);
 }
 
-std::string_view TextTable::first_line() const {
-  return opening_.empty() ? std::string_view() : opening_.front();
-}
-
 std::vector<Names> TextTable::preview(std::size_t count) const {
   std::vector<Names> rows;
   for (const std::string& line : opening_) {

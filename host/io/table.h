@@ -24,6 +24,8 @@ std::optional<std::size_t> find_column(const Names& names, const Names& wanted);
 /// The rows of a file, or of a table in memory, as text.
 class Table {
  public:
+  static constexpr std::size_t kAllRows = SIZE_MAX;  ///< The longest preview that there is.
+
   virtual ~Table() = default;
 
   /// The first `count` rows, of which one may be the header.
@@ -89,7 +91,9 @@ class TextTable final : public Table {
   bool find_header(const std::function<bool(const Names&)>& test) override;
   bool next() override;
   std::span<const std::string_view> row() override { return splitter_->cells(); }
-  std::string_view first_line() const override;
+  std::string_view first_line() const override {
+    return opening_.empty() ? "" : opening_[0].c_str();
+  }
   char delimiter() const override { return delimiter_; }
   void skip_rows(std::size_t count) override;
   std::string_view dictionary() const override { return dictionary_; }

@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "host/data/formats/converted.h"
-#include "host/data/load.h"
 #include "host/io/input_file.h"
 #include "kernels/base/runtime/fail.h"
 #include "tests/data/support.h"

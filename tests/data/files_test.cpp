@@ -4,7 +4,7 @@
 #include <csignal>
 #include <optional>
 
-#include "host/data/formats/cache.h"
+#include "host/data/formats/layouts.h"
 #include "host/io/atomic_file.h"
 #include "host/io/input_file.h"
 #include "kernels/base/runtime/fail.h"

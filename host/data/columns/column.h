@@ -34,8 +34,7 @@ class Cells {
   void release() { Cells spent = std::exchange(*this, {}); }
 
   /// Whether test(row, cell) holds for each cell as text, which lasts as long as the cells do.
-  template <class Test>
-  bool all_of(const Test& test) const {
+  bool all_of(const auto& test) const {
     if (bytes_.empty()) spell_numbers();
     Index row = 0;
     for (std::size_t at = 0; at < bytes_.size(); ++row) {
@@ -45,8 +44,7 @@ class Cells {
     }
     return true;
   }
-  template <class Visit>
-  void for_each(const Visit& visit) const {
+  void for_each(const auto& visit) const {
     all_of([&](Index row, std::string_view cell) {
       visit(row, cell);
       return true;

@@ -22,6 +22,10 @@ void infer_kinds(RowSet& table);
 /// Counts the values of a column of numbers from memory. The first fraction among them is evidence
 /// of a decimal point, as it is in a file.
 std::size_t see_numbers(const RowSet& table, const Column& column, Evidence& marks);
+/// Decides how the table writes numbers and dates: as an option says, or else as its cells show.
+TableEncoding settle_notation(const RowSet& set, std::optional<DecimalMark> if_in_doubt);
+/// Settles the notation, of which the labels are evidence too, and sets the task and the labels.
+TableEncoding read_label_columns(NodeSet& nodes);
 /// The encoder's last step: fills the features and the columns' categories and offsets.
 void encode_features(RowSet& table, DecimalMark mark, DateOrder order);
 

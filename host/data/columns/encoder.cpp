@@ -1,7 +1,6 @@
 // Taking the columns of any table through the steps from cells to features.
 #include "host/data/column_names.h"
 #include "host/data/columns/columns.h"
-#include "host/data/columns/label_cells.h"
 
 namespace cugat {
 namespace {
@@ -63,7 +62,16 @@ std::string hint_of_a_typo(const Names& header, const ReadOptions& options) {
   return "";
 }
 
-/// Decides how the table writes numbers and dates: as an option says, or else as its cells show.
+void encode_columns(RowSet& set, TableEncoding& encoding) {
+  order_as_earlier(set);
+  encode_features(set, encoding.decimal_mark.value_or(DecimalMark::point),
+                  encoding.date_order.value_or(DateOrder::day_first));
+  note_columns(set);
+  encoding.columns.assign(set.columns.begin(), set.columns.end());
+}
+
+}  // namespace
+
 TableEncoding settle_notation(const RowSet& set, std::optional<DecimalMark> if_in_doubt) {
   TableEncoding encoding{.date_order = set.options.date_order};
   if (set.delimiter) encoding.decimal_mark = set.options.decimal_mark;
@@ -75,16 +83,6 @@ TableEncoding settle_notation(const RowSet& set, std::optional<DecimalMark> if_i
     encoding.date_order = settle_date_order(set.date_orders, set.earlier.date_order);
   return encoding;
 }
-
-void encode_columns(RowSet& set, TableEncoding& encoding) {
-  order_as_earlier(set);
-  encode_features(set, encoding.decimal_mark.value_or(DecimalMark::point),
-                  encoding.date_order.value_or(DateOrder::day_first));
-  note_columns(set);
-  encoding.columns.assign(set.columns.begin(), set.columns.end());
-}
-
-}  // namespace
 
 TableEncoding encode_table(RowSet& set, std::optional<DecimalMark> if_in_doubt) {
   infer_kinds(set);
@@ -99,12 +97,12 @@ TableEncoding encode_labelled_table(NodeSet& nodes) {
   } catch (const Error& error) {
     fail(error.what(), hint_of_a_typo(names_of(nodes.columns), nodes.options));
   }
-  LabelCells labels(nodes);
-  TableEncoding encoding = settle_notation(nodes, std::nullopt);
-  encoding.label_form = labels.store(encoding.decimal_mark.value_or(DecimalMark::point));
+  TableEncoding encoding = read_label_columns(nodes);
+  Names labels;
+  for (const std::size_t at : nodes.label_columns) labels.push_back(nodes.columns[at].name);
   encode_columns(nodes, encoding);
   // The labels keep their order among themselves, which is that of the model's outputs.
-  auto label = labels.columns().begin();
+  auto label = labels.begin();
   for (ColumnEncoding& column : encoding.columns) {
     if (column.role == Role::label) column = *nodes.find(*label++);
   }

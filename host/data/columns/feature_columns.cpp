@@ -43,8 +43,7 @@ class ColumnEncoder {
  private:
   /// Calls read(row, cell) for each cell that has a value. It returns whether it could read it.
   /// The user who chose the column's kind gets a missing value where it could not.
-  template <class Read>
-  void read_cells(Column& column, std::string_view expected, const Read& read) {
+  void read_cells(Column& column, std::string_view expected, const auto& read) {
     std::optional<CellAt> first_unread;
     std::int64_t unread = 0;
     column.cells.for_each([&](Index row, std::string_view cell) {

@@ -78,6 +78,7 @@ class Recoder {
     return set_.feature_offsets.empty() ? 0 : set_.feature_offsets[feature];
   }
 
+  /// A maker that returns a bool makes a feature of ones and zeros.
   void add(std::string name, std::function<float(Row)> maker, double offset = 0) {
     names_.push_back(std::move(name));
     makers_.push_back(std::move(maker));
@@ -102,10 +103,8 @@ class Recoder {
     } else if (learned.role == Role::emptiness && stored.role != Role::emptiness) {
       if (stored.missing > 0 && stored.role != Role::category) return false;
       add(names[0], [=](Row row) {
-        return width > 0 && std::ranges::count(row.subspan(first, width), 0.0F) == width &&
-                       !is_numeric
-                   ? 1.0F
-                   : 0.0F;
+        return !is_numeric && width > 0 &&
+               std::ranges::count(row.subspan(first, width), 0.0F) == width;
       });
     } else if (learned.role == Role::category && stored.role == Role::category) {
       return add_categories(learned, stored, first);
@@ -143,8 +142,7 @@ class Recoder {
     }
     if (!learned.has_other) return true;
     add(names.back(), [others](Row row) {
-      return std::ranges::any_of(others, [&](Index other) { return row[other] != 0; }) ? 1.0F
-                                                                                       : 0.0F;
+      return std::ranges::any_of(others, [&](Index other) { return row[other] != 0; });
     });
     return true;
   }
@@ -156,12 +154,12 @@ class Recoder {
     for (const std::string& category : learned.categories) {
       const auto code =
           static_cast<float>(value_of_category(category).value_or(NAN) - offset_of(from));
-      add(names[codes.size()], [=](Row row) { return row[from] == code ? 1.0F : 0.0F; });
+      add(names[codes.size()], [=](Row row) { return row[from] == code; });
       codes.push_back(code);
     }
     if (!learned.has_other) return;
     add(names.back(), [=](Row row) {
-      return !std::isnan(row[from]) && std::ranges::count(codes, row[from]) == 0 ? 1.0F : 0.0F;
+      return !std::isnan(row[from]) && std::ranges::count(codes, row[from]) == 0;
     });
   }
 

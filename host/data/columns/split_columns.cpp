@@ -111,8 +111,6 @@ std::vector<MaskedSplit> find_masked_splits(RowSet& table) {
   return splits;
 }
 
-constexpr const char* kOtherSplit = "another split; --split-column chooses it";
-
 void take_masks(RowSet& table) {
   std::vector<MaskedSplit> splits = find_masked_splits(table);
   const bool has_column = table.find(Role::split) != nullptr;
@@ -157,7 +155,7 @@ void read_split(RowSet& table) {
   for (Column& column : table.columns) {
     if (!column.open || !holds_split_words(table, column)) continue;
     if (!table.split.empty()) {
-      column.ignore(kOtherSplit);
+      column.ignore("another split; --split-column chooses it");
       continue;
     }
     column.assign(Role::split);

@@ -4,7 +4,6 @@
 #include "host/data/matrices.h"
 #include "host/data/node_ids.h"
 #include "host/io/array.h"
-#include "host/io/npy.h"
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {
@@ -73,20 +72,15 @@ void read_dense(const NpyFile& file, bool map, RowSet& set) {
                          !header.fortran_order && header.shape.size() == 2 && header.shape[1] > 0 &&
                          header.start % alignof(float) == 0;
   if (!as_stored) {
-    const Array array = file.read();
-    set_dense_features(array, set);
+    set_dense_features(file.read(), set);
     if (!map) return;
     note(set.notes, "copied the features, since only a float32 matrix in C order can be mapped");
     return;
   }
   set.features.columns = static_cast<Index>(header.shape[1]);
   if (map) return map_matrix(file, set);
-  std::vector<float>& values = set.features.values;
-  make_room(values, header.shape[0] * header.shape[1]);
-  file.for_each_block([&](const Array& block) {
-    const std::vector<float> floats = block.floats();
-    values.insert(values.end(), floats.begin(), floats.end());
-  });
+  make_room(set.features.values, header.shape[0] * header.shape[1]);
+  file.for_each_block([&](const Array& block) { extend(set.features.values, block.floats()); });
 }
 
 /// The block holds words such as "train", or the numbers of Split.

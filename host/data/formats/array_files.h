@@ -24,8 +24,7 @@ class ArrayFiles {
   std::optional<std::string> find(const Names& names) const;
 
   /// Returns use(NpyFile), and counts the file as read.
-  template <class Use>
-  auto use(const std::string& name, const Use& use) {
+  auto use(const std::string& name, const auto& use) {
     pass_over(name);
     const std::filesystem::path path = folder_ / (name + ".npy");
     return naming(path.string(), [&] { return use(NpyFile(path)); });

@@ -1,5 +1,4 @@
-#include "host/data/formats/cache.h"
-
+// Finding the data sets that have a name, and downloading them once.
 #include <cstdlib>
 #include <ostream>
 
@@ -42,11 +41,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 24> kChecksu
     {"ind.pubmed.y", "e6c807633307a07ed659249006536a147c7999c797f11a2560752990181b41b3"},
 }};
 
-fs::path from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::vector<std::string> missing_files(const fs::path& folder, const std::string& name) {
   std::vector<std::string> missing;
   for (const std::string_view part : kPlanetoidParts) {
@@ -78,7 +72,8 @@ void fetch(const std::string& file, const std::string& base_url, const fs::path&
 
 fs::path locate_planetoid(const std::string& name, const std::string& base_url,
                           const LoadOptions& options) {
-  const fs::path root = from_environment("CUGAT_DATA");
+  const char* variable = std::getenv("CUGAT_DATA");
+  const fs::path root = variable != nullptr ? variable : "";
   if (!root.empty() && missing_files(root / "planetoid", name).empty()) return root / "planetoid";
 
   fs::path cache = user_cache("planetoid");

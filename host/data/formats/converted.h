@@ -2,10 +2,15 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include "cugat/dataset.h"
 
 namespace cugat {
+
+/// Loads data for a folder that may later serve links, and so keeps the split of the edges at any
+/// level.
+Dataset load_to_convert(const std::string& source, const LoadOptions& options);
 
 /// Writes the folder whole or not at all. It replaces only an empty folder or one that it wrote,
 /// and throws Error for anything else at `folder`.

@@ -10,8 +10,7 @@
 
 namespace cugat {
 
-template <class Field>
-void for_each_field(Manifest& manifest, const Field& field) {
+void for_each_field(Manifest& manifest, const auto& field) {
   field("name", manifest.name);
   field("nodes", manifest.nodes);
   field("level", manifest.level);

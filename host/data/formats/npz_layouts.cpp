@@ -13,8 +13,7 @@ namespace cugat {
 namespace {
 
 /// Calls `use` on the array, and puts its name in errors.
-template <class Use>
-auto with_array(Npz& file, const std::string& name, const Use& use) {
+auto with_array(Npz& file, const std::string& name, const auto& use) {
   const Array array = file.take(name);
   return naming("array " + quote(name), [&] { return use(array); });
 }
@@ -100,20 +99,11 @@ void take_edge_values(Npz& file, const std::string& name, EdgeSet& edges) {
   });
 }
 
-Index count_splits(const Array& masks) { return masks.shape().size() == 1 ? 1 : masks.rows(); }
-
-void apply_mask(const Array& masks, Split part, int split_index, NodeSet& nodes) {
-  const Index splits = count_splits(masks);
-  if (masks.shape().back() != nodes.size) {
-    fail("expected the shape [splits, ", nodes.size, "], but found ",
-         describe_shape(masks.shape()));
-  }
-  if (split_index >= splits) {
-    fail("expected ", counted(nodes.splits, "split"), ", but found ", splits);
-  }
+/// Gives `part` to the nodes that row `index` of the masks marks.
+void apply_mask(const Array& masks, Split part, int index, NodeSet& nodes) {
   const std::vector<Index> marks = masks.indices();
   for (Index node = 0; node < nodes.size; ++node) {
-    if (marks[static_cast<std::size_t>(split_index) * nodes.size + node] == 0) continue;
+    if (marks[static_cast<std::size_t>(index) * nodes.size + node] == 0) continue;
     if (nodes.split[node] != Split::none) fail("node ", node, " is also in another mask");
     nodes.split[node] = part;
   }
@@ -125,8 +115,13 @@ void take_masks(Npz& file, NodeSet& nodes) {
   int used = 0;
   const auto apply = [&](const std::string& name, Split part) {
     with_array(file, name, [&](const Array& masks) {
-      if (part == Split::train)
-        used = nodes.options.choose_split(count_splits(masks), nodes.splits);
+      const Index splits = masks.shape().size() == 1 ? 1 : masks.rows();
+      if (part == Split::train) used = nodes.options.choose_split(splits, nodes.splits);
+      if (masks.shape().back() != nodes.size) {
+        fail("expected the shape [splits, ", nodes.size, "], but found ",
+             describe_shape(masks.shape()));
+      }
+      if (used >= splits) fail("expected ", counted(nodes.splits, "split"), ", but found ", splits);
       apply_mask(masks, part, used, nodes);
     });
   };

@@ -1,8 +1,4 @@
 // The raw form of an Open Graph Benchmark data set (Hu et al. 2020): CSV files with no header.
-#include "host/data/formats/ogb.h"
-
-#include <limits>
-
 #include "host/data/formats/layouts.h"
 #include "host/data/formats/plain_files.h"
 #include "host/data/labels.h"
@@ -16,7 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Index kMaxIndex = std::numeric_limits<Index>::max();
 constexpr std::string_view kNodeCounts = "num-node-list";
 
 /// Reads one count for each graph, and returns where each graph starts, then the total.
@@ -44,7 +39,15 @@ class RawFiles {
     return find(stem).value_or(folder_ / text(stem, ".csv"));
   }
 
-  void note_others(Notes notes) const { note_unread_ogb_files(folder_, known_, notes); }
+  /// Names every other file, where quote_list would count all but the first few.
+  void note_others(Notes notes) const {
+    std::string list;
+    for (const fs::path& file : list_folder(folder_)) {
+      if (std::ranges::count(known_, file) == 0)
+        list += text(list.empty() ? "" : ", ", quote(file.filename().string()));
+    }
+    if (!list.empty()) note(notes, "ignored these files of raw/: ", list);
+  }
 
  private:
   fs::path folder_;

@@ -1,18 +1,166 @@
+// The split of an OGB folder, in CSV or as torch.save wrote it.
+#include <array>
 #include <iomanip>
+#include <iterator>
+#include <ranges>
 #include <set>
 
-#include "host/data/formats/ogb.h"
+#include "host/data/formats/layouts.h"
+#include "host/data/formats/plain_files.h"
 #include "host/data/labels.h"
 #include "host/data/matrices.h"
 #include "host/data/migration.h"
+#include "host/io/array.h"
 #include "host/io/context.h"
 #include "host/io/input_file.h"
+#include "host/io/pickle.h"
+#include "host/io/torch_file.h"
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// The training, validation or test part of a split. It lists nodes or graphs, or else links.
+struct OgbPart {
+  Split part = Split::none;
+  std::string name;  ///< For messages.
+  bool of_links = false;
+  std::vector<Index> items;         ///< Or the links' sources.
+  std::vector<Index> targets;       ///< Of the links.
+  std::vector<double> weights;      ///< Of the links, or empty.
+  std::vector<std::int64_t> lines;  ///< Of the items, if they come from text.
+  Names unread;                     ///< The keys of its other arrays.
+
+  /// Throws Error, with the place of entry `at` in the file.
+  [[noreturn]] void fail_at(std::size_t at, const auto&... parts) const {
+    fail(name, ": ", lines.empty() ? text("row ", at) : text("line ", lines[at]), ": ", parts...);
+  }
+};
+
+constexpr auto kOgbParts = std::to_array<std::pair<const char*, Split>>(
+    {{"train", Split::train}, {"valid", Split::validation}, {"test", Split::test}});
+
+/// A dictionary in a .pt file, which knows the keys that were not asked for.
+class SavedEntries {
+ public:
+  SavedEntries(const TorchFile& file, Pickle::Ref dictionary) {
+    for (const auto& [key, value] : file.pickle().entries(dictionary)) {
+      values_.emplace(file.pickle().string(key), value);
+    }
+  }
+
+  bool has(const std::string& key) const { return values_.contains(key); }
+
+  Pickle::Ref take(const std::string& key) {
+    if (!has(key)) {
+      fail("expected the key ", quote(key), ", but found ",
+           values_.empty() ? "none" : quote_list(rest()));
+    }
+    return values_.extract(key).mapped();
+  }
+
+  Names rest() const {
+    const auto keys = std::views::keys(values_);
+    return {keys.begin(), keys.end()};
+  }
+
+ private:
+  std::map<std::string, Pickle::Ref> values_;
+};
+
+std::vector<Index> saved_indices(const TorchFile& file, Pickle::Ref value, Index width) {
+  const Array array = file.array(value);
+  if (array.type().kind == ElementType::boolean) fail("expected indices, but found a mask");
+  if (array.size() > 0 && array.columns() != width) {
+    fail("expected ", counted(width, "column"), ", but the shape is ",
+         describe_shape(array.shape()));
+  }
+  return array.indices();
+}
+
+void read_saved_links(const TorchFile& file, SavedEntries entries, OgbPart& part) {
+  const auto take = [&](const char* key, Index width) {
+    const Pickle::Ref value = entries.take(key);
+    return naming(quote(key), [&] { return saved_indices(file, value, width); });
+  };
+  part.of_links = true;
+  if (entries.has("source_node") || entries.has("head")) {
+    const bool triples = entries.has("head");
+    part.items = take(triples ? "head" : "source_node", 1);
+    part.targets = take(triples ? "tail" : "target_node", 1);
+  } else {
+    const std::vector<Index> ends = take("edge", 2);
+    for (std::size_t at = 0; at < ends.size(); ++at) {
+      append(at % 2 == 0 ? part.items : part.targets, ends[at]);
+    }
+  }
+  const auto check = [&](std::size_t found, const char* things) {
+    if (found == part.items.size()) return;
+    fail("it has ", counted(std::ssize(part.items), "source"), ", but ", found, ' ', things);
+  };
+  check(part.targets.size(), "targets");
+  if (entries.has("weight")) {
+    part.weights = naming("'weight'", [&] { return file.array(entries.take("weight")).doubles(); });
+    check(part.weights.size(), "weights");
+  }
+  part.unread = entries.rest();
+}
+
+void read_saved_part(const TorchFile& file, Pickle::Ref value, OgbPart& part) {
+  if (file.pickle().is_dictionary(value)) return read_saved_links(file, {file, value}, part);
+  part.items = saved_indices(file, value, 1);
+}
+
+void read_text_part(const PlainFile& file, OgbPart& part) {
+  for_each_row(file, 0, [&](Table& table) {
+    if (table.row().size() > 2) {
+      table.fail_here("expected an index or a pair of them, but found ", table.row().size(),
+                      " cells");
+    }
+    part.of_links = table.row().size() == 2;
+    append(part.items, read_within(table, 0, 0, kMaxIndex));
+    if (part.of_links) append(part.targets, read_within(table, 1, 0, kMaxIndex));
+    append(part.lines, table.line());
+  });
+}
+
+std::vector<OgbPart> read_split_dictionary(const fs::path& path) {
+  return naming(path.string(), [&] {
+    const TorchFile file(path);
+    SavedEntries entries(file, file.pickle().root());
+    std::vector<OgbPart> parts;
+    for (const auto& [key, which] : kOgbParts) {
+      const Pickle::Ref value = entries.take(key);
+      parts.push_back({.part = which, .name = text(path.string(), ": ", quote(key))});
+      naming(quote(key), [&] { read_saved_part(file, value, parts.back()); });
+    }
+    std::ranges::move(entries.rest(), std::back_inserter(parts.back().unread));
+    return parts;
+  });
+}
+
+/// Reads the three parts from `first`, a train.csv, a train.pt or a split_dict.pt, and the files
+/// beside it. The indices are not yet checked against the data.
+std::vector<OgbPart> read_ogb_parts(const fs::path& first) {
+  if (first.stem() == "split_dict") return read_split_dictionary(first);
+  const std::string extension = extension_of(first);
+  std::vector<OgbPart> parts;
+  for (const auto& [stem, which] : kOgbParts) {
+    const fs::path path = plain_or_gzip(first.parent_path() / (stem + extension));
+    parts.push_back({.part = which, .name = path.string()});
+    if (extension == ".csv") {
+      read_text_part(plain_file(path), parts.back());
+      continue;
+    }
+    naming(path.string(), [&] {
+      const TorchFile file(path);
+      read_saved_part(file, file.pickle().root(), parts.back());
+    });
+  }
+  return parts;
+}
 
 /// The first file of each split. Those in CSV come first, so that the index which a model keeps
 /// does not depend on the others.
@@ -102,7 +250,7 @@ std::vector<OgbPart> choose_ogb_split(bool links, Reading& reading) {
 
 Index index_in(const OgbPart& part, std::span<const Index> indices, std::size_t at, Index bound) {
   if (indices[at] >= 0 && indices[at] < bound) return indices[at];
-  part.fail_at(at, text("expected a whole number in [0, ", bound, "), but found ", indices[at]));
+  part.fail_at(at, "expected a whole number in [0, ", bound, "), but found ", indices[at]);
 }
 
 std::uint64_t unordered_pair(Index one, Index two) {
@@ -138,7 +286,7 @@ void read_ogb_item_split(Index listed, std::span<const Index> places, Reading& r
     for (std::size_t at = 0; at < part.items.size(); ++at) {
       const Index item = index_in(part, part.items, at, listed);
       if (split[item] != Split::none) {
-        part.fail_at(at, text(item_noun(dataset), ' ', item, " is in the split already"));
+        part.fail_at(at, item_noun(dataset), ' ', item, " is in the split already");
       }
       split[item] = part.part;
     }

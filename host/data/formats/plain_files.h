@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,8 +22,7 @@ struct PlainFile {
 PlainFile plain_file(const std::filesystem::path& path);
 
 /// Calls `use` for each row, all of which have `width` cells; 0 stands for the first row's width.
-template <class Use>
-void for_each_row(const PlainFile& file, std::size_t width, const Use& use) {
+void for_each_row(const PlainFile& file, std::size_t width, const auto& use) {
   naming(file.name, [&] {
     for (TextTable table(file.open()); table.next(); use(table)) {
       if (width == 0) width = table.row().size();
@@ -62,19 +60,6 @@ void read_plain_columns(const PlainFile& file, const std::string& name, bool cod
 
 /// Gives such columns the roles that the options and the model do, and encodes them.
 TableEncoding encode_plain_columns(NodeSet& nodes);
-
-/// Takes the rows of a file that has one for each node, edge or graph. Any cell may be empty.
-struct ItemRowSink {
-  /// Called before the first row. It may be called again, to begin anew.
-  std::function<void()> start;
-  /// All rows since `start` are as wide. An Error that it throws gets the line.
-  std::function<void(std::span<const std::string_view> cells, std::int64_t line)> add;
-};
-
-/// Reads the rows and returns their width. A line with no value is a row of missing values if the
-/// count needs it, and is otherwise passed over.
-Index read_item_rows(const PlainFile& file, const RowCount& count, EmptyEnd end,
-                     const ItemRowSink& sink);
 
 /// Counts the rows of a file that has `least` or more. Throws Error if
 /// an empty line leaves that in doubt.

@@ -1,6 +1,5 @@
 // The files of Yang et al. (2016). `allx` and `ally` describe nodes 0 upward, and row k of `tx` and
 // `ty` the node on line k of `test.index`.
-#include <limits>
 
 #include "host/data/formats/layouts.h"
 #include "host/data/labels.h"
@@ -31,9 +30,8 @@ Features unpickle_features(const Pickle& pickle) {
     return to_sparse(dense_features(pickle.array(root)));
   }
   std::vector<Index> shape;
-  for (const Pickle::Ref extent : pickle.sequence(pickle.attribute(root, "_shape"))) {
-    shape.push_back(checked_index(pickle.integer(extent), "rows or columns"));
-  }
+  for (const std::int64_t extent : pickle.integers(pickle.attribute(root, "_shape")))
+    shape.push_back(checked_index(extent, "rows or columns"));
   const auto part = [&](std::string_view name) {
     return pickle.array(pickle.attribute(root, name));
   };
@@ -64,7 +62,7 @@ Coo unpickle_graph(const Pickle& pickle, std::size_t file_bytes) {
   Coo graph;
   const auto node = [&](Pickle::Ref value) {
     const std::int64_t index = pickle.integer(value);
-    if (index < 0 || index >= std::numeric_limits<Index>::max()) fail(index, " is no node index");
+    if (index < 0 || index >= kMaxIndex) fail(index, " is no node index");
     graph.nodes = std::max(graph.nodes, static_cast<Index>(index + 1));
     return static_cast<Index>(index);
   };
@@ -88,7 +86,7 @@ std::vector<Index> read_test_nodes(const fs::path& path) {
   while (const std::optional<std::string_view> line = lines.next()) {
     if (trim(*line).empty()) continue;
     const std::int64_t node = parse_integer(trim(*line)).value_or(-1);
-    if (node < 0 || node >= std::numeric_limits<Index>::max()) {
+    if (node < 0 || node >= kMaxIndex) {
       fail("line ", lines.number(), ": expected a node index, but found ", quote(*line));
     }
     append(nodes, static_cast<Index>(node));
@@ -96,34 +94,22 @@ std::vector<Index> read_test_nodes(const fs::path& path) {
   return nodes;
 }
 
-class Files {
- public:
-  explicit Files(std::string prefix) : prefix_(std::move(prefix)) {}
+/// Returns read(pickle, its size in bytes), and puts the file's name in errors.
+auto unpickle(const std::string& name, const auto& read) {
+  const std::string path = plain_or_gzip(name);
+  return naming(path, [&] {
+    const std::string bytes = read_file(path);
+    return read(Pickle(bytes), bytes.size());
+  });
+}
 
-  std::string path(const std::string& part) const { return plain_or_gzip(prefix_ + part); }
-
-  template <class Read>
-  auto unpickle(const std::string& part, const Read& read) const {
-    return naming(path(part), [&] {
-      const std::string bytes = read_file(path(part));
-      return read(Pickle(bytes), bytes.size());
-    });
-  }
-
-  /// `kind` is "", "t" or "all".
-  Block block(const std::string& kind) const {
-    Block block;
-    unpickle(kind + "x", [&](const Pickle& pickle, std::size_t) {
-      block.features = unpickle_features(pickle);
-    });
-    unpickle(kind + "y",
-             [&](const Pickle& pickle, std::size_t) { unpickle_labels(pickle, block); });
-    return block;
-  }
-
- private:
-  std::string prefix_;
-};
+/// Reads the files `stem`x and `stem`y.
+Block read_block(const std::string& stem) {
+  Block block{
+      unpickle(stem + "x", [](const Pickle& x, std::size_t) { return unpickle_features(x); })};
+  unpickle(stem + "y", [&](const Pickle& y, std::size_t) { unpickle_labels(y, block); });
+  return block;
+}
 
 /// Each node's row of the test block, or -1.
 std::vector<Index> test_rows(const std::vector<Index>& test_nodes, Index first, Index nodes) {
@@ -139,25 +125,27 @@ std::vector<Index> test_rows(const std::vector<Index>& test_nodes, Index first, 
 }  // namespace
 
 Dataset read_planetoid(const fs::path& folder, const std::string& name) {
-  const Files files(folder / ("ind." + name + "."));
-  const Block train = files.block(""), known = files.block("all"), test = files.block("t");
+  const std::string prefix = folder / ("ind." + name + ".");
+  const auto path_of = [&](const char* part) { return plain_or_gzip(prefix + part).string(); };
+  const Block train = read_block(prefix), known = read_block(prefix + "all"),
+              test = read_block(prefix + "t");
   const auto train_nodes = static_cast<Index>(train.labels.size());
   const auto known_nodes = static_cast<Index>(known.labels.size());
   for (const Block* block : {&train, &test}) {
     if (block->features.columns != known.features.columns || block->classes != known.classes) {
-      fail(files.path(block == &test ? "tx" : "x"), ": expected ", known.features.columns,
+      fail(path_of(block == &test ? "tx" : "x"), ": expected ", known.features.columns,
            " features and ", known.classes, " classes, as in allx and ally, but found ",
            block->features.columns, " and ", block->classes);
     }
   }
   if (train_nodes > known_nodes) {
-    fail(files.path("y"), ": it has ", train_nodes, " rows, but ally has only ", known_nodes);
+    fail(path_of("y"), ": it has ", train_nodes, " rows, but ally has only ", known_nodes);
   }
 
   Dataset dataset{.name = lower(name),
-                  .edges = files.unpickle("graph", unpickle_graph),
-                  .features = {.columns = known.features.columns, .row_offsets = {0}}};
-  const std::string index_path = files.path("test.index");
+                  .edges = unpickle(prefix + "graph", unpickle_graph),
+                  .features = empty_matrix(known.features.columns, /*sparse=*/true)};
+  const std::string index_path = path_of("test.index");
   const std::vector<Index> test_nodes =
       naming(index_path, [&] { return read_test_nodes(index_path); });
   if (test_nodes.size() != test.labels.size()) {
@@ -168,7 +156,7 @@ Dataset read_planetoid(const fs::path& folder, const std::string& name) {
   nodes = std::max(nodes, known_nodes);
   for (const Index node : test_nodes) nodes = std::max(nodes, node + 1);
   const std::int64_t gaps = nodes - known_nodes - std::ssize(test_nodes);
-  naming(files.path("graph") + " with test.index",
+  naming(path_of("graph") + " with test.index",
          [&] { check_claimed_nodes(gaps, std::ssize(dataset.edges.sources)); });
 
   const std::vector<Index> rows =

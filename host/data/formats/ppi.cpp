@@ -69,104 +69,83 @@ class LinkScanner : public JsonScanner {
   Index source_ = -1, target_ = -1;
 };
 
-template <class Use>
-void with_file(const std::string& name, const Use& use) {
+void with_file(const std::string& name, const auto& use) {
   const std::string path = plain_or_gzip(name);
   naming(path, [&] { use(read_file(path)); });
 }
 
-/// An expected size of 0 takes the array's.
-void check_shape(const Array& array, Index& rows, Index& columns) {
-  if (rows == 0) rows = array.rows();
-  if (columns == 0) columns = array.columns();
-  if (array.rows() != rows || array.columns() != columns) {
-    fail("expected the shape [", rows, ", ", columns, "], but found ",
-         describe_shape(array.shape()));
+/// Calls `use` with the file's array, which has that shape. An expected size of 0 takes the
+/// array's.
+void with_matrix(const std::string& name, Index& rows, Index& columns, const auto& use) {
+  with_file(name, [&](std::string bytes) {
+    const Array array = parse_npy(std::move(bytes));
+    if (rows == 0) rows = array.rows();
+    if (columns == 0) columns = array.columns();
+    if (array.rows() != rows || array.columns() != columns) {
+      fail("expected the shape [", rows, ", ", columns, "], but found ",
+           describe_shape(array.shape()));
+    }
+    use(array);
+  });
+}
+
+/// Numbers a part's graphs from `graphs` on, and counts them there.
+void add_graph_ids(const Array& ids, Index& graphs, NodeSet& nodes) {
+  std::map<Index, Index> renumbered;
+  for (const Index id : ids.indices()) {
+    const auto [entry, is_new] = renumbered.emplace(id, graphs);
+    if (is_new) ++graphs;
+    nodes.graph_ids.push_back(entry->second);
   }
 }
 
-template <class Value>
-void extend(std::vector<Value>& values, const std::vector<Value>& more) {
-  make_room(values, more.size());
-  values.insert(values.end(), more.begin(), more.end());
+/// Adds the links of the part that starts at node `first`, less those between two graphs. Returns
+/// how many it left out.
+std::int64_t add_links(const Coo& links, Index first, const NodeSet& nodes, Coo& edges) {
+  const std::int64_t with_all = std::ssize(edges.sources) + std::ssize(links.sources);
+  for (std::size_t link = 0; link < links.sources.size(); ++link) {
+    const Index source = first + links.sources[link], target = first + links.targets[link];
+    if (nodes.graph_ids[source] != nodes.graph_ids[target]) continue;
+    append(edges.sources, source);
+    append(edges.targets, target);
+  }
+  return with_all - std::ssize(edges.sources);
 }
-
-class PartReader {
- public:
-  PartReader(NodeSet& nodes, Coo& edges) : nodes_(nodes), edges_(edges) {}
-
-  void read(const std::string& prefix, Split part) {
-    const Index first = nodes_.size;
-    Index nodes = 0;
-    with_file(prefix + "_feats.npy", [&](std::string bytes) {
-      const Array features = parse_npy(std::move(bytes));
-      check_shape(features, nodes, nodes_.features.columns);
-      if (nodes == 0) fail("it has no rows");
-      extend(nodes_.features.values, features.floats());
-    });
-    with_file(prefix + "_labels.npy", [&](std::string bytes) {
-      const Array labels = parse_npy(std::move(bytes));
-      check_shape(labels, nodes, label_columns_);
-      extend(labels_, labels.doubles());
-    });
-    with_file(prefix + "_graph_id.npy",
-              [&](std::string bytes) { add_graph_ids(parse_npy(std::move(bytes)), nodes); });
-    nodes_.size = checked_index(std::int64_t{first} + nodes, "nodes");
-    nodes_.split.resize(nodes_.size, part);
-    with_file(prefix + "_graph.json",
-              [&](const std::string& json) { add_links(LinkScanner(nodes).read(json), first); });
-  }
-
-  void finish(std::optional<Level> level) {
-    const auto of_nodes = [&] {
-      set_numeric_labels(nodes_, labels_, numbered_names(label_columns_), nodes_.options.task);
-    };
-    read_labels(level, {of_nodes});
-    if (crossing_ > 0)
-      note(nodes_.notes, "left out ", counted(crossing_, "edge"), " between different graphs");
-  }
-
- private:
-  void add_graph_ids(const Array& ids, Index nodes) {
-    Index one = 1;
-    check_shape(ids, nodes, one);
-    std::map<Index, Index> renumbered;
-    for (const Index id : ids.indices()) {
-      const auto [entry, is_new] = renumbered.emplace(id, graphs_);
-      if (is_new) ++graphs_;
-      nodes_.graph_ids.push_back(entry->second);
-    }
-  }
-
-  void add_links(const Coo& links, Index first) {
-    for (std::size_t link = 0; link < links.sources.size(); ++link) {
-      const Index source = first + links.sources[link], target = first + links.targets[link];
-      if (nodes_.graph_ids[source] != nodes_.graph_ids[target]) {
-        ++crossing_;
-        continue;
-      }
-      append(edges_.sources, source);
-      append(edges_.targets, target);
-    }
-  }
-
-  NodeSet& nodes_;
-  Coo& edges_;
-  std::vector<double> labels_;
-  Index label_columns_ = 0;
-  Index graphs_ = 0;
-  std::int64_t crossing_ = 0;
-};
 
 }  // namespace
 
 void read_ppi(Reading& reading) {
-  const fs::path& folder = reading.source.path;
-  PartReader reader(reading.nodes, reading.edges.ends);
-  reader.read(folder / "train", Split::train);
-  reader.read(folder / "valid", Split::validation);
-  reader.read(folder / "test", Split::test);
-  naming(folder.string(), [&] { reader.finish(reading.options.level); });
+  NodeSet& nodes = reading.nodes;
+  std::vector<double> labels;
+  Index label_columns = 0, id_columns = 1, graphs = 0;
+  std::int64_t crossing = 0;
+  const auto read_part = [&](const char* stem, Split part) {
+    const std::string prefix = reading.source.path / stem;
+    const Index first = nodes.size;
+    Index rows = 0;
+    with_matrix(prefix + "_feats.npy", rows, nodes.features.columns, [&](const Array& features) {
+      if (rows == 0) fail("it has no rows");
+      extend(nodes.features.values, features.floats());
+    });
+    with_matrix(prefix + "_labels.npy", rows, label_columns,
+                [&](const Array& array) { extend(labels, array.doubles()); });
+    with_matrix(prefix + "_graph_id.npy", rows, id_columns,
+                [&](const Array& ids) { add_graph_ids(ids, graphs, nodes); });
+    nodes.size = checked_index(std::int64_t{first} + rows, "nodes");
+    nodes.split.resize(nodes.size, part);
+    with_file(prefix + "_graph.json", [&](const std::string& json) {
+      crossing += add_links(LinkScanner(rows).read(json), first, nodes, reading.edges.ends);
+    });
+  };
+  read_part("train", Split::train);
+  read_part("valid", Split::validation);
+  read_part("test", Split::test);
+  const auto of_nodes = [&] {
+    set_numeric_labels(nodes, labels, numbered_names(label_columns), nodes.options.task);
+  };
+  naming(reading.source.path.string(), [&] { read_labels(reading.options.level, {of_nodes}); });
+  if (crossing > 0)
+    note(nodes.notes, "left out ", counted(crossing, "edge"), " between different graphs");
   reading.flatten();
 }
 

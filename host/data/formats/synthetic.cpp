@@ -3,6 +3,7 @@
 
 #include "host/data/formats/layouts.h"
 #include "host/data/labels.h"
+#include "host/data/matrices.h"
 #include "host/data/random.h"
 
 namespace cugat {
@@ -24,9 +25,8 @@ void add_words(Features& features, Index topic, PortableRandom& random) {
     const bool on_topic = random.percent(kTopicWordPercent);
     words.insert(on_topic ? topic * kTopicWords + random.below(kTopicWords) : random.below(kWords));
   }
-  features.column_indices.insert(features.column_indices.end(), words.begin(), words.end());
-  features.values.resize(features.column_indices.size(), 1.0F);
-  features.row_offsets.push_back(static_cast<Index>(features.values.size()));
+  for (const Index word : words) append_entry(word, 1, features);
+  end_row(features);
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ Dataset make_synthetic() {
   Dataset dataset{
       .name = "synthetic",
       .edges = {.nodes = kNodes},
-      .features = {.columns = kWords, .row_offsets = {0}},
+      .features = empty_matrix(kWords, /*sparse=*/true),
       .notes = {"synthetic is generated data: its accuracy says nothing about real graphs"}};
   dataset.class_names = numbered_names(kTopics);
 

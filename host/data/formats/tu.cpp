@@ -1,5 +1,4 @@
 // A data set of the TU collection (Morris et al. 2020), as a folder or as its zip.
-#include <limits>
 
 #include "host/data/formats/layouts.h"
 #include "host/data/formats/plain_files.h"
@@ -59,7 +58,7 @@ class TuFiles {
 /// The files count nodes and graphs from 1, and so do the ids.
 void read_indicator(const PlainFile& file, NodeSet& nodes) {
   for_each_row(file, 1, [&](Table& table) {
-    append(nodes.graph_ids, read_within(table, 0, 1, std::numeric_limits<Index>::max()) - 1);
+    append(nodes.graph_ids, read_within(table, 0, 1, kMaxIndex) - 1);
     append(nodes.ids, std::to_string(nodes.graph_ids.size()));
   });
   nodes.size = checked_index(std::ssize(nodes.ids), "nodes");

@@ -1,5 +1,4 @@
 // Finding the source and target columns of an edge table, with or without a header.
-#include <limits>
 
 #include "host/data/column_names.h"
 #include "host/data/tables/tables.h"
@@ -24,16 +23,17 @@ Names chosen_or(const std::string& chosen, Names usual) {
   return chosen.empty() ? std::move(usual) : Names{chosen};
 }
 
-/// Finds the ends if just one column names each.
-std::optional<Ends> ends_by_words(const Names& header) {
-  std::vector<std::size_t> sources, targets;
-  for (std::size_t column = 0; column < header.size(); ++column) {
-    const Side side = end_named(header[column], false);
-    if (side != Side::none) (side == Side::source ? sources : targets).push_back(column);
-  }
-  if (sources.size() != 1 || targets.size() != 1) return std::nullopt;
-  return Ends{sources[0], targets[0]};
+/// Finds the ends if `side_of` takes just one of the names for each.
+std::optional<Ends> only_ends(const Names& header, Side (*side_of)(const std::string&)) {
+  const auto count = [&](Side side) { return std::ranges::count(header, side, side_of); };
+  if (count(Side::source) != 1 || count(Side::target) != 1) return std::nullopt;
+  const auto place = [&](Side side) -> std::size_t {
+    return std::ranges::find(header, side, side_of) - header.begin();
+  };
+  return Ends{place(Side::source), place(Side::target)};
 }
+
+Side end_plainly_named(const std::string& name) { return end_named(name, /*loose=*/false); }
 
 void note_ends(const Names& header, const Ends& ends, Notes notes) {
   note(notes, "took the column ", quote(header[ends.source]), " as the source of each edge, and ",
@@ -63,13 +63,9 @@ std::optional<Ends> ends_named(Table& table, const EndNames& names) {
 /// Finds the ends in a header such as userId,movieId,rating, in which just one column names each
 /// side.
 std::optional<Ends> ends_by_sides(Table& table, const NodeIds* ids, Notes notes) {
-  const auto only = [](const Names& cells, Side side) -> std::optional<std::size_t> {
-    if (std::ranges::count(cells, side, side_named) != 1) return std::nullopt;
-    return std::ranges::find(cells, side, side_named) - cells.begin();
-  };
   const auto is_header = [&](const Names& cells) {
-    const auto source = only(cells, Side::source), target = only(cells, Side::target);
-    return source && target && (ids == nullptr || !ids->find(cells[*source]));
+    const std::optional<Ends> ends = only_ends(cells, side_named);
+    return ends && (ids == nullptr || !ids->find(cells[ends->source]));
   };
   // In a list of words with no header, "user" and "item" may well be the nodes of a later edge.
   const std::vector<Names> rows = table.preview(kPreviewRows);
@@ -78,7 +74,7 @@ std::optional<Ends> ends_by_sides(Table& table, const NodeIds* ids, Notes notes)
     return std::nullopt;
   }
   if (!table.find_header(is_header)) return std::nullopt;
-  const Ends ends{*only(table.header(), Side::source), *only(table.header(), Side::target)};
+  const Ends ends = *only_ends(table.header(), side_named);
   note_ends(table.header(), ends, notes);
   return ends_in_header(table, ends);
 }
@@ -108,13 +104,13 @@ std::optional<Ends> ends_in_other_header(Table& table, const std::vector<Names>&
     if (!row.empty() && (is_whole_id(row[0]) || (ids != nullptr && ids->find(row[0])))) break;
     const bool below_data = std::ranges::any_of(
         std::span(rows).first(at), [&](const Names& above) { return above.size() == row.size(); });
-    if (below_data || (!after_index && !ends_by_words(row))) continue;
+    if (below_data || (!after_index && !only_ends(row, end_plainly_named))) continue;
     if (!table.find_header([&](const Names& cells) {
           return cells.size() >= row.size() && std::equal(row.begin(), row.end(), cells.begin());
         })) {
       continue;
     }
-    const std::optional<Ends> ends = ends_by_words(table.header());
+    const std::optional<Ends> ends = only_ends(table.header(), end_plainly_named);
     if (!ends) return ends_of_pair(table.header(), 1, notes);
     note_ends(table.header(), *ends, notes);
     return ends_in_header(table, *ends);
@@ -201,7 +197,7 @@ std::optional<Ends> ends_over_text(Table& table, const std::vector<Names>& rows,
 /// Finds the ends in a file with no known header. Empty if its columns must be named.
 std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, const std::string& extension,
                                const Encoding& earlier, Notes notes) {
-  const std::vector<Names> opening = table.preview(std::numeric_limits<std::size_t>::max());
+  const std::vector<Names> opening = table.preview(Table::kAllRows);
   const std::vector<Names> rows = table.preview(kPreviewRows);
   if (rows.empty() && table.first_line().empty() && ids != nullptr) return std::nullopt;
   refuse_other_shapes(table, opening, ids);
@@ -239,8 +235,7 @@ std::optional<Ends> find_named_ends(Table& table, const NodeIds* ids, const Enco
   }
   Names unused;
   if (std::optional<Ends> ends = ends_by_sides(table, ids, unused)) return ends;
-  const std::vector<Names> opening = table.preview(std::numeric_limits<std::size_t>::max());
-  refuse_other_shapes(table, opening, ids);
+  refuse_other_shapes(table, table.preview(Table::kAllRows), ids);
   return ends_in_other_header(table, table.preview(kPreviewRows), ids, unused);
 }
 
@@ -252,10 +247,8 @@ Ends find_ends(TableFile& file, const NodeIds* ids, Reading& reading) {
   const EndNames names{chosen_or(options.source_column, kUsualEnds.sources),
                        chosen_or(options.target_column, kUsualEnds.targets)};
   const EndNames as_earlier{
-      options.source_column.empty() ? chosen_or(earlier.source_column, names.sources)
-                                    : names.sources,
-      options.target_column.empty() ? chosen_or(earlier.target_column, names.targets)
-                                    : names.targets};
+      chosen_or(options.source_column, chosen_or(earlier.source_column, names.sources)),
+      chosen_or(options.target_column, chosen_or(earlier.target_column, names.targets))};
   if (const std::optional<Ends> ends = ends_named(table, as_earlier)) return *ends;
   if (const std::optional<Ends> ends = ends_named(table, names)) return *ends;
   if (options.source_column.empty() && options.target_column.empty()) {

@@ -2,35 +2,25 @@
 #include <array>
 #include <numeric>
 
-#include "host/data/tables/first_line.h"
 #include "host/data/tables/tables.h"
 #include "host/io/arrow_table.h"
 #include "host/io/dictionary.h"
-#include "host/io/row_batch.h"
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
 
-/// Checks that every row of a file with no header is as wide as the first.
-class WidthCheck {
- public:
-  void operator()(const Row& read) {
-    const std::span<const std::string_view> row = read.cells;
-    if (row.size() < 2) {
-      read.fail_here("expected a source and a target, but found only ", quote(row[0]));
-    }
-    // NetworkX ends a line with a dictionary of any length.
-    const std::size_t width = row.size() > 2 && row[2].starts_with('{') ? 3 : row.size();
-    if (first_ == 0) first_ = width;
-    if (width != first_) {
-      read.fail_here("expected ", first_, " cells, as in the first row, but found ", width);
-    }
-  }
-
- private:
-  std::size_t first_ = 0;
-};
+/// Checks that a row of a file with no header is as wide as the `first`, which is 0 until then.
+void check_width(const Row& read, std::size_t& first) {
+  const std::span<const std::string_view> row = read.cells;
+  if (row.size() < 2)
+    read.fail_here("expected a source and a target, but found only ", quote(row[0]));
+  // NetworkX ends a line with a dictionary of any length.
+  const std::size_t width = row.size() > 2 && row[2].starts_with('{') ? 3 : row.size();
+  if (first == 0) first = width;
+  if (width != first)
+    read.fail_here("expected ", first, " cells, as in the first row, but found ", width);
+}
 
 /// Gathers the cells of each row other than its ends.
 class OtherCells {
@@ -261,24 +251,15 @@ class StrayEdges {
   std::int64_t dropped_ = 0, first_dropped_ = 0;
 };
 
-/// The nodes of each row's source and target, or -1 where it takes a closer look.
-class QuickLookup {
- public:
-  std::span<const Index> of(std::span<const Row> rows, const Ends& ends, const NodeIds& ids) {
-    cells_.clear();
-    for (const Row& row : rows) {
-      for (const std::size_t end : {ends.source, ends.target}) {
-        cells_.push_back(end < row.cells.size() ? row.cells[end] : std::string_view());
-      }
-    }
-    ids.find_many(cells_, nodes_);
-    return nodes_;
+/// Fills `cells` with each row's source and target, which are empty where a row is too short.
+void gather_ends(std::span<const Row> rows, const Ends& ends,
+                 std::vector<std::string_view>& cells) {
+  cells.clear();
+  for (const Row& row : rows) {
+    for (const std::size_t end : {ends.source, ends.target})
+      cells.push_back(end < row.cells.size() ? row.cells[end] : std::string_view());
   }
-
- private:
-  std::vector<std::string_view> cells_;
-  std::vector<Index> nodes_;
-};
+}
 
 /// Where every id is a number, renumbers the nodes so that their ids rise.
 void order_by_number(NodeSet& nodes, Coo& edges) {
@@ -319,7 +300,6 @@ void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope, Re
   DiscoveredNodes discovered(nodes);
   std::optional<StrayEdges> strays;
   if (ids != nullptr) strays.emplace(*ids, cites, nodes, edges);
-  WidthCheck check_width;
   OtherCells others(table, ends, edges);
   const std::vector<Index>& sources = edges.ends.sources;
   std::optional<FirstLine> first_line;
@@ -340,15 +320,17 @@ void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope, Re
 
   const bool has_header = !table.header().empty();
   RowBatch batches(table);
-  QuickLookup lookup;
+  std::vector<std::string_view> cells;
+  std::vector<Index> found;  // The node of each of `cells`, or -1 where it takes a closer look.
+  std::size_t width = 0;
   std::int64_t rows = 0;
   for (std::span<const Row> batch; !(batch = batches.next()).empty();) {
     if (rows == 0) end_ids.emplace(table, ends, scope);
-    const std::span<const Index> found =
-        lookup.of(batch, ends, ids != nullptr ? *ids : discovered.ids());
+    gather_ends(batch, ends, cells);
+    (ids != nullptr ? *ids : discovered.ids()).find_many(cells, found);
     for (std::size_t at = 0; at < batch.size(); ++at, ++rows) {
       const Row& row = batch[at];
-      if (!has_header) check_width(row);
+      if (!has_header) check_width(row, width);
       if (rows == 0 && !has_header && ends.source == 0) {
         if (first_line.emplace(row, ids).is_set_aside()) continue;
       }

@@ -1,4 +1,5 @@
-#include "host/data/tables/first_line.h"
+
+#include <set>
 
 #include "host/data/column_names.h"
 #include "host/data/tables/tables.h"
@@ -26,22 +27,18 @@ std::int64_t count_lone_edges(const Coo& edges, Index nodes) {
   return lone;
 }
 
-void remove_node(Index node, NodeSet& nodes, Coo& edges) {
-  nodes.ids.erase(nodes.ids.begin() + node);
-  --nodes.size;
-  for (Index& source : edges.sources) source -= source > node ? 1 : 0;
-  for (Index& target : edges.targets) target -= target > node ? 1 : 0;
-}
-
 /// Removes the first edge, and with `prune` its nodes too, unless another edge has them.
 void remove_first_edge(bool prune, NodeSet& nodes, Coo& edges) {
-  std::vector<Index> lone{std::max(edges.sources[0], edges.targets[0])};
-  if (edges.sources[0] != edges.targets[0])
-    lone.push_back(std::min(edges.sources[0], edges.targets[0]));
+  std::set<Index, std::greater<>> lone{edges.sources[0], edges.targets[0]};
   std::erase_if(lone, [&](Index node) { return !prune || is_in_later_edge(edges, node); });
   edges.sources.erase(edges.sources.begin());
   edges.targets.erase(edges.targets.begin());
-  for (const Index node : lone) remove_node(node, nodes, edges);
+  for (const Index node : lone) {
+    nodes.ids.erase(nodes.ids.begin() + node);
+    --nodes.size;
+    for (Index& source : edges.sources) source -= source > node ? 1 : 0;
+    for (Index& target : edges.targets) target -= target > node ? 1 : 0;
+  }
 }
 
 }  // namespace
@@ -118,8 +115,8 @@ void FirstLine::settle(std::int64_t later_rows, NodeSet& nodes, Coo& edges) cons
   if (like_header_) {
     if (!is_lone(edges.sources[0]) || !is_lone(edges.targets[0])) return;
     note(nodes.notes, "took ", name(),
-         " as an edge, but no other has its nodes; delete it if it is "
-         "the header that pandas writes");
+         " as an edge, but no other has its nodes; delete it if it is the header that pandas "
+         "writes");
     return;
   }
   if (!counts_edges(later_rows)) return;

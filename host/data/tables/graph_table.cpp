@@ -63,7 +63,7 @@ void append_graph_features(const NodeSet& graphs, std::span<const Index> row_of_
 
 }  // namespace
 
-void join_graph_table(TableFile& file, const TablePlan& plan, Reading& reading) {
+void join_graph_table(TableFile& file, bool labels_graphs, Reading& reading) {
   Dataset& dataset = reading.dataset;
   NodeSet& graphs = reading.graphs;
   if (!graphs.earlier.decimal_mark)
@@ -73,14 +73,14 @@ void join_graph_table(TableFile& file, const TablePlan& plan, Reading& reading) 
   const auto read = [&] {
     const NodeRows rows = read_nodes(file, graphs, reading.encoding.graphs);
     row_of_node = match_graphs(rows, dataset, graphs);
-    if (plan.labels_graphs) check_all_have_nodes(rows, row_of_node, graphs);
+    if (labels_graphs) check_all_have_nodes(rows, row_of_node, graphs);
   };
   for (const std::string& each : file.use([&](Table&) { return graphs.collect_notes(read); }))
     note(dataset.notes, "in the graphs, ", each);
   file.note_skipped_lines(dataset.notes);
 
   append_graph_features(graphs, row_of_node, dataset);
-  if (plan.labels_graphs) {
+  if (labels_graphs) {
     dataset.graph_ids = std::move(row_of_node);
     dataset.graph_names = std::move(graphs.ids);
     raise_to_graphs(dataset, graphs);

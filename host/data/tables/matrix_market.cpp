@@ -1,6 +1,5 @@
 // Entry (i, j) of a Matrix Market file is an edge from i to j.
 #include <array>
-#include <limits>
 #include <numeric>
 
 #include "host/data/matrices.h"
@@ -82,10 +81,9 @@ void read_matrix_market(Table& table, const NodeIds* ids, NodeSet& set, EdgeSet&
   }
 
   if (!table.next()) fail("it has no line of sizes");
-  constexpr Index kMaxCount = std::numeric_limits<Index>::max();
-  const auto rows = static_cast<Index>(read_number(table, 0, "a number of rows", 1, kMaxCount));
-  const std::int64_t columns = read_number(table, 1, "a number of columns", 1, kMaxCount);
-  const std::int64_t claimed = read_number(table, 2, "a number of entries", 0, kMaxCount);
+  const auto rows = static_cast<Index>(read_number(table, 0, "a number of rows", 1, kMaxIndex));
+  const std::int64_t columns = read_number(table, 1, "a number of columns", 1, kMaxIndex);
+  const std::int64_t claimed = read_number(table, 2, "a number of entries", 0, kMaxIndex);
   if (columns != rows) {
     table.fail_here("expected a square matrix, but it is ", rows, " x ", columns);
   }

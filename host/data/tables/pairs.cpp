@@ -1,7 +1,5 @@
 #include "host/data/tables/pairs.h"
 
-#include <limits>
-
 #include "host/data/column_names.h"
 #include "host/data/tables/tables.h"
 
@@ -57,7 +55,7 @@ bool resembles_a_pair(const Names& row, const Names& pair, const PairIds& ids) {
 /// they may as well be pairs, which are then refused for their ids. Refuses a header of more
 /// than two names, of which any two may be the ends.
 void skip_to_pairs(Table& table, const PairIds& ids) {
-  const std::vector<Names> rows = table.preview(std::numeric_limits<std::size_t>::max());
+  const std::vector<Names> rows = table.preview(Table::kAllRows);
   const auto first = std::ranges::find_if(rows, [&](const Names& row) {
     return row.size() > 1 && (is_whole_id(row[0]) || ids.find(0, row[0]) || ids.find(1, row[1]));
   });

@@ -12,6 +12,7 @@
 #include "host/data/node_ids.h"
 #include "host/data/reading.h"
 #include "host/io/context.h"
+#include "host/io/row_batch.h"
 
 namespace cugat {
 
@@ -44,16 +45,6 @@ struct GraphScope {
   std::string reason;  ///< Why the edges need that column. Empty if they can do without.
 };
 
-struct TablePlan {
-  bool labels_graphs = false;  ///< Whether whole graphs are to be predicted.
-  GraphScope scope;            ///< For edges with no node table.
-};
-
-/// Decides from the headers which table has the labels, and leaves each set the options that speak
-/// of its table. Opens `graphs` if that table is to be read.
-TablePlan plan_tables(std::optional<TableFile>& nodes, std::optional<TableFile>& graphs,
-                      Reading& reading);
-
 /// Throws Error if the table of the nodes or the graphs has no header with an id.
 void find_id_header(Table& file, const NodeSet& nodes);
 /// Whether assign_roles would find a label in this header.
@@ -74,12 +65,44 @@ NodeRows read_nodes(TableFile& file, NodeSet& nodes, TableEncoding& encoding);
 /// Throws Error if the table's last row holds the sums of the others.
 void check_no_totals(const NodeSet& nodes, const Coo& edges);
 /// Reads the graph table, and gives each node of the flattened data its graph's features.
-void join_graph_table(TableFile& file, const TablePlan& plan, Reading& reading);
+void join_graph_table(TableFile& file, bool labels_graphs, Reading& reading);
 
 // These fill the edges. If `ids` is null there is no node table, and they make the nodes too.
 // Nodes that UnknownNodes::add makes get only an id and a graph.
 void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope, Reading& reading);
 void read_matrix_market(Table& table, const NodeIds* ids, NodeSet& nodes, EdgeSet& edges);
+
+/// The first line of an edge list with no header. It may be no edge: the counts of the nodes and
+/// the edges, or the 0,1 with which pandas heads unnamed columns.
+class FirstLine {
+ public:
+  /// `ids` is null if there is no node table.
+  FirstLine(const Row& row, const NodeIds* ids);
+
+  /// If so, the line cannot be an edge. Otherwise the caller makes it the first.
+  bool is_set_aside() const { return set_aside_; }
+
+  /// Decides on a header over text ids with no node table, once all rows are read. The line may be
+  /// one if it has no number, its nodes have no other edge, and they are unlike the other ids. It
+  /// is one if no other of many edges stands so alone: it is then left out, and its two names are
+  /// returned. Throws Error if it could be either.
+  Names take_as_header(NodeSet& nodes, Coo& edges) const;
+
+  /// Once `later_rows` more are read: leaves the line out if it is plainly no edge, and notes that
+  /// or any doubt.
+  void settle(std::int64_t later_rows, NodeSet& nodes, Coo& edges) const;
+
+ private:
+  bool counts_edges(std::int64_t later_rows) const;
+  std::string name() const;
+
+  std::int64_t line_;
+  bool has_table_;
+  std::int64_t first_, second_;  ///< -1 unless a whole number.
+  bool like_header_, has_number_;
+  std::size_t cells_;
+  bool is_edge_ = true, set_aside_ = false;
+};
 
 /// The columns of an edge's two nodes.
 struct Ends {
