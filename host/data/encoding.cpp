@@ -7,7 +7,6 @@
 #include "host/data/levels.h"
 #include "host/data/migration.h"
 #include "host/io/context.h"
-#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -4,7 +4,6 @@
 #include "host/data/labels.h"
 #include "host/data/levels.h"
 #include "host/data/matrices.h"
-#include "host/data/splits/splits.h"
 #include "host/data/validate.h"
 #include "kernels/base/graph/graph_check.h"
 

@@ -2,7 +2,6 @@
 #include "host/data/columns/columns.h"
 #include "host/data/labels.h"
 #include "host/data/levels.h"
-#include "host/data/splits/splits.h"
 #include "host/data/validate.h"
 #include "host/io/context.h"
 #include "host/io/made_features.h"

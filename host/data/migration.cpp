@@ -10,7 +10,6 @@
 #include "host/data/labels.h"
 #include "host/data/matrices.h"
 #include "host/data/random.h"
-#include "host/data/reading.h"
 #include "host/data/splits/splits.h"
 #include "host/data/validate.h"
 #include "host/io/made_features.h"

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "host/io/limits.h"
-#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {

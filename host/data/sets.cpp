@@ -7,6 +7,33 @@
 
 namespace cugat {
 
+void Cells::keep(std::span<const Index> rows) {
+  Cells kept(pick_rows(numbers_, rows));
+  auto next = rows.begin();
+  const auto take = [&](Index row, std::string_view cell) {
+    if (next == rows.end() || *next != row) return;
+    kept.add(cell);
+    ++next;
+  };
+  if (!is_numeric()) for_each(take);
+  *this = std::move(kept);
+}
+
+void Cells::spell_numbers() const {
+  for (const double number : numbers_) {
+    const std::string cell = spell_number(number);
+    make_room(bytes_, cell.size() + 1);
+    bytes_.append(cell).push_back('\0');
+  }
+}
+
+Role role_of(ColumnKind kind) {
+  return kind == ColumnKind::number     ? Role::number
+         : kind == ColumnKind::category ? Role::category
+         : kind == ColumnKind::date     ? Role::date
+                                        : Role::ignored;
+}
+
 Column* RowSet::find(Role role) {
   const auto found = std::ranges::find(columns, role, &Column::role);
   return found == columns.end() ? nullptr : &*found;

@@ -12,9 +12,8 @@ namespace {
 void check_column_offsets(const std::vector<double>& offsets, std::int64_t count,
                           std::string_view things) {
   if (!offsets.empty()) check_size(offsets, count, things);
-  const auto bad =
-      std::ranges::find_if(offsets, [](double value) { return !std::isfinite(value); });
-  if (bad != offsets.end()) fail(*bad, ", among the ", things, ", is not a finite number");
+  for (const double offset : offsets)
+    if (!std::isfinite(offset)) fail(offset, ", among the ", things, ", is not a finite number");
 }
 
 /// The features of the nodes or of the edges.

@@ -10,7 +10,6 @@
 #include "host/io/context.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 

@@ -1,6 +1,6 @@
-#include "host/io/dictionary.h"
-
+// The dictionary with which NetworkX ends a line of an edge list, such as {'weight': 0.5}.
 #include "host/io/strings.h"
+#include "host/io/table.h"
 
 namespace cugat {
 namespace {

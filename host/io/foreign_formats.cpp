@@ -1,9 +1,9 @@
-#include "host/io/foreign_formats.h"
-
+// Formats that cugat does not read, but can name.
 #include <algorithm>
 #include <array>
 #include <string>
 
+#include "host/io/input_file.h"
 #include "host/io/strings.h"
 #include "kernels/base/runtime/fail.h"
 

@@ -7,7 +7,6 @@
 #include <system_error>
 #include <utility>
 
-#include "host/io/foreign_formats.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
 #include "kernels/base/runtime/fail.h"

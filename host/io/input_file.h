@@ -40,6 +40,13 @@ class InputFile {
 
 std::string read_file(const std::filesystem::path& path);
 
+/// Throws Error, with the format's name and a way to convert it, if a file that starts with
+/// `bytes` has a format that cugat knows but does not read.
+void refuse_foreign_format(std::string_view bytes);
+
+/// Whether an extension in lower case, such as ".xlsx", is that of such a format.
+bool is_foreign_extension(std::string_view extension);
+
 /// The lines of a UTF-8 file, without a byte-order mark, and ended by LF, CRLF or CR.
 class LineReader {
  public:

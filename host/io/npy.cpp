@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "host/io/context.h"
 #include "host/io/cursor.h"
 #include "host/io/input_file.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
@@ -153,10 +153,8 @@ Npz::Npz(const std::filesystem::path& path) : archive_(path, "an npz file") {
 }
 
 std::vector<std::string> Npz::names() const {
-  std::vector<std::string> list;
-  list.reserve(members_.size());
-  for (const auto& [name, member] : members_) list.push_back(name);
-  return list;
+  const auto keys = std::views::keys(members_);
+  return {keys.begin(), keys.end()};
 }
 
 Array Npz::take(const std::string& name) {

@@ -9,7 +9,6 @@
 #include "host/io/cursor.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
@@ -240,10 +239,6 @@ const Pickle::Value& Pickle::get(Ref value, Kind kind, std::string_view expected
     fail("expected ", expected, " in the pickle, but found ", kNames[static_cast<int>(found.kind)]);
   }
   return found;
-}
-
-bool Pickle::is_call(Ref value, std::string_view name) const {
-  return values_[value].kind == Kind::call && values_[value].text == name;
 }
 
 std::vector<Pickle::Ref> Pickle::calls(std::string_view name) const {

@@ -30,7 +30,9 @@ class Pickle {
   std::size_t size() const { return size_; }
 
   /// Whether the value is made by calling the class or function `name`, such as "csr_matrix".
-  bool is_call(Ref value, std::string_view name) const;
+  bool is_call(Ref value, std::string_view name) const {
+    return values_[value].kind == Kind::call && values_[value].text == name;
+  }
   bool is_sequence(Ref value) const { return values_[value].kind == Kind::sequence; }
   bool is_dictionary(Ref value) const { return values_[value].kind == Kind::dictionary; }
 

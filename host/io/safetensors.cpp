@@ -9,7 +9,6 @@
 #include "host/io/cursor.h"
 #include "host/io/input_file.h"
 #include "host/io/json_scanner.h"
-#include "host/io/limits.h"
 #include "host/io/strings.h"
 
 namespace cugat {

@@ -151,19 +151,15 @@ bool TextTable::find_header(const std::function<bool(const Names&)>& test) {
         best = delimiter;
       }
       if (best == 0 || !stands_as_header(opening_, line, best)) continue;
-      take_header(line, best);
+      start_at(static_cast<std::int64_t>(line), best);
+      split_row(uncommented(*next_line()));
+      header_.assign(row().begin(), row().end());
+      drop_empty_end(header_);
+      if (has_row_names(opening_, line, best)) header_.insert(header_.begin(), "");
       return true;
     }
   }
   return false;
-}
-
-void TextTable::take_header(std::size_t line, char delimiter) {
-  start_at(static_cast<std::int64_t>(line), delimiter);
-  split_row(uncommented(*next_line()));
-  header_.assign(row().begin(), row().end());
-  drop_empty_end(header_);
-  if (has_row_names(opening_, line, delimiter)) header_.insert(header_.begin(), "");
 }
 
 std::optional<std::string_view> TextTable::next_line() {

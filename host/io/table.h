@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "host/io/csv_splitter.h"
@@ -20,6 +21,12 @@ using Names = std::vector<std::string>;
 
 /// The position of the first of `wanted` that is among `names`, without regard to case.
 std::optional<std::size_t> find_column(const Names& names, const Names& wanted);
+
+using DictionaryEntries = std::vector<std::pair<std::string_view, std::string_view>>;
+
+/// Splits Table::dictionary into each key and value as text, without its quotes. A value that is
+/// None is empty, and one that is nested stays whole. Unset if the text is no dictionary.
+std::optional<DictionaryEntries> split_dictionary(std::string_view dictionary);
 
 /// The rows of a file, or of a table in memory, as text.
 class Table {
@@ -111,7 +118,6 @@ class TextTable final : public Table {
   std::optional<std::string_view> next_line();
   void split_row(std::string_view line);
   void start_at(std::int64_t line, char delimiter);
-  void take_header(std::size_t line, char delimiter);
   bool is_comment(std::string_view line) const;
 
   LineReader lines_;

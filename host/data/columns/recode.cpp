@@ -24,6 +24,8 @@ std::optional<double> value_of_category(const std::string& category) {
 /// Makes each of the model's features from a row of the folder's.
 class Recoder {
  public:
+  using Row = std::span<const float>;
+
   explicit Recoder(RowSet& set) : set_(set) { validate_features(set); }
 
   /// `first` is the place of the first feature that `stored` makes. Returns the learned columns
@@ -48,8 +50,11 @@ class Recoder {
     return lacking;
   }
 
-  void add_constant() {
-    add(kConstantFeature, [](Row) { return 1.0F; });
+  /// A maker that returns a bool makes a feature of ones and zeros.
+  void add(std::string name, std::function<float(Row)> maker, double offset = 0) {
+    names_.push_back(std::move(name));
+    makers_.push_back(std::move(maker));
+    offsets_.push_back(offset);
   }
 
   Names& names() { return names_; }
@@ -72,17 +77,8 @@ class Recoder {
   }
 
  private:
-  using Row = std::span<const float>;
-
   double offset_of(Index feature) const {
     return set_.feature_offsets.empty() ? 0 : set_.feature_offsets[feature];
-  }
-
-  /// A maker that returns a bool makes a feature of ones and zeros.
-  void add(std::string name, std::function<float(Row)> maker, double offset = 0) {
-    names_.push_back(std::move(name));
-    makers_.push_back(std::move(maker));
-    offsets_.push_back(offset);
   }
 
   void copy(Index from, std::string name) {
@@ -199,7 +195,7 @@ void recode_nodes(const Encoding& learned, NodeSet& nodes, Encoding& stored) {
   }
   Recoder recoder(nodes);
   Names lacking = recoder.add_columns(learned.nodes.columns, stored.nodes.columns, 0);
-  if (recoder.names().empty()) recoder.add_constant();
+  if (recoder.names().empty()) recoder.add(kConstantFeature, [](Recoder::Row) { return 1.0F; });
   const Names taken = recoder.names();
   std::ranges::move(
       recoder.add_columns(learned.graphs.columns, stored.graphs.columns, first_of_graphs),

@@ -3,7 +3,6 @@
 #include "host/data/columns/columns.h"
 #include "host/data/matrices.h"
 #include "host/data/node_ids.h"
-#include "host/io/array.h"
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {
@@ -20,7 +19,7 @@ void check_vector(const NpyFile& file, std::int64_t count, std::string_view thin
 /// `by_rows` is whether the shape is [E, 2] rather than [2, E].
 Coo read_ends(const NpyFile& file, bool by_rows) {
   const NpyHeader& header = file.header();
-  const std::size_t count = header.shape[by_rows ? 0 : 1];
+  const std::int64_t count = header.shape[by_rows ? 0 : 1];
   const bool alternate = by_rows != header.fortran_order;
   Coo edges;
   require_memory("the edges", 2.0 * sizeof(Index) * static_cast<double>(count), free_host_bytes());
@@ -30,8 +29,7 @@ Coo read_ends(const NpyFile& file, bool by_rows) {
     const std::vector<Index> ends = block.indices();
     if (!alternate) {
       const auto middle =
-          ends.begin() +
-          std::min(std::ssize(ends), static_cast<std::ptrdiff_t>(count - edges.sources.size()));
+          ends.begin() + std::min(std::ssize(ends), count - std::ssize(edges.sources));
       edges.sources.insert(edges.sources.end(), ends.begin(), middle);
       edges.targets.insert(edges.targets.end(), middle, ends.end());
       return;
@@ -74,8 +72,8 @@ void read_dense(const NpyFile& file, bool map, RowSet& set) {
   if (!as_stored) {
     set_dense_features(file.read(), set);
     if (!map) return;
-    note(set.notes, "copied the features, since only a float32 matrix in C order can be mapped");
-    return;
+    return note(set.notes,
+                "copied the features, since only a float32 matrix in C order can be mapped");
   }
   set.features.columns = static_cast<Index>(header.shape[1]);
   if (map) return map_matrix(file, set);
@@ -114,11 +112,9 @@ std::vector<Index> read_codes(const NpyFile& file, std::int64_t count, std::stri
                               Index bound) {
   check_vector(file, count, things);
   std::vector<Index> codes = file.read().indices();
-  const auto bad =
-      std::ranges::find_if(codes, [&](Index code) { return code < 0 || code >= bound; });
-  if (bad != codes.end()) {
-    fail("row ", bad - codes.begin(), ": expected a whole number in [0, ", bound, "), but found ",
-         *bad);
+  for (std::int64_t row = 0; row < count; ++row) {
+    if (codes[row] < 0 || codes[row] >= bound)
+      fail("row ", row, ": expected a whole number in [0, ", bound, "), but found ", codes[row]);
   }
   return codes;
 }
@@ -133,8 +129,7 @@ ArrayFiles::ArrayFiles(const std::filesystem::path& folder) : folder_(folder) {
 }
 
 std::optional<std::string> ArrayFiles::find(const Names& names) const {
-  const auto found =
-      std::ranges::find_if(names, [&](const std::string& name) { return names_.contains(name); });
+  const auto found = std::ranges::find_first_of(names, names_);
   return found == names.end() ? std::nullopt : std::optional(*found);
 }
 

@@ -2,14 +2,10 @@
 #include "host/data/columns/columns.h"
 #include "host/data/formats/array_files.h"
 #include "host/data/formats/layouts.h"
-#include "host/data/formats/manifest.h"
 #include "host/data/labels.h"
 #include "host/data/levels.h"
 #include "host/data/matrices.h"
 #include "host/data/migration.h"
-#include "host/io/array.h"
-#include "host/io/context.h"
-#include "host/io/npy.h"
 #include "kernels/base/graph/graph_check.h"
 #include "kernels/base/runtime/limits.h"
 
@@ -73,9 +69,8 @@ class FolderReader {
     const Coo& edges = edges_.ends;
     std::int64_t nodes = manifest_.nodes;
     if (nodes == 0 && !edges.sources.empty()) {
-      nodes = std::int64_t{std::max(
-                  {std::ranges::max(edges.sources), std::ranges::max(edges.targets), 0})} +
-              1;
+      const Index last = std::max(std::ranges::max(edges.sources), std::ranges::max(edges.targets));
+      nodes = std::max<std::int64_t>(last, 0) + 1;
     }
     return naming(folder_, [&] {
       check_claimed_nodes(nodes, std::ssize(edges.sources));
@@ -165,7 +160,7 @@ class FolderReader {
       fail(folder_, " was not converted for links, and ", encoding_.unfit_for_links,
            "; convert the data again with --task links");
     }
-    if (const std::optional<std::string> name = files_.find({"unlinked"})) read_unlinked(*name);
+    if (files_.find({"unlinked"})) read_unlinked(reading_.dataset.unlinked);
     reading_.flatten();
     if (!files_.find({"sides"})) return;
     constexpr Index kSides = static_cast<Index>(Side::target) + 1;
@@ -176,19 +171,18 @@ class FolderReader {
     }
   }
 
-  void read_unlinked(const std::string& name) {
-    files_.use(name, [&](const NpyFile& file) {
+  void read_unlinked(Coo& pairs) {
+    files_.use("unlinked", [&](const NpyFile& file) {
       const std::vector<std::int64_t>& shape = file.header().shape;
       if (shape.size() != 2 || shape[0] != 2)
         fail("expected the shape [2, pairs], but found ", describe_shape(shape));
       const std::vector<Index> ends = file.read().indices();
       const auto middle = ends.begin() + shape[1];
-      reading_.dataset.unlinked = {nodes_.size, {ends.begin(), middle}, {middle, ends.end()}};
-      check(reading_.dataset.unlinked);
+      pairs = {nodes_.size, {ends.begin(), middle}, {middle, ends.end()}};
+      check(pairs);
     });
-    reading_.dataset.unlinked_split =
-        files_.read_split("unlinked_split", "_unlinked_mask",
-                          std::ssize(reading_.dataset.unlinked.sources), "unlinked pairs");
+    reading_.dataset.unlinked_split = files_.read_split(
+        "unlinked_split", "_unlinked_mask", std::ssize(pairs.sources), "unlinked pairs");
   }
 
   void read_labels() {

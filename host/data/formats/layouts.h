@@ -25,10 +25,9 @@ inline constexpr const char* kPlanetoidUrl =
 std::filesystem::path locate_planetoid(const std::string& name, const std::string& base_url,
                                        const LoadOptions& options);
 
-/// The files are `folder`/ind.`name`.PART.
-Dataset read_planetoid(const std::filesystem::path& folder, const std::string& name);
-
-Dataset make_synthetic();
+// These fill the flat data set.
+void read_planetoid(Reading& reading);
+void make_synthetic(Dataset& dataset);
 
 // These fill the sets from Reading::source, and flatten them.
 void read_tu(Reading& reading);

@@ -5,8 +5,6 @@
 #include "host/data/json_fields.h"
 #include "host/io/context.h"
 #include "host/io/input_file.h"
-#include "host/io/strings.h"
-#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 

@@ -5,9 +5,6 @@
 #include "host/data/labels.h"
 #include "host/data/levels.h"
 #include "host/data/matrices.h"
-#include "host/io/array.h"
-#include "host/io/context.h"
-#include "host/io/npy.h"
 
 namespace cugat {
 namespace {
@@ -45,9 +42,7 @@ void take_labels(Npz& file, const std::string& name, NodeSet& nodes) {
   if (!file.has(name)) return;
   std::vector<std::string> names = take_names(file, "class_names", nodes);
   with_array(file, name, [&](const Array& labels) {
-    if (labels.rows() != nodes.size) {
-      fail("expected ", nodes.size, " rows, but found ", labels.rows());
-    }
+    check_rows(labels.rows(), nodes.size, "nodes");
     set_array_labels(nodes, labels, std::move(names), nodes.options.task);
   });
 }

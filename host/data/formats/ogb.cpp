@@ -4,8 +4,6 @@
 #include "host/data/labels.h"
 #include "host/data/levels.h"
 #include "host/data/matrices.h"
-#include "host/io/context.h"
-#include "host/io/input_file.h"
 
 namespace cugat {
 namespace {

@@ -10,10 +10,6 @@
 #include "host/data/labels.h"
 #include "host/data/matrices.h"
 #include "host/data/migration.h"
-#include "host/io/array.h"
-#include "host/io/context.h"
-#include "host/io/input_file.h"
-#include "host/io/pickle.h"
 #include "host/io/torch_file.h"
 #include "kernels/base/runtime/limits.h"
 

@@ -2,7 +2,6 @@
 #include "host/data/formats/layouts.h"
 #include "host/data/labels.h"
 #include "host/data/levels.h"
-#include "host/io/array.h"
 #include "host/io/context.h"
 #include "host/io/input_file.h"
 #include "host/io/json_scanner.h"

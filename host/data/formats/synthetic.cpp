@@ -31,12 +31,11 @@ void add_words(Features& features, Index topic, PortableRandom& random) {
 
 }  // namespace
 
-Dataset make_synthetic() {
-  Dataset dataset{
-      .name = "synthetic",
-      .edges = {.nodes = kNodes},
-      .features = empty_matrix(kWords, /*sparse=*/true),
-      .notes = {"synthetic is generated data: its accuracy says nothing about real graphs"}};
+void make_synthetic(Dataset& dataset) {
+  dataset = {.name = "synthetic",
+             .edges = {.nodes = kNodes},
+             .features = empty_matrix(kWords, /*sparse=*/true),
+             .notes = {"synthetic is generated data: its accuracy says nothing about real graphs"}};
   dataset.class_names = numbered_names(kTopics);
 
   PortableRandom random(0);
@@ -60,7 +59,6 @@ Dataset make_synthetic() {
   dataset.split.resize(kSyntheticTrainNodes, Split::train);
   dataset.split.resize(kSyntheticTrainNodes + kSyntheticValidationNodes, Split::validation);
   dataset.split.resize(kNodes, Split::test);
-  return dataset;
 }
 
 }  // namespace cugat

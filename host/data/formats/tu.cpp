@@ -5,8 +5,6 @@
 #include "host/data/labels.h"
 #include "host/data/levels.h"
 #include "host/io/archive.h"
-#include "host/io/context.h"
-#include "host/io/input_file.h"
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {

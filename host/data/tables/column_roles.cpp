@@ -172,9 +172,8 @@ void take_usual_labels(const ColumnFinder& finder, NodeSet& nodes) {
   }
   if (nodes.earlier.find(Role::label) != nullptr) {
     if (!nodes.labelled) return;
-    note(nodes.notes, "it lacks a label column of the model, so the ", nodes.noun(),
-         "s have no labels");
-    return;
+    return note(nodes.notes, "it lacks a label column of the model, so the ", nodes.noun(),
+                "s have no labels");
   }
   Names names;
   for (Column& column : nodes.columns) {

@@ -4,7 +4,6 @@
 
 #include "host/data/tables/tables.h"
 #include "host/io/arrow_table.h"
-#include "host/io/dictionary.h"
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {

@@ -1,4 +1,3 @@
-
 #include <set>
 
 #include "host/data/column_names.h"
@@ -106,9 +105,8 @@ void FirstLine::settle(std::int64_t later_rows, NodeSet& nodes, Coo& edges) cons
            "the ",
            later_rows, " edges; mend it or delete it");
     }
-    note(nodes.notes, "left out ", name(), ", which is ",
-         like_header_ ? "a header" : "the counts of the nodes and edges");
-    return;
+    return note(nodes.notes, "left out ", name(), ", which is ",
+                like_header_ ? "a header" : "the counts of the nodes and edges");
   }
   if (!is_edge_ || first_ < 0 || second_ < 0 || later_rows == 0) return;
   const auto is_lone = [&](Index node) { return !is_in_later_edge(edges, node); };
@@ -125,9 +123,8 @@ void FirstLine::settle(std::int64_t later_rows, NodeSet& nodes, Coo& edges) cons
   const std::int64_t count = nodes.size - (has_table_ ? 0 : lone_ends);
   if (first_ < count) return;
   if (later_rows < kMinCountedEdges || (first_ != count && second_ != later_rows)) {
-    note(nodes.notes, "took ", name(),
-         " as an edge; delete it if it counts the nodes and the edges");
-    return;
+    return note(nodes.notes, "took ", name(),
+                " as an edge; delete it if it counts the nodes and the edges");
   }
   remove_first_edge(!has_table_, nodes, edges);
   note(nodes.notes, "left out ", name(), ", which is the counts of the nodes and edges");

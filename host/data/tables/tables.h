@@ -62,7 +62,7 @@ struct NodeRows {
 
 /// Fills a set of nodes, or of graphs, from its table, and says in `encoding` how.
 NodeRows read_nodes(TableFile& file, NodeSet& nodes, TableEncoding& encoding);
-/// Throws Error if the table's last row holds the sums of the others.
+/// Throws Error if the table's last row holds the sums of the others, which must not become a node.
 void check_no_totals(const NodeSet& nodes, const Coo& edges);
 /// Reads the graph table, and gives each node of the flattened data its graph's features.
 void join_graph_table(TableFile& file, bool labels_graphs, Reading& reading);
