@@ -42,7 +42,8 @@ void take_labels(Npz& file, const std::string& name, NodeSet& nodes) {
   if (!file.has(name)) return;
   std::vector<std::string> names = take_names(file, "class_names", nodes);
   with_array(file, name, [&](const Array& labels) {
-    check_rows(labels.rows(), nodes.size, "nodes");
+    if (labels.rows() != nodes.size)
+      fail("expected ", nodes.size, " rows, but found ", labels.rows());
     set_array_labels(nodes, labels, std::move(names), nodes.options.task);
   });
 }
