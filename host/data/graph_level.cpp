@@ -4,7 +4,6 @@
 #include "host/data/labels.h"
 #include "host/data/levels.h"
 #include "host/data/matrices.h"
-#include "host/data/splits/splits.h"
 #include "host/data/validate.h"
 #include "kernels/base/graph/graph_check.h"
 
@@ -33,10 +32,9 @@ std::vector<Index> close_gaps(Dataset& dataset, Index listed) {
 }
 
 /// Picks a node of each graph: one that has a value, or else any.
-template <class HasValue, class Same>
 std::vector<Index> representatives(const Dataset& dataset, std::size_t graphs,
-                                   std::string_view things, const HasValue& has_value,
-                                   const Same& same) {
+                                   std::string_view things, const auto& has_value,
+                                   const auto& same) {
   std::vector<Index> chosen(graphs, -1);
   for (Index node = 0; node < dataset.nodes(); ++node) {
     Index& first = chosen[dataset.graph_ids[node]];

@@ -7,7 +7,6 @@
 #include <system_error>
 #include <utility>
 
-#include "host/io/foreign_formats.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
 #include "kernels/base/runtime/fail.h"
@@ -40,8 +39,6 @@ InputFile::InputFile(const std::filesystem::path& path)
   if (const std::uintmax_t size = std::filesystem::file_size(path, error); !error)
     file_bytes_ = size;
 }
-
-InputFile::InputFile() : file_(nullptr, gzclose) {}
 
 InputFile InputFile::holding(std::string bytes) {
   InputFile file;

@@ -9,7 +9,6 @@
 #include "host/io/cursor.h"
 #include "host/io/limits.h"
 #include "host/io/strings.h"
-#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
@@ -242,10 +241,6 @@ const Pickle::Value& Pickle::get(Ref value, Kind kind, std::string_view expected
   return found;
 }
 
-bool Pickle::is_call(Ref value, std::string_view name) const {
-  return values_[value].kind == Kind::call && values_[value].text == name;
-}
-
 std::vector<Pickle::Ref> Pickle::calls(std::string_view name) const {
   std::vector<Ref> found;
   for (Ref value = 0; value < values_.size(); ++value) {
@@ -260,18 +255,10 @@ std::span<const Pickle::Ref> Pickle::arguments(Ref call, std::string_view name,
   return tuple(values_[call].arguments, least);
 }
 
-std::string_view Pickle::global(Ref value) const {
-  return get(value, Kind::global, "a class").text;
-}
-
 std::int64_t Pickle::integer(Ref value) const {
   if (!is_call(value, "scalar")) return get(value, Kind::integer, "an integer").integer;
   const std::span<const Ref> parts = arguments(value, "scalar", 2);
   return Array(element_type(parts[0]), {}, bytes(parts[1])).indices().front();
-}
-
-std::span<const Pickle::Ref> Pickle::sequence(Ref value) const {
-  return get(value, Kind::sequence, "a list").items;
 }
 
 std::span<const Pickle::Ref> Pickle::tuple(Ref value, std::size_t least) const {
@@ -295,10 +282,6 @@ Pickle::Ref Pickle::attribute(Ref object, std::string_view name) const {
     if (string(key) == name) return value;
   }
   fail("the pickled object has no attribute ", quote(name));
-}
-
-std::string_view Pickle::string(Ref value) const {
-  return get(value, Kind::string, "a string").text;
 }
 
 std::string Pickle::bytes(Ref value) const {

@@ -5,13 +5,10 @@
 #include "host/data/json_fields.h"
 #include "host/io/context.h"
 #include "host/io/input_file.h"
-#include "host/io/strings.h"
-#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 
-template <class Field>
-void for_each_field(Manifest& manifest, const Field& field) {
+void for_each_field(Manifest& manifest, const auto& field) {
   field("name", manifest.name);
   field("nodes", manifest.nodes);
   field("level", manifest.level);

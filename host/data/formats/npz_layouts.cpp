@@ -5,16 +5,12 @@
 #include "host/data/labels.h"
 #include "host/data/levels.h"
 #include "host/data/matrices.h"
-#include "host/io/array.h"
-#include "host/io/context.h"
-#include "host/io/npy.h"
 
 namespace cugat {
 namespace {
 
 /// Calls `use` on the array, and puts its name in errors.
-template <class Use>
-auto with_array(Npz& file, const std::string& name, const Use& use) {
+auto with_array(Npz& file, const std::string& name, const auto& use) {
   const Array array = file.take(name);
   return naming("array " + quote(name), [&] { return use(array); });
 }
@@ -46,9 +42,8 @@ void take_labels(Npz& file, const std::string& name, NodeSet& nodes) {
   if (!file.has(name)) return;
   std::vector<std::string> names = take_names(file, "class_names", nodes);
   with_array(file, name, [&](const Array& labels) {
-    if (labels.rows() != nodes.size) {
+    if (labels.rows() != nodes.size)
       fail("expected ", nodes.size, " rows, but found ", labels.rows());
-    }
     set_array_labels(nodes, labels, std::move(names), nodes.options.task);
   });
 }
@@ -100,20 +95,11 @@ void take_edge_values(Npz& file, const std::string& name, EdgeSet& edges) {
   });
 }
 
-Index count_splits(const Array& masks) { return masks.shape().size() == 1 ? 1 : masks.rows(); }
-
-void apply_mask(const Array& masks, Split part, int split_index, NodeSet& nodes) {
-  const Index splits = count_splits(masks);
-  if (masks.shape().back() != nodes.size) {
-    fail("expected the shape [splits, ", nodes.size, "], but found ",
-         describe_shape(masks.shape()));
-  }
-  if (split_index >= splits) {
-    fail("expected ", counted(nodes.splits, "split"), ", but found ", splits);
-  }
+/// Gives `part` to the nodes that row `index` of the masks marks.
+void apply_mask(const Array& masks, Split part, int index, NodeSet& nodes) {
   const std::vector<Index> marks = masks.indices();
   for (Index node = 0; node < nodes.size; ++node) {
-    if (marks[static_cast<std::size_t>(split_index) * nodes.size + node] == 0) continue;
+    if (marks[static_cast<std::size_t>(index) * nodes.size + node] == 0) continue;
     if (nodes.split[node] != Split::none) fail("node ", node, " is also in another mask");
     nodes.split[node] = part;
   }
@@ -125,8 +111,13 @@ void take_masks(Npz& file, NodeSet& nodes) {
   int used = 0;
   const auto apply = [&](const std::string& name, Split part) {
     with_array(file, name, [&](const Array& masks) {
-      if (part == Split::train)
-        used = nodes.options.choose_split(count_splits(masks), nodes.splits);
+      const Index splits = masks.shape().size() == 1 ? 1 : masks.rows();
+      if (part == Split::train) used = nodes.options.choose_split(splits, nodes.splits);
+      if (masks.shape().back() != nodes.size) {
+        fail("expected the shape [splits, ", nodes.size, "], but found ",
+             describe_shape(masks.shape()));
+      }
+      if (used >= splits) fail("expected ", counted(nodes.splits, "split"), ", but found ", splits);
       apply_mask(masks, part, used, nodes);
     });
   };

@@ -3,6 +3,7 @@
 
 #include "host/data/formats/layouts.h"
 #include "host/data/labels.h"
+#include "host/data/matrices.h"
 #include "host/data/random.h"
 
 namespace cugat {
@@ -24,19 +25,17 @@ void add_words(Features& features, Index topic, PortableRandom& random) {
     const bool on_topic = random.percent(kTopicWordPercent);
     words.insert(on_topic ? topic * kTopicWords + random.below(kTopicWords) : random.below(kWords));
   }
-  features.column_indices.insert(features.column_indices.end(), words.begin(), words.end());
-  features.values.resize(features.column_indices.size(), 1.0F);
-  features.row_offsets.push_back(static_cast<Index>(features.values.size()));
+  for (const Index word : words) append_entry(word, 1, features);
+  end_row(features);
 }
 
 }  // namespace
 
-Dataset make_synthetic() {
-  Dataset dataset{
-      .name = "synthetic",
-      .edges = {.nodes = kNodes},
-      .features = {.columns = kWords, .row_offsets = {0}},
-      .notes = {"synthetic is generated data: its accuracy says nothing about real graphs"}};
+void make_synthetic(Dataset& dataset) {
+  dataset = {.name = "synthetic",
+             .edges = {.nodes = kNodes},
+             .features = empty_matrix(kWords, /*sparse=*/true),
+             .notes = {"synthetic is generated data: its accuracy says nothing about real graphs"}};
   dataset.class_names = numbered_names(kTopics);
 
   PortableRandom random(0);
@@ -60,7 +59,6 @@ Dataset make_synthetic() {
   dataset.split.resize(kSyntheticTrainNodes, Split::train);
   dataset.split.resize(kSyntheticTrainNodes + kSyntheticValidationNodes, Split::validation);
   dataset.split.resize(kNodes, Split::test);
-  return dataset;
 }
 
 }  // namespace cugat
