@@ -33,9 +33,15 @@ std::vector<float> quantiles_of(std::vector<float> values) {
 
 /// The normal score of a value's rank. A value that many rows share gets their middle score.
 double normal_score(const std::vector<float>& knots, float value) {
-  const auto [first, end] = std::ranges::equal_range(knots, value);
+  // A search without branches, which on values in no order would be mispredicted half the time.
+  auto first = knots.begin();
+  for (int left = kKnots; left > 1; left -= left / 2)
+    first += first[left / 2 - 1] < value ? left / 2 : 0;
+  first += *first < value ? 1 : 0;
   const auto above = static_cast<double>(first - knots.begin());
-  if (first != end) return score_of(above + static_cast<double>(end - first - 1) / 2);
+  if (first != knots.end() && *first == value)
+    return score_of(
+        above + static_cast<double>(std::upper_bound(first, knots.end(), value) - first - 1) / 2);
   if (first == knots.begin()) return -kMaxScore;
   if (first == knots.end()) return kMaxScore;
   return score_of(above - (double{*first} - value) / (double{*first} - first[-1]));
