@@ -11,11 +11,11 @@ target_compile_options(cugat_cli PRIVATE -O0)
 add_executable(cugat-cli main.cpp)
 set_target_properties(cugat-cli PROPERTIES OUTPUT_NAME cugat)
 target_compile_definitions(cugat-cli PRIVATE CUGAT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cugat-cli PRIVATE cugat_cli cugat_cuda)
+target_link_libraries(cugat-cli PRIVATE cugat_cli cugat_train cugat_cuda)
 
 if(CUGAT_TESTS AND CUDAToolkit_FOUND)
   add_executable(cugat-emulated main.cpp)
   target_compile_definitions(cugat-emulated PRIVATE
     CUGAT_VERSION="${PROJECT_VERSION} on an emulated device, for tests only")
-  target_link_libraries(cugat-emulated PRIVATE cugat_cli cugat_cuda_emulated)
+  target_link_libraries(cugat-emulated PRIVATE cugat_cli cugat_train cugat_cuda_emulated)
 endif()
