@@ -129,7 +129,7 @@ TEST_P(Sharing, EitherBranchMayRunFirstAndTheRunIsThatOfThePlainOrder) {
   }
 }
 
-TEST_P(Sharing, UnlikeModelsInACohortGetTheirOwnBitsAndOneThatLeavesStaysPut) {
+TEST_P(Sharing, UnlikeModelsInAGroupGetTheirOwnBitsAndOneThatLeavesStaysPut) {
   const Dataset data = make_toy({.outputs = 2});
   RunGroup::Jobs jobs;
   std::vector<std::size_t> members;
@@ -149,7 +149,7 @@ TEST_P(Sharing, UnlikeModelsInACohortGetTheirOwnBitsAndOneThatLeavesStaysPut) {
   }
 }
 
-TEST_P(Sharing, ASplitRowIsMergedAlikeFusedSinglyAndInACohort) {
+TEST_P(Sharing, ASplitRowIsMergedAlikeFusedSinglyAndInAGroup) {
   Dataset data = make_toy({.nodes = 2200});
   for (Index spoke = 1; spoke < data.nodes(); ++spoke) {
     data.edges.sources.insert(data.edges.sources.end(), {spoke, 0});
