@@ -36,6 +36,8 @@ class Data:
         pairs = torch.randint(NODES, (2, 150 * graphs))
         self.edges = pairs[:, self.graph[pairs[0]] == self.graph[pairs[1]]]
         self.validation = self.graph == graphs - 1 if graphs > 1 else torch.arange(NODES) % 3 == 0
+        trained = self.y[~self.validation].double()
+        self.mean, self.deviation = trained.mean(0), trained.std(0, correction=0)
 
     def write(self, folder):
         labels = ["label"] if self.task == "classes" else [f"y{k}" for k in range(OUTPUTS)]
@@ -50,9 +52,15 @@ class Data:
             csv.writer(file).writerows([("source", "target"), *self.edges.T.tolist()])
         return [folder, "--task", self.task, "--label-column", ",".join(labels)]
 
-    def loss(self, model, nodes, scored):
+    def losses(self, model, nodes, scored):
+        """The loss that trains, which is of standardised targets, and the one that is reported."""
         edges, _ = subgraph(nodes, to_undirected(self.edges), relabel_nodes=True)
-        return LOSSES[self.task](model(self.x[nodes], edges)[scored[nodes]], self.y[nodes & scored])
+        outputs, labels = model(self.x[nodes], edges)[scored[nodes]], self.y[nodes & scored]
+        loss = LOSSES[self.task]
+        if self.task != "regression":
+            return loss(outputs, labels), loss(outputs, labels).item()
+        reported = loss(self.mean + self.deviation * outputs, labels).item()
+        return loss(outputs, (labels - self.mean) / self.deviation), reported
 
 
 class Layer(GATConv):
@@ -85,6 +93,15 @@ class Model(torch.nn.Module):
             x = functional.elu(y)
         return y.view(len(y), -1, OUTPUTS).mean(1)
 
+    @torch.no_grad()
+    def standardise(self, mean, deviation):
+        """From a file's tensors, which give the targets' units, to those that are trained."""
+        last = self.layers[-1]
+        last.lin.weight /= deviation.repeat(last.heads)[:, None]
+        last.bias.copy_((last.bias - mean.repeat(last.heads)) / deviation.repeat(last.heads))
+        last.att_src *= deviation
+        last.att_dst *= deviation
+
 
 def follow(model, data, batches):
     optimizer = torch.optim.Adam(model.parameters(), RATE, weight_decay=L2)
@@ -97,12 +114,12 @@ def follow(model, data, batches):
             # This epsilon turns PyTorch's Adam into TensorFlow's.
             optimizer.param_groups[0]["eps"] = 1e-8 / math.sqrt(1 - 0.999**step)
             optimizer.zero_grad()
-            loss = data.loss(model, nodes, ~data.validation)
+            loss, reported = data.losses(model, nodes, ~data.validation)
             loss.backward()
             optimizer.step()
-            losses.append(loss.item())
+            losses.append(reported)
         history["train_loss"].append(sum(losses) / len(losses))
-        history["val_loss"].append(data.loss(model, everything, data.validation).item())
+        history["val_loss"].append(data.losses(model, everything, data.validation)[1])
     return history
 
 
@@ -134,6 +151,8 @@ def test_losses_follow_pytorch(tmp_path, program, device, task, hidden, heads, r
     actual = train("--epochs", EPOCHS, "--init", start)["runs"][0]["history"]
     model = Model(hidden, heads, residual).double()
     model.load_state_dict(load_file(start))
+    if task == "regression":
+        model.standardise(data.mean, data.deviation)
     trained = data.graph < max(graphs - 1, 1)
     batches = [trained & (data.graph // 2 == batch) for batch in range(max(graphs // 2, 1))]
     for key, expected in follow(model, data, batches).items():
