@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
 
 import pytest
@@ -68,15 +69,18 @@ def use(site):
 
 
 @pytest.fixture(scope="module")
-def wheel(root, cmake_cache, tmp_path_factory):
-    """With the main build's flags, so that under scripts/test its objects are in ccache."""
+def wheel(root, build, cmake_cache, tmp_path_factory):
+    """With the main build's flags, so that under scripts/test its objects are in ccache.
+
+    ccache hashes the sources' path relative to the build folder, so this one is a sibling."""
     folder = tmp_path_factory.mktemp("wheel")
     names = ["CUGAT_CUDA", "CUGAT_NATIVE", "CUGAT_WERROR", "CMAKE_CXX_COMPILER"]
-    pip(
-        *("wheel", root, "--wheel-dir", folder, f"--config-settings=build-dir={folder / 'build'}"),
-        defines={name: cmake_cache[name] for name in names},
-        environment={"CCACHE_BASEDIR": str(folder / "build")},
-    )
+    with tempfile.TemporaryDirectory(prefix="build-wheel-", dir=build.parent) as sibling:
+        pip(
+            *("wheel", root, "--wheel-dir", folder, f"--config-settings=build-dir={sibling}"),
+            defines={name: cmake_cache[name] for name in names},
+            environment={"CCACHE_BASEDIR": sibling},
+        )
     (built,) = folder.glob("cugat-*-py3-none-linux_*.whl")
     return built
 
