@@ -86,6 +86,12 @@ struct Dataset {
   /// The loader drew the split, and it is not the one on which the model of LoadOptions::encoding
   /// was trained. That model may have trained on any part, so `predict` scores none as held out.
   bool split_is_new = false;
+  /// Level::links: [edges], or empty. Dates are in seconds, and other numbers as they were given. A
+  /// link is as old as its first edge, and no held-out link is older than a training link. A later
+  /// repeat of a training link that falls in a held-out period is Split::none.
+  std::vector<double> edge_times;
+  /// [nodes], or empty: what a table calls the nodes, for reports. One with no name has "".
+  std::vector<std::string> names;
 
   Index nodes() const { return edges.nodes; }
   Index outputs() const { return static_cast<Index>(class_names.size()); }
@@ -169,6 +175,8 @@ struct LoadOptions {
   /// first row is line 2 in messages. A fixed-size list of numbers among the nodes' columns is the
   /// whole matrix of their features, which then have no names.
   SharedTable nodes_table, edges_table, graphs_table;
+  /// With Level::links, the column of the edges' times, or "none". Empty: inferred.
+  std::string time_column;
 };
 
 /// Loads `cora`, `citeseer`, `pubmed`, `synthetic`, or a file or folder in a layout of
