@@ -4,6 +4,7 @@
 #include "host/api/recipe_choice.h"
 #include "host/cli/commands.h"
 #include "host/data/encoding.h"
+#include "host/data/times.h"
 #include "host/io/strings.h"
 #include "host/report/json_output.h"
 #include "host/report/statistics.h"
@@ -43,6 +44,19 @@ void print_links(const Dataset& dataset, Console& console) {
                              ? "links"
                              : text("links, between two sides: ", side(Side::source, "source"),
                                     " and ", side(Side::target, "target")));
+}
+
+void print_times(const std::vector<double>& times, const TimeEncoding& encoding, Console& console) {
+  if (times.empty()) return;
+  const auto [first, last] = std::ranges::minmax(times);
+  console.result("times", text(quote(encoding.column), ", from ", describe_time(first, encoding),
+                               " to ", describe_time(last, encoding)));
+}
+
+Json times_json(const std::vector<double>& times, const TimeEncoding& encoding) {
+  if (times.empty()) return nullptr;
+  const auto [first, last] = std::ranges::minmax(times);
+  return {{"column", encoding.column}, {"dates", encoding.dates}, {"first", first}, {"last", last}};
 }
 
 std::string describe_column(const ColumnEncoding& column) {
@@ -104,6 +118,7 @@ void print_info(const PredictionTask& task, const DataStatistics& statistics, Co
   print_columns("of graphs", encoding.graphs.columns, console);
   dataset.level == Level::links ? print_links(dataset, console)
                                 : print_labels(task, statistics, console);
+  print_times(dataset.edge_times, encoding.times, console);
   if (task.has_labels()) console.result("split", describe_split(task));
   console.result("input", describe(statistics.preprocessing));
   console.result("edges", text(dataset.edges.sources.size(), " as given"));
@@ -143,6 +158,7 @@ Json info_json(const PredictionTask& task, const DataStatistics& statistics) {
   object["longest_row"] = statistics.longest_row;
   object["edge_features"] = dataset.edge_features.columns;
   object["edge_columns"] = columns_json(encoding.edges.columns);
+  object["times"] = times_json(dataset.edge_times, encoding.times);
   object["graph_columns"] = columns_json(encoding.graphs.columns);
   object["notes"] = dataset.notes;
   return object;

@@ -41,6 +41,8 @@ struct EndName {
 
 }  // namespace
 
+bool disowns_times(const std::string& time_column) { return lower(trim(time_column)) == "none"; }
+
 bool is_unnamed(const std::string& name) {
   return name.empty() || lower(name).starts_with("unnamed: ");
 }
@@ -88,6 +90,14 @@ Side side_named(const std::string& column) {
   return std::ranges::count(kActors, kind) > 0   ? Side::source
          : std::ranges::count(kThings, kind) > 0 ? Side::target
                                                  : Side::none;
+}
+
+Names prefixes_of_sides(const Names& end_names) {
+  if (end_names.empty()) return {"source:", "target:"};
+  Names prefixes{kind_named(end_names[0]), kind_named(end_names[1])};
+  if (prefixes[0].empty() || prefixes[1].empty() || prefixes[0] == prefixes[1])
+    prefixes = end_names;
+  return {prefixes[0] + ':', prefixes[1] + ':'};
 }
 
 bool names_target_first(const std::string& first, const std::string& second) {

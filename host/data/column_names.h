@@ -13,6 +13,12 @@ namespace cugat {
 /// In an option, these mark a name as that of a column of the edges or of the graphs.
 inline constexpr std::string_view kEdgePrefix = "edges.", kGraphPrefix = "graphs.";
 
+/// What the column of the nodes' ids is usually called, the likeliest first.
+inline const Names kUsualIdColumns{"id", "node_id", "node id", "node"};
+
+/// Whether LoadOptions::time_column says that the edges have no times.
+bool disowns_times(const std::string& time_column);
+
 /// Whether the column is an index that pandas or R wrote with no name.
 bool is_unnamed(const std::string& name);
 
@@ -30,6 +36,9 @@ std::string kind_named(const std::string& column);
 
 /// The side that a column called "userId" or "product" holds, or none.
 Side side_named(const std::string& column);
+
+/// What goes before the ids of the two sides, such as "user:" and "movie:".
+Names prefixes_of_sides(const Names& end_names);
 
 /// Whether two columns' names, such as "cited" and "citing", say that the first is the target.
 bool names_target_first(const std::string& first, const std::string& second);

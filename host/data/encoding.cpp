@@ -55,6 +55,10 @@ void for_each_field(Encoding& encoding, const auto& field) {
   field("witnesses", encoding.fingerprints);
   field("link_column", encoding.link_column);
   field("plain_columns", encoding.plain_columns);
+  field("time_column", encoding.times.column);
+  field("time_dates", encoding.times.dates);
+  field("time_decimal", encoding.times.decimal_mark);
+  field("time_date_order", encoding.times.date_order);
   field("unfit_for_links", encoding.unfit_for_links);
   field("old_cells", encoding.old_cells);
   field("old_split", encoding.old_split);

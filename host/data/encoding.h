@@ -74,6 +74,14 @@ struct TableEncoding {
   }
 };
 
+/// How the times of the links were read.
+struct TimeEncoding {
+  std::string column;  ///< Empty if the links have no times.
+  bool dates = false;  ///< Whether the column holds dates, and not numbers.
+  std::optional<DecimalMark> decimal_mark;
+  std::optional<DateOrder> date_order;
+};
+
 struct Encoding {
   TableEncoding nodes, edges, graphs;  ///< The edges' columns are all but their ends.
   std::optional<Task> task;
@@ -103,6 +111,7 @@ struct Encoding {
   std::vector<std::string> side_prefixes;
   std::string link_column;  ///< The column of the edges that says whether a row is a link.
   std::vector<std::string> plain_columns;  ///< Those of the edges that were found not to.
+  TimeEncoding times;
   /// Why a folder that was converted for another task cannot serve links. Empty if it can.
   std::string unfit_for_links;
 

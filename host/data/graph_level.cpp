@@ -99,6 +99,7 @@ void sort_by_graph(Dataset& dataset) {
     ids.push_back(dataset.id(order[at]));
   }
   dataset.ids = std::move(ids);
+  dataset.names = pick_rows(dataset.names, order);
   dataset.graph_ids = pick_rows(dataset.graph_ids, order);
   if (dataset.features.columns > 0) dataset.features = pick_rows(dataset.features, order);
   for (Index& source : dataset.edges.sources) source = place[source];

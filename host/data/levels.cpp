@@ -17,6 +17,8 @@ std::vector<Split> study_for_links(EdgeSet edges, Encoding& encoding) {
   edges.options = {};
   try {
     read_edge_split(edges, "");
+    if (const Names times = likely_time_columns(edges); !times.empty())
+      encoding.unfit_for_links = text("it lacks the times in the column ", quote(times[0]));
     Encoding unused;
     if (const Column* marks = find_link_column(edges, {}, unused))
       encoding.unfit_for_links = text("it lacks the column ", quote(marks->name), " of the edges");
@@ -44,6 +46,7 @@ void remove_unlabelled_from_split(Dataset& dataset) {
 
 void LevelRules::check_options(const LoadOptions& options) const {
   if (options.two_sided == true) fail("--two-sided is for --task links");
+  if (!options.time_column.empty()) fail("--time-column is for --task links");
 }
 
 void LevelRules::settle_edges(Reading& reading) const {

@@ -20,17 +20,30 @@ void drop_made_features(const Encoding& encoding, Dataset& dataset) {
   dataset.feature_names = {};
 }
 
-/// Takes the split of the edges from their columns, and sets apart the rows that are no links.
-void read_link_columns(Reading& reading) {
+/// Takes the split of the edges from their columns.
+void read_split_of_links(Reading& reading) {
   EdgeSet& edges = reading.edges;
   std::string& column = reading.encoding.edge_split_column = edges.options.split_column;
   if (column.empty()) column = reading.earlier.edge_split_column;
   read_edge_split(edges, column);
   reading.dataset.splits = edges.splits;
   reading.dataset.edge_split = std::move(edges.split);
+}
+
+/// Sets apart the rows that are no links.
+void read_link_marks(Reading& reading) {
+  EdgeSet& edges = reading.edges;
   if (!edges.delimiter) return;  // In the published layouts, every edge is a link.
   if (Column* marks = find_link_column(edges, reading.earlier, reading.encoding))
     take_unlinked_rows(*marks, edges, reading.dataset);
+}
+
+void check_edge_times(const Dataset& dataset) {
+  const std::vector<double>& times = dataset.edge_times;
+  if (!times.empty()) check_size(times, std::ssize(dataset.edges.sources), "edge times");
+  const auto bad = std::ranges::find_if_not(times, [](double time) { return std::isfinite(time); });
+  if (bad != times.end())
+    fail("the time of edge ", bad - times.begin(), " is ", *bad, ", not a finite number");
 }
 
 class LinkRules final : public LevelRules {
@@ -72,7 +85,9 @@ class LinkRules final : public LevelRules {
     if (reading.encoding.two_sided) dataset.side_prefixes = reading.encoding.side_prefixes;
     if (dataset.features.columns == 0) make_constant_feature(dataset);
     dataset.edge_split = std::exchange(reading.edges.split, {});
-    if (dataset.edge_split.empty()) read_link_columns(reading);
+    if (dataset.edge_split.empty()) read_split_of_links(reading);
+    take_edge_times(reading);
+    read_link_marks(reading);
     const bool was_unified = reading.stored.level == Level::links;
     naming(reading.shown, [&] { settle_link_split(was_unified, reading); });
   }
@@ -82,6 +97,7 @@ class LinkRules final : public LevelRules {
   void validate(const Dataset& dataset) const override {
     const Coo& edges = dataset.edges;
     check_size(dataset.edge_split, std::ssize(edges.sources), "edge split entries");
+    check_edge_times(dataset);
     const Coo& unlinked = dataset.unlinked;
     naming("the unlinked pairs",
            [&] { check(Coo{dataset.nodes(), unlinked.sources, unlinked.targets}); });

@@ -1,5 +1,6 @@
 #include "host/data/reading.h"
 
+#include "host/data/column_names.h"
 #include "host/data/formats/manifest.h"
 #include "host/data/labels.h"
 #include "host/data/levels.h"
@@ -39,6 +40,7 @@ void check_array_options(const Source& source, const LoadOptions& options) {
   refuse(!options.graph_column.empty(), "--graph-column");
   refuse(!options.source_column.empty(), "--source-column");
   refuse(!options.target_column.empty(), "--target-column");
+  refuse(!options.time_column.empty(), "--time-column");
   refuse(!options.ignored_columns.empty(), "--ignore-column");
   refuse(!options.column_kinds.empty(), "--column");
   refuse(options.unknown_nodes.has_value(), "--unknown-nodes");
@@ -59,6 +61,8 @@ void check_options(const Source& source, const LoadOptions& options, const Level
     fail("--nodes, --edges and the column options are for tables, and ", quote(source.name),
          " is not one");
   }
+  if (!tables && !options.time_column.empty() && !disowns_times(options.time_column))
+    fail("--time-column is for tables, and ", quote(source.name), " is not one");
   if (!tables && !options.graphs_file.empty()) {
     fail("--graphs is for tables, and ", quote(source.name), " is not one");
   }
@@ -169,6 +173,7 @@ void Reading::flatten() {
   dataset.edges = std::move(edges.ends);
   dataset.edges.nodes = nodes.size;
   dataset.ids = std::move(nodes.ids);
+  dataset.names = std::move(nodes.names);
   dataset.graph_ids = std::move(nodes.graph_ids);
   dataset.graph_names = std::move(nodes.graph_names);
   dataset.features = std::move(nodes.features);

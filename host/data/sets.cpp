@@ -59,6 +59,7 @@ void NodeSet::fill_added_rows() {
   }
   row.resize(features.columns, std::nanf(""));
   for (Index node = rows(); node < size; ++node) append_row(row, features);
+  if (!names.empty()) names.resize(size);
   if (!split.empty()) split.resize(size, Split::none);
   if (task == Task::classes) return labels.resize(size, -1);
   const std::size_t added = static_cast<std::size_t>(size - rows()) * outputs();

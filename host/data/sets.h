@@ -72,7 +72,7 @@ struct NodeSet : RowSet {
 
   bool of_graphs = false;
   Index size = 0;  ///< More than rows() if edges name nodes that the table lacks.
-  Names ids;
+  Names ids, names;
   std::vector<Index> graph_ids;
   Names graph_names;
 
@@ -101,6 +101,7 @@ struct EdgeSet : RowSet {
 
   Coo ends;             ///< Moves to Dataset::edges when the sets are flattened.
   bool wanted = false;  ///< Whether to keep the cells, and not only the columns' names.
+  std::vector<double> unlinked_times;  ///< One for each of Dataset::unlinked, or empty.
 
   /// Throws Error, with the line, if the edge joins two graphs of `nodes`.
   void connect(const NodeSet& nodes, Index source, Index target, std::int64_t line);

@@ -12,14 +12,6 @@ constexpr std::int64_t kMinRepeatedEnds = 30;
 /// A star or two is no graph of two kinds.
 constexpr std::int64_t kMinNodesOfSide = 3;
 
-Names prefixes_of(const Names& end_names) {
-  if (end_names.empty()) return {"source:", "target:"};
-  Names prefixes{kind_named(end_names[0]), kind_named(end_names[1])};
-  if (prefixes[0].empty() || prefixes[1].empty() || prefixes[0] == prefixes[1])
-    prefixes = end_names;
-  return {prefixes[0] + ':', prefixes[1] + ':'};
-}
-
 /// Which nodes are at each end of some edge.
 struct EndMarks {
   std::vector<bool> sources, targets;
@@ -164,7 +156,7 @@ void find_sides(Reading& reading) {
   }
   if (ids_are_free && (shared || !earlier.side_prefixes.empty())) {
     encoding.side_prefixes =
-        earlier.side_prefixes.empty() ? prefixes_of(end_names) : earlier.side_prefixes;
+        earlier.side_prefixes.empty() ? prefixes_of_sides(end_names) : earlier.side_prefixes;
     if (!dataset.unlinked.sources.empty()) fail("convert the data again with --two-sided");
     const Names& names = encoding.side_prefixes;
     return flatten_sides(set_at_end(names[0], marks.sources, dataset.edges.sources, dataset),

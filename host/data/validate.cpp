@@ -156,6 +156,7 @@ void check_graph_ids(const Dataset& dataset) {
 void check_dataset(const Dataset& dataset, bool scans_mapped) {
   check(dataset.edges);
   check_names(dataset.ids, dataset.nodes(), "ids");
+  check_names(dataset.names, dataset.nodes(), "names");
   check_features(
       dataset, dataset.nodes(), [&](Index node) { return dataset.id(node); }, scans_mapped);
   check_edge_features(dataset);

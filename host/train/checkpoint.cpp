@@ -111,7 +111,7 @@ std::uint32_t checksum(const Dataset& dataset) {
   const Features& of_edges = dataset.edge_features;
   add(of_edges.values, of_edges.row_offsets, of_edges.column_indices, dataset.edge_feature_offsets,
       dataset.edge_split, dataset.sides, dataset.unlinked.sources, dataset.unlinked.targets,
-      dataset.unlinked_split);
+      dataset.unlinked_split, dataset.edge_times);
   return static_cast<std::uint32_t>(sum);
 }
 

@@ -123,7 +123,8 @@ void check_replay(const Dataset& first, LoadOptions options, const std::string& 
           "the table's own encoding gives other edge features");
   require(again.class_names == first.class_names && again.labels == first.labels &&
               same_bits(again.targets, first.targets) && again.split == first.split &&
-              again.edge_split == first.edge_split && again.sides == first.sides,
+              again.edge_split == first.edge_split && again.sides == first.sides &&
+              again.edge_times == first.edge_times,
           "the table's own encoding gives other labels or another split");
 }
 
@@ -201,6 +202,8 @@ void links(const std::string& bytes) {
   const Dataset dataset = load("", options);
   check_replay(dataset, options);
   check(read_pairs(table.path(), dataset));
+  for (const Index node : read_node_list(table.path(), dataset))
+    require(node >= 0 && node < dataset.nodes(), "a listed node is not in the data");
 }
 
 void tu(const std::string& bytes) {
@@ -221,11 +224,13 @@ void arrays(const std::string& bytes) {
     write_arrays(folder);
     folder.write(name + ".npy", bytes);
     LoadOptions options{.edge_features = true, .map_features = true};
-    if (name == "edge_split" || name == "sides") options.level = Level::links;
+    if (name == "edge_split" || name == "sides" || name == "edge_times")
+      options.level = Level::links;
     load(folder.path(), options);
   };
-  for (const char* name : {"edge_index", "edge_attr", "batch", "y", "ids", "ids_text",
-                           "graph_names", "split", "test_mask", "edge_split", "sides"}) {
+  for (const char* name :
+       {"edge_index", "edge_attr", "batch", "y", "ids", "ids_text", "graph_names", "split",
+        "test_mask", "edge_split", "sides", "edge_times", "node_names"}) {
     try {
       load_as(name);
     } catch (const Error& error) {

@@ -59,9 +59,10 @@ class Cells {
 };
 
 struct Column : ColumnEncoding {
-  bool open = true;       ///< Its role is yet to be decided.
-  bool replayed = false;  ///< Its role, categories and offset are those of the earlier encoding.
-  bool coded = false;     ///< In its layout, a column of whole numbers is one of categories.
+  bool open = true;        ///< Its role is yet to be decided.
+  bool replayed = false;   ///< Its role, categories and offset are those of the earlier encoding.
+  bool coded = false;      ///< In its layout, a column of whole numbers is one of categories.
+  std::int64_t place = 0;  ///< In an edge list with no header: its position, from 1.
   Cells cells;
 
   void assign(Role new_role) {

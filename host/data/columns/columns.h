@@ -45,6 +45,19 @@ void choose_edge_columns(EdgeSet& edges, const Encoding& encoding);
 /// alone decide what each column becomes.
 void encode_edges(Reading& reading);
 
+/// Whether the edges' times are to be read: not if an option disowns them, or the model has none.
+bool takes_times(const Reading& reading);
+/// The columns of the edges that look like their times.
+Names likely_time_columns(const EdgeSet& edges);
+/// Fills Dataset::edge_times from the column that an option or the model names, or else from the
+/// only likely one, which is then no feature. Throws Error for a missing time, or in any doubt.
+void take_edge_times(Reading& reading);
+
+/// Whether the column's name and role let it be that of the nodes' names.
+bool may_name_nodes(const NodeSet& nodes, const Column& column);
+/// Fills NodeSet::names if a column has such, and changes nothing else. Call it before the encoder.
+void read_node_names(NodeSet& nodes);
+
 /// Finds the column that says whether each row is a link: the one that an option or `earlier`
 /// names, or one called `label`, or null. Throws Error if another of zeros and ones could be it.
 Column* find_link_column(EdgeSet& edges, const Encoding& earlier, Encoding& encoding);

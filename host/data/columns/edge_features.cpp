@@ -134,8 +134,11 @@ void encode_edges(Reading& reading) {
   std::erase_if(edges.columns, [](const Column& column) {
     return column.role == Role::split || column.role == Role::graph || column.role == Role::label;
   });
-  if (!*edges.options.edge_features && !edges.columns.empty()) {
-    note(edges.notes, "ignored these columns of the edges: ", quote_list(names_of(edges.columns)));
+  if (!*edges.options.edge_features) {
+    Names unread = names_of(edges.columns);
+    if (!reading.dataset.edge_times.empty()) std::erase(unread, reading.encoding.times.column);
+    if (!unread.empty())
+      note(edges.notes, "ignored these columns of the edges: ", quote_list(unread));
     edges.columns.clear();
   }
   const auto encode = [&](EdgeSet& set) {

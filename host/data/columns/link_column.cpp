@@ -121,6 +121,8 @@ void take_unlinked_rows(Column& marks, EdgeSet& edges, Dataset& dataset) {
   dataset.unlinked_split = pick_rows(dataset.edge_split, unlinked);
   ends = {ends.nodes, pick_rows(ends.sources, links), pick_rows(ends.targets, links)};
   dataset.edge_split = pick_rows(dataset.edge_split, links);
+  edges.unlinked_times = pick_rows(dataset.edge_times, unlinked);
+  dataset.edge_times = pick_rows(dataset.edge_times, links);
   edges.keep_cells(links);
 }
 

@@ -179,13 +179,26 @@ Index ArrayFiles::read_matrix(const Names& names, const MatrixManifest& manifest
   return rows;
 }
 
-Names ArrayFiles::read_text(const std::string& name, std::int64_t count, std::string_view things) {
+std::vector<double> ArrayFiles::read_times(const std::string& name, std::int64_t count) {
+  return use(name, [&](const NpyFile& file) {
+    check_vector(file, count, "edges");
+    std::vector<double> times = file.read().doubles();
+    for (std::int64_t row = 0; row < count; ++row) {
+      if (!std::isfinite(times[row]))
+        fail("row ", row, ": expected a finite number as the time, but found ", times[row]);
+    }
+    return times;
+  });
+}
+
+Names ArrayFiles::read_text(const std::string& name, std::int64_t count, std::string_view things,
+                            bool are_ids) {
   if (find({name})) {
     return use(name, [&](const NpyFile& file) {
       check_vector(file, count, things);
       Names values = file.read().strings();
       NodeIds seen;
-      for (Index row = 0; row < count; ++row) {
+      for (Index row = 0; are_ids && row < count; ++row) {
         if (const Index first = seen.add(values[row]); first != row) {
           fail("row ", row, ": the id ", quote(values[row]), " is repeated from row ", first);
         }

@@ -40,8 +40,12 @@ class ArrayFiles {
   /// first, and returns its rows: 0 if there is neither. A mapped one has no infinite value.
   Index read_matrix(const Names& names, const MatrixManifest& manifest, bool map, RowSet& set);
 
-  /// Reads names from NAME.npy or NAME_text.npy. Empty if there is neither.
-  Names read_text(const std::string& name, std::int64_t count, std::string_view things);
+  /// Reads names from NAME.npy or NAME_text.npy. Empty if there is neither. Ids may not repeat.
+  Names read_text(const std::string& name, std::int64_t count, std::string_view things,
+                  bool are_ids = true);
+
+  /// Reads a finite number for each of `count` edges.
+  std::vector<double> read_times(const std::string& name, std::int64_t count);
 
   /// Reads a split from the file of codes or words called `name`, or else from the masks whose
   /// names end in `mask_suffix`. Empty if there is neither.

@@ -94,6 +94,7 @@ class FolderReader {
       check(edges_.ends);
     });
     nodes_.ids = files_.read_text("ids", nodes, "nodes");
+    nodes_.names = files_.read_text("node_names", nodes, "nodes", /*are_ids=*/false);
     if (const std::optional<std::string> name = files_.find(kGraphArrays)) {
       nodes_.graph_ids = files_.use(
           *name, [&](const NpyFile& file) { return read_codes(file, nodes, "nodes", nodes); });
@@ -161,6 +162,7 @@ class FolderReader {
            "; convert the data again with --task links");
     }
     if (files_.find({"unlinked"})) read_unlinked(reading_.dataset.unlinked);
+    read_edge_times();
     reading_.flatten();
     if (!files_.find({"sides"})) return;
     constexpr Index kSides = static_cast<Index>(Side::target) + 1;
@@ -169,6 +171,18 @@ class FolderReader {
          })) {
       append(reading_.dataset.sides, static_cast<Side>(code));
     }
+  }
+
+  void read_edge_times() {
+    const std::optional<std::string> name = files_.find({"edge_times", "edge_time"});
+    if (!name || !takes_times(reading_)) return;
+    Dataset& dataset = reading_.dataset;
+    dataset.edge_times = files_.read_times(*name, std::ssize(edges_.ends.sources));
+    if (encoding_.times.column.empty()) encoding_.times.column = *name;
+    if (dataset.unlinked_split.size() < dataset.unlinked.sources.size())
+      fail(
+          folder_,
+          " has times of its links but none of its unlinked pairs, so it needs unlinked_split.npy");
   }
 
   void read_unlinked(Coo& pairs) {

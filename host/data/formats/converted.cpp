@@ -24,7 +24,10 @@ class ArrayWriter {
   template <class Value>
   void write(const std::string& name, std::vector<std::int64_t> shape,
              std::initializer_list<std::span<const Value>> parts) {
-    const char* type = sizeof(Value) == 1 ? "|u1" : std::is_same_v<Value, float> ? "<f4" : "<i4";
+    const char* type = sizeof(Value) == 1              ? "|u1"
+                       : std::is_same_v<Value, float>  ? "<f4"
+                       : std::is_same_v<Value, double> ? "<f8"
+                                                       : "<i4";
     write_atomically(folder_ / files_.emplace_back(name + ".npy"), [&](std::ostream& stream) {
       write_npy_header(stream, type, shape);
       for (const std::span<const Value> part : parts) {
@@ -71,6 +74,7 @@ class ArrayWriter {
 
 void write_labels(const Dataset& dataset, ArrayWriter& writer, Manifest& manifest) {
   if (!dataset.edge_split.empty()) writer.write_vector("edge_split", dataset.edge_split);
+  if (!dataset.edge_times.empty()) writer.write_vector("edge_times", dataset.edge_times);
   if (const Coo& pairs = dataset.unlinked; !pairs.sources.empty()) {
     writer.write<Index>("unlinked", {2, std::ssize(pairs.sources)}, {pairs.sources, pairs.targets});
     writer.write_vector("unlinked_split", dataset.unlinked_split);
@@ -134,6 +138,7 @@ void write_converted(const Dataset& dataset, const fs::path& folder) {
       .splits = dataset.splits,
       .notes = dataset.notes};
   writer.write_text("ids", dataset.ids);
+  writer.write_text("node_names", dataset.names);
   if (!dataset.graph_ids.empty()) writer.write_vector("graph_ids", dataset.graph_ids);
   writer.write_text("graph_names", dataset.graph_names);
   write_labels(dataset, writer, manifest);

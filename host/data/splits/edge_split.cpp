@@ -63,11 +63,12 @@ void keep_training_edges(const PairDraws& draws, Dataset& dataset) {
   }
 }
 
-/// A digest of the test's pairs, or with `each_edge` of its edges as they are listed.
-std::string digest_of_links(const PairDraws& draws, std::span<const Split> split, bool each_edge) {
+/// A digest of a part's pairs, or with `each_edge` of its edges as they are listed.
+std::string digest_of_links(const PairDraws& draws, std::span<const Split> split, Split part,
+                            bool each_edge) {
   std::vector<std::uint64_t> held_out;
   for (std::size_t edge = 0; edge < split.size(); ++edge) {
-    if (split[edge] == Split::test) append(held_out, draws.of(edge));
+    if (split[edge] == part) append(held_out, draws.of(edge));
   }
   if (!each_edge) {
     std::ranges::sort(held_out);
@@ -154,7 +155,15 @@ std::string make_edge_split(Dataset& dataset, std::uint64_t seed, bool old_split
   note(dataset.notes, "the edges have no split, so made one with seed ", seed, ": ",
        count(Split::train), " training, ", count(Split::validation), " validation and ",
        count(Split::test), " test edges");
-  return digest_of_links(draws, split, /*each_edge=*/old_split);
+  return digest_of_links(draws, split, Split::test, /*each_edge=*/old_split);
+}
+
+std::string digest_of_time_split(const Dataset& dataset) {
+  const PairDraws draws(dataset, /*seed=*/0, /*composes=*/true);
+  const auto digest = [&](Split part) {
+    return digest_of_links(draws, dataset.edge_split, part, /*each_edge=*/false);
+  };
+  return digest(Split::validation) + '-' + digest(Split::test);
 }
 
 }  // namespace cugat

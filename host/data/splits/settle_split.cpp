@@ -66,6 +66,28 @@ void draw_item_split(const SplitMethod& method, Reading& reading) {
   mark_if_new(same_rule && asks_for(options, reading.earlier, index), method.hash, reading);
 }
 
+/// Keeps the split of the files. Times that it does not follow are dropped, unless the model has
+/// times.
+void keep_link_split(bool unified, Reading& reading) {
+  Dataset& dataset = reading.dataset;
+  if (unified) return;
+  if (!dataset.edge_times.empty() && unify_by_time(dataset, reading.encoding.times)) return;
+  unify_edge_split(dataset);
+  if (!reading.earlier.times.column.empty()) return;
+  dataset.edge_times = {};
+  reading.encoding.times = {};
+}
+
+/// A folder keeps the split that it was converted with, unless its sides, and so its links, change.
+void settle_time_split(Reading& reading) {
+  Dataset& dataset = reading.dataset;
+  Encoding& encoding = reading.encoding;
+  if (dataset.edge_split.empty() || reading.stored.times.column.empty() ||
+      reading.stored.two_sided != encoding.two_sided)
+    make_time_split(reading);
+  encoding.split_digest = digest_of_time_split(dataset);
+}
+
 }  // namespace
 
 void settle_item_split(const SplitMethod& method, bool has_split, Reading& reading) {
@@ -88,11 +110,12 @@ void settle_link_split(bool unified, Reading& reading) {
   Dataset& dataset = reading.dataset;
   Encoding& encoding = reading.encoding;
   reading.merged.split_among(dataset.splits);
-  if (!dataset.edge_split.empty() && reading.stored.split_digest.empty()) {
-    if (!unified) unify_edge_split(dataset);
-    return;
-  }
-  if (dataset.edge_split.empty() || !keeps_stored(reading)) {
+  const bool lost_times = !reading.stored.times.column.empty() && dataset.edge_times.empty();
+  if (!dataset.edge_split.empty() && reading.stored.split_digest.empty())
+    return keep_link_split(unified && !lost_times, reading);
+  if (!dataset.edge_times.empty()) {
+    settle_time_split(reading);
+  } else if (dataset.edge_split.empty() || lost_times || !keeps_stored(reading)) {
     const std::uint64_t seed = *reading.merged.split_seed;
     encoding.old_split =
         precedent_of(reading).old_split && precedent_of(reading).split_seed == seed;

@@ -65,6 +65,15 @@ void unify_edge_split(Dataset& dataset);
 /// Returns a digest of it. `old_split` is as in migration.h.
 std::string make_edge_split(Dataset& dataset, std::uint64_t seed, bool old_split);
 
+/// Holds out the newest 10% of the links for test and the 5% before them for validation, as nearly
+/// as equal times allow. Throws Error if there are too few times, unless a model reads the data.
+void make_time_split(Reading& reading);
+/// If no link that the files hold out is older than a training link, gives each link the part of
+/// its first edge. Returns whether it did, and notes either.
+bool unify_by_time(Dataset& dataset, const TimeEncoding& encoding);
+/// A digest of the held-out links, whatever their order.
+std::string digest_of_time_split(const Dataset& dataset);
+
 /// How a level splits its labelled rows.
 struct SplitMethod {
   void (*draw)(const SplitRequest&, Dataset&, Encoding&);

@@ -63,7 +63,7 @@ Names id_names_of(const NodeSet& nodes) {
     return names;
   }
   if (!nodes.options.id_column.empty()) return {nodes.options.id_column};
-  Names names{"id", "node_id", "node id", "node"};
+  Names names = kUsualIdColumns;
   for (const ColumnEncoding& column : nodes.earlier.columns) {
     if (column.role == Role::id && column.chosen) names.insert(names.begin(), column.name);
   }

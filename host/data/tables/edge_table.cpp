@@ -75,6 +75,7 @@ class OtherCells {
     const std::size_t start = std::max(ends_.source, ends_.target) + 1;
     for (std::size_t at = start; at < width; ++at) {
       add_column(at, width == start + 1 ? "weight" : text("column_", at + 1));
+      cells_.columns.back().place = static_cast<std::int64_t>(at) + 1;
     }
   }
 
@@ -200,6 +201,15 @@ class StrayEdges {
                    read.line);
   }
 
+  /// The same for the one end of a row that the table lists. Returns nothing if the row is dropped.
+  std::optional<Index> take_end(const Row& read, std::string_view role, std::string_view id) {
+    if (const std::optional<Index> known = ids_.find(id)) return known;
+    if (!choice_) refuse(read, role, id);
+    if (choice_ == UnknownNodes::add && !is_missing_text(id)) return add(read, id, id);
+    if (dropped_++ == 0) first_dropped_ = read.line;
+    return std::nullopt;
+  }
+
   void finish() {
     if (added_.size() > 0) {
       note(nodes_.notes, "added ", counted(added_.size(), "node"), " with no row, such as ",
@@ -250,6 +260,42 @@ class StrayEdges {
   std::int64_t dropped_ = 0, first_dropped_ = 0;
 };
 
+/// The edges between the side that the node table lists and the side that only they name.
+class OneSidedEdges {
+ public:
+  OneSidedEdges(const Ends& ends, UnlistedSide& unlisted, const NodeSet& nodes)
+      : ends_(ends), others_(unlisted.nodes) {
+    const std::optional<std::size_t> end = find_column(ends.names, {unlisted.listed_column});
+    if (!end) {
+      fail("the node table lists the ids of ", quote(unlisted.listed_column),
+           ", which is not an end of the edges; see --source-column and --target-column");
+    }
+    if (!nodes.graph_ids.empty())
+      fail("a node table of one side cannot say which graph each node is in; see --ignore-column");
+    lists_sources_ = *end == 0;
+    unlisted.listed = lists_sources_ ? Side::source : Side::target;
+  }
+
+  void take(const Row& read, StrayEdges& strays, Coo& edges) {
+    const std::string_view source = read.cells[ends_.source], target = read.cells[ends_.target];
+    const std::optional<Index> listed = lists_sources_ ? strays.take_end(read, "source", source)
+                                                       : strays.take_end(read, "target", target);
+    if (!listed) return;
+    const std::string_view id = lists_sources_ ? target : source;
+    if (id.empty()) read.fail_here("the ", lists_sources_ ? "target" : "source", " is empty");
+    const Index other = others_.add(id, "", read.line);
+    append(edges.sources, lists_sources_ ? *listed : other);
+    append(edges.targets, lists_sources_ ? other : *listed);
+  }
+
+  void finish() const { others_.check_strays(); }
+
+ private:
+  const Ends& ends_;
+  DiscoveredNodes others_;
+  bool lists_sources_ = false;
+};
+
 /// Fills `cells` with each row's source and target, which are empty where a row is too short.
 void gather_ends(std::span<const Row> rows, const Ends& ends,
                  std::vector<std::string_view>& cells) {
@@ -285,7 +331,8 @@ void order_by_number(NodeSet& nodes, Coo& edges) {
 
 }  // namespace
 
-void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope, Reading& reading) {
+void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope,
+                UnlistedSide* unlisted, Reading& reading) {
   Table& table = file.table();
   NodeSet& nodes = reading.nodes;
   EdgeSet& edges = reading.edges;
@@ -299,6 +346,8 @@ void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope, Re
   DiscoveredNodes discovered(nodes);
   std::optional<StrayEdges> strays;
   if (ids != nullptr) strays.emplace(*ids, cites, nodes, edges);
+  std::optional<OneSidedEdges> one_sided;
+  if (unlisted != nullptr) one_sided.emplace(ends, *unlisted, nodes);
   OtherCells others(table, ends, edges);
   const std::vector<Index>& sources = edges.ends.sources;
   std::optional<FirstLine> first_line;
@@ -334,7 +383,9 @@ void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope, Re
         if (first_line.emplace(row, ids).is_set_aside()) continue;
       }
       const std::size_t before = sources.size();
-      if (found[2 * at] >= 0 && found[2 * at + 1] >= 0 && !end_ids->restart()) {
+      if (one_sided) {
+        one_sided->take(row, *strays, edges.ends);
+      } else if (found[2 * at] >= 0 && found[2 * at + 1] >= 0 && !end_ids->restart()) {
         edges.connect(nodes, found[2 * at], found[2 * at + 1], row.line);
       } else {
         add_slowly(row);
@@ -358,6 +409,7 @@ void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope, Re
     discovered.check_strays();
     return order_by_number(nodes, edges.ends);
   }
+  if (one_sided) one_sided->finish();
   strays->finish();
   if (edges.ends.sources.empty()) note(nodes.notes, "the graph has no edges");
 }

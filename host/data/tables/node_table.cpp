@@ -33,7 +33,7 @@ std::vector<std::size_t> take_numbers(Table& file, NodeSet& nodes) {
   std::vector<std::size_t> others;
   for (std::size_t at = 0; at < nodes.columns.size(); ++at) {
     Column& column = nodes.columns[at];
-    if (!column.open && column.role == Role::ignored) {
+    if (!column.open && column.role == Role::ignored && !may_name_nodes(nodes, column)) {
       file.pass_over(at);
       continue;
     }
@@ -188,6 +188,7 @@ NodeRows read_nodes(TableFile& file, NodeSet& nodes, TableEncoding& encoding) {
   read_rows(table, nodes);
   NodeRows rows = number_ids(nodes);
   read_split(nodes);
+  read_node_names(nodes);
   for (Column& column : nodes.columns) {
     if (matrix && (column.open || is_feature(column.role)))
       column.ignore("the matrix holds the features");

@@ -1,49 +1,14 @@
 #include "host/data/tables/pairs.h"
 
 #include "host/data/column_names.h"
-#include "host/data/tables/tables.h"
+#include "host/data/tables/known_ids.h"
 
 namespace cugat {
 namespace {
 
-/// Finds the node that a cell names.
-class PairIds {
- public:
-  PairIds(const Dataset& dataset, const Encoding& encoding) : prefixes_(encoding.side_prefixes) {
-    for (Index node = 0; node < dataset.nodes(); ++node) {
-      if (ids_.add(dataset.id(node)) == std::ssize(nodes_)) append(nodes_, node);
-    }
-  }
-
-  /// The nodes' ids, or null if a file writes them without their sides' prefixes.
-  const NodeIds* as_written() const { return prefixes_.empty() ? &ids_ : nullptr; }
-
-  /// `end` is 0 for the source. `graph` is empty unless the file names one.
-  std::optional<Index> find(std::size_t end, std::string_view cell,
-                            std::string_view graph = "") const {
-    const std::optional<Index> found = find_exactly(end, cell, graph);
-    // Our own tables keep a spreadsheet from computing an id such as @ann by writing '@ann.
-    return found || !cell.starts_with('\'') ? found : find_exactly(end, cell.substr(1), graph);
-  }
-
- private:
-  std::optional<Index> find_exactly(std::size_t end, std::string_view cell,
-                                    std::string_view graph) const {
-    std::optional<Index> found;
-    if (!graph.empty()) found = ids_.find(id_in_graph(graph, cell));
-    if (!found && !prefixes_.empty()) found = ids_.find(prefixes_[end] + plain_id(cell));
-    if (!found) found = ids_.find(cell);
-    return found ? std::optional(nodes_[*found]) : std::nullopt;
-  }
-
-  Names prefixes_;
-  NodeIds ids_;
-  std::vector<Index> nodes_;  ///< Of each of `ids_`, since a data set in memory may repeat an id.
-};
-
 /// Whether a row above the first pair of known nodes is more likely a pair than a title or a
 /// header.
-bool resembles_a_pair(const Names& row, const Names& pair, const PairIds& ids) {
+bool resembles_a_pair(const Names& row, const Names& pair, const KnownIds& ids) {
   for (std::size_t end = 0; end < std::min<std::size_t>(row.size(), 2); ++end) {
     if (ids.find(end, lower(row[end])) || without_digits(row[end]) == without_digits(pair[end]))
       return true;
@@ -54,7 +19,7 @@ bool resembles_a_pair(const Names& row, const Names& pair, const PairIds& ids) {
 /// Finds the first pair where no header names the ends. Passes over a title and a header, unless
 /// they may as well be pairs, which are then refused for their ids. Refuses a header of more
 /// than two names, of which any two may be the ends.
-void skip_to_pairs(Table& table, const PairIds& ids) {
+void skip_to_pairs(Table& table, const KnownIds& ids) {
   const std::vector<Names> rows = table.preview(Table::kAllRows);
   const auto first = std::ranges::find_if(rows, [&](const Names& row) {
     return row.size() > 1 && (is_whole_id(row[0]) || ids.find(0, row[0]) || ids.find(1, row[1]));
@@ -78,7 +43,7 @@ void skip_to_pairs(Table& table, const PairIds& ids) {
 
 Coo read_pair_table(TableFile file, const Dataset& dataset) {
   const Encoding encoding = read_encoding(dataset.encoding);
-  const PairIds ids(dataset, encoding);
+  const KnownIds ids(dataset, encoding);
   Coo pairs{.nodes = dataset.nodes()};
   file.use([&](Table& table) {
     const std::optional<Ends> named = find_named_ends(table, ids.as_written(), encoding);
@@ -107,11 +72,7 @@ Coo read_pair_table(TableFile file, const Dataset& dataset) {
       append(pairs.sources, node_at(0, "source", row[ends.source]));
       append(pairs.targets, node_at(1, "target", row[ends.target]));
     }
-    const auto starts_a_comment = [](const std::string& id) { return id.find_first_of("#%") == 0; };
-    if (table.header().empty() && table.skipped_lines() > 0 &&
-        std::ranges::any_of(dataset.ids, starts_a_comment)) {
-      fail("some ids start as comments do, so it needs the header source,target");
-    }
+    refuse_ids_like_comments(table, dataset, "source,target");
     if (pairs.sources.empty()) fail("it has no pairs");
   });
   return pairs;

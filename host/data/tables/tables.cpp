@@ -144,6 +144,17 @@ void read_tables(Reading& reading) {
   if (!source.nodes.empty()) node_file.emplace(source.nodes, reading.asked.nodes_table);
   const TablePlan plan = plan_tables(node_file, graph_file, reading);
 
+  std::optional<TableFile> edge_file;
+  std::optional<UnlistedSide> unlisted;
+  if (node_file && reading.options.level == Level::links) {
+    edge_file.emplace(source.path, reading.asked.edges_table);
+    std::string column = find_listed_side(node_file->table(), edge_file->table(), reading);
+    if (!column.empty()) {
+      nodes.options.id_column = column;
+      unlisted = {std::move(column), NodeSet({}, {}, nodes.notes)};
+    }
+  }
+
   NodeRows rows;
   GraphScope scope = plan.scope;
   if (node_file) {
@@ -158,10 +169,10 @@ void read_tables(Reading& reading) {
 
   const NodeIds* known = node_file ? &rows.ids : nullptr;
   reading.edges.name = source.path.string();
-  TableFile edge_file(source.path, reading.asked.edges_table);
-  edge_file.use([&](Table& table) {
+  if (!edge_file) edge_file.emplace(source.path, reading.asked.edges_table);
+  edge_file->use([&](Table& table) {
     if (lower(table.first_line()).find("%matrixmarket") > 1) {
-      read_edges(edge_file, known, scope, reading);
+      read_edges(*edge_file, known, scope, unlisted ? &*unlisted : nullptr, reading);
     } else if (!node_file && graph_file) {
       fail("a matrix does not say which graph each node is in; --nodes adds a table that does");
     } else {
@@ -169,11 +180,12 @@ void read_tables(Reading& reading) {
     }
     if (nodes.size == 0) fail("it has no edges");
   });
-  edge_file.note_skipped_lines(nodes.notes);
+  edge_file->note_skipped_lines(nodes.notes);
 
   if (node_file) {
     if (!nodes.has_matrix)
       node_file->use([&](Table&) { check_no_totals(nodes, reading.edges.ends); });
+    if (unlisted && unlisted->nodes.size > 0) join_unlisted_side(*unlisted, reading);
     if (nodes.size > nodes.rows()) nodes.fill_added_rows();
   } else if (!graph_file && nodes.labelled && !plan.labels_graphs) {
     note(nodes.notes, "an edge list has no labels; --nodes adds a node table");

@@ -67,9 +67,23 @@ void check_no_totals(const NodeSet& nodes, const Coo& edges);
 /// Reads the graph table, and gives each node of the flattened data its graph's features.
 void join_graph_table(TableFile& file, bool labels_graphs, Reading& reading);
 
+/// The side of a two-sided graph that has no rows in the node table, which lists the other.
+struct UnlistedSide {
+  std::string listed_column;  ///< The end of the edges whose ids the table has.
+  NodeSet nodes;              ///< The edges count them from 0 until they are joined.
+  Side listed = Side::none;   ///< Set when the edges are read.
+};
+
+/// The column of the nodes' ids, if it has the name of just one of the two sides in the edges'
+/// header. Otherwise empty.
+std::string find_listed_side(const Table& nodes, const Table& edges, const Reading& reading);
+/// Adds the unlisted nodes after the others, keeps the ids of the sides apart, and sets the sides.
+void join_unlisted_side(const UnlistedSide& unlisted, Reading& reading);
+
 // These fill the edges. If `ids` is null there is no node table, and they make the nodes too.
 // Nodes that UnknownNodes::add makes get only an id and a graph.
-void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope, Reading& reading);
+void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope,
+                UnlistedSide* unlisted, Reading& reading);
 void read_matrix_market(Table& table, const NodeIds* ids, NodeSet& nodes, EdgeSet& edges);
 
 /// The first line of an edge list with no header. It may be no edge: the counts of the nodes and

@@ -58,6 +58,7 @@ std::optional<Dataset> sorted_by_id(const Dataset& dataset) {
     sorted.ids.push_back(dataset.id(node));
   sorted.features = select_rows(dataset.features, nodes, dataset.features.columns);
   reorder(sorted.ids, nodes);
+  reorder(sorted.names, nodes);
   reorder(sorted.sides, nodes);
   reorder(sorted.graph_ids, nodes);
   renumber(sorted.graph_ids, graph_places);
