@@ -174,6 +174,7 @@ def fit(
     graph_column: Name | None = None,
     source_column: Name | None = None,
     target_column: Name | None = None,
+    time_column: Name | None = None,
     ignore_column: Names | None = None,
     column: Mapping[Any, Literal["number", "category", "date", "ignore"]] | None = None,
     edge_features: bool | None = None,

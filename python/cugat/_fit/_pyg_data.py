@@ -60,6 +60,18 @@ def _edge_values(graph: Any, edges: int) -> dict[str, np.ndarray]:
     return {name: _as_matrix(_rows(graph, name, edges, "edges")) for name in names}
 
 
+def _edge_times(graph: Any, edges: int, data: GraphData) -> dict[str, np.ndarray]:
+    """The attribute that the option or the model names, or else `edge_time` or `time`."""
+    chosen = data.options.get("time_column") or (data.encoding or {}).get("time_column")
+    if chosen is not None:
+        return {chosen: _rows(graph, chosen, edges, "edges")} if chosen in graph else {}
+    # PyG also calls the times of the nodes `time`.
+    for name in ["edge_time"] if edges == graph.num_nodes else ["edge_time", "time"]:
+        if data.encoding is None and name in graph and np.shape(graph[name]) == (edges,):
+            return {name: _to_numpy(graph[name])}
+    return {}
+
+
 def _columns(matrices: dict[str, np.ndarray]) -> dict[str, Any]:
     """NAME_0, NAME_1 and so on, or NAME for a matrix of one column."""
     return {
@@ -120,6 +132,7 @@ def add_graph(graph: Any, data: GraphData) -> None:
     nodes: dict[str, Any] = {}
     if data.level == "links":  # Every edge of a Data is a link, whatever zeros its attributes hold.
         _name_as_numbers(attributes, data)
+        edges |= _edge_times(graph, len(ends), data)
     else:
         nodes = _masks_and_labels(graph, label)
     if graph.x is not None and (x := _as_matrix(_rows(graph, "x", count, "nodes"))).size:

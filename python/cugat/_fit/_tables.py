@@ -126,6 +126,18 @@ def _ends_by_sides(edges: pd.DataFrame) -> list[str]:
     return named if sorted(filter(None, sides)) == [1, 2] else []
 
 
+def _listed_side(nodes: pd.DataFrame, edges: Table, data: GraphData) -> str | None:
+    """The end of the edges, such as movieId, if the nodes are those of its side alone."""
+    options = data.options
+    if data.level != "links" or options.get("two_sided") is False or isinstance(edges, Path):
+        return None
+    chosen = options.get("id_column")
+    ids = pd.DataFrame(columns=[*nodes.columns, nodes.index.name] if chosen is None else [chosen])
+    sides = _ends_by_sides(with_text_names(edges, "edges"))
+    listed = [side for side in sides if find_column(ids, [side])]
+    return find_column(ids, listed) if len(listed) == 1 and not find_column(ids, _IDS) else None
+
+
 def _starts_with_the_ends(names: list[str], known: dict[str, str]) -> bool:
     """Whether there are just two columns, or the first two are such as protein1 and protein2."""
     if len(names) <= 2:
@@ -264,7 +276,8 @@ def _keep_edge_categories(
     Naming a column also makes it a feature, so those that may be ids or labels are not named.
     """
     chosen = _chosen_kinds(options)
-    named = set(map(_key, [*chosen, *as_list(options.get("ignore_column"))]))
+    roles = [*as_list(options.get("ignore_column")), *as_list(options.get("time_column"))]
+    named = set(map(_key, [*chosen, *roles]))
     labels = [_key(name) for name in as_list(options.get("label_column"))]
     options["column"] = chosen | {
         _EDGE_PREFIX + name: "category"
@@ -289,9 +302,11 @@ def _name_nodes(data: GraphData, header: list[str]) -> None:
 def add_tables(nodes: Table | None, edges: Table, data: GraphData, labelled: bool = True) -> None:
     """Completes `data`. `labelled` is false if the labels to predict are in another table."""
     options, remembered = data.options, data.encoding or {}
-    ids, ends = None, []
+    ids, ends, side = None, [], None
     if isinstance(nodes, pd.DataFrame):
         nodes = with_text_names(nodes, "nodes")
+        if side := _listed_side(nodes, edges, data):
+            options["id_column"] = side
         ids = take_ids(nodes, data)
         check_ids(ids.to_flat_index(), "nodes")
     if isinstance(edges, pd.DataFrame):
@@ -299,7 +314,7 @@ def add_tables(nodes: Table | None, edges: Table, data: GraphData, labelled: boo
             edges = edges.set_axis(["source", "target"], axis="columns")
         edges = with_text_names(edges, "edges")
         ends = find_ends(edges, data)
-        allowed = bool(options.get("unknown_nodes") or remembered.get("unknown_nodes"))
+        allowed = bool(side or options.get("unknown_nodes") or remembered.get("unknown_nodes"))
         if ids is not None:
             edges = edges.assign(**{end: spelled_as(ids, edges[end]) for end in ends})
         ids = _add_unknown_ends(ids, edges[ends], allowed)
