@@ -30,7 +30,10 @@ struct BatchOrder {
   Index steps = 1;
   bool shuffled = false;  ///< If not, the order and all draws are the same in every epoch and run.
   BatchFor when = BatchFor::this_step;
-  BatchRange* range = nullptr;  ///< Where PickItems or PickLinks leaves `current()`.
+  BatchRange* range = nullptr;  ///< Where the operation that picks leaves `current()`.
+  /// If not 0, the items are in order of time. A step then draws a moment in the last two thirds of
+  /// them, and spreads its items evenly over the next `window`, which is at least capacity().
+  Index window = 0;
 
   CUGAT_PORTABLE Index capacity() const { return ceil_div(taken, steps); }
 
@@ -41,11 +44,17 @@ struct BatchOrder {
     const std::int32_t epoch = state->epoch + (next_epoch ? 1 : 0);
     const auto first = static_cast<Index>(taken * step / steps);
     const std::uint64_t seed = shuffled ? split_mix(split_mix(state->seed, 1), epoch) : 0;
-    return {seed, split_mix(seed, step), first,
-            static_cast<Index>(taken * (step + 1) / steps) - first};
+    BatchRange batch{seed, split_mix(seed, step), first,
+                     static_cast<Index>(taken * (step + 1) / steps) - first};
+    if (window > 0) {
+      const Index latest = items - window, earliest = latest / 3;
+      batch.first = earliest + draw_below(split_mix(~seed, step), latest - earliest + 1);
+    }
+    return batch;
   }
 
   CUGAT_PORTABLE Index item(const BatchRange& of, Index slot) const {
+    if (window > 0) return of.first + static_cast<Index>(std::int64_t{slot} * window / of.count);
     return shuffled ? Shuffle(of.order_seed, items).item_at(of.first + slot) : of.first + slot;
   }
 };

@@ -48,13 +48,13 @@ struct StoreRows {
   Index columns = 0;
   const float* input = nullptr;
   const float* addend = nullptr;  ///< Optional.
-  const Index* first = nullptr;
+  const Index* first = nullptr;   ///< Null for 0.
   float* output = nullptr;
 
   CUGAT_PORTABLE Extent extent() const { return rows; }
   CUGAT_PORTABLE void visit(Index row, Turn turn) const {
     const std::int64_t from = std::int64_t{row} * columns;
-    float* to = output + std::int64_t{*first + row} * columns;
+    float* to = output + std::int64_t{(first != nullptr ? *first : 0) + row} * columns;
     for (Index at = turn.first; at < columns; at += turn.stride) {
       to[at] = addend != nullptr ? input[from + at] + addend[from + at] : input[from + at];
     }

@@ -92,18 +92,25 @@ struct PickLinks {
   }
 };
 
-/// The links that a step predicts carry no message in it, either way.
+/// The links that a step predicts carry no message in it, either way. Where they are taken in order
+/// of time, neither do any later ones.
 struct HiddenLinks {
   const Index* link_of_entry = nullptr;  ///< For each entry of the graph, or -1. Null hides none.
   Index links = 0;
   const BatchRange* range = nullptr;
+  Index window = 0;  ///< As in BatchOrder.
 
   CUGAT_PORTABLE bool active() const { return link_of_entry != nullptr; }
   CUGAT_PORTABLE bool hides(Index entry) const {
+    return window > 0 ? link_of_entry[entry] >= range->first : predicts(entry);
+  }
+  /// How many links `predicts` holds for.
+  CUGAT_PORTABLE Index predicted() const { return window > 0 ? window : range->count; }
+  CUGAT_PORTABLE bool predicts(Index entry) const {
     const Index link = link_of_entry[entry];
     if (link < 0) return false;
-    const Index slot = Shuffle(range->order_seed, links).position_of(link) - range->first;
-    return slot >= 0 && slot < range->count;
+    const Index position = window > 0 ? link : Shuffle(range->order_seed, links).position_of(link);
+    return position >= range->first && position - range->first < predicted();
   }
 };
 
@@ -156,54 +163,6 @@ struct ScorePairsBackward {
   }
   CUGAT_PORTABLE void finish(const Sum& sum) const {
     *grad_threshold = static_cast<float>(sum.value);
-  }
-};
-
-/// Merges one tile of scores into each row's running best. The tiles of a row must come with
-/// rising candidates, so that of equal scores the first stays ahead.
-struct KeepTop {
-  Index rows = 0;
-  Index columns = 0;
-  const float* scores = nullptr;      ///< [rows, columns]
-  const Index* nodes = nullptr;       ///< [rows]
-  const Index* candidates = nullptr;  ///< [columns]
-  /// A graph whose row for a node lists, in rising order, the candidates that it may not have.
-  const Index* barred_offsets = nullptr;
-  const Index* barred = nullptr;
-  const Index* graph_of = nullptr;  ///< Optional: a candidate must be in the node's graph.
-  Index top = 0;
-  bool first_tile = false;      ///< Start from -infinity and -1.
-  float* top_scores = nullptr;  ///< [rows, top], falling.
-  Index* top_nodes = nullptr;   ///< [rows, top]
-
-  CUGAT_PORTABLE void clear(Index row, Turn turn) const {
-    for (Index rank = turn.first; rank < top; rank += turn.stride) {
-      top_scores[std::int64_t{row} * top + rank] = -INFINITY;
-      top_nodes[std::int64_t{row} * top + rank] = -1;
-    }
-  }
-  /// What a score must exceed to enter.
-  CUGAT_PORTABLE float bar(Index row) const {
-    return top_scores[(row + std::int64_t{1}) * top - 1];
-  }
-
-  CUGAT_PORTABLE void offer(Index row, Index column) const {
-    const float score = scores[std::int64_t{row} * columns + column];
-    const Index node = nodes[row], candidate = candidates[column];
-    if (!(score > bar(row)) || (graph_of != nullptr && graph_of[node] != graph_of[candidate]))
-      return;
-    const Index end = barred_offsets[node + 1];
-    const Index at = first_at_least(barred, barred_offsets[node], end, candidate);
-    if (at < end && barred[at] == candidate) return;
-    float* kept_scores = top_scores + std::int64_t{row} * top;
-    Index* kept_nodes = top_nodes + std::int64_t{row} * top;
-    Index rank = top - 1;
-    for (; rank > 0 && kept_scores[rank - 1] < score; --rank) {
-      kept_scores[rank] = kept_scores[rank - 1];
-      kept_nodes[rank] = kept_nodes[rank - 1];
-    }
-    kept_scores[rank] = score;
-    kept_nodes[rank] = candidate;
   }
 };
 

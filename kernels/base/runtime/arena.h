@@ -7,6 +7,12 @@
 
 namespace cugat {
 
+/// `array` + `elements`, which stays null while an Arena only counts.
+template <class T>
+CUGAT_PORTABLE T* advanced(T* array, std::int64_t elements) {
+  return array != nullptr ? array + elements : nullptr;
+}
+
 /// Cuts arrays from one block of memory. Over a null block it only counts, so the code that lays
 /// out a workspace also gives its size.
 class Arena {

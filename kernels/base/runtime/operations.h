@@ -15,6 +15,8 @@
 #include "kernels/base/dense/projection.h"
 #include "kernels/base/dense/row_ops.h"
 #include "kernels/base/graph/clustering.h"
+#include "kernels/base/links/lists.h"
+#include "kernels/base/links/ranking_loss.h"
 #include "kernels/base/training/adam.h"
 #include "kernels/base/training/loss.h"
 #include "kernels/base/training/metrics.h"
@@ -34,7 +36,11 @@ using Operation = std::variant<
     ScoresBackward, Multiply, Activate, ActivateBackward, Normalize, NormalizeBackward, MeanHeads,
     MeanHeadsBackward, HideRows, Narrow, Widen,
     // The readouts of graphs and links.
-    OnGraph<Pool>, PoolBackward, ScorePairs, ScorePairsBackward, KeepTop,
+    OnGraph<Pool>, PoolBackward, ScorePairs, ScorePairsBackward,
+    // The ranker of links: its walks and features, its losses, and its lists.
+    CountLinks, MeasureSpectrum, WeighEntries, ClearRows, StartWalks, DescribePairs, PickVectors,
+    PickRankingStep, UnitVectors, UnitVectorsBackward, SoftmaxTile, SoftmaxEdges, ScorerLoss,
+    BlendWalks, StrikeOut, PickBest, SortPicks, JudgeLists,
     // Ordering the nodes.
     StartClusters, SampleEdges, SampleClusters, ChooseClusters, JoinClusters, LookUp,
     // Making a batch.

@@ -25,6 +25,7 @@ struct Adam {
   /// Set if the step ran beside the validation of the epoch before. It then drew its masks from
   /// this state and left its loss there, as the run's own was being written.
   RunState* ahead = nullptr;
+  float* averages = nullptr;  ///< Optional: a running mean of the parameters. See `average_rate`.
 
   /// For one thread to call. Takes over that loss, and sets up the next such step.
   CUGAT_PORTABLE void catch_up() const {
@@ -34,12 +35,20 @@ struct Adam {
     ahead->dropout_seed = dropout_seed(run.seed, run.epoch + 1);
   }
 
+  /// This step's number in the run, from 1.
+  CUGAT_PORTABLE float number() const {
+    const RunState& run = *schedule.state;
+    return static_cast<float>(std::int64_t{run.epoch} * schedule.batches + run.step + batch + 1);
+  }
+
+  /// How far the averages move towards the parameters. They span about the last fifth of the run,
+  /// however long it is, so they take out the noise of the steps as a falling rate would.
+  CUGAT_PORTABLE float average_rate() const { return smaller(5.0F / number(), 1.0F); }
+
   /// The learning rate with both bias corrections. 1 - beta^t is taken as -expm1(t log beta), which
   /// keeps its precision in the first steps.
   CUGAT_PORTABLE float step_size() const {
-    const RunState& run = *schedule.state;
-    const auto step =
-        static_cast<float>(std::int64_t{run.epoch} * schedule.batches + run.step + batch + 1);
+    const float step = number();
     constexpr float kLogBeta1 = -0.10536051565782628F;    // log 0.9
     constexpr float kLogBeta2 = -0.0010005003335835344F;  // log 0.999
     return learning_rate * sqrtf(-expm1f(step * kLogBeta2)) / -expm1f(step * kLogBeta1);

@@ -218,6 +218,15 @@ class Part {
 #endif
 };
 
+CUGAT_PORTABLE float dot(const float* one, const float* other, Index width) {
+  Floats sums{};
+  for (Index column = 0; column < width; column += kLanes) {
+    const Part part(width - column);
+    sums += part.load(one + column) * part.load(other + column);
+  }
+  return sum_runs(sums, kLanes)[0];
+}
+
 /// exp(x) = power * (1 + rest), to about an ulp, for x up to 88. Below -88 it is 0. NaN stays NaN.
 struct Exponential {
   Floats power;

@@ -21,6 +21,11 @@ void run(const Context& context, const Adam& op) {
     };
     update(begin, smaller(end, op.decayed), op.l2);
     update(larger(begin, op.decayed), end, 0.0F);
+    if (op.averages == nullptr) return;
+    const float rate = op.average_rate();
+#pragma omp simd
+    for (std::int64_t i = begin; i < end; ++i)
+      op.averages[i] = op.averages[i] * (1.0F - rate) + op.parameters[i] * rate;
   });
 }
 

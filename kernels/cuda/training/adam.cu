@@ -24,6 +24,11 @@ struct UpdatePack {
     Float4::store(op.parameters, offset, parameters);
     Float4::store(op.means, offset, means);
     Float4::store(op.squares, offset, squares);
+    if (op.averages != nullptr) {
+      const float rate = op.average_rate();
+      Float4::store(op.averages, offset,
+                    Float4::load(op.averages, offset) * (1.0F - rate) + parameters * rate);
+    }
     if (offset == 0) op.catch_up();
   }
 };
