@@ -106,6 +106,9 @@ void conclude(const Settings& settings, std::optional<Index> focus, Console& con
   TrainResult& result = fit.training;
   if (is_emulated(result.device))
     result.notes.emplace_back("the device is emulated, so its times say nothing about a GPU");
+  const std::unique_ptr<PredictionTask> task = task_for(*fit.dataset);
+  if (std::string winners = winning_heuristics(fit, *task); !winners.empty())
+    result.warnings.push_back(std::move(winners));
   console.notes(result.notes);
   for (const std::string& warning : result.warnings) console.say("warning", warning);
   if (result.interrupted) console.say("note", "interrupted; keeping the best model so far");
@@ -121,7 +124,6 @@ void conclude(const Settings& settings, std::optional<Index> focus, Console& con
     }
   };
   attempt([&] { save(settings, fit, console); });
-  const std::unique_ptr<PredictionTask> task = task_for(*fit.dataset);
   fit.json = one_line(to_json(*task, fit));
   if (settings.json) console.json(fit.json);
   print_summary(fit, *task, console);

@@ -13,6 +13,7 @@
 #include "host/report/page/report.h"
 #include "host/report/statistics.h"
 #include "host/report/wording.h"
+#include "host/tasks/links/decoder.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -29,9 +30,8 @@ void write_outputs(const Settings& settings, const PredictResult& result,
   const Model& model = result.model;
   const Prediction& prediction = result.prediction;
   write(settings.output, [&](std::ostream& stream) {
-    if (result.top > 0) return write_top_neighbours(stream, dataset, prediction);
-    if (!settings.pairs.empty())
-      return write_pair_scores(stream, dataset, result.pairs, prediction);
+    if (result.top > 0) return write_top_neighbours(stream, result);
+    if (!settings.pairs.empty()) return write_pair_scores(stream, result);
     write_predictions(stream, dataset, task.words.id_column, model.task, prediction);
   });
   write(settings.logits, [&](std::ostream& stream) {
@@ -66,6 +66,12 @@ void print_prediction(const Settings& settings, const PredictResult& result,
     }
     console.result("listed",
                    text(counted(listed, "new neighbour"), " of ", counted(served, "node")));
+  }
+  if (!result.top_split.empty()) {
+    console.result("held out",
+                   text(std::ranges::count(result.top_split, Split::validation),
+                        " of those are validation links, and ",
+                        std::ranges::count(result.top_split, Split::test), " test links"));
   }
   if (prediction.train) console.result("train", describe(task, *prediction.train));
   if (prediction.validation) console.result("val", describe(task, *prediction.validation));
@@ -106,7 +112,7 @@ std::vector<std::string> warnings_about(const PredictResult& result, const std::
                             ", and has no learned vector for those; train again to include them"));
   }
   if (const std::int64_t sideless = std::ranges::count(dataset.sides, Side::none);
-      sideless > 0 && !prediction.top_nodes.empty()) {
+      sideless > 0 && result.top > 0 && result.top_for.empty()) {
     warnings.push_back(text("there is no suggestion for ", counted(sideless, "node"),
                             " with no edge, and so with no side in this two-sided graph"));
   }
@@ -143,7 +149,14 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
   model.preprocessing = std::move(asked);
 
   Dataset& dataset = result.dataset = load_data(settings, given, &model, console);
-  if (settings.all_edges) std::ranges::fill(dataset.edge_split, Split::train);
+  if (settings.all_edges) {
+    std::ranges::fill(dataset.edge_split, Split::train);
+    dataset.split_is_new &= !decodes_pairs(model);  // No part is scored.
+  }
+  if (!settings.top_for.empty()) {
+    result.top_for = request.top_for ? read_node_list(request.top_for, dataset)
+                                     : read_node_list(settings.top_for, dataset);
+  }
   if (!settings.pairs.empty())
     result.pairs =
         request.pairs ? read_pairs(request.pairs, dataset) : read_pairs(settings.pairs, dataset);
@@ -151,6 +164,8 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
   PredictOptions options{settings.train.execution, request.attention || !settings.attention.empty(),
                          request.embeddings || !settings.embeddings.empty(), result.pairs,
                          result.top};
+  options.top_for = result.top_for;
+  options.top_held_out = !settings.all_edges;
   options.on_progress = [&](std::int64_t done, std::int64_t total) {
     if (!console.working("predicting", done, total)) fail("interrupted");
   };
@@ -159,6 +174,8 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
   result.prediction = settings.report.empty() ? predict(model, dataset, options)
                                               : predict_for_report(model, dataset, options, report);
   console.end_progress();
+  if (result.top > 0 && !settings.all_edges)
+    result.top_split = parts_of_suggestions(dataset, model, options, result.prediction);
   result.warnings = warnings_about(result, task_for(dataset)->words.noun);
   return result;
 }
@@ -168,6 +185,7 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
 PredictResult predict(const Request& request) {
   Options options = request.options;
   if (request.pairs) options.emplace_back("pairs", "/dev/null");  // The same rules hold for it.
+  if (request.top_for) options.emplace_back("for", "/dev/null");
   const GivenOptions given(kPredict, options);
   Console console(request.on_event);
   if (request.dataset) throw UsageError("data that is in memory goes to predict(model, dataset)");
@@ -178,7 +196,10 @@ PredictResult predict(const Request& request) {
                                        {"--attention", settings.attention},
                                        {"--pooling-weights", settings.pooling_weights},
                                        {"--report", settings.report}};
-  if (check_files(settings, {{"--model", settings.model}, {"--pairs", settings.pairs}}, outputs))
+  if (check_files(
+          settings,
+          {{"--model", settings.model}, {"--pairs", settings.pairs}, {"--for", settings.top_for}},
+          outputs))
     console.divert_results();
 
   ReportPlan plan;
@@ -200,7 +221,8 @@ PredictResult predict(const Request& request) {
   }
   if (std::ranges::all_of(outputs, [](const NamedFile& file) { return file.path.empty(); })) {
     console.say("note", decodes_pairs(model)
-                            ? "--pairs FILE.csv scores given pairs, and --top K suggests new ones"
+                            ? "--pairs FILE.csv scores given pairs, --top K suggests new ones, and "
+                              "--no-all-edges judges the model"
                             : "--output FILE.csv keeps the predictions");
   }
   print_prediction(settings, result, *task, console);

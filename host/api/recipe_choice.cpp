@@ -33,9 +33,16 @@ void refuse_conflicts(Recipe asked, const Model& model, const std::filesystem::p
     fail("--init ", file.string(), " has", held_flags, ", which conflicts with", wanted_flags);
 }
 
-/// Sampling changes the recipe's defaults, so it comes before the other options.
-Recipe general_start(const GivenOptions& given, const Dataset& dataset) {
+/// The decoder and sampling change the recipe's defaults, so they come before the other options.
+Recipe general_start(const GivenOptions& given, const Dataset& dataset,
+                     const std::optional<Model>& initial = {}) {
   Recipe recipe = general_recipe(dataset);
+  Decoder decoder = recipe.decoder;
+  // Walks take no notice of directions.
+  if (decoder == Decoder::walks && (given["directed"] == true || given.has("bidirectional")))
+    decoder = Decoder::both;
+  if (given.has("decoder")) decoder = value_named<Decoder>(given["decoder"]);
+  task_for(dataset)->suit_decoder(recipe, initial ? initial->readout.decoder : decoder);
   if (given.has("batch_size")) recipe.batch_size = given["batch_size"];
   if (given.has("fanout")) use_sampling(recipe, dataset, given["fanout"]);
   return recipe;
@@ -52,7 +59,7 @@ Recipe starting_recipe(const Settings& settings, const GivenOptions& given, cons
   }
   if (initial && !named ? initial->blocks.has_value()
                         : dataset.level != Level::nodes || is_general(settings, given))
-    return general_start(given, dataset);
+    return general_start(given, dataset, initial);
   if (!named) {
     const Attention attention =
         given.has("attention") ? value_named<Attention>(given["attention"]) : Attention::learned;

@@ -49,15 +49,19 @@ Metrics mean_of(const std::vector<Metrics>& all) {
     }
     return count > 0 ? std::optional(sum / count) : std::nullopt;
   };
-  std::map<int, double> hits = all.front().hits;
-  std::erase_if(hits, [&](const auto& hit) {
-    return !std::ranges::all_of(all,
-                                [&](const Metrics& each) { return each.hits.contains(hit.first); });
-  });
-  for (auto& [rank, share] : hits) {
-    share = 0;
-    for (const Metrics& each : all) share += each.hits.at(rank) / static_cast<double>(all.size());
-  }
+  const auto means = [&](std::map<int, double> Metrics::* member) {
+    std::map<int, double> shares = all.front().*member;
+    std::erase_if(shares, [&](const auto& share) {
+      return !std::ranges::all_of(
+          all, [&](const Metrics& each) { return (each.*member).contains(share.first); });
+    });
+    for (auto& [rank, share] : shares) {
+      share = 0;
+      for (const Metrics& each : all)
+        share += (each.*member).at(rank) / static_cast<double>(all.size());
+    }
+    return shares;
+  };
   return {all.front().nodes,
           *mean(&Metrics::loss),
           *mean(&Metrics::metric),
@@ -67,7 +71,10 @@ Metrics mean_of(const std::vector<Metrics>& all) {
           mean(&Metrics::average_precision),
           mean(&Metrics::macro_f1),
           mean(&Metrics::mrr),
-          hits};
+          means(&Metrics::hits),
+          means(&Metrics::recall),
+          mean(&Metrics::ndcg),
+          all.front().lists};
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include "host/batches/device_labels.h"
 #include "host/batches/stored_matrix.h"
-#include "host/model/stage.h"
+#include "host/model/network.h"
 #include "kernels/base/batching/batch_builder.h"
 
 namespace cugat {
@@ -16,6 +16,13 @@ struct BatchRequest {
   float* validation_logits = nullptr;  ///< Where validation's batches store their logits.
 };
 
+/// How an epoch is judged from the rows that its validation steps store.
+struct EpochScoring {
+  float* stored = nullptr;  ///< BatchRequest::validation_logits.
+  std::size_t floats = 0;   ///< Its size.
+  std::vector<Operation> operations;
+};
+
 class BatchSource {
  public:
   virtual ~BatchSource() = default;
@@ -26,8 +33,12 @@ class BatchSource {
   virtual Index steps(Purpose purpose) const = 0;
   /// Gives `builder` the operations that fill a batch. The view holds once they have run.
   virtual BatchView batch(BatchBuilder& builder, const BatchRequest& request) const = 0;
-  /// The labels of all validation items, in the order in which its batches take them.
-  virtual const DeviceLabels& validation_labels() const = 0;
+  /// Takes its arrays from `arena`. `validation` are the options of those steps' passes. A fixed
+  /// source needs none, as its one pass takes the metrics itself.
+  virtual EpochScoring scoring(Engine& /*engine*/, const Network& /*network*/,
+                               const PassOptions& /*validation*/, Arena& /*arena*/) const {
+    return {};
+  }
 
   /// Whether a step gathers rows from host memory.
   virtual bool reads_host() const { return false; }

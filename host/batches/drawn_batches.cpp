@@ -2,6 +2,7 @@
 
 #include "host/batches/reach.h"
 #include "host/model/lists.h"
+#include "host/model/stages/stages.h"
 
 namespace cugat {
 
@@ -44,6 +45,16 @@ BatchView DrawnBatches::batch(BatchBuilder& builder, const BatchRequest& request
                            .output = request.validation_logits};
   }
   return batch;
+}
+
+EpochScoring DrawnBatches::scoring(Engine& /*engine*/, const Network& /*network*/,
+                                   const PassOptions& validation, Arena& arena) const {
+  Validate figures = validation_.labels->validation();
+  Scored& scored = figures.scored;
+  auto* logits = arena.take<float>(scored.nodes, scored.width);
+  scored.logits = logits;
+  return {logits, static_cast<std::size_t>(scored.nodes) * scored.width,
+          validation_operations(figures, validation_.labels->negatives(), validation.schedule)};
 }
 
 Index* DrawnBatches::pick(BatchBuilder& builder, const Picked& picked, Index width,

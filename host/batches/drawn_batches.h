@@ -15,7 +15,8 @@ class DrawnBatches : public BatchSource {
   bool fixed() const final { return false; }
   Index steps(Purpose purpose) const final { return items(purpose).order.steps; }
   BatchView batch(BatchBuilder& builder, const BatchRequest& request) const final;
-  const DeviceLabels& validation_labels() const final { return *validation_.labels; }
+  EpochScoring scoring(Engine& engine, const Network& network, const PassOptions& validation,
+                       Arena& arena) const override;
 
   bool reads_host() const final { return edges_.on_host() || (nodes_ && nodes_->on_host()); }
   StoredMatrix* features() final { return nodes_ ? &nodes_->widest() : nullptr; }
@@ -37,9 +38,9 @@ class DrawnBatches : public BatchSource {
     bool training;
   };
 
-  /// Stores the edges. With `links` it also finds the link of each, so that a step can hide it.
-  DrawnBatches(Engine& engine, const PreparedData& prepared, std::optional<LinkTable> links = {})
-      : edges_(engine, prepared, links ? &*links : nullptr) {}
+  /// Stores the edges. With `link_of` it also finds the link of each, so that a step can hide it.
+  DrawnBatches(Engine& engine, const PreparedData& prepared, const LinkOf& link_of = {})
+      : edges_(engine, prepared, link_of) {}
 
   virtual BatchView fill(BatchBuilder& builder, const Picked& picked) const = 0;
 

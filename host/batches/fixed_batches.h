@@ -67,7 +67,6 @@ class FixedBatches final : public BatchSource {
   BatchView batch(BatchBuilder& /*builder*/, const BatchRequest& request) const override {
     return request.purpose == Purpose::train ? training[request.number] : *validation;
   }
-  const DeviceLabels& validation_labels() const override { return validation->device_labels; }
 
   std::vector<FixedBatch> training;
   std::optional<FixedBatch> validation;

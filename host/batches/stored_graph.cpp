@@ -23,12 +23,12 @@ Buffer<Index> moved_to(Engine& engine, Buffer<Index> host) {
 }
 
 std::vector<Index> links_of_entries(const Adjacency& graph, std::span<const Index> nodes,
-                                    const LinkTable& links) {
+                                    const LinkOf& link_of) {
   std::vector<Index> found(graph.entries());
   const Index* offsets = graph.row_offsets.data();
   for (Index row = 0; row < graph.rows(); ++row) {
     for (Index entry = offsets[row]; entry < offsets[row + 1]; ++entry)
-      found[entry] = links.find(nodes[row], nodes[graph.neighbours.data()[entry]]);
+      found[entry] = link_of(nodes[row], nodes[graph.neighbours.data()[entry]]);
   }
   return found;
 }
@@ -44,7 +44,7 @@ StoredRows::StoredRows(Engine& engine, Adjacency host)
 }
 
 // The host sorts the edges, since a device that barely holds them has no room for a sort.
-StoredEdges::StoredEdges(Engine& engine, const PreparedData& prepared, const LinkTable* links)
+StoredEdges::StoredEdges(Engine& engine, const PreparedData& prepared, const LinkOf& link_of)
     : layers_(attention_heads(prepared.model).size()) {
   const Model& model = prepared.model;
   const std::unique_ptr<Engine> host = cpu_engine({.threads = prepared.threads});
@@ -54,7 +54,7 @@ StoredEdges::StoredEdges(Engine& engine, const PreparedData& prepared, const Lin
   Adjacency graph = build_neighbourhood(*host, renumbered ? moved : prepared.dataset.edges, nodes,
                                         prepared.dataset, model,
                                         /*transposed=*/false);
-  if (links != nullptr) link_of_entry_ = engine.upload(links_of_entries(graph, nodes, *links));
+  if (link_of) link_of_entry_ = engine.upload(links_of_entries(graph, nodes, link_of));
   const Index inputs = edge_input_count(model);
   const Csr copy = inputs > 0 || is_fixed(model.attention) ? download(*host, graph) : Csr();
   graph_ = {engine, std::move(graph)};

@@ -1,6 +1,7 @@
 // A whole data set's edges and inputs, kept so that batches can be cut from them on the device.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "host/batches/stored_matrix.h"
@@ -29,12 +30,15 @@ struct StoredRows {
   Index longest_column = 0;
 };
 
+/// What HiddenLinks calls the link between two nodes, or -1.
+using LinkOf = std::function<Index(Index, Index)>;
+
 /// The edges that a model attends over, with their inputs or fixed weights.
 class StoredEdges {
  public:
-  /// Stores the model's edges. Rows follow PreparedData::node_order. With `links`, it also finds
+  /// Stores the model's edges. Rows follow PreparedData::node_order. With `link_of`, it also finds
   /// the link of each edge.
-  StoredEdges(Engine& engine, const PreparedData& prepared, const LinkTable* links = nullptr);
+  StoredEdges(Engine& engine, const PreparedData& prepared, const LinkOf& link_of = {});
 
   const StoredRows& graph() const { return graph_; }
   const Index* link_of_entry() const { return link_of_entry_.data(); }

@@ -68,6 +68,7 @@ void GivenOptions::check_together() const {
          "--projection cublas, whose product takes one mask");
   refuse(has("tune") && has("init"), "--tune", "--init, whose model fixes the architecture");
   refuse(has("tune") && has("resume"), "--tune", "--resume, whose checkpoint fixes the recipe");
+  refuse(has("walk_steps") && given["decoder"] == "dot", "--walk-steps", "--decoder dot");
   refuse(has("pairs") && has("top"), "--pairs", "--top, as each is written to --output");
   if (has("checkpoint") || has("resume")) {
     constexpr const char* kOneRun = "a checkpoint, which holds one run";

@@ -22,9 +22,10 @@ struct Settings {
   std::optional<bool> baselines;
   std::filesystem::path init, save;
 
-  std::filesystem::path model, output, logits, attention, embeddings, pooling_weights, pairs;
+  std::filesystem::path model, output, logits, attention, embeddings, pooling_weights, pairs,
+      top_for;
   int top = 0;
-  bool all_edges = false;
+  bool all_edges = true;
 
   std::filesystem::path report;
   std::string report_id;  ///< The node or graph that the report draws.

@@ -3,6 +3,7 @@
 #include "host/config/field.h"
 #include "host/config/presets.h"
 #include "host/model/preprocess/scaling.h"
+#include "kernels/base/links/walks.h"
 
 namespace cugat {
 namespace {
@@ -137,6 +138,12 @@ Section model() {
       {"pooling", choice<Pooling>(), field(&Recipe::pooling),
        "How a graph's nodes become one vector",
        {.levels = {kGraphs}, .architecture = kGeneral, .of_model = true}},
+      {"decoder", choice<Decoder>(), field(&Recipe::decoder),
+       "A pair is scored by its vectors' dot product, by the walks between it, or by both",
+       {.usual = kByRecipe, .levels = {kLinks}, .architecture = kGeneral, .of_model = true}},
+      {"walk_steps", whole_number(0, kMaxWalkSteps), field(&Recipe::walk_steps),
+       "The longest walks that are counted between a pair",
+       {.usual = kByRecipe, .levels = {kLinks}, .architecture = kGeneral, .of_model = true}},
   }};
 }
 
@@ -162,7 +169,7 @@ Section batches() {
         .stored = Stored::no}},
       {"hidden_links", positive_share(), field(&Recipe::hidden_links),
        "Share of the training links that a step hides and predicts, without --fanout",
-       {.levels = {kLinks}, .batching = Batching::unsampled, .advice = "; see --task links"}},
+       {.usual = kByRecipe, .levels = {kLinks}, .batching = Batching::unsampled, .advice = "; see --task links"}},
   }};
 }
 
@@ -173,6 +180,8 @@ Section training() {
        "At most this many; 0 only evaluates", {.usual = kByRecipe, .stored = Stored::may_change}},
       {"patience", whole_number(1), field(&Recipe::patience),
        "Stop after N epochs with no gain", {.usual = kByRecipe, .stored = Stored::may_change}},
+      {"warm_up", whole_number(0, kMaxEpochs), field(&Recipe::warm_up),
+       "Train for N epochs before one may count as the best", {kByRecipe}},
       {"select", choice<Selection>(), field(&Recipe::select, by_that_alone),
        "The validation figure that decides which epoch is kept", {kByRecipe}},
       {"loss_after_perfect", on_switch(), field(&Recipe::loss_after_perfect), "", {.commands = 0}},
@@ -183,6 +192,8 @@ Section training() {
        "", {.commands = 0}},
       {"weight_decay", non_negative_number(), field(&Recipe::weight_decay),
        "Decoupled decay, as in AdamW", {kByRecipe}},
+      {"average_weights", two_way_switch(), field(&Recipe::average_weights),
+       "Validate and keep a running mean of the weights", {kByRecipe}},
       {"class_weights", one_of({"none", "balanced"}), class_weights_field(),
        "Make each class count alike in the training loss", {.levels = {kNodes, kGraphs}}},
       {"dropout", probability(), dropout_field(),
@@ -231,8 +242,11 @@ Section prediction() {
        "Score these pairs of sources and targets", {.levels = {kLinks}}},
       {"top", whole_number(1, kMaxSuggestions), field(&S::top),
        "List each node's N best new neighbours", {.usual = "", .levels = {kLinks}}},
-      {"all_edges", on_switch(), field(&S::all_edges),
-       "Let held-out edges carry messages too, and print no metrics", {.levels = {kLinks}}},
+      {"for", input_file("FILE"), field(&S::top_for),
+       "List them only for the nodes of this file", {.levels = {kLinks}, .needs = "top"}},
+      {"all_edges", two_way_switch(), field(&S::all_edges),
+       "Use every edge; or hold out the validation and test edges, and judge the model on them",
+       {.levels = {kLinks}}},
       {"output", output_file("FILE.csv"), field(&S::output), "Write the predictions, by id"},
       {"logits", output_file("FILE.npy"), field(&S::logits),
        "Write the last layer's output", {.levels = {kNodes, kGraphs}, .advice = "; see --pairs"}},

@@ -76,6 +76,8 @@ Recipe recipe_of(const Model& model, Recipe recipe) {
   recipe.attention = model.attention;
   recipe.bidirectional = model.edges.directions;
   recipe.pooling = model.readout.pooling;
+  recipe.decoder = model.readout.decoder;
+  recipe.walk_steps = model.readout.walk_steps;
   recipe.preprocessing = model.preprocessing;
   return recipe;
 }

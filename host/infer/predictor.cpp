@@ -55,7 +55,7 @@ Prediction Predictor::predict_by(InputUse use, const Model& model, const Network
   } else {
     infer_in_slices(inference, prediction);
   }
-  task_->decode({*engine_, *prepared_, model, options_}, prediction);
+  task_->decode({*engine_, *prepared_, model, options_, network, parameters.data()}, prediction);
   prediction.embedding_width =
       static_cast<Index>(prediction.embeddings.size() / task_->dataset.items());
   return prediction;

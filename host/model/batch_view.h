@@ -8,6 +8,7 @@
 
 #include "kernels/base/batching/gather.h"
 #include "kernels/base/batching/live_graph.h"
+#include "kernels/base/links/ranking_loss.h"
 #include "kernels/base/training/metrics.h"
 
 namespace cugat {
@@ -17,6 +18,13 @@ struct GraphMembers {
   LiveGraph graph;                  ///< A target for each graph, whose entries are its rows.
   const Index* offsets = nullptr;   ///< [graphs + 1]
   const Index* graph_of = nullptr;  ///< [rows], for a backward pass.
+};
+
+/// What a training step of a ranker of links adds to its batch.
+struct RankingBatch {
+  SoftmaxLoss softmax;  ///< The pass adds the arrays that these two write.
+  ScorerLoss scorer;
+  Walks walks;  ///< From the step's queries.
 };
 
 struct BatchView {
@@ -37,6 +45,7 @@ struct BatchView {
   GraphMembers members;              ///< For pooling.
   Index pairs = 0;                   ///< For the decoder of links.
   const Index* pair_ends = nullptr;  ///< [pairs, 2] rows.
+  std::optional<RankingBatch> ranking;
 
   // These operations come with their labels. The pass adds the logits and the schedule.
   Loss loss;

@@ -25,8 +25,9 @@ inline std::vector<std::string> spellings(Pooling) {
   return {"mean-and-sum", "mean", "sum", "attention"};
 }
 inline std::vector<std::string> spellings(Selection) {
-  return {"both", "loss", "metric", "roc-auc"};
+  return {"both", "loss", "metric", "roc-auc", "lists"};
 }
+inline std::vector<std::string> spellings(Decoder) { return {"dot", "walks", "both"}; }
 inline std::vector<std::string> spellings(Device) { return {"auto", "cuda", "cpu"}; }
 inline std::vector<std::string> spellings(Projection) { return {"auto", "cublas", "sparse"}; }
 inline std::vector<std::string> spellings(Kernels) { return {"fused", "staged"}; }

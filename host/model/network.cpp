@@ -8,6 +8,10 @@
 namespace cugat {
 namespace {
 
+constexpr Index kScorerWidth = 32;
+/// Of a ranker's learning rate, which is its encoder's.
+constexpr float kBlockRate = 0.05F, kScorerRate = 2.5F;
+
 /// Ends the last segment before the next stage, and begins one there.
 void begin_segment(Network& network, const Heads& inputs, bool attends) {
   network.segments.back().end = network.stages.size();
@@ -85,6 +89,61 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
                                  .gives_logits = true}));
 }
 
+/// A ranker's stages after its vectors run only in a training step, or as Network::scorer.
+Stage unless_validating(Stage stage) {
+  return {stage.name, [emit = std::move(stage.emit)](PassBuilder& pass, const Activations& input) {
+            return pass.options.purpose == Purpose::validate ? input : emit(pass, input);
+          }};
+}
+
+/// A ranker's vectors. The network is linear but for its attention, and starts by adding to each
+/// node's row the weighted mean of its neighbours'. It has little to learn, and does so slowly.
+void add_linear_blocks(Network& network, const Model& model, const Heads& inputs) {
+  const Blocks& blocks = *model.blocks;
+  const Heads heads{blocks.heads, blocks.width};
+  TensorTable& table = network.tensors;
+  std::vector<Stage>& stages = network.stages;
+
+  stages.push_back(
+      linear_stage(table, "encoder",
+                   {.inputs = inputs, .outputs = heads, .dropout = {&DropoutRates::block, 1}}));
+  network.first_layer_size = table.trained_size();
+  network.groups.push_back({table.trained_size()});
+  for (std::size_t index = 0; index < static_cast<std::size_t>(blocks.depth); ++index) {
+    begin_segment(network, heads, true);
+    const auto stage = is_dynamic(model.attention) ? dynamic_attention_stage : attention_stage;
+    stages.push_back(stage(table, text("blocks.", index),
+                           {.layer = index,
+                            .inputs = heads,
+                            .outputs = heads,
+                            .attention = model.attention,
+                            .residual = Residual::projected,
+                            .edge_inputs = edge_input_count(model),
+                            .starts_as_identity = true}));
+  }
+  begin_segment(network, heads, false);
+  network.last_layer = stages.size();
+  stages.push_back(linear_stage(table, "head",
+                                {.inputs = heads,
+                                 .outputs = {model.readout.two_vectors ? 2 : 1, blocks.outputs},
+                                 .starts_as_identity = true}));
+  stages.push_back(unit_stage());
+  network.groups.push_back({table.trained_size(), kBlockRate});
+}
+
+void add_scorer(Network& network, const PairLayout& layout) {
+  std::vector<Stage>& stages = network.stages;
+  const Heads features{1, layout.count()}, hidden{1, kScorerWidth};
+  stages.push_back(unless_validating(ranking_stage(layout)));
+  network.scorer = {stages.size(), stages.size() + 2, features};
+  stages.push_back(unless_validating(
+      linear_stage(network.tensors, "scorer.hidden",
+                   {.inputs = features, .outputs = hidden, .activation = Activation::relu})));
+  stages.push_back(unless_validating(
+      linear_stage(network.tensors, "scorer.head", {.inputs = hidden, .outputs = {1, 1}})));
+  network.groups.push_back({network.tensors.trained_size(), kScorerRate, false});
+}
+
 }  // namespace
 
 Network network_of(const Model& model) {
@@ -93,13 +152,20 @@ Network network_of(const Model& model) {
   Network network{.segments = {{.attends = !model.blocks}}};
   network.stages.push_back(
       inputs_stage(inputs.width, model.blocks ? 1 : model.layers.front().heads));
-  if (model.blocks) {
+  if (is_ranker(model)) {
+    add_linear_blocks(network, model, inputs);
+  } else if (model.blocks) {
     add_blocks(network, model, inputs);
   } else {
     add_layers(network, model, inputs);
   }
   network.segments.back().end = network.stages.size();
-  if (decodes_pairs(model)) network.stages.push_back(decoder_stage(network.tensors));
+  if (is_ranker(model)) {
+    add_scorer(network, pair_layout(model));
+  } else {
+    if (decodes_pairs(model)) network.stages.push_back(decoder_stage(network.tensors));
+    network.groups.push_back({network.tensors.trained_size()});
+  }
   network.stages.push_back(objective_stage());
   return network;
 }

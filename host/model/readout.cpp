@@ -21,6 +21,10 @@ void check_readout(const Model& model) {
     fail("a model of links cannot read the degree, which would count the links that are hidden");
   if (readout.two_vectors && readout.level != Level::links)
     fail("only a model of links has two vectors");
+  if (is_ranker(model) && readout.level != Level::links)
+    fail("only a model of links has a decoder");
+  if (readout.walk_steps < 0 || readout.walk_steps > kMaxWalkSteps)
+    fail("walks may have up to ", kMaxWalkSteps, " steps, not ", readout.walk_steps);
   if (!(readout.typical_nodes >= 1) || std::isinf(readout.typical_nodes))
     fail("a typical graph cannot have ", readout.typical_nodes, " nodes");
   if (std::ssize(input.node_ids) > (input.node_vectors ? kMaxFeatures : 0)) {
@@ -35,6 +39,14 @@ void check_readout(const Model& model) {
 bool pools(const Model& model) { return model.readout.level == Level::graphs; }
 
 bool decodes_pairs(const Model& model) { return model.readout.level == Level::links; }
+
+bool is_ranker(const Model& model) { return model.readout.decoder != Decoder::dot; }
+
+PairLayout pair_layout(const Model& model) {
+  const Readout& readout = model.readout;
+  return {readout.walk_steps, readout.two_sided, readout.timed, !readout.two_vectors,
+          readout.decoder == Decoder::both};
+}
 
 Index item_of(const Dataset& dataset, Index node) {
   return dataset.level == Level::graphs ? dataset.graph_ids[node] : node;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cugat/model.h"
+#include "kernels/base/links/pair_features.h"
 
 namespace cugat {
 
@@ -14,6 +15,12 @@ bool pools(const Model& model);
 
 /// Whether the model scores pairs by their nodes' rows. A training step then hides some links.
 bool decodes_pairs(const Model& model);
+
+/// Whether it scores them by a network on their pair features, and not by a dot product.
+bool is_ranker(const Model& model);
+
+/// The features that a ranker reads.
+PairLayout pair_layout(const Model& model);
 
 /// The row of the labels and the split that a node belongs to: its graph's, or its own.
 Index item_of(const Dataset& dataset, Index node);

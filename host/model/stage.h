@@ -9,6 +9,7 @@
 #include "cugat/trainer.h"
 #include "host/model/batch_view.h"
 #include "host/model/tensors.h"
+#include "kernels/base/batching/batch_builder.h"
 #include "kernels/base/runtime/engine.h"
 
 namespace cugat {
@@ -174,6 +175,16 @@ class PassBuilder {
             input.stream,
             input.stream_gradient,
             input.has_stream};
+  }
+
+  /// The operations that `plan` gives a BatchBuilder, whose arrays are temporary.
+  template <class Plan>
+  std::vector<Operation> planned(const Plan& plan) {
+    BatchBuilder sizing(engine, nullptr);
+    plan(sizing);
+    BatchBuilder builder(engine, temporary<std::byte>(static_cast<std::int64_t>(sizing.bytes())));
+    plan(builder);
+    return builder.operations();
   }
 
   // These add the current stage's operations, in the order in which they are to run.

@@ -57,6 +57,11 @@ Tensors TensorTable::initialize(std::uint64_t seed) const {
   Tensors tensors;
   for (const TensorSpec& spec : specs_) {
     std::vector<float>& values = tensors.emplace_back(spec.size(), spec.constant);
+    if (const std::int64_t inputs = spec.identity ? spec.inputs->columns() : 0; inputs > 0) {
+      for (Index output = 0; output < spec.outputs.columns(); ++output)
+        values[output * inputs + output % inputs] = 1.0F;
+      continue;
+    }
     if (spec.bound == 0) continue;
     for (float& value : values) {
       const double uniform = static_cast<double>(split_mix(stream, draws++) >> 11) * 0x1p-53;

@@ -54,6 +54,7 @@ struct TensorSpec {
   float constant = 0.0F;        ///< or, if that is 0, all this.
   Units units = Units::none;
   bool heads_may_share = false;  ///< A file may hold one head's values for all, as PyG's do.
+  bool identity = false;  ///< A matrix starts as the identity, repeated if it has more outputs.
 
   std::int64_t size() const {
     return std::int64_t{outputs.columns()} * (inputs ? inputs->columns() : 1);

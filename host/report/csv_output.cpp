@@ -83,29 +83,32 @@ void write_pooling_weights(std::ostream& stream, const Dataset& dataset,
   }
 }
 
-void write_pair_scores(std::ostream& stream, const Dataset& dataset, const Coo& pairs,
-                       const Prediction& prediction) {
-  stream << "source,target,score,probability\n";
+void write_pair_scores(std::ostream& stream, const PredictResult& result) {
+  const Coo& pairs = result.pairs;
+  stream << "source,target,score\n";
   for (std::size_t pair = 0; pair < pairs.sources.size(); ++pair) {
-    const float logit = prediction.pair_logits[pair];
-    stream << fmt::format("{},{},{},{}\n", cell(dataset.id(pairs.sources[pair])),
-                          cell(dataset.id(pairs.targets[pair])), logit,
-                          static_cast<float>(probability_of(logit)));
+    stream << fmt::format("{},{},{}\n", cell(result.dataset.id(pairs.sources[pair])),
+                          cell(result.dataset.id(pairs.targets[pair])),
+                          result.prediction.pair_logits[pair]);
   }
 }
 
-void write_top_neighbours(std::ostream& stream, const Dataset& dataset,
-                          const Prediction& prediction) {
-  const std::vector<std::string> ids = id_cells(dataset);
-  const std::size_t top = prediction.top_nodes.size() / ids.size();
-  stream << "node,rank,neighbour,score\n";
-  for (std::size_t node = 0; node < ids.size(); ++node) {
-    for (std::size_t rank = 0; rank < top; ++rank) {
-      const Index neighbour = prediction.top_nodes[node * top + rank];
-      if (neighbour < 0) break;
-      stream << fmt::format("{},{},{},{}\n", ids[node], rank + 1, ids[neighbour],
-                            prediction.top_logits[node * top + rank]);
-    }
+void write_top_neighbours(std::ostream& stream, const PredictResult& result) {
+  const std::vector<std::string> ids = id_cells(result.dataset);
+  const Prediction& prediction = result.prediction;
+  const bool checked = !result.top_split.empty();
+  stream << "node,rank,neighbour,score" << (checked ? ",held_out\n" : "\n");
+  for (std::size_t at = 0; at < prediction.top_nodes.size(); ++at) {
+    const Index neighbour = prediction.top_nodes[at];
+    if (neighbour < 0) continue;
+    const std::size_t list = at / result.top;
+    const Split part = checked ? result.top_split[at] : Split::none;
+    stream << fmt::format(
+        "{},{},{},{}{}{}\n", ids[result.top_for.empty() ? list : result.top_for[list]],
+        at % result.top + 1, ids[neighbour], prediction.top_logits[at], checked ? "," : "",
+        part == Split::test         ? "test"
+        : part == Split::validation ? "val"
+                                    : "");
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include <ostream>
 
-#include "cugat/model.h"
+#include "cugat/fit.h"
 
 namespace cugat {
 
@@ -13,11 +13,9 @@ void write_predictions(std::ostream& stream, const Dataset& dataset, std::string
 void write_pooling_weights(std::ostream& stream, const Dataset& dataset,
                            const Prediction& prediction);
 
-void write_pair_scores(std::ostream& stream, const Dataset& dataset, const Coo& pairs,
-                       const Prediction& prediction);
+void write_pair_scores(std::ostream& stream, const PredictResult& result);
 
-void write_top_neighbours(std::ostream& stream, const Dataset& dataset,
-                          const Prediction& prediction);
+void write_top_neighbours(std::ostream& stream, const PredictResult& result);
 
 void write_attention(std::ostream& stream, const Dataset& dataset, const Model& model,
                      const Prediction& prediction);

@@ -32,6 +32,10 @@ void add_metrics(Json& object, const PredictionTask& task, const std::string& sp
   add("_macro_f1", metrics->macro_f1);
   add("_mrr", metrics->mrr);
   for (const auto& [first, share] : metrics->hits) object[split + "_hits"][text(first)] = share;
+  if (metrics->lists == 0) return;
+  for (const auto& [first, share] : metrics->recall) object[split + "_recall"][text(first)] = share;
+  add("_ndcg", metrics->ndcg);
+  object[split + "_lists"] = metrics->lists;
 }
 
 /// Adds the metrics of the links to unseen nodes. `scored` is a Run or a Prediction.
@@ -83,8 +87,12 @@ Json run_object(const Run& run, const PredictionTask& task, const SplitResult& s
   object["history"]["train_loss"] = series(&EpochRecord::train_loss);
   object["history"]["val_loss"] = series(&EpochRecord::val_loss);
   object["history"]["val_metric"] = series(&EpochRecord::val_metric);
-  if (split.recipe.select == Selection::roc_auc)
+  if (split.recipe.select == Selection::roc_auc || split.recipe.select == Selection::lists)
     object["history"]["val_roc_auc"] = series(&EpochRecord::val_roc_auc);
+  if (split.recipe.decoder != Decoder::dot) {
+    object["history"]["val_recall"] = series(&EpochRecord::val_recall);
+    object["history"]["val_ndcg"] = series(&EpochRecord::val_ndcg);
+  }
   return object;
 }
 
@@ -139,6 +147,7 @@ Json to_json(const PredictionTask& task, const FitResult& fit) {
   add_spread("test_metric", task.headline().of);
   add_spread("test_roc_auc", &Metrics::roc_auc);
   add_spread("test_mrr", &Metrics::mrr);
+  add_spread("test_ndcg", &Metrics::ndcg);
   object["interrupted"] = result.interrupted;
   object["notes"] = dataset.notes;
   for (const std::string& note : result.notes) object["notes"].push_back(note);

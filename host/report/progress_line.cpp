@@ -51,9 +51,10 @@ std::string ProgressLine::describe_steps(const Progress& progress) {
 std::string ProgressLine::describe(const Progress& progress, Selection select) {
   if (progress.epoch == 0) return describe_steps(progress);
   const EpochRecord& latest = progress.latest;
-  const std::string score = select == Selection::roc_auc
-                                ? describe_score(task_, select, latest.val_roc_auc)
-                                : describe_score(task_, Selection::metric, latest.val_metric);
+  const std::string score =
+      select == Selection::lists     ? fmt::format("Recall@20 {:.3f}", latest.val_recall)
+      : select == Selection::roc_auc ? describe_score(task_, select, latest.val_roc_auc)
+                                     : describe_score(task_, Selection::metric, latest.val_metric);
   if (progress.step > 0) {
     return fmt::format("{} (best {}): val {}", describe_steps(progress), progress.best_epoch,
                        score);

@@ -1,6 +1,6 @@
 #include "host/report/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/io/strings.h"
 #include "host/report/statistics.h"
@@ -73,10 +73,11 @@ void print_runs(const FitResult& fit, const PredictionTask& task, Console& conso
   std::string line =
       text(task.headline().name, ' ', format_metric(task.headline(), spread->mean, 1), " +- ",
            format_metric(task.headline(), spread->deviation, 1));
-  if (const std::optional<Spread> mrr = spread_of(runs, &Metrics::mrr)) {
-    line += fmt::format(", MRR {:.4f} +- {:.4f}", mrr->mean, mrr->deviation);
-  } else if (const std::optional<Spread> auc = spread_of(runs, &Metrics::roc_auc)) {
-    line += fmt::format(", ROC-AUC {:.4f} +- {:.4f}", auc->mean, auc->deviation);
+  for (const auto& [name, member] : {std::pair("NDCG@20", &Metrics::ndcg),
+                                     {"ROC-AUC", &Metrics::roc_auc},
+                                     {"MRR", &Metrics::mrr}}) {
+    if (const std::optional<Spread> other = spread_of(runs, member))
+      line += fmt::format(", {} {:.4f} +- {:.4f}", name, other->mean, other->deviation);
   }
   const std::string missing = shortfall(fit);
   console.result("test", text(line, " (mean and deviation of ", counted(std::ssize(runs), "run"),
@@ -91,6 +92,27 @@ std::string shortfall(const FitResult& fit) {
   const std::int64_t planned = std::int64_t{fit.planned_splits} * fit.planned_runs,
                      done = std::ssize(fit.training.runs);
   return done < planned ? text(done, " of ", counted(planned, "run")) : "";
+}
+
+std::string winning_heuristics(const FitResult& fit, const PredictionTask& task) {
+  const Metric first = task.headline();
+  std::vector<std::string> winners;
+  double own = 0;
+  for (const Baseline& baseline : fit.baselines) {
+    own = 0;
+    for (const Run& run : fit.training.runs) {
+      const std::optional<Metrics>& metrics =
+          baseline.split == Split::test ? run.test : run.validation;
+      own += (metrics ? first.of(*metrics) : std::nan("")) /
+             static_cast<double>(fit.training.runs.size());
+    }
+    if (baseline.ranks_only && first.of(baseline.metrics) > own)
+      winners.push_back(
+          text(baseline.name, " has ", format_metric(first, first.of(baseline.metrics), 1)));
+  }
+  if (winners.empty()) return "";
+  return fmt::format("a heuristic beats the model, whose {} is {}: {}", first.name,
+                     format_metric(first, own, 1), fmt::join(winners, ", "));
 }
 
 void print_summary(const FitResult& fit, const PredictionTask& task, Console& console) {

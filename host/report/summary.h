@@ -6,6 +6,9 @@
 
 namespace cugat {
 
+/// Says which heuristics did better than the model by the headline; empty if none did.
+std::string winning_heuristics(const FitResult& fit, const PredictionTask& task);
+
 void print_summary(const FitResult& fit, const PredictionTask& task, Console& console);
 
 /// Such as "2 of 10 folds" or "3 of 5 runs" after an interruption; empty if nothing is missing.

@@ -65,10 +65,15 @@ bool is_emulated(const DeviceInfo& device) { return device.name.starts_with("emu
 std::string describe_scores(const PredictionTask& task, const Metrics& metrics) {
   const Metric first = task.headline();
   const bool ranks = metrics.mrr.has_value();
-  std::string line = text(first.name, ' ', format_metric(first, first.of(metrics)));
+  // Links to unseen targets alone give no node a list.
+  const bool has_first = !ranks || metrics.lists > 0;
+  std::string line =
+      has_first ? text(first.name, ' ', format_metric(first, first.of(metrics))) : "";
+  if (metrics.ndcg) line += fmt::format(", NDCG@{} {:.3f}", kJudgedRanks, *metrics.ndcg);
   if (metrics.r2_each.size() > 1)
     line += fmt::format(" (each: {:.3f})", fmt::join(metrics.r2_each, ", "));
-  if (metrics.roc_auc && !ranks) line += fmt::format(", ROC-AUC {:.3f}", *metrics.roc_auc);
+  if (metrics.roc_auc)
+    line += fmt::format("{}ROC-AUC {:.3f}", has_first ? ", " : "", *metrics.roc_auc);
   if (metrics.average_precision) line += fmt::format(", AP {:.3f}", *metrics.average_precision);
   if (metrics.macro_f1 && !ranks) line += fmt::format(", macro-F1 {:.3f}", *metrics.macro_f1);
   if (metrics.rmse) line += fmt::format(", RMSE {:.4g}", *metrics.rmse);
@@ -79,7 +84,8 @@ std::string describe_scores(const PredictionTask& task, const Metrics& metrics) 
 }
 
 std::string describe(const PredictionTask& task, const Metrics& metrics) {
-  return fmt::format("{}, loss {:.4g} on {}", describe_scores(task, metrics), metrics.loss,
+  return fmt::format("{}, loss {:.4g} on {}{}", describe_scores(task, metrics), metrics.loss,
+                     metrics.lists > 0 ? counted(metrics.lists, "list") + " and " : "",
                      counted(metrics.nodes, task.words.noun));
 }
 
@@ -89,6 +95,7 @@ std::string describe_unseen(const PredictionTask& task, const Metrics& metrics) 
 
 std::string describe_score(const PredictionTask& task, Selection select, double score) {
   if (select == Selection::roc_auc) return fmt::format("ROC-AUC {:.3f}", score);
+  if (select == Selection::lists) return fmt::format("mean of Recall@20 and NDCG@20 {:.3f}", score);
   if (select == Selection::metric)
     return text(task.epoch_metric().name, ' ', format_metric(task.epoch_metric(), score));
   return fmt::format("loss {:.4g}", -score);
@@ -98,9 +105,10 @@ std::string tuned_flags(const PredictionTask& task, const Recipe& recipe) {
   const Settings settings{.train = {.recipe = recipe}};
   std::vector<std::string> flags;
   for (const char* name : {"depth", "width", "lr", "dropout", "input_dropout", "weight_decay",
-                           task.words.tuned_option.c_str()}) {
+                           "decoder", task.words.tuned_option.c_str()}) {
     const Option& option = *std::ranges::find(all_options(), name, &Option::name);
-    flags.push_back(option.flag_with(option.field.get(settings)));
+    if (option.suits(task.dataset.level))
+      flags.push_back(option.flag_with(option.field.get(settings)));
   }
   return fmt::format("{}", fmt::join(flags, " "));
 }
@@ -127,6 +135,7 @@ std::string describe_training(const PredictionTask& task, const Recipe& recipe) 
   if (recipe.weight_decay > 0) line += text(", weight decay ", recipe.weight_decay);
   line += ", dropout " + describe_dropout(recipe);
   if (recipe.mask_per_head) line += " with an input mask for each head";
+  if (recipe.average_weights) line += ", averaged weights";
   if (recipe.balanced_classes) line += ", balanced classes";
   if (recipe.select != Selection::both) line += ", select " + name_of(recipe.select);
   if (const std::string steps = describe_steps(task, recipe); !steps.empty()) line += ", " + steps;

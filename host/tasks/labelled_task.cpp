@@ -153,6 +153,7 @@ std::vector<std::string> LabelledTask::set_up_loss(const Recipe& recipe,
     fail(
         "labels as inputs need validation nodes, or the model would be scored on labels that it is "
         "shown");
+  if (recipe.select == Selection::lists) fail("--select lists is for links");
   if (recipe.select == Selection::roc_auc && !has_roc_auc())
     fail("selecting by ROC-AUC needs two classes, with both among the validation ", words.noun,
          's');

@@ -4,9 +4,12 @@
 
 #include "host/config/presets.h"
 #include "host/config/values.h"
+#include "host/model/readout.h"
 #include "host/tasks/links/decoder.h"
 #include "host/tasks/links/heuristics.h"
 #include "host/tasks/links/link_batches.h"
+#include "host/tasks/links/link_recipe.h"
+#include "host/tasks/links/ranker_batches.h"
 #include "host/tasks/prediction_task.h"
 #include "kernels/base/graph/graph_check.h"
 #include "kernels/base/runtime/fail.h"
@@ -14,8 +17,6 @@
 namespace cugat {
 namespace {
 
-/// Links of nodes with fewer features are learned with a vector for each node.
-constexpr Index kMinLinkFeatures = 32;
 constexpr int kMaxTop = 1000;
 
 class LinkTask final : public PredictionTask {
@@ -24,6 +25,11 @@ class LinkTask final : public PredictionTask {
       : PredictionTask(data, {"link", "id", " edges as given", "node_vectors"}) {}
 
   std::string name() const override { return "links"; }
+  std::string describe_head(const Recipe& recipe) const override {
+    const bool walks = recipe.decoder != Decoder::dot;
+    return text(", decoder ", name_of(recipe.decoder),
+                walks ? text(", walk steps ", recipe.walk_steps) : "");
+  }
   std::string describe_outputs() const override {
     return dataset.sides.empty() ? "links to predict" : "links to predict between two sides";
   }
@@ -43,23 +49,45 @@ class LinkTask final : public PredictionTask {
   }
 
   void suit(Recipe& recipe) const override {
-    recipe.select = Selection::roc_auc;
     recipe.blocks->depth = 2;
     recipe.preprocessing.degree = false;
-    recipe.preprocessing.node_vectors = dataset.features.columns < kMinLinkFeatures;
+    suit_decoder(recipe, usual_decoder(dataset, examples(Split::train)));
+  }
+  void suit_decoder(Recipe& recipe, Decoder decoder) const override {
+    suit_links(recipe, decoder, dataset, examples(Split::train));
   }
   void vary(Recipe& recipe) const override {
-    recipe.preprocessing.node_vectors = !recipe.preprocessing.node_vectors;
+    if (recipe.decoder == Decoder::walks) {
+      recipe.decoder = Decoder::both;
+    } else {
+      recipe.preprocessing.node_vectors = !recipe.preprocessing.node_vectors;
+    }
   }
   void name_outputs(Model& model) const override { model.task = Task::classes; }
-  void fit_head(const Recipe& /*recipe*/, Model& model) const override {
+  void fit_head(const Recipe& recipe, Model& model) const override {
     Blocks& blocks = *model.blocks;
     blocks.outputs = static_cast<Index>(
         std::min<std::int64_t>(std::int64_t{blocks.heads} * blocks.width, 1 << 20));
     model.readout.two_vectors = model.preprocessing.directed || !dataset.sides.empty();
+    model.readout.decoder = recipe.decoder;
+    if (!is_ranker(model)) return;
+    model.readout.two_sided = !dataset.sides.empty();
+    model.readout.timed = !dataset.edge_times.empty();
+    // Between two sides a walk has an odd number of steps, and one step is the link itself.
+    const int steps =
+        recipe.walk_steps - (model.readout.two_sided && recipe.walk_steps % 2 == 0 ? 1 : 0);
+    model.readout.walk_steps = steps > 1 ? steps : 0;
   }
 
-  Labels labels(const Model& /*model*/) const override { return {Task::classes, 2}; }
+  Labels labels(const Model& model) const override {
+    if (is_ranker(model) && model.readout.two_sided == dataset.sides.empty()) {
+      fail("the model was trained on a ", model.readout.two_sided ? "two" : "one",
+           "-sided graph, and this data is not one");
+    }
+    if (model.readout.timed && dataset.edge_times.size() != dataset.edges.sources.size())
+      fail("the model reads the times of the edges, and this data has none");
+    return {Task::classes, 2};
+  }
   std::vector<std::string> set_up_loss(const Recipe& recipe,
                                        PreparedData& prepared) const override {
     if (examples(Split::train) == 0) fail("the data has no training links");
@@ -79,6 +107,12 @@ class LinkTask final : public PredictionTask {
     const Links trained = all.only(Split::train);
     const LabelledPairs pairs =
         EvaluationPairs(dataset, all, prepared.model.draws_by_id).validation(validating);
+    if (is_ranker(prepared.model)) {
+      EvaluationLists lists(dataset, all, validating, true);
+      if (lists.nodes.empty()) lists = {dataset, all, validating, false};
+      return std::make_unique<RankerBatches>(engine, prepared, options, trained,
+                                             RankerBatches::Validation{pairs, std::move(lists)});
+    }
     const Index size =
         recipe.fanout.empty()
             ? static_cast<Index>(std::lround(double{recipe.hidden_links} * trained.size()))
@@ -88,8 +122,9 @@ class LinkTask final : public PredictionTask {
   }
 
   Metric headline() const override {
-    return {"roc_auc", "ROC-AUC",
-            [](const Metrics& all) { return all.roc_auc.value_or(all.metric); }};
+    return {"recall_at_20", "Recall@20", [](const Metrics& all) {
+              return all.lists > 0 ? all.recall.at(kJudgedRanks) : std::nan("");
+            }};
   }
   /// That of "linked" or "not".
   Metric epoch_metric() const override { return kAccuracy; }
@@ -102,6 +137,13 @@ class LinkTask final : public PredictionTask {
     if (options.top < 0 || options.top > kMaxTop)
       fail("a node may have from 0 to ", kMaxTop, " suggestions, not ", options.top);
     cugat::check(Coo{dataset.nodes(), options.pairs.sources, options.pairs.targets});
+    std::vector<bool> asked(dataset.nodes());
+    for (const Index node : options.top_for) {
+      if (node < 0 || node >= dataset.nodes())
+        fail("suggestions are for nodes from 0 to ", dataset.nodes() - 1, ", not ", node);
+      if (asked[node]) fail("suggestions are asked twice for ", quote(dataset.id(node)));
+      asked[node] = true;
+    }
   }
 
   void decode(const NetworkOutput& output, Prediction& prediction) const override {

@@ -37,6 +37,8 @@ struct NetworkOutput {
   const PreparedData& prepared;
   const Model& model;
   const PredictOptions& options;
+  const Network& network;
+  float* parameters;  ///< The model's, on the device.
 };
 
 /// It is bound to one data set, which must outlive it. One thread at a time may use it.
@@ -78,6 +80,8 @@ class PredictionTask {
 
   /// Adapts the preset `general` to the data.
   virtual void suit(Recipe& recipe) const = 0;
+  /// Changes the defaults that `suit` gave to those of another decoder of links.
+  virtual void suit_decoder(Recipe& /*recipe*/, Decoder /*decoder*/) const {}
   /// Makes the change that tuning tries for this task alone.
   virtual void vary(Recipe& recipe) const = 0;
   /// The depth of the shallow model that tuning tries.

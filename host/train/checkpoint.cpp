@@ -3,11 +3,14 @@
 
 #include <zlib.h>
 
+#include <bit>
+
 #include "host/data/migration.h"
 #include "host/io/atomic_file.h"
 #include "host/io/context.h"
 #include "host/model/device.h"
 #include "host/model/file/model_file.h"
+#include "host/model/readout.h"
 #include "kernels/base/runtime/variants.h"
 
 namespace cugat {
@@ -33,8 +36,10 @@ void for_each_field(AnyCheckpoint& checkpoint, const Visit& visit) {
   visit("train_loss", checkpoint.snapshot.state.train_loss);
 }
 
-template <class AnySnapshot, class Visit>
-void for_each_copy(AnySnapshot& snapshot, const Visit& visit) {
+template <class AnyCheckpoint, class Visit>
+void for_each_copy(AnyCheckpoint& checkpoint, const Visit& visit) {
+  auto& snapshot = checkpoint.snapshot;
+  if (checkpoint.options.recipe.average_weights) visit(prefixed("average."), snapshot.averages);
   visit(prefixed("current."), snapshot.parameters);
   visit(prefixed("best."), snapshot.best);
   visit(prefixed("adam_mean."), snapshot.means);
@@ -62,16 +67,21 @@ void read_fields(const std::string& description, Checkpoint& checkpoint) try {
   fail("the checkpoint's metadata is damaged: ", quote(error.what()));
 }
 
-/// Each epoch's record has its ROC-AUC only if that was measured.
-std::int64_t record_floats(const Recipe& recipe) {
-  return recipe.select == Selection::roc_auc ? 4 : 3;
+using RecordFloats = std::array<float, 6>;
+
+/// Each epoch's record has only the figures that were measured.
+std::int64_t record_floats(const Checkpoint& checkpoint) {
+  if (is_ranker(checkpoint.model)) return 6;
+  return checkpoint.options.recipe.select == Selection::roc_auc ? 4 : 3;
 }
 
 /// The best figures so far follow from the history.
-void read_history(const Safetensors& file, const Recipe& recipe, Snapshot& snapshot) {
+void read_history(const Safetensors& file, Checkpoint& checkpoint) {
+  const Recipe& recipe = checkpoint.options.recipe;
+  Snapshot& snapshot = checkpoint.snapshot;
   const RunState saved = snapshot.state;
   const auto found = file.tensors.find(prefixed("history"));
-  const std::int64_t floats = record_floats(recipe);
+  const std::int64_t floats = record_floats(checkpoint);
   if (found == file.tensors.end() || found->second.shape != TensorShape{saved.epoch, floats} ||
       saved.best_epoch < 0 || saved.best_epoch > saved.epoch || saved.waited < 0 ||
       saved.step < 0) {
@@ -79,11 +89,13 @@ void read_history(const Safetensors& file, const Recipe& recipe, Snapshot& snaps
   }
   const Schedule schedule{.patience = recipe.patience,
                           .select = recipe.select,
-                          .loss_after_perfect = recipe.loss_after_perfect};
+                          .loss_after_perfect = recipe.loss_after_perfect,
+                          .warm_up = recipe.warm_up};
   RunState& state = snapshot.state = {saved.seed, dropout_seed(saved.seed, 0)};
   for (std::int64_t epoch = 0; epoch < saved.epoch; ++epoch) {
-    const float* values = &found->second.values[epoch * floats];
-    snapshot.history.push_back({values[0], values[1], values[2], floats > 3 ? values[3] : 0.0F});
+    RecordFloats values{};
+    std::copy_n(&found->second.values[epoch * floats], floats, values.begin());
+    snapshot.history.push_back(std::bit_cast<EpochRecord>(values));
     schedule.advance(state, snapshot.history.back());
   }
   state.best_epoch = saved.best_epoch;
@@ -118,14 +130,13 @@ std::uint32_t checksum(const Dataset& dataset) {
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path) {
   Safetensors file = to_safetensors(checkpoint.model);
   const TensorTable table = network_of(checkpoint.model).tensors;
-  for_each_copy(checkpoint.snapshot, [&](const std::string& prefix, const Tensors& tensors) {
+  for_each_copy(checkpoint, [&](const std::string& prefix, const Tensors& tensors) {
     put_tensors(file, prefix, table, tensors);
   });
   Tensor& history = file.tensors[prefixed("history")];
-  history.shape = {checkpoint.snapshot.state.epoch, record_floats(checkpoint.options.recipe)};
+  history.shape = {checkpoint.snapshot.state.epoch, record_floats(checkpoint)};
   for (const EpochRecord& record : checkpoint.snapshot.history) {
-    const std::array values{record.train_loss, record.val_loss, record.val_metric,
-                            record.val_roc_auc};
+    const auto values = std::bit_cast<RecordFloats>(record);
     history.values.insert(history.values.end(), values.begin(), values.begin() + history.shape[1]);
   }
   Json json = values_of(checkpoint.options, checkpoint.model.readout.level, is_stored);
@@ -143,11 +154,10 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
       fail("this is a model, not a checkpoint: training can start from it, but not resume");
     }
     read_fields(file.metadata.at(kCheckpointKey), checkpoint);
-    Snapshot& snapshot = checkpoint.snapshot;
-    snapshot.state.seed = checkpoint.options.seed;
-    read_history(file, checkpoint.options.recipe, snapshot);
+    checkpoint.snapshot.state.seed = checkpoint.options.seed;
+    read_history(file, checkpoint);
     const TensorTable table = network_of(checkpoint.model).tensors;
-    for_each_copy(snapshot, [&](const std::string& prefix, Tensors& tensors) {
+    for_each_copy(checkpoint, [&](const std::string& prefix, Tensors& tensors) {
       tensors = get_tensors(file, prefix, table);
     });
     return checkpoint;

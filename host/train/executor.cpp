@@ -4,7 +4,7 @@
 #include <array>
 
 #include "host/batches/row_budgets.h"
-#include "host/model/stages/stages.h"
+#include "host/model/lists.h"
 
 namespace cugat {
 
@@ -21,6 +21,7 @@ Executor::Executor(Engine& engine, const TrainingSetup& setup, std::byte* memory
   for (float** flat :
        {&arrays_.parameters, &arrays_.gradients, &arrays_.means, &arrays_.squares, &arrays_.best})
     *flat = arena.take<float>(setup.network.tensors.size());
+  if (recipe.average_weights) arrays_.averages = arena.take<float>(setup.network.tensors.size());
   arrays_.history = arena.take<EpochRecord>(recipe.epochs);
   schedule_ = {arrays_.state,
                arrays_.history,
@@ -28,7 +29,8 @@ Executor::Executor(Engine& engine, const TrainingSetup& setup, std::byte* memory
                recipe.patience,
                setup.batches.steps(Purpose::train),
                recipe.select,
-               recipe.loss_after_perfect};
+               recipe.loss_after_perfect,
+               recipe.warm_up};
 
   if (fixed_) {
     for (Index batch = 0; batch < schedule_.batches; ++batch)
@@ -37,12 +39,10 @@ Executor::Executor(Engine& engine, const TrainingSetup& setup, std::byte* memory
   } else {
     for (Index position = 0; position < positions(); ++position)
       slots_.try_emplace(place_at(position));
-    figures_ = setup.batches.validation_labels().validation();
-    figures_.scored.logits = validation_logits_ =
-        arena.take<float>(figures_.scored.nodes, figures_.scored.width);
+    figures_ =
+        setup.batches.scoring(engine, setup.network, pass_options({Purpose::validate, 0}), arena);
     scoring_.push_back({"scoring"});
-    for (const Operation& op :
-         validation_operations(figures_, setup.batches.validation_labels().negatives(), schedule_))
+    for (const Operation& op : std::exchange(figures_.operations, {}))
       scoring_.front().operations.push_back({op});
   }
   lay_out(arena, memory != nullptr);
@@ -98,7 +98,7 @@ void Executor::lay_out(Arena& arena, bool binds) {
     for (const BatchFor when : {BatchFor::this_step, BatchFor::next_step, BatchFor::next_epoch}) {
       BatchBuilder& builder = slot.fills.try_emplace(when, engine_, block).first->second;
       batch = source.batch(builder,
-                           {place.purpose, place.number, arrays_.state, when, validation_logits_});
+                           {place.purpose, place.number, arrays_.state, when, figures_.stored});
     }
     slot.pass.emplace(
         engine_, setup_.network, batch, pass_options(place), scratch[scratch_of(place)],
@@ -109,11 +109,12 @@ void Executor::lay_out(Arena& arena, bool binds) {
 
 PassOptions Executor::pass_options(const Place& place) const {
   const Execution& execution = setup_.options.execution;
-  PassOptions options{.purpose = place.purpose,
-                      .kernels = execution.kernels,
-                      .parameters = arrays_.parameters,
-                      .schedule = schedule_,
-                      .precision = execution.precision};
+  PassOptions options{
+      .purpose = place.purpose,
+      .kernels = execution.kernels,
+      .parameters = place.purpose == Purpose::train ? arrays_.parameters : arrays_.judged(),
+      .schedule = schedule_,
+      .precision = execution.precision};
   if (place.purpose != Purpose::train) return options;
   options.gradients = arrays_.gradients;
   options.dropout = dropout_of(setup_.options.recipe);
@@ -122,23 +123,34 @@ PassOptions Executor::pass_options(const Place& place) const {
   return options;
 }
 
-Adam Executor::optimizer() const {
+Sequence Executor::optimizer(Index batch, RunState* ahead) const {
   const Recipe& recipe = setup_.options.recipe;
-  const std::int64_t trained = setup_.network.tensors.trained_size();
-  return {.size = trained,
-          .decayed = recipe.l2_first_layer_only ? setup_.network.first_layer_size : trained,
-          .parameters = arrays_.parameters,
-          .gradients = arrays_.gradients,
-          .means = arrays_.means,
-          .squares = arrays_.squares,
-          .learning_rate = recipe.learning_rate,
-          .l2 = recipe.l2,
-          .schedule = schedule_,
-          .weight_decay = recipe.weight_decay};
+  const Network& network = setup_.network;
+  const std::int64_t decayed =
+      recipe.l2_first_layer_only ? network.first_layer_size : network.tensors.trained_size();
+  Sequence steps;
+  for (std::int64_t begin = 0; const ParameterGroup& group : network.groups) {
+    steps.push_back({Adam{.size = group.end - begin,
+                          .decayed = std::clamp(decayed, begin, group.end) - begin,
+                          .parameters = arrays_.parameters + begin,
+                          .gradients = arrays_.gradients + begin,
+                          .means = arrays_.means + begin,
+                          .squares = arrays_.squares + begin,
+                          .learning_rate = recipe.learning_rate * group.rate,
+                          .l2 = recipe.l2,
+                          .schedule = schedule_,
+                          .batch = batch,
+                          .weight_decay = group.decays ? recipe.weight_decay : 0.0F,
+                          .ahead = begin == 0 ? ahead : nullptr,
+                          .averages = recipe.average_weights ? arrays_.averages + begin : nullptr},
+                     nullptr, "adam"});
+    begin = group.end;
+  }
+  return steps;
 }
 
 Step Executor::keeper() const {
-  return {KeepBest{setup_.network.tensors.trained_size(), arrays_.parameters, arrays_.best,
+  return {KeepBest{setup_.network.tensors.trained_size(), arrays_.judged(), arrays_.best,
                    arrays_.state},
           nullptr, "keep"};
 }
@@ -146,12 +158,10 @@ Step Executor::keeper() const {
 Plan Executor::plan_epoch() {
   const auto pass_of = [&](const Place& place) { return slots_.at(place).pass->pass().steps(); };
   Phase training{"training"}, validation{"validation", pass_of({Purpose::validate, 0})};
-  for (Adam adam = optimizer(); adam.batch < schedule_.batches; ++adam.batch) {
-    const bool ahead = setup_.overlaps && adam.batch == 0;
-    std::ranges::copy(pass_of({Purpose::train, adam.batch}),
-                      std::back_inserter(ahead ? ahead_ : training.operations));
-    adam.ahead = ahead ? arrays_.ahead : nullptr;
-    training.operations.push_back({adam, nullptr, "adam"});
+  for (Index batch = 0; batch < schedule_.batches; ++batch) {
+    const bool ahead = setup_.overlaps && batch == 0;
+    extend(ahead ? ahead_ : training.operations, pass_of({Purpose::train, batch}));
+    extend(training.operations, optimizer(batch, ahead ? arrays_.ahead : nullptr));
   }
   validation.operations.push_back(keeper());
   // The empty phases keep a plain plan in step with an overlapped one of the same group.
@@ -188,7 +198,7 @@ Plan Executor::plan_step(const Kind& kind) {
     count.after = {Stream::side, Stream::transposes};  // The fill reads the count.
   }
   plan.push_back({.pass = &*slot.pass});
-  if (kind.own.purpose == Purpose::train) plan.push_back({"adam", {{optimizer()}}});
+  if (kind.own.purpose == Purpose::train) plan.push_back({"adam", optimizer()});
   plan.push_back(std::move(count));
   return plan;
 }
@@ -221,9 +231,8 @@ void Executor::record(Streams& streams) {
   }
   if (fixed_) return;
   // The scoring's trial run must find numbers.
-  const std::vector<float> zeros(static_cast<std::size_t>(figures_.scored.nodes) *
-                                 figures_.scored.width);
-  engine_.copy_to_device(validation_logits_, zeros.data(), zeros.size() * sizeof(float));
+  const std::vector<float> zeros(figures_.floats);
+  engine_.copy_to_device(figures_.stored, zeros.data(), zeros.size() * sizeof(float));
   recorded_scoring_ = engine_.record(streams.work_of({&scoring_}), eager);
 }
 

@@ -40,6 +40,10 @@ struct RunArrays {
   RunState *state, *ahead;  ///< See Adam::ahead.
   float *parameters, *gradients, *means, *squares, *best;
   EpochRecord* history;
+  float* averages;  ///< Null unless the recipe averages the parameters.
+
+  /// The parameters that are validated and kept.
+  float* judged() const { return averages != nullptr ? averages : parameters; }
 };
 
 class Executor {
@@ -95,7 +99,7 @@ class Executor {
 
   void lay_out(Arena& arena, bool binds);
   PassOptions pass_options(const Place& place) const;
-  Adam optimizer() const;
+  Sequence optimizer(Index batch = 0, RunState* ahead = nullptr) const;
   Step keeper() const;
   Plan plan_epoch();
   Plan plan_step(const Kind& kind);
@@ -111,8 +115,7 @@ class Executor {
 
   RunArrays arrays_{};
   Schedule schedule_;
-  Validate figures_;  ///< Over the logits that validation's steps store.
-  float* validation_logits_ = nullptr;
+  EpochScoring figures_;
   std::byte *workspace_ = nullptr, *transposes_workspace_ = nullptr;  ///< A pass has its own.
 
   std::map<Place, Slot> slots_;

@@ -18,6 +18,7 @@ constexpr float kSampledLearningRate = 0.003F;
 /// The patience is about this many steps, within these epochs.
 constexpr std::int64_t kPatientSteps = 600;
 constexpr std::int64_t kMinPatience = 5;
+constexpr std::int64_t kWarmUpSteps = 150;
 
 }  // namespace
 
@@ -59,9 +60,13 @@ void use_sampling(Recipe& recipe, const Dataset& dataset, std::vector<Index> fan
   const Recipe usual = preset("general");
   const std::int64_t steps =
       task_for(dataset)->examples(Split::train) / batch_size_of(recipe, dataset.level) + 1;
-  if (recipe.patience == usual.patience)
+  // A ranker's patience and warm-up count epochs of several whole-graph steps.
+  const bool ranks = recipe.decoder != Decoder::dot;
+  if (ranks)
+    recipe.warm_up = static_cast<int>(std::min<std::int64_t>(recipe.warm_up, kWarmUpSteps / steps));
+  if (recipe.patience == usual.patience || ranks)
     recipe.patience = static_cast<int>(
-        std::clamp<std::int64_t>(kPatientSteps / steps, kMinPatience, usual.patience));
+        std::min<std::int64_t>(std::max(kPatientSteps / steps, kMinPatience), recipe.patience));
   if (recipe.learning_rate == usual.learning_rate && steps > 1)
     recipe.learning_rate = kSampledLearningRate;
   Preprocessing& input = recipe.preprocessing;

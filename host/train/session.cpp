@@ -29,8 +29,8 @@ Session::Session(const Job& job, std::shared_ptr<Streams> streams)
   // Recording may run the epoch once, so it must find numbers. The gaps between the gradients are
   // never written again.
   const std::vector<float> zeros(job.network.tensors.size());
-  for (float* flat :
-       {arrays_.parameters, arrays_.gradients, arrays_.means, arrays_.squares, arrays_.best}) {
+  for (float* flat : {arrays_.parameters, arrays_.gradients, arrays_.means, arrays_.squares,
+                      arrays_.best, arrays_.averages}) {
     upload(flat, zeros);
   }
   set_state({});
@@ -51,6 +51,7 @@ Tensors Session::gradients() {
 }
 
 void Session::upload(float* device, const std::vector<float>& values) {
+  if (device == nullptr) return;
   backend().copy_to_device(device, values.data(), values.size() * sizeof(float));
 }
 
@@ -58,6 +59,7 @@ void Session::start(std::uint64_t seed) {
   std::vector<float> flat = job_.network.tensors.flatten(job_.first_tensors(seed));
   upload(arrays_.parameters, flat);
   upload(arrays_.best, flat);
+  upload(arrays_.averages, flat);
   std::ranges::fill(flat, 0.0F);
   upload(arrays_.means, flat);
   upload(arrays_.squares, flat);
@@ -70,6 +72,8 @@ void Session::restore(const Snapshot& snapshot) {
   upload(arrays_.best, job_.network.tensors.flatten(snapshot.best));
   upload(arrays_.means, job_.network.tensors.flatten(snapshot.means));
   upload(arrays_.squares, job_.network.tensors.flatten(snapshot.squares));
+  if (arrays_.averages != nullptr)
+    upload(arrays_.averages, job_.network.tensors.flatten(snapshot.averages));
   backend().copy_to_device(arrays_.history, snapshot.history.data(),
                            snapshot.history.size() * sizeof(EpochRecord));
   set_state(snapshot.state);
@@ -93,7 +97,8 @@ Snapshot Session::snapshot() {
           best(),
           tensors_at(arrays_.means),
           tensors_at(arrays_.squares),
-          history(0, now.epoch)};
+          history(0, now.epoch),
+          arrays_.averages != nullptr ? tensors_at(arrays_.averages) : Tensors()};
 }
 
 }  // namespace cugat

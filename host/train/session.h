@@ -19,6 +19,7 @@ struct Snapshot {
   RunState state;
   Tensors parameters, best, means, squares;
   std::vector<EpochRecord> history;
+  Tensors averages;  ///< Empty unless the recipe averages the parameters.
 };
 
 class Session {

@@ -207,6 +207,10 @@ std::shared_ptr<const Job> fitting_job(const Dataset& dataset, TrainOptions& opt
 }
 
 TrainResult train_afresh(const Dataset& dataset, TrainOptions options, const Snapshot* start) {
+  Recipe& recipe = options.recipe;
+  const Decoder decoder = options.initial ? options.initial->readout.decoder : recipe.decoder;
+  if (recipe.select == Selection::lists && dataset.level == Level::links && decoder == Decoder::dot)
+    recipe.select = Selection::roc_auc;
   const bool asked_to_sample = !options.recipe.fanout.empty();
   std::shared_ptr<const Job> job = fitting_job(dataset, options);
   Checkpoint checkpoint{.options = options, .continuation = {!job->prepared.node_order.empty()}};
@@ -247,8 +251,8 @@ TrainResult resume(const Dataset& loaded, TrainOptions options) {
 double kept_score(Selection select, const std::vector<EpochRecord>& history, int best_epoch) {
   if (best_epoch == 0) return -std::numeric_limits<double>::infinity();
   const EpochRecord& kept = history[best_epoch - 1];
-  if (select == Selection::roc_auc) return kept.val_roc_auc;
-  return select == Selection::metric ? kept.val_metric : -kept.val_loss;
+  const bool by_loss = select == Selection::both || select == Selection::loss;
+  return by_loss ? -kept.val_loss : score_of(select, kept);
 }
 
 TrainResult train_from(const Dataset& dataset, const TrainOptions& options, const Snapshot& start) {

@@ -87,8 +87,8 @@ struct Dataset {
   /// was trained. That model may have trained on any part, so `predict` scores none as held out.
   bool split_is_new = false;
   /// Level::links: [edges], or empty. Dates are in seconds, and other numbers as they were given. A
-  /// link is as old as its first edge, and no held-out link is older than a training link. A later
-  /// repeat of a training link that falls in a held-out period is Split::none.
+  /// link is as old as its first edge. A later repeat of a training link that falls in a held-out
+  /// period is Split::none.
   std::vector<double> edge_times;
   /// [nodes], or empty: what a table calls the nodes, for reports. One with no name has "".
   std::vector<std::string> names;

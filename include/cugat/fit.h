@@ -49,6 +49,7 @@ struct Request {
   bool attention = false, embeddings = false;
   /// Called from any thread, but never from two at once. Return false to stop.
   std::function<bool(const Event&)> on_event;
+  SharedTable top_for;  ///< For `predict`: a table in place of the file of the option `for`.
 };
 
 /// A simpler method, scored on the same split as the model.
@@ -99,6 +100,10 @@ struct PredictResult {
   Prediction prediction;
   std::vector<std::string> warnings;  ///< Reasons to doubt the prediction.
   std::string json;
+  std::vector<Index> top_for;  ///< The nodes of the option `for`. The lists are theirs.
+  /// Under `no_all_edges`, for each of the prediction's `top_nodes`: its part if it is a held-out
+  /// link, and otherwise Split::none.
+  std::vector<Split> top_split;
 };
 
 /// Throws UsageError for a wrong option, and Error for what load_dataset or train refuses.

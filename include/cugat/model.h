@@ -105,14 +105,26 @@ enum class Pooling {
   attention,  ///< A mean with learned weights.
 };
 
+/// How a pair of nodes is scored: see docs/links.md. The last two are *rankers*.
+enum class Decoder {
+  dot,    ///< The dot product of their vectors, less a threshold.
+  walks,  ///< A small network on their degrees, their common neighbours and the walks between them.
+  both,   ///< The same network, which also reads the cosine of their vectors.
+};
+
 /// What follows the last block. Only Blocks have another level than nodes.
 struct Readout {
   Level level = Level::nodes;
   Pooling pooling = Pooling::mean_and_sum;  ///< For graphs.
   float typical_nodes = 1.0F;  ///< For graphs: a sum is divided by the training graphs' mean size.
   /// For links: a node has one vector as a source and another as a target. Each has
-  /// Blocks::outputs numbers, and a pair's logit is their dot product less a threshold.
+  /// Blocks::outputs numbers.
   bool two_vectors = false;
+  Decoder decoder = Decoder::dot;
+  // These are for a ranker.
+  int walk_steps = 0;  ///< The longest walks that it counts.
+  bool two_sided = false;
+  bool timed = false;  ///< It reads how many recent links each node has, and so needs their times.
 
   bool operator==(const Readout&) const = default;
 };
@@ -156,6 +168,11 @@ struct Metrics {
   /// few K the share that rank within the first K.
   std::optional<double> mrr;
   std::map<int, double> hits;
+  /// For links, of the lists of some nodes' best candidates: for each of a few K, the mean share of
+  /// a node's held-out links that are among its first K, and the mean NDCG of the first 20.
+  std::map<int, double> recall;
+  std::optional<double> ndcg;
+  Index lists = 0;  ///< How many nodes those are.
 };
 
 struct PredictOptions {
@@ -167,6 +184,10 @@ struct PredictOptions {
   /// Called with the work done and the work in all, in units of its own, if that takes several
   /// steps. It may throw to stop.
   std::function<void(std::int64_t, std::int64_t)> on_progress;
+  /// The distinct nodes that get `top` suggestions. Empty for all, or for a two-sided graph's
+  /// sources.
+  std::vector<Index> top_for;
+  bool top_held_out = false;  ///< A suggestion may be a held-out link, so that it can be checked.
 };
 
 /// Rows follow the order of the data set's nodes, or of its graphs if those are labelled. For
@@ -192,8 +213,8 @@ struct Prediction {
 
   std::vector<float> pooling_weights;  ///< [nodes], under Pooling::attention. A graph's sum to 1.
   std::vector<float> pair_logits;      ///< [pairs]
-  /// [nodes, top]: each node's likeliest targets among those to which the data has no edge, best
-  /// first, and then -1. In a two-sided graph they are of the other side.
+  /// [nodes, top], or a row for each of `top_for`: the likeliest targets among those to which the
+  /// data has no edge, best first, and then -1. In a two-sided graph they are of the other side.
   std::vector<Index> top_nodes;
   std::vector<float> top_logits;
   /// The held-out links at one of whose ends there is no training link, scored against unlinked

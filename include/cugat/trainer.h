@@ -56,6 +56,12 @@ struct Recipe {
   /// For the paper's model: each head draws its own mask of `input_dropout`, as in the authors'
   /// code.
   bool mask_per_head = false;
+
+  Decoder decoder = Decoder::dot;  ///< For links.
+  int walk_steps = 0;  ///< For a ranker of links: the longest walks that it counts, up to 9.
+  /// Validate and keep a running mean of the parameters, over about the last fifth of the steps.
+  bool average_weights = false;
+  int warm_up = 0;  ///< So many first epochs are each kept in turn, and none counts as a best.
 };
 
 /// The recipe called `cora`, `citeseer`, `pubmed`, `ppi`, `gcn` or `general`.

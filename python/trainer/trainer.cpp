@@ -10,8 +10,9 @@
 /// One call, as _command.py fills it. The callbacks may come from any thread.
 struct CugatCall {
   const char* data;
-  const char* const* options;                        ///< Names and values in turn, then a null.
-  ArrowArrayStream *nodes, *edges, *graphs, *pairs;  ///< Null for a file, or for no table.
+  const char* const* options;  ///< Names and values in turn, then a null.
+  ArrowArrayStream *nodes, *edges, *graphs, *pairs,
+      *top_for;  ///< Null for a file, or for no table.
   bool predicts, attention, embeddings;
   /// Gives Python an Event. Returns whether to go on.
   bool (*on_event)(int kind, const char* topic, const char* text, int epoch, int finished_runs);
@@ -41,7 +42,8 @@ Request request_of(const CugatCall& call) {
   Request request{.data = call.data,
                   .pairs = take(call.pairs),
                   .attention = call.attention,
-                  .embeddings = call.embeddings};
+                  .embeddings = call.embeddings,
+                  .top_for = take(call.top_for)};
   request.load.nodes_table = take(call.nodes);
   request.load.edges_table = take(call.edges);
   request.load.graphs_table = take(call.graphs);
@@ -80,6 +82,8 @@ void send_prediction(const CugatCall& call, const PredictResult& result) {
   send(call, "pair_targets", result.pairs.targets);
   send(call, "pair_logits", prediction.pair_logits);
   send(call, "top_nodes", prediction.top_nodes);
+  send(call, "top_for", result.top_for);
+  send(call, "top_split", result.top_split);
   send(call, "top_logits", prediction.top_logits);
 }
 

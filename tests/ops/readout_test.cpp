@@ -81,53 +81,6 @@ TEST_P(Readouts, ScoresPairsWithOneVectorOrTwo) {
   }
 }
 
-TEST_P(Readouts, KeepsTheBestOfManyTilesLessThoseBarred) {
-  constexpr Index kRows = 9, kCandidates = 450;
-  std::vector<Index> barred_offsets{0}, barred;
-  for (Index node = 0; node < kRows; ++node) {
-    // Node 0 is left two candidates.
-    for (Index other = node; other < kCandidates - 2; other += 3 * node + 1)
-      barred.push_back(other);
-    barred_offsets.push_back(static_cast<Index>(barred.size()));
-  }
-  const auto score = [](Index row,
-                        Index candidate) {  // With many ties, and one row that only rises.
-    return static_cast<float>(row == 8 ? candidate
-                                       : draw_below(split_mix(row, candidate), 60) - 70);
-  };
-  for (const Index top : {1, 5, 70}) {
-    KeepTop op{.rows = kRows,
-               .nodes = put(in_order(kRows)),
-               .barred_offsets = put(barred_offsets),
-               .barred = put(barred),
-               .top = top,
-               .top_scores = nans(std::size_t{kRows} * top),
-               .top_nodes = put(std::vector<Index>(std::size_t{kRows} * top))};
-    for (Index first = 0; first < kCandidates; first += op.columns) {
-      op.columns = std::min(203, kCandidates - first);
-      std::vector<float> tile(std::size_t{kRows} * op.columns);
-      for (Index at = 0; at < kRows * op.columns; ++at)
-        tile[at] = score(at / op.columns, first + at % op.columns);
-      op.scores = put(tile);
-      op.candidates = put(in_order(kCandidates)) + first;
-      op.first_tile = first == 0;
-      run(op);
-    }
-    for (Index row = 0; row < kRows; ++row) {
-      const std::set<Index> own(barred.begin() + barred_offsets[row],
-                                barred.begin() + barred_offsets[row + 1]);
-      std::vector<Index> best = in_order(kCandidates);
-      std::erase_if(best, [&](Index candidate) { return own.contains(candidate); });
-      std::ranges::stable_sort(best, std::greater(),
-                               [&](Index candidate) { return score(row, candidate); });
-      best.resize(top, -1);
-      const std::int64_t start = std::int64_t{row} * top;
-      EXPECT_EQ(engine().download(op.top_nodes + start, top), best) << row;
-      EXPECT_EQ(get(op.top_scores)[start], score(row, best[0]));
-    }
-  }
-}
-
 CUGAT_ON_EACH_DEVICE(Readouts);
 
 }  // namespace

@@ -104,6 +104,12 @@ void map_keys(Json& json, std::conditional_t<kReading, Model, const Model>& mode
     of_readout.required("pooling", readout.pooling);
     of_readout.required("typical_nodes", readout.typical_nodes);
     of_readout.required("two_vectors", readout.two_vectors);
+    if (of_readout.has("decoder", readout.decoder != Decoder::dot)) {
+      of_readout.required("decoder", readout.decoder);
+      of_readout.required("walk_steps", readout.walk_steps);
+      of_readout.required("two_sided", readout.two_sided);
+      of_readout.required("timed", readout.timed);
+    }
   }
   if (auto& edges = model.edges; keys.has("edges", reads_edges(model))) {
     const Keys<kReading> of_edges{json["edges"]};

@@ -85,7 +85,8 @@ inline TensorSpec layer_matrix(const std::string& name, const AttentionStage& la
           .outputs = layer.outputs,
           .inputs = layer.inputs,
           .bound = std::sqrt(6.0 / (layer.outputs.width + layer.inputs.columns())),
-          .units = layer.gives_logits ? Units::output : Units::none};
+          .units = layer.gives_logits ? Units::output : Units::none,
+          .identity = layer.starts_as_identity};
 }
 inline TensorSpec attention_vector(const std::string& name, const AttentionStage& layer) {
   return {.name = name,

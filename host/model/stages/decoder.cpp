@@ -40,12 +40,10 @@ Stage decoder_stage(TensorTable& table) {
             const ScorePairsBackward op{.forward = score,
                                         .grad_logits = logits.gradient,
                                         .grad_threshold = pass.gradient(threshold)};
-            BatchBuilder sizing(pass.engine, nullptr);
-            plan_decoder_backward(sizing, op, vectors);
-            BatchBuilder builder(
-                pass.engine, pass.temporary<std::byte>(static_cast<std::int64_t>(sizing.bytes())));
-            plan_decoder_backward(builder, op, vectors);
-            for (const Operation& each : builder.operations()) pass.backward(each);
+            for (const Operation& each : pass.planned(
+                     [&](BatchBuilder& builder) { plan_decoder_backward(builder, op, vectors); })) {
+              pass.backward(each);
+            }
             return logits;
           }};
 }

@@ -65,7 +65,8 @@ Stage linear_stage(TensorTable& table, const std::string& name, const LinearStag
                       .outputs = layer.outputs,
                       .inputs = inputs,
                       .bound = 1 / std::sqrt(inputs.columns()),
-                      .units = units});
+                      .units = units,
+                      .identity = layer.starts_as_identity});
   };
   LinearTensors tensors{
       matrix(name, layer.inputs, layer.gives_logits ? Units::output : Units::none)};

@@ -4,6 +4,13 @@ namespace cugat {
 namespace {
 
 void emit_loss(PassBuilder& pass, const Activations& logits) {
+  if (const auto& ranking = pass.batch.ranking) {
+    ScorerLoss loss = ranking->scorer;
+    loss.scores = logits.values;
+    loss.gradient = logits.gradient;
+    loss.schedule = pass.options.schedule;
+    return pass.forward(loss);
+  }
   Loss loss = pass.batch.loss;
   loss.scored.logits = logits.values;
   loss.shown = pass.shown_labels();
@@ -33,7 +40,8 @@ void emit_validation(PassBuilder& pass, const Activations& logits) {
 std::vector<Operation> validation_operations(Validate metrics, Index negatives,
                                              const Schedule& schedule) {
   metrics.schedule = schedule;
-  if (schedule.select != Selection::roc_auc) return {metrics};
+  if (schedule.select != Selection::roc_auc && schedule.select != Selection::lists)
+    return {metrics};
   float* result = schedule.state != nullptr ? &schedule.state->roc_auc : nullptr;
   return {RocAuc{metrics.scored, negatives, result}, metrics};
 }

@@ -16,8 +16,9 @@ struct AttentionStage {
   Residual residual = Residual::none;
   Activation activation = Activation::none;
   OutputDropout dropout;
-  bool gives_logits = false;  ///< Its heads are then averaged.
-  Index edge_inputs = 0;      ///< The columns of BatchView::edge_inputs that the scores read.
+  bool gives_logits = false;        ///< Its heads are then averaged.
+  Index edge_inputs = 0;            ///< The columns of BatchView::edge_inputs that the scores read.
+  bool starts_as_identity = false;  ///< Its matrices do.
 };
 /// The paper's layer: projection, attention, bias, residual, activation and dropout.
 Stage attention_stage(TensorTable& table, const std::string& name, const AttentionStage& layer);
@@ -34,6 +35,7 @@ struct LinearStage {
   /// If not 0, the batch's known labels, of this many columns, are projected and added too.
   Index label_columns = 0;
   bool labels_are_targets = false;  ///< Of a regression, and so in the targets' units.
+  bool starts_as_identity = false;
 };
 /// Projection, bias, activation and dropout.
 Stage linear_stage(TensorTable& table, const std::string& name, const LinearStage& layer);
@@ -55,6 +57,11 @@ Stage pool_stage(TensorTable& table, const Heads& heads, const Readout& readout)
 inline constexpr const char* kThresholdTensor = "decoder.threshold";
 /// From the nodes' one or two vectors to the logits of the batch's pairs.
 Stage decoder_stage(TensorTable& table);
+
+/// Scales each of the nodes' one or two vectors to a length of 1.
+Stage unit_stage();
+/// In a ranker's training: takes the vectors' loss, and gives the features of the scorer's pairs.
+Stage ranking_stage(const PairLayout& layout);
 
 /// The loss of a training step, or the metrics of a validation. It comes last, and passes the
 /// logits on.

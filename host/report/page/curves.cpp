@@ -75,8 +75,13 @@ Html curves(const Report& report) {
   Html cards =
       plot("Loss", "Without the L2 term. The training loss includes dropout.", run, losses);
   if (!report.prediction.validation) return cards;
-  const bool has_roc_auc = std::ranges::any_of(run.history, &EpochRecord::val_roc_auc);
-  Curve metric = validation(has_roc_auc ? &EpochRecord::val_roc_auc : &EpochRecord::val_metric);
+  const Selection select = report.training->recipe.select;
+  const auto [name, member] =
+      select == Selection::lists ? std::pair("Recall@20", &EpochRecord::val_recall)
+      : select == Selection::roc_auc
+          ? std::pair("ROC-AUC", &EpochRecord::val_roc_auc)
+          : std::pair(report.task->epoch_metric().name, &EpochRecord::val_metric);
+  Curve metric = validation(member);
   std::string caption = text("Seed ", run.seed, " kept the weights of epoch ", run.best_epoch,
                              " of ", run.history.size(), '.');
   // R^2 has no lower bound, and its first values would flatten the rest.
@@ -84,9 +89,7 @@ Html curves(const Report& report) {
       std::erase_if(metric.points, [](const Point& point) { return point.y < -1; }) > 0) {
     caption += " Values below -1 are left out.";
   }
-  cards +=
-      plot("Validation " + std::string(has_roc_auc ? "ROC-AUC" : report.task->epoch_metric().name),
-           caption, run, {metric});
+  cards += plot(text("Validation ", name), caption, run, {metric});
   return cards;
 }
 

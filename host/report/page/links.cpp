@@ -25,10 +25,39 @@ std::string held_out_links(const ReportPlan& plan) {
   return counted(plan.links, plan.split == Split::test ? "test link" : "validation link");
 }
 
+const std::optional<Metrics>& own_metrics(const Report& report) {
+  return report.plan.split == Split::test ? report.prediction.test : report.prediction.validation;
+}
+
+Html recall_curves(const Report& report) {
+  constexpr double kLeft = 52, kRight = kPictureWidth - 22, kTop = 26, kBottom = 190;
+  const std::optional<Metrics>& own = own_metrics(report);
+  if (!own || own->lists == 0) return {};
+  std::vector<std::pair<std::string, const Metrics*>> methods{{"this model", &*own}};
+  for (const Baseline& baseline : report.baselines)
+    methods.emplace_back(baseline.name, &baseline.metrics);
+  double highest = 0;
+  for (const auto& [name, metrics] : methods)
+    highest = std::max(highest, metrics->recall.rbegin()->second);
+  const Axis x(0, own->recall.rbegin()->first, kLeft, kRight), y(0, highest, kBottom, kTop);
+
+  Html picture = axes(x, y, "K", "recall"), legend;
+  for (std::size_t colour = 0; const auto& [name, metrics] : methods) {
+    Html path;
+    for (const auto& [ranks, recall] : metrics->recall)
+      path += html("{:.1f} {:.1f} ", x(ranks), y(recall));
+    picture += html(R"(<path class="curve" stroke="{}" d="M{}"/>)", kColours[colour], path);
+    legend += legend_entry(kColours[colour++], name);
+  }
+  return picture_card("Recall against K",
+                      text("The share of a node's held-out links that are among its first K of all "
+                           "candidates, as a mean over ",
+                           counted(own->lists, "node"), '.'),
+                      kBottom + 44, picture, legend);
+}
+
 Html comparison(const Report& report) {
-  const Prediction& prediction = report.prediction;
-  const std::optional<Metrics>& own =
-      report.plan.split == Split::test ? prediction.test : prediction.validation;
+  const std::optional<Metrics>& own = own_metrics(report);
   if (!own || !own->roc_auc) return {};
   std::vector<const Metrics*> columns{&*own};
   Html head = html("<th>this model</th>"), body;
@@ -48,6 +77,8 @@ Html comparison(const Report& report) {
     }
     body += html("<tr><th>{}</th>{}</tr>", name, cells);
   };
+  add("Recall@20", report.task->headline().of);
+  add("NDCG@20", &Metrics::ndcg);
   add("ROC-AUC", &Metrics::roc_auc);
   add("AP", &Metrics::average_precision);
   add("MRR", &Metrics::mrr);
@@ -57,7 +88,8 @@ Html comparison(const Report& report) {
   }
   return card(
       "Ranking of held-out links",
-      text("Of ", held_out_links(report.plan), ", each ranked among ",
+      text("The first two rows judge each node's list. In the others, each of ",
+           held_out_links(report.plan), " is ranked among ",
            counted(report.plan.scored - report.plan.links, "unlinked pair"),
            ". Higher is better, and chance has a ROC-AUC of 0.5."),
       html("<table><thead><tr><td></td>{}</tr></thead><tbody>{}</tbody></table>", head, body));
@@ -112,7 +144,7 @@ std::set<std::pair<Index, Index>> held_out_at(const Report& report, Index node) 
   std::set<std::pair<Index, Index>> held_out;
   for (std::size_t edge = 0; edge < dataset.edge_split.size(); ++edge) {
     const Index source = dataset.edges.sources[edge], target = dataset.edges.targets[edge];
-    if (dataset.edge_split[edge] == Split::train || (source != node && target != node)) continue;
+    if (dataset.edge_split[edge] <= Split::train || (source != node && target != node)) continue;
     held_out.emplace(source, target);
     if (!report.model.preprocessing.directed) held_out.emplace(target, source);
   }
@@ -120,7 +152,6 @@ std::set<std::pair<Index, Index>> held_out_at(const Report& report, Index node) 
 }
 
 Html suggestions(const Report& report) {
-  const Dataset& dataset = report.dataset;
   const Coo& pairs = report.plan.pairs;
   const std::span<const float> logits = planned_logits(report);
   std::set<std::pair<Index, Index>> held_out;
@@ -133,12 +164,12 @@ Html suggestions(const Report& report) {
     std::ranges::partial_sort(best, best.begin() + static_cast<std::ptrdiff_t>(shown), {},
                               [&](std::size_t pair) { return std::pair(-logits[pair], pair); });
     best.resize(shown);
-    std::vector<std::string> ids{dataset.id(node)};
+    std::vector<std::string> ids{report.name_of_node(node)};
     for (const std::size_t pair : best) {
-      ids.push_back(
-          dataset.id(pairs.sources[pair] == node ? pairs.targets[pair] : pairs.sources[pair]));
+      ids.push_back(report.name_of_node(pairs.sources[pair] == node ? pairs.targets[pair]
+                                                                    : pairs.sources[pair]));
     }
-    const std::vector<std::string> brief = shorten(ids, 10);
+    const std::vector<std::string> brief = shorten(ids, report.dataset.names.empty() ? 10 : 28);
     Html cells;
     for (std::size_t rank = 0; rank < shown; ++rank) {
       const std::size_t pair = best[rank];
@@ -159,7 +190,8 @@ Html suggestions(const Report& report) {
 }  // namespace
 
 Html link_outcomes(const Report& report) {
-  return html("{}{}{}", comparison(report), distributions(report), suggestions(report));
+  return html("{}{}{}{}", recall_curves(report), comparison(report), distributions(report),
+              suggestions(report));
 }
 
 }  // namespace cugat

@@ -65,7 +65,7 @@ void choose_edges(const Report& report, Drawing& drawing) {
     const double angle = 2 * std::numbers::pi * (static_cast<double>(drawing.edges.size()) + 0.5) /
                          static_cast<double>(std::max<std::size_t>(weighed.size(), 2));
     drawing.edges.push_back(edge);
-    drawing.labels.push_back(report.dataset.id(graph.sources[edge]));
+    drawing.labels.push_back(report.name_of_node(graph.sources[edge]));
     drawing.places.push_back(
         {kCentre.x + kRadiusX * std::sin(angle), kCentre.y - kRadiusY * std::cos(angle)});
   }
@@ -98,7 +98,7 @@ void draw_nodes(const Report& report, Drawing& drawing) {
   const Prediction& prediction = report.prediction;
   const std::vector<std::string> brief = shorten(prediction.class_names, 22);
   const auto draw = [&](Index node, Point centre, double radius) {
-    const std::string id = report.dataset.id(node);
+    const std::string id = report.name_of_node(node);
     if (prediction.labels.empty()) return drawing.painter.draw(centre, radius, "", "", id);
     const Index predicted = predicted_class(prediction, node);
     drawing.painter.draw(centre, radius, text(predicted), "predicted " + brief[predicted],
@@ -124,7 +124,7 @@ Html draw_layer(const Report& report, const Drawing& drawing, std::size_t layer)
     const Index edge = drawing.edges[i];
     const auto [x, y] = drawing.places[i];
     const double weight = report.mean_weight(layer, edge);
-    const std::string id = report.dataset.id(graph.sources[edge]);
+    const std::string id = report.name_of_node(graph.sources[edge]);
     const double across = (x - kCentre.x) / kRadiusX, down = (y - kCentre.y) / kRadiusY;
     const char* anchor = across > 0.01 ? "start" : across < -0.01 ? "end" : "middle";
     picture += html(R"(<g class="edge"><title>{} by head: {}</title>)"
@@ -149,7 +149,7 @@ Html draw_layer(const Report& report, const Drawing& drawing, std::size_t layer)
                            drawing.edges.size(), neighbours, drawn);
   }
   const std::string title =
-      text("Neighbourhood of ", shorten(report.dataset.id(drawing.node), 30), ", layer ", layer);
+      text("Neighbourhood of ", shorten(report.name_of_node(drawing.node), 30), ", layer ", layer);
   return picture_card(title, caption, kHeight, picture, drawing.painter.legend);
 }
 

@@ -32,7 +32,7 @@ std::vector<Index> choose_examples(const Dataset& dataset, const ReportPlan& pla
 }
 
 /// Pairs `node` with each node that it could be linked to, and to which no training edge links it.
-void add_candidates(const Dataset& dataset, bool directed, Index node, Coo& pairs) {
+void add_candidates(const Dataset& dataset, bool one_way, Index node, Coo& pairs) {
   const bool two_sided = !dataset.sides.empty();
   std::vector<bool> known(dataset.nodes());
   known[node] = true;
@@ -40,11 +40,12 @@ void add_candidates(const Dataset& dataset, bool directed, Index node, Coo& pair
   for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
     if (dataset.edge_split[edge] != Split::train) continue;
     if (edges.sources[edge] == node) known[edges.targets[edge]] = true;
-    if (edges.targets[edge] == node && (two_sided || !directed)) known[edges.sources[edge]] = true;
+    if (edges.targets[edge] == node && (two_sided || !one_way)) known[edges.sources[edge]] = true;
   }
   const bool as_target = two_sided && dataset.sides[node] == Side::target;
   for (Index other = 0; other < dataset.nodes(); ++other) {
-    if (known[other]) continue;
+    if (known[other] || graph_id(dataset.graph_ids, other) != graph_id(dataset.graph_ids, node))
+      continue;
     if (two_sided && dataset.sides[other] != (as_target ? Side::source : Side::target)) continue;
     add_edge(pairs, as_target ? other : node, as_target ? node : other);
   }
@@ -63,7 +64,7 @@ void plan_links(const Dataset& dataset, const Model& model, ReportPlan& plan) {
   }
   for (const Index node : choose_examples(dataset, plan)) {
     const std::size_t first = plan.pairs.sources.size();
-    add_candidates(dataset, directed, node, plan.pairs);
+    add_candidates(dataset, directed && !is_ranker(model), node, plan.pairs);
     plan.examples.push_back({node, first, plan.pairs.sources.size()});
   }
 }

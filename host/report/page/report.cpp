@@ -21,15 +21,15 @@ Html figures(const Report& report) {
   Html row;
   const auto add = [&](const std::string& part, const std::optional<Metrics>& metrics) {
     if (!metrics) return;
-    row +=
-        figure(format_metric(first, first.of(*metrics)),
-               text(part, ' ', first.name, ", ", counted(metrics->nodes, report.task->words.noun)));
+    row += figure(format_metric(first, first.of(*metrics)),
+                  text(part, ' ', first.name, ", ",
+                       metrics->lists > 0 ? counted(metrics->lists, "list")
+                                          : counted(metrics->nodes, report.task->words.noun)));
   };
   add("test", prediction.test);
   if (const std::optional<Metrics>& test = prediction.test) {
-    if (test->mrr) row += figure(fmt::format("{:.3f}", *test->mrr), "test MRR");
-    if (test->roc_auc && !test->mrr)
-      row += figure(fmt::format("{:.3f}", *test->roc_auc), "test ROC-AUC");
+    if (test->ndcg) row += figure(fmt::format("{:.3f}", *test->ndcg), "test NDCG@20");
+    if (test->roc_auc) row += figure(fmt::format("{:.3f}", *test->roc_auc), "test ROC-AUC");
     if (test->rmse) row += figure(fmt::format("{:.4g}", *test->rmse), "test RMSE");
   }
   add("validation", prediction.validation);
@@ -37,7 +37,7 @@ Html figures(const Report& report) {
   if (label_columns(report.model) == 0) add("training", prediction.train);
   for (const Baseline& baseline : report.baselines) {
     const Metrics& metrics = baseline.metrics;
-    row += metrics.roc_auc
+    row += metrics.roc_auc && metrics.lists == 0
                ? figure(fmt::format("{:.3f}", *metrics.roc_auc), "ROC-AUC " + baseline.description)
                : figure(format_metric(first, first.of(metrics)),
                         text(first.name, ' ', baseline.description));

@@ -23,6 +23,12 @@ struct Report {
   std::unique_ptr<PredictionTask> task = task_for(dataset);
   std::vector<Index> heads = attention_heads(model);  ///< Of each layer.
 
+  /// What its table calls a node, or else its id.
+  std::string name_of_node(Index node) const {
+    return dataset.names.empty() || dataset.names[node].empty() ? dataset.id(node)
+                                                                : dataset.names[node];
+  }
+
   std::span<const float> head_weights(std::size_t layer, Index edge) const {
     const std::size_t count = heads[layer];
     return std::span(prediction.attention[layer]).subspan(edge * count, count);
@@ -40,7 +46,8 @@ void write_report(std::ostream& stream, const Report& report);
 Html curves(const Report& report);
 /// Predictions against the labels, in the form that suits the task.
 Html outcomes(const Report& report);
-/// The same for links: the ranking beside the heuristics', the scores, and a few suggestions.
+/// The same for links: recall and the other figures beside the heuristics', the scores, and a few
+/// suggestions.
 Html link_outcomes(const Report& report);
 
 // These need the attention.

@@ -1,174 +1,105 @@
-#include <algorithm>
-
-#include "host/batches/stored_matrix.h"
-#include "host/model/stages/stages.h"
 #include "host/tasks/links/decoder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "host/model/lists.h"
+#include "host/model/readout.h"
 #include "host/tasks/links/evaluation_pairs.h"
+#include "host/tasks/links/scorer.h"
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
 
-constexpr Index kPairsAtOnce = 1 << 18;
-
-/// The nodes, and the candidates, that one product scores. The CPU's scores must fit in its caches.
-constexpr Index kCpuTile = 512, kGpuTile = 4096;
-
-/// The nodes' vectors on the device.
-class Decoder {
- public:
-  Decoder(Engine& engine, const Model& model, const std::vector<float>& vectors)
-      : engine_(engine),
-        sides_(model.readout.two_vectors ? 2 : 1),
-        pitch_(padded(model.blocks->outputs)),
-        threshold_(model.tensors.at(kThresholdTensor).front()),
-        device_threshold_(engine.upload(std::vector{threshold_})) {
-    const Index width = model.blocks->outputs;
-    std::vector<float> rows(vectors.size() / width * pitch_);
-    for (std::size_t at = 0; at < vectors.size(); ++at)
-      rows[at / width * pitch_ + at % width] = vectors[at];
-    vectors_ = {engine, rows, pitch_};
-  }
-
-  std::vector<float> logits(const Coo& pairs) const {
-    std::vector<float> all;
-    while (all.size() < pairs.sources.size()) {
-      const auto count = static_cast<Index>(
-          std::min<std::size_t>(pairs.sources.size() - all.size(), kPairsAtOnce));
-      const Buffer<Index> device_ends = engine_.upload(ends_of(pairs, all.size(), count));
-      const Buffer<float> both = engine_.allocate<float>(std::size_t{ScorePairs::kPitch} * count);
-      engine_.enqueue(ScorePairs{count, sides_, pitch_, device_ends.data(),
-                                 static_cast<const float*>(vectors_.store().rows),
-                                 device_threshold_.data(), both.data()},
-                      nullptr);
-      const std::vector<float> scored = engine_.download(both.data(), both.size());
-      for (std::size_t at = 0; at < scored.size(); at += ScorePairs::kPitch)
-        all.push_back(scored[at + 1] - scored[at]);
-    }
-    return all;
-  }
-
-  /// Some nodes, with their vectors as sources (`end` 0) or as targets (1).
-  struct Ends {
-    Buffer<Index> nodes;
-    Buffer<float> vectors;
+/// Judges the model on the held-out links. All their pairs are scored at once, as those of one node
+/// share its walks.
+void judge(const Dataset& given, const Links& links, const Model& model, const LinkScorer& scorer,
+           Prediction& prediction) {
+  struct Part {
+    std::optional<Metrics>& metrics;
+    Split split;
+    bool seen;
+    LabelledPairs scored;
   };
-
-  Ends ends(std::vector<Index> nodes, Index end) const {
-    const auto count = static_cast<Index>(nodes.size());
-    Ends ends{engine_.upload(nodes), engine_.allocate<float>(nodes.size() * pitch_)};
-    for (Index& node : nodes) node = node * sides_ + end * (sides_ - 1);
-    const Buffer<Index> rows = engine_.upload(nodes);
-    engine_.enqueue(
-        GatherRows{{count}, rows.data(), vectors_.store(), ends.vectors.data(), pitch_, 0, pitch_},
-        nullptr);
-    engine_.synchronize();
-    return ends;
+  std::array<Part, 4> parts{{{prediction.validation, Split::validation, true},
+                             {prediction.test, Split::test, true},
+                             {prediction.validation_unseen, Split::validation, false},
+                             {prediction.test_unseen, Split::test, false}}};
+  const EvaluationPairs held_out(given, links, model.draws_by_id);
+  Coo pairs{given.nodes()};
+  for (Part& part : parts) {
+    part.scored = part.seen ? held_out.seen(part.split) : held_out.unseen(part.split);
+    extend(pairs.sources, part.scored.pairs.sources);
+    extend(pairs.targets, part.scored.pairs.targets);
   }
-
-  /// What rules a candidate out: an existing edge, or being in another graph.
-  struct Exclusions {
-    Adjacency edges;
-    std::span<const Index> graph_of;  ///< Empty for one graph.
-    Buffer<Index> device_graph_of;
-  };
-
-  /// Fills in the best of `others` for each of `nodes`, which stand at `end` of their links.
-  void suggest(const std::vector<Index>& nodes, Index end, const std::vector<Index>& others,
-               const Exclusions& excluded, Index top, Prediction& prediction,
-               const std::function<void(Index)>& on_rows) const {
-    const Ends candidates = ends(others, 1 - end);
-    const Index tile = engine_.on_cpu() ? kCpuTile : kGpuTile;
-    const Index most_rows = std::min(tile, static_cast<Index>(nodes.size()));
-    Multiply product{most_rows, std::min(tile, static_cast<Index>(others.size())), pitch_};
-    product.transpose_right = true;
-    const auto scores =
-        engine_.allocate<float>(static_cast<std::size_t>(most_rows) * product.columns);
-    const auto workspace = engine_.allocate<std::byte>(engine_.workspace_bytes(product));
-    const auto top_scores = engine_.allocate<float>(static_cast<std::size_t>(most_rows) * top);
-    const auto top_nodes = engine_.allocate<Index>(top_scores.size());
-
-    for (auto first = nodes.begin(); first != nodes.end(); first += product.rows) {
-      product.rows = static_cast<Index>(std::min<std::int64_t>(most_rows, nodes.end() - first));
-      const Ends own = ends({first, first + product.rows}, end);
-      // The candidates come graph by graph, and only those of these nodes' graphs are scored.
-      const auto graph = [&](Index node) { return graph_id(excluded.graph_of, node); };
-      const auto begin = static_cast<Index>(
-          std::ranges::lower_bound(others, graph(*first), {}, graph) - others.begin());
-      const auto stop = static_cast<Index>(
-          std::ranges::upper_bound(others, graph(first[product.rows - 1]), {}, graph) -
-          others.begin());
-      if (begin == stop) continue;
-      for (Index column = begin; column < stop; column += product.columns) {
-        product.columns = std::min(tile, stop - column);
-        product.left = own.vectors.data();
-        product.right = candidates.vectors.data() + std::int64_t{column} * pitch_;
-        product.product = scores.data();
-        engine_.enqueue(product, workspace.data());
-        engine_.enqueue(KeepTop{product.rows, product.columns, scores.data(), own.nodes.data(),
-                                candidates.nodes.data() + column, excluded.edges.row_offsets.data(),
-                                excluded.edges.neighbours.data(), excluded.device_graph_of.data(),
-                                top, column == begin, top_scores.data(), top_nodes.data()},
-                        nullptr);
-      }
-      const std::size_t count = static_cast<std::size_t>(product.rows) * top;
-      const std::vector<float> kept_scores = engine_.download(top_scores.data(), count);
-      const std::vector<Index> kept_nodes = engine_.download(top_nodes.data(), count);
-      for (std::size_t at = 0; at < count; ++at) {
-        const std::size_t place =
-            static_cast<std::size_t>(first[static_cast<Index>(at / top)]) * top + at % top;
-        prediction.top_logits[place] = kept_scores[at] - threshold_;
-        prediction.top_nodes[place] = kept_nodes[at];
-      }
-      on_rows(product.rows);
-    }
+  const std::vector<float> scores = scorer.scores(pairs);
+  for (std::size_t first = 0; const Part& part : parts) {
+    const std::size_t count = part.scored.pairs.sources.size();
+    if (count == 0) continue;
+    part.metrics = link_metrics(std::span(scores).subspan(first, count), part.scored.links);
+    first += count;
+    const EvaluationLists lists(given, links, part.split, part.seen);
+    lists.judge(
+        scorer.lists({lists.nodes, &lists.barred, EvaluationLists::kRanks, /*seen_only=*/true})
+            .nodes,
+        *part.metrics);
   }
-
- private:
-  Engine& engine_;
-  Index sides_, pitch_;  ///< The vectors of each node, and their padded width.
-  float threshold_;
-  Buffer<float> device_threshold_;
-  StoredMatrix vectors_;
-};
-
-void suggest_links(const NetworkOutput& output, const Dataset& given, const Links& links,
-                   const Decoder& decoder, Prediction& prediction) {
-  const Index top = output.options.top;
-  const std::size_t cells = static_cast<std::size_t>(given.nodes()) * top;
-  require_memory("holding the suggestions", 8.0 * static_cast<double>(cells), free_host_bytes());
-  prediction.top_nodes.assign(cells, -1);
-  prediction.top_logits.assign(cells, -INFINITY);
-
-  // A row lists sources, so the edges are turned round to list each node's targets.
-  const Decoder::Exclusions excluded{
-      output.engine.build_graph({given.nodes(), given.edges.targets, given.edges.sources},
-                                links.two_sided || !links.directed, true),
-      links.graph_of, output.engine.upload(links.graph_of)};
-  std::int64_t done = 0;
-  const auto on_rows = [&](Index rows) {
-    if (output.options.on_progress) output.options.on_progress(done += rows, given.nodes());
-  };
-  if (links.sources.empty() || links.targets.empty()) return;
-  decoder.suggest(links.sources, 0, links.targets, excluded, top, prediction, on_rows);
-  if (links.two_sided)
-    decoder.suggest(links.targets, 1, links.sources, excluded, top, prediction, on_rows);
 }
 
 /// In a two-sided graph a pair may come either way round, and one within a side is never linked.
-std::vector<float> logits_of_given(const Decoder& decoder, Coo pairs,
+std::vector<float> scores_of_given(const LinkScorer& scorer, const Coo& pairs,
                                    const std::vector<Side>& sides) {
-  if (sides.empty()) return decoder.logits(pairs);
+  if (sides.empty()) return scorer.scores(pairs);
+  Coo possible{pairs.nodes};
+  std::vector<std::size_t> places;
   for (std::size_t pair = 0; pair < pairs.sources.size(); ++pair) {
-    Index &source = pairs.sources[pair], &target = pairs.targets[pair];
+    Index source = pairs.sources[pair], target = pairs.targets[pair];
     if (sides[source] == Side::target || sides[target] == Side::source) std::swap(source, target);
+    if (sides[source] == Side::target || sides[target] == Side::source) continue;
+    add_edge(possible, source, target);
+    places.push_back(pair);
   }
-  std::vector<float> logits = decoder.logits(pairs);
-  for (std::size_t pair = 0; pair < logits.size(); ++pair) {
-    const Side side = sides[pairs.sources[pair]];
-    if (side != Side::none && side == sides[pairs.targets[pair]]) logits[pair] = -INFINITY;
+  const std::vector<float> scored = scorer.scores(possible);
+  std::vector<float> scores(pairs.sources.size(), -INFINITY);
+  for (std::size_t at = 0; at < places.size(); ++at) scores[places[at]] = scored[at];
+  return scores;
+}
+
+void suggest(const NetworkOutput& output, const Dataset& given, const Links& links,
+             const LinkScorer& scorer, Prediction& prediction) {
+  const PredictOptions& options = output.options;
+  const std::size_t top = options.top;
+  const std::vector<Index>& asked = options.top_for.empty() ? links.sources : options.top_for;
+  const std::size_t cells = top * (options.top_for.empty() ? given.nodes() : asked.size());
+  require_memory("holding the suggestions", 16.0 * static_cast<double>(cells), free_host_bytes());
+  prediction.top_nodes.assign(cells, -1);
+  prediction.top_logits.assign(cells, -INFINITY);
+
+  // A ranker has learned nothing of pairs that are linked the other way.
+  const bool either_way = is_ranker(output.model) || links.two_sided;
+  const auto is_known = [&](Split part, bool outward) {
+    return (outward || either_way) && !(options.top_held_out && part > Split::train);
+  };
+  for (const Side side : {Side::source, Side::target}) {
+    std::vector<Index> listed, rows;
+    for (Index at = 0; at < std::ssize(asked); ++at) {
+      if ((links.two_sided ? given.sides[asked[at]] : Side::source) != side) continue;
+      listed.push_back(asked[at]);
+      rows.push_back(options.top_for.empty() ? asked[at] : at);
+    }
+    if (listed.empty()) continue;
+    const NodeSets barred = partners_of(links, listed, is_known);
+    const LinkScorer::Lists lists = scorer.lists({.listed = listed,
+                                                  .barred = &barred,
+                                                  .top = options.top,
+                                                  .seen_only = options.top_held_out,
+                                                  .of_targets = side == Side::target});
+    for (std::size_t list = 0; list < rows.size(); ++list) {
+      std::copy_n(&lists.nodes[list * top], top, &prediction.top_nodes[rows[list] * top]);
+      std::copy_n(&lists.scores[list * top], top, &prediction.top_logits[rows[list] * top]);
+    }
   }
-  return logits;
 }
 
 }  // namespace
@@ -176,22 +107,30 @@ std::vector<float> logits_of_given(const Decoder& decoder, Coo pairs,
 void decode_links(const NetworkOutput& output, const Dataset& given, const Links& links,
                   Prediction& prediction) {
   const Model& model = output.model;
-  const Decoder decoder(output.engine, model, prediction.logits);
+  const LinkScorer scorer(output, links, prediction.logits);
   prediction.embeddings = std::exchange(prediction.logits, {});
   if (!output.options.embeddings) prediction.embeddings = {};
-  if (holds_out(given, model)) {
-    const EvaluationPairs held_out(given, links, model.draws_by_id);
-    const auto score = [&](const LabelledPairs& scored) -> std::optional<Metrics> {
-      if (scored.links == 0) return std::nullopt;
-      return link_metrics(decoder.logits(scored.pairs), scored.links);
-    };
-    prediction.validation = score(held_out.seen(Split::validation));
-    prediction.test = score(held_out.seen(Split::test));
-    prediction.validation_unseen = score(held_out.unseen(Split::validation));
-    prediction.test_unseen = score(held_out.unseen(Split::test));
+  const auto is_held_out = [](Split part) { return part > Split::train; };
+  if (holds_out(given, model) && std::ranges::any_of(links.split, is_held_out))
+    judge(given, links, model, scorer, prediction);
+  prediction.pair_logits = scores_of_given(scorer, output.options.pairs, given.sides);
+  if (output.options.top > 0) suggest(output, given, links, scorer, prediction);
+}
+
+std::vector<Split> parts_of_suggestions(const Dataset& dataset, const Model& model,
+                                        const PredictOptions& options,
+                                        const Prediction& prediction) {
+  const Links links(dataset, model.preprocessing.directed);
+  std::vector<Split> parts(prediction.top_nodes.size());
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    const auto list = static_cast<Index>(at / options.top);
+    const Index other = prediction.top_nodes[at];
+    const Index link =
+        other < 0 ? -1
+                  : links.find_from(options.top_for.empty() ? list : options.top_for[list], other);
+    if (link >= 0 && links.split[link] > Split::train) parts[at] = links.split[link];
   }
-  prediction.pair_logits = logits_of_given(decoder, output.options.pairs, given.sides);
-  if (output.options.top > 0) suggest_links(output, given, links, decoder, prediction);
+  return parts;
 }
 
 }  // namespace cugat

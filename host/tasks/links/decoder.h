@@ -10,4 +10,10 @@ namespace cugat {
 void decode_links(const NetworkOutput& output, const Dataset& given, const Links& links,
                   Prediction& prediction);
 
+/// For each of the prediction's `top_nodes`, its part if it is a held-out link, and else
+/// Split::none.
+std::vector<Split> parts_of_suggestions(const Dataset& dataset, const Model& model,
+                                        const PredictOptions& options,
+                                        const Prediction& prediction);
+
 }  // namespace cugat

@@ -27,16 +27,25 @@ LabelledPairs if_complete(LabelledPairs scored) {
 
 }  // namespace
 
+LabelledPairs thinned(const LabelledPairs& all, Index most_links) {
+  const Index stride = ceil_div(all.links, most_links);
+  LabelledPairs kept{{all.pairs.nodes}, ceil_div(all.links, stride)};
+  const auto keep = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t pair = begin; pair < end; pair += stride)
+      add_edge(kept.pairs, all.pairs.sources[pair], all.pairs.targets[pair]);
+  };
+  keep(0, all.links);
+  keep(all.links, std::ssize(all.pairs.sources));
+  return kept;
+}
+
 EvaluationPairs::EvaluationPairs(const Dataset& dataset, const Links& links, bool by_id)
     : dataset_(dataset),
       links_(links),
       by_id_(by_id),
-      seen_(dataset.nodes()),
+      seen_(links.seen()),
       order_(by_id ? nodes_by_id(dataset) : in_order(dataset.nodes())) {
   if (!by_id) std::ranges::stable_sort(order_, {}, [&](Index node) { return graph_of(node); });
-  links.for_each([&](Index low, Index high, Index link) {
-    if (links.split[link] == Split::train) seen_[low] = seen_[high] = true;
-  });
   const std::vector<Index> targets = grouped(Side::target, Ends::seen);
   for (const Index source : nodes_at(Side::source, Ends::seen))
     unlinked_pairs_ += std::ssize(in_graph(targets, graph_of(source))) - (links.two_sided ? 0 : 1);
@@ -50,12 +59,6 @@ EvaluationPairs::EvaluationPairs(const Dataset& dataset, const Links& links, boo
 
 bool EvaluationPairs::admits(Ends ends, Index source, Index target) const {
   return ends == Ends::any || (seen_[source] && seen_[target]) == (ends == Ends::seen);
-}
-
-bool EvaluationPairs::is_linked(Index source, Index target) const {
-  const Index link = links_.table().find(source, target);
-  return link >= 0 && (!links_.directed || links_.two_sided ||
-                       (links_.ways[link] & (source < target ? kLowToHigh : kHighToLow)) != 0);
 }
 
 std::vector<Index> EvaluationPairs::nodes_at(Side side, Ends ends) const {
@@ -94,7 +97,7 @@ LabelledPairs EvaluationPairs::given(Split part, Ends ends) const {
     Index source = dataset_.unlinked.sources[at], target = dataset_.unlinked.targets[at];
     if (!links_.directed && !links_.two_sided && source > target) std::swap(source, target);
     if (dataset_.unlinked_split[at] == part && source != target && admits(ends, source, target) &&
-        !is_linked(source, target)) {
+        links_.find_from(source, target) < 0) {
       own.emplace_back(source, target);
     }
   }

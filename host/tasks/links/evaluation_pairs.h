@@ -13,6 +13,9 @@ struct LabelledPairs {
   Index links = 0;
 };
 
+/// At most `most_links` evenly spaced links, and the same share of the unlinked pairs.
+LabelledPairs thinned(const LabelledPairs& all, Index most_links);
+
 /// A node is seen if it has a training link. An unseen node's mere presence hints that it has
 /// held-out links, so those are never ranked against pairs of seen nodes.
 ///
@@ -40,7 +43,6 @@ class EvaluationPairs {
     return ends == Ends::any || seen_[node] == (ends == Ends::seen);
   }
   bool admits(Ends ends, Index source, Index target) const;
-  bool is_linked(Index source, Index target) const;
   Index graph_of(Index node) const { return graph_id(links_.graph_of, node); }
   /// The nodes that can stand at `side`, in the order of the draws.
   std::vector<Index> nodes_at(Side side, Ends ends) const;

@@ -10,24 +10,13 @@ namespace {
 /// Each pair brings its own samples, and this many links give a ROC-AUC to three digits.
 constexpr Index kMaxSampledValidationLinks = 1 << 16;
 
-/// At most `most_links` evenly spaced links, and the same share of the unlinked pairs.
-LabelledPairs thinned(const LabelledPairs& all, Index most_links) {
-  const Index stride = ceil_div(all.links, most_links);
-  LabelledPairs kept{{all.pairs.nodes}, ceil_div(all.links, stride)};
-  const auto keep = [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t pair = begin; pair < end; pair += stride)
-      add_edge(kept.pairs, all.pairs.sources[pair], all.pairs.targets[pair]);
-  };
-  keep(0, all.links);
-  keep(all.links, std::ssize(all.pairs.sources));
-  return kept;
-}
-
 }  // namespace
 
 LinkBatches::LinkBatches(Engine& engine, const PreparedData& prepared, const TrainOptions& options,
                          const Links& trained, const LabelledPairs& validation, Index step_links)
-    : DrawnBatches(engine, prepared, trained.table()),
+    : DrawnBatches(
+          engine, prepared,
+          [table = trained.table()](Index one, Index other) { return table.find(one, other); }),
       fanout_(options.recipe.fanout),
       offsets_(engine.upload(trained.offsets)),
       highs_(engine.upload(trained.highs)),

@@ -11,7 +11,16 @@
 
 namespace cugat {
 
+namespace {
+
 constexpr std::array kHitRanks{10, 20, 50, 100};
+
+/// Whether it repeats a training link in a held-out period, and so is of the future.
+bool is_late_repeat(const Dataset& dataset, std::size_t edge) {
+  return !dataset.edge_times.empty() && dataset.edge_split[edge] == Split::none;
+}
+
+}  // namespace
 
 Links::Links(const Dataset& dataset, bool is_directed)
     : directed(is_directed), two_sided(!dataset.sides.empty()), graph_of(dataset.graph_ids) {
@@ -19,16 +28,19 @@ Links::Links(const Dataset& dataset, bool is_directed)
     Index high;
     Ways ways;
     Split split;
+    Index edge;
   };
   const Coo& edges = dataset.edges;
+  const bool timed = !dataset.edge_times.empty();
   std::vector<Index> starts;
   std::vector<End> ends;
   group_by_key(edges.nodes, starts, ends, [&](const auto& put) {
     for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+      if (is_late_repeat(dataset, edge)) continue;
       const auto [low, high] = std::minmax(edges.sources[edge], edges.targets[edge]);
       Ways way = !directed ? kBothWays : low == edges.sources[edge] ? kLowToHigh : kHighToLow;
       if (two_sided) way = dataset.sides[low] == Side::source ? kLowToHigh : kHighToLow;
-      put(low, End{high, way, dataset.edge_split[edge]});
+      put(low, End{high, way, dataset.edge_split[edge], static_cast<Index>(edge)});
     }
   });
   for (Index low = 0; low < edges.nodes; ++low) {
@@ -40,7 +52,9 @@ Links::Links(const Dataset& dataset, bool is_directed)
         highs.push_back(end.high);
         ways.push_back(end.ways);
         split.push_back(end.split);
+        if (timed) times.push_back(dataset.edge_times[end.edge]);
       }
+      if (timed) times.back() = std::min(times.back(), dataset.edge_times[end.edge]);
       ways.back() = static_cast<Ways>(ways.back() | end.ways);
       split.back() = std::max(split.back(), end.split);
     }
@@ -75,6 +89,7 @@ Links Links::only(Split wanted) const {
       stays[low] = stays[highs[link]] = true;
       kept.highs.push_back(highs[link]);
       kept.ways.push_back(ways[link]);
+      if (!times.empty()) kept.times.push_back(times[link]);
     }
     kept.offsets.push_back(kept.size());
   }
@@ -86,17 +101,27 @@ Links Links::only(Split wanted) const {
   return kept;
 }
 
+std::vector<bool> Links::seen() const {
+  std::vector<bool> found(offsets.size() - 1);
+  for_each([&](Index low, Index high, Index link) {
+    if (split[link] == Split::train) found[low] = found[high] = true;
+  });
+  return found;
+}
+
 Dataset with_training_links(const Dataset& dataset, const Links& links) {
   const LinkTable table = links.table();
   std::vector<Index> kept;
   for (Index edge = 0; edge < std::ssize(dataset.edges.sources); ++edge) {
     const Index link = table.find(dataset.edges.sources[edge], dataset.edges.targets[edge]);
-    if (link >= 0 && links.split[link] == Split::train) kept.push_back(edge);
+    if (link >= 0 && links.split[link] == Split::train && !is_late_repeat(dataset, edge))
+      kept.push_back(edge);
   }
   Dataset visible = dataset;
   visible.edges.sources = rows_of(dataset.edges.sources, 1, kept);
   visible.edges.targets = rows_of(dataset.edges.targets, 1, kept);
   visible.edge_split.assign(kept.size(), Split::train);
+  if (!dataset.edge_times.empty()) visible.edge_times = rows_of(dataset.edge_times, 1, kept);
   visible.unlinked = {};
   visible.unlinked_split = {};
   visible.edge_features = select_rows(dataset.edge_features, kept, dataset.edge_features.columns);

@@ -23,6 +23,13 @@ struct Links {
     return {static_cast<Index>(sources.size()), sources.data(), targets.data(),
             target_offsets.data(), graph_of.empty() ? nullptr : graph_of.data()};
   }
+  /// The link that joins the two, if it may be read from `source` to `target`, or else -1.
+  Index find_from(Index source, Index target) const {
+    const Index link = table().find(source, target);
+    const bool runs =
+        link >= 0 && (two_sided || (ways[link] & (source < target ? kLowToHigh : kHighToLow)) != 0);
+    return runs ? link : -1;
+  }
   /// Calls visit(lower end, higher end, link) for each link.
   void for_each(const auto& visit) const {
     for (Index low = 0; low + 1 < std::ssize(offsets); ++low) {
@@ -33,6 +40,8 @@ struct Links {
   /// The links of one part. A two-sided graph also drops the nodes that have none of them, since a
   /// node's side would reveal that it has held-out links.
   Links only(Split wanted) const;
+  /// For each node, whether it has a training link.
+  std::vector<bool> seen() const;
   /// [graphs + 1]: where each graph begins among `nodes`, which come graph by graph.
   std::vector<Index> offsets_by_graph(const std::vector<Index>& nodes) const;
 
@@ -40,6 +49,7 @@ struct Links {
   std::vector<Index> offsets{0}, highs;  ///< CSR: the higher end of each link, by its lower end.
   std::vector<Ways> ways;
   std::vector<Split> split;
+  std::vector<double> times;  ///< Of each link's first edge, or empty.
   bool two_sided = false;
   /// The nodes that can stand at each end, graph by graph. The rest is as in PossiblePairs.
   std::vector<Index> sources, targets, target_offsets, graph_of;
