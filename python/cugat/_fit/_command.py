@@ -21,7 +21,7 @@ import pyarrow as pa
 from cugat import _library
 
 _KINDS = ("remark", "result", "progress", "training", "json")  # As in cugat::Event.
-_TABLES = ("nodes", "edges", "graphs", "pairs")
+_TABLES = ("nodes", "edges", "graphs", "pairs", "top_for")
 _FAILURES = (ValueError, MemoryError, RuntimeError)
 # `timeout` and wrapper scripts deliver one Ctrl-C twice, so an echo is not a second request.
 _ECHO_SECONDS = 1.0
