@@ -1,6 +1,7 @@
 #include "host/api/files.h"
 #include "host/api/loading.h"
 #include "host/config/presets.h"
+#include "host/data/migration.h"
 #include "host/data/tables/pairs.h"
 #include "host/io/atomic_file.h"
 #include "host/io/npy.h"
@@ -149,7 +150,7 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
   model.preprocessing = std::move(asked);
 
   Dataset& dataset = result.dataset = load_data(settings, given, &model, console);
-  if (settings.all_edges) {
+  if (settings.all_edges.value_or(!hides_held_out_edges(model))) {
     std::ranges::fill(dataset.edge_split, Split::train);
     dataset.split_is_new &= !decodes_pairs(model);  // No part is scored.
   }
@@ -165,7 +166,7 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
                          request.embeddings || !settings.embeddings.empty(), result.pairs,
                          result.top};
   options.top_for = result.top_for;
-  options.top_held_out = !settings.all_edges;
+  options.top_held_out = settings.all_edges == false;
   options.on_progress = [&](std::int64_t done, std::int64_t total) {
     if (!console.working("predicting", done, total)) fail("interrupted");
   };
@@ -174,7 +175,7 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
   result.prediction = settings.report.empty() ? predict(model, dataset, options)
                                               : predict_for_report(model, dataset, options, report);
   console.end_progress();
-  if (result.top > 0 && !settings.all_edges)
+  if (result.top > 0 && options.top_held_out)
     result.top_split = parts_of_suggestions(dataset, model, options, result.prediction);
   result.warnings = warnings_about(result, task_for(dataset)->words.noun);
   return result;

@@ -25,7 +25,7 @@ struct Settings {
   std::filesystem::path model, output, logits, attention, embeddings, pooling_weights, pairs,
       top_for;
   int top = 0;
-  bool all_edges = true;
+  std::optional<bool> all_edges;
 
   std::filesystem::path report;
   std::string report_id;  ///< The node or graph that the report draws.

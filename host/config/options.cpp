@@ -246,7 +246,7 @@ Section prediction() {
        "List them only for the nodes of this file", {.levels = {kLinks}, .needs = "top"}},
       {"all_edges", two_way_switch(), field(&S::all_edges),
        "Use every edge; or hold out the validation and test edges, and judge the model on them",
-       {.levels = {kLinks}}},
+       {.usual = "on", .levels = {kLinks}}},
       {"output", output_file("FILE.csv"), field(&S::output), "Write the predictions, by id"},
       {"logits", output_file("FILE.npy"), field(&S::logits),
        "Write the last layer's output", {.levels = {kNodes, kGraphs}, .advice = "; see --pairs"}},

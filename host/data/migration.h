@@ -42,6 +42,10 @@ void drop_listed_degrees(NodeSet& nodes);
 /// and its features were numbers.
 std::string encoding_of(const Model& model);
 
+/// Whether `predict` holds out edges unless it is told otherwise. It must for a model of formats 1
+/// to 3 to give the outputs that it gave.
+inline bool hides_held_out_edges(const Model& model) { return !model.draws_by_id; }
+
 /// In formats 1 to 3, data with no features got a constant and the logarithms of 1 + the edges that
 /// are listed to each node and from it. Gives the data with those two, if the model, which takes
 /// `features`, needs them.

@@ -102,8 +102,15 @@ def test_graphs(cugat, form):
 
 
 def train_links(cugat, header, rows):
+    """An epoch of links is ten steps."""
     write_csv("links.csv", [header, *rows])
-    return cugat.json("train", "links.csv", "--task=links", *BRIEF)["runs"][0]
+    return cugat.json("train", "links.csv", "--task=links", "--epochs=3", "--threads=1")["runs"][0]
+
+
+def assert_lists_at_chance(run, candidates):
+    """A list of 20 finds a held-out link with this chance. The bound is for one link each."""
+    chance = 20 / candidates
+    assert run["test_metric"] < chance + 3 * math.sqrt(chance / run["test_lists"])
 
 
 def count_test_links(cugat):
@@ -125,6 +132,20 @@ def test_links(cugat, pairs, listings):
     run = train_links(cugat, ("source", "target"), pairs().tolist())
     assert_at_chance(run["test_roc_auc"], 2 * count_test_links(cugat) / listings)
     assert "test_unseen_links" not in run
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("header", [("source", "target"), ("user_id", "item_id")])
+@pytest.mark.parametrize(("nodes", "edges"), [(1000, 4000), (300, 9000)], ids=["sparse", "dense"])
+def test_lists_of_links(cugat, nodes, edges, header, timed):
+    random = np.random.default_rng(0)
+    pairs = np.unique(random.integers(nodes, size=(edges, 2)), axis=0)
+    rows = np.column_stack([pairs, random.permutation(len(pairs))])[:, : 2 + timed]
+    run = train_links(cugat, (*header, "time")[: 2 + timed], rows.tolist())
+    assert_at_chance(
+        run["test_roc_auc"], 2 * (count_test_links(cugat) - run.get("test_unseen_links", 0))
+    )
+    assert_lists_at_chance(run, nodes - edges / nodes * (2 if header[0] == "source" else 1))
 
 
 def test_links_between_two_sides(cugat):

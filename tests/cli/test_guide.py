@@ -46,8 +46,9 @@ def test_missing_links():
     shown = follow("Missing links", "tables/counties")
     assert figure(shown, "test", "ROC-AUC") > 0.95
     assert figure(shown, "heuristic", "ROC-AUC") > 0.9
+    assert figure(shown, "test", "Recall@20") > 0.95
     assert len(read_csv("suggestions.csv")) == 5 * 3112
-    near, far = (float(row["probability"]) for row in read_csv("scores.csv"))
+    near, far = (float(row["score"]) for row in read_csv("scores.csv"))
     assert near > far
 
 

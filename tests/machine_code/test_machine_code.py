@@ -46,13 +46,14 @@ def test_every_shuffle_has_a_constant_mask(kernels):
     assert kernels_with(kernels, r"MATCH") == []
 
 
-def test_the_only_atomics_draw_a_ticket_claim_a_slot_or_count_nodes(kernels):
+def test_the_only_atomics_draw_a_ticket_claim_a_slot_or_count(kernels):
     others = r"(ATOM|REDG?\.)(?!.*\.INC)"
     kinds = {
         "ClaimSlots": r"\.(CAS|MIN)\.",
         "SampleEdges": r"\.MIN\.",
         "SampleClusters": r"\.MIN\.",
         "JoinClusters": r"\.ADD\.(?!B?F)",  # Of integers.
+        "pick_best": r"ATOMS\.(ADD|POPC)",
     }
     allowed = {name: kind for part, kind in kinds.items() for name in kernels if part in name}
     assert len(allowed) == len(kinds)

@@ -143,12 +143,13 @@ TEST(Epoch, EachStepThatMakesItsOwnBatchIsOneGraph) {
     options.recipe.blocks = {.depth = 2, .heads = 1, .width = 8};
     options.recipe.fanout = std::move(fanout);
     options.recipe.batch_size = 2;
+    options.recipe.hidden_links = 0.25F;
     return count_one_epoch(data, options).graph_launches;
   };
   // The training steps, the validation's, and the judgement.
   EXPECT_EQ(graph_launches(make_toy(), {3, 3}), 4 + 4 + 1);
   EXPECT_EQ(graph_launches(make_graphs(std::vector<Index>(12, 5)), {}), 3 + 2 + 1);
-  EXPECT_EQ(graph_launches(as_links(make_toy()), {}), 1 + 1 + 1);
+  EXPECT_EQ(graph_launches(as_links(make_toy()), {}), 4 + 1 + 1);
 }
 
 /// The largest of a run's graphs.
@@ -220,7 +221,11 @@ TEST(Epoch, AnyBranchOfAStepMayRunFirstAndTheRunIsThatOfThePlainOrder) {
   // With an odd number of steps, the two batches change places in each epoch.
   expect_plain_bits(nodes, sampled, 2 + 2);
   expect_plain_bits(graphs, batched, 3 + 2);
-  expect_plain_bits(links, {.recipe = general_recipe(links)}, 1 + 1);
+  TrainOptions ranked{.recipe = general_recipe(links)}, dotted = ranked;
+  ranked.recipe.hidden_links = 0.5F;
+  expect_plain_bits(links, ranked, 2 + 1);
+  task_for(links)->suit_decoder(dotted.recipe, Decoder::dot);
+  expect_plain_bits(links, dotted, 1 + 1);
 }
 
 TEST(Epoch, OnAFullDeviceAStepMakesItsOwnBatchAndTheFeaturesStay) {

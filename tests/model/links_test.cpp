@@ -3,6 +3,7 @@
 #include <set>
 
 #include "host/model/preprocess/matching.h"
+#include "host/tasks/links/evaluation_lists.h"
 #include "host/tasks/links/evaluation_pairs.h"
 #include "host/tasks/prediction_task.h"
 #include "tests/model/stepped.h"
@@ -10,11 +11,30 @@
 namespace cugat::test {
 namespace {
 
-class LinkModels : public Stepped {};
+constexpr std::array kEveryDecoder{Decoder::dot, Decoder::walks, Decoder::both};
 
-TEST_P(LinkModels, LinksHaveTrueGradientsAndResume) {
+class LinkModels : public Stepped {
+ protected:
+  TrainOptions with_decoder(const Dataset& data, Decoder decoder, int epochs = 1) const {
+    TrainOptions options = options_for(data, epochs);
+    task_for(data)->suit_decoder(options.recipe, decoder);
+    options.recipe.hidden_links = 0.4F;
+    options.recipe.warm_up = 0;
+    return options;
+  }
+};
+
+/// The held-out edges are the newest.
+Dataset with_times(Dataset data) {
+  const auto edges = static_cast<Index>(data.edge_split.size());
+  for (Index edge = 0; edge < edges; ++edge)
+    data.edge_times.push_back(edge / 3 + edges * static_cast<Index>(data.edge_split[edge]));
+  return data;
+}
+
+TEST_P(LinkModels, TheDotDecoderHasTrueGradientsAndResumes) {
   const Dataset data = as_links(with_weights(make_toy({.nodes = 50, .edges = 160})));
-  TrainOptions options = options_for(data);
+  TrainOptions options = with_decoder(data, Decoder::dot, 3);
   ASSERT_TRUE(options.recipe.preprocessing.node_vectors);
   expect_true_gradient(data, options);
   expect_resumes(data, options, 2);
@@ -27,12 +47,33 @@ TEST_P(LinkModels, LinksHaveTrueGradientsAndResume) {
   expect_resumes(data, options, 4);
 }
 
+TEST_P(LinkModels, ARankerResumesWithinAnEpoch) {
+  const Dataset data = as_links(make_toy({.nodes = 30, .edges = 90}));
+  TrainOptions options = with_decoder(data, Decoder::both, 2);
+  options.recipe.warm_up = 1;
+  expect_resumes(data, options, 4);
+  options.recipe.fanout = {3, 3};
+  options.recipe.batch_size = 40;
+  expect_resumes(with_times(data), options, 3);
+}
+
+TEST_P(LinkModels, AnEpochIsJudgedAsTheTestJudgesItsModel) {
+  Dataset data = as_links(make_toy({.nodes = 60, .edges = 200}));
+  for (const Dataset& each : {data, with_times(with_sides(data, 15, 45))}) {
+    const cugat::Run run = train(each, with_decoder(each, Decoder::both)).runs.front();
+    EXPECT_NEAR(run.history[0].val_recall, run.validation->recall.at(20), 1e-6);
+    EXPECT_NEAR(run.history[0].val_ndcg, *run.validation->ndcg, 1e-6);
+    EXPECT_NEAR(run.history[0].val_roc_auc, *run.validation->roc_auc, 1e-6);
+    EXPECT_NEAR(run.history[0].val_loss, run.validation->loss, 1e-5);
+  }
+}
+
 TEST_P(LinkModels, AStepsLinksCarryNoMessageAndItsOtherPairsAreNoLinks) {
   const Dataset data = as_links(make_toy({.nodes = 30, .edges = 150}));
   const Links trained = Links(data, false).only(Split::train);
   for (const std::vector<Index>& fanout :
        {std::vector<Index>(), {kAllNeighbours, kAllNeighbours}}) {
-    TrainOptions options = options_for(data);
+    TrainOptions options = with_decoder(data, Decoder::dot);
     options.recipe.fanout = fanout;
     options.recipe.batch_size = 20;
     const Job job(data, options);
@@ -80,6 +121,20 @@ TEST_P(LinkModels, AStepsLinksCarryNoMessageAndItsOtherPairsAreNoLinks) {
   }
 }
 
+TEST_P(LinkModels, ALaterRepeatOfATrainingLinkChangesNoBit) {
+  Dataset data = with_times(as_links(with_weights(make_toy({.nodes = 30, .edges = 90}))));
+  TrainOptions options = with_decoder(data, Decoder::both);
+  options.recipe.preprocessing.directed = true;
+  const TrainResult before = train(data, options);
+  add_edge(data.edges, data.edges.targets[0], data.edges.sources[0]);
+  data.edge_split.push_back(Split::none);
+  data.edge_times.push_back(1e6);
+  data.edge_features.values.push_back(1e4);
+  const TrainResult after = train(data, options);
+  EXPECT_TRUE(same_bits(flatten(after.model), flatten(before.model)));
+  EXPECT_EQ(after.runs[0].test->loss, before.runs[0].test->loss);
+}
+
 TEST_P(LinkModels, HeldOutEdgesChangeNoBitOfTheModel) {
   Dataset data = as_links(with_weights(make_toy({.nodes = 50, .edges = 160})));
   TrainOptions options = options_for(data, 1);
@@ -87,7 +142,11 @@ TEST_P(LinkModels, HeldOutEdgesChangeNoBitOfTheModel) {
   options.recipe.preprocessing.hops = 2;
   const Model before = train(data, options).model;
   const auto vectors = [&] {
-    return predict(before, data, {.execution = options.execution, .embeddings = true}).embeddings;
+    Prediction prediction = predict(
+        before, data,
+        {.execution = options.execution, .embeddings = true, .pairs = {50, {0, 0, 7}, {1, 2, 0}}});
+    extend(prediction.embeddings, prediction.pair_logits);
+    return prediction.embeddings;
   };
   const std::vector<float> first = vectors();
   const Links links(data, true);
@@ -105,15 +164,18 @@ TEST_P(LinkModels, HeldOutEdgesChangeNoBitOfTheModel) {
 }
 
 TEST_P(LinkModels, SuggestionsAreTheBestPairsThatAreNoEdges) {
-  for (const int kind : {0, 1, 2}) {
+  for (const int trial : {0, 1, 2, 4, 5, 6}) {
+    const int kind = trial % 4;
+    const Decoder decoder = kEveryDecoder[trial < 4 ? 0 : trial == 4 ? 1 : 2];
     Dataset data = as_links(make_toy({.nodes = 24, .edges = 60}));
     if (kind == 2) data = with_sides(std::move(data), 10, 14);
-    TrainOptions options = options_for(data, 1);
+    TrainOptions options = with_decoder(data, decoder);
     options.recipe.bidirectional = kind == 1;
     save_model(train(data, options).model, folder / "links");
     const Model model = load_model(folder / "links");
     EXPECT_EQ(model.readout.two_vectors, kind > 0);
     PredictOptions wanted{.execution = options.execution, .top = 12};
+    if (kind == 2) wanted.top_for = in_order(24);
     for (Index pair = 0; pair < 24 * 24; ++pair) {
       wanted.pairs.sources.push_back(pair / 24);
       wanted.pairs.targets.push_back(pair % 24);
@@ -126,13 +188,21 @@ TEST_P(LinkModels, SuggestionsAreTheBestPairsThatAreNoEdges) {
       EXPECT_EQ(std::isinf(logit(node)), kind == 2);
       std::vector<Index> best = in_order(24);
       std::erase_if(best, [&](Index other) {
-        return other == node || edge(node, other) || (kind != 1 && edge(other, node)) ||
+        return other == node || edge(node, other) ||
+               ((kind != 1 || decoder != Decoder::dot) && edge(other, node)) ||
                (kind == 2 && data.sides[other] == data.sides[node]);
       });
       std::ranges::sort(best, std::greater(), logit);
-      best.resize(12, -1);
-      EXPECT_EQ(rows_of(prediction.top_nodes, 12, {&node, 1}), best) << kind << ' ' << node;
-      EXPECT_NEAR(prediction.top_logits[node * std::size_t{12}], logit(best[0]), 1e-5);
+      // Nodes with the same neighbours tie, and walks from the two ends round differently.
+      std::vector<Index> listed = rows_of(prediction.top_nodes, 12, {&node, 1});
+      std::erase(listed, -1);
+      ASSERT_EQ(std::set(listed.begin(), listed.end()).size(),
+                std::min<std::size_t>(best.size(), 12));
+      for (std::size_t rank = 0; rank < listed.size(); ++rank) {
+        EXPECT_EQ(std::ranges::count(best, listed[rank]), 1) << trial << ' ' << node;
+        EXPECT_NEAR(logit(listed[rank]), logit(best[rank]), 1e-5) << trial << ' ' << node;
+        EXPECT_NEAR(prediction.top_logits[node * std::size_t{12} + rank], logit(best[rank]), 1e-5);
+      }
     }
   }
 }
@@ -178,6 +248,29 @@ TEST(LinkMetrics, ALinkThatTiesTakesEachPlaceAlike) {
   EXPECT_DOUBLE_EQ(*metrics.roc_auc, (10 + 9) / 30.0);
   EXPECT_EQ(metrics.hits.size(), 1);
   EXPECT_DOUBLE_EQ(metrics.hits.at(10), 2.0 / 3);
+}
+
+TEST(LinkMetrics, ListsLeaveOutEarlierLinksAndMissThoseToUnseenNodes) {
+  // Node 0 has a training link to 1, a validation link to 2, and test links to 3 and to unseen 5.
+  Dataset data{.edges = {6, {0, 0, 0, 0, 2, 3}, {1, 2, 3, 5, 4, 4}}, .level = Level::links};
+  data.edge_split = {Split::train, Split::validation, Split::test,
+                     Split::test,  Split::train,      Split::train};
+  const Links links(data, false);
+  const EvaluationLists judged(data, links, Split::test, true);
+  ASSERT_EQ(judged.nodes, (std::vector<Index>{0, 3}));
+  EXPECT_EQ(judged.barred.nodes, (std::vector<Index>{1, 2, 4}));
+  EXPECT_EQ(EvaluationLists(data, links, Split::test, false).nodes, std::vector<Index>{5});
+  EXPECT_EQ(EvaluationLists(data, links, Split::validation, true).barred.nodes,
+            (std::vector<Index>{1, 4}));
+
+  std::vector<Index> lists(std::size_t{2} * EvaluationLists::kRanks, -1);
+  lists[0] = 4, lists[1] = 3, lists[EvaluationLists::kRanks] = 0;
+  Metrics metrics;
+  judged.judge(lists, metrics);
+  EXPECT_DOUBLE_EQ(metrics.recall.at(1), (0 + 1) / 2.0);
+  EXPECT_DOUBLE_EQ(metrics.recall.at(20), (0.5 + 1) / 2);
+  const double second = 1 / std::log2(3.0);
+  EXPECT_NEAR(*metrics.ndcg, (second / (1 + second) + 1) / 2, 1e-6);
 }
 
 TEST(LinkBaselines, CountThePathsOverTrainingEdges) {

@@ -77,7 +77,8 @@ TEST_P(LiveRows, EveryKindOfStageStops) {
   expect_with("sparse", nodes, [](auto& to) { to.execution.projection = Projection::sparse; });
   expect_with("labels", nodes, [](auto& to) { to.recipe.blocks->label_inputs = true; });
   expect_with("paper", nodes, [](auto& to) { to.recipe = preset("pubmed"); });
-  expect_with("links", links, [](auto& /*as it is*/) {});
+  expect_with("ranker", with_sides(links, 380, 20), [](auto& /*as it is*/) {});
+  expect_with("dot", links, [](auto& to) { to.recipe.decoder = Decoder::dot; });
 }
 
 TEST_P(LiveRows, CublasDoesTheBudgetAndTheRowsPastItAreStillMultiplied) {

@@ -62,7 +62,12 @@ TEST_P(Renumbering, ChangesOnlyTheRoundingForNodes) {
 TEST_P(Renumbering, HidesAndDrawsTheSameLinks) {
   TrainOptions options = small_blocks(1);
   options.recipe.preprocessing.node_vectors = true;
-  expect_only_rounding(as_links(with_weights(scattered())), options);
+  const Dataset data = as_links(with_weights(scattered()));
+  expect_only_rounding(data, options);
+  options.recipe.decoder = Decoder::both;
+  options.recipe.hidden_links = 0.7F;  // An epoch is then one step.
+  options.recipe.walk_steps = 2;
+  expect_only_rounding(data, options);
 }
 
 TEST_P(Renumbering, LeavesTheModelAndItsScoresInTheUsersOrder) {

@@ -36,6 +36,8 @@ class Stepped : public DeviceTest {
     TrainOptions options{.recipe = general_recipe(data), .seed = 3, .execution = {GetParam()}};
     options.recipe.blocks = {.depth = 2, .heads = 2, .width = 6};
     options.recipe.epochs = epochs;
+    options.recipe.hidden_links = 0.4F;
+    options.recipe.warm_up = 0;
     return options;
   }
   TrainOptions without_dropout(const Dataset& data) const {

@@ -11,8 +11,13 @@ def corrected(expected, actual):
 
     It is now the mean of each target's own. The loss, from which the pooled figure follows, stays.
     The second mixed in the links to nodes with no training link, which flattered its scores.
+    Its headline for links was the ROC-AUC, which now has only its own key.
     """
     expected = dict(expected)
+    if "test_lists" in actual:
+        for key in ("metric", "val_metric", "test_metric"):
+            value = expected.pop(key, None)
+            assert key == "metric" or value == expected.get(key.replace("metric", "roc_auc"))
     if "val_unseen_links" in actual or "test_unseen_links" in actual:
         return {
             key: value for key, value in expected.items() if not key.startswith(("val", "test"))
@@ -53,7 +58,8 @@ def test_a_file_is_read_whole(cpu, stem, entry):
     for name, tensor in after.items():
         assert np.array_equal(tensor, before[name]), name
     assert_holds(metadata_of("again")["cugat_model"], metadata_of(model)["cugat_model"])
-    cpu("predict", data, "--model", "again", entry.get("output", "--logits"), "out.npy")
+    output = entry.get("output", "--logits")
+    cpu("predict", data, "--model", "again", "--no-all-edges", output, "out.npy")
     assert_logits(np.load("out.npy"), stem, 1e-5)
 
 

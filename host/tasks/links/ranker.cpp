@@ -36,7 +36,6 @@ BlendWalks by_walks(BlendWalks op) {
 Queries::Queries(Engine& engine, const LinkGraph& graph, const Model& model,
                  const Questions& questions)
     : listed(static_cast<Index>(questions.listed.size())),
-      top(questions.top),
       seen_only_(questions.seen_only),
       of_targets_(questions.of_targets) {
   std::vector<Index> places = rows_of(graph.place_of, 1, questions.listed);
@@ -91,6 +90,8 @@ Queries::Queries(Engine& engine, const LinkGraph& graph, const Model& model,
     ranges.insert(ranges.end(), {range.begin, range.end});
     barred_offsets.push_back(static_cast<Index>(barred.size()));
   }
+  for (const auto& [begin, end] : block_ranges_) candidates_ = std::max(candidates_, end - begin);
+  top = std::min(questions.top, std::max(candidates_, 1));
   ranges_ = engine.upload(ranges);
   barred_offsets_ = engine.upload(barred_offsets);
   barred_ = engine.upload(barred);
@@ -106,9 +107,7 @@ Ranker::Ranker(Engine& engine, BatchBuilder& builder, const LinkGraph& graph, co
       layout_(pair_layout(model)),
       width_(!scores_pairs_ || layout_.cosine ? padded(model.blocks->outputs) : 0),
       sides_(model.readout.two_vectors ? 2 : 1) {
-  Index candidates = 0;
-  for (const auto& [begin, end] : queries.block_ranges_)
-    candidates = std::max(candidates, end - begin);
+  const Index candidates = queries.candidates_;
   if (queries.listed > 0) {
     const Index wanted = scores_pairs_ ? std::max(kLeastPicks, queries.top + queries.top / 4) : 0;
     // With no vectors to retrieve by, the walks take their share.

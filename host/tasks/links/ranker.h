@@ -34,7 +34,8 @@ class Queries {
   Index listed_blocks() const { return ceil_div(listed, block); }
   Index pairs_of(Index number) const { return first_pair[number + 1] - first_pair[number]; }
 
-  Index listed, top;
+  Index listed;
+  Index top = 0;    ///< As it was asked, but no more than there are candidates.
   Index block = 0;  ///< The queries that are taken at once.
   Index walk_steps =
       0;  ///< Of a block that has lists, which retrieve by walks even if no feature does.
@@ -46,6 +47,7 @@ class Queries {
 
   bool seen_only_, of_targets_;
   std::vector<LinkGraph::Range> block_ranges_;  ///< The candidates of each listed block.
+  Index candidates_ = 0;                        ///< The most of those.
   Buffer<Index> places_, ranges_, barred_offsets_, barred_, pair_queries_, pair_others_;
 };
 

@@ -18,14 +18,29 @@ constexpr Index kReservedGroup = 5;
 constexpr Index kMaxQueries = 128, kOthersForQuery = 4;
 /// Not a power of two: a CPU reads the tile by columns too, which would then share cache sets.
 constexpr Index kMaxNegatives = 1088;
-/// What a step's walks may take, unless kLeastQueries need more.
-constexpr std::int64_t kStepWalkBytes = std::int64_t{256} << 20;
+/// What a step's walks may hold, and the multiply-adds that they may cost a sampled step, unless
+/// kLeastQueries need more.
+constexpr std::int64_t kStepWalkFloats = 1 << 26, kSampledWalkWork = 1 << 27;
 constexpr Index kLeastQueries = 16;
 /// Each pair may need walks of its own. So many links give a ROC-AUC to within about 0.005.
 constexpr Index kMaxValidationLinks = 1024;
 
 Index group_size(const Model& model) {
   return model.readout.decoder == Decoder::both ? kReservedGroup : 1;
+}
+
+/// The scorer's queries in a step that predicts `step_links` of the `links`.
+Index queries_of_step(const Readout& readout, const LinkGraph& graph, std::int64_t links,
+                      std::int64_t step_links, bool sampled) {
+  std::int64_t most = 2 * step_links;
+  if (const Walks walks{.steps = readout.walk_steps, .two_sided = readout.two_sided};
+      walks.steps > 0) {
+    most = std::min(most, kStepWalkFloats / (std::int64_t{walks.matrices()} * graph.places()));
+    if (sampled)
+      most = std::min(most, kSampledWalkWork / (walks.steps * links * (walks.two_sided ? 1 : 2)));
+  }
+  return static_cast<Index>(
+      std::clamp<std::int64_t>(most / kLeastQueries * kLeastQueries, kLeastQueries, kMaxQueries));
 }
 
 LinkOf group_of(const Links& trained, const std::vector<Index>& order, Index group) {
@@ -122,14 +137,8 @@ void RankerBatches::size_steps(const Recipe& recipe, const Links& trained) {
         static_cast<Index>(std::clamp<double>(std::round(1.0 / recipe.hidden_links), 1, groups));
   if (model_.readout.timed) order.window = std::clamp(hidden, order.capacity(), groups);
 
-  const std::int64_t matrices =
-      Walks{.steps = model_.readout.walk_steps, .two_sided = trained.two_sided}.matrices();
-  const std::int64_t fitting =
-      kStepWalkBytes / std::max<std::int64_t>(4 * matrices * graph_.places(), 1);
-  const auto queries = static_cast<Index>(std::clamp<std::int64_t>(
-      std::min<std::int64_t>(fitting, std::int64_t{2} * group * order.capacity()) / kLeastQueries *
-          kLeastQueries,
-      kLeastQueries, kMaxQueries));
+  const Index queries = queries_of_step(model_.readout, graph_, trained.size(),
+                                        order.capacity() * group, !fanout_.empty());
   picker_.nodes = {checked_index(std::int64_t{order.capacity()} * group, "links in a step"),
                    queries,
                    std::max(queries, std::min(kOthersForQuery * queries, padded(picker_.targets))),

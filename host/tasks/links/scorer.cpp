@@ -128,16 +128,17 @@ LinkScorer::Lists LinkScorer::lists(const Questions& questions) const {
   const float threshold = is_ranker(model) ? 0.0F : model.tensors.at(kThresholdTensor).front();
   const Queries queries(engine_, graph(), model, questions);
   const std::size_t top = queries.top, width = queries.block;
-  Lists all;
-  all.nodes.reserve(top * queries.listed);
-  all.scores.reserve(top * queries.listed);
+  const std::size_t asked = questions.top;
+  Lists all{std::vector<Index>(asked * queries.listed, -1),
+            std::vector(asked * queries.listed, -INFINITY)};
   answer(queries, [&](Index block, const Ranker::Answers& answers) {
     const std::vector<Index> places = engine_.download(answers.lists, top * width);
     const std::vector<float> scores = engine_.download(answers.list_scores, top * width);
     for (std::size_t query = 0; query < std::min(width, queries.listed - block * width); ++query) {
-      for (std::size_t at = query; at < places.size(); at += width) {
-        all.nodes.push_back(places[at] < 0 ? -1 : graph().node_at[places[at]]);
-        all.scores.push_back(scores[at] - threshold);
+      for (std::size_t rank = 0; rank < top && places[rank * width + query] >= 0; ++rank) {
+        const std::size_t from = rank * width + query, to = (block * width + query) * asked + rank;
+        all.nodes[to] = graph().node_at[places[from]];
+        all.scores[to] = scores[from] - threshold;
       }
     }
   });

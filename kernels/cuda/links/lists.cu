@@ -49,8 +49,8 @@ __global__ void __launch_bounds__(kPickThreads)
     op.write(slot, query, -1, -INFINITY);
   if (begin == end) return;
 
-  Threshold least{0, static_cast<unsigned>(smaller(op.count, end - begin))};
-  for (int shift = 24; shift >= 0; shift -= 8) {
+  Threshold least{0, static_cast<unsigned>(op.count)};
+  for (int shift = 24; shift >= 0 && op.count < end - begin; shift -= 8) {
     bins[thread] = 0;
     __syncthreads();
     for (Index place = begin + thread; place < end; place += kPickThreads) {
