@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Test metrics over many seeds: against the paper's, beside PyG, and beside boosted trees.
+"""Test metrics over many seeds: against the paper's, and beside PyG and simpler methods.
 
 See docs/benchmarks.md.
 """
@@ -18,6 +18,7 @@ import sklearn.metrics
 import torch
 from common import inputs, outcomes, records
 from common.inputs import BenchError, MissingDataError
+from links import outside, reported
 from peers import peer_model, trees
 
 
@@ -30,6 +31,9 @@ class Trial:
     flags: tuple[str, ...] = ("--preset", "cora")
     trees: bool = False
     by_accuracy: bool = False  # Even with two classes, as the published figures are.
+    # For links: what scores the model from outside; or else the headline among cugat's own figures.
+    judge: type[outside.Lists | outside.Pairs] | None = None
+    link_metric: str = ""
 
 
 # The limits are what PyG can do in about half an hour on two cores.
@@ -94,7 +98,6 @@ TRIALS |= {
     "graphs-proteins": Trial(
         "tu/PROTEINS.zip", 3, flags=("--folds", "10", "--no-baselines"), by_accuracy=True
     ),
-    "links-cora": Trial("cora", 3, flags=("--task", "links")),
     "unsampled-tolokers": Trial(OWN_DATA["tolokers"], 1, flags=("--no-baselines",)),
     "sampled-tolokers": Trial(OWN_DATA["tolokers"], 1, flags=("--fanout", "10,10,10")),
 }
@@ -110,7 +113,29 @@ TRIALS |= {
     for name, trial in PRECISION_TRIALS.items()
     for bits in ("fp32", "bf16")
 }
-HEURISTICS = ("common_neighbours", "adamic_adar")
+
+LINKS, TASKS = ("--task", "links"), "../tasks"
+TRIALS |= {
+    f"links-{name}": Trial(f"{TASKS}/links/{name}.csv", 3, judge=outside.Pairs)
+    for name in ("usair", "yeast", "pb", "power")
+}
+TRIALS |= {
+    f"links-{name}": Trial(f"{TASKS}/links/{name}.csv.gz", seeds, judge=outside.Lists)
+    for name, seeds in {"movielens": 3, "lastfm": 3, "gowalla": 1}.items()
+}
+TRIALS |= {
+    f"timed-{name}": Trial(source, 3, flags=LINKS, link_metric=outside.Lists.metric)
+    for name, source in {
+        "movielens": f"{TASKS}/relational/movielens/ratings.csv",
+        "collegemsg": f"{TASKS}/links/CollegeMsg.txt",
+        # Without its table of nodes, whose counts of ratings include those of the future.
+        "bitcoin": "tables/bitcoin/edges.csv",
+    }.items()
+}
+TRIALS |= {
+    name: Trial("cora", 3, flags=(*LINKS, *flags), link_metric="ROC-AUC")
+    for name, flags in {"links-cora": (), "links-cora-dot": ("--decoder", "dot")}.items()
+}
 
 
 def complete_linqs(cites: Path, folder: Path) -> str:
@@ -130,14 +155,12 @@ def summary(values: list[float]) -> dict[str, Any]:
     return {"seeds": len(values), "mean": statistics.mean(values), "deviation": deviation}
 
 
-def ranking(runs: list[dict[str, Any]]) -> dict[str, float]:
-    """The means of a link predictor's test figures."""
-    figures = [
-        {"ROC-AUC": run["test_roc_auc"], "MRR": run["test_mrr"]}
-        | {f"Hits@{first}": share for first, share in run["test_hits"].items()}
-        for run in runs
-    ]
-    return {name: statistics.mean(each[name] for each in figures) for name in figures[0]}
+def link_entry(
+    trial: Trial, metric: str, seeds: list[outside.Figures], facts: dict[str, Any]
+) -> dict[str, Any]:
+    figures = {name: summary([each[name] for each in seeds]) for name in seeds[0]}
+    entry = {"metric": metric, "most_epochs": trial.epochs, "cugat": figures[metric]}
+    return entry | {"figures": figures} | facts
 
 
 def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
@@ -145,11 +168,18 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
     if source.endswith("cora.cites") and not Path(source).with_suffix(".content").exists():
         source = complete_linqs(Path(source), folder)
     limit = ["--epochs", trial.epochs] if trial.epochs else []
+    if trial.judge:
+        test = trial.judge(source)
+        return link_entry(
+            trial, test.metric, *outside.run(test, trial.seeds, limit, device, folder)
+        )
     ours = inputs.run_json(
         "cugat",
         *("train", source, "--device", device, "--runs", trial.seeds),
         *(*trial.flags, *limit),
     )
+    if trial.link_metric:
+        return link_entry(trial, trial.link_metric, *reported.read(ours))
     # With two classes the accuracy can be that of always guessing the larger.
     by_roc_auc = "test_roc_auc" in ours["runs"][0] and not trial.by_accuracy
     key = "test_roc_auc" if by_roc_auc else "test_metric"
@@ -163,10 +193,7 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
         "bidirectional": ours["recipe"].get("bidirectional", False),
         "edge_features": ours["edge_feature_names"],
     }
-    if ours["level"] == "links":
-        entry["ranking"] = {"cugat": ranking(ours["runs"])}
-        entry["ranking"] |= {name: ranking([ours["baselines"][name]]) for name in HEURISTICS}
-    elif "baselines" in ours:
+    if "baselines" in ours:
         entry["no_graph"] = ours["baselines"]["no_graph"][key]
     if "tuning" in ours:
         entry["chosen"] = [each["recipe"] for each in ours["tuning"] if each["chosen"]]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 FEATURES = 100
@@ -39,6 +40,8 @@ class Shape:
 
 
 PRODUCTS = Shape(2_449_029, 61_859_140, 196_615, 39_323, 2_213_091)
+GOWALLA = (29_858, 40_981, 785_898)  # Users, items and training links.
+SPREAD = 1.05  # Of the logarithms of the degrees in such a graph.
 
 
 def _ranks(random: np.random.Generator, nodes: int, first: int, end: int, count: int) -> Integers:
@@ -121,6 +124,24 @@ def folder_of(shape: Shape, scratch: Path) -> Path:
         write(shape, draft)
         draft.rename(folder)
     return folder
+
+
+def ratings(users: int, items: int, links: int) -> pd.DataFrame:
+    """Different pairs of a user and an item, with one more in a hundred for validation.
+
+    Every node has a training link. On both sides the degrees are log-normal, and unrelated to ids.
+    """
+    random, total = np.random.default_rng(0), links + links // 100
+    if links < max(users, items) or 4 * total > users * items:
+        raise ValueError(f"{users} users and {items} items cannot have {links} links")
+    shares = [random.lognormal(0, SPREAD, size) for size in (users, items)]
+    each = np.arange(max(users, items))
+    keys = each % users * items + random.permutation(each) % items
+    while len(keys) < total:
+        user, item = (random.choice(len(side), total, p=side / side.sum()) for side in shares)
+        keys = pd.unique(np.concatenate([keys, user * items + item]))[:total]
+    split = np.where(np.arange(total) < links, "train", "val")
+    return pd.DataFrame({"user": keys // items, "item": keys % items, "split": split})
 
 
 def main() -> None:

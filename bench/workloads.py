@@ -16,7 +16,7 @@ import torch
 from common import inputs, outcomes, records
 from common.inputs import BenchError
 from generated import PRODUCTS
-from jobs import command_cases, csv_case, epoch_cases
+from jobs import command_cases, csv_case, epoch_cases, link_case
 from jobs.cases import Contenders, Settings
 
 # Each kind of case, and its usual data or size. The quick come first, for a time limit's sake.
@@ -25,6 +25,7 @@ KINDS: dict[str, tuple[Callable[[str, Settings], Contenders], str]] = {
     "full": (epoch_cases.full, "npz/tolokers.npz"),
     "together": (command_cases.together, "cora"),
     "load": (csv_case.load, "10000000"),
+    "links": (link_case.step, "gowalla"),
     "top": (command_cases.top, "100000"),
     "step": (command_cases.step, "400000"),
     "sampled": (epoch_cases.sampled, "500000"),

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from common.records import Record, scaled
 
+MISSING = "not measured"
+
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]

@@ -7,7 +7,7 @@ from pathlib import Path
 from common import records
 from common.records import Record, scaled
 
-from pages import targets
+from pages import links, targets
 from pages.cells import heading, metric_cell, newest_by_device, table, time_cell
 
 PAPER = {
@@ -24,14 +24,8 @@ PAPERS_MODEL = ("paper-", "cora", "citeseer", "texas", "chameleon", "minesweeper
 READOUTS = {
     "graphs-nci1": ("80", "GIN: 80.0"),
     "graphs-proteins": ("72", "GIN: 73.3"),
-    "links-cora": ("92", "Graph autoencoder: 91.0"),
     "unsampled-tolokers": ("", ""),
     "sampled-tolokers": ("within 2 of unsampled", ""),
-}
-LINK_SCORERS = {
-    "cugat": "cugat",
-    "common_neighbours": "Common neighbours",
-    "adamic_adar": "Adamic-Adar",
 }
 LOOKUP_TARGETS = {"GATConv": "under 60", "GATv2Conv": "99"}
 # The rows of cugat-bench that the page shows. The records have the rest.
@@ -182,12 +176,6 @@ def readout_tables(found: list[Record]) -> list[str]:
         ]
         header = ["Row", "Metric, %", "Test (runs)", "Target", "Published"]
         tables += [heading(newest) + table(header, rows)] if rows else []
-        if ranking := cases.get("links-cora", {}).get("ranking"):
-            scorers = [
-                (LINK_SCORERS[name], *(f"{100 * figures[key]:.2f}" for key in ranking["cugat"]))
-                for name, figures in ranking.items()
-            ]
-            tables.append(table(["Cora's links, %", *ranking["cugat"]], scorers))
     return tables
 
 
@@ -272,6 +260,9 @@ def tables(folder: Path) -> dict[str, list[str]]:
         "lookup": list(map(lookup_table, newest_by_device(records.read(folder, "lookup")))),
         "edges": edge_tables(records.read(folder, "accuracy")),
         "readouts": readout_tables(records.read(folder, "accuracy")),
+        "outside": links.detail_tables(records.read(folder, "accuracy"), links.OUTSIDE),
+        "timed": links.detail_tables(records.read(folder, "accuracy"), links.TIMED),
+        "citations": links.detail_tables(records.read(folder, "accuracy"), links.CORA),
         "precision": precision_tables(records.read(folder, "accuracy")),
         "sass": list(map(sass_table, records.read(folder, "sass")[-1:])),
         "cache": list(map(cache_table, records.read(folder, "cache")[-1:])),

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from common import records
 from common.records import Record, scaled
 
-from pages import chart, targets
-from pages.cells import metric_cell, newest_by_device, table
+from pages import chart, links, targets
+from pages.cells import MISSING, metric_cell, newest_by_device, table
 from pages.details import PAPER, READOUTS
 
 
@@ -38,6 +38,8 @@ MORE_WORK = [
     Work("`GATConv`, 8 x 64, on 5 million edges", targets.WIDE_LAYER, "cugat.nn"),
     Work("`GATConv` on a new graph of 20 nodes each step", "layer/molecules:20/8x8", "cugat.nn"),
     Work("PyG's Cora example on `cugat.nn`, its features dense", "epoch/cora", "cugat.nn"),
+    Work("A training step of links on gowalla", "links/gowalla", "cugat"),
+    Work("A training step of links, gowalla's shape generated", "links/gowalla-shape", "cugat"),
     Work("Converting 10 million CSV edges", "load/10000000", "cugat"),
     Work("A sampled epoch at ogbn-products' size", targets.PRODUCTS, "train", has_peers=False),
     Work("`predict` for all its 2.4 million nodes", targets.PRODUCTS, "predict", has_peers=False),
@@ -57,7 +59,6 @@ NODE_SETS = (
 OTHER_TASKS = {
     "NCI1's graphs": "graphs-nci1",
     "PROTEINS' graphs": "graphs-proteins",
-    "Cora's links": "links-cora",
 }
 
 
@@ -151,9 +152,6 @@ def task_table(scores: Scores) -> list[str]:
     for title, name in OTHER_TASKS.items():
         if case := scores.cases.get(name):
             rows.append((title, case["metric"], scores.cell(name), "", READOUTS[name][1]))
-            if ranking := case.get("ranking"):
-                ours, theirs = (100 * ranking[who]["MRR"] for who in ("cugat", "adamic_adar"))
-                rows.append((title, "MRR", f"{ours:.2f}", "", f"Adamic-Adar: {theirs:.2f}"))
     if not rows:
         return []
     names = [f"{kind}-{data}" for kind in ("general", "tuned") for data in NODE_SETS]
@@ -167,7 +165,7 @@ def task_table(scores: Scores) -> list[str]:
 def missed_table(folder: Path) -> list[str]:
     rows = [row for row in targets.rows(folder) if row[2]]
     missed = [row for row in rows if targets.is_missed(*row[2:])]
-    unmeasured = [row for row in rows if row[3] == targets.MISSING]
+    unmeasured = [row for row in rows if row[3] == MISSING]
     met = len(rows) - len(missed) - len(unmeasured)
     count = (
         f"Of {len(rows)} targets, {met} are met, {len(unmeasured)} are not measured, "
@@ -188,4 +186,5 @@ def tables(folder: Path) -> dict[str, list[str]]:
         "missed": missed_table(folder),
         "paper": paper_table(scores),
         "tasks": task_table(scores),
+        "links": links.summary_table(records.read(folder, "accuracy")),
     }

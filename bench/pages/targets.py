@@ -1,4 +1,4 @@
-"""The project's speed and memory targets, each beside what the records say."""
+"""The project's targets, each beside what the records say."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,9 @@ from pathlib import Path
 from common import records
 from common.records import Record, scaled
 
-MISSING = "not measured"
+from pages import links
+from pages.cells import MISSING
+
 EAGER_PYG = ("stock", "tuned", "tuned dense")
 DGL_SAMPLERS = ("dgl", "dgl graphbolt")
 SAMPLED, PRODUCTS = "sampled/500000", "products/2449029"
@@ -97,6 +99,9 @@ def whole_jobs(cpu: Figures) -> Iterator[tuple[str, str, str]]:
     yield "General epoch on tolokers, against PyG", "30 x", cpu.versus(case, "cugat", ["pyg"])
     yield "General epoch on tolokers, against DGL", "", cpu.versus(case, "cugat", ["dgl"])
     yield "NCI1 epoch, against PyG", "8 x", cpu.versus("graphs/NCI1", "cugat", ["pyg"])
+    case, work = "links/gowalla", "A step of links on gowalla"
+    yield f"{work}, against PyG", "5 x", cpu.versus(case, "cugat", ["pyg"])
+    yield f"{work}, against compiled PyG", "", cpu.versus(case, "cugat", ["pyg compile"])
     memory = cpu.value(("top/100000", "predict"), "peak_bytes", "B")
     yield "`predict --top 10` on 100,000 nodes", "under 1 GB", memory
 
@@ -179,6 +184,8 @@ def on_gpu(gpu: Figures) -> Iterator[tuple[str, str, str]]:
 
     yield "NCI1 epoch, against PyG", "20 x", gpu.versus("graphs/NCI1", "cugat", ["pyg"])
     yield "Sampled epoch, against PyG on pyg-lib", "10 x", gpu.versus(SAMPLED, "cugat", ["pyg"])
+    ratio = gpu.versus("links/gowalla-shape", "cugat", ["pyg"])
+    yield "A step of links on a generated graph of gowalla's shape, against PyG", "20 x", ratio
     yield "Products shape, a sampled epoch", "at most 0.5 s", gpu.value((PRODUCTS, "train"))
 
 
@@ -202,4 +209,5 @@ def rows(folder: Path) -> list[tuple[str, ...]]:
     return [
         *(("CPU", *row) for row in on_each_cpu(folder)),
         *(("H100", *row) for row in on_gpu(Figures(folder, "H100"))),
+        *links.targets(records.read(folder, "accuracy")),
     ]

@@ -161,11 +161,14 @@ def test_graphs_and_links_are_published_beside_their_baselines(record_of, tmp_pa
     _, record = record_of(accuracy, "graphs-proteins", "links-cora", "--seeds", 1, "--epochs", 1)
     proteins, links = record["cases"]
     assert (proteins["metric"], proteins["cugat"]["seeds"]) == ("accuracy", 10)
-    assert links["ranking"]["cugat"]["ROC-AUC"] == links["cugat"]["mean"]
-    heuristic = links["ranking"]["adamic_adar"]["ROC-AUC"]
-    assert 0.65 < heuristic < 0.8
+    assert links["figures"]["ROC-AUC"] == links["cugat"]
+    heuristic = links["baselines"]["adamic_adar"]
+    assert 0.65 < heuristic["ROC-AUC"] < 0.8
     sections = publish.sections(tmp_path)
-    assert f"| Adamic-Adar | {100 * heuristic:.2f} |" in sections["readouts"]
+    assert "| graphs-proteins | accuracy |" in sections["readouts"]
+    for figure in ("ROC-AUC", "MRR", "Recall@20"):
+        row = rf"\| Cora \| {figure} \|.* {100 * heuristic[figure]:.2f} \|"
+        assert re.search(row, sections["citations"])
     assert sections["accuracy"] == "Not measured.\n"
 
 

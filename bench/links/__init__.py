@@ -1,0 +1,1 @@
+"""The rows of accuracy.py that predict links."""
