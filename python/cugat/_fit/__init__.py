@@ -125,8 +125,14 @@ class FitResult:
         the options are those of `cugat predict`. A model of links needs one of two:
 
         - `pairs`: a DataFrame or a file of sources and targets, a list of pairs of ids, or a tensor
-          or array, [2, pairs] or [pairs, 2]. Gives `source`, `target`, `score` and `probability`.
-        - `top=K`: gives each `node` its K best new neighbours, with their `rank` and `score`.
+          or array, [2, pairs] or [pairs, 2]. Gives `source`, `target` and `score`.
+        - `top=K`: gives each `node` its K best new neighbours, with their `rank` and `score`. In a
+          two-sided graph only the sources get a list. `top_for` names the nodes that do: a list of
+          ids, a Series, a DataFrame or a file. Where the sides share ids, a plain id is first a
+          source's, and `("target", id)` is a target's.
+
+        Every edge is used. `all_edges=False` holds out the validation and test edges: the frame's
+        `attrs["metrics"]` then has their figures, and the column `held_out` marks a list's hits.
         """
         model, data, verbose = self._request(Given(nodes, edges, graphs), options)
         return _predictions.predictions(model, data, self._data.classes, verbose)
@@ -202,16 +208,20 @@ def fit(
     bidirectional: bool | None = None,
     edge_repeats: bool | None = None,
     pooling: Literal["mean-and-sum", "mean", "sum", "attention"] | None = None,
+    decoder: Literal["dot", "walks", "both"] | None = None,
+    walk_steps: int | None = None,
     fanout: Sizes | None = None,
     batch_size: int | None = None,
     batch_graphs: int | None = None,
     hidden_links: float | None = None,
     epochs: int | None = None,
     patience: int | None = None,
-    select: Literal["both", "loss", "metric", "roc-auc"] | None = None,
+    warm_up: int | None = None,
+    select: Literal["both", "loss", "metric", "roc-auc", "lists"] | None = None,
     lr: float | None = None,
     l2: float | None = None,
     weight_decay: float | None = None,
+    average_weights: bool | None = None,
     class_weights: Literal["none", "balanced"] | None = None,
     dropout: float | None = None,
     input_dropout: float | None = None,

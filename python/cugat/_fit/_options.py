@@ -26,6 +26,9 @@ _RESERVED = {
     | {"output", "logits", "embeddings", "attention", "pooling_weights"}
     | {"report", "report_node", "report_graph"},
 }
+# Python reserves the word `for`.
+_KEYWORD_OF = {"for": "top_for"}
+_OPTION_OF = {keyword: option for option, keyword in _KEYWORD_OF.items()}
 # Where an empty list is not the same as leaving the option out.
 _EMPTY_LISTS = {"hidden": ["none"], "missing": [""]}
 
@@ -36,7 +39,7 @@ def keywords(command: str) -> dict[str, bool]:
     describe = _library.load().cugat_options
     describe.restype = ctypes.c_char_p
     return {
-        name: bool(option["placeholder"])
+        _KEYWORD_OF.get(name, name): bool(option["placeholder"])
         for option in json.loads(describe())
         for name in (option["name"], option["off_name"])
         if option["commands"] & _COMMANDS[command] and name and name not in _RESERVED[command]
@@ -76,5 +79,5 @@ def spell(command: str, options: Mapping[str, Any]) -> list[tuple[str, str]]:
             expected = "a value" if is_switch else "True or False"
             raise TypeError(f"{name} needs {expected}, not {value!r}")
         words = [str(value).lower()] if is_switch else _words(name, value)
-        spelled += [(name, word) for word in words]
+        spelled += [(_OPTION_OF.get(name, name), word) for word in words]
     return spelled

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from safetensors import safe_open
 
-from cugat._fit import _command, _link_predictions
+from cugat._fit import _command, _link_predictions, _questions
 from cugat._fit._display import Display, warn_caller
 from cugat._fit._names import Names
 from cugat._fit._options import spell
@@ -28,10 +28,11 @@ def encoding_of(model: Path) -> dict[str, Any]:
 
 def _run(model: Path, data: GraphData, verbose: bool, **wanted: bool) -> _command.Reply:
     options, tables = dict(data.options), dict(data.tables)
-    if options.get("pairs") is not None:
-        options["pairs"] = _link_predictions.pairs_table(options["pairs"], data.ids)
-        if not isinstance(options["pairs"], Path):
-            tables["pairs"] = options.pop("pairs")
+    for name, table_of in ("pairs", _questions.pairs_table), ("top_for", _questions.nodes_table):
+        if options.get(name) is not None:
+            options[name] = table_of(options[name], data)
+            if not isinstance(options[name], Path):
+                tables[name] = options.pop(name)
     spelled = [("model", str(model)), ("json", "true"), *spell("predict", options)]
     display = Display(model.parent, verbose)
 
@@ -89,7 +90,11 @@ def predictions(model: Path, data: GraphData, classes: Names, verbose: bool) -> 
     reply = _run(model, data, verbose)
     if pairs or top:
         to_frame = _link_predictions.pair_scores if pairs else _link_predictions.top_neighbours
-        return to_frame(reply, _own_ids(reply, data))
+        frame = to_frame(reply, _own_ids(reply, data))
+        judged = {n: v for n, v in reply.json.items() if n.startswith(("val_", "test_"))}
+        if any(figure is not None for figure in judged.values()):
+            frame.attrs["metrics"] = judged
+        return frame
 
     ids, names, task = _row_ids(reply, data), reply.texts("class_names"), reply.json["task"]
     logits = reply.array("logits", np.float32).reshape(len(ids), len(names))
