@@ -13,7 +13,9 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from cugat._files import write_atomically
-from cugat._model import _checksum, _edge_inputs, _missing, _preprocessing
+from cugat._model import _checksum, _edge_inputs, _missing, _preprocessing, _sides
+from cugat._model._link_graph import LinkGraph
+from cugat._model._scorer import Scorer, Visible
 from cugat._model._stages import Block, DynamicBlock, general_stages, paper_stages
 from cugat._model._state_dicts import with_present_names
 from cugat._ops._attention import Graph
@@ -94,6 +96,9 @@ class Model(nn.Module):
             if index and not hasattr(self, group):
                 self.add_module(group, nn.ModuleList())
             self.set_submodule(name, stage)
+        if "scorer" in stages:  # A second name, under which its tensors must not be saved again.
+            self.__dict__["decoder"] = stages["scorer"]
+            self._node_sides: Tensor | None = None
 
     def named_modules(self, *args: Any, **kwargs: Any) -> Any:
         """PyG's explainers start here. Importing PyG is left to them, as it takes seconds."""
@@ -132,15 +137,17 @@ class Model(nn.Module):
         nodes: Tensor | None = None,
         pairs: Tensor | None = None,
         batch_size: int | None = None,
+        edge_time: Tensor | None = None,
     ) -> Tensor:
         """Logits, [nodes or graphs, outputs], from raw features and raw edges or `self.graph(...)`.
 
-        A model of links gives the logits of `pairs`, or with none the nodes' vectors, which
+        A model of links gives the scores of `pairs`, or with none the nodes' vectors, which
         `self.decoder(vectors, pairs)` scores.
 
         Args:
             x: [nodes, features]. NaN is a missing value.
-            edge_index: The edges that carry messages.
+            edge_index: The edges that carry messages and walks. In a two-sided graph they run from
+                the sources to the targets.
             edge_attr: A row for each raw edge. NaN is a missing value.
             labels: For a model trained with label inputs: each node's class, or -1 if it is not
                 known; for other tasks [nodes, outputs], with NaN.
@@ -148,6 +155,7 @@ class Model(nn.Module):
             nodes: Each row's place in `node_ids`, or -1. Without it, the rows are those nodes.
             pairs: [2, pairs], as rows of `x`.
             batch_size: The number of graphs, which `batch` cannot show if the last has no nodes.
+            edge_time: A number for each raw edge, for a model of links that was trained with times.
         """
         if x.dim() != 2 or x.size(1) != self._features:
             raise ValueError(f"x must have shape [nodes, {self._features}], not {list(x.shape)}")
@@ -155,6 +163,9 @@ class Model(nn.Module):
             raise ValueError("this model was trained without label inputs, so it takes none")
         if pairs is not None and self.level != "links":
             raise ValueError(f"this model predicts {self.level}, so it takes no pairs")
+        scorer: Any = self._modules.get("scorer")
+        if edge_time is not None and not (isinstance(scorer, Scorer) and scorer.timed):
+            raise ValueError("this model reads no times of edges, so it takes no edge_time")
         _missing.shield_masks(x, edge_attr, labels)
         description, graph = self._description, edge_index
         if not isinstance(graph, Graph):
@@ -178,11 +189,24 @@ class Model(nn.Module):
                 x = stage(x, graph, edge_inputs=edge_inputs)
             elif name == "pool":
                 x = stage(x, instead[name], batch_size)
+            elif name == "scorer":
+                scorer.remember(x, self._visible(graph, instead["encoder"], edge_time))
+                x = x if pairs is None else scorer(x, pairs)
             elif name != "decoder" or pairs is not None:
                 x = stage(x, instead.get(name, graph))
         if offsets := description["target_offsets"]:
             return x.double() + x.new_tensor(offsets, dtype=torch.float64)
         return x
+
+    def _visible(self, graph: Graph, places: Tensor | None, edge_time: Tensor | None) -> Visible:
+        prepared = graph.links if isinstance(graph, _preprocessing.ModelGraph) else None
+        links, sides = prepared or LinkGraph(graph.edge_index, graph.num_targets), None
+        if edge_time is not None:
+            edge_time = _preprocessing.edge_times(edge_time, links.edges.size(1))
+            edge_time = edge_time.to(links.edges.device)
+        if places is not None and self._node_sides is not None:
+            sides = self._node_sides.to(places.device)[places].masked_fill(places < 0, 0)
+        return Visible(links, edge_time, sides)
 
     def _inputs(self, x: Tensor, graph: Graph) -> Tensor:
         dtype = next(self.parameters()).dtype
@@ -286,6 +310,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         with torch.device("meta"):  # Allocates nothing for sizes that the tensors may not bear out.
             model = Model(description)
         model.load_state_dict(_parameters(model, tensors), assign=True)
+        if "scorer" in model._stages:
+            model._node_sides = _sides.sides_in_file(metadata, model.node_ids)
         if metadata.get(_checksum.KEY) not in (None, _checksum.checksum(metadata, tensors)):
             raise ValueError(
                 "the file is damaged: its contents do not match its checksum; "

@@ -1,10 +1,12 @@
 """From raw features, edges and labels to a saved model's inputs, as docs/model.md defines them."""
 
+import functools
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from cugat._model._link_graph import LinkGraph
 from cugat._ops._attention import Graph
 from cugat._ops._indices import MAX_INDICES
 
@@ -18,6 +20,10 @@ class ModelGraph(Graph):
     given: Tensor
     degrees: Tensor
     batch: Tensor | None
+
+    @functools.cached_property
+    def links(self) -> LinkGraph:
+        return LinkGraph(self.given, self.num_targets)
 
 
 def degrees_of(edges: Tensor, nodes: int) -> Tensor:
@@ -144,6 +150,16 @@ def vector_places(description: dict[str, Any], nodes: Tensor | None, x: Tensor) 
     if wrong or ((nodes.long() < -1) | (nodes.long() >= count)).any():
         raise ValueError(f"nodes must hold {len(x)} integers from -1 (unknown) to {count - 1}")
     return nodes.long()
+
+
+def edge_times(edge_time: Tensor, edges: int) -> Tensor:
+    """A copy that keeps their order exactly. Nothing else of them counts."""
+    if edge_time.shape != (edges,):
+        raise ValueError(f"edge_time must have shape [{edges}], not {list(edge_time.shape)}")
+    if not edge_time.isfinite().all():
+        raise ValueError("edge_time must hold a finite number for each edge")
+    dtype = torch.float64 if edge_time.is_floating_point() else torch.int64
+    return edge_time.detach().to(dtype, copy=True)
 
 
 def label_inputs(description: dict[str, Any], labels: Tensor, nodes: int) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from cugat._model._edge_inputs import edge_input_count
 from cugat._model._readouts import Decoder, Pool
+from cugat._model._scorer import Scorer
 from cugat._ops._attention import Graph, dot_attention, gat_attention, gatv2_attention
 
 
@@ -118,8 +119,11 @@ class Block(Layer):
             self.att_edge = _tensor(edge_inputs, heads)
 
     def forward(self, x: Tensor, graph: Graph, edge_inputs: Tensor | None = None) -> Tensor:
+        return x + self._layer(self.norm(x, graph), graph, edge_inputs).relu()
+
+    def _layer(self, rows: Tensor, graph: Graph, edge_inputs: Tensor | None) -> Tensor:
         scores = None if edge_inputs is None else edge_inputs @ self.att_edge
-        return x + super().forward(self.norm(x, graph), graph, scores).flatten(1).relu()
+        return super().forward(rows, graph, scores).flatten(1)
 
 
 class DynamicBlock(nn.Module):
@@ -142,7 +146,10 @@ class DynamicBlock(nn.Module):
             self.lin_edge = nn.Linear(edge_inputs, columns, bias=False)
 
     def forward(self, x: Tensor, graph: Graph, edge_inputs: Tensor | None = None) -> Tensor:
-        rows, shape = self.norm(x, graph), (-1, self.heads, self.width)
+        return x + self._layer(self.norm(x, graph), graph, edge_inputs).relu()
+
+    def _layer(self, rows: Tensor, graph: Graph, edge_inputs: Tensor | None) -> Tensor:
+        shape = (-1, self.heads, self.width)
         queries, keys, *values = (
             self.get_submodule(name)(rows).view(shape) for name in self._inputs
         )
@@ -154,8 +161,42 @@ class DynamicBlock(nn.Module):
             attended = gatv2_attention(graph, queries, keys, self.att[0], **edges)
         else:
             attended = dot_attention(graph, queries, keys, values[0], **edges)
-        result: Tensor = x + (attended.flatten(1) + self.bias + self.res(rows)).relu()
+        result: Tensor = attended.flatten(1) + self.bias + self.res(rows)
         return result
+
+
+class LinearBlock(Block):
+    """A ranker's block: the layer alone, with no LayerNorm and no ReLU."""
+
+    def __init__(self, attention: str, heads: int, width: int, edge_inputs: int) -> None:
+        super().__init__(attention, heads, width, edge_inputs)
+        del self.norm
+
+    def forward(self, x: Tensor, graph: Graph, edge_inputs: Tensor | None = None) -> Tensor:
+        return self._layer(x, graph, edge_inputs)
+
+
+class LinearDynamicBlock(DynamicBlock):
+    """The same with GATv2 or dot-product attention."""
+
+    def __init__(self, attention: str, heads: int, width: int, edge_inputs: int) -> None:
+        super().__init__(attention, heads, width, edge_inputs)
+        del self.norm
+
+    def forward(self, x: Tensor, graph: Graph, edge_inputs: Tensor | None = None) -> Tensor:
+        return self._layer(x, graph, edge_inputs)
+
+
+class UnitVectors(nn.Module):
+    """Scales each of a node's vectors to length 1."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+
+    def forward(self, x: Tensor, graph: Graph) -> Tensor:
+        vectors = torch.unflatten(x, 1, (-1, self.width)).float()  # The epsilon is 0 in float16.
+        return (vectors * (vectors.square().sum(2, keepdim=True) + 1e-12).rsqrt()).flatten(1).to(x)
 
 
 def paper_stages(description: dict[str, Any]) -> dict[str, nn.Module]:
@@ -190,6 +231,25 @@ def _readout(readout: dict[str, Any], columns: int, outputs: int) -> dict[str, n
     }
 
 
+def _ranker_stages(description: dict[str, Any]) -> dict[str, nn.Module]:
+    """Those after the encoder."""
+    blocks, readout = description["blocks"], description["readout"]
+    if readout["level"] != "links" or readout["decoder"] not in ("walks", "both"):
+        raise ValueError(f"it predicts {readout['level']} with the decoder {readout['decoder']!r}")
+    heads, width, outputs = blocks["heads"], blocks["width"], blocks["outputs"]
+    attention, edge_inputs = description["attention"], edge_input_count(description)
+    block = LinearDynamicBlock if attention in ("gatv2", "dot") else LinearBlock
+    stages: dict[str, nn.Module] = {
+        f"blocks.{index}": block(attention, heads, width, edge_inputs)
+        for index in range(blocks["depth"])
+    }
+    return stages | {
+        "head": Project(heads * width, 2 * outputs if readout["two_vectors"] else outputs),
+        "unit": UnitVectors(outputs),
+        "scorer": Scorer(readout),
+    }
+
+
 def general_stages(description: dict[str, Any], inputs: int) -> dict[str, nn.Module]:
     blocks = description["blocks"]
     heads, width, outputs = blocks["heads"], blocks["width"], blocks["outputs"]
@@ -197,6 +257,8 @@ def general_stages(description: dict[str, Any], inputs: int) -> dict[str, nn.Mod
     stages: dict[str, nn.Module] = {
         "encoder": Encode(inputs + len(description["node_ids"]), columns)
     }
+    if description["readout"].get("decoder", "dot") != "dot":
+        return stages | _ranker_stages(description)
     if blocks.get("label_inputs"):
         known = outputs if description["task"] == "classes" else 2 * outputs
         stages["labels"] = AddLabels(known, columns)
