@@ -3,7 +3,6 @@
 The two share only the weights. The features need no scaling, and there is no dropout.
 """
 
-import csv
 import json
 import math
 import os
@@ -13,12 +12,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
+from dense_blocks import (
+    DEPTH,
+    HEADS,
+    WIDTH,
+    Edges,
+    assert_near,
+    attend,
+    linear,
+    random_flags,
+    read_table,
+    weights_in,
+    write_table,
+)
 from torch.nn import functional
 
 BUILD = Path(os.environ.get("CUGAT_BUILD", Path(__file__).parents[2] / "build"))
 FEATURES, OUTPUTS, EPOCHS = 5, 3, 6
-DEPTH, HEADS, WIDTH = 2, 2, 6  # A head of 6 is padded to 8.
 RATE, DECAY = 0.01, 0.1
 SPLITS = ["train", "val", "train", "test"]
 
@@ -44,99 +54,8 @@ def cugat(request, tmp_path, monkeypatch):
     return run
 
 
-def write_table(name, **columns):
-    """A matrix becomes a column for each of its own."""
-    flat = {}
-    for column, values in columns.items():
-        if isinstance(values, torch.Tensor) and values.dim() == 2:
-            flat |= {f"{column}_{at}": each.tolist() for at, each in enumerate(values.T)}
-        else:
-            flat[column] = values.tolist() if isinstance(values, torch.Tensor) else values
-    with open(f"{name}.csv", "w", newline="") as file:
-        csv.writer(file).writerows([list(flat), *zip(*flat.values(), strict=True)])
-
-
-def read_table(name):
-    with open(f"{name}.csv", newline="") as file:
-        rows = list(csv.DictReader(file))
-    return {column: [row[column] for row in rows] for column in rows[0]}
-
-
-def weights_in(file, prefix=""):
-    return {
-        name.removeprefix(prefix): tensor.double()
-        for name, tensor in load_file(file).items()
-        if name.startswith(prefix)
-    }
-
-
-def assert_near(actual, expected):
-    actual = torch.from_numpy(np.array(actual, dtype=np.float64))
-    assert actual.shape == expected.shape
-    assert (actual - expected).norm() < 1e-5 * expected.norm()
-
-
-class Edges:
-    """Matrices with a row for each target and a column for each source."""
-
-    def __init__(self, nodes, given, flags, direction):
-        source, target = given
-        counts = torch.zeros(nodes, nodes, 1).double()
-        counts.index_put_((target, source), torch.ones(1).double(), accumulate=True)
-        sums = torch.zeros(nodes, nodes, flags.size(1)).double()
-        sums.index_put_((target, source), flags, accumulate=True)
-        repeats = counts
-        if direction not in ("directed", "bidirectional"):
-            repeats = counts.maximum(counts.transpose(0, 1))
-            counts, sums = counts + counts.transpose(0, 1), sums + sums.transpose(0, 1)
-        exists = (counts > 0) * (1 - torch.eye(nodes).double().unsqueeze(2))
-        assert (repeats * exists).max() > 1
-        along = torch.cat([sums / counts.clamp(min=1), repeats.clamp(min=1).log()], 2) * exists
-
-        self.attended, self.inputs = exists[:, :, 0] > 0, along
-        self.summaries = [exists.sum(1).log1p(), along.sum(1) / exists.sum(1).clamp(min=1)]
-        if direction == "bidirectional":
-            self.attended = self.attended | self.attended.T
-            sides = [along, along.transpose(0, 1), exists, exists.transpose(0, 1)]
-            self.inputs = torch.cat(sides, 2)
-            self.summaries += [along.sum(0) / exists.sum(0).clamp(min=1), exists.sum(0).log1p()]
-
-
-def linear(w, name, x):
-    return functional.linear(x, w[f"{name}.weight"], w.get(f"{name}.bias"))
-
-
 def norm(w, name, x):
     return functional.layer_norm(x, x.shape[1:], w[f"{name}.weight"], w[f"{name}.bias"])
-
-
-def attend(w, u, edges, attention):
-    """`w` has one block's weights. Arrays are [targets, sources, heads, ...]."""
-
-    def project(name, x):
-        return linear(w, name, x).unflatten(-1, (HEADS, WIDTH))
-
-    has_inputs, attended = edges.inputs.size(2) > 0, edges.attended.unsqueeze(2)
-    if attention in ("const", "gcn"):
-        degrees = attended.sum(1, keepdim=True).clamp(min=1).double()
-        divisors = degrees if attention == "const" else (degrees * degrees.transpose(0, 1)).sqrt()
-        return ((attended / divisors).unsqueeze(3) * project("lin", u)).sum(1)
-    if attention == "learned":
-        values = project("lin", u)
-        s, t = ((values * w[f"att_{end}"]).sum(2) + w[f"att_{end}_bias"] for end in ("src", "dst"))
-        edge = edges.inputs @ w["att_edge"] if has_inputs else 0
-        logits = functional.leaky_relu(s + t[:, None] + edge, 0.2)
-    else:
-        edge = project("lin_edge", edges.inputs) if has_inputs else 0
-        if attention == "gatv2":
-            values = project("lin_l", u)
-            mixed = functional.leaky_relu(values + project("lin_r", u)[:, None] + edge, 0.2)
-            logits = (w["att"] * mixed).sum(3)
-        else:
-            keys, values = project("lin_key", u) + edge, project("lin_value", u) + edge
-            logits = (project("lin_query", u)[:, None] * keys).sum(3) / math.sqrt(WIDTH)
-    weights = logits.masked_fill(~attended, -1e30).softmax(1) * attended
-    return (weights.unsqueeze(3) * values).sum(1)
 
 
 def node_rows(w, inputs, edges, attention):
@@ -151,11 +70,6 @@ def node_rows(w, inputs, edges, attention):
             ).relu()
         )
     return norm(w, "norm", h)
-
-
-def random_flags(rows, columns):
-    """Scaling leaves these alone."""
-    return (torch.rand(rows, columns) < 0.5).double()
 
 
 class Graphs:
@@ -294,6 +208,7 @@ def test_links(cugat, kind, attention, edge_columns, node_vectors):
     write_table("edges", source=given[0], target=given[1], split=split, flag=flags)
     options = ["--task", "links", "--attention", attention, f"--{kind}", "--epochs", EPOCHS]
     options += ["--node-vectors" if node_vectors else "--no-node-vectors", "--select", "loss"]
+    options += ["--decoder", "dot"]
     for column in range(edge_columns):  # None of them says which rows are links.
         options += ["--column", f"flag_{column}=number"]
     cugat("train", *options, "--save", "model")
@@ -311,7 +226,7 @@ def test_links(cugat, kind, attention, edge_columns, node_vectors):
     assert w["decoder.threshold"] != 0
 
     write_table("pairs", source=ids.repeat_interleave(nodes), target=ids.repeat(nodes))
-    outputs = ["--output", "scores.csv", "--embeddings", "vectors.npy"]
+    outputs = ["--output", "scores.csv", "--embeddings", "vectors.npy", "--no-all-edges"]
     cugat("predict", "--model", "model", "--pairs", "pairs.csv", *outputs)
     assert_near(np.load("vectors.npy"), vectors[order])
     scores = np.array(read_table("scores")["score"], dtype=float).reshape(nodes, nodes)
@@ -323,10 +238,16 @@ def test_links(cugat, kind, attention, edge_columns, node_vectors):
     assert np.array_equal(scores == -math.inf, same_side)
     assert_near(scores[~same_side.numpy()], logits[~same_side])
 
+    # Lists come from every edge, and in a two-sided graph only the sources have one.
+    edges = Edges(nodes, given, flags, kind)
+    vectors = linear(w, "head", node_rows(w, torch.cat([x, own], 1), edges, attention))
+    as_source, as_target = (vectors, vectors) if kind == "undirected" else vectors.chunk(2, 1)
+    logits = as_source @ as_target.T - w["decoder.threshold"]
+    served = order[order < sources] if kind == "two-sided" else order
     barred = torch.eye(nodes, dtype=torch.bool).index_put(tuple(given), torch.tensor(True))
     if kind in ("undirected", "two-sided"):
         barred = barred | barred.T
-    best = logits.masked_fill(barred | same_side, -math.inf)[order].topk(top)
+    best = logits.masked_fill(barred | same_side, -math.inf)[served].topk(top)
     cugat("predict", "--model", "model", "--top", top, "--output", "top.csv")
     listed = read_table("top")
     assert list(map(int, listed["neighbour"])) == ids[best.indices].flatten().tolist()
