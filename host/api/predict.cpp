@@ -115,7 +115,8 @@ std::vector<std::string> warnings_about(const PredictResult& result, const std::
   if (const std::int64_t sideless = std::ranges::count(dataset.sides, Side::none);
       sideless > 0 && result.top > 0 && result.top_for.empty()) {
     warnings.push_back(text("there is no suggestion for ", counted(sideless, "node"),
-                            " with no edge, and so with no side in this two-sided graph"));
+                            " with no edge, and so with no side in this two-sided graph; --for "
+                            "takes such a node as a source"));
   }
   bool one_class = model.task == Task::classes && dataset.items() > 1 && prediction.outputs > 1;
   for (Index item = 1; one_class && item < dataset.items(); ++item) {

@@ -49,8 +49,11 @@ Job::Job(const Dataset& dataset, const TrainOptions& train_options,
   const bool validates = task->examples(Split::validation) > 0;
   if (!validates) {
     const std::string& noun = task->words.noun;
-    notes.push_back(text("there are no validation ", noun, "s, so the training ", noun,
-                         "s decide when to stop"));
+    notes.push_back(
+        text("there are no validation ", noun, "s, so ",
+             options.recipe.warm_up >= options.recipe.epochs && options.recipe.warm_up > 0
+                 ? "the last epoch is kept"
+                 : text("the training ", noun, "s decide when to stop")));
   }
   if (continuation.renumbers && walks_whole_graph(*this))
     prepared.node_order = better_order(*engine, prepared.dataset.edges);

@@ -62,7 +62,7 @@ void use_sampling(Recipe& recipe, const Dataset& dataset, std::vector<Index> fan
       task_for(dataset)->examples(Split::train) / batch_size_of(recipe, dataset.level) + 1;
   // A ranker's patience and warm-up count epochs of several whole-graph steps.
   const bool ranks = recipe.decoder != Decoder::dot;
-  if (ranks)
+  if (ranks && recipe.warm_up < recipe.epochs)
     recipe.warm_up = static_cast<int>(std::min<std::int64_t>(recipe.warm_up, kWarmUpSteps / steps));
   if (recipe.patience == usual.patience || ranks)
     recipe.patience = static_cast<int>(

@@ -145,7 +145,9 @@ def test_a_list_that_is_checked_gives_the_printed_recall(cugat):
         for user, item in sorted(pairs)
     ]
     write_csv("edges.csv", [("user", "item", "split"), *rows])
-    (run,) = cugat.json("train", "edges.csv", *LINKS, "--epochs=3", "--save=model")["runs"]
+    (run,) = cugat.json("train", "edges.csv", *LINKS, "--epochs=3", "--patience=1", "--save=model")[
+        "runs"
+    ]
     listed = printed_rows(
         cugat("predict", "edges.csv", "--model=model", "--top=20", "--no-all-edges")
     )
@@ -157,6 +159,7 @@ def test_a_list_that_is_checked_gives_the_printed_recall(cugat):
     recall = np.mean([hits[user] / count for user, count in counts.items()])
     assert run["test_metric"] == pytest.approx(recall)
     assert recall > 0.25
+    assert run["best_epoch"] == 3  # With no validation links, it is the last.
 
 
 def test_a_heuristic_that_wins_is_named(cugat, clubs):
@@ -298,3 +301,6 @@ def test_predict_counts_the_nodes_that_it_cannot_serve(cugat):
     assert "has not met 2 of the 19 nodes" in shown.stderr
     assert "no suggestion for 2 nodes" in shown.stderr
     assert "7 new neighbours of 7 nodes" in shown.stdout
+    Path("some.txt").write_text("id\nnewer\n")
+    rows = printed_rows(cugat("predict", *data, "--model=model", "--top=20", "--for=some.txt"))
+    assert sorted(row["neighbour"] for row in rows) == [f"i{item}" for item in range(10)]

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "host/model/readout.h"
 #include "host/report/page/chart.h"
 #include "host/report/page/report.h"
 #include "kernels/base/runtime/fail.h"
@@ -72,8 +73,12 @@ Html curves(const Report& report) {
   std::vector<Curve> losses{{"training", kColours[0], points_of(run, &EpochRecord::train_loss)}};
   if (report.prediction.validation) losses.push_back(validation(&EpochRecord::val_loss));
 
-  Html cards =
-      plot("Loss", "Without the L2 term. The training loss includes dropout.", run, losses);
+  Html cards = plot("Loss",
+                    is_ranker(report.model)
+                        ? "Training sums the vectors' loss and the scorer's. Validation sets each "
+                          "link against one unlinked pair, so the two differ in scale."
+                        : "Without the L2 term. The training loss includes dropout.",
+                    run, losses);
   if (!report.prediction.validation) return cards;
   const Selection select = report.training->recipe.select;
   const auto [name, member] =

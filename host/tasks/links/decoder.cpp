@@ -81,10 +81,11 @@ void suggest(const NetworkOutput& output, const Dataset& given, const Links& lin
   const auto is_known = [&](Split part, bool outward) {
     return (outward || either_way) && !(options.top_held_out && part > Split::train);
   };
-  for (const Side side : {Side::source, Side::target}) {
+  // A node with no side that is asked for by name is taken as a new source.
+  for (const bool of_targets : {false, true}) {
     std::vector<Index> listed, rows;
     for (Index at = 0; at < std::ssize(asked); ++at) {
-      if ((links.two_sided ? given.sides[asked[at]] : Side::source) != side) continue;
+      if ((links.two_sided && given.sides[asked[at]] == Side::target) != of_targets) continue;
       listed.push_back(asked[at]);
       rows.push_back(options.top_for.empty() ? asked[at] : at);
     }
@@ -94,7 +95,7 @@ void suggest(const NetworkOutput& output, const Dataset& given, const Links& lin
                                                   .barred = &barred,
                                                   .top = options.top,
                                                   .seen_only = options.top_held_out,
-                                                  .of_targets = side == Side::target});
+                                                  .of_targets = of_targets});
     for (std::size_t list = 0; list < rows.size(); ++list) {
       std::copy_n(&lists.nodes[list * top], top, &prediction.top_nodes[rows[list] * top]);
       std::copy_n(&lists.scores[list * top], top, &prediction.top_logits[rows[list] * top]);

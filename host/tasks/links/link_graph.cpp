@@ -91,8 +91,8 @@ void LinkGraph::store_ages(Engine& engine, const Links& links, std::span<const I
   first_of_tie_ = engine.upload(firsts);
 }
 
-LinkGraph::Range LinkGraph::candidates(Index place) const {
-  const Range side = targets.begin > 0 && place >= targets.begin ? sources : targets;
+LinkGraph::Range LinkGraph::candidates(Index place, bool as_target) const {
+  const Range side = as_target ? sources : targets;
   if (graph_at.empty()) return side;
   const auto [begin, end] =
       std::equal_range(graph_at.begin() + side.begin, graph_at.begin() + side.end, graph_at[place]);

@@ -31,8 +31,8 @@ class LinkGraph {
 
   Index places() const { return static_cast<Index>(node_at.size()); }
   LinkRows rows() const { return {places(), targets.begin, offsets_.data(), neighbours_.data()}; }
-  /// The nodes of the other side, or of the only one, that are in the graph of this place.
-  Range candidates(Index place) const;
+  /// The targets in the graph of this place, or if it stands `as_target`, the sources.
+  Range candidates(Index place, bool as_target = false) const;
   /// The link of each entry, on the host.
   std::vector<Index> links_of_entries(const Links& links) const;
 

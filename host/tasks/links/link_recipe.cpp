@@ -12,6 +12,8 @@ namespace {
 constexpr Index kMinLinkFeatures = 32;
 /// The lists of a scorer that has barely begun may win a small validation by luck.
 constexpr int kWarmUpEpochs = 15;
+/// With no validation links. Most graphs have reached their best by then.
+constexpr int kBlindEpochs = 50;
 /// The multiply-adds that the walks from all sources may take: a few minutes of two CPU cores.
 constexpr double kWalkBudget = 1e12;
 
@@ -38,7 +40,9 @@ Decoder usual_decoder(const Dataset& dataset, std::int64_t links) {
 void suit_links(Recipe& recipe, Decoder decoder, const Dataset& dataset, std::int64_t links) {
   const Recipe general = preset("general");
   const bool ranks = decoder != Decoder::dot;
-  const bool has_many_features = dataset.features.columns >= kMinLinkFeatures;
+  // Of two sides, often only one has features.
+  const bool by_ids =
+      dataset.features.columns < kMinLinkFeatures || (ranks && !dataset.sides.empty());
   recipe.decoder = decoder;
   recipe.walk_steps = ranks ? usual_walk_steps(dataset, links) : 0;
   recipe.select = ranks ? Selection::lists : Selection::roc_auc;
@@ -46,11 +50,14 @@ void suit_links(Recipe& recipe, Decoder decoder, const Dataset& dataset, std::in
   recipe.learning_rate = ranks ? 0.02F : general.learning_rate;
   recipe.weight_decay = ranks ? 0.1F : general.weight_decay;
   recipe.block_dropout = ranks ? 0.3F : general.block_dropout;
-  recipe.input_dropout = ranks && has_many_features ? 0.5F : general.input_dropout;
-  recipe.warm_up = ranks ? kWarmUpEpochs : 0;
+  recipe.input_dropout = ranks && !by_ids ? 0.5F : general.input_dropout;
+  // A ranker sees its training links, so they cannot stand in for a validation.
+  const bool is_blind = ranks && std::ranges::count(dataset.edge_split, Split::validation) == 0;
+  recipe.warm_up = is_blind ? general.epochs : ranks ? kWarmUpEpochs : 0;
+  recipe.epochs = is_blind ? kBlindEpochs : general.epochs;
   recipe.hidden_links = ranks ? 0.1F : general.hidden_links;
   recipe.patience = ranks ? 20 : general.patience;
-  recipe.preprocessing.node_vectors = !has_many_features;
+  recipe.preprocessing.node_vectors = by_ids;
 }
 
 }  // namespace cugat

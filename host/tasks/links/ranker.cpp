@@ -80,7 +80,7 @@ Queries::Queries(Engine& engine, const LinkGraph& graph, const Model& model,
   for (Index query = 0; query < listed_blocks() * block; ++query) {
     LinkGraph::Range range;
     if (query < listed) {
-      range = graph.candidates(places[query]);
+      range = graph.candidates(places[query], of_targets_);
       if (query % block == 0) block_ranges_.push_back(range);
       LinkGraph::Range& all = block_ranges_.back();
       all = {std::min(all.begin, range.begin), std::max(all.end, range.end)};

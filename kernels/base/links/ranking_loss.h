@@ -79,10 +79,20 @@ struct SoftmaxTile {
   CUGAT_PORTABLE Index columns() const { return loss.step.nodes.negatives; }
   CUGAT_PORTABLE float* cosines(Index row) const { return tile + std::int64_t{row} * columns(); }
 
+  /// Goes through the node's row or through the negatives, whichever are fewer.
   CUGAT_PORTABLE void strike(Index row, Turn turn) const {
-    const LinkRows& graph = loss.step.graph;
-    const Shuffle negatives = negatives_of(*graph.hidden.range, loss.step.targets);
+    const RankingStep& step = loss.step;
+    const LinkRows& graph = step.graph;
     const Index place = loss.place(first + row), end = graph.offsets[place + 1];
+    if (graph.length(place) >= columns()) {
+      for (Index slot = turn.first; slot < columns(); slot += turn.stride) {
+        const Index negative = step.places[step.nodes.first_negative() + slot];
+        const Index entry = graph.find(place, negative);
+        if (entry < 0 ? negative == place : graph.shows(entry)) cosines(row)[slot] = -INFINITY;
+      }
+      return;
+    }
+    const Shuffle negatives = negatives_of(*graph.hidden.range, step.targets);
     // One turn past the row's end is for the node itself.
     for (Index entry = graph.offsets[place] + turn.first; entry <= end; entry += turn.stride) {
       const Index target = (entry < end ? graph.neighbours[entry] : place) - graph.first_target;
@@ -194,8 +204,7 @@ struct ScorerLoss {
       return {};
     }
     const float as_noise = 1.0F / possible_pairs;
-    const float draws = static_cast<float>(visits()) * chance(source, 0, step.sources) *
-                            chance(target, 1, step.targets) +
+    const float draws = static_cast<float>(visits()) * chance_apart(source, target, as_link) +
                         0.5F * static_cast<float>(nodes.queries) * (as_link + as_noise);
     const float weight = (as_link > 0 ? as_link : kNoise * as_noise) / draws;
     const float odds = scores[std::int64_t{pair} * kWidthMultiple] - logf(kNoise);
@@ -220,11 +229,31 @@ struct ScorerLoss {
     return ((roles[entry] & kInward) != 0 ? 0.5F : 1.0F) / static_cast<float>(hidden.predicted());
   }
 
-  /// That one draw of a query (`end` 0) or of another node (1) gives this place.
-  CUGAT_PORTABLE float chance(Index place, Index end, Index uniform) const {
-    return 0.5F * static_cast<float>(step.ends.count(place, true, end)) /
-               static_cast<float>(step.graph.hidden.range->count) +
-           0.5F / static_cast<float>(uniform);
+  /// That a query and another node, drawn apart, are this pair. A link adds to its own ends'
+  /// chances only in the steps that take it, and this way round, so that part counts by its mean.
+  CUGAT_PORTABLE float chance_apart(Index source, Index target, float as_link) const {
+    const auto count = static_cast<float>(step.graph.hidden.range->count);
+    const Index own = as_link > 0 && is_taken(source, target) ? 1 : 0;
+    const float each = 0.5F / count;
+    const float query = each * static_cast<float>(step.ends.count(source, true, 0) - own) +
+                        0.5F / static_cast<float>(step.sources);
+    const float other = each * static_cast<float>(step.ends.count(target, true, 1) - own) +
+                        0.5F / static_cast<float>(step.targets);
+    return query * other + 0.5F * as_link * (query + other + each);
+  }
+
+  /// Whether a reserved link that the step predicts is in one of its slots, this way round.
+  CUGAT_PORTABLE bool is_taken(Index source, Index target) const {
+    const HiddenLinks& hidden = step.graph.hidden;
+    const BatchRange& range = *hidden.range;
+    const Index group = hidden.link_of_entry[step.graph.find(source, target)];
+    const Index position =
+        hidden.window > 0 ? group : Shuffle(range.order_seed, hidden.links).position_of(group);
+    const auto taken = static_cast<Index>(ceil_div<std::int64_t>(
+        std::int64_t{position - range.first} * range.count, hidden.predicted()));
+    const Index slot = taken * step.graph.group;
+    return taken < range.count && step.places[slot] == source &&
+           step.places[step.nodes.links + slot] == target;
   }
 };
 
