@@ -162,6 +162,24 @@ def test_a_list_that_is_checked_gives_the_printed_recall(cugat):
     assert run["best_epoch"] == 3  # With no validation links, it is the last.
 
 
+@pytest.mark.parametrize(
+    ("header", "words", "decoder"),
+    [
+        (("source", "target"), [], "walks"),
+        (("source", "target"), ["--directed"], "both"),
+        (("source", "target", "weight"), [], "both"),
+        (("user", "item"), [], "both"),
+    ],
+)
+def test_the_vectors_count_wherever_they_can_know_more_than_walks(cugat, header, words, decoder):
+    rows = [(at % 23, at * at % 29, at % 7 + 2)[: len(header)] for at in range(90)]
+    write_csv("edges.csv", [header, *rows])
+    assert (
+        cugat.json("train", "edges.csv", *LINKS, *words, "--epochs=0")["recipe"]["decoder"]
+        == decoder
+    )
+
+
 def test_a_heuristic_that_wins_is_named(cugat, clubs):
     untrained = cugat.json("train", clubs, *LINKS, "--epochs=0", "--decoder=dot")
     assert untrained["baselines"]["adamic_adar"]["test_metric"] > untrained["test_metric_mean"]

@@ -33,7 +33,8 @@ int usual_walk_steps(const Dataset& dataset, std::int64_t links) {
 
 Decoder usual_decoder(const Dataset& dataset, std::int64_t links) {
   // Vectors that know only ids add nothing to the walks of a one-sided graph.
-  const bool ids_alone = is_constant_alone(dataset.feature_names) && dataset.sides.empty();
+  const bool ids_alone = is_constant_alone(dataset.feature_names) &&
+                         dataset.edge_features.columns == 0 && dataset.sides.empty();
   return ids_alone && usual_walk_steps(dataset, links) > 0 ? Decoder::walks : Decoder::both;
 }
 
