@@ -16,8 +16,9 @@ constexpr std::array kEveryDecoder{Decoder::dot, Decoder::walks, Decoder::both};
 class LinkModels : public Stepped {
  protected:
   TrainOptions with_decoder(const Dataset& data, Decoder decoder, int epochs = 1) const {
-    TrainOptions options = options_for(data, epochs);
+    TrainOptions options = options_for(data);
     task_for(data)->suit_decoder(options.recipe, decoder);
+    options.recipe.epochs = epochs;
     options.recipe.hidden_links = 0.4F;
     options.recipe.warm_up = 0;
     return options;
