@@ -32,7 +32,7 @@ def test_from_tables_to_predictions():
     assert [row["id"] for row in rows] == [row["id"] for row in read_csv("counties/nodes.csv")]
     assert list(read_csv("attention.csv")[0]) == ["source", "target", "layer", "head", "weight"]
     assert "Predicted against actual" in Path("report.html").read_text()
-    assert "Neighbourhood of 17031" in Path("cook.html").read_text()
+    assert "Neighbourhood of 17031 (Cook" in Path("cook.html").read_text()
 
 
 def test_whole_graphs():

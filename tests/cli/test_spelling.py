@@ -65,7 +65,7 @@ def figures(scored):
 
 def answers(cugat, data, model, task):
     """The printed figures, and each output by the id of its row."""
-    pairs = ["--pairs", "pairs.csv"] * (task == "links")
+    pairs = ["--pairs", "pairs.csv", "--no-all-edges"] * (task == "links")
     result = cugat.json("predict", data, "--model", model, "--output", "out.csv", *pairs)
     rows = sorted(list(row.values()) for row in read_csv("out.csv"))
     return [*figures(result), *(float(cell) for row in rows for cell in row[2:])]

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 LOADS_IN_FLIGHT = 4
-TICKET = r"ATOM.*\.INC"
+TICKET = r"ATOM(?!S\.POPC).*\.INC"  # ATOMS.POPC.INC adds 1 in shared memory.
 
 
 def kernels_with(kernels, pattern):
@@ -47,7 +47,7 @@ def test_every_shuffle_has_a_constant_mask(kernels):
 
 
 def test_the_only_atomics_draw_a_ticket_claim_a_slot_or_count(kernels):
-    others = r"(ATOM|REDG?\.)(?!.*\.INC)"
+    others = rf"(?!{TICKET})(ATOM|REDG?\.)"
     kinds = {
         "ClaimSlots": r"\.(CAS|MIN)\.",
         "SampleEdges": r"\.MIN\.",

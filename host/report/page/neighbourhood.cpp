@@ -148,8 +148,10 @@ Html draw_layer(const Report& report, const Drawing& drawing, std::size_t layer)
     caption += fmt::format(" These {} heaviest of {} neighbours have {:.2g} together.",
                            drawing.edges.size(), neighbours, drawn);
   }
+  const std::string id = report.dataset.id(drawing.node), name = report.name_of_node(drawing.node);
   const std::string title =
-      text("Neighbourhood of ", shorten(report.name_of_node(drawing.node), 30), ", layer ", layer);
+      text("Neighbourhood of ", shorten(id, 30),
+           name != id ? text(" (", shorten(name, 30), ')') : "", ", layer ", layer);
   return picture_card(title, caption, kHeight, picture, drawing.painter.legend);
 }
 

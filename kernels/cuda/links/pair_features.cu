@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kPairLanes = 8;
 
-__global__ void __launch_bounds__(kMaxBlockThreads, 2)
+__global__ void __launch_bounds__(kMaxBlockThreads)
     describe_pairs_kernel(bool dependent, const __grid_constant__ DescribePairs op) {
   await_turn(dependent);
   const std::int64_t index = element_index() / kPairLanes;
