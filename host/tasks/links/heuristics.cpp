@@ -5,8 +5,10 @@
 #include <cmath>
 
 #include "host/model/lists.h"
+#include "host/model/preprocess/id_order.h"
 #include "host/tasks/links/evaluation_lists.h"
 #include "host/tasks/links/evaluation_pairs.h"
+#include "kernels/base/graph/node_order.h"
 #include "kernels/base/runtime/engine.h"
 
 namespace cugat {
@@ -104,18 +106,22 @@ struct Guesses {
   std::vector<Index> lists;
 };
 
-/// Makes lists from the best few candidates, and then from the most popular.
+/// Makes lists from the best few candidates, and then from the most popular. Scores are compared as
+/// floats, and the last ties go by id, so that the order of the rows decides nothing.
 class ListMaker {
  public:
-  ListMaker(const Links& links, const EvaluationLists& judged, std::vector<double> popularity)
+  ListMaker(const Dataset& dataset, const Links& links, const EvaluationLists& judged,
+            std::vector<double> popularity)
       : links_(links),
         judged_(judged),
         popularity_(std::move(popularity)),
+        id_ranks_(places_in(nodes_by_id(dataset))),
         popular_(links.targets) {
     const std::vector<bool> seen = links.seen();
     std::erase_if(popular_, [&](Index node) { return !seen[node]; });
-    std::ranges::stable_sort(
-        popular_, {}, [&](Index node) { return std::pair(graph_of(node), -popularity_[node]); });
+    std::ranges::sort(popular_, {}, [&](Index node) {
+      return std::tuple(graph_of(node), -popularity_[node], id_ranks_[node]);
+    });
   }
 
   /// Appends the list of a judged node. `reached` come before all others, by `score_of`.
@@ -127,9 +133,11 @@ class ListMaker {
     };
     const std::size_t ranks = EvaluationLists::kRanks;
     const std::size_t sorted = std::min(reached.size(), ranks + judged_.barred.of(list).size() + 1);
-    std::ranges::partial_sort(
-        reached, reached.begin() + static_cast<std::ptrdiff_t>(sorted), {},
-        [&](Index other) { return std::tuple(-score_of(other), -popularity_[other], other); });
+    std::ranges::partial_sort(reached, reached.begin() + static_cast<std::ptrdiff_t>(sorted), {},
+                              [&](Index other) {
+                                return std::tuple(-static_cast<float>(score_of(other)),
+                                                  -popularity_[other], id_ranks_[other]);
+                              });
     reached.resize(sorted);
     std::erase_if(reached, is_barred);
     for (const Index other : std::ranges::equal_range(popular_, graph_of(node), {},
@@ -147,16 +155,17 @@ class ListMaker {
   const Links& links_;
   const EvaluationLists& judged_;
   std::vector<double> popularity_;
+  std::vector<Index> id_ranks_;
   std::vector<Index> popular_;  ///< Graph by graph, the most popular first.
 };
 
-Guesses by_popularity(const Links& links, const EvaluationLists& judged, const Coo& pairs,
-                      const std::vector<double>& popularity) {
+Guesses by_popularity(const Dataset& dataset, const Links& links, const EvaluationLists& judged,
+                      const Coo& pairs, const std::vector<double>& popularity) {
   Guesses guesses;
   for (std::size_t pair = 0; pair < pairs.sources.size(); ++pair)
     guesses.scores.push_back(
         static_cast<float>(popularity[pairs.sources[pair]] * popularity[pairs.targets[pair]]));
-  const ListMaker maker(links, judged, popularity);
+  const ListMaker maker(dataset, links, judged, popularity);
   for (std::size_t list = 0; list < judged.nodes.size(); ++list)
     maker.add(list, {}, [](Index /*node*/) { return 0.0; }, guesses.lists);
   return guesses;
@@ -216,14 +225,14 @@ std::vector<Baseline> link_heuristics(const Dataset& dataset, const Links& links
   std::vector<double> degrees(dataset.nodes());
   for (Index node = 0; node < dataset.nodes(); ++node) degrees[node] = paths.degree(node);
   const auto [counts, adamic_adar, cosines] =
-      by_paths(paths, {links, judged, degrees}, judged, scored.pairs);
+      by_paths(paths, {dataset, links, judged, degrees}, judged, scored.pairs);
   add("common_neighbours", "common neighbours", counts);
   add("adamic_adar", "Adamic-Adar", adamic_adar);
   if (links.two_sided) add("item_knn", "item-kNN", cosines);
-  add("popularity", "popularity", by_popularity(links, judged, scored.pairs, degrees));
+  add("popularity", "popularity", by_popularity(dataset, links, judged, scored.pairs, degrees));
   if (!links.times.empty()) {
     add("recent_popularity", "recent popularity",
-        by_popularity(links, judged, scored.pairs, recent_popularity(links, degrees)));
+        by_popularity(dataset, links, judged, scored.pairs, recent_popularity(links, degrees)));
   }
   return baselines;
 }

@@ -301,7 +301,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     try:
         with safe_open(os.fspath(path), framework="pt") as file:
             metadata = file.metadata() or {}
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            # In the file they are unaligned, and a product's rounding depends on that.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         if "cugat_format" not in metadata:
             tensors = with_present_names(tensors)
         description = _describe(metadata, tensors)
