@@ -82,7 +82,7 @@ TEST(Times, WithNoHeaderAreUnixTimesOrNamedByTheirPlace) {
 }
 
 TEST(Times, AreReadAsTheTableWritesThem) {
-  const auto first_times = [](const std::string& cells, LoadOptions options = kTimedLinks) {
+  const auto first_times = [](const std::string& cells, const LoadOptions& options = kTimedLinks) {
     std::string rows = "source;target;time\n";
     int node = 0;
     for (const std::string_view cell : split(cells, "|")) rows += text(node++, ";9;", cell, '\n');

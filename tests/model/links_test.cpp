@@ -29,7 +29,7 @@ class LinkModels : public Stepped {
 Dataset with_times(Dataset data) {
   const auto edges = static_cast<Index>(data.edge_split.size());
   for (Index edge = 0; edge < edges; ++edge)
-    data.edge_times.push_back(edge / 3 + edges * static_cast<Index>(data.edge_split[edge]));
+    data.edge_times.push_back(edge - edge % 3 + edges * static_cast<Index>(data.edge_split[edge]));
   return data;
 }
 

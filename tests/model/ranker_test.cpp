@@ -34,7 +34,8 @@ Dataset data_of(const RankerCase& kind) {
   Dataset data = as_links(make_toy({.nodes = kind.nodes, .edges = kind.edges}));
   if (kind.sources > 0)
     data = with_sides(std::move(data), kind.sources, kind.nodes - kind.sources - 1);
-  for (Index edge = 0; kind.timed && edge < kind.edges; ++edge) data.edge_times.push_back(edge / 3);
+  for (Index edge = 0; kind.timed && edge < kind.edges; ++edge)
+    data.edge_times.push_back(edge - edge % 3);
   return data;
 }
 

@@ -22,6 +22,7 @@ std::vector<double> ridge_coefficients(int turns) {
 LinkReference::LinkReference(Index nodes, Index first_target, const std::vector<Link>& visible)
     : neighbours(nodes), recent(nodes) {
   std::vector<double> times;
+  times.reserve(visible.size());
   for (const Link& link : visible) times.push_back(link.time);
   std::ranges::sort(times, std::greater());
   const auto links = static_cast<double>(visible.size());

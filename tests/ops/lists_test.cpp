@@ -76,7 +76,7 @@ TEST_P(Lists, PicksAreTheBestAndTheLowerPlaceWinsATie) {
     const Numbers picked_scores = get(op.picked_scores);
     for (Index query = 0; query < kQueries; ++query) {
       Picks expected;
-      for (Index place = ranges[2 * query]; place < ranges[2 * query + 1]; ++place) {
+      for (Index place = ranges[std::size_t{2} * query]; place < ranges[2 * query + 1]; ++place) {
         const float score = scores[(place - kFirst) * kQueries + query];
         if (score > -INFINITY && !(seen_only && place % 3 == 0))
           expected.emplace_back(-score, place);
@@ -140,7 +140,7 @@ TEST_P(Lists, OnlyBarredAndPickedCandidatesAreStruckOut) {
   float* scores = normal(std::size_t{kCandidates} * kQueries);
   Numbers expected = get(scores);
   const auto struck = [&](Index place, Index query) {
-    if (place >= kFirst && place < kEnd) expected[(place - kFirst) * kQueries + query] = -INFINITY;
+    if (place >= kFirst && place < kEnd) expected[(place - kFirst) * kQueries + query] = -HUGE_VAL;
     return place;
   };
   std::vector<Index> offsets{0}, barred, picks;

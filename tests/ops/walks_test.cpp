@@ -193,6 +193,7 @@ TEST_P(LinkWalks, CountsSpectrumAndWalksAreThoseOfTheVisibleLinks) {
     EXPECT_LE(relative_error(floats_of(walked.measured.weights, entries.size()), entries), 1e-6);
 
     std::vector<LinkReference::Powers> powers;
+    powers.reserve(walked.queries.size());
     for (const Index query : walked.queries)
       powers.push_back(reference.walks(query, layout.walk_steps));
     for (Index step = 1; step <= layout.walk_steps; ++step) {
@@ -223,10 +224,16 @@ TEST_P(LinkWalks, BlendedScoresAreSumsOfWalksAndPopularity) {
   const Walked walked = walk(random_links(70, 27, 260), {5, true, true}, false, false);
   const LinkReference& reference = walked.reference;
   for (const bool recent : {false, true}) {
-    const BlendWalks op{walked.walks, walked.measured.measures, {0, 0, 0, 2, 0, -3}, 0.01F, recent,
-                        /*first=*/30, /*candidates=*/33,        nans(33 * kQueries)};
+    const BlendWalks op{walked.walks,
+                        walked.measured.measures,
+                        {0, 0, 0, 2, 0, -3},
+                        0.01F,
+                        recent,
+                        /*first=*/30,
+                        /*candidates=*/33,
+                        nans(std::size_t{33} * kQueries)};
     run(op);
-    Numbers expected(33 * kQueries);
+    Numbers expected(std::size_t{33} * kQueries);
     for (Index query = 0; query < kQueries; ++query) {
       const LinkReference::Powers powers = reference.walks(walked.queries[query], 5);
       for (Index node = 30; node < 63; ++node) {

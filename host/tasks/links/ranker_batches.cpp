@@ -138,7 +138,7 @@ void RankerBatches::size_steps(const Recipe& recipe, const Links& trained) {
   if (model_.readout.timed) order.window = std::clamp(hidden, order.capacity(), groups);
 
   const Index queries = queries_of_step(model_.readout, graph_, trained.size(),
-                                        order.capacity() * group, !fanout_.empty());
+                                        std::int64_t{order.capacity()} * group, !fanout_.empty());
   picker_.nodes = {checked_index(std::int64_t{order.capacity()} * group, "links in a step"),
                    queries,
                    std::max(queries, std::min(kOthersForQuery * queries, padded(picker_.targets))),

@@ -44,7 +44,8 @@ __global__ void __launch_bounds__(kPickThreads)
   CUGAT_SHARED(unsigned, bins, kBins);
   CUGAT_SHARED(Threshold, found, 1);
   const auto query = static_cast<Index>(blockIdx.x), thread = static_cast<Index>(threadIdx.x);
-  const Index begin = op.ranges[2 * query], end = op.ranges[2 * query + 1];
+  const Index* range = op.ranges + 2 * std::int64_t{query};
+  const Index begin = range[0], end = range[1];
   for (Index slot = thread; slot < op.count; slot += kPickThreads)
     op.write(slot, query, -1, -INFINITY);
   if (begin == end) return;
