@@ -224,14 +224,14 @@ TEST_P(LinkWalks, BlendedScoresAreSumsOfWalksAndPopularity) {
   const Walked walked = walk(random_links(70, 27, 260), {5, true, true}, false, false);
   const LinkReference& reference = walked.reference;
   for (const bool recent : {false, true}) {
-    const BlendWalks op{walked.walks,
-                        walked.measured.measures,
-                        {0, 0, 0, 2, 0, -3},
-                        0.01F,
-                        recent,
-                        /*first=*/30,
-                        /*candidates=*/33,
-                        nans(std::size_t{33} * kQueries)};
+    const BlendWalks op{.walks = walked.walks,
+                        .measures = walked.measured.measures,
+                        .factors = {0, 0, 0, 2, 0, -3},
+                        .popularity = 0.01F,
+                        .recent = recent,
+                        .first = 30,
+                        .candidates = 33,
+                        .scores = nans(std::size_t{33} * kQueries)};
     run(op);
     Numbers expected(std::size_t{33} * kQueries);
     for (Index query = 0; query < kQueries; ++query) {
