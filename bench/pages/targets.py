@@ -190,15 +190,16 @@ def on_gpu(gpu: Figures) -> Iterator[tuple[str, str, str]]:
 
 
 def on_each_cpu(folder: Path) -> Iterator[tuple[str, str, str]]:
-    """Ratios differ much between CPUs, so where there are several each figure names its maker."""
+    """Ratios differ much between CPUs, so with several makers each figure names its own."""
     found = [
         each for kind in ("bench", "compare", "workloads") for each in records.read(folder, kind)
     ]
     hardware = [record["hardware"] for record in found]
     names = sorted({each["device_name"] for each in hardware if each["device"] == "cpu"})
+    several_makers = len({name.split()[0] for name in names}) > 1
     for figures in zip(*(on_cpu(Figures(folder, name)) for name in names or [""]), strict=True):
         measured = [
-            figure if len(names) == 1 else f"{figure} ({name.split()[0].removesuffix('(R)')})"
+            f"{figure} ({name.split()[0].removesuffix('(R)')})" if several_makers else figure
             for name, (_, _, figure) in zip(names, figures, strict=False)
             if figure != MISSING
         ]

@@ -69,7 +69,7 @@ struct SoftmaxLoss {
 };
 
 /// Turns one tile of cosines, in place, into the gradient of the softmax's first term. A back end
-/// calls `strike`, sums `term` over the row, and multiplies each term by what `finish` returns.
+/// calls `strike`, sums the terms of the row, and multiplies each by what `finish` returns.
 struct SoftmaxTile {
   SoftmaxLoss loss;
   Index first = 0;  ///< Among the softmax rows.
