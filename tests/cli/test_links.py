@@ -180,6 +180,20 @@ def test_the_vectors_count_wherever_they_can_know_more_than_walks(cugat, header,
     )
 
 
+def test_ties_and_hubs_do_not_follow_the_order_of_the_rows(cugat):
+    """Leaves of one hub tie, and each hub has more neighbours than are looked up."""
+    leaves = np.random.default_rng(0).integers(900, size=(2, 1200))
+    edges = sorted({(f"hub{hub}", f"leaf{leaf}") for hub in (0, 1) for leaf in leaves[hub]})
+    write_csv("edges.csv", [("source", "target"), *edges])
+    write_csv("other.csv", [("source", "target"), *np.random.default_rng(1).permutation(edges)])
+    cugat("train", "edges.csv", *LINKS, "--no-two-sided", "--epochs=1", "--save=model")
+    Path("some.txt").write_text("id\nhub0\nhub1\n")
+    asked = ("--model=model", "--top=1000", "--for=some.txt")
+    lists = [printed_rows(cugat("predict", file, *asked)) for file in ("edges.csv", "other.csv")]
+    assert lists[0] == lists[1]
+    assert "hub1" in {row["neighbour"] for row in lists[0]}
+
+
 def test_a_heuristic_that_wins_is_named(cugat, clubs):
     untrained = cugat.json("train", clubs, *LINKS, "--epochs=0", "--decoder=dot")
     assert untrained["baselines"]["adamic_adar"]["test_metric"] > untrained["test_metric_mean"]

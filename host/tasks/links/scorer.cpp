@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "host/model/lists.h"
+#include "host/model/preprocess/id_order.h"
 #include "host/model/readout.h"
 #include "host/model/stages/stages.h"
+#include "kernels/base/graph/node_order.h"
 #include "kernels/base/runtime/fail.h"
 #include "kernels/base/runtime/limits.h"
 
@@ -36,6 +38,15 @@ const LinkGraph& LinkScorer::graph() const {
   Links trained = links_.only(Split::train);
   trained.sources = links_.sources;
   trained.targets = links_.targets;
+  // Places break ties and choose a hub's lookups, so they must not follow the order of the rows.
+  if (output_.model.draws_by_id) {
+    const std::vector<Index> ranks = places_in(nodes_by_id(output_.prepared.dataset));
+    const auto key = [&](Index node) {
+      return std::pair(graph_id(links_.graph_of, node), ranks[node]);
+    };
+    std::ranges::sort(trained.sources, {}, key);
+    std::ranges::sort(trained.targets, {}, key);
+  }
   const bool timed = output_.model.readout.timed;
   return graph_.emplace(engine_, trained,
                         timed ? training_order(trained, true) : std::vector<Index>(), timed);
