@@ -10,8 +10,8 @@ fi
 if [[ -d /usr/local/cuda/bin ]]; then PATH=$PATH:/usr/local/cuda/bin; fi
 
 build_packages=(g++ cmake ninja-build libcli11-dev libcsv-dev libcurl4-openssl-dev libfast-float-dev
-  libfmt-dev libssl-dev libutf8proc-dev libutfcpp-dev libzip-dev nlohmann-json3-dev robin-map-dev
-  zlib1g-dev ca-certificates)
+  libfmt-dev libsqlite3-dev libssl-dev libutf8proc-dev libutfcpp-dev libyaml-cpp-dev libzip-dev
+  nlohmann-json3-dev robin-map-dev zlib1g-dev ca-certificates)
 test_packages=(libbenchmark-dev libboost-context-dev libgmock-dev libgtest-dev)
 
 say() { echo "== $*" >&2; }

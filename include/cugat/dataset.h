@@ -37,6 +37,8 @@ struct Features {
   std::span<const float> cells() const { return mapping ? mapped : values; }
 };
 
+struct Database;
+
 /// Nothing here is preprocessed: normalisation, reverse edges, self loops and the merging of
 /// duplicates belong to the model (see Preprocessing).
 struct Dataset {
@@ -92,6 +94,8 @@ struct Dataset {
   std::vector<double> edge_times;
   /// [nodes], or empty: what a table calls the nodes, for reports. One with no name has "".
   std::vector<std::string> names;
+  /// Set if the data is related tables, whose labelled rows are then the nodes: see database.h.
+  std::shared_ptr<const Database> database;
 
   Index nodes() const { return edges.nodes; }
   Index outputs() const { return static_cast<Index>(class_names.size()); }
@@ -177,6 +181,13 @@ struct LoadOptions {
   SharedTable nodes_table, edges_table, graphs_table;
   /// With Level::links, the column of the edges' times, or "none". Empty: inferred.
   std::string time_column;
+  /// Related tables in memory, by name, in place of a folder of them.
+  std::map<std::string, SharedTable> tables;
+  /// The keys and times of related tables, as a YAML file or as its text. With neither, they are
+  /// those of `encoding`, or else inferred.
+  std::string schema_file, schema;
+  /// With Level::links on related tables, the table whose pairs are predicted. Empty: inferred.
+  std::string link_table;
 };
 
 /// Loads `cora`, `citeseer`, `pubmed`, `synthetic`, or a file or folder in a layout of

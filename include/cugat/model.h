@@ -129,6 +129,34 @@ struct Readout {
   bool operator==(const Readout&) const = default;
 };
 
+/// What Blocks read of one of several related tables.
+struct TableReading {
+  std::string name;
+  std::vector<std::string> feature_names;
+  /// Only what it measures of features applies, and `node_ids`: the rows that have a vector.
+  Preprocessing scaling{.normalization = Normalization::ranks};
+  bool dated = false;      ///< A row's age is an input.
+  bool questions = false;  ///< As in DatabaseTable.
+};
+
+struct RelationReading {
+  std::string name;
+  Index from = 0, to = 0;  ///< These three are as in Relation.
+  bool is_key = true;
+  /// The most partners that training saw of one row of `from`, and of `to`. No tree takes more.
+  Index most_of_from = 1, most_of_to = 1;
+};
+
+/// The related tables that Blocks attend over: see docs/tables.md. Training takes it from the data.
+struct Schema {
+  std::vector<TableReading> tables;
+  std::vector<RelationReading> relations;
+  Index labelled = 0;
+  /// For each hop, the latest rows of a relation that a labelled row's tree takes. Empty if the
+  /// model takes the whole database at once, which one with times cannot.
+  std::vector<Index> fanout;
+};
+
 /// It has either the paper's `layers`, or `blocks`. Hidden layers concatenate their heads and apply
 /// ELU; the last one averages its heads.
 struct Model {
@@ -147,6 +175,7 @@ struct Model {
   /// Whether its random draws take the nodes in the order of their ids. Those of a file of formats
   /// 1 to 3 take them in the order of the rows.
   bool draws_by_id = true;
+  std::optional<Schema> schema;  ///< Set if its `blocks` are over related tables.
 };
 
 /// Reads the safetensors file of docs/model.md, or a PyTorch Geometric state_dict saved as one.
@@ -188,6 +217,17 @@ struct PredictOptions {
   /// sources.
   std::vector<Index> top_for;
   bool top_held_out = false;  ///< A suggestion may be a held-out link, so that it can be checked.
+  /// For related tables that are taken as trees: the most items that `attention` is kept for.
+  Index attended_items = std::numeric_limits<Index>::max();
+};
+
+/// An edge between the rows of related tables.
+struct TableEdge {
+  Index item = -1;     ///< Whose tree it is in, or -1 if the model takes the whole database.
+  Index relation = 0;  ///< Among the model's.
+  bool reverse = false;  ///< If so, the source is a row of RelationReading::from.
+  Index source = 0, target = 0;  ///< Rows of their DatabaseTable.
+  int layers = 0;                ///< So many first layers attend over it. The rest have weights of 0.
 };
 
 /// Rows follow the order of the data set's nodes, or of its graphs if those are labelled. For
@@ -220,6 +260,7 @@ struct Prediction {
   /// The held-out links at one of whose ends there is no training link, scored against unlinked
   /// pairs with such an end. `validation` and `test` leave them out.
   std::optional<Metrics> validation_unseen, test_unseen;
+  std::vector<TableEdge> table_edges;  ///< For related tables, these stand for `graph`.
 };
 
 /// Applies the model to any graph with the same features. Where both name their features or their
