@@ -10,9 +10,10 @@ import pytest
 import torch
 from layers import assert_close
 from torch.optim.optimizer import register_optimizer_step_pre_hook
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
+from torch_geometric.nn import HeteroConv
 
-from cugat import NeighborLoader
+from cugat import NeighborLoader, nn
 from cugat._loader._sharding import Sharding
 
 
@@ -47,6 +48,25 @@ def run_example(path):
     return steps
 
 
+def train_on_dated_orders(batch_size, wrap=lambda model: model):
+    """Returns the gradients of every step of an epoch."""
+    torch.manual_seed(0)
+    data, placed = HeteroData(), ("order", "by", "customer")
+    data["customer"].x, data["order"].x = torch.randn(6, 3), torch.randn(90, 3)
+    data["order"].time = torch.randint(20, (90,))
+    data[placed].edge_index = torch.stack([torch.arange(90), torch.randint(6, (90,))])
+    seeds, times, labels = torch.arange(24) % 6, torch.randint(20, (24,)), torch.randn(24, 1)
+    model = wrap(HeteroConv({placed: nn.GATConv(3, 1, add_self_loops=False)}))
+    options = {"time_attr": "time", "batch_size": batch_size, "shuffle": True, "seed": 0}
+    steps = []
+    for batch in NeighborLoader(data, [3], ("customer", seeds), times, **options):
+        model.zero_grad()
+        found = model(batch.x_dict, batch.edge_index_dict)["customer"]
+        (found - labels[batch["customer"].input_id]).square().mean().backward()
+        steps.append([weight.grad.clone() for weight in model.parameters()])
+    return steps
+
+
 def as_one_of_two_ranks(folder, example):
     """Starting the processes is the slow part, so one start serves several tests."""
     rank, found = int(os.environ["RANK"]), {}
@@ -55,14 +75,18 @@ def as_one_of_two_ranks(folder, example):
     sys.argv = [example, "--cpu"]
     found["gradients"] = run_example(example)
 
+    found["dated"] = train_on_dated_orders(4, torch.nn.parallel.DistributedDataParallel)
+
     torch.manual_seed(rank)
     loader = NeighborLoader(ring(), [1], batch_size=2, shuffle=True)
     found["epochs"] = [[batch.input_id.tolist() for batch in loader] for _ in range(2)]
     found["alone"] = len(NeighborLoader(ring(), [1], batch_size=2, distributed=False))
-    try:
-        NeighborLoader(ring(), [1], [rank])
-    except ValueError as error:
-        found["refusal"] = str(error)
+    dated, found["refusals"] = ring().update({"time": torch.arange(9)}), []
+    for node, time in (rank, 0), (0, rank):
+        try:
+            NeighborLoader(dated, [1], [node], torch.tensor([time]), time_attr="time")
+        except ValueError as error:
+            found["refusals"].append(str(error))
     torch.save(found, f"{folder}/{rank}.pt")
     leave()
 
@@ -88,6 +112,14 @@ def test_two_ranks_match_one_process_with_the_doubled_batch(
     assert accuracy(printed) == accuracy(capsys.readouterr().out) > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:There exist node types")
+def test_two_ranks_match_one_process_on_types_and_times(two_ranks):
+    expected = train_on_dated_orders(8)
+    assert len(expected) == 3
+    for found in two_ranks[0]:
+        assert_close(found["dated"], expected, tolerance=1e-6)
+
+
 def test_ranks_with_different_generators_share_out_each_epoch(two_ranks):
     (first, second), _ = two_ranks
     assert first["epochs"][0] != first["epochs"][1]
@@ -99,7 +131,7 @@ def test_ranks_with_different_generators_share_out_each_epoch(two_ranks):
 
 def test_seeds_that_were_already_split_by_rank_are_refused(two_ranks):
     for found in two_ranks[0]:
-        assert "the ranks differ in input_nodes" in found["refusal"]
+        assert ["differ in input_nodes, input_time" in each for each in found["refusals"]] == [1, 1]
 
 
 def test_a_loader_made_before_the_process_group_is_refused(monkeypatch):

@@ -10,7 +10,7 @@ import torch
 import torch_geometric.nn
 from layers import assert_close, each_kind, pair, random_edges
 from torch_geometric import EdgeIndex
-from torch_geometric.data import Data, HeteroData
+from torch_geometric.data import Data
 from torch_geometric.loader.utils import filter_data
 from torch_geometric.sampler.base import SubgraphType
 from torch_geometric.utils import trim_to_layer
@@ -373,7 +373,7 @@ def test_pygs_defaults_and_worker_options_change_nothing():
 @pytest.mark.parametrize(
     ("arguments", "error", "words"),
     [
-        ({"data": HeteroData()}, TypeError, "one type of node and of edge, not a HeteroData"),
+        ({"data": ()}, TypeError, "a Data or a HeteroData, not a tuple"),
         ({"data": Data(torch.ones(3, 2))}, ValueError, "data.edge_index"),
         ({"data": Data(torch.ones(3, 2), torch.tensor([[0], [3]]))}, IndexError, "target index 3"),
         ({"data": star(2000), "num_neighbors": [1500]}, ValueError, "from 0 to 1024"),
@@ -386,10 +386,10 @@ def test_pygs_defaults_and_worker_options_change_nothing():
         ({"input_nodes": torch.ones(NODES, 2).bool()}, ValueError, "one dimension"),
         ({"batch_size": 0}, ValueError, "at least 1"),
         ({"replace": True}, ValueError, "with replacement"),
-        ({"disjoint": True}, ValueError, "a subgraph of its own"),
+        ({"input_nodes": "paper"}, ValueError, "a Data has no types"),
         ({"subgraph_type": "induced"}, ValueError, "leave out subgraph_type"),
-        ({"time_attr": "time"}, ValueError, "by time"),
-        ({"input_time": torch.zeros(NODES)}, ValueError, "by time"),
+        ({"time_attr": "time"}, ValueError, "neither nodes nor edges have 'time'"),
+        ({"input_time": torch.zeros(NODES)}, ValueError, "needs time_attr"),
         ({"weight_attr": "edge_weight"}, ValueError, "by weight"),
         ({"sampler": range(3), "shuffle": True}, ValueError, "exclusive with shuffle"),
         ({"input_id": torch.arange(3)}, ValueError, r"input_id must have shape \[60\]"),

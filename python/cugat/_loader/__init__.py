@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 try:
-    from torch_geometric import EdgeIndex
     from torch_geometric import loader as _pyg
     from torch_geometric.data import Data
 except ModuleNotFoundError as error:
@@ -22,11 +20,12 @@ except ModuleNotFoundError as error:
     ) from error
 
 from cugat._loader._batch_plans import BatchPlanner
-from cugat._loader._node_sampler import NodeSampler, check_seeds, edge_index_of
+from cugat._loader._inputs import InputNodes, edges_of, nodes_of, seeds_of, typed_nodes
+from cugat._loader._node_sampler import NodeSampler, edge_index_of
 from cugat._loader._sharding import Sharding, find_rank
 from cugat._loader._slicing import Slicer
-
-_Nodes = Tensor | NDArray[Any] | Sequence[int]
+from cugat._loader._times import as_times
+from cugat._loader._typed_sampler import TypedSampler
 
 # PyG's arguments that change no batch.
 _IGNORED = {
@@ -40,18 +39,14 @@ _IGNORED = {
     "pin_memory",
     "pin_memory_device",
     "prefetch_factor",
-    "temporal_strategy",
     "timeout",
     "worker_init_fn",
 }
 # Those that are honoured only at their defaults, with what another value asks for.
 _REFUSED: dict[str, tuple[object, str]] = {
     "replace": (False, "sample with replacement"),
-    "disjoint": (False, "give each seed a subgraph of its own"),
     "subgraph_type": ("directional", "add edges that it did not sample"),
     "directed": (True, "add edges that it did not sample"),
-    "time_attr": (None, "sample by time"),
-    "input_time": (None, "sample by time"),
     "weight_attr": (None, "sample by weight"),
     "neighbor_sampler": (None, "run another sampler"),
     "custom_cls": (None, "yield another class than that of its data"),
@@ -71,37 +66,20 @@ def _check_options(options: dict[str, Any]) -> None:
             raise TypeError(f"NeighborLoader got an unexpected keyword argument '{name}'")
 
 
-def _edges_of(data: Any) -> Tensor:
-    if not isinstance(data, Data):
-        raise TypeError(
-            "cugat.NeighborLoader takes a Data, with one type of node and of edge, "
-            f"not a {type(data).__name__}"
-        )
-    if "edge_index" not in data or "adj_t" in data:
-        raise ValueError("cugat.NeighborLoader needs the edges as data.edge_index, and no adj_t")
-    edges: Tensor = data.edge_index
-    return edges.as_tensor() if isinstance(edges, EdgeIndex) else edges
+def _sampler(
+    data: Any, num_neighbors: Any, disjoint: bool, time_attr: str | None, strategy: str
+) -> NodeSampler | TypedSampler:
+    edges = edges_of(data)
+    if strategy not in ("uniform", "last"):
+        raise ValueError(f"temporal_strategy must be 'uniform' or 'last', not {strategy!r}")
+    if isinstance(data, Data) and not disjoint and time_attr is None:
+        return NodeSampler(edges[None], int(data.num_nodes), num_neighbors)
+    return TypedSampler(data, num_neighbors, disjoint, time_attr, strategy)
 
 
-def _seeds(input_nodes: _Nodes | None, nodes: int) -> tuple[Tensor, Tensor]:
-    """The seeds, and the input_id of each: its position in `input_nodes`. Both are on the CPU."""
-    if input_nodes is None:
-        input_nodes = torch.arange(nodes, device="cpu")
-    if not isinstance(input_nodes, Tensor):
-        input_nodes = torch.from_numpy(np.array(input_nodes))
-    given = input_nodes.cpu()
-    if given.dim() != 1:
-        raise ValueError(f"input_nodes must have one dimension, not shape {list(given.shape)}")
-    if given.dtype == torch.bool:
-        if len(given) != nodes:
-            raise ValueError(f"input_nodes is a mask of {len(given)} nodes, but there are {nodes}")
-        chosen = given.nonzero().squeeze(1)
-        return chosen, chosen
-    if len(given) > 0 and (given.is_floating_point() or given.is_complex()):
-        raise TypeError(f"input_nodes must be a mask or hold integers, not {given.dtype}")
-    seeds = given.to(torch.int64, copy=True)
-    check_seeds(seeds, nodes)
-    return seeds, torch.arange(len(seeds), device="cpu")
+def _by_type(field: Any) -> dict[Any, Any]:
+    """A field of PyG's SamplerOutput or HeteroSamplerOutput."""
+    return field if isinstance(field, dict) else {None: field}
 
 
 class _BatchSeeds(list[int]):
@@ -113,11 +91,14 @@ class _BatchSeeds(list[int]):
 
 
 class NeighborLoader(_pyg.NeighborLoader):  # type: ignore[misc]
-    """Yields sampled subgraphs of PyG's Data, as torch_geometric.loader.NeighborLoader does.
+    """Yields sampled subgraphs of a Data or a HeteroData, as PyG's NeighborLoader does.
 
     It samples on the device of `data.edge_index`, and plans each batch for cugat's layers. Every
     iteration is a new epoch, whose order and draws follow from `seed` and the epoch's number.
     Without a `seed`, one is drawn from `generator`, or else from torch's own.
+
+    With `time_attr`, each seed gets a subgraph of its own, with nothing later than the seed's time
+    at any hop. As in PyG, what has exactly that time is included.
 
     Under torch.distributed, all ranks must make the loader together, with the same arguments. Each
     then gets its own share of the seeds, in equally many batches. With `distributed=False` it
@@ -127,9 +108,13 @@ class NeighborLoader(_pyg.NeighborLoader):  # type: ignore[misc]
     def __init__(
         self,
         data: Any,
-        num_neighbors: Sequence[int],
-        input_nodes: _Nodes | None = None,
+        num_neighbors: Sequence[int] | dict[tuple[str, str, str], list[int]],
+        input_nodes: InputNodes = None,
+        input_time: Tensor | None = None,
         *,
+        disjoint: bool = False,
+        time_attr: str | None = None,
+        temporal_strategy: str = "uniform",
         batch_size: int = 1,
         shuffle: bool = False,
         drop_last: bool = False,
@@ -144,20 +129,26 @@ class NeighborLoader(_pyg.NeighborLoader):  # type: ignore[misc]
         distributed: bool = True,
         **options: Any,
     ) -> None:
-        edge_index = _edges_of(data)
         _check_options(options)
         if operator.index(batch_size) < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}")
-        nodes = int(data.num_nodes)
-        seeds, ids = _seeds(input_nodes, nodes)
+        if input_time is not None and time_attr is None:
+            raise ValueError("input_time needs time_attr, which names the times of nodes or edges")
+        node_sampler = _sampler(data, num_neighbors, bool(disjoint), time_attr, temporal_strategy)
+        sizes = nodes_of(data)
+        input_type, chosen = typed_nodes(input_nodes, sizes)
+        seeds, ids = seeds_of(chosen, sizes[input_type])
+        if input_time is not None:
+            input_time = as_times(input_time, len(seeds), "input_time, one for each seed,").clone()
         if input_id is not None and input_id.shape != seeds.shape:
             raise ValueError(f"input_id must have shape [{len(seeds)}], not {list(input_id.shape)}")
         # PyG's NeighborLoader adds to NodeLoader only the making of its own sampler.
         _pyg.NodeLoader.__init__(
             self,
             data,
-            NodeSampler(edge_index, nodes, num_neighbors),
-            seeds,
+            node_sampler,
+            seeds if input_type is None else (input_type, seeds),
+            input_time,
             input_id=ids if input_id is None else input_id,
             transform=transform,
             transform_sampler_output=transform_sampler_output,
@@ -172,6 +163,8 @@ class NeighborLoader(_pyg.NeighborLoader):  # type: ignore[misc]
         # DataLoader has stored the bound method: a cycle, which would delay freeing the edges.
         del self.collate_fn
         self.input_nodes, self.input_id = input_nodes, input_id
+        if isinstance(node_sampler, TypedSampler):
+            node_sampler.seed_times(self.input_data)  # Refuses seeds with no usable times.
         self._planner = BatchPlanner()
         self._slicer: Slicer | None = None
 
@@ -185,7 +178,7 @@ class NeighborLoader(_pyg.NeighborLoader):  # type: ignore[misc]
             self._sharding = Sharding(
                 len(seeds), batch_size, bool(shuffle), bool(drop_last), rank, ranks
             )
-            self._seed = self._sharding.agree(seeds, self._seed)
+            self._seed = self._sharding.agree(self.input_data, self._seed)
         self.node_sampler.seed = self._seed
 
     def set_epoch(self, epoch: int) -> None:
@@ -218,15 +211,26 @@ class NeighborLoader(_pyg.NeighborLoader):  # type: ignore[misc]
         return self.filter_fn(sample) if self.filter_per_worker else sample
 
     def filter_fn(self, out: Any) -> Any:
-        """The batch for PyG's SamplerOutput."""
+        """The batch for PyG's SamplerOutput or HeteroSamplerOutput."""
         if self.transform_sampler_output is not None:
             out = self.transform_sampler_output(out)
         if self._slicer is None or not self._slicer.is_for(self.data):
             self._slicer = Slicer(self.data)
-        batch = self._slicer.cut(out.node, out.edge, edge_index_of(out))
-        batch["num_sampled_nodes"] = out.num_sampled_nodes
-        batch["num_sampled_edges"] = out.num_sampled_edges
-        batch["input_id"], batch["batch_size"] = out.metadata[0], len(out.metadata[0])
+        cols = _by_type(out.col)
+        edges = {kind: edge_index_of(row, cols[kind]) for kind, row in _by_type(out.row).items()}
+        batch = self._slicer.cut(_by_type(out.node), _by_type(out.edge), edges)
+
+        def store(kind: Any) -> Any:
+            return batch if kind is None else batch[kind]
+
+        for name in "batch", "num_sampled_nodes", "num_sampled_edges":
+            for kind, value in _by_type(getattr(out, name)).items():
+                if value is not None:
+                    store(kind)[name] = value
+        seeds, (input_id, seed_time) = store(self.input_data.input_type), out.metadata[:2]
+        seeds["input_id"], seeds["batch_size"] = input_id, len(input_id)
+        if seed_time is not None:
+            seeds["seed_time"] = seed_time
         return batch if self.transform is None else self.transform(batch)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """cugat's sampler behind the interface of PyG's samplers."""
 
-import operator
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -9,30 +8,12 @@ import torch
 from torch import Tensor
 from torch_geometric.sampler import BaseSampler, NumNeighbors, SamplerOutput
 
+from cugat._loader._inputs import check_seeds, checked_fanout
 from cugat._loader._sampler import Sampler
 
 
-def _fanout(num_neighbors: Any) -> list[int]:
-    counts = num_neighbors.values if isinstance(num_neighbors, NumNeighbors) else num_neighbors
-    try:
-        fanout = [operator.index(most) for most in counts]
-    except TypeError:
-        raise TypeError(
-            f"num_neighbors must be a list with an integer for each hop, not {counts!r}"
-        ) from None
-    if min(fanout, default=0) < -1:
-        raise ValueError(f"num_neighbors must hold counts, or -1 for all, not {min(fanout)}")
-    return fanout
-
-
-def check_seeds(seeds: Tensor, nodes: int) -> None:
-    if len(outside := seeds[(seeds < 0) | (seeds >= nodes)]) > 0:
-        raise IndexError(f"input_nodes has {int(outside[0])}, outside the range [0, {nodes})")
-
-
-def edge_index_of(sample: Any) -> Tensor:
-    """Its rows and columns as one tensor: with no copy, unless someone has replaced them."""
-    row, col = sample.row, sample.col
+def edge_index_of(row: Tensor, col: Tensor) -> Tensor:
+    """A sample's rows and columns as one tensor: with no copy, unless someone has replaced them."""
     together = row.untyped_storage() is col.untyped_storage() and row.shape == col.shape
     follows = col.storage_offset() == row.storage_offset() + len(row)
     if together and follows and row.is_contiguous() and col.is_contiguous():
@@ -41,13 +22,29 @@ def edge_index_of(sample: Any) -> Tensor:
     return torch.stack([row, col])
 
 
-class NodeSampler(BaseSampler):  # type: ignore[misc]
+class KeyedSampler(BaseSampler):  # type: ignore[misc]
     """A sample's `edge` holds columns of the graph's edge_index, so it needs no permutation."""
 
+    def __init__(self) -> None:
+        self.seed, self._draws = 0, 0
+
+    def sample_from_edges(self, index: Any, neg_sampling: Any = None) -> Any:
+        raise NotImplementedError("cugat's sampler starts from nodes: use PyG's to sample links")
+
+    def _next_key(self) -> int:
+        self._draws += 1
+        # A DataLoader's workers all start from a copy of the count, in every epoch.
+        worker = torch.utils.data.get_worker_info()
+        return random.Random(f"{self.seed} {worker and worker.seed} {self._draws}").getrandbits(64)
+
+
+class NodeSampler(KeyedSampler):
+    """One subgraph for all the seeds, of a graph with no types or times, by the native sampler."""
+
     def __init__(self, edge_index: Tensor, nodes: int, num_neighbors: Sequence[int]) -> None:
-        self.num_nodes, self.seed = nodes, 0
-        self._sampler = Sampler(edge_index, nodes, _fanout(num_neighbors))
-        self._draws = 0
+        super().__init__()
+        self.num_nodes = nodes
+        self._sampler = Sampler(edge_index, nodes, checked_fanout(num_neighbors))
 
     @property
     def num_neighbors(self) -> Any:
@@ -55,7 +52,7 @@ class NodeSampler(BaseSampler):  # type: ignore[misc]
 
     @num_neighbors.setter
     def num_neighbors(self, counts: Any) -> None:
-        self._sampler = self._sampler.with_fanout(_fanout(counts))
+        self._sampler = self._sampler.with_fanout(checked_fanout(counts))
 
     def sample_from_nodes(self, index: Any, key: int | None = None) -> Any:
         """`index` is PyG's NodeSamplerInput. Without a `key`, each call draws anew."""
@@ -69,12 +66,3 @@ class NodeSampler(BaseSampler):  # type: ignore[misc]
             num_sampled_edges=sample.edge_counts,
             metadata=(index.input_id, None),
         )
-
-    def sample_from_edges(self, index: Any, neg_sampling: Any = None) -> Any:
-        raise NotImplementedError("cugat's sampler starts from nodes: use PyG's to sample links")
-
-    def _next_key(self) -> int:
-        self._draws += 1
-        # A DataLoader's workers all start from a copy of the count, in every epoch.
-        worker = torch.utils.data.get_worker_info()
-        return random.Random(f"{self.seed} {worker and worker.seed} {self._draws}").getrandbits(64)

@@ -26,7 +26,7 @@ class Sample(NamedTuple):
     edge_counts: list[int]
 
 
-def _offsets(rows: Tensor, count: int) -> Tensor:
+def row_offsets(rows: Tensor, count: int) -> Tensor:
     """Where each of `count` rows begins and ends, given the rising row of each entry."""
     bounds = torch.arange(count + 1, dtype=rows.dtype, device=rows.device)
     return torch.searchsorted(rows, bounds, out_int32=True)
@@ -40,7 +40,7 @@ def _with_repeats(sample: Sample, seed_rows: Tensor) -> Sample:
     moved.scatter_reduce_(
         0, seed_rows, torch.arange(seeds, device=nodes.device), "amin", include_self=False
     )
-    copied, targets = take_rows(_offsets(edge_index[1, :first_hop], distinct), seed_rows)
+    copied, targets = take_rows(row_offsets(edge_index[1, :first_hop], distinct), seed_rows)
     sources = edge_index[0, copied]
     sources = torch.where(sources == seed_rows[targets], targets, moved[sources])  # Self loops.
     return Sample(
@@ -61,7 +61,7 @@ class Sampler:
         check_indices(edge_index, extent)
 
         targets, self._edge_ids = edge_index[1].int().sort(stable=True)
-        self._row_offsets = _offsets(targets, nodes)
+        self._row_offsets = row_offsets(targets, nodes)
         del targets
         self._edge_ids = self._edge_ids.int()
         self._neighbours = edge_index[0].int().index_select(0, self._edge_ids)

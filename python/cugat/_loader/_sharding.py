@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, distributed
@@ -46,16 +46,18 @@ class Sharding(NamedTuple):
             # The mean loss of no seeds is NaN, and a rank that skipped a step would hang the rest.
             yield batch.clone() if len(batch) else order[[self.rank % self.items]]
 
-    def agree(self, nodes: Tensor, seed: int) -> int:
-        """Returns rank 0's seed, once all ranks have shown that they divide the same nodes."""
+    def agree(self, seeds: Any, seed: int) -> int:
+        """Returns rank 0's seed, once all ranks have shown the same NodeSamplerInput."""
         if self.ranks == 1:
             return seed
-        terms = (self._replace(rank=0), hashlib.sha256(nodes.numpy().tobytes()).digest())
+        arrays = (each.numpy() for each in (seeds.node, seeds.time) if each is not None)
+        digests = [hashlib.sha256(array.tobytes()).digest() for array in arrays]
+        terms = (self._replace(rank=0), seeds.input_type, digests)
         offers = [(terms, seed)] * self.ranks
         distributed.all_gather_object(offers, (terms, seed))
         if any(theirs != terms for theirs, _ in offers):
             raise ValueError(
-                "the ranks differ in input_nodes, batch_size, shuffle or drop_last: give each the "
-                "same and the loader divides the seeds, or pass distributed=False"
+                "the ranks differ in input_nodes, input_time, batch_size, shuffle or drop_last: "
+                "give each the same and the loader divides the seeds, or pass distributed=False"
             )
         return offers[0][1]

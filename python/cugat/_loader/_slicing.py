@@ -1,4 +1,4 @@
-"""Cuts the attributes of PyG's Data down to a sample's nodes and edges."""
+"""Cuts the attributes of PyG's Data or HeteroData down to a sample's nodes and edges."""
 
 import copy
 from collections.abc import Callable
@@ -15,13 +15,17 @@ from cugat._ops import _huge_pages
 _Take = Callable[[Tensor], Any]
 
 
-def take_rows(offsets: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The entries of some rows of a CSR pattern, and for each the place of its row in `rows`."""
-    begins = offsets[rows].long()
-    lengths = offsets[rows + 1] - begins
+def take_ranges(begins: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """The numbers in some ranges, and for each the place of its range."""
     places = torch.repeat_interleave(lengths)
     shifts = begins - (lengths.cumsum(0) - lengths)
     return torch.arange(len(places), device=places.device) + shifts[places], places
+
+
+def take_rows(offsets: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The entries of some rows of a CSR pattern, and for each the place of its row in `rows`."""
+    begins = offsets[rows].long()
+    return take_ranges(begins, offsets[rows + 1] - begins)
 
 
 def _from_tensor(value: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -71,12 +75,24 @@ def _taker(value: Any, dim: int) -> _Take:
     return lambda index: value[index.to(value.device)]  # PyTorch Frame's TensorFrame.
 
 
-def _stamps(data: Any) -> list[tuple[str, int, int]]:
+def _stamps(data: Any) -> list[tuple[Any, str, int, int]]:
     def version(value: Any) -> int:
         copied = isinstance(value, Tensor) and value.is_sparse  # As CSR, by _taker.
         return int(value._version) if copied and not value.is_inference() else 0
 
-    return [(key, id(value), version(value)) for key, value in data]
+    return [
+        (store._key, key, id(value), version(value))
+        for store in data.stores
+        for key, value in store.items()
+    ]
+
+
+def _takers(data: Any, store: Any, is_taken: Callable[[str], bool]) -> dict[str, _Take]:
+    return {
+        key: _taker(value, data.__cat_dim__(key, value, store))
+        for key, value in store.items()
+        if key not in ("num_nodes", "edge_index") and is_taken(key)
+    }
 
 
 class Slicer:
@@ -85,26 +101,36 @@ class Slicer:
     def __init__(self, data: Any) -> None:
         self._data = copy.copy(data)  # It also keeps the ids in the stamps from being reused.
         self._stamps = _stamps(data)
-        self._of_nodes: dict[str, _Take] = {}
-        self._of_edges: dict[str, _Take] = {}
-        for key, value in data:
-            if key == "num_nodes":
-                self._of_nodes[key] = len
-            elif key != "edge_index" and (data.is_node_attr(key) or data.is_edge_attr(key)):
-                takers = self._of_nodes if data.is_node_attr(key) else self._of_edges
-                takers[key] = _taker(value, data.__cat_dim__(key, value))
-        self._of_nodes.setdefault("n_id", lambda nodes: nodes)
-        self._of_edges.setdefault("e_id", lambda edge_ids: edge_ids)
+        self._of_nodes: dict[Any, dict[str, _Take]] = {}
+        self._of_edges: dict[Any, dict[str, _Take]] = {}
+        for store in data.node_stores:
+            takers = self._of_nodes[store._key] = _takers(data, store, store.is_node_attr)
+            if "num_nodes" in store:
+                takers["num_nodes"] = len
+            takers.setdefault("n_id", lambda nodes: nodes)
+        for store in data.edge_stores:
+            takers = self._of_edges[store._key] = _takers(data, store, store.is_edge_attr)
+            takers.setdefault("e_id", lambda edge_ids: edge_ids)
 
     def is_for(self, data: Any) -> bool:
         """False once an attribute has been added, removed or replaced, or a copied one changed."""
         return self._stamps == _stamps(data)
 
-    def cut(self, nodes: Tensor, edge_ids: Tensor, edge_index: Tensor) -> Any:
-        """A Data of the same class. What belongs to neither nodes nor edges is shared."""
+    def cut(
+        self, nodes: dict[Any, Tensor], edge_ids: dict[Any, Tensor], edge_index: dict[Any, Tensor]
+    ) -> Any:
+        """Data of the same class. What belongs to neither nodes nor edges is shared.
+
+        The arguments are by type, which is None in a Data.
+        """
         batch = copy.copy(self._data)
-        batch["edge_index"] = edge_index
-        for takers, index in (self._of_nodes, nodes), (self._of_edges, edge_ids):
-            for key, take in takers.items():
-                batch[key] = take(index)
+        for store in batch.edge_stores:
+            store["edge_index"] = edge_index[store._key]
+        for stores, takers, indices in (
+            (batch.node_stores, self._of_nodes, nodes),
+            (batch.edge_stores, self._of_edges, edge_ids),
+        ):
+            for store in stores:
+                for key, take in takers[store._key].items():
+                    store[key] = take(indices[store._key])
         return batch
