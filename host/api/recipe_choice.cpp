@@ -43,6 +43,7 @@ Recipe general_start(const GivenOptions& given, const Dataset& dataset,
     decoder = Decoder::both;
   if (given.has("decoder")) decoder = value_named<Decoder>(given["decoder"]);
   task_for(dataset)->suit_decoder(recipe, initial ? initial->readout.decoder : decoder);
+  if (given.has("depth")) task_for(dataset)->suit_depth(recipe, given["depth"]);
   if (given.has("batch_size")) recipe.batch_size = given["batch_size"];
   if (given.has("fanout")) use_sampling(recipe, dataset, given["fanout"]);
   return recipe;

@@ -5,6 +5,7 @@
 
 #include "host/api/loading.h"
 #include "host/api/recipe_choice.h"
+#include "host/infer/table_ablation.h"
 #include "host/report/progress_line.h"
 #include "host/report/summary.h"
 #include "host/report/wording.h"
@@ -157,12 +158,22 @@ void fit_split(const Settings& settings, const GivenOptions& given, const Datase
   split.recipe = options.recipe = result.recipe;
   split.runs = result.runs.size();
 
-  const bool usual = split.recipe.blocks && split.recipe.epochs > 0 && split.recipe.fanout.empty();
+  const bool usual =
+      split.recipe.blocks && split.recipe.epochs > 0 && task->has_quick_baselines(split.recipe);
   if (settings.baselines.value_or(usual) && !result.interrupted) {
     baseline = "baseline, ";
     try {
       std::ranges::copy(task->trained_baselines(options, train),
                         std::back_inserter(split.baselines));
+      if (dataset.database) {
+        const auto go_on = [&](std::int64_t done, std::int64_t total) {
+          if (!console.working(place + "hiding each table", done, total)) fail("interrupted");
+        };
+        std::ranges::copy(
+            score_without_each_table(result.model, dataset,
+                                     {.execution = options.execution, .on_progress = go_on}),
+            std::back_inserter(split.baselines));
+      }
     } catch (const Error& error) {  // The model that was asked for must not be lost to this.
       result.notes.push_back(text("there are no baselines: ", error.what()));
     }

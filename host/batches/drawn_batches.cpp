@@ -11,17 +11,19 @@ BatchOrder DrawnBatches::order_of(std::size_t items, Index batch_size, bool shuf
   return {nullptr, count, count, ceil_div(count, batch_size), shuffled};
 }
 
+DrawnBatches::Items DrawnBatches::labelled(Engine& engine, const PreparedData& prepared,
+                                           const std::vector<Index>& ids, Index batch_size,
+                                           bool shuffled) {
+  const BatchOrder order = order_of(ids.size(), batch_size, shuffled);
+  return {order, engine.upload(ids),
+          DeviceLabels(engine, prepared, prepared.labels.select(ids), in_order(order.items))};
+}
+
 void DrawnBatches::store_labelled(Engine& engine, const PreparedData& prepared,
                                   const TrainOptions& options, Index batch_size, Split validating) {
-  const auto items_of = [&](Split split, bool shuffled) {
-    const std::vector<Index> ids = items_in(prepared.dataset, split);
-    const BatchOrder order = order_of(ids.size(), batch_size, shuffled);
-    return Items{
-        order, engine.upload(ids),
-        DeviceLabels(engine, prepared, prepared.labels.select(ids), in_order(order.items))};
-  };
-  training_ = items_of(Split::train, true);
-  validation_ = items_of(validating, false);
+  const Dataset& dataset = prepared.dataset;
+  training_ = labelled(engine, prepared, items_in(dataset, Split::train), batch_size, true);
+  validation_ = labelled(engine, prepared, items_in(dataset, validating), batch_size, false);
   nodes_.emplace(engine, prepared, options.execution.half_features);
 }
 

@@ -45,6 +45,8 @@ class DrawnBatches : public BatchSource {
   virtual BatchView fill(BatchBuilder& builder, const Picked& picked) const = 0;
 
   static BatchOrder order_of(std::size_t items, Index batch_size, bool shuffled);
+  static Items labelled(Engine& engine, const PreparedData& prepared, const std::vector<Index>& ids,
+                        Index batch_size, bool shuffled);
   /// Stores the labelled nodes or graphs as the items, and the nodes' inputs.
   void store_labelled(Engine& engine, const PreparedData& prepared, const TrainOptions& options,
                       Index batch_size, Split validating);

@@ -79,6 +79,7 @@ Recipe recipe_of(const Model& model, Recipe recipe) {
   recipe.decoder = model.readout.decoder;
   recipe.walk_steps = model.readout.walk_steps;
   recipe.preprocessing = model.preprocessing;
+  if (model.schema) recipe.fanout = model.schema->fanout;
   return recipe;
 }
 

@@ -19,7 +19,7 @@ Prediction Predictor::operator()(const Model& model) {
   if (options_.embeddings && model.layers.size() == 1)
     fail("the model has no hidden layer to give embeddings");
   const Network network = network_of(model);
-  const bool can_slice = !options_.attention && !pools(model);
+  const bool can_slice = !options_.attention && !pools(model) && !model.schema;
   // Past this many numbers in all layers' rows, one pass would take gigabytes.
   constexpr double kMaxNumbersAtOnce = 1 << 27;
   double columns = 0;
@@ -39,6 +39,7 @@ Prediction Predictor::predict_by(InputUse use, const Model& model, const Network
   // The labels that a model reads are in the units of its targets' offsets.
   if (!prepared_ || prepared_->model.target_offsets != model.target_offsets) {
     batch_.reset();
+    tables_.reset();
     prepared_.emplace(task_->prepare(model, options_.execution, use));
   }
   if (!engine_) engine_ = open_engine(options_.execution, device_);
@@ -50,7 +51,10 @@ Prediction Predictor::predict_by(InputUse use, const Model& model, const Network
                          .segment = Segment{0, network.segments.back().end}};
   const Inference inference{*engine_, *prepared_, network, options_, pass};
   Prediction prediction{device_};
-  if (use == InputUse::whole) {
+  if (model.schema) {
+    if (!tables_) tables_.emplace(*engine_, *prepared_, network);
+    tables_->infer(inference, in_order(task_->dataset.items()), prediction);
+  } else if (use == InputUse::whole) {
     infer_at_once(inference, batch_, prediction);
   } else {
     infer_in_slices(inference, prediction);

@@ -1,7 +1,7 @@
 // The one way to apply a model: `predict` and the test that ends a training both go through it.
 #pragma once
 
-#include "host/infer/inference.h"
+#include "host/infer/table_inference.h"
 #include "host/tasks/prediction_task.h"
 
 namespace cugat {
@@ -24,6 +24,7 @@ class Predictor {
   bool in_slices_ = false;
   std::optional<PreparedData> prepared_;
   std::optional<FixedBatch> batch_;
+  std::optional<TableInference> tables_;
 };
 
 }  // namespace cugat

@@ -27,6 +27,15 @@ struct RankingBatch {
   Walks walks;  ///< From the step's queries.
 };
 
+class TablePlan;
+
+/// What a batch of related tables adds. Its layers are graphs of slots.
+struct TableBatch {
+  const TablePlan* plan = nullptr;
+  float* features = nullptr;  ///< The dense inputs: see DescribeRows.
+  float* context = nullptr;
+};
+
 struct BatchView {
   Extent input_rows;
   Index input_budget = std::numeric_limits<Index>::max();
@@ -46,6 +55,7 @@ struct BatchView {
   Index pairs = 0;                   ///< For the decoder of links.
   const Index* pair_ends = nullptr;  ///< [pairs, 2] rows.
   std::optional<RankingBatch> ranking;
+  std::optional<TableBatch> tables;
 
   // These operations come with their labels. The pass adds the logits and the schedule.
   Loss loss;

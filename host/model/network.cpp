@@ -3,6 +3,7 @@
 #include "host/model/readout.h"
 #include "host/model/sizes.h"
 #include "host/model/stages/stages.h"
+#include "host/model/tables/table_tensors.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -89,6 +90,26 @@ void add_blocks(Network& network, const Model& model, const Heads& inputs) {
                                  .gives_logits = true}));
 }
 
+/// The general model over related tables, whose matrices are of one table or one relation each.
+void add_table_blocks(Network& network, const Model& model) {
+  TensorTable& table = network.tensors;
+  std::vector<Stage>& stages = network.stages;
+  network.tables = std::make_shared<TableTensors>(table, model);
+  const Heads heads = network.tables->heads;
+
+  stages.push_back(table_encoder_stage(network.tables));
+  network.first_layer_size = network.tables->encoder_size;
+  for (std::size_t index = 0; index < network.tables->blocks.size(); ++index) {
+    stages.push_back(normalize_stage(table, text("blocks.", index, ".norm"), heads, index));
+    stages.push_back(table_attention_stage(network.tables, index));
+  }
+  stages.push_back(normalize_stage(table, "norm", heads, std::nullopt));
+  network.last_layer = stages.size();
+  stages.push_back(
+      linear_stage(table, "head",
+                   {.inputs = heads, .outputs = {1, model.blocks->outputs}, .gives_logits = true}));
+}
+
 /// A ranker's stages after its vectors run only in a training step, or as Network::scorer.
 Stage unless_validating(Stage stage) {
   return {stage.name, [emit = std::move(stage.emit)](PassBuilder& pass, const Activations& input) {
@@ -150,9 +171,13 @@ Network network_of(const Model& model) {
   check_sizes(model);
   const Heads inputs{1, input_count(model)};
   Network network{.segments = {{.attends = !model.blocks}}};
-  network.stages.push_back(
-      inputs_stage(inputs.width, model.blocks ? 1 : model.layers.front().heads));
-  if (is_ranker(model)) {
+  if (!model.schema) {
+    network.stages.push_back(
+        inputs_stage(inputs.width, model.blocks ? 1 : model.layers.front().heads));
+  }
+  if (model.schema) {
+    add_table_blocks(network, model);
+  } else if (is_ranker(model)) {
     add_linear_blocks(network, model, inputs);
   } else if (model.blocks) {
     add_blocks(network, model, inputs);

@@ -13,6 +13,8 @@ struct ParameterGroup {
   bool decays = true;  ///< Whether the recipe's weight decay applies.
 };
 
+struct TableTensors;
+
 struct Network {
   TensorTable tensors;
   std::vector<Stage> stages;
@@ -22,6 +24,7 @@ struct Network {
   std::vector<Segment> segments;
   Segment scorer;  ///< A ranker's stages from the features of pairs to their scores.
   std::vector<ParameterGroup> groups;
+  std::shared_ptr<const TableTensors> tables;  ///< Set if it is over related tables.
 };
 
 /// Reads only the model's sizes and preprocessing. Throws Error if a size is out of range.

@@ -5,6 +5,7 @@
 #include "host/model/preprocess/scaling.h"
 #include "host/model/readout.h"
 #include "host/model/stage.h"
+#include "host/model/tables/layout.h"
 #include "kernels/base/attention/dynamic_attention.h"
 
 namespace cugat {
@@ -81,6 +82,7 @@ void check_sizes(const std::vector<Layer>& layers) {
 void check_sizes(const Model& model) {
   check_edge_reading(model);
   check_readout(model);
+  if (model.schema) check_schema(model);
   if (model.blocks) {
     if (!model.layers.empty()) fail("a model has layers or blocks, not both");
     return check_sizes(*model.blocks);

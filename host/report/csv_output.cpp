@@ -4,6 +4,7 @@
 
 #include <iterator>
 
+#include "cugat/database.h"
 #include "host/io/strings.h"
 #include "host/model/lists.h"
 #include "host/model/sizes.h"
@@ -57,18 +58,60 @@ std::vector<std::string> id_cells(const Dataset& dataset) {
   return ids;
 }
 
+std::string joined_cells(std::span<const std::string> values) {
+  std::string row;
+  for (const std::string& value : values) row += (&value == values.data() ? "" : ",") + cell(value);
+  return row;
+}
+
+/// The cells that name an item: its id, or a table's keys and date.
+std::string item_cells(const Dataset& dataset, Index item) {
+  if (!dataset.database) return cell(dataset.item_id(item));
+  const std::size_t columns = dataset.database->item_columns.size();
+  return joined_cells(std::span(dataset.database->item_cells).subspan(item * columns, columns));
+}
+
+void write_table_attention(std::ostream& stream, const Dataset& dataset, const Model& model,
+                           const Prediction& prediction) {
+  const bool trees = !model.schema->fanout.empty();
+  stream << (trees ? "id," : "")
+         << "relation,source_table,source,target_table,target,layer,head,weight\n";
+  const Index heads = model.blocks->heads;
+  const auto row_cells = [&](Index index, Index row) {
+    const DatabaseTable& table = dataset.database->tables[index];
+    return cell(table.name) + ',' + cell(table.id(row));
+  };
+  std::string rows;
+  for (std::size_t index = 0; const TableEdge& edge : prediction.table_edges) {
+    const RelationReading& relation = model.schema->relations[edge.relation];
+    const std::string ends = fmt::format(
+        "{}{},{},{}", trees ? cell(dataset.id(edge.item)) + ',' : "", cell(relation.name),
+        row_cells(edge.reverse ? relation.from : relation.to, edge.source),
+        row_cells(edge.reverse ? relation.to : relation.from, edge.target));
+    rows.clear();
+    for (int layer = 0; layer < edge.layers; ++layer) {
+      for (Index head = 0; head < heads; ++head) {
+        fmt::format_to(std::back_inserter(rows), "{},{},{},{}\n", ends, layer, head,
+                       prediction.attention[layer][index * heads + head]);
+      }
+    }
+    stream << rows;
+    ++index;
+  }
+}
+
 }  // namespace
 
 void write_predictions(std::ostream& stream, const Dataset& dataset, std::string_view id_column,
                        Task task, const Prediction& prediction) {
-  stream << id_column;
+  stream << (dataset.database ? joined_cells(dataset.database->item_columns) : id_column);
   if (task != Task::regression) stream << (task == Task::classes ? ",class" : ",labels");
   for (const std::string& name : prediction.class_names) {
     stream << ',' << cell((task == Task::regression ? "predicted_" : "p_") + name);
   }
   stream << '\n';
   for (Index item = 0; item < dataset.items(); ++item) {
-    std::string row = cell(dataset.item_id(item));
+    std::string row = item_cells(dataset, item);
     append_prediction(row, task, prediction, item);
     stream << row << '\n';
   }
@@ -114,6 +157,7 @@ void write_top_neighbours(std::ostream& stream, const PredictResult& result) {
 
 void write_attention(std::ostream& stream, const Dataset& dataset, const Model& model,
                      const Prediction& prediction) {
+  if (model.schema) return write_table_attention(stream, dataset, model, prediction);
   const Csr& graph = prediction.graph;
   const std::vector<std::string> ids = id_cells(dataset);
 

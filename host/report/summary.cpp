@@ -125,8 +125,12 @@ void print_summary(const FitResult& fit, const PredictionTask& task, Console& co
   for (const Baseline& baseline : fit.baselines) {
     const std::string scores =
         describe_scores(task, baseline.metrics) + (baseline.split == Split::test ? "" : " (val)");
-    baseline.ranks_only ? console.result("heuristic", text(baseline.name, ": ", scores))
-                        : console.result(baseline.name, scores);
+    if (baseline.ranks_only) {
+      console.result("heuristic", text(baseline.name, ": ", scores));
+    } else {
+      console.result(baseline.name,
+                     (baseline.table.empty() ? "" : quote(baseline.table) + ": ") + scores);
+    }
   }
 }
 

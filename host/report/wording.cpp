@@ -33,12 +33,7 @@ std::string format_metric(const Metric& metric, double value, int extra_digits) 
 }
 
 std::string describe_data(const PredictionTask& task) {
-  const Dataset& dataset = task.dataset;
-  const Index of_edges = dataset.edge_features.columns;
-  return text(task.describe_items(), ", ", counted(std::ssize(dataset.edges.sources), "edge"),
-              " as given, ", counted(dataset.features.columns, "feature"), ", ",
-              of_edges > 0 ? counted(of_edges, "edge feature") + ", " : "",
-              task.describe_outputs());
+  return text(task.describe_items(), ", ", task.describe_inputs(), ", ", task.describe_outputs());
 }
 
 std::string describe_split(const PredictionTask& task) {

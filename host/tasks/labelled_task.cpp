@@ -179,6 +179,13 @@ Metrics LabelledTask::score_constant(const Model& model, Split part) const {
   return evaluate(logits, scored, TargetScale(training));
 }
 
+void LabelledTask::drop_structure(Dataset& alone) const {
+  alone.edges = {dataset.nodes()};
+  alone.edge_features = {};
+  alone.edge_feature_names.clear();
+  alone.edge_feature_offsets.clear();
+}
+
 /// The same recipe and seed with no edges, and the training items' commonest class or their mean.
 std::vector<Baseline> LabelledTask::trained_baselines(const TrainOptions& options,
                                                       const Train& train) const {
@@ -186,10 +193,7 @@ std::vector<Baseline> LabelledTask::trained_baselines(const TrainOptions& option
   if (examples(part) == 0) return {};
 
   Dataset alone = dataset;
-  alone.edges = {dataset.nodes()};
-  alone.edge_features = {};
-  alone.edge_feature_names.clear();
-  alone.edge_feature_offsets.clear();
+  drop_structure(alone);
   TrainOptions plain{.recipe = options.recipe,
                      .seed = options.seed,
                      .execution = options.execution,

@@ -31,6 +31,8 @@ class LabelledTask : public PredictionTask {
   bool has_roc_auc() const;
 
  private:
+  /// Leaves a copy of the data only what each item has of its own.
+  virtual void drop_structure(Dataset& alone) const;
   Metrics score_constant(const Model& model, Split part) const;
 
   const char* structure_;

@@ -56,6 +56,8 @@ class PredictionTask {
   virtual std::string name() const = 0;
   /// Such as "188 graphs, 3371 nodes".
   virtual std::string describe_items() const;
+  /// Such as "5429 edges as given, 1433 features".
+  virtual std::string describe_inputs() const;
   /// What the line about a model says of its head, with a comma first; often nothing.
   virtual std::string describe_head(const Recipe& /*recipe*/) const { return ""; }
   /// Adds to the JSON what only this task has to say of the data.
@@ -82,6 +84,8 @@ class PredictionTask {
   virtual void suit(Recipe& recipe) const = 0;
   /// Changes the defaults that `suit` gave to those of another decoder of links.
   virtual void suit_decoder(Recipe& /*recipe*/, Decoder /*decoder*/) const {}
+  /// Gives the recipe another depth, and the defaults that follow from it.
+  virtual void suit_depth(Recipe& recipe, int depth) const;
   /// Makes the change that tuning tries for this task alone.
   virtual void vary(Recipe& recipe) const = 0;
   /// The depth of the shallow model that tuning tries.
@@ -119,6 +123,8 @@ class PredictionTask {
   virtual Metric epoch_metric() const { return headline(); }
   /// The baselines that need no training. `model` gives its preprocessing and its order of draws.
   virtual std::vector<Baseline> heuristics(const Model& /*model*/) const { return {}; }
+  /// Whether the others cost so little beside this recipe that they are the default.
+  virtual bool has_quick_baselines(const Recipe& recipe) const { return recipe.fanout.empty(); }
   /// The others. Empty if nothing is held out, or if the training was stopped.
   virtual std::vector<Baseline> trained_baselines(const TrainOptions& /*options*/,
                                                   const Train& /*train*/) const {
@@ -144,5 +150,6 @@ std::unique_ptr<PredictionTask> task_for(const Dataset& dataset);
 std::unique_ptr<PredictionTask> node_task(const Dataset& dataset);
 std::unique_ptr<PredictionTask> graph_task(const Dataset& dataset);
 std::unique_ptr<PredictionTask> link_task(const Dataset& dataset);
+std::unique_ptr<PredictionTask> table_task(const Dataset& dataset);
 
 }  // namespace cugat

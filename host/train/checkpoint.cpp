@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "cugat/database.h"
 #include "host/data/migration.h"
 #include "host/io/atomic_file.h"
 #include "host/io/context.h"
@@ -124,6 +125,14 @@ std::uint32_t checksum(const Dataset& dataset) {
   add(of_edges.values, of_edges.row_offsets, of_edges.column_indices, dataset.edge_feature_offsets,
       dataset.edge_split, dataset.sides, dataset.unlinked.sources, dataset.unlinked.targets,
       dataset.unlinked_split, dataset.edge_times);
+  if (const auto& database = dataset.database) {
+    add(database->item_rows, database->item_times);
+    for (const DatabaseTable& table : database->tables) {
+      add(table.features.values, table.features.row_offsets, table.features.column_indices,
+          table.feature_offsets, table.times);
+    }
+    for (const Relation& relation : database->relations) add(relation.from_rows, relation.to_rows);
+  }
   return static_cast<std::uint32_t>(sum);
 }
 

@@ -24,6 +24,7 @@ void adopt(const Model& initial, Model& model) {
   model.attention = initial.attention;
   model.edges = initial.edges;
   model.readout = initial.readout;
+  model.schema = initial.schema;
   if (!initial.feature_names.empty()) model.feature_names = initial.feature_names;
   if (!initial.class_names.empty()) {
     model.task = initial.task;
@@ -40,6 +41,15 @@ void adopt(const Model& initial, Model& model) {
   }
   own.degree = initial.preprocessing.degree;
   own.missing_flags = initial.preprocessing.missing_flags;
+}
+
+/// Trees and the whole database need different tensors.
+void adopt_fanout(const Recipe& recipe, Schema& schema) {
+  if (recipe.fanout.empty() != schema.fanout.empty()) {
+    fail("the model was trained ", recipe.fanout.empty() ? "with" : "without",
+         " --fanout, and on related tables it must go on so");
+  }
+  schema.fanout = recipe.fanout;
 }
 
 void check_options(const TrainOptions& options, Level level) {
@@ -141,6 +151,7 @@ Model specify_model(const PredictionTask& task, const TrainOptions& options) {
   model.readout.level = dataset.level;
   if (options.initial) {
     adopt(*options.initial, model);
+    if (model.schema) adopt_fanout(recipe, *model.schema);
     model.draws_by_id = options.resume.empty() || options.initial->draws_by_id;
   } else {
     model.preprocessing.missing_flags =

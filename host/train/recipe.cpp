@@ -43,7 +43,8 @@ void use_sampling(Recipe& recipe, const Dataset& dataset, std::vector<Index> fan
     int& depth = recipe.blocks->depth;
     if (fanout.size() > 1) {
       depth = static_cast<int>(fanout.size());
-    } else if (depth > std::ssize(kUsualFanout) && depth == general_recipe(dataset).blocks->depth) {
+    } else if (depth > std::ssize(kUsualFanout) && !dataset.database &&
+               depth == general_recipe(dataset).blocks->depth) {
       depth = kUsualFanout.size();  // Each layer multiplies a sample.
     }
   }
@@ -81,6 +82,7 @@ bool fall_back_on_sampling(TrainOptions& options, const Dataset& dataset) {
   Recipe& recipe = options.recipe;
   if (!recipe.fanout.empty() || !task_for(dataset)->can_sample() || recipe.preprocessing.hops != 1)
     return false;
+  if (options.initial && options.initial->schema) return false;
   if (!dataset.graph_ids.empty() || !recipe.blocks) recipe.batch_size = 0;  // It counted graphs.
   use_sampling(recipe, dataset, {});
   if (options.initial) {

@@ -125,8 +125,7 @@ std::vector<Recipe> tuning_grid(const Recipe& usual, const PredictionTask& task)
   // In whole tenths, so that the rate that is printed is the rate that was used.
   wider.block_dropout = (std::round(10 * usual.block_dropout) + 2) / 10;
   Recipe shallow = usual;
-  shallow.blocks->depth = task.shallow_depth();
-  if (!usual.fanout.empty()) shallow.fanout.resize(1);
+  task.suit_depth(shallow, task.shallow_depth());
 
   // Each is tried once more, with what the task has to offer.
   std::vector<Recipe> grid{usual, freer, wider, shallow};

@@ -60,6 +60,7 @@ struct Baseline {
   Split split = Split::test;
   Metrics metrics;
   bool ranks_only = false;  ///< A heuristic has no loss, and only the figures of a ranking.
+  std::string table;  ///< If not empty, it is the trained model itself, with this table hidden.
 };
 
 /// A recipe that tuning tried.

@@ -49,7 +49,48 @@ struct Keys {
   void optional(const char* key, auto& field, bool write) const {
     if (has(key, write)) required(key, field);
   }
+  /// A list of objects, for each of which it calls map(keys, record).
+  void each(const char* key, auto& records, const auto& map) const {
+    if constexpr (kReading) {
+      records.resize(json.at(key).size());
+    } else {
+      json[key] = Json::array();
+    }
+    for (std::size_t index = 0; auto& record : records) map(Keys{json[key][index++]}, record);
+  }
 };
+
+template <bool kReading>
+void map_scaling(const Keys<kReading>& keys, auto& scaling) {
+  keys.required("mean", scaling.mean);
+  keys.required("deviation", scaling.deviation);
+  keys.required("quantiles", scaling.quantiles);
+  keys.required("feature_offsets", scaling.offsets);
+  keys.optional("missing_flags", scaling.missing_flags, true);
+}
+
+template <bool kReading>
+void map_schema(Json& json, auto& schema) {
+  const Keys<kReading> keys{json};
+  keys.required("labelled", schema.labelled);
+  keys.required("fanout", schema.fanout);
+  keys.each("tables", schema.tables, [](const Keys<kReading>& own, auto& table) {
+    own.required("name", table.name);
+    own.required("feature_names", table.feature_names);
+    own.required("dated", table.dated);
+    own.required("questions", table.questions);
+    own.required("node_ids", table.scaling.node_ids);
+    map_scaling(own, table.scaling);
+  });
+  keys.each("relations", schema.relations, [](const Keys<kReading>& own, auto& relation) {
+    own.required("name", relation.name);
+    own.required("from", relation.from);
+    own.required("to", relation.to);
+    own.required("is_key", relation.is_key);
+    own.required("most_of_from", relation.most_of_from);
+    own.required("most_of_to", relation.most_of_to);
+  });
+}
 
 /// Pairs each key of the metadata with its field of the model, for writing and for reading alike.
 template <bool kReading>
@@ -57,20 +98,18 @@ void map_keys(Json& json, std::conditional_t<kReading, Model, const Model>& mode
   const Keys<kReading> keys{json};
   auto& input = model.preprocessing;
   if constexpr (kReading) {
-    model.layers.resize(json.at("layers").size());
+    if (json.contains("schema")) model.schema.emplace();
     if (json.contains("blocks")) model.blocks.emplace();
     input.hops = json.at("hops") == "all" ? kAllHops : json.at("hops").get<int>();
   } else {
-    json["layers"] = Json::array();
     json["hops"] = input.hops == kAllHops ? Json("all") : Json(input.hops);
   }
-  for (std::size_t index = 0; auto& layer : model.layers) {
-    const Keys<kReading> of_layer{json["layers"][index++]};
+  keys.each("layers", model.layers, [](const Keys<kReading>& of_layer, auto& layer) {
     of_layer.required("inputs", layer.inputs);
     of_layer.required("heads", layer.heads);
     of_layer.required("width", layer.width);
     of_layer.required("residual", layer.residual);
-  }
+  });
   keys.required("attention", model.attention);
   keys.required("task", model.task);
   keys.required("directed", input.directed);
@@ -115,13 +154,10 @@ void map_keys(Json& json, std::conditional_t<kReading, Model, const Model>& mode
     const Keys<kReading> of_edges{json["edges"]};
     of_edges.required("directions", edges.directions);
     of_edges.required("feature_names", edges.feature_names);
-    of_edges.required("mean", edges.scaling.mean);
-    of_edges.required("deviation", edges.scaling.deviation);
-    of_edges.required("quantiles", edges.scaling.quantiles);
-    of_edges.required("feature_offsets", edges.scaling.offsets);
-    of_edges.optional("missing_flags", edges.scaling.missing_flags, true);
+    map_scaling(of_edges, edges.scaling);
     of_edges.optional("repeats", edges.repeats, true);
   }
+  if (model.schema) map_schema<kReading>(json["schema"], *model.schema);
 }
 
 Model model_described_by(const std::string& description) try {

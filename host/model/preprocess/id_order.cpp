@@ -40,7 +40,9 @@ std::vector<Index> nodes_by_id(const Dataset& dataset) {
 }
 
 std::optional<Dataset> sorted_by_id(const Dataset& dataset) {
-  if (dataset.nodes() > kMaxSortedNodes || dataset.edges.sources.size() > kMaxSortedEdges ||
+  // The rows of related tables have an order of their own.
+  if (dataset.database || dataset.nodes() > kMaxSortedNodes ||
+      dataset.edges.sources.size() > kMaxSortedEdges ||
       dataset.features.cells().size() + dataset.edge_features.cells().size() > kMaxSortedValues) {
     return std::nullopt;
   }

@@ -62,6 +62,7 @@ class Scaler {
 
   /// How many inputs a row has even if all its features are zero.
   Index dense_inputs() const { return static_cast<Index>(dense_.size() + ranked_.size()); }
+  bool is_dense(Index feature) const { return is_dense_[feature]; }
   void scale(Index row, Entries& entries);
   /// Adds the flags of the row's missing features, whose inputs start at `first`.
   void flag_gaps(Index row, Index first, Entries& entries) const;

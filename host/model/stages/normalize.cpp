@@ -1,6 +1,15 @@
 #include "host/model/stages/stages.h"
+#include "host/model/tables/table_plan.h"
 
 namespace cugat {
+namespace {
+
+RowCount rows_updated_by(const PassBuilder& pass, std::size_t layer) {
+  const std::optional<TableBatch>& tables = pass.batch.tables;
+  return tables ? RowCount(tables->plan->layers[layer].rows) : pass.graph(layer).target_rows();
+}
+
+}  // namespace
 
 Stage normalize_stage(TensorTable& table, const std::string& name, const Heads& heads,
                       std::optional<std::size_t> next_layer) {
@@ -34,7 +43,7 @@ Stage normalize_stage(TensorTable& table, const std::string& name, const Heads& 
                 .forward = op,
                 .grad_normalized = output.gradient,
                 .grad_stream = output.stream_gradient,
-                .carried_rows = next_layer ? pass.graph(*next_layer).target_rows() : RowCount{},
+                .carried_rows = next_layer ? rows_updated_by(pass, *next_layer) : RowCount{},
                 .grad_branch = input.gradient,
                 .grad_weight = pass.gradient(weight),
                 .grad_bias = pass.gradient(bias)});

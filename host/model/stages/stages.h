@@ -26,6 +26,12 @@ Stage attention_stage(TensorTable& table, const std::string& name, const Attenti
 Stage dynamic_attention_stage(TensorTable& table, const std::string& name,
                               const AttentionStage& layer);
 
+struct TableTensors;
+
+/// The first stage over related tables, and one of their blocks.
+Stage table_encoder_stage(std::shared_ptr<const TableTensors> tensors);
+Stage table_attention_stage(std::shared_ptr<const TableTensors> tensors, std::size_t block);
+
 struct LinearStage {
   Heads inputs;
   Heads outputs;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cugat/database.h"
 #include "host/io/strings.h"
 #include "host/model/lists.h"
 #include "host/model/readout.h"
@@ -16,6 +17,14 @@ namespace {
 /// Beyond this, a weight for every edge and head takes gigabytes.
 constexpr std::size_t kMaxEdgesWithAttention = 10'000'000;
 constexpr std::size_t kExamples = 5;
+constexpr Index kAttendedTrees = 2000;
+
+std::size_t edges_in(const Dataset& dataset) {
+  std::size_t edges = dataset.edges.sources.size();
+  if (!dataset.database) return edges;
+  for (const Relation& relation : dataset.database->relations) edges += relation.from_rows.size();
+  return edges;
+}
 
 /// The nodes to suggest links for: the focus, then evenly spaced sources of held-out links.
 std::vector<Index> choose_examples(const Dataset& dataset, const ReportPlan& plan) {
@@ -74,6 +83,8 @@ void plan_links(const Dataset& dataset, const Model& model, ReportPlan& plan) {
 std::optional<Index> find_focus(const Dataset& dataset, const std::string& given,
                                 const std::string& noun) {
   if (given.empty()) return std::nullopt;
+  if (dataset.database)
+    fail("--report-", noun, " is for one graph; --attention lists each row's edges");
   for (const std::string_view id : {trim(given), without_zero_fraction(trim(given))}) {
     for (Index item = 0; item < dataset.items(); ++item) {
       if (dataset.item_id(item) == id) return item;
@@ -93,7 +104,9 @@ Prediction predict_for_report(const Model& model, const Dataset& dataset, Predic
     pairs.targets.insert(pairs.targets.end(), plan.pairs.targets.begin(), plan.pairs.targets.end());
   }
   const bool asked = options.attention;
-  const bool small = !plan.sampled && dataset.edges.sources.size() <= kMaxEdgesWithAttention;
+  const bool trees = model.schema && !model.schema->fanout.empty();
+  const bool small = trees || (!plan.sampled && edges_in(dataset) <= kMaxEdgesWithAttention);
+  if (!asked) options.attended_items = kAttendedTrees;
   plan.has_attention = options.attention = asked || small;
   try {
     return predict(model, dataset, options);

@@ -36,6 +36,7 @@ Html figures(const Report& report) {
   // A model that is shown the training labels is not tested by them.
   if (label_columns(report.model) == 0) add("training", prediction.train);
   for (const Baseline& baseline : report.baselines) {
+    if (!baseline.table.empty()) continue;
     const Metrics& metrics = baseline.metrics;
     row += metrics.roc_auc && metrics.lists == 0
                ? figure(fmt::format("{:.3f}", *metrics.roc_auc), "ROC-AUC " + baseline.description)
@@ -58,6 +59,7 @@ Html attention(const Report& report) {
                      report.plan.sampled ? "was sampled." : "is too large for that."),
                 {});
   }
+  if (report.model.schema) return relations(report);
   if (pools(report.model)) return html("{}{}", one_graph(report), entropy(report));
   return html("{}{}", entropy(report), neighbourhood(report));
 }
@@ -88,14 +90,14 @@ void write_report(std::ostream& stream, const Report& report) {
 <body><header><h1>{0}</h1><p>{2}<br>{3}; {4}</p></header>
 <div class="figures">{5}</div>
 <main>
-{6}{7}{8}</main>
+{6}{7}{11}{8}</main>
 <footer>{9}<p>Made by cugat on {10}.</p></footer></body></html>
 )",
       report.dataset.name, Html{std::string(kStyle)}, describe_data(*report.task),
       describe_architecture(*report.task, recipe_of(report.model)),
       describe(report.model.preprocessing, report.model.edges.directions), figures(report),
       curves(report), decodes_pairs(report.model) ? link_outcomes(report) : outcomes(report),
-      attention(report), notes(report), report.prediction.device.name);
+      attention(report), notes(report), report.prediction.device.name, table_scores(report));
   stream << page.markup;
 }
 

@@ -49,8 +49,12 @@ Html outcomes(const Report& report);
 /// The same for links: recall and the other figures beside the heuristics', the scores, and a few
 /// suggestions.
 Html link_outcomes(const Report& report);
+/// For related tables, the score with each one hidden. Empty if there are no such baselines.
+Html table_scores(const Report& report);
 
 // These need the attention.
+/// Each direction of each relation between tables.
+Html relations(const Report& report);
 /// Each head's entropy against that of equal weights.
 Html entropy(const Report& report);
 /// One node's incoming edges, in each layer.

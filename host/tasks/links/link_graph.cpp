@@ -55,17 +55,11 @@ LinkGraph::Half LinkGraph::plan_half(Engine& engine, Range range) const {
   for (Index& offset : own) offset -= half.first_entry;
   half.offsets = engine.upload(own);
   const Index rows = range.end - range.begin, longest = RowLengths(own).longest();
-  const auto plan = [&](BatchBuilder& builder) {
-    return builder.plan_rows(half.offsets.data(), neighbours_.data() + half.first_entry, {rows},
-                             own.back(), longest);
-  };
-  BatchBuilder sizing(engine, nullptr);
-  plan(sizing);
-  half.work = engine.allocate<std::byte>(sizing.bytes());
-  BatchBuilder builder(engine, half.work.data());
-  half.view = {places(), rows, own.back(), plan(builder)};
-  engine.enqueue(builder.operations().front(), nullptr);
-  engine.synchronize();
+  half.work = run_once(engine, [&](BatchBuilder& builder) {
+    half.view = {places(), rows, own.back(),
+                 builder.plan_rows(half.offsets.data(), neighbours_.data() + half.first_entry,
+                                   {rows}, own.back(), longest)};
+  });
   return half;
 }
 

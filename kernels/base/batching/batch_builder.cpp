@@ -5,6 +5,7 @@
 #include <map>
 
 #include "kernels/base/runtime/fail.h"
+#include "kernels/base/runtime/limits.h"
 
 namespace cugat {
 namespace {
@@ -198,6 +199,21 @@ float* BatchBuilder::gather(std::span<const RowStore> stores, const Index* ids, 
     add(GatherRows{rows, ids, store, output, pitch, std::exchange(column, end), end});
   }
   return output;
+}
+
+Buffer<std::byte> run_once(Engine& engine, const std::function<void(BatchBuilder&)>& plan) {
+  BatchBuilder sizing(engine, nullptr);
+  plan(sizing);
+  require_memory("holding the batch",
+                 static_cast<double>(sizing.bytes() + sizing.workspace_bytes()),
+                 engine.free_bytes());
+  Buffer<std::byte> memory = engine.allocate<std::byte>(sizing.bytes());
+  const Buffer<std::byte> workspace = engine.allocate<std::byte>(sizing.workspace_bytes());
+  BatchBuilder builder(engine, memory.data());
+  plan(builder);
+  for (const Operation& op : builder.operations()) engine.enqueue(op, workspace.data());
+  engine.synchronize();
+  return memory;
 }
 
 }  // namespace cugat

@@ -102,4 +102,7 @@ class BatchBuilder {
   std::vector<bool> transposes_;
 };
 
+/// Runs the operations that `plan` gives a builder, and waits. Returns the memory of their arrays.
+Buffer<std::byte> run_once(Engine& engine, const std::function<void(BatchBuilder&)>& plan);
+
 }  // namespace cugat

@@ -17,6 +17,7 @@
 #include "kernels/base/graph/clustering.h"
 #include "kernels/base/links/lists.h"
 #include "kernels/base/links/ranking_loss.h"
+#include "kernels/base/tables/trees.h"
 #include "kernels/base/training/adam.h"
 #include "kernels/base/training/loss.h"
 #include "kernels/base/training/metrics.h"
@@ -41,6 +42,9 @@ using Operation = std::variant<
     CountLinks, MeasureSpectrum, WeighEntries, ClearRows, StartWalks, DescribePairs, PickVectors,
     PickRankingStep, UnitVectors, UnitVectorsBackward, SoftmaxTile, SoftmaxEdges, ScorerLoss,
     BlendWalks, StrikeOut, PickBest, SortPicks, JudgeLists,
+    // Related tables: their products, their relations' slots, and their trees.
+    GroupedProduct, GroupedWeightGradient, SumSlots, SumSlotsBackward, PlantRoots, PickLatest,
+    ListTreeEdges, DescribeRows,
     // Ordering the nodes.
     StartClusters, SampleEdges, SampleClusters, ChooseClusters, JoinClusters, LookUp,
     // Making a batch.
