@@ -34,6 +34,8 @@ Section data() {
        "Edge table or list, in place of DATA/edges.csv"},
       {"graphs", input_file("FILE"), field(&L::graphs_file),
        "Graph table, in place of DATA/graphs.csv"},
+      {"schema", input_file("FILE"), field(&L::schema_file),
+       "Keys and times of related tables, as the YAML that info prints", {kInferred}},
       {"id_column", one_name(), field(&L::id_column), "Column of the nodes' ids", {"id"}},
       {"label_column", names(), field(&L::label_columns),
        "Columns to predict; for links, the one that marks each row 1 or 0", {"label"}},

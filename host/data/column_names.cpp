@@ -43,6 +43,12 @@ struct EndName {
 
 bool disowns_times(const std::string& time_column) { return lower(trim(time_column)) == "none"; }
 
+std::string joined_words(std::span<const std::string> words, std::string_view between) {
+  std::string joined;
+  for (const std::string& word : words) joined.append(&word == words.data() ? "" : between) += word;
+  return joined;
+}
+
 bool is_unnamed(const std::string& name) {
   return name.empty() || lower(name).starts_with("unnamed: ");
 }

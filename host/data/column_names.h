@@ -19,6 +19,9 @@ inline const Names kUsualIdColumns{"id", "node_id", "node id", "node"};
 /// Whether LoadOptions::time_column says that the edges have no times.
 bool disowns_times(const std::string& time_column);
 
+/// The words of a name, with `between` between them.
+std::string joined_words(std::span<const std::string> words, std::string_view between = "");
+
 /// Whether the column is an index that pandas or R wrote with no name.
 bool is_unnamed(const std::string& name);
 

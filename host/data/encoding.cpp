@@ -22,6 +22,23 @@ void for_each_field(ColumnEncoding& column, const auto& field) {
   field("hour", column.has_hour);
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ForeignKey, column, table)
+
+void for_each_field(RelatedEncoding& table, const auto& field) {
+  field("name", table.keys.name);
+  field("pkey", table.keys.pkey);
+  field("fkeys", table.keys.fkeys);
+  field("time_col", table.keys.time_col);
+  field("from_keys", table.keys.from_keys);
+  field("pairs", table.pairs);
+  field("time_dates", table.times.dates);
+  field("time_decimal", table.times.decimal_mark);
+  field("time_date_order", table.times.date_order);
+  field("decimal", table.cells.decimal_mark);
+  field("date_order", table.cells.date_order);
+  field("label_form", table.cells.label_form);
+}
+
 /// The tables of an encoding, each with what its keys start with.
 auto tables_of(auto& encoding) {
   using Entry = std::pair<std::string, decltype(&encoding.nodes)>;
@@ -60,6 +77,12 @@ void for_each_field(Encoding& encoding, const auto& field) {
   field("time_decimal", encoding.times.decimal_mark);
   field("time_date_order", encoding.times.date_order);
   field("unfit_for_links", encoding.unfit_for_links);
+  field("ignored_tables", encoding.database.ignored);
+  field("labelled_table", encoding.database.labelled);
+  field("time_scale", encoding.database.scale);
+  field("training_end", encoding.database.training_end);
+  field("validation_start", encoding.database.validation_start);
+  field("test_start", encoding.database.test_start);
   field("old_cells", encoding.old_cells);
   field("old_split", encoding.old_split);
 }
@@ -68,13 +91,26 @@ namespace {
 
 /// Rises only if an older cugat would misread the new form. Any key may be absent.
 constexpr int kEncodingVersion = 3;
+/// That of related tables, which only they have.
+constexpr int kDatabaseVersion = 4;
+
+void store_columns(const TableEncoding& table, const std::string& key, nlohmann::json& object) {
+  for (const ColumnEncoding& column : table.columns) object[key].push_back(store_fields(column));
+}
+
+void restore_columns(const nlohmann::json& object, const std::string& key, TableEncoding& table) {
+  for (const nlohmann::json& column : object.value(key, nlohmann::json()))
+    table.columns.push_back(restore_fields<ColumnEncoding>(column));
+}
 
 Encoding restore_encoding(const nlohmann::json& object) {
   if (!object.contains("version")) fail("it is damaged: it has no version");
   auto encoding = restore_fields<Encoding>(object);
-  for (const auto& [prefix, table] : tables_of(encoding)) {
-    for (const nlohmann::json& column : object.value(prefix + "columns", nlohmann::json()))
-      table->columns.push_back(restore_fields<ColumnEncoding>(column));
+  for (const auto& [prefix, table] : tables_of(encoding))
+    restore_columns(object, prefix + "columns", *table);
+  for (const nlohmann::json& stored : object.value("tables", nlohmann::json())) {
+    auto& table = encoding.database.tables.emplace_back(restore_fields<RelatedEncoding>(stored));
+    restore_columns(stored, "columns", table.cells);
   }
   for (const std::size_t count : {encoding.end_names.size(), encoding.side_prefixes.size()}) {
     if (count != 0 && count != 2)
@@ -89,7 +125,7 @@ Encoding restore_encoding(const nlohmann::json& object) {
 std::vector<std::string> feature_names_of(const ColumnEncoding& column) {
   const std::string& name = column.name;
   std::vector<std::string> names;
-  if (column.role == Role::category) {
+  if (column.role == Role::category || column.role == Role::list) {
     for (const std::string& category : column.categories)
       names.push_back(text(name, '=', category));
     if (column.has_other) names.push_back(name + ":other");
@@ -128,20 +164,20 @@ bool Encoding::has_task() const { return !class_names.empty() || !rules_of(level
 
 std::string write_encoding(const Encoding& encoding) {
   nlohmann::json object = store_fields(encoding);
-  object["version"] = kEncodingVersion;
+  object["version"] = encoding.database.tables.empty() ? kEncodingVersion : kDatabaseVersion;
   object["split_index"] = encoding.split_index;
   object["split_seed"] = encoding.split_seed;
-  for (const auto& [prefix, table] : tables_of(encoding)) {
-    for (const ColumnEncoding& column : table->columns)
-      object[prefix + "columns"].push_back(store_fields(column));
-  }
+  for (const auto& [prefix, table] : tables_of(encoding))
+    store_columns(*table, prefix + "columns", object);
+  for (const RelatedEncoding& table : encoding.database.tables)
+    store_columns(table.cells, "columns", object["tables"].emplace_back(store_fields(table)));
   return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 Encoding read_encoding(const std::string& json) {
   if (json.empty()) return {};
   return naming("the encoding of the columns",
-                [&] { return restore_versioned(json, kEncodingVersion, restore_encoding); });
+                [&] { return restore_versioned(json, kDatabaseVersion, restore_encoding); });
 }
 
 }  // namespace cugat

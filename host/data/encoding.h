@@ -13,20 +13,24 @@
 namespace cugat {
 
 /// What a column of the nodes or the edges became. Those from `number` on are features. Of a column
-/// of free text, `emptiness` keeps only whether each cell is empty.
+/// of free text, `emptiness` keeps only whether each cell is empty. Only related tables have a
+/// `key` to another table, a `timestamp` that dates the rows, or a `list` of categories in a cell.
 enum class Role {
   ignored,
   id,
   label,
   split,
   graph,
+  key,
+  timestamp,
   number,
   boolean,
   category,
   date,
   time,
   duration,
-  emptiness
+  emptiness,
+  list
 };
 
 inline bool is_feature(Role role) { return role >= Role::number; }
@@ -74,12 +78,49 @@ struct TableEncoding {
   }
 };
 
-/// How the times of the links were read.
+/// How the times of the links, or of a table's rows, were read.
 struct TimeEncoding {
   std::string column;  ///< Empty if the links have no times.
   bool dates = false;  ///< Whether the column holds dates, and not numbers.
   std::optional<DecimalMark> decimal_mark;
   std::optional<DateOrder> date_order;
+};
+
+struct ForeignKey {
+  std::string column, table;
+
+  bool operator==(const ForeignKey&) const = default;
+};
+
+/// One table of a schema, in RelBench's words. What is unset is yet to be found, and an empty name
+/// says that there is no such column.
+struct TableKeys {
+  std::string name;
+  std::optional<std::string> pkey;
+  std::optional<std::vector<ForeignKey>> fkeys;
+  std::optional<std::string> time_col;
+  bool from_keys = false;  ///< It has no file, and its rows are the ids that other tables name.
+  bool ignore = false;     ///< It is not to be read.
+};
+
+/// How one of several related tables was read.
+struct RelatedEncoding {
+  TableKeys keys;
+  TimeEncoding times;
+  TableEncoding cells;
+  bool pairs = false;  ///< Whether it became a relation, and has no rows of its own.
+};
+
+/// What the times of related tables are. With `calendar`, they are seconds since 1970.
+enum class TimeScale { none, calendar, numbers };
+
+struct DatabaseEncoding {
+  std::vector<RelatedEncoding> tables;  ///< By name. Empty for any other data.
+  std::vector<std::string> ignored;     ///< The tables that a schema left out.
+  std::string labelled;
+  TimeScale scale = TimeScale::none;
+  std::optional<double> training_end;
+  std::optional<double> validation_start, test_start;  ///< If the labels were split by time.
 };
 
 struct Encoding {
@@ -115,6 +156,8 @@ struct Encoding {
   /// Why a folder that was converted for another task cannot serve links. Empty if it can.
   std::string unfit_for_links;
 
+  DatabaseEncoding database;
+
   // Set for the encodings of versions 1 and 2, and for those that follow them: see migration.h.
   bool old_cells = false, old_split = false;
 
@@ -132,9 +175,10 @@ Encoding read_encoding(const std::string& json);
 
 // How options and the encoding spell each enumeration, in its order. A spelling never changes.
 inline std::vector<std::string> spellings(Role) {
-  return {"ignored", "id",       "label", "split", "graph",    "number",
-          "boolean", "category", "date",  "time",  "duration", "emptiness"};
+  return {"ignored", "id",       "label", "split", "graph",    "key",       "timestamp", "number",
+          "boolean", "category", "date",  "time",  "duration", "emptiness", "list"};
 }
+inline std::vector<std::string> spellings(TimeScale) { return {"none", "calendar", "numbers"}; }
 inline std::vector<std::string> spellings(LabelForm) { return {"numbers", "names", "lists"}; }
 inline std::vector<std::string> spellings(ColumnKind) {
   return {"number", "category", "date", "ignore"};

@@ -49,9 +49,31 @@ void check_array_options(const Source& source, const LoadOptions& options) {
   refuse(options.missing_marks.has_value(), "--missing");
 }
 
+void check_database_options(const Source& source, const LoadOptions& options) {
+  const auto refuse = [&](bool given, const char* option, const char* advice = "") {
+    if (given) fail(option, " is not for related tables, as ", quote(source.name), " is", advice);
+  };
+  constexpr const char* kSeeSchema = "; --schema names their keys and times";
+  refuse(!options.nodes_file.empty(), "--nodes");
+  refuse(!options.edges_file.empty(), "--edges");
+  refuse(!options.graphs_file.empty(), "--graphs");
+  refuse(!options.id_column.empty(), "--id-column", kSeeSchema);
+  refuse(!options.source_column.empty(), "--source-column", kSeeSchema);
+  refuse(!options.target_column.empty(), "--target-column", kSeeSchema);
+  refuse(!options.time_column.empty(), "--time-column", kSeeSchema);
+  refuse(!options.graph_column.empty(), "--graph-column");
+  refuse(options.unknown_nodes.has_value(), "--unknown-nodes");
+  refuse(options.two_sided == true, "--two-sided");
+  refuse(options.level == Level::graphs, "--level graphs");
+  refuse(options.level == Level::links || !options.link_table.empty(), "--task links");
+}
+
 void check_options(const Source& source, const LoadOptions& options, const LevelRules& level) {
   if (options.folds < 0 || options.folds == 1)
     fail("--folds is ", options.folds, ", but must be at least 2");
+  if (source.layout == Layout::database) return check_database_options(source, options);
+  if (!options.schema_file.empty() || !options.schema.empty())
+    fail("--schema is for related tables, and ", quote(source.name), " is no folder of them");
   level.check_options(options);
 
   if (source.layout == Layout::arrays) check_array_options(source, options);
@@ -159,6 +181,11 @@ Reading::Reading(const std::string& named, const LoadOptions& given, bool to_con
       merged(merge_options(asked, source, earlier, stored)),
       options(for_readers(asked, merged, source.layout)) {
   const LevelRules& level = rules_of(merged.level);
+  if (const bool related = source.layout == Layout::database;
+      !asked.encoding.empty() && related == earlier.database.tables.empty()) {
+    fail("the model was trained on ", related ? "a graph" : "related tables", ", but ",
+         quote(source.name), " is ", related ? "related tables" : "a graph");
+  }
   check_options(source, asked, level);
   // The level of a model may be another than the folder's.
   encoding = stored = at_level(std::move(stored), merged.level);
@@ -184,10 +211,14 @@ void Reading::flatten() {
   move_labels(nodes, dataset);
 }
 
-void make_constant_feature(Dataset& dataset) {
+void set_constant_feature(Dataset& dataset) {
   dataset.features = {.columns = 1, .values = std::vector(dataset.nodes(), 1.0F)};
   dataset.feature_names = {kConstantFeature};
   dataset.feature_offsets.clear();
+}
+
+void make_constant_feature(Dataset& dataset) {
+  set_constant_feature(dataset);
   note(dataset.notes, "the data has no features, so each node got the constant 1");
 }
 

@@ -40,5 +40,7 @@ struct Reading {
 /// Gives each node a 1, and notes that. Whatever follows from the edges is left to the model, which
 /// knows their direction and which of them are held out.
 void make_constant_feature(Dataset& dataset);
+/// The same, with no note.
+void set_constant_feature(Dataset& dataset);
 
 }  // namespace cugat

@@ -7,7 +7,7 @@
 
 namespace cugat {
 
-void Cells::keep(std::span<const Index> rows) {
+Cells Cells::pick(std::span<const Index> rows) const {
   Cells kept(pick_rows(numbers_, rows));
   auto next = rows.begin();
   const auto take = [&](Index row, std::string_view cell) {
@@ -16,7 +16,7 @@ void Cells::keep(std::span<const Index> rows) {
     ++next;
   };
   if (!is_numeric()) for_each(take);
-  *this = std::move(kept);
+  return kept;
 }
 
 void Cells::spell_numbers() const {

@@ -33,6 +33,12 @@ struct RowSet {
   Notes notes;
   MissingMarks missing{options.missing_marks, options.old_cells};
   std::size_t max_categories = kMaxCategories;
+  bool takes_lists = false;  ///< Whether a column may have Role::list.
+  /// Whether a cell that does not fit its column's kind is missing, while any other fits. A code
+  /// such as DNF then leaves no doubt about a column of numbers.
+  bool forgives_cells = false;
+  /// Whether the replayed columns were learned from some of these rows, and not by a model.
+  bool replays_itself = false;
 
   /// The delimiter of a table that a person may have saved. Other layouts have a decimal point.
   std::optional<char> delimiter;

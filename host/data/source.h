@@ -9,7 +9,7 @@
 
 namespace cugat {
 
-enum class Layout { synthetic, named, planetoid, npz, ogb, ppi, tables, tu, arrays };
+enum class Layout { synthetic, named, planetoid, npz, ogb, ppi, tables, tu, arrays, database };
 
 struct Source {
   Layout layout = Layout::tables;
@@ -23,6 +23,9 @@ Source identify(const std::string& source, const LoadOptions& options);
 
 /// The options, with each table in memory standing as a file called "nodes", "edges" or "graphs".
 LoadOptions with_table_names(LoadOptions options);
+
+/// A file's name less its extension and any ".gz": "Nodes" for "Nodes.CSV.gz".
+std::string stem_of(const std::filesystem::path& path);
 
 /// A file's extension in lower case, and looking past ".gz": ".csv" for "Nodes.CSV.gz".
 std::string extension_of(const std::filesystem::path& path);

@@ -8,6 +8,8 @@
 
 namespace cugat {
 
+inline constexpr double kDayInSeconds = 86400;
+
 /// The seconds since 1970, if the number is plainly a Unix time in seconds or in milliseconds.
 std::optional<double> as_unix_seconds(double number);
 

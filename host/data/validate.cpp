@@ -1,5 +1,6 @@
 #include "host/data/validate.h"
 
+#include "host/data/database/related_tables.h"
 #include "host/data/labels.h"
 #include "host/data/levels.h"
 #include "host/data/matrices.h"
@@ -163,6 +164,7 @@ void check_dataset(const Dataset& dataset, bool scans_mapped) {
   check_graph_ids(dataset);
   rules_of(dataset.level).validate(dataset);
   check_labels_and_split(dataset);
+  if (dataset.database) validate_database(dataset);
 }
 
 }  // namespace
@@ -176,6 +178,17 @@ void check_names(const std::vector<std::string>& names, std::int64_t count,
   if (!names.empty()) check_size(names, count, things);
   const auto bad = std::ranges::find_if_not(names, is_utf8);
   if (bad != names.end()) fail(quote(*bad), ", among the ", things, ", is not UTF-8 text");
+}
+
+void validate_features(const DatabaseTable& table) {
+  const Index columns = table.features.columns;
+  if (columns < 0 || columns > kMaxFeatures)
+    fail("expected 0 to ", kMaxFeatures, " features, but there are ", columns);
+  check_size(table.feature_names, columns, "feature names");
+  check_names(table.feature_names, columns, "feature names");
+  check_column_offsets(table.feature_offsets, columns, "feature offsets");
+  check_matrix({table.features, table.rows, "feature",
+                [&](Index row) { return "the row " + quote(table.id(row)); }});
 }
 
 void validate_features(const RowSet& set) {

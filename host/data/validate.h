@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "cugat/database.h"
 #include "host/data/sets.h"
 
 namespace cugat {
@@ -18,6 +19,9 @@ void check_size(const auto& values, std::int64_t expected, std::string_view thin
 
 /// Throws Error unless `names` is empty or has `count`, all of them UTF-8.
 void check_names(const Names& names, std::int64_t count, std::string_view things);
+
+/// Throws Error unless the features of a table, which may have none, agree with its rows.
+void validate_features(const DatabaseTable& table);
 
 /// Throws Error unless the set's features, their names and their offsets agree.
 void validate_features(const RowSet& set);

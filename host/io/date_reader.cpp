@@ -100,7 +100,8 @@ std::optional<Moment> read_date(std::string_view cell, DateOrder order) {
   if (!could_be_date(cell)) return std::nullopt;
   const std::string terminated(cell);
   const char* start = terminated.c_str();
-  if (std::tm weekday{}; !take_format(start, "%a, ", weekday)) take_format(start, "%a ", weekday);
+  if (std::tm weekday{}; *start > '9' && !take_format(start, "%a, ", weekday))
+    take_format(start, "%a ", weekday);
   for (const char* format : kPlainFormats) {
     if (const std::optional<Moment> moment = read_as(start, format)) return moment;
   }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "host/io/input_file.h"
+#include "host/io/sqlite_file.h"
 #include "host/io/strings.h"
 #include "kernels/base/runtime/fail.h"
 
@@ -41,8 +42,6 @@ constexpr auto kBinaryFormats = std::to_array<Signature>({
     {"", "\0ustar"sv, "a tar archive", kUnpack},
     {"\x93NUMPY", "", "a NumPy array (npy)", "write it as text with numpy.savetxt"},
     {"\x89HDF", "", "an HDF5 file", "export its nodes and its edges as CSV"},
-    {"SQLite format 3\0"sv, "", "an SQLite database",
-     "export each table with sqlite3 -header -csv FILE 'select * from TABLE'"},
     {"\x80\2", "", "a Python pickle", "load it in Python and pass the graph to cugat.fit"},
     {"\x80\3", "", "a Python pickle", "load it in Python and pass the graph to cugat.fit"},
     {"\x80\4", "", "a Python pickle", "load it in Python and pass the graph to cugat.fit"},
@@ -83,6 +82,8 @@ bool matches(std::string_view bytes, const Signature& format) {
 
 void refuse_foreign_format(std::string_view bytes) {
   bytes = bytes.substr(0, kSignatureBytes);
+  if (bytes.starts_with(kSqliteHeader))
+    fail("it is an SQLite database, which is read only as the whole data, from a plain file");
   for (const Signature& format : kBinaryFormats) {
     if (!matches(bytes, format)) continue;
     fail("it is ", format.name, ", which cugat does not read; ", format.advice);

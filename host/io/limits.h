@@ -20,6 +20,10 @@ inline constexpr std::size_t kMaxCategories = 128;
 inline constexpr std::int64_t kMaxEdgeColumns = 1000;
 /// Edges outnumber nodes, and their inputs are dense.
 inline constexpr std::size_t kMaxEdgeCategories = 32;
+inline constexpr std::size_t kMaxListItems = 1 << 14;
+inline constexpr std::size_t kMaxTables = 256;
+inline constexpr std::size_t kMaxKeysInTable = 64;
+inline constexpr std::size_t kMaxSchemaBytes = 1 << 20;
 inline constexpr std::size_t kMaxCategoryBytes = 200;
 inline constexpr std::int64_t kMaxUnseenNodes = 1 << 22;
 inline constexpr std::size_t kMaxDimensions = 8;

@@ -209,6 +209,10 @@ bool TextTable::next() {
       ++skipped_lines_;
       continue;
     }
+    if (allows_short_rows_ && cells.size() < header_.size()) {
+      cells.resize(header_.size());
+      short_rows_.push_back(row_line_);
+    }
     if (!header_.empty() && cells.size() != header_.size()) {
       fail_here("expected ", counted(std::ssize(header_), "cell"), ", as in the header, but found ",
                 cells.size());

@@ -63,6 +63,10 @@ class Table {
   virtual std::string_view dictionary() const { return {}; }
   /// Lines of title, comment and repeated header that were passed over.
   virtual std::int64_t skipped_lines() const { return 0; }
+  /// Lets a row end early, with its other cells empty.
+  virtual void allow_short_rows() {}
+  /// The lines of such rows so far.
+  virtual std::span<const std::int64_t> short_rows() const { return {}; }
 
   // What only a table in memory has.
 
@@ -105,6 +109,8 @@ class TextTable final : public Table {
   void skip_rows(std::size_t count) override;
   std::string_view dictionary() const override { return dictionary_; }
   std::int64_t skipped_lines() const override { return skipped_lines_; }
+  void allow_short_rows() override { allows_short_rows_ = true; }
+  std::span<const std::int64_t> short_rows() const override { return short_rows_; }
 
   /// LineReader::ahead, for a faster reader of simple rows. Empty among the first lines.
   std::string_view ahead() { return lines_taken_ < std::ssize(opening_) ? "" : lines_.ahead(); }
@@ -127,6 +133,8 @@ class TextTable final : public Table {
   std::string dictionary_;
   std::int64_t lines_taken_ = 0;
   std::int64_t skipped_lines_ = 0;
+  bool allows_short_rows_ = false;
+  std::vector<std::int64_t> short_rows_;
 };
 
 }  // namespace cugat

@@ -29,8 +29,9 @@ class Cells {
     make_room(bytes_, cell.size() + 1);
     bytes_.append(cell).push_back('\0');
   }
-  /// Leaves only the cells of those rows, which must rise.
-  void keep(std::span<const Index> rows);
+  /// The cells of those rows, which must rise.
+  Cells pick(std::span<const Index> rows) const;
+  void keep(std::span<const Index> rows) { *this = pick(rows); }
   void release() { Cells spent = std::exchange(*this, {}); }
 
   /// Whether test(row, cell) holds for each cell as text, which lasts as long as the cells do.

@@ -18,6 +18,7 @@ constexpr std::size_t kMinUsesOfCode = 4;
 /// Text among numbers is a typo or a mark if it has few values, or fills few of the cells.
 constexpr std::size_t kMaxStrayValues = 10;
 constexpr double kMaxStrayShare = 0.1;
+constexpr std::size_t kMaxCodeLetters = 3;
 constexpr Index kMinRowNumbers = 2;
 
 /// What a column's cells could be, leaving out those that are missing.
@@ -75,6 +76,7 @@ struct Variety {
   std::size_t values = 0;
   std::size_t stray_values = 0;  ///< Those that are not of the leading kind.
   std::optional<CellAt> first_stray;
+  bool strays_are_letters = true;  ///< Such as the R or DNF in place of a driver's position.
 };
 
 Variety variety_of(const RowSet& table, const Column& column, const Survey& whole) {
@@ -88,9 +90,11 @@ Variety variety_of(const RowSet& table, const Column& column, const Survey& whol
     const std::size_t fitting = kind == Role::number ? one.numbers + one.trues + one.falses
                                 : kind == Role::date ? one.dates
                                                      : one.times;
-    if (fitting == 0 && variety.stray_values++ == 0) {
-      variety.first_stray = {std::string(cell), table.lines[row]};
-    }
+    if (fitting > 0) return;
+    if (variety.stray_values++ == 0) variety.first_stray = {std::string(cell), table.lines[row]};
+    variety.strays_are_letters &=
+        cell.size() <= kMaxCodeLetters &&
+        std::ranges::all_of(cell, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
   });
   variety.values = seen.size();
   return variety;
@@ -106,6 +110,7 @@ void infer_mixed(const RowSet& table, Column& column, const Survey& survey) {
                           static_cast<double>(survey.filled - count) <
                               kMaxStrayShare * static_cast<double>(survey.filled);
   if (!codes && variety.first_stray && few_strays && 2 * variety.stray_values <= variety.values) {
+    if (table.forgives_cells && variety.strays_are_letters) return column.assign(kind);
     const std::string expected = spellings(kind)[static_cast<std::size_t>(kind)];
     fail("line ", variety.first_stray->line, ": expected a ", expected, " in the column ",
          quote(column.name), ", but found ", quote(variety.first_stray->cell),
@@ -172,6 +177,8 @@ void infer_kind(const RowSet& table, Column& column, const Survey& survey) {
     column.assign(two_valued ? Role::boolean : Role::category);
   } else if (holds_durations(table, column, survey)) {
     column.assign(Role::duration);
+  } else if (table.takes_lists && count < survey.filled && holds_lists(table, column)) {
+    column.assign(Role::list);
   } else if (count < survey.filled || survey.durations > 0) {
     infer_mixed(table, column, survey);
   } else if (holds_ids(table, column)) {

@@ -16,6 +16,8 @@ namespace cugat {
 TableEncoding encode_table(RowSet& set, std::optional<DecimalMark> if_in_doubt = {});
 /// The same, and it reads the label columns, whose cells show the decimal mark too.
 TableEncoding encode_labelled_table(NodeSet& nodes);
+/// Its last steps alone, once every column has a role and `encoding` has the notation.
+void encode_beside_labels(NodeSet& nodes, TableEncoding& encoding);
 
 /// The encoder's first step: decides the open columns, and gathers evidence of the notation.
 void infer_kinds(RowSet& table);
@@ -28,6 +30,11 @@ TableEncoding settle_notation(const RowSet& set, std::optional<DecimalMark> if_i
 TableEncoding read_label_columns(NodeSet& nodes);
 /// The encoder's last step: fills the features and the columns' categories and offsets.
 void encode_features(RowSet& table, DecimalMark mark, DateOrder order);
+
+/// The items of a cell such as a|b, a;b or ['a', 'b'].
+std::vector<std::string_view> items_in(std::string_view cell);
+/// Whether the cells are such lists, of items that recur as the phrases of free text do not.
+bool holds_lists(const RowSet& table, const Column& column);
 
 /// The part that a word in lower case names, such as "train" or "dev".
 std::optional<Split> part_named(std::string_view word);

@@ -27,9 +27,11 @@ void note_columns(const RowSet& table) {
       with_gaps.push_back(column.name);
       gaps += column.missing;
     }
-    if (column.chosen || column.replayed || is_unnamed(column.name)) continue;
+    if (column.chosen || (column.replayed && !table.replays_itself) || is_unnamed(column.name))
+      continue;
     if (column.role == Role::ignored) ignored[column.reason].push_back(column.name);
     if (column.role == Role::category) kinds["categories"].push_back(column.name);
+    if (column.role == Role::list) kinds["lists"].push_back(column.name);
     if (column.role == Role::date) kinds["dates"].push_back(column.name);
     if (column.role == Role::time) kinds["times of day"].push_back(column.name);
     if (column.role == Role::duration) kinds["durations, in seconds"].push_back(column.name);
@@ -98,6 +100,11 @@ TableEncoding encode_labelled_table(NodeSet& nodes) {
     fail(error.what(), hint_of_a_typo(names_of(nodes.columns), nodes.options));
   }
   TableEncoding encoding = read_label_columns(nodes);
+  encode_beside_labels(nodes, encoding);
+  return encoding;
+}
+
+void encode_beside_labels(NodeSet& nodes, TableEncoding& encoding) {
   Names labels;
   for (const std::size_t at : nodes.label_columns) labels.push_back(nodes.columns[at].name);
   encode_columns(nodes, encoding);
@@ -106,7 +113,6 @@ TableEncoding encode_labelled_table(NodeSet& nodes) {
   for (ColumnEncoding& column : encoding.columns) {
     if (column.role == Role::label) column = *nodes.find(*label++);
   }
-  return encoding;
 }
 
 }  // namespace cugat

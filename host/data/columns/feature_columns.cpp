@@ -12,11 +12,12 @@ namespace {
 /// The features are sparse if a row has a value for fewer than this share of them.
 constexpr double kMinDenseShare = 0.25;
 
-/// One numeric feature, or a column's one-hot features.
+/// One numeric feature, or the features of a column of categories or lists.
 struct FeatureBlock {
   Index width = 1;
   std::vector<float> values;  ///< [rows], if numeric.
   std::vector<Index> hot;     ///< [rows], if one-hot: which is 1, or -1 for none.
+  Features items;             ///< Sparse, if it is a list's.
 };
 
 class ColumnEncoder {
@@ -28,6 +29,8 @@ class ColumnEncoder {
     column.missing = 0;
     if (column.role == Role::category) {
       encode_categories(column);
+    } else if (column.role == Role::list) {
+      encode_lists(column);
     } else if (column.role == Role::date) {
       encode_dates(column);
     } else if (column.role == Role::emptiness) {
@@ -55,7 +58,8 @@ class ColumnEncoder {
     });
     if (unread == 0) return;
     column.missing += unread;
-    if (!column.chosen || (column.missing == table_.rows() && !column.replayed)) {
+    const bool none_read = column.missing == table_.rows();
+    if (column.chosen ? none_read && !column.replayed : none_read || !table_.forgives_cells) {
       fail("line ", first_unread->line, ": expected ", expected, " in the column ",
            quote(column.name), ", but found ", quote(first_unread->cell),
            "; mend it, or list it with --missing");
@@ -151,31 +155,70 @@ class ColumnEncoder {
   /// Keeps the commonest, in the order of their bytes.
   void choose_categories(Column& column) const {
     std::unordered_map<std::string_view, Index> counts;
-    column.cells.for_each([&](Index, std::string_view cell) {
-      if (table_.missing.among_text(cell)) return;
-      if (cell.size() > kMaxCategoryBytes) {
+    const auto count_one = [&](std::string_view name) {
+      if (name.size() > kMaxCategoryBytes) {
         column.has_other = true;
       } else {
-        ++counts[without_zero_fraction(cell)];
+        ++counts[without_zero_fraction(name)];
       }
+    };
+    const bool lists = column.role == Role::list;
+    column.cells.for_each([&](Index, std::string_view cell) {
+      if (table_.missing.among_text(cell)) return;
+      if (!lists) return count_one(cell);
+      for (const std::string_view item : items_in(cell)) count_one(item);
     });
     std::unordered_map<std::string, Index> by_spelling;
     for (const auto& [name, count] : counts) by_spelling[table_.spelled(name)] += count;
     std::vector<std::pair<Index, std::string_view>> ranked;
     ranked.reserve(by_spelling.size());
     for (const auto& [name, count] : by_spelling) ranked.emplace_back(-count, name);
-    const std::size_t kept = std::min(ranked.size(), table_.max_categories);
+    const std::size_t kept = std::min(ranked.size(), lists ? kMaxListItems : table_.max_categories);
     std::ranges::partial_sort(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(kept));
     column.has_other = column.has_other || kept < ranked.size();
     for (std::size_t at = 0; at < kept; ++at) column.categories.emplace_back(ranked[at].second);
     std::ranges::sort(column.categories);
   }
 
-  void encode_categories(Column& column) {
+  /// Returns a function that gives the number of a category, or -1.
+  auto number_categories(Column& column) const {
     if (!column.replayed) choose_categories(column);
     std::unordered_map<std::string_view, Index> numbers;
     Index count = 0;
     for (const std::string& name : column.categories) numbers.emplace(name, count++);
+    return [this, numbers = std::move(numbers)](std::string_view name) {
+      auto found = numbers.find(without_zero_fraction(name));
+      if (found == numbers.end()) found = numbers.find(table_.spelled(name));
+      return found == numbers.end() ? -1 : found->second;
+    };
+  }
+
+  void encode_lists(Column& column) {
+    const auto number_of = number_categories(column);
+    const auto count = static_cast<Index>(column.categories.size());
+    FeatureBlock block{.width = count + (column.has_other ? 1 : 0)};
+    block.items = empty_matrix(block.width, /*sparse=*/true);
+    std::vector<Index> numbers;
+    column.cells.for_each([&](Index, std::string_view cell) {
+      const bool missing = table_.missing.among_text(cell);
+      column.missing += missing ? 1 : 0;
+      numbers.clear();
+      for (const std::string_view item : items_in(missing ? "" : cell)) {
+        const Index number = number_of(item);
+        if (number >= 0 || column.has_other) numbers.push_back(number >= 0 ? number : count);
+      }
+      std::ranges::sort(numbers);
+      numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+      for (const Index number : numbers) append_entry(number, 1, block.items);
+      end_row(block.items);
+    });
+    table_.feature_offsets.resize(table_.feature_offsets.size() + block.width);
+    blocks_.push_back(std::move(block));
+  }
+
+  void encode_categories(Column& column) {
+    const auto number_of = number_categories(column);
+    const auto count = static_cast<Index>(column.categories.size());
     FeatureBlock block{.width = count + (column.has_other ? 1 : 0)};
     make_room(block.hot, table_.rows());
     std::optional<CellAt> first_new;
@@ -185,15 +228,15 @@ class ColumnEncoder {
         ++column.missing;
         return block.hot.push_back(-1);
       }
-      auto found = numbers.find(without_zero_fraction(cell));
-      if (found == numbers.end()) found = numbers.find(table_.spelled(cell));
-      if (found != numbers.end()) return block.hot.push_back(found->second);
+      if (const Index number = number_of(cell); number >= 0) return block.hot.push_back(number);
       block.hot.push_back(column.has_other ? count : -1);
       if (new_cells++ == 0) first_new = {std::string(cell), table_.lines[row]};
     });
     if (new_cells > 0) {
       note(table_.notes, quote(column.name), " has ", counted(new_cells, "cell"),
-           column.replayed ? " of a category that the model does not know" : " of a rare category",
+           table_.replays_itself ? " of a rare or a late category"
+           : column.replayed     ? " of a category that the model does not know"
+                                 : " of a rare category",
            ", such as ", quote(first_new->cell), " on line ", first_new->line, "; took those as ",
            column.has_other ? "'other'" : "no category");
     }
@@ -208,7 +251,8 @@ class ColumnEncoder {
 };
 
 Features assemble(const std::vector<FeatureBlock>& blocks, Index rows, Index columns) {
-  const bool sparse = static_cast<double>(blocks.size()) < kMinDenseShare * columns;
+  const bool sparse = static_cast<double>(blocks.size()) < kMinDenseShare * columns ||
+                      std::ranges::any_of(blocks, &Features::sparse, &FeatureBlock::items);
   Features features = empty_matrix(columns, sparse);
   const std::size_t stored = static_cast<std::size_t>(rows) * (sparse ? blocks.size() : columns);
   make_room(features.values, stored);
@@ -217,6 +261,10 @@ Features assemble(const std::vector<FeatureBlock>& blocks, Index rows, Index col
   for (Index row = 0; row < rows; ++row) {
     Index first = 0;
     for (const FeatureBlock& block : blocks) {
+      if (block.items.sparse()) {
+        append_entries(block.items, row, std::exchange(first, first + block.width), features);
+        continue;
+      }
       const Index within = block.hot.empty() ? 0 : block.hot[row];
       const float value = block.hot.empty() ? block.values[row] : 1;
       if (within >= 0 && !sparse) {

@@ -2,6 +2,7 @@
 #include <array>
 #include <unordered_set>
 
+#include "host/data/column_names.h"
 #include "host/data/columns/columns.h"
 
 namespace cugat {
@@ -17,8 +18,7 @@ std::optional<std::size_t> rank_as_names(const Column& column) {
       !column.open && (column.role == Role::ignored ? column.chosen : !is_feature(column.role));
   const Names words = words_of(column.name);
   if (has_other_use || words.empty()) return std::nullopt;
-  std::string joined;
-  for (const std::string& word : words) joined += word;
+  const std::string joined = joined_words(words);
   const std::size_t rank = std::ranges::find(kNameColumns, joined) - kNameColumns.begin();
   if (rank < kNameColumns.size() || words.back() == "name" || words.back() == "title") return rank;
   return std::nullopt;

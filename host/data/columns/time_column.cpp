@@ -1,69 +1,16 @@
 // The column of an edge table that says when each edge came about.
-#include <array>
-
 #include "host/data/column_names.h"
 #include "host/data/columns/columns.h"
-#include "host/data/times.h"
+#include "host/data/columns/time_cells.h"
 #include "host/io/context.h"
-#include "host/io/date_reader.h"
-#include "host/io/number_reader.h"
 
 namespace cugat {
 namespace {
 
 constexpr const char* kOrNoTimes = "--time-column none reads the edges with no times";
-/// About so many cells, spread over the whole column, show what it holds.
-constexpr Index kSampledTimes = 1000;
-
-/// Under these names, less their blanks and underscores, any numbers are times.
-constexpr auto kTimeNames = std::to_array<std::string_view>(
-    {"time", "times", "ts", "date", "datetime", "year", "unixts", "unixtime", "timestep", "created",
-     "createdat", "createdutc", "edgetime", "eventtime"});
-/// Under a name with one of these words, Unix times are.
-constexpr auto kTimeWords = std::to_array<std::string_view>(
-    {"t", "time", "ts", "date", "at", "when", "epoch", "unix", "utc", "timestamp"});
-
-/// What a sample of a column's cells holds, leaving out those that are missing.
-struct TimeSample {
-  Index filled = 0, numbers = 0, unix_times = 0, dates = 0;
-
-  TimeSample(const RowSet& table, const Column& column) {
-    const Index stride = table.rows() / kSampledTimes + 1;
-    const std::vector<double>& values = column.cells.numbers();
-    for (std::size_t row = 0; row < values.size(); row += stride) {
-      if (!table.missing.among_numbers(values[row])) add_number(values[row]);
-    }
-    if (column.cells.is_numeric()) return;
-    Evidence unused;
-    column.cells.for_each([&](Index row, std::string_view cell) {
-      if (row % stride != 0 || table.missing.among_numbers(cell)) return;
-      if (const auto number = see_number(cell, 0, std::nullopt, unused)) return add_number(*number);
-      ++filled;
-      if (see_date(cell, 0, std::nullopt, unused)) ++dates;
-    });
-  }
-
-  void add_number(double number) {
-    ++filled;
-    ++numbers;
-    if (as_unix_seconds(number)) ++unix_times;
-  }
-};
 
 bool looks_like_times(const EdgeSet& edges, const Column& column) {
-  if (!column.open) return column.role == Role::date;
-  if (is_unnamed(column.name)) return false;
-  const TimeSample sample(edges, column);
-  if (2 * sample.dates > sample.filled) return true;
-  const Names words = words_of(column.name);
-  std::string joined;
-  for (const std::string& word : words) joined += word;
-  if (std::ranges::count(kTimeNames, joined) > 0 || joined.ends_with("timestamp"))
-    return 2 * sample.numbers > sample.filled;
-  // pandas numbers the columns of a file that has no header.
-  const bool nameless = column.place > 0 || parse_integer(column.name);
-  return (nameless || std::ranges::find_first_of(words, kTimeWords) != words.end()) &&
-         10 * sample.unix_times > 9 * sample.filled;
+  return column.open ? holds_times(column, TimeSample(edges, column)) : column.role == Role::date;
 }
 
 /// The column of that name, or in a file with no header at that place, or null.
@@ -100,42 +47,6 @@ Column* find_time_column(Reading& reading) {
          kOrNoTimes);
   }
   return names.empty() ? nullptr : edges.find(names[0]);
-}
-
-/// As for any column of the edges, its own cells decide. Where they leave a doubt, an option does,
-/// then the model's training data, then the node table.
-void settle_time_notation(const Column& column, Reading& reading) {
-  EdgeSet& edges = reading.edges;
-  TimeEncoding& encoding = reading.encoding.times;
-  const TimeEncoding& earlier = reading.earlier.times;
-  const TableEncoding& of_nodes = reading.encoding.nodes;
-  const ReadOptions& options = edges.options;
-  if (column.cells.is_numeric()) return;
-  column.cells.for_each([&](Index row, std::string_view cell) {
-    if (edges.missing.among_numbers(cell)) return;
-    if (!encoding.dates) {
-      see_number(cell, edges.lines[row], std::nullopt, edges.decimal_marks);
-    } else if (!parse_integer(cell.substr(0, 4))) {  // A year in front leaves no doubt.
-      see_date(cell, edges.lines[row], std::nullopt, edges.date_orders);
-    }
-  });
-  const auto either = [](const auto& first, const auto& second) { return first ? first : second; };
-  encoding.date_order = settle_date_order(
-      edges.date_orders,
-      either(options.date_order, either(earlier.date_order, of_nodes.date_order)));
-  encoding.decimal_mark = settle_decimal_mark(edges.decimal_marks, *edges.delimiter,
-                                              either(options.decimal_mark, earlier.decimal_mark),
-                                              of_nodes.decimal_mark, edges.notes);
-}
-
-std::optional<double> time_in(std::string_view cell, const TimeEncoding& encoding) {
-  if (!encoding.dates) return read_number(cell, encoding.decimal_mark.value_or(DecimalMark::point));
-  const std::optional<Moment> moment =
-      read_date(cell, encoding.date_order.value_or(DateOrder::day_first));
-  if (!moment) return std::nullopt;
-  // To the microsecond, so that one moment in two zones is one time.
-  constexpr double kTicksInSecond = 1e6, kTicksInDay = 86400 * kTicksInSecond;
-  return std::round(moment->days * kTicksInDay) / kTicksInSecond;
 }
 
 std::vector<double> read_times(const EdgeSet& edges, const Column& column,
@@ -176,7 +87,7 @@ void read_time_column(Reading& reading) {
     const TimeSample sample(edges, *column);
     encoding.dates = sample.dates >= sample.numbers;
   }
-  settle_time_notation(*column, reading);
+  settle_time_notation(edges, *column, reading.earlier.times, reading.encoding.nodes, encoding);
   reading.dataset.edge_times = read_times(edges, *column, encoding);
   column->choose(Role::ignored);
   column->reason = "the times of the links";

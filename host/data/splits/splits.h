@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,6 +66,20 @@ void unify_edge_split(Dataset& dataset);
 /// have no training edge. The choice follows from the seed and the ids, whatever their order.
 /// Returns a digest of it. `old_split` is as in migration.h.
 std::string make_edge_split(Dataset& dataset, std::uint64_t seed, bool old_split);
+
+/// When validation and the test begin.
+struct Periods {
+  double validation = std::numeric_limits<double>::infinity(), test = validation;
+
+  Split part_at(double time) const {
+    return time >= test ? Split::test : time >= validation ? Split::validation : Split::train;
+  }
+};
+
+/// Puts each boundary at the change of time that is nearest to the share that is to come before it,
+/// and that leaves no part empty. Returns nothing if there are fewer than three different times.
+std::optional<Periods> choose_periods(std::vector<double> times, double before_validation,
+                                      double before_test);
 
 /// Holds out the newest 10% of the links for test and the 5% before them for validation, as nearly
 /// as equal times allow. Throws Error if there are too few times, unless a model reads the data.

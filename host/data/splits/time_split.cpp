@@ -46,33 +46,10 @@ class TimedLinks {
   std::vector<Edge> edges_;
 };
 
-/// When validation and the test begin.
-struct Periods {
-  double validation = kNever, test = kNever;
-
-  Split part_at(double time) const {
-    return time >= test ? Split::test : time >= validation ? Split::validation : Split::train;
-  }
-};
-
-/// Puts each boundary at the change of time that is nearest to its share, and that leaves every
-/// part a link. Returns nothing if the links have fewer than three ages.
-std::optional<Periods> choose_periods(const TimedLinks& links) {
+std::optional<Periods> periods_of_links(const TimedLinks& links) {
   std::vector<double> ages;
   links.for_each([&](TimedLinks::Link link) { append(ages, link[0].time); });
-  std::ranges::sort(ages);
-  std::vector<Index> changes;
-  for (Index link = 1; link < std::ssize(ages); ++link) {
-    if (ages[link] != ages[link - 1]) append(changes, link);
-  }
-  if (changes.size() < 2) return std::nullopt;
-  const auto nearest = [&](auto first, auto last, double share) {
-    const double wanted = share * static_cast<double>(ages.size());
-    return std::ranges::min_element(first, last, {},
-                                    [&](Index link) { return std::abs(link - wanted); });
-  };
-  const auto test = nearest(changes.begin() + 1, changes.end(), kBeforeTest);
-  return Periods{ages[*nearest(changes.begin(), test, kBeforeValidation)], ages[*test]};
+  return choose_periods(std::move(ages), kBeforeValidation, kBeforeTest);
 }
 
 /// The part that the files give a link: the last of those of its oldest edges.
@@ -92,11 +69,28 @@ void note_repeats(std::int64_t repeats, Dataset& dataset) {
 
 }  // namespace
 
+std::optional<Periods> choose_periods(std::vector<double> times, double before_validation,
+                                      double before_test) {
+  std::ranges::sort(times);
+  std::vector<Index> changes;
+  for (Index at = 1; at < std::ssize(times); ++at) {
+    if (times[at] != times[at - 1]) append(changes, at);
+  }
+  if (changes.size() < 2) return std::nullopt;
+  const auto nearest = [&](auto first, auto last, double share) {
+    const double wanted = share * static_cast<double>(times.size());
+    return std::ranges::min_element(first, last, {},
+                                    [&](Index at) { return std::abs(at - wanted); });
+  };
+  const auto test = nearest(changes.begin() + 1, changes.end(), before_test);
+  return Periods{times[*nearest(changes.begin(), test, before_validation)], times[*test]};
+}
+
 void make_time_split(Reading& reading) {
   Dataset& dataset = reading.dataset;
   const TimeEncoding& encoding = reading.encoding.times;
   const TimedLinks links(dataset);
-  const std::optional<Periods> chosen = choose_periods(links);
+  const std::optional<Periods> chosen = periods_of_links(links);
   if (!chosen && !reading.earlier.has_task()) {
     fail("to be split by time, the links need at least 3 different times in ",
          quote(encoding.column), ", but they have fewer; --time-column none splits them at random");

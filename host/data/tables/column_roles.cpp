@@ -217,6 +217,22 @@ bool names_a_label(const Names& header, const NodeSet& nodes) {
          });
 }
 
+void leave_out_labels(NodeSet& nodes) {
+  for (const std::size_t at : std::exchange(nodes.label_columns, {})) {
+    nodes.columns[at].ignore("a label that is not to be predicted, and so no feature");
+  }
+}
+
+void assign_related_roles(const Table& file, NodeSet& table) {
+  for (const std::string& name : file.header()) table.columns.emplace_back().name = name;
+  const ColumnFinder finder(file, table);
+  take_chosen(finder, table);
+  take_earlier(finder, table);
+  if (table.find(Role::split) == nullptr) finder.take_usual({"split"}, Role::split);
+  take_usual_labels(finder, table);
+  if (!table.labelled) leave_out_labels(table);
+}
+
 void assign_roles(Table& file, NodeSet& nodes) {
   find_id_header(file, nodes);
   for (const std::string& name : file.header()) nodes.columns.emplace_back().name = name;

@@ -107,12 +107,6 @@ NodeRows number_ids(NodeSet& nodes) {
   return rows;
 }
 
-void leave_out_labels(NodeSet& nodes) {
-  for (const std::size_t at : std::exchange(nodes.label_columns, {})) {
-    nodes.columns[at].ignore("a label that is not to be predicted, and so no feature");
-  }
-}
-
 /// Shown values are rounded, so their sum may differ by this share.
 constexpr double kMaxSumError = 1e-4;
 /// The fewest values in a sum. One may well equal the sum of fewer by chance.

@@ -52,6 +52,10 @@ bool names_a_label(const Names& header, const NodeSet& nodes);
 /// Finds the table's header, and gives a role to each column that an option, the earlier encoding
 /// or a usual name speaks for.
 void assign_roles(Table& file, NodeSet& nodes);
+/// The same for one of several related tables, which has its header. Its keys are left open.
+void assign_related_roles(const Table& file, NodeSet& table);
+/// Makes the label columns neither labels nor features.
+void leave_out_labels(NodeSet& nodes);
 
 /// Finds the row of an id.
 struct NodeRows {
