@@ -7,9 +7,11 @@
 #include <array>
 #include <cstdlib>
 
+#include "host/data/database/table_sources.h"
 #include "host/data/formats/manifest.h"
 #include "host/data/source.h"
 #include "host/io/atomic_file.h"
+#include "host/io/sqlite_file.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -47,9 +49,12 @@ void add_layout_files(const fs::path& folder, std::vector<NamedFile>& inputs) {
   }
 }
 
-/// Where arrays are the data, any of them may be read, and some stay mapped.
-void add_array_files(const Settings& settings, std::vector<NamedFile>& inputs) {
+/// Where arrays or related tables are the data, any of them may be read, and some stay mapped.
+void add_files_of_any_name(const Settings& settings, std::vector<NamedFile>& inputs) {
   const Source source = identify(settings.data, settings.load);
+  if (source.layout == Layout::database) {
+    for (const fs::path& file : files_of_database(source)) inputs.push_back({"the data", file});
+  }
   if (source.layout != Layout::arrays) return;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(source.path, ignored)) {
@@ -63,13 +68,14 @@ void add_data_files(const Settings& settings, std::vector<NamedFile>& inputs) {
   if (!settings.load.nodes_table) inputs.push_back({"--nodes", settings.load.nodes_file});
   if (!settings.load.edges_table) inputs.push_back({"--edges", settings.load.edges_file});
   if (!settings.load.graphs_table) inputs.push_back({"--graphs", settings.load.graphs_file});
+  inputs.push_back({"--schema", settings.load.schema_file});
   if (settings.data.empty()) return;
   std::error_code ignored;
   const fs::path source = fs::absolute(settings.data, ignored);
   if (fs::exists(source, ignored)) inputs.push_back({"the data", source});
   // One file of a layout, or their common prefix, stands for all of them.
   const bool is_folder = fs::is_directory(source, ignored);
-  if (is_folder) add_array_files(settings, inputs);
+  if (is_folder || is_sqlite_file(source)) add_files_of_any_name(settings, inputs);
   if (is_folder) add_layout_files(source, inputs);
   if (!is_folder && has_layout_name(source)) add_layout_files(source.parent_path(), inputs);
   if (const char* root = std::getenv("CUGAT_DATA")) {

@@ -1,8 +1,13 @@
 #include <fmt/core.h>
 
+#include <iostream>
+
+#include "cugat/database.h"
 #include "host/api/loading.h"
 #include "host/api/recipe_choice.h"
 #include "host/cli/commands.h"
+#include "host/cli/terminal.h"
+#include "host/data/database/schema_yaml.h"
 #include "host/data/encoding.h"
 #include "host/data/times.h"
 #include "host/io/strings.h"
@@ -62,7 +67,7 @@ Json times_json(const std::vector<double>& times, const TimeEncoding& encoding) 
 std::string describe_column(const ColumnEncoding& column) {
   std::string line = quote(column.name) + ": " + name_of(column.role);
   if (column.role == Role::ignored) line += " (" + column.reason + ")";
-  if (column.role == Role::category) {
+  if (column.role == Role::category || column.role == Role::list) {
     line += text(", ", counted(std::ssize(column.categories), "value"),
                  column.has_other ? " and one for the rest" : "");
   }
@@ -131,6 +136,16 @@ void print_info(const PredictionTask& task, const DataStatistics& statistics, Co
   print_columns("", encoding.edges.columns, console);
 }
 
+void add_labels(const PredictionTask& task, const DataStatistics& statistics, Json& object) {
+  object["labelled"] = statistics.labelled;
+  object["class_names"] = task.dataset.class_names;
+  object["class_sizes"] = statistics.class_sizes;
+  object["split"]["train"] = std::ranges::count(task.split(), Split::train);
+  object["split"]["val"] = std::ranges::count(task.split(), Split::validation);
+  object["split"]["test"] = std::ranges::count(task.split(), Split::test);
+  object["splits"] = task.dataset.splits;
+}
+
 Json info_json(const PredictionTask& task, const DataStatistics& statistics) {
   const Dataset& dataset = task.dataset;
   Json object = data_object(task);
@@ -142,13 +157,7 @@ Json info_json(const PredictionTask& task, const DataStatistics& statistics) {
   object["nonzeros"] = statistics.nonzeros;
   const Encoding encoding = read_encoding(dataset.encoding);
   object["columns"] = columns_json(encoding.nodes.columns);
-  object["labelled"] = statistics.labelled;
-  object["class_names"] = dataset.class_names;
-  object["class_sizes"] = statistics.class_sizes;
-  object["split"]["train"] = std::ranges::count(task.split(), Split::train);
-  object["split"]["val"] = std::ranges::count(task.split(), Split::validation);
-  object["split"]["test"] = std::ranges::count(task.split(), Split::test);
-  object["splits"] = dataset.splits;
+  add_labels(task, statistics, object);
   object.update(
       values_of({.recipe = {.preprocessing = statistics.preprocessing}}, dataset.level,
                 [](const Option& option) { return option.of_recipe && option.is_for(kInfo); }));
@@ -161,6 +170,73 @@ Json info_json(const PredictionTask& task, const DataStatistics& statistics) {
   object["times"] = times_json(dataset.edge_times, encoding.times);
   object["graph_columns"] = columns_json(encoding.graphs.columns);
   object["notes"] = dataset.notes;
+  return object;
+}
+
+std::string describe_table(const DatabaseTable& table, TimeScale scale) {
+  std::string line = text(counted(table.rows, table.questions ? "question" : "row"), ", ",
+                          counted(table.features.columns, "feature"));
+  const auto end = std::ranges::find_if(table.times, [](double time) { return std::isinf(time); });
+  if (end == table.times.begin()) return line;
+  const auto spelled = [&](double time) {
+    return scale == TimeScale::calendar ? describe_day(time) : spell_number(time);
+  };
+  return text(line, ", from ", spelled(table.times[0]), " to ", spelled(*(end - 1)));
+}
+
+/// Prints a file for --schema, in which all else is a comment.
+void print_database(const PredictionTask& task, const DataStatistics& statistics) {
+  const Dataset& dataset = task.dataset;
+  const Database& database = *dataset.database;
+  const DatabaseEncoding encoding = read_encoding(dataset.encoding).database;
+  Console comments([](const Event& event) {
+    std::cout << fmt::format("# {:<9} {}\n", event.topic, event.text);
+    return true;
+  });
+  comments.result("data", text(dataset.name, ": ", task.describe_inputs()));
+  for (const RelatedEncoding& table : encoding.tables) {
+    const auto rows = std::ranges::find(database.tables, table.keys.name, &DatabaseTable::name);
+    if (rows == database.tables.end()) continue;
+    comments.result("table", text(quote(rows->name), ": ", describe_table(*rows, encoding.scale)));
+    print_columns("", table.cells.columns, comments);
+  }
+  for (const Relation& relation : database.relations) {
+    comments.result(
+        &relation == database.relations.data() ? "relations" : "",
+        text(quote(relation.name), ": ", counted(std::ssize(relation.from_rows), "pair"), ", from ",
+             quote(database.tables[relation.from].name), " to ",
+             quote(database.tables[relation.to].name)));
+  }
+  if (task.has_labels()) comments.result("labels", "in " + quote(encoding.labelled));
+  print_labels(task, statistics, comments);
+  if (task.has_labels()) comments.result("split", describe_split(task));
+  std::cout << printable_lines(write_schema(schema_of(encoding)));
+}
+
+Json keys_json(const TableKeys& keys) {
+  if (keys.ignore || keys.from_keys) return {{keys.ignore ? "ignore" : "from_keys", true}};
+  const auto column = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
+  Json object{{"pkey", column(*keys.pkey)}, {"fkeys", Json::object()}};
+  for (const ForeignKey& key : *keys.fkeys) object["fkeys"][key.column] = key.table;
+  if (keys.time_col) object["time_col"] = column(*keys.time_col);
+  return object;
+}
+
+Json database_json(const PredictionTask& task, const DataStatistics& statistics) {
+  const Database& database = *task.dataset.database;
+  const DatabaseEncoding encoding = read_encoding(task.dataset.encoding).database;
+  Json object = data_object(task);
+  for (const TableKeys& keys : schema_of(encoding))
+    object["schema"]["tables"][keys.name] = keys_json(keys);
+  for (const RelatedEncoding& table : encoding.tables)
+    object["columns"][table.keys.name] = columns_json(table.cells.columns);
+  for (const Relation& relation : database.relations) {
+    object["relations"][relation.name] = {{"from", database.tables[relation.from].name},
+                                          {"to", database.tables[relation.to].name},
+                                          {"pairs", relation.from_rows.size()}};
+  }
+  add_labels(task, statistics, object);
+  object["notes"] = task.dataset.notes;
   return object;
 }
 
@@ -177,8 +253,10 @@ void run_info(const Request& request, Console& console) {
       measure(dataset, recipe.preprocessing, settings.train.execution.threads);
   const std::unique_ptr<PredictionTask> task = task_for(dataset);
   console.notes(dataset.notes);
-  if (settings.json) return console.json(one_line(info_json(*task, statistics)));
-  print_info(*task, statistics, console);
+  if (settings.json)
+    return console.json(
+        one_line((dataset.database ? database_json : info_json)(*task, statistics)));
+  dataset.database ? print_database(*task, statistics) : print_info(*task, statistics, console);
 }
 
 }  // namespace cugat::cli

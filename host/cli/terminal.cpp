@@ -5,9 +5,11 @@
 #include <unistd.h>
 #include <cstdlib>
 #include <iostream>
+#include <sstream>
 #include <utility>
 
 #include "host/cli/interrupt.h"
+#include "host/data/database/schema_yaml.h"
 #include "host/report/console.h"
 
 namespace cugat::cli {
@@ -33,6 +35,15 @@ std::string labelled(std::string_view topic, std::string_view line) {
 
 }  // namespace
 
+std::string printable_lines(std::string_view lines) {
+  std::string shown;
+  std::istringstream stream{std::string(lines)};
+  for (std::string line; std::getline(stream, line);) {
+    if (!line.empty()) shown += printable(line) + '\n';
+  }
+  return shown;
+}
+
 Terminal::Terminal() : terminal_(is_terminal()) {}
 
 bool Terminal::show(const Event& event) {
@@ -52,7 +63,9 @@ bool Terminal::show(const Event& event) {
 
 void Terminal::error(std::string_view message) {
   end_progress();
-  std::cerr << "cugat: error: " + printable(message) + '\n';
+  const std::string_view first = message.substr(0, message.find(kSchemaInError));
+  std::cerr << "cugat: error: " + printable(first) + '\n' +
+                   printable_lines(message.substr(first.size()));
 }
 
 void Terminal::show_progress(const std::string& line) {

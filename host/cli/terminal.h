@@ -29,4 +29,7 @@ class Terminal {
   Clock::time_point last_progress_ = Clock::now();
 };
 
+/// Each line that is not empty, made printable and ended.
+std::string printable_lines(std::string_view lines);
+
 }  // namespace cugat::cli

@@ -38,7 +38,7 @@ Section data() {
        "Keys and times of related tables, as the YAML that info prints", {kInferred}},
       {"id_column", one_name(), field(&L::id_column), "Column of the nodes' ids", {"id"}},
       {"label_column", names(), field(&L::label_columns),
-       "Columns to predict; for links, the one that marks each row 1 or 0", {"label"}},
+       "Columns to predict, or TABLE.COLUMN; for links, the one that marks each row 1 or 0", {"label"}},
       {"split_column", one_name(), field(&L::split_column),
        "Column of train, val and test", {"split"}},
       {"graph_column", one_name(), field(&L::graph_column),

@@ -32,11 +32,12 @@ std::optional<double> as_unix_seconds(double number) {
   return std::nullopt;
 }
 
+std::string describe_day(double seconds) { return spell_moment(seconds, /*with_clock=*/false); }
+
 std::string describe_time(double time, const TimeEncoding& encoding) {
   if (encoding.dates) return spell_moment(time, /*with_clock=*/true);
   const std::optional<double> seconds = as_unix_seconds(time);
-  return spell_number(time) +
-         (seconds ? " (" + spell_moment(*seconds, /*with_clock=*/false) + ')' : "");
+  return spell_number(time) + (seconds ? " (" + describe_day(*seconds) + ')' : "");
 }
 
 }  // namespace cugat

@@ -131,7 +131,7 @@ class SqliteRows final : public Table {
 }  // namespace
 
 bool is_sqlite_file(const std::filesystem::path& path) {
-  if (!std::filesystem::is_regular_file(path)) return false;
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
   std::string start(kSqliteHeader.size(), ' ');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   return start == kSqliteHeader;

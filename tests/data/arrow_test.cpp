@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "host/data/tables/pairs.h"
-#include "tests/data/support.h"
+#include "tests/data/database_support.h"
 
 namespace cugat::test {
 namespace {
@@ -257,6 +257,24 @@ TEST(Arrow, RefusalsNameTheTableAndThePlace) {
   broken.failing_batch = 1;
   expect_error([&] { broken.table(); }, "the disk broke");
   EXPECT_EQ(broken.live, 0);
+}
+
+TEST(Arrow, RelatedTablesAreThoseOfAFolder) {
+  ArrowProducer users({arrow_values<std::int64_t>("id", "l", {1, 2, 3}),
+                       arrow_values<float>("age", "f", {30, NAN, 50})});
+  ArrowProducer posts({arrow_values<double>("user_id", "g", {3, NAN, 1, 1}),
+                       arrow_values<std::int32_t>("date", "tdD", {19723, 19724, 19725, 19725}),
+                       arrow_text("tags", {"a|b", "a", "b", ""}),
+                       arrow_values<std::int8_t>("label", "c", {0, 1, 1, 0})});
+  const Dataset data =
+      load_dataset("", {.tables = {{"users", users.table()}, {"posts", posts.table()}}});
+  const Dataset files =
+      load_tables({{"users.csv", "id,age\n1,30\n2,\n3,50\n"},
+                   {"posts.csv",
+                    "user_id,date,tags,label\n3,2024-01-01,a|b,0\n,2024-01-02,a,1\n"
+                    "1,2024-01-03,b,1\n1,2024-01-03,,0\n"}});
+  expect_same(data, files);
+  EXPECT_EQ(visible_before(data), visible_before(files));
 }
 
 }  // namespace

@@ -190,6 +190,10 @@ TEST(Property, DamagedFilesAreReadOrRefusedInOneLine) {
   expect_read_or_refused("ratings.csv", fuzz::links, 200);
   expect_read_or_refused("tu.txt", fuzz::tu, 200);
   expect_read_or_refused("manifest.json", fuzz::manifest, 200);
+  expect_read_or_refused("shop.txt", fuzz::tables, 200);
+  expect_read_or_refused("shop.db", fuzz::sqlite, 200);
+  expect_read_or_refused("shop.yaml", fuzz::schema, 200);
+  expect_read_or_refused("shop.json", fuzz::schema, 200);
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
-"""Writes samples/ with NumPy, SciPy, pickle and safetensors, so that the readers meet real writers.
+"""Writes samples/ with NumPy, SciPy, pickle, safetensors and SQLite, which are real writers.
 
-Every data set is the same: node i has the features [i + 1, 0, i % 2 / 2] and the class i % 3.
+Every graph is the same: node i has the features [i + 1, 0, i % 2 / 2] and the class i % 3.
 """
 
 import collections
+import contextlib
 import pickle
+import sqlite3
 from pathlib import Path
 
 import numpy as np
@@ -113,8 +115,21 @@ def write_ogb_splits():
     save("mask", torch.tensor(LABELS == 0), zipped=False, protocol=4)
 
 
+def write_sqlite():
+    (SAMPLES / "shop.db").unlink(missing_ok=True)
+    with contextlib.closing(sqlite3.connect(SAMPLES / "shop.db")) as database:
+        database.executescript("""
+            PRAGMA page_size = 512;
+            CREATE TABLE people (code TEXT PRIMARY KEY, age INTEGER, label);
+            CREATE TABLE sales (id INTEGER PRIMARY KEY, who REFERENCES people, total REAL);
+            INSERT INTO people VALUES ('ann', 34, 0), ('bob', NULL, 1), ('eve', 28, 1);
+            INSERT INTO sales VALUES (1, 'ann', 2.5), (2, 'bob', 4), (3, NULL, 1);
+        """)
+
+
 if __name__ == "__main__":
     write_planetoid()
     write_npz()
     write_arrays()
     write_ogb_splits()
+    write_sqlite()

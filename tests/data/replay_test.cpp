@@ -127,7 +127,7 @@ TEST(Replay, RefusesAnEncodingThatItCannotRead) {
   for (const auto& [encoding, cause] : std::vector<std::pair<std::string, std::string>>{
            {"{", "malformed"},
            {"[]", "damaged"},
-           {R"({"version": 4})", "it has version 4"},
+           {R"({"version": 5})", "it has version 5"},
            {R"({"version":1,"split_index":-1})", "expected a whole number"},
            {R"({"version":1,"columns":[{"kind":"cube"}]})", "is none of"},
            {R"({"version":1,"columns":[{"name":7}]})", "damaged"},

@@ -20,7 +20,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"links", fuzz::links},
       {"tu", fuzz::tu},
       {"arrays", fuzz::arrays},
-      {"manifest", fuzz::manifest}};
+      {"manifest", fuzz::manifest},
+      {"tables", fuzz::tables},
+      {"sqlite", fuzz::sqlite},
+      {"schema", fuzz::schema}};
   static const char* const name = std::getenv("CUGAT_FUZZ_TARGET");
   try {
     targets.at(name != nullptr ? name : "pickle")({data, data + size});

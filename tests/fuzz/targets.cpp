@@ -11,7 +11,8 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "cugat/dataset.h"
+#include "cugat/database.h"
+#include "host/data/database/schema_yaml.h"
 #include "host/data/matrices.h"
 #include "host/data/tables/pairs.h"
 #include "host/io/npy.h"
@@ -126,6 +127,35 @@ void check_replay(const Dataset& first, LoadOptions options, const std::string& 
               again.edge_split == first.edge_split && again.sides == first.sides &&
               again.edge_times == first.edge_times,
           "the table's own encoding gives other labels or another split");
+  if (!first.database) return;
+  const auto same_table = [](const DatabaseTable& one, const DatabaseTable& two) {
+    return one.name == two.name && one.ids == two.ids && one.times == two.times &&
+           one.feature_names == two.feature_names && one.questions == two.questions &&
+           same_bits(one.features.values, two.features.values);
+  };
+  const auto same_relation = [](const Relation& one, const Relation& two) {
+    return one.name == two.name && one.from_rows == two.from_rows && one.to_rows == two.to_rows;
+  };
+  require(
+      std::ranges::equal(first.database->tables, again.database->tables, same_table) &&
+          std::ranges::equal(first.database->relations, again.database->relations, same_relation),
+      "the tables' own encoding gives another database");
+}
+
+/// A refusal may show a schema, which must then be readable. It is thrown without that.
+Dataset load_related(const std::string& source, const LoadOptions& options = {}) {
+  try {
+    return load(source, options);
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    const std::size_t start = std::min(message.find(kSchemaInError), message.size());
+    try {
+      read_schema(message.substr(start));
+    } catch (const Error& second) {
+      throw std::logic_error(text("the schema of a refusal was refused: ", second.what()));
+    }
+    fail(message.substr(0, start));
+  }
 }
 
 }  // namespace
@@ -246,6 +276,36 @@ void manifest(const std::string& bytes) {
   write_arrays(folder);
   folder.write("cugat.json", bytes);
   load(folder.path(), {.edge_features = true});
+}
+
+void tables(const std::string& bytes) {
+  const ScratchFolder folder;
+  std::istringstream stream(bytes);
+  for (std::string name, file; std::getline(stream, name) && std::getline(stream, file, '/');) {
+    std::erase_if(name, [](char letter) { return letter < 'a' || letter > 'z'; });
+    folder.write(name + ".csv", file);
+  }
+  check_replay(load_related(folder.path()), {}, folder.path());
+}
+
+void sqlite(const std::string& bytes) {
+  const ScratchFolder folder;
+  folder.write("input.db", bytes);
+  const std::string file = folder.path() + "/input.db";
+  check_replay(load_related(file), {}, file);
+}
+
+void schema(const std::string& bytes) {
+  const ScratchFolder folder;
+  folder.write("customers.csv", "id,town,tags\n1,Oslo,a|b\n2,Rome,a\n");
+  folder.write("orders.csv",
+               "customer_id,shop_id,date,total\n1,5,2024-01-01,3\n2,5,2024-02-09,4\n");
+  folder.write("churn.csv",
+               "customer_id,date,label\n1,2024-02-01,0\n2,2024-03-01,1\n1,2024-04-01,1\n");
+  LoadOptions options;
+  (bytes.starts_with("{\"") ? options.encoding : options.schema) = bytes;
+  const Dataset dataset = load_related(folder.path(), options);
+  if (options.encoding.empty()) check_replay(dataset, options, folder.path());
 }
 
 }  // namespace cugat::fuzz

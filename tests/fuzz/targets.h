@@ -21,5 +21,11 @@ void tu(const std::string& bytes);
 /// As each array of a folder in turn. Only the last refusal is thrown.
 void arrays(const std::string& bytes);
 void manifest(const std::string& bytes);
+/// A folder of related tables, with a slash between them. The first line of each is its name.
+void tables(const std::string& bytes);
+void sqlite(const std::string& bytes);
+/// As the YAML of a few related tables, or if it starts as JSON does, as a model's encoding of
+/// them.
+void schema(const std::string& bytes);
 
 }  // namespace cugat::fuzz

@@ -1,6 +1,4 @@
 // Finding each table's primary key, and the keys that refer to it, from names and values.
-#include <tuple>
-
 #include "host/data/column_names.h"
 #include "host/data/columns/time_cells.h"
 #include "host/data/database/key_cells.h"
@@ -309,8 +307,7 @@ class KeyFinder {
     });
     for (const Column& column : table.columns) {
       if (!column.open || is_given_key(table, column) ||
-          lower(column.name) == lower(*table.keys().pkey) ||
-          lower(column.name) == lower(table.keys().time_col.value_or("")))
+          lower(column.name) == lower(*table.keys().pkey) || table.is_time(column))
         continue;
       const std::string target = find_target(table, column);
       if (!target.empty()) keys.push_back({column.name, target});

@@ -56,16 +56,19 @@ struct TimeCandidates {
 TimeCandidates gather_candidates(RelatedTable& table, const Names& given) {
   TimeCandidates found;
   for (const Column& column : table.columns) {
-    const bool is_free =
-        column.open || (column.chosen && column.role != Role::label && column.role != Role::split);
-    if (!is_free || names_a_birth(column.name) || is_year(column.name)) continue;
+    const bool is_key = column.role == Role::id || column.role == Role::key;
+    const bool is_chosen =
+        column.chosen && column.role != Role::label && column.role != Role::split;
+    if (!(column.open || is_key || is_chosen) || names_a_birth(column.name) || is_year(column.name))
+      continue;
     const TimeSample sample(table, column);
+    if (is_key && 2 * sample.dates <= sample.filled) continue;
     if (sample.clocks > 0 && 2 * sample.dates <= sample.filled) continue;
     const bool generic = is_generic_time(column.name, table, given);
     const bool is_compact = speaks_of_time(column.name) && 2 * sample.compact_dates > sample.filled;
     if (holds_times(column, sample) || is_compact ||
         (generic && (2 * sample.numbers > sample.filled || table.rows() == 0))) {
-      if (generic || column.open) {
+      if (generic || !is_chosen) {
         (generic ? found.generic : found.others).push_back(column.name);
       } else if (!has_word_of(column.name, kEndingWords)) {
         found.chosen.push_back(column.name);
@@ -122,15 +125,20 @@ void weigh_years(const std::vector<RelatedTable*>& undated, RelatedTables& table
 
 }  // namespace
 
+bool may_name_time(const std::string& column) {
+  return speaks_of_time(column) ||
+         std::ranges::count(kGenericTimes, joined_words(words_of(column))) > 0;
+}
+
 bool names_a_birth(const std::string& column) { return has_word_of(column, kBirthWords); }
 
 TimeScale scale_of_times(RelatedTable& table) {
-  const std::string name = table.keys().time_col.value_or("");
-  return name.empty() ? TimeScale::none : scale_of_sample(TimeSample(table, table.column(name)));
+  if (!table.has_own_time()) return TimeScale::none;
+  return scale_of_sample(TimeSample(table, table.column(*table.keys().time_col)));
 }
 
 void mark_dated_tables(RelatedTables& tables) {
-  for (auto& [name, table] : tables) table.dated = !table.keys().time_col.value_or("").empty();
+  for (auto& [name, table] : tables) table.dated = table.has_own_time();
   for (bool changed = true; std::exchange(changed, false);) {
     for (auto& [name, table] : tables) {
       for (const ForeignKey& key : *table.keys().fkeys) {

@@ -42,7 +42,7 @@ void take_item_cells(RelatedTable& table, Database& database) {
   Names& names = database.item_columns;
   if (keys.pkey->empty()) {
     for (const ForeignKey& key : *keys.fkeys) names.push_back(key.column);
-    if (table.dated && !keys.time_col->empty()) names.push_back(*keys.time_col);
+    if (table.dated && table.has_own_time()) names.push_back(*keys.time_col);
     std::ranges::sort(names, {}, [&](const std::string& name) { return &table.column(name); });
   } else {
     names = {*keys.pkey};

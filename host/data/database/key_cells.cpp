@@ -8,6 +8,24 @@ namespace {
 constexpr Index kSampledKeys = 10000;
 constexpr std::size_t kKeysAtOnce = 4096;
 
+/// The first id that is empty or repeated, among those that pass test(row, id).
+std::string first_flaw(const RowSet& table, const Column& column, const auto& test) {
+  std::string flaw;
+  NodeIds seen;
+  std::vector<std::int64_t> lines;
+  for_each_id(column, [&](Index row, std::string_view id) {
+    if (!flaw.empty() || !test(row, id)) return;
+    const std::int64_t line = table.lines[row];
+    if (id.empty()) {
+      flaw = text("it is empty on line ", line);
+    } else if (const Index number = seen.add(id); number < std::ssize(lines)) {
+      flaw = text(quote(id), " on line ", line, " is repeated from line ", lines[number]);
+    }
+    append(lines, line);
+  });
+  return flaw;
+}
+
 /// Finds the row of `to` that each cell of `column` names.
 std::vector<Index> follow_key(const RelatedTable& from, const Column& column, RelatedTable& to) {
   const NodeIds& ids = index_of_table(to);
@@ -79,22 +97,28 @@ void hash_foreign_keys(RelatedTable& table) {
 }  // namespace
 
 std::string flaw_of_key(const RowSet& table, const Column& column, bool allows_nulls) {
-  std::string flaw;
-  NodeIds seen;
-  std::vector<Index> rows;
-  column.cells.all_of([&](Index row, std::string_view cell) {
-    if (allows_nulls && is_null_key(table, cell)) return true;
-    const Index number = seen.add(plain_id(cell));
-    if (cell.empty()) {
-      flaw = text("it is empty on line ", table.lines[row]);
-    } else if (number < std::ssize(rows)) {
-      flaw = text(quote(cell), " on line ", table.lines[row], " is repeated from line ",
-                  table.lines[rows[number]]);
-    }
-    append(rows, row);
-    return flaw.empty();
+  const auto counts = [&](std::string_view id) { return !allows_nulls || !is_null_key(table, id); };
+  std::string flaw = first_flaw(table, column, [&](Index row, std::string_view id) {
+    return row < kSampledKeys && counts(id);
   });
-  return flaw;
+  if (!flaw.empty() || table.rows() <= kSampledKeys) return flaw;
+
+  // Hashes take far less memory than an index of every id would.
+  const std::hash<std::string_view> hash;
+  std::vector<std::size_t> hashes, repeated;
+  make_room(hashes, table.rows());
+  for_each_id(column, [&](Index, std::string_view id) {
+    if (counts(id)) (id.empty() ? repeated : hashes).push_back(hash(id));
+  });
+  std::sort(hashes.begin(), hashes.end());
+  for (std::size_t at = 1; at < hashes.size(); ++at) {
+    if (hashes[at] == hashes[at - 1]) repeated.push_back(hashes[at]);
+  }
+  if (repeated.empty()) return "";
+  std::sort(repeated.begin(), repeated.end());
+  return first_flaw(table, column, [&](Index, std::string_view id) {
+    return std::ranges::binary_search(repeated, hash(id));
+  });
 }
 
 NodeIds index_of_column(const Column& column) {
@@ -143,7 +167,8 @@ void join_tables(RelatedTables& tables) {
         ? hash_foreign_keys(table)
         : take_primary_key(table, table.labelled || is_referred_to(table, tables));
     for (Column& column : table.columns) {
-      if (!table.labelled && (column.role == Role::id || column.role == Role::key))
+      if (!table.labelled && !table.is_time(column) &&
+          (column.role == Role::id || column.role == Role::key))
         column.cells.release();
     }
   }

@@ -11,7 +11,9 @@ namespace cugat {
 /// Calls visit(row, id) with each cell in its one spelling, in which 7.0 is 7.
 void for_each_id(const Column& column, const auto& visit) {
   column.cells.for_each([&](Index row, std::string_view cell) {
-    const auto may_change = [](char byte) { return static_cast<signed char>(byte) < '0'; };
+    const auto may_change = [](char byte) {
+      return static_cast<signed char>(byte) < 0 || byte == '.' || byte == ',' || byte == '+';
+    };
     if (std::ranges::none_of(cell, may_change)) return visit(row, cell);
     visit(row, plain_id(composed(cell)));
   });
@@ -21,8 +23,7 @@ inline bool is_null_key(const RowSet& table, std::string_view cell) {
   return table.missing.among_text(cell) || may_be_missing(cell);
 }
 
-/// Why the column cannot be a primary key: its first cell that is null or repeated. Empty if it
-/// can. Unless `allows_nulls`, an empty cell is such.
+/// Why the column cannot be a primary key: a cell that is empty or repeated. Empty if it can.
 std::string flaw_of_key(const RowSet& table, const Column& column, bool allows_nulls = false);
 
 NodeIds index_of_column(const Column& column);

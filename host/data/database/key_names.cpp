@@ -46,12 +46,18 @@ KeyName::KeyName(const std::string& column) : stem(words_of(column)) {
   if (stem.empty()) return;
   const auto mark = std::ranges::find_if(
       stem, [](const std::string& word) { return is_one_of(word, kKeyMarks); });
-  marked = mark != stem.end();
-  if (marked) {
-    // What follows the mark, as in "team_id_home", only tells two keys apart. In "id_type" and
-    // "id_customer" it is all that there is, and only a table of that name makes it a key.
-    marked = mark != stem.begin() || stem.size() == 1;
-    stem.erase(mark, mark == stem.begin() ? mark + 1 : stem.end());
+  if (mark == stem.begin()) {
+    // Only a table of that name makes "id_customer" a key, for "id_verified" is none.
+    marked = stem.size() == 1;
+    stem.erase(mark);
+  } else if (mark != stem.end()) {
+    // What follows the mark, as in "team_id_home", may only tell two keys apart.
+    marked = !is_one_of(stem[0], "is has") &&
+             std::all_of(mark + 1, stem.end(), [](const std::string& word) {
+               return word.size() == 1 || parse_integer(word) || is_one_of(word, kKeyMarks) ||
+                      part_of_word(word) != KeyPart::none;
+             });
+    if (marked) stem.erase(mark, stem.end());
   } else if (stem.size() > 1 && is_one_of(stem.back(), kWeakKeyMarks)) {
     stem.pop_back();
   } else if (stem.size() == 1 && stem[0].ends_with("id")) {

@@ -2,7 +2,6 @@
 #include "host/data/database/related_tables.h"
 
 #include "host/data/column_names.h"
-#include "host/data/columns/time_cells.h"
 #include "host/data/database/schema_yaml.h"
 #include "host/data/tables/tables.h"
 
@@ -186,9 +185,8 @@ void leave_out_by_name(const Names& header, const Names& labels, RelatedTable& t
 
 /// A column that is left out may still be the table's time.
 bool needs_cells(const RelatedTable& table, const Column& column) {
-  return column.open || column.role != Role::ignored ||
-         (column.chosen && (speaks_of_time(column.name) ||
-                            lower(column.name) == lower(table.keys().time_col.value_or(""))));
+  return column.open || column.role != Role::ignored || table.is_time(column) ||
+         (column.chosen && may_name_time(column.name));
 }
 
 /// Published tables leave off the empty cells at the end of some rows.

@@ -36,6 +36,10 @@ struct RelatedTable : NodeSet {
 
   TableKeys& keys() { return encoding.keys; }
   const TableKeys& keys() const { return encoding.keys; }
+  bool has_own_time() const { return !keys().time_col.value_or("").empty(); }
+  bool is_time(const Column& each) const {
+    return has_own_time() && lower(each.name) == lower(*keys().time_col);
+  }
   /// Throws Error if it has no such column.
   Column& column(const std::string& wanted);
   /// "orders.customer_id", in quotes.
@@ -75,7 +79,8 @@ void find_keys(RelatedTables& tables);
 void find_times(RelatedTables& tables);
 /// What the table's column of times holds, or none if it has no value.
 TimeScale scale_of_times(RelatedTable& table);
-/// Whether a column's name is such as "dob".
+/// Whether a column's name is such as "created_on", and whether it is such as "dob".
+bool may_name_time(const std::string& column);
 bool names_a_birth(const std::string& column);
 /// Sets RelatedTable::dated.
 void mark_dated_tables(RelatedTables& tables);

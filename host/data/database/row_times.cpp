@@ -14,8 +14,6 @@ constexpr double kLeastMilliseconds = 1e11;
 /// Each round follows every key at least once more.
 constexpr int kMaxRounds = 1000;
 
-bool has_own_time(const RelatedTable& table) { return !table.keys().time_col.value_or("").empty(); }
-
 double in_seconds(double unix_time) {
   return std::abs(unix_time) < kLeastMilliseconds ? unix_time : unix_time / 1000;
 }
@@ -79,7 +77,7 @@ bool raise_times(RelatedTable& table, const RelatedTables& tables) {
 void inherit_times(RelatedTables& tables) {
   std::vector<RelatedTable*> heirs;
   for (auto& [name, table] : tables) {
-    if (table.dated && !has_own_time(table)) heirs.push_back(&table);
+    if (table.dated && !table.has_own_time()) heirs.push_back(&table);
   }
   const auto raise_all = [&] {
     int rounds = 0;
@@ -105,8 +103,8 @@ void note_unknown_times(const RelatedTable& table) {
   const std::int64_t line = table.lines[first - table.times.begin()];
   if (table.labelled) {
     fail("line ", line, ": the row has no time, ",
-         has_own_time(table) ? "since " + quote(*table.keys().time_col) + " is empty"
-                             : "since its keys name no row with one",
+         table.has_own_time() ? "since " + quote(*table.keys().time_col) + " is empty"
+                              : "since its keys name no row with one",
          "; mend it or delete it");
   }
   note(table.notes, "found ", counted(std::ranges::count(table.times, kUnknownTime), "row"),
@@ -127,17 +125,17 @@ std::vector<double> read_row_times(RelatedTables& tables, const DatabaseEncoding
   Names heirs;
   for (auto& entry : tables) {
     RelatedTable& table = entry.second;
-    if (has_own_time(table)) {
+    if (table.has_own_time()) {
       table.use([&] { read_own_times(table, encoding.scale); });
     } else if (table.dated && table.learned == nullptr) {
       heirs.push_back(table.name);
     }
   }
   RelatedTable& labelled = tables.at(encoding.labelled);
-  if (!has_own_time(labelled)) inherit_times(tables);
+  if (!labelled.has_own_time()) inherit_times(tables);
   std::vector<double> item_times = labelled.times;
   for (auto& [name, table] : tables) {
-    if (has_own_time(table) && encoding.scale == TimeScale::calendar) move_midnights(table.times);
+    if (table.has_own_time() && encoding.scale == TimeScale::calendar) move_midnights(table.times);
   }
   inherit_times(tables);
   if (!heirs.empty()) {

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "host/data/encoding.h"
 
 namespace cugat {
+
+/// An Error is one line, unless it goes on with this to show a schema.
+inline constexpr std::string_view kSchemaInError = "\ntables:\n";
 
 /// Throws Error, with the line, for text that is no schema.
 std::vector<TableKeys> read_schema(const std::string& yaml);

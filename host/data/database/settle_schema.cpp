@@ -20,7 +20,7 @@ void give_role(RelatedTable& table, const std::string& name, Role role) {
   Column& column = table.column(name);
   // One column may be both a primary and a foreign key.
   if (column.role == Role::id || column.role == role) return;
-  if (!column.open && !column.replayed)
+  if (!column.open && (!column.replayed || column.role == Role::ignored))
     fail("the column ", table.quoted(column.name), " is a key, but is given another role");
   column.assign(role);
 }
@@ -97,7 +97,7 @@ void leave_out_strays(const RelatedTable& labelled, RelatedTables& tables) {
   std::erase_if(tables, [&](const auto& entry) { return !joined.contains(entry.first); });
 }
 
-/// Keys that nothing uses need not be unique, unless their name alone made them keys.
+/// In a later dump, a key that nothing uses need not be unique.
 void check_primary_keys(RelatedTables& tables) {
   for (auto& [name, table] : tables) {
     for (const ForeignKey& key : *table.keys().fkeys) {
@@ -132,7 +132,7 @@ TimeScale common_scale(RelatedTables& tables, const Reading& reading) {
 void forgo_times(const RelatedTable& labelled, RelatedTables& tables) {
   Names dated;
   for (auto& [name, table] : tables) {
-    if (!table.keys().time_col.value_or("").empty()) dated.push_back(name);
+    if (table.has_own_time()) dated.push_back(name);
     if (!std::exchange(table.time_doubts, {}).empty()) table.keys().time_col.reset();
     table.dated = false;
   }
@@ -143,11 +143,11 @@ void forgo_times(const RelatedTable& labelled, RelatedTables& tables) {
 
 void take_time_columns(RelatedTables& tables) {
   for (auto& [name, table] : tables) {
-    if (table.keys().time_col.value_or("").empty()) continue;
+    if (!table.has_own_time()) continue;
     Column& column = table.column(*table.keys().time_col);
-    if (column.role == Role::label || column.role == Role::split || column.role == Role::key)
+    if (column.role == Role::label || column.role == Role::split)
       fail("the column ", table.quoted(column.name), " holds the times, but has another role");
-    if (column.role != Role::id) column.assign(Role::timestamp);
+    if (column.role != Role::id && column.role != Role::key) column.assign(Role::timestamp);
   }
 }
 

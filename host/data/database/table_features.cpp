@@ -107,7 +107,7 @@ void encode_related_table(RelatedTable& table, double training_end, std::span<co
   TableEncoding& encoding = table.encoding.cells;
   if (notation.decimal_mark) encoding.decimal_mark = notation.decimal_mark;
   encoding.date_order = notation.date_order;
-  if (!encoding.decimal_mark || !encoding.date_order) {
+  if (!encoding.decimal_mark || (!encoding.date_order && table.find(Role::date) != nullptr)) {
     // Where the period reads the same either way, the later rows may decide.
     if (encoding.decimal_mark) table.options.decimal_mark = encoding.decimal_mark;
     if (encoding.date_order) table.options.date_order = encoding.date_order;

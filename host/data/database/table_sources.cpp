@@ -98,6 +98,22 @@ std::vector<fs::path> table_files_in(const fs::path& folder) {
   return files;
 }
 
+std::vector<fs::path> files_of_database(const Source& source) {
+  if (!fs::is_directory(source.path))
+    return {source.path, source.path.string() + "-wal", source.path.string() + "-journal"};
+  std::vector<fs::path> files = table_files_in(source.path);
+  std::erase_if(files, [](const fs::path& file) {
+    if (!fs::is_regular_file(file)) return false;
+    try {
+      TextTable table(file);
+      return find_any_header(table) ? is_prediction_header(table.header()) : fs::is_empty(file);
+    } catch (const Error&) {  // The schema may leave it out.
+      return false;
+    }
+  });
+  return files;
+}
+
 bool find_any_header(Table& table) {
   if (table.has_names()) return table.find_header([](const Names&) { return true; });
   std::map<std::ptrdiff_t, int> widths{{1, 0}};

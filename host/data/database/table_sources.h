@@ -27,6 +27,9 @@ std::vector<TableSource> list_table_sources(const Source& source, const LoadOpti
 /// The CSV and TSV files of a folder, which may be compressed.
 std::vector<std::filesystem::path> table_files_in(const std::filesystem::path& folder);
 
+/// The files that hold the tables, or may. An earlier output of `cugat predict` is none.
+std::vector<std::filesystem::path> files_of_database(const Source& source);
+
 /// Finds a header of any names, below any title. Returns whether there is one.
 bool find_any_header(Table& table);
 
