@@ -5,9 +5,11 @@ See docs/benchmarks.md.
 """
 
 import argparse
+import functools
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ import numpy as np
 import scipy.sparse
 import sklearn.metrics
 import torch
-from common import inputs, outcomes, records
+from common import databases, inputs, outcomes, records
 from common.inputs import BenchError, MissingDataError
 from links import outside, reported
 from peers import peer_model, trees
@@ -34,6 +36,7 @@ class Trial:
     # For links: what scores the model from outside; or else the headline among cugat's own figures.
     judge: type[outside.Lists | outside.Pairs] | None = None
     link_metric: str = ""
+    write: Callable[[Path], Path] | None = None  # Makes the data, in place of `source`.
 
 
 # The limits are what PyG can do in about half an hour on two cores.
@@ -136,6 +139,20 @@ TRIALS |= {
     name: Trial("cora", 3, flags=(*LINKS, *flags), link_metric="ROC-AUC")
     for name, flags in {"links-cora": (), "links-cora-dot": ("--decoder", "dot")}.items()
 }
+TRIALS["related-dblp"] = Trial(f"{databases.RELATIONAL}/dblp", 3, flags=("--no-baselines",))
+TRIALS |= {
+    f"related-{questions}{suffix}": Trial(
+        "",
+        3,
+        flags=("--no-baselines",),
+        write=functools.partial(databases.formula_1, questions, before_year=year),
+    )
+    for suffix, year in {"": None, "-2010": 2010}.items()
+    for questions in ("dnf", "top3")
+}
+TRIALS["related-movielens"] = replace(
+    TRIALS["timed-movielens"], source=f"{databases.RELATIONAL}/movielens"
+)
 
 
 def complete_linqs(cites: Path, folder: Path) -> str:
@@ -164,7 +181,7 @@ def link_entry(
 
 
 def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
-    source = inputs.locate(trial.source)
+    source = str(trial.write(folder / "tables")) if trial.write else inputs.locate(trial.source)
     if source.endswith("cora.cites") and not Path(source).with_suffix(".content").exists():
         source = complete_linqs(Path(source), folder)
     limit = ["--epochs", trial.epochs] if trial.epochs else []

@@ -16,7 +16,7 @@ import torch
 from common import inputs, outcomes, records
 from common.inputs import BenchError
 from generated import PRODUCTS
-from jobs import command_cases, csv_case, epoch_cases, link_case
+from jobs import command_cases, csv_case, epoch_cases, link_case, table_cases
 from jobs.cases import Contenders, Settings
 
 # Each kind of case, and its usual data or size. The quick come first, for a time limit's sake.
@@ -26,10 +26,13 @@ KINDS: dict[str, tuple[Callable[[str, Settings], Contenders], str]] = {
     "together": (command_cases.together, "cora"),
     "load": (csv_case.load, "10000000"),
     "links": (link_case.step, "gowalla"),
+    "tables": (table_cases.tables, "dblp"),
+    "dated": (table_cases.dated, "f1"),
     "top": (command_cases.top, "100000"),
     "step": (command_cases.step, "400000"),
     "sampled": (epoch_cases.sampled, "500000"),
     "products": (command_cases.products, str(PRODUCTS.nodes)),
+    "shop": (table_cases.shop, "20000000"),
 }
 MIN_SIZE = 200
 

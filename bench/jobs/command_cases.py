@@ -31,6 +31,14 @@ def watched(*arguments: object) -> tuple[Any, dict[str, Any]]:
         return result, json.loads(Path(file.name).read_text()) | {"spread": 0}
 
 
+def one_epoch(*arguments: object) -> dict[str, Any]:
+    """The time of an epoch of `cugat train`, and the peak of the whole command."""
+    result, figures = watched("train", *arguments, "--epochs", 1)
+    (run,) = result["runs"]
+    whole = {"command_seconds": figures["seconds"], "accuracy": run["test_metric"]}
+    return figures | whole | {"seconds": run["seconds_per_epoch"]}
+
+
 def _expect_rows(file: Path, rows: int) -> None:
     with file.open("rb") as lines:
         found = sum(1 for _ in lines) - 1
@@ -45,11 +53,8 @@ def products(size: str, settings: Settings) -> Contenders:
     model = settings.scratch / f"{source.name}.safetensors"
 
     def train() -> dict[str, Any]:
-        recipe = ("--fanout", FANOUT, "--no-edge-repeats", "--epochs", 1, "--save", model)
-        result, figures = watched("train", source, *recipe, *settings.flags())
-        (run,) = result["runs"]
-        whole = {"command_seconds": figures["seconds"], "accuracy": run["test_metric"]}
-        return figures | whole | {"seconds": run["seconds_per_epoch"]}
+        recipe = ("--fanout", FANOUT, "--no-edge-repeats", "--save", model)
+        return one_epoch(source, *recipe, *settings.flags())
 
     def predict() -> dict[str, Any]:
         output = settings.scratch / "predictions.csv"

@@ -4,6 +4,7 @@ import functools
 import json
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +39,11 @@ def _train(source: str, flags: tuple[str, ...], settings: Settings, *more: objec
     return inputs.run_json("cugat", "train", source, *general, *flags, *settings.flags(), *more)
 
 
-def _ours(source: str, flags: tuple[str, ...], settings: Settings) -> dict[str, Any]:
+def epoch_seconds(train: Callable[[int], Any], settings: Settings) -> dict[str, Any]:
+    """`train` gives cugat's JSON for so many epochs."""
+
     def seconds(epochs: int) -> float:
-        result = _train(source, flags, settings, "--epochs", epochs)
-        return float(result["runs"][0]["seconds_per_epoch"])
+        return float(train(epochs)["runs"][0]["seconds_per_epoch"])
 
     epochs = min(int(COMMAND_SECONDS / seconds(1)) + 1, MAX_EPOCHS)
     return meters.summary([seconds(epochs) for _ in range(settings.repeats)])
@@ -85,9 +87,10 @@ def _contenders(
         )
         return {**figures, "versions": versions}
 
+    train = functools.partial(_train, source, flags, settings, "--epochs")
     names = [name for name in pythons if settings.device == "cpu" or name == "pyg"]
     return {
-        "cugat": functools.partial(_ours, source, flags, settings),
+        "cugat": functools.partial(epoch_seconds, train, settings),
         **{name: functools.partial(peer, name) for name in names},
     }
 

@@ -1,8 +1,10 @@
 #include "bench/native/inputs.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "bench/native/power_law.h"
+#include "cugat/database.h"
 #include "host/io/atomic_file.h"
 #include "kernels/base/runtime/engine.h"
 #include "kernels/base/runtime/limits.h"
@@ -46,6 +48,26 @@ std::vector<float> dense(const Features& features, Index nodes) {
     }
   }
   return values;
+}
+
+void export_database(const Database& database, const std::filesystem::path& folder) {
+  nlohmann::json facts = {{"age_unit", database.age_unit}};
+  for (std::size_t number = 0; number < database.tables.size(); ++number) {
+    const DatabaseTable& table = database.tables[number];
+    const std::string name = std::to_string(number);
+    write_raw(folder / ("features-" + name + ".float32"), dense(table.features, table.rows));
+    write_raw(folder / ("times-" + name + ".float64"), table.times);
+    facts["tables"].push_back(
+        {{"rows", table.rows}, {"columns", table.features.columns}, {"ids", table.ids}});
+  }
+  for (std::size_t number = 0; number < database.relations.size(); ++number) {
+    const std::string ending = std::to_string(number) + ".int32";
+    write_raw(folder / ("from-" + ending), database.relations[number].from_rows);
+    write_raw(folder / ("to-" + ending), database.relations[number].to_rows);
+  }
+  write_raw(folder / "item_rows.int32", database.item_rows);
+  write_raw(folder / "item_times.float64", database.item_times);
+  write_atomically(folder / "database.json", [&](std::ostream& stream) { stream << facts; });
 }
 
 }  // namespace
@@ -102,6 +124,7 @@ void export_arrays(Input& input, const std::filesystem::path& folder) {
   write_raw(folder / "targets.float32", dataset.targets);
   write_raw(folder / "split.uint8", dataset.split);
   write_raw(folder / "graph_ids.int32", dataset.graph_ids);
+  if (dataset.database) export_database(*dataset.database, folder);
 }
 
 }  // namespace cugat::bench

@@ -49,6 +49,7 @@ class Input {
 };
 
 /// Writes the graph, and a data set's features, classes and split, for bench/common/inputs.py.
+/// Related tables are written too, for bench/jobs/table_cases.py.
 void export_arrays(Input& input, const std::filesystem::path& folder);
 
 }  // namespace cugat::bench

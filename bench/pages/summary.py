@@ -8,7 +8,7 @@ from typing import NamedTuple
 from common import records
 from common.records import Record, scaled
 
-from pages import chart, links, targets
+from pages import chart, links, related, targets
 from pages.cells import MISSING, metric_cell, newest_by_device, table
 from pages.details import PAPER, READOUTS
 
@@ -40,6 +40,9 @@ MORE_WORK = [
     Work("PyG's Cora example on `cugat.nn`, its features dense", "epoch/cora", "cugat.nn"),
     Work("A training step of links on gowalla", "links/gowalla", "cugat"),
     Work("A training step of links, gowalla's shape generated", "links/gowalla-shape", "cugat"),
+    Work("An epoch on dblp's related tables", targets.DBLP, "cugat"),
+    Work("An epoch on Formula 1's tables, sampled by time", targets.F1, "cugat"),
+    Work("An epoch on a database of 20 million rows", targets.SHOP, "train", has_peers=False),
     Work("Converting 10 million CSV edges", "load/10000000", "cugat"),
     Work("A sampled epoch at ogbn-products' size", targets.PRODUCTS, "train", has_peers=False),
     Work("`predict` for all its 2.4 million nodes", targets.PRODUCTS, "predict", has_peers=False),
@@ -187,4 +190,5 @@ def tables(folder: Path) -> dict[str, list[str]]:
         "paper": paper_table(scores),
         "tasks": task_table(scores),
         "links": links.summary_table(records.read(folder, "accuracy")),
+        "related": related.summary_table(records.read(folder, "accuracy")),
     }

@@ -7,12 +7,13 @@ from pathlib import Path
 from common import records
 from common.records import Record, scaled
 
-from pages import links
+from pages import links, related
 from pages.cells import MISSING
 
 EAGER_PYG = ("stock", "tuned", "tuned dense")
 DGL_SAMPLERS = ("dgl", "dgl graphbolt")
 SAMPLED, PRODUCTS = "sampled/500000", "products/2449029"
+DBLP, F1, SHOP = "tables/dblp", "dated/f1", "shop/20000000"
 WIDE_LAYER = "layer/powerlaw:10000:5000000:5000/8x64"
 GRAPH_PYG = ("tuned graph", "tuned dense graph", "tuned compile graph")
 DYNAMIC = {"gatv2": "GATv2Conv", "dot": "TransformerConv"}
@@ -90,6 +91,15 @@ def changing_graphs(figures: Figures) -> Iterator[tuple[str, str, str]]:
             yield f"`{layer}`, {graph}, new each step, against PyG", target, ratio
 
 
+def related_epochs(figures: Figures, *least: str) -> Iterator[tuple[str, str, str]]:
+    works = {
+        DBLP: "A dblp epoch, against PyG's `HeteroConv`",
+        F1: "An f1 epoch, against PyG's sampler by time on pyg-lib",
+    }
+    for (case, work), target in zip(works.items(), least, strict=True):
+        yield work, target, figures.versus(case, "cugat", ["pyg"])
+
+
 def whole_jobs(cpu: Figures) -> Iterator[tuple[str, str, str]]:
     ratio = cpu.versus("load/10000000", "cugat", ["pandas", "pandas pyarrow"])
     yield "Converting 10 million CSV edges, against pandas", "over 1 x", ratio
@@ -113,6 +123,14 @@ def whole_jobs(cpu: Figures) -> Iterator[tuple[str, str, str]]:
     for command, work in (("train", "an epoch and the test"), ("predict", "`predict`")):
         memory = cpu.value((PRODUCTS, command), "peak_bytes", "B")
         yield f"Products shape, {work}", "under 5 GB", memory
+
+    yield from related_epochs(cpu, "10 x", "5 x")
+    for case, name in (DBLP, "A dblp"), (F1, "An f1"):
+        yield f"{name} epoch, against compiled PyG", "", cpu.versus(case, "cugat", ["pyg compile"])
+    memory = cpu.value((SHOP, "train"), "peak_bytes", "B")
+    yield "A database of 20 million rows, an epoch and the test", "under 6 GB", memory
+    ratio = cpu.versus(SHOP, "load a tenth", ["load"])
+    yield "Loading ten times a database's rows: time", "at most 12 x", ratio
 
 
 def on_cpu(cpu: Figures) -> Iterator[tuple[str, str, str]]:
@@ -187,6 +205,7 @@ def on_gpu(gpu: Figures) -> Iterator[tuple[str, str, str]]:
     ratio = gpu.versus("links/gowalla-shape", "cugat", ["pyg"])
     yield "A step of links on a generated graph of gowalla's shape, against PyG", "20 x", ratio
     yield "Products shape, a sampled epoch", "at most 0.5 s", gpu.value((PRODUCTS, "train"))
+    yield from related_epochs(gpu, "", "")
 
 
 def on_each_cpu(folder: Path) -> Iterator[tuple[str, str, str]]:
@@ -211,4 +230,5 @@ def rows(folder: Path) -> list[tuple[str, ...]]:
         *(("CPU", *row) for row in on_each_cpu(folder)),
         *(("H100", *row) for row in on_gpu(Figures(folder, "H100"))),
         *links.targets(records.read(folder, "accuracy")),
+        *related.targets(records.read(folder, "accuracy")),
     ]
