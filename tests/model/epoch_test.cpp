@@ -3,6 +3,7 @@
 #include "host/train/tuning.h"
 #include "tests/emulator/emulator.h"
 #include "tests/model/toy.h"
+#include "tests/model/toy_database.h"
 #include "tests/support/compare.h"
 #include "tests/support/files.h"
 
@@ -155,6 +156,19 @@ TEST(Epoch, EachStepThatMakesItsOwnBatchIsOneGraph) {
 /// The largest of a run's graphs.
 GraphSize training_step_of(const Job& job) {
   return std::ranges::max(Session(job).backend().captured(), {}, &GraphSize::nodes);
+}
+
+TEST(Epoch, TheLaunchesOfTablesDoNotGrowWithTheSchema) {
+  for (const bool dated : {true, false}) {
+    const auto launches = [&](int event_tables) {
+      const Dataset data = make_database({dated, event_tables, 20});
+      TrainOptions options{.recipe = general_recipe(data), .execution = {Device::cuda}};
+      options.recipe.blocks = {.depth = 3, .heads = 2, .width = 4};
+      if (dated) options.recipe.fanout = {2, 2, 2};
+      return training_step_of(Job(data, options)).nodes;
+    };
+    EXPECT_EQ(launches(1), launches(5)) << dated;
+  }
 }
 
 TEST(Epoch, AThreeHopStepWaitsOnlyForTwoHopsAndTwoTransposes) {

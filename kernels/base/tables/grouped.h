@@ -96,7 +96,7 @@ struct GradientSum {
 };
 
 /// Adds up each element's partials in order, once all slabs are done.
-struct SumSlabs {
+struct FinishGradients {
   const GradientSum* sums = nullptr;
   Index count = 0, elements = 0;
   const float* partials = nullptr;
@@ -120,7 +120,7 @@ struct GroupedWeightGradient {
   Index slab_count = 0;
   Index tallest = 0, widest = 0;  ///< Of the slabs' results.
   std::int64_t partial_floats = 0;
-  SumSlabs total;  ///< Its `partials` are the workspace.
+  FinishGradients total;  ///< Its `partials` are the workspace.
   GroupArrays arrays;
 };
 

@@ -63,7 +63,7 @@ void run(const Context& context, const GroupedWeightGradient& op) {
                    .transpose_left = true},
                   {0, slab.height}, {0, slab.rows}, none);
   });
-  // SumSlabs, with its loops the other way round so that they are vectorised.
+  // FinishGradients, with its loops the other way round so that they are vectorised.
   for_each_task(context, op.total.count, [&](Index index) {
     const GradientSum sum = op.total.sums[index];
     float* __restrict__ total = op.total.gradients + sum.weight;

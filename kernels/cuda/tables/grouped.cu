@@ -179,7 +179,7 @@ void run(const Context& context, const GroupedWeightGradient& op) {
   auto* partials = reinterpret_cast<float*>(context.workspace);
   const int squares = ceil_div(op.tallest, kSquareSide) * ceil_div(op.widest, kSquareSide);
   launch(context, MultiplySlabs{Grid::of(op.slab_count, 1, squares), op, partials});
-  SumSlabs total = op.total;
+  FinishGradients total = op.total;
   total.partials = partials;
   for_each(context, total);
 }
