@@ -30,6 +30,15 @@ TEST_P(RelatedTables, TreesHaveTrueGradientsForEachKindOfScore) {
   }
 }
 
+TEST_P(RelatedTables, TheWholeDatabaseLearnsFromItsTrainingRowsAlone) {
+  const Dataset data = make_database({.dated = false, .events = 60});
+  TrainOptions options = without_dropout(data);
+  options.recipe.learning_rate = 0;
+  const TrainResult result = train(data, options);
+  const Prediction prediction = predict(result.model, data, {options.execution});
+  EXPECT_NEAR(result.runs[0].history.at(0).train_loss / prediction.train->loss, 1, 1e-5);
+}
+
 TEST_P(RelatedTables, TrainingResumesAndRepeats) {
   for (const bool dated : {true, false}) {
     const Dataset data = make_database({.dated = dated, .events = 60});

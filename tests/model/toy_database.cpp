@@ -92,12 +92,13 @@ Dataset make_database(const ToyDatabase& toy) {
     database.training_end = database.item_times[kItems / 2 - 1];
   }
   database.item_rows = in_order(kItems);
+  if (!toy.dated) std::ranges::reverse(database.item_rows);
 
   Dataset data{.name = "toy",
                .edges = {kItems},
                .features = {.columns = 1, .values = std::vector(kItems, 1.0F)},
                .class_names = {"a", "b", "c"},
-               .ids = database.tables[database.labelled].ids,
+               .ids = rows_of(database.tables[database.labelled].ids, 1, database.item_rows),
                .feature_names = {kConstantFeature}};
   for (Index item = 0; item < kItems; ++item) {
     data.labels.push_back(maker.below(3));

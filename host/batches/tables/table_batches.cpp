@@ -1,8 +1,11 @@
 #include "host/batches/tables/table_batches.h"
 
+#include <cmath>
+
 #include "host/batches/drawn_batches.h"
 #include "host/batches/tables/tree_sampler.h"
 #include "host/batches/tables/whole_database.h"
+#include "kernels/base/graph/node_order.h"
 
 namespace cugat {
 namespace {
@@ -22,13 +25,33 @@ class WholeTableBatches final : public BatchSource {
                               *network_of(prepared.model).tables),
                true),
         training_(labels_of(engine, prepared, Split::train)),
-        validation_(labels_of(engine, prepared, validating)) {}
+        validation_(labels_of(engine, prepared, validating)),
+        loss_(training_.loss()) {
+    // The loss scores the first rows, so it gets all of the table's, with only the training labels.
+    const Dataset& dataset = prepared.dataset;
+    const std::vector<Index> items = places_in(dataset.database->item_rows);
+    Labels all = prepared.labels.select(items);
+    for (std::size_t row = 0; row < items.size(); ++row) {
+      if (dataset.split[items[row]] == Split::train) continue;
+      if (all.task == Task::classes) {
+        all.classes[row] = -1;
+      } else {
+        std::fill_n(&all.targets[row * all.outputs], all.outputs, std::nan(""));
+      }
+    }
+    classes_ = engine.upload(all.classes);
+    targets_ = engine.upload(prepared.scale.apply(all));
+    loss_.scored.nodes = all.items();
+    loss_.scored.rows = nullptr;
+    loss_.scored.labels = classes_.data();
+    loss_.scored.targets = targets_.data();
+  }
 
   bool fixed() const override { return true; }
   Index steps(Purpose /*purpose*/) const override { return 1; }
   BatchView batch(BatchBuilder& /*builder*/, const BatchRequest& /*request*/) const override {
     BatchView view = whole_.batch;
-    view.loss = training_.loss();
+    view.loss = loss_;
     view.validation = validation_.validation();
     view.negatives = validation_.negatives();
     return view;
@@ -43,6 +66,9 @@ class WholeTableBatches final : public BatchSource {
 
   WholeDatabase whole_;
   DeviceLabels training_, validation_;
+  Loss loss_;
+  Buffer<Index> classes_;
+  Buffer<float> targets_;
 };
 
 class TreeBatches final : public DrawnBatches {
