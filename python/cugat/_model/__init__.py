@@ -1,9 +1,11 @@
 """Runs the models that `cugat train` saves. docs/model.md defines them and their file."""
 
+import contextlib
 import json
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +24,8 @@ from cugat._ops._attention import Graph
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from cugat._fit._tables import GraphData
 
 _FORMATS = ("1", "2", "3", "4")
 _BAD_FILE_ERRORS = SafetensorError, AttributeError, IndexError, RuntimeError, TypeError, ValueError
@@ -80,7 +84,10 @@ class Model(nn.Module):
         self.edge_feature_names: list[str] = list(description["edges"]["feature_names"])
         self.level: str = description["readout"]["level"]
         self.node_ids: list[str] = list(description["node_ids"])
+        self._add_stages()
 
+    def _add_stages(self) -> None:
+        description = self._description
         added_inputs = len(_preprocessing.ranked_features(description)) + description["degree"]
         added_inputs += len(description["missing_flags"]) + _edge_inputs.summary_count(description)
         if description["blocks"] is None:
@@ -194,7 +201,10 @@ class Model(nn.Module):
                 x = x if pairs is None else scorer(x, pairs)
             elif name != "decoder" or pairs is not None:
                 x = stage(x, instead.get(name, graph))
-        if offsets := description["target_offsets"]:
+        return self._with_offsets(x)
+
+    def _with_offsets(self, x: Tensor) -> Tensor:
+        if offsets := self._description["target_offsets"]:
             return x.double() + x.new_tensor(offsets, dtype=torch.float64)
         return x
 
@@ -249,7 +259,17 @@ class Model(nn.Module):
         options are that command's, and links need `pairs` or `top`: see `FitResult.predict`.
         `verbose` prints its notes.
         """
-        # These need pandas, which the rest of the model does not.
+        # It needs pandas, which the rest of the model does not.
+        from cugat._fit import _predictions
+
+        with self._prepared(nodes, edges, graphs, options) as (file, data):
+            return _predictions.predictions(file, data, data.classes, verbose)
+
+    @contextlib.contextmanager
+    def _prepared(
+        self, nodes: Any, edges: Any, graphs: Any, options: dict[str, Any]
+    ) -> "Iterator[tuple[Path, GraphData]]":
+        """A file of the present weights, and the data as the library takes it."""
         from cugat._fit import _predictions, _sources
 
         options = {"device": next(self.parameters()).device.type} | options
@@ -257,8 +277,7 @@ class Model(nn.Module):
             file = Path(folder, "model.safetensors")
             file.write_bytes(self._file_contents())
             given = _sources.Given(nodes, edges, graphs)
-            data = _sources.prepare(given, options, _predictions.encoding_of(file))
-            return _predictions.predictions(file, data, data.classes, verbose)
+            yield file, _sources.prepare(given, options, _predictions.encoding_of(file))
 
 
 def _describe(metadata: dict[str, str], tensors: dict[str, Tensor]) -> dict[str, Any]:
@@ -279,7 +298,7 @@ def _describe(metadata: dict[str, str], tensors: dict[str, Tensor]) -> dict[str,
 def _parameters(model: Model, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     """Walks the model's tensors, and completes the file's table where PyG leaves something out."""
     table = {n: t.float() for n, t in tensors.items() if not n.startswith("checkpoint.")}
-    last = f"layers.{len(model.layers) - 1}."
+    last = f"layers.{len(model._description['layers']) - 1}."
     for name, wanted in model.named_parameters():
         if name not in table:
             if name.endswith("bias"):
@@ -298,6 +317,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     Raises:
         ValueError: The file is damaged, or holds another kind of model.
     """
+    from cugat._model._table_model import TableModel  # It derives from Model.
+
     try:
         with safe_open(os.fspath(path), framework="pt") as file:
             metadata = file.metadata() or {}
@@ -309,7 +330,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         if (description.get("blocks") or {}).get("depth", 0) > len(tensors):
             raise ValueError("it describes more blocks than it has tensors")
         with torch.device("meta"):  # Allocates nothing for sizes that the tensors may not bear out.
-            model = Model(description)
+            model = (TableModel if "schema" in description else Model)(description)
         model.load_state_dict(_parameters(model, tensors), assign=True)
         if "scorer" in model._stages:
             model._node_sides = _sides.sides_in_file(metadata, model.node_ids)
