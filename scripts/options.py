@@ -18,6 +18,11 @@ FIT = ROOT / "python/cugat/_fit/__init__.py"
 MANUAL = ROOT / "docs/cli.md"
 COMMANDS = {1: "train", 2: "predict", 4: "info", 8: "convert", 16: "autotune"}
 NOT_KEYWORDS = ("nodes", "edges", "graphs", "json")
+WIDER_TYPES = {
+    "report": "File | bool",
+    "schema": "File | Mapping[str, Any]",
+    "link_table": "Name | tuple[str, str, str]",
+}
 
 Option = dict[str, Any]
 
@@ -30,7 +35,7 @@ def read_table() -> list[Option]:
 
 
 def keyword(option: Option) -> str:
-    kind = "File | bool" if option["name"] == "report" else option["python"].replace("'", '"')
+    kind = WIDER_TYPES.get(option["name"], option["python"].replace("'", '"'))
     return f"    {option['name']}: {kind} | None = None,\n"
 
 

@@ -1,8 +1,10 @@
 // cugat/fit.h and the `cugat` program as a C interface, which python/cugat/_library.py loads with
 // ctypes.
+#include <array>
 #include <new>
 #include <span>
 
+#include "cugat/database.h"
 #include "cugat/fit.h"
 #include "host/cli/commands.h"
 #include "host/data/column_names.h"
@@ -13,7 +15,11 @@ struct CugatCall {
   const char* const* options;  ///< Names and values in turn, then a null.
   ArrowArrayStream *nodes, *edges, *graphs, *pairs,
       *top_for;  ///< Null for a file, or for no table.
+  const char* const* related_names;  ///< Those of the related tables in memory, then a null.
+  ArrowArrayStream* const* related;
+  const char* schema;  ///< As YAML, or empty.
   bool predicts, attention, embeddings;
+  bool contents;  ///< Whether to send the features, the times and the pairs of related tables.
   /// Gives Python an Event. Returns whether to go on.
   bool (*on_event)(int kind, const char* topic, const char* text, int epoch, int finished_runs);
   /// Gives Python a named text or array.
@@ -35,6 +41,10 @@ void send_texts(const CugatCall& call, const char* name, Index count, const auto
   send(call, name, joined);
 }
 
+void send_texts(const CugatCall& call, const char* name, const std::vector<std::string>& texts) {
+  send_texts(call, name, static_cast<Index>(texts.size()), [&](Index at) { return texts[at]; });
+}
+
 Request request_of(const CugatCall& call) {
   const auto take = [](ArrowArrayStream* stream) {
     return stream != nullptr ? import_table(stream) : nullptr;
@@ -47,6 +57,9 @@ Request request_of(const CugatCall& call) {
   request.load.nodes_table = take(call.nodes);
   request.load.edges_table = take(call.edges);
   request.load.graphs_table = take(call.graphs);
+  for (std::size_t at = 0; call.related_names[at] != nullptr; ++at)
+    request.load.tables[call.related_names[at]] = take(call.related[at]);
+  request.load.schema = call.schema;
   for (const char* const* word = call.options; *word != nullptr; word += 2)
     request.options.emplace_back(word[0], word[1]);
   request.on_event = [&call](const Event& event) {
@@ -54,6 +67,34 @@ Request request_of(const CugatCall& call) {
                          event.progress.epoch, event.progress.finished_runs);
   };
   return request;
+}
+
+/// A part of a table or of a relation is sent once for each, in their order.
+void send_database(const CugatCall& call, const Database& database) {
+  send_texts(call, "item_columns", database.item_columns);
+  send_texts(call, "item_cells", database.item_cells);
+  if (!call.attention && !call.contents) return;
+  send(call, "item_rows", database.item_rows);
+  send(call, "item_times", database.item_times);
+  for (const DatabaseTable& table : database.tables) {
+    send(call, "table_name", table.name);
+    send_texts(call, "table_ids", table.ids);
+    send(call, "table_lines", table.lines);
+    if (!call.contents) continue;
+    send(call, "table_times", table.times);
+    send_texts(call, "feature_names", table.feature_names);
+    send(call, "feature_offsets", table.feature_offsets);
+    send(call, "feature_values", table.features.cells());
+    send(call, "feature_row_offsets", table.features.row_offsets);
+    send(call, "feature_columns", table.features.column_indices);
+  }
+  for (const Relation& relation : database.relations) {
+    send(call, "relation_name", relation.name);
+    send(call, "relation_ends", std::array{relation.from, relation.to});
+    if (!call.contents) continue;
+    send(call, "from_rows", relation.from_rows);
+    send(call, "to_rows", relation.to_rows);
+  }
 }
 
 void send_prediction(const CugatCall& call, const PredictResult& result) {
@@ -70,6 +111,9 @@ void send_prediction(const CugatCall& call, const PredictResult& result) {
   send(call, "row_offsets", prediction.graph.row_offsets);
   send(call, "sources", prediction.graph.sources);
   for (const std::vector<float>& layer : prediction.attention) send(call, "weights", layer);
+
+  if (dataset.database) send_database(call, *dataset.database);
+  send(call, "table_edges", prediction.table_edges);
 
   if (!dataset.graph_ids.empty())
     send_texts(call, "item_ids", dataset.items(),

@@ -22,6 +22,7 @@ from cugat._fit._options import File, Name, Names, Sizes, spell
 from cugat._fit._sources import Given, prepare
 from cugat._fit._tables import GraphData
 from cugat._model import Model, load_model
+from cugat._schema import schema_in
 
 _MODEL = "model.safetensors"
 _REPORT = "report.html"
@@ -112,6 +113,11 @@ class FitResult:
         """A new copy of the kept model, as `load_model` gives it."""
         return load_model(self._folder.path / _MODEL)
 
+    @property
+    def schema(self) -> dict[str, Any] | None:
+        """The keys and times of related tables, as `fit` takes them; or None for other data."""
+        return schema_in(_predictions.encoding_of(self._folder.path / _MODEL))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model as `cugat train --save` does. A failure leaves an old file whole."""
         write_atomically(path, (self._folder.path / _MODEL).read_bytes())
@@ -140,7 +146,10 @@ class FitResult:
     def attention(
         self, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
     ) -> pd.DataFrame:
-        """`source`, `target`, `layer`, `head` and `weight` for each edge. See `predict`."""
+        """`source`, `target`, `layer`, `head` and `weight` for each edge. See `predict`.
+
+        Related tables add `relation`, `source_table` and `target_table`, and trees their `id`.
+        """
         return _predictions.attention(*self._request(Given(nodes, edges, graphs), options))
 
     def embeddings(
@@ -261,7 +270,8 @@ def fit(
     Args:
         nodes: A DataFrame or a file with a row for each node. Or all of the data: a NetworkX
             graph or PyG's `Data`; a list, a dict or a PyG data set of those; any name or path that
-            the command line takes; or with `task="links"`, just the edges.
+            the command line takes; or with `task="links"`, just the edges. Or related tables: a
+            dict of DataFrames, a folder of Parquet files, or PyG's `HeteroData`.
         edges: A DataFrame or a file with a source and a target for each edge.
         graphs: A DataFrame or a file with a row for each graph, and its label.
         label: The column or columns to predict (`label`), or the attribute of a `Data` (`y`).
@@ -269,7 +279,8 @@ def fit(
         **opposites: Switches under their other flag's name, such as `undirected=True`.
 
     The other keywords are the options of `cugat train`, as in `task="links"`, `fanout=[10, 5]` or
-    `column={"zip": "category"}`. `report=False` skips the report.
+    `column={"zip": "category"}`. `report=False` skips the report. `schema` may also be YAML text
+    or a dict.
 
     Raises:
         TypeError, ValueError: An argument or an option is wrong.
@@ -312,7 +323,7 @@ def _train(given: Given, options: dict[str, Any], verbose: bool, folder: _Folder
     with contextlib.closing(display):
         for note in data.notes:
             display(_command.Event("remark", "note", note))
-        reply = _command.run(data.source, spelled, data.tables, display)
+        reply = _command.run(data.source, spelled, data.tables, display, data.related, data.schema)
 
     if failure := reply.failure(display.reword):
         files = {name: file for name, file in files.items() if _stamp(file) != before[name]}

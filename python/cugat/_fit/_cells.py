@@ -83,10 +83,15 @@ def check_listed_labels(lists: pa.Array) -> None:
             raise ValueError(f"a listed label cannot hold any of {_LIST_MARKS}, as {label!r} does")
 
 
+def with_lists_as_text(cells: pa.Array) -> pa.Array:
+    """As [a|b], the command line's form for several labels or categories."""
+    if not is_list(cells.type):
+        return cells
+    rows = cells.to_pylist()
+    joined = [None if row is None else f"[{'|'.join(map(text_of, row))}]" for row in rows]
+    return pa.array(joined, pa.string())
+
+
 def for_trainer(cells: pa.Array) -> pa.Array:
-    if is_list(cells.type):  # As [a|b], the command line's form for a node's several labels.
-        rows = cells.to_pylist()
-        joined = [None if row is None else f"[{'|'.join(map(text_of, row))}]" for row in rows]
-        return pa.array(joined, pa.string())
     # Numbers may lie in the caller's memory, and a result must not change when that does.
-    return pa.concat_arrays([cells]) if _is_number(cells.type) else cells
+    return pa.concat_arrays([cells]) if _is_number(cells.type) else with_lists_as_text(cells)

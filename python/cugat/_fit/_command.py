@@ -16,6 +16,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 
 from cugat import _library
@@ -40,7 +41,10 @@ class _Call(ctypes.Structure):
         ("data", ctypes.c_char_p),
         ("options", ctypes.POINTER(ctypes.c_char_p)),
         *((name, ctypes.c_void_p) for name in _TABLES),
-        *((name, ctypes.c_bool) for name in ("predicts", "attention", "embeddings")),
+        ("related_names", ctypes.POINTER(ctypes.c_char_p)),
+        ("related", ctypes.POINTER(ctypes.c_void_p)),
+        ("schema", ctypes.c_char_p),
+        *((name, ctypes.c_bool) for name in ("predicts", "attention", "embeddings", "contents")),
         ("on_event", _OnEvent),
         ("on_part", _OnPart),
     )
@@ -69,14 +73,18 @@ class Reply:
         """For each node of a two-sided graph, "source" or "target", as in cugat::Side."""
         return np.array([None, "source", "target"]).take(self.array("sides", np.uint8))
 
-    def text(self, name: str) -> str:
-        return b"".join(self.parts[name]).decode(errors="replace")
+    def text(self, name: str, at: int = 0) -> str:
+        """`at` chooses among the parts of one name, such as those of each table."""
+        return b"".join(self.parts[name][at : at + 1]).decode(errors="replace")
 
-    def texts(self, name: str) -> list[str]:
-        return self.text(name).split("\0")[:-1]
+    def texts(self, name: str, at: int = 0) -> list[str]:
+        return self.text(name, at).split("\0")[:-1]
 
-    def array(self, name: str, dtype: type[np.generic]) -> np.ndarray:
-        return np.frombuffer(self.parts[name][0], dtype)
+    def each_text(self, name: str) -> list[str]:
+        return [self.text(name, at) for at in range(len(self.parts[name]))]
+
+    def array(self, name: str, dtype: npt.DTypeLike, at: int = 0) -> np.ndarray:
+        return np.frombuffer(self.parts[name][at], dtype)
 
     def failure(self, reword: Callable[[str], str] = str) -> Exception | None:
         sent = [kind for kind in _FAILURES if self.parts[kind.__name__]]
@@ -88,9 +96,11 @@ def run(
     options: Sequence[tuple[str, str]],
     tables: Mapping[str, pa.Table] | None = None,
     show: Callable[[Event], None] | None = None,
+    related: Mapping[str, pa.Table] | None = None,
+    schema: str = "",
     **wanted: bool,
 ) -> Reply:
-    """Trains, unless `wanted` has `predicts`, and perhaps `attention` or `embeddings`.
+    """Trains, unless `wanted` has `predicts`, and perhaps `attention`, `embeddings` or `contents`.
 
     Ctrl-C during training asks it to stop and keep its best model. Ctrl-C before training, or for
     a second time, is raised; the native call then ends by itself at its next chance.
@@ -115,7 +125,11 @@ def run(
     # The thread holds the tables, so the library never drops the last reference to a buffer, and
     # needs no interpreter to release one. A stream that it does not take goes with its capsule.
     held = {name: (table, table.__arrow_c_stream__()) for name, table in (tables or {}).items()}
+    held_related = [(table, table.__arrow_c_stream__()) for table in (related or {}).values()]
     request = _Call(
+        related_names=_library.c_strings(list(related or {})),
+        related=(ctypes.c_void_p * len(held_related))(),
+        schema=_library.c_strings([schema])[0],
         data=_library.c_strings([data])[0],
         options=_library.c_strings([word for option in options for word in option]),
         on_event=_OnEvent(on_event),
@@ -127,6 +141,8 @@ def run(
         try:
             for name, (_, capsule) in held.items():
                 setattr(request, name, _pointer_in(capsule, b"arrow_array_stream"))
+            for at, (_, capsule) in enumerate(held_related):
+                request.related[at] = _pointer_in(capsule, b"arrow_array_stream")
             library.cugat_run(ctypes.byref(request))
         finally:
             done.set()

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from safetensors import safe_open
 
-from cugat._fit import _command, _link_predictions, _questions
+from cugat._fit import _command, _database_predictions, _link_predictions, _questions
 from cugat._fit._display import Display, warn_caller
 from cugat._fit._names import Names
 from cugat._fit._options import spell
@@ -26,7 +26,7 @@ def encoding_of(model: Path) -> dict[str, Any]:
     return encoding | {"level": readout.get("level", "nodes")}
 
 
-def _run(model: Path, data: GraphData, verbose: bool, **wanted: bool) -> _command.Reply:
+def run(model: Path, data: GraphData, verbose: bool, **wanted: bool) -> _command.Reply:
     options, tables = dict(data.options), dict(data.tables)
     for name, table_of in ("pairs", _questions.pairs_table), ("top_for", _questions.nodes_table):
         if options.get(name) is not None:
@@ -41,8 +41,9 @@ def _run(model: Path, data: GraphData, verbose: bool, **wanted: bool) -> _comman
             display(event)
 
     with contextlib.closing(display):
+        spelled += data.own_options
         reply = _command.run(
-            data.source, spelled + data.own_options, tables, show, predicts=True, **wanted
+            data.source, spelled, tables, show, data.related, data.schema, predicts=True, **wanted
         )
     if failure := reply.failure(display.reword):
         raise failure
@@ -76,7 +77,9 @@ def _node_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
 
 
 def _row_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
-    """The ids of the graphs or the nodes, whichever the model predicts for."""
+    """The ids of the graphs, the nodes or a table's rows, whichever the model predicts for."""
+    if reply.parts["item_columns"]:
+        return _database_predictions.item_ids(reply, data)
     if reply.json["level"] != "graphs":
         return _node_ids(reply, data)
     return data.graphs.restore(reply.texts("item_ids")).rename("graph")
@@ -87,7 +90,7 @@ def predictions(model: Path, data: GraphData, classes: Names, verbose: bool) -> 
     pairs, top = (data.options.get(name) is not None for name in ("pairs", "top"))
     if data.level == "links" and pairs == top:
         raise TypeError("a model of links needs either pairs=, to score those, or top=K")
-    reply = _run(model, data, verbose)
+    reply = run(model, data, verbose)
     if pairs or top:
         to_frame = _link_predictions.pair_scores if pairs else _link_predictions.top_neighbours
         frame = to_frame(reply, _own_ids(reply, data))
@@ -115,7 +118,9 @@ def predictions(model: Path, data: GraphData, classes: Names, verbose: bool) -> 
 
 def attention(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
     """The rows of `cugat predict --attention`, in its order."""
-    reply = _run(model, data, verbose, attention=True)
+    reply = run(model, data, verbose, attention=True)
+    if reply.parts["item_columns"]:
+        return _database_predictions.attention(reply, data)
     ids = _node_ids(reply, data).to_flat_index()
     sources = reply.array("sources", np.int32)
     row_offsets = reply.array("row_offsets", np.int32)
@@ -139,14 +144,14 @@ def attention(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
 
 def embeddings(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
     """The rows of `cugat predict --embeddings`."""
-    reply = _run(model, data, verbose, embeddings=True)
+    reply = run(model, data, verbose, embeddings=True)
     ids = _row_ids(reply, data)
     return pd.DataFrame(reply.array("embeddings", np.float32).reshape(len(ids), -1), ids, copy=True)
 
 
 def pooling_weights(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
     """The rows of `cugat predict --pooling-weights`."""
-    reply = _run(model, data, verbose)
+    reply = run(model, data, verbose)
     if not reply.parts["pooling_weights"][0]:
         raise ValueError('only a model of graphs with pooling="attention" has pooling weights')
     ids = _own_ids(reply, data)

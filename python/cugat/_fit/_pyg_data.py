@@ -15,16 +15,16 @@ from cugat._fit._tables import GraphData, add_tables
 _MASKS = ("train_mask", "val_mask", "test_mask")
 
 
-def _to_numpy(value: Any) -> np.ndarray:
+def to_numpy(value: Any) -> np.ndarray:
     tensor = torch.as_tensor(value).detach().cpu()
     tensor = tensor if tensor.layout == torch.strided else tensor.to_dense()
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
-def _masks_and_labels(graph: Any, label: str) -> dict[str, np.ndarray]:
+def masks_and_labels(graph: Any, label: str) -> dict[str, np.ndarray]:
     """The nodes' columns: for each split, all three masks, of which an absent one is empty."""
     nodes = graph.num_nodes
-    masks = {name: np.atleast_2d(_to_numpy(graph[name]).T) for name in _MASKS if name in graph}
+    masks = {name: np.atleast_2d(to_numpy(graph[name]).T) for name in _MASKS if name in graph}
     for name, mask in masks.items():
         if mask.shape[1:] != (nodes,) or not np.isin(mask, (0, 1)).all():
             raise ValueError(f"{name} must hold a bool for each of the {nodes} nodes")
@@ -34,45 +34,45 @@ def _masks_and_labels(graph: Any, label: str) -> dict[str, np.ndarray]:
         for name, mask in zip(_MASKS, every, strict=True)
         for split, row in enumerate(mask if masks else [])
     }
-    return columns | ({"label": _rows(graph, label, nodes, "nodes")} if label in graph else {})
+    return columns | ({"label": rows_of(graph, label, nodes, "nodes")} if label in graph else {})
 
 
-def _rows(graph: Any, name: str, count: int, noun: str) -> np.ndarray:
-    values = _to_numpy(graph[name])
+def rows_of(graph: Any, name: str, count: int, noun: str) -> np.ndarray:
+    values = to_numpy(graph[name])
     if values.shape[:1] != (count,):
         raise ValueError(f"{name} must have a row for each of the {count} {noun}")
     return values
 
 
-def _as_matrix(values: np.ndarray) -> np.ndarray:
+def as_matrix(values: np.ndarray) -> np.ndarray:
     return values.reshape(len(values), np.prod(values.shape[1:], dtype=int))
 
 
 def _edges(graph: Any) -> np.ndarray:
     if graph.edge_index is None:
         raise ValueError("the Data has no edge_index")
-    return _to_numpy(graph.edge_index).T
+    return to_numpy(graph.edge_index).T
 
 
-def _edge_values(graph: Any, edges: int) -> dict[str, np.ndarray]:
+def edge_values(graph: Any, edges: int) -> dict[str, np.ndarray]:
     """`edge_attr` and `edge_weight`, each as [edges, columns]."""
     names = [name for name in ("edge_attr", "edge_weight") if name in graph]
-    return {name: _as_matrix(_rows(graph, name, edges, "edges")) for name in names}
+    return {name: as_matrix(rows_of(graph, name, edges, "edges")) for name in names}
 
 
 def _edge_times(graph: Any, edges: int, data: GraphData) -> dict[str, np.ndarray]:
     """The attribute that the option or the model names, or else `edge_time` or `time`."""
     chosen = data.options.get("time_column") or (data.encoding or {}).get("time_column")
     if chosen is not None:
-        return {chosen: _rows(graph, chosen, edges, "edges")} if chosen in graph else {}
+        return {chosen: rows_of(graph, chosen, edges, "edges")} if chosen in graph else {}
     # PyG also calls the times of the nodes `time`.
     for name in ["edge_time"] if edges == graph.num_nodes else ["edge_time", "time"]:
         if data.encoding is None and name in graph and np.shape(graph[name]) == (edges,):
-            return {name: _to_numpy(graph[name])}
+            return {name: to_numpy(graph[name])}
     return {}
 
 
-def _columns(matrices: dict[str, np.ndarray]) -> dict[str, Any]:
+def as_columns(matrices: dict[str, np.ndarray]) -> dict[str, Any]:
     """NAME_0, NAME_1 and so on, or NAME for a matrix of one column."""
     return {
         name if matrix.shape[1] == 1 else f"{name}_{at}": column
@@ -114,7 +114,7 @@ def _add_with_matrix(
 ) -> None:
     """The features stay one matrix, so a model takes them by their places, and not by names."""
     if (labels := nodes.pop("label", None)) is not None:
-        labels = _as_matrix(labels.astype(np.uint8) if labels.dtype == bool else labels)
+        labels = as_matrix(labels.astype(np.uint8) if labels.dtype == bool else labels)
         names = ["label"] if labels.shape[1] == 1 else list(map(str, range(labels.shape[1])))
         nodes |= dict(zip(names, labels.T, strict=True))
         data.own_options.append(("label_column", ",".join(names)))
@@ -127,15 +127,15 @@ def _add_with_matrix(
 
 def add_graph(graph: Any, data: GraphData) -> None:
     ends, label, count = _edges(graph), _take_label(data, [graph]), graph.num_nodes
-    attributes = _columns(_edge_values(graph, len(ends)))
+    attributes = as_columns(edge_values(graph, len(ends)))
     edges = {"source": ends[:, 0], "target": ends[:, 1]} | attributes
     nodes: dict[str, Any] = {}
     if data.level == "links":  # Every edge of a Data is a link, whatever zeros its attributes hold.
         _name_as_numbers(attributes, data)
         edges |= _edge_times(graph, len(ends), data)
     else:
-        nodes = _masks_and_labels(graph, label)
-    if graph.x is not None and (x := _as_matrix(_rows(graph, "x", count, "nodes"))).size:
+        nodes = masks_and_labels(graph, label)
+    if graph.x is not None and (x := as_matrix(rows_of(graph, "x", count, "nodes"))).size:
         return _add_with_matrix(x, nodes, edges, data)
     if (labels := nodes.get("label")) is not None:
         nodes["label"] = labels.ravel() if labels.size == count else list(labels)
@@ -168,7 +168,7 @@ def _graph_labels(graphs: Mapping[Any, Any], label: str) -> list[Any]:
     def label_of(graph: Any) -> Any:
         if label not in graph or isinstance(graph[label], str):
             return getattr(graph, label, None)
-        values = _to_numpy(graph[label]).ravel()
+        values = to_numpy(graph[label]).ravel()
         return values.item() if values.size == 1 else values.astype(np.float64)
 
     labels = [label_of(graph) for graph in graphs.values()]
@@ -187,13 +187,13 @@ def _node_and_edge_columns(graph: Any, label: str | None) -> tuple[dict[str, Any
         raise ValueError(f"edge_index names a node outside the {count} that there are")
     nodes = {"id": np.arange(count)}
     if graph.x is not None:
-        nodes["x"] = _rows(graph, "x", count, "nodes")
+        nodes["x"] = rows_of(graph, "x", count, "nodes")
     if label is not None:
-        nodes |= _masks_and_labels(graph, label)
+        nodes |= masks_and_labels(graph, label)
     ends = {"source": edges[:, :1], "target": edges[:, 1:]}
     return (
-        {name: _as_matrix(values) for name, values in nodes.items()},
-        ends | _edge_values(graph, len(edges)) if len(edges) else {},
+        {name: as_matrix(values) for name, values in nodes.items()},
+        ends | edge_values(graph, len(edges)) if len(edges) else {},
     )
 
 
@@ -216,7 +216,7 @@ def _stacked(parts: dict[Any, dict[str, Any]], names: list[str]) -> pd.DataFrame
     counts = [len(part[names[0]]) for part in parts.values()]
     ids = pd.Index(list(parts), tupleize_cols=False).repeat(np.array(counts))
     matrices = {name: np.concatenate([part[name] for part in parts.values()]) for name in first}
-    return pd.DataFrame({"graph": ids} | _columns(matrices))
+    return pd.DataFrame({"graph": ids} | as_columns(matrices))
 
 
 def tables_of_graphs(

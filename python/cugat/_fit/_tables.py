@@ -43,6 +43,9 @@ class GraphData:
     graphs: Names = field(default_factory=Names)
     classes: Names = field(default_factory=Names)
     notes: list[str] = field(default_factory=list)
+    related: dict[str, pa.Table] = field(default_factory=dict)  # In place of a folder of tables.
+    frames: dict[str, pd.DataFrame] = field(default_factory=dict)  # Those, in the caller's dtypes.
+    schema: str = ""  # As YAML.
 
     @property
     def level(self) -> str | None:
@@ -204,7 +207,7 @@ def _add_unknown_ends(
     return ids.to_flat_index().append(unknown).rename(ids.name)
 
 
-def _label_columns(nodes: pd.DataFrame, options: dict[str, Any]) -> list[str | None]:
+def label_columns(nodes: pd.DataFrame, options: dict[str, Any]) -> list[str | None]:
     if chosen := as_list(options.get("label_column")):
         return [find_column(nodes, [name]) for name in chosen]
     single = find_column(nodes, ["label", "labels"])
@@ -233,11 +236,22 @@ def column_cells(
     return columns
 
 
-def _chosen_kinds(options: dict[str, Any]) -> dict[Any, Any]:
+def chosen_kinds(options: dict[str, Any]) -> dict[Any, Any]:
     chosen = options.get("column") or {}
     if not isinstance(chosen, dict):
         raise TypeError(f"column must be a dict from names to kinds, not {chosen!r}")
     return chosen
+
+
+def keep_label_dtype(labels: "pd.Series[Any]", cells: pa.Array, data: GraphData) -> None:
+    options = data.options
+    if _cells.is_list(cells.type):
+        _cells.check_listed_labels(cells)
+        options["task"] = options.get("task") or "multilabel"
+    else:
+        data.classes = Names(pd.Index(labels.dropna().infer_objects().unique()))
+    if pa.types.is_dictionary(cells.type):
+        options["task"] = options.get("task") or "classes"
 
 
 def keep_dtypes(
@@ -248,18 +262,11 @@ def keep_dtypes(
     Options name this table's columns with `prefix`. `labelled` is whether its labels are predicted.
     """
     options = data.options
-    labels = _label_columns(nodes, options)
+    labels = label_columns(nodes, options)
     if labelled and len(labels) == 1 and (label := labels[0]) in columns:
-        cells = columns[label]
-        if _cells.is_list(cells.type):
-            _cells.check_listed_labels(cells)
-            options["task"] = options.get("task") or "multilabel"
-        else:
-            data.classes = Names(pd.Index(nodes[label].dropna().infer_objects().unique()))
-        if pa.types.is_dictionary(cells.type):
-            options["task"] = options.get("task") or "classes"
+        keep_label_dtype(nodes[label], columns[label], data)
 
-    chosen = _chosen_kinds(options)
+    chosen = chosen_kinds(options)
     named = [options.get("split_column"), options.get("graph_column"), *chosen]
     named += [*as_list(options.get("ignore_column")), *labels, *_OTHER_ROLES]
     have_roles = {find_column(nodes, [name]) for name in named}
@@ -275,7 +282,7 @@ def _keep_edge_categories(
 
     Naming a column also makes it a feature, so those that may be ids or labels are not named.
     """
-    chosen = _chosen_kinds(options)
+    chosen = chosen_kinds(options)
     roles = [*as_list(options.get("ignore_column")), *as_list(options.get("time_column"))]
     named = set(map(_key, [*chosen, *roles]))
     labels = [_key(name) for name in as_list(options.get("label_column"))]

@@ -48,7 +48,9 @@ class Layout:
                 if not schema["fanout"]:
                     met = [each.table for each in self.sets]
                     source = [*met, direction.source].index(direction.source)
-                elif not reverse and relations[index]["is_key"] and rows.reached_by == 2 * index + 1:
+                elif (
+                    not reverse and relations[index]["is_key"] and rows.reached_by == 2 * index + 1
+                ):
                     continue
                 if source == len(self.sets):
                     self.sets.append(RowSet(direction.source, rows.hop + 1, direction.number))

@@ -1,5 +1,7 @@
 """A saved model of related tables. docs/tables.md defines it."""
 
+import functools
+import json
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -11,8 +13,10 @@ from cugat._model import Model, _missing, _table_rows
 from cugat._model._table_layout import Direction, Layout
 from cugat._model._table_stages import TableBlock, TableEncoder
 from cugat._ops._indices import check_edge_index
+from cugat._schema import schema_in
 
 EdgeType = tuple[str, str, str]
+_DAY_SECONDS = 24 * 60 * 60
 
 
 def _integers(name: str, values: Tensor, least: int, count: int) -> Tensor:
@@ -33,7 +37,6 @@ class TableModel(Model):
     """A `Model` whose inputs are by table and relation.
 
     Attributes:
-        schema: The tables' keys and times, as `cugat.fit` takes them.
         labelled: The table whose rows it predicts.
         table_features: For each table, the columns that its `x` must have, in order.
         table_ids: For each table that has any, the ids for which it has learned a vector.
@@ -46,7 +49,9 @@ class TableModel(Model):
         self._tables = tables = schema["tables"]
         self.labelled: str = tables[schema["labelled"]]["name"]
         self.table_features = {each["name"]: list(each["feature_names"]) for each in tables}
-        self.table_ids = {each["name"]: list(each["node_ids"]) for each in tables if each["node_ids"]}
+        self.table_ids = {
+            each["name"]: list(each["node_ids"]) for each in tables if each["node_ids"]
+        }
         self.edge_types: list[EdgeType] = [
             (tables[each["from"]]["name"], each["name"], tables[each["to"]]["name"])
             for each in schema["relations"]
@@ -70,6 +75,19 @@ class TableModel(Model):
         self.norm = nn.LayerNorm(heads * width)
         self.head = nn.Linear(heads * width, blocks["outputs"])
 
+    @functools.cached_property
+    def _encoding(self) -> dict[str, Any]:
+        return dict(json.loads(self._file_metadata.get("cugat_encoding") or "{}"))
+
+    @property
+    def _has_dates(self) -> bool:
+        return self._encoding.get("time_scale") == "calendar"
+
+    @property
+    def schema(self) -> dict[str, Any] | None:
+        """The tables' keys and times, as `cugat.fit` takes them."""
+        return schema_in(self._encoding)
+
     def named_modules(self, *args: Any, **kwargs: Any) -> Any:
         """It has no probes for PyG's explainers."""
         return nn.Module.named_modules(self, *args, **kwargs)
@@ -83,7 +101,7 @@ class TableModel(Model):
 
         device = self.head.weight.device
         with self._prepared(tables, None, None, options) as (file, data):
-            return _database_tensors.read(file, data, self.table_features, self.table_ids, device)
+            return _database_tensors.read(file, data, self._tables, device)
 
     def forward(  # type: ignore[override]
         self,
@@ -103,10 +121,11 @@ class TableModel(Model):
             nodes_dict: For each table of `table_ids`, each row's place there, or -1.
             time_dict: [rows] for each table with times. Dates are seconds since 1970.
             seeds: The rows of the labelled table to predict. Without it, all.
-            seed_time: [seeds]. Each sees the rows strictly before its time, by default its own.
+            seed_time: [seeds], if there are times. Each sees the rows strictly before its time.
         """
         layout, fanout = self._layout, self._description["schema"]["fanout"]
-        if seed_time is not None and not any(table["dated"] for table in self._tables):
+        dated = any(table["dated"] for table in self._tables)
+        if seed_time is not None and not dated:
             raise ValueError("this model was trained without times, so it takes no seed_time")
         read = sorted({each.table for each in layout.sets})
         directions = [direction for table in read for direction in layout.into[table]]
@@ -120,13 +139,12 @@ class TableModel(Model):
             for each in directions
         }
 
-        own_times = times[layout.sets[0].table]
+        labelled = x[layout.sets[0].table]
         if seeds is None:
-            seeds = torch.arange(len(own_times), device=own_times.device)
-        seeds = _integers("seeds", seeds, 0, len(own_times))
+            seeds = torch.arange(len(labelled), device=labelled.device)
+        seeds = _integers("seeds", seeds, 0, len(labelled))
         if fanout:
-            at = own_times[seeds].nan_to_num(neginf=0, posinf=math.inf)
-            at = at if seed_time is None else _times("seed_time", seed_time, len(seeds))
+            at = _times("seed_time", seed_time if dated else torch.zeros_like(seeds), len(seeds))
             if not at.isfinite().all():
                 raise ValueError("each seed needs a finite time")
             taken = _table_rows.trees(layout, sources, fanout, seeds, at)
@@ -135,9 +153,13 @@ class TableModel(Model):
 
         h = []
         for (table, *_), rows, at in zip(layout.sets, taken.rows, taken.seed_times, strict=True):
-            context = [sources[d].before(rows, at)[0].double().log1p() / 2 for d in layout.into[table]]
+            context = [
+                sources[d].before(rows, at)[0].double().log1p() / 2 for d in layout.into[table]
+            ]
             if self._tables[table]["dated"]:
-                age = (at - times[table][rows]).clamp(min=0) / self._age_unit
+                age = (at - times[table][rows]).clamp(min=0) / (
+                    _DAY_SECONDS if self._has_dates else 1
+                )
                 context.append(age.log1p() / 2 - 2)
             own_x, own_places = x[table].index_select(0, rows).to_dense(), places[table]
             own_places = None if own_places is None else own_places[rows]
@@ -162,6 +184,10 @@ class TableModel(Model):
                 raise ValueError(f"the model takes {name!r} without times")
             return torch.full((len(x),), -math.inf, dtype=torch.float64, device=x.device)
         times = _times(f"time_dict[{name!r}]", time_dict.get(name), len(x))
+        if self._has_dates:  # What is known only by its day is not known until that day is over.
+            times = torch.where(
+                times % _DAY_SECONDS == 0, (times + _DAY_SECONDS).nextafter(times), times
+            )
         return times.masked_fill(times.isnan(), math.inf)
 
     def _places_of(self, table: int, x: Tensor, nodes_dict: Mapping[str, Tensor]) -> Tensor | None:
@@ -185,6 +211,8 @@ class TableModel(Model):
         if (edges := given.get(kind, given.get((first, short, second)))) is None:
             raise ValueError(f"edge_index_dict has no {kind}")
         check_edge_index(edges)
-        ends = zip(edges if reverse else edges.flip(0), (direction.source, direction.target), strict=True)
+        ends = zip(
+            edges if reverse else edges.flip(0), (direction.source, direction.target), strict=True
+        )
         label = f"edge_index_dict[{kind}]"
         return torch.stack([_integers(label, rows, 0, len(x[table])) for rows, table in ends])

@@ -16,7 +16,9 @@ class Sources:
         self.edges = edges
         self._times, self._oldest_first = times.sort(stable=True)
         self._stride = len(times) + 1
-        self._keys = (edges[1] * self._stride + self._oldest_first.argsort()[edges[0]]).sort().values
+        self._keys = (
+            (edges[1] * self._stride + self._oldest_first.argsort()[edges[0]]).sort().values
+        )
 
     def before(self, targets: Tensor, times: Tensor) -> tuple[Tensor, Tensor]:
         """The number of each target's sources before its time, and where they end."""
@@ -41,7 +43,9 @@ class Taken(NamedTuple):
     graphs: list[Graph]
 
 
-def whole_database(layout: Layout, sources: dict[Direction, Sources], times: dict[int, Tensor]) -> Taken:
+def whole_database(
+    layout: Layout, sources: dict[Direction, Sources], times: dict[int, Tensor]
+) -> Taken:
     own_times = [times[each.table] for each in layout.sets]
     rows = [torch.arange(len(each), device=each.device) for each in own_times]
     graphs = [
