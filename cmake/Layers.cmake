@@ -37,8 +37,9 @@ list(APPEND layers
   "python/cugat/_loader python/cugat/_ops"
   "python/cugat/_model  python/cugat/_ops python/cugat/_files"
   "python/cugat/_fit    python/cugat/_model python/cugat/_files python/cugat/_library")
-# Model.predict is a documented method, and imports what it needs of `fit` when it is called.
+# Model.predict and `inputs` are documented methods, and import what they need of `fit` when called.
 set(also_in_python/cugat/_model/__init__.py "|python/cugat/_fit")
+set(also_in_python/cugat/_model/_table_model.py "|python/cugat/_fit")
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   add_custom_target(cugat_layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}

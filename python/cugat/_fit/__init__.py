@@ -22,7 +22,7 @@ from cugat._fit._options import File, Name, Names, Sizes, spell
 from cugat._fit._sources import Given, prepare
 from cugat._fit._tables import GraphData
 from cugat._model import Model, load_model
-from cugat._schema import schema_in
+from cugat._model._schema import schema_in
 
 _MODEL = "model.safetensors"
 _REPORT = "report.html"

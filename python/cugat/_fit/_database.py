@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,7 @@ from cugat._fit._options import as_list
 from cugat._fit._tables import GraphData, find_column
 
 _YAML = re.compile(r"\n|^\s*(\{|tables\s*:)")
+_MAY_HAVE_ROLE = re.compile(r"id$|^id|key$|label|mask|split|date|time|year", re.IGNORECASE)
 _Columns = dict[str, pa.Array]
 
 
@@ -54,7 +56,7 @@ def _spread_vectors(tables: dict[str, _Columns], data: GraphData) -> None:
                 spread[table, name] = list(vectors)
             tables[table] |= vectors or {name: cells}
     for option in "label_column", "ignore_column":
-        names = []
+        names: list[Any] = []
         for wanted in as_list(data.options.get(option)):
             found = _columns_named(wanted, data.frames)
             parts = [f"{t}.{part}" for t, c in found for part in spread.get((t, c), [c])]
@@ -70,6 +72,30 @@ def _keep_label_dtype(tables: dict[str, _Columns], data: GraphData) -> None:
             _tables.keep_label_dtype(data.frames[table][column], tables[table][column], data)
 
 
+def _keep_categories(tables: dict[str, _Columns], data: GraphData) -> None:
+    """Names the categories that the reader would take for numbers or dates.
+
+    Naming a column also makes it a feature, so none is named that may be a key, a time or a label.
+    """
+    options, chosen = data.options, _tables.chosen_kinds(data.options)
+    roles = [
+        as_list(options.get(name)) for name in ("label_column", "split_column", "ignore_column")
+    ]
+    named = {
+        each for wanted in chain(chosen, *roles) for each in _columns_named(wanted, data.frames)
+    }
+    options["column"] = {
+        f"{table}.{name}": "category"
+        for table, columns in tables.items()
+        for name, cells in columns.items()
+        if _cells.are_codes(cells)
+        and (table, name) not in named
+        and not (_MAY_HAVE_ROLE.search(name) or re.search(rf"\b{re.escape(name)}\b", data.schema))
+        and len(_columns_named(name, data.frames)) == 1
+        and not any(other.lower().startswith(name.lower()) for other in tables)
+    } | chosen
+
+
 def add_tables(frames: Mapping[Any, pd.DataFrame], data: GraphData) -> None:
     """Completes `data`."""
     for name, frame in frames.items():
@@ -83,6 +109,7 @@ def add_tables(frames: Mapping[Any, pd.DataFrame], data: GraphData) -> None:
     _spread_vectors(tables, data)
     if data.encoding is None:
         _keep_label_dtype(tables, data)
+        _keep_categories(tables, data)
     data.related = {
         name: pa.table({n: _cells.with_lists_as_text(cells) for n, cells in columns.items()})
         for name, columns in tables.items()

@@ -9,7 +9,7 @@ import pandas as pd
 from cugat._fit._command import Reply
 from cugat._fit._names import Names
 from cugat._fit._tables import GraphData, find_column
-from cugat._schema import schema_in
+from cugat._model._schema import schema_in
 
 _LINE_OF_FIRST_ROW = 2  # As in host/io/arrow_table.h.
 _TABLE_EDGE = np.dtype(  # cugat::TableEdge
@@ -29,7 +29,8 @@ def _values(table: str, column: str | None, data: GraphData) -> "pd.Index[Any] |
     frame = _frame_of(table, data)
     if frame is None or (own := find_column(frame, [column])) is None:
         return None
-    return pd.Index(frame[own], tupleize_cols=False)
+    values: pd.Index[Any] = pd.Index(frame[own], tupleize_cols=False)
+    return values
 
 
 def ids_of_table(table: str, reply: Reply, data: GraphData) -> Names:

@@ -1,4 +1,4 @@
-"""Related tables as the library has read them, in the tensors that their model's `forward` takes."""
+"""Related tables as the library has read them, in the tensors of their model's `forward`."""
 
 from pathlib import Path
 from typing import Any

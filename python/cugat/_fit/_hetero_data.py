@@ -52,8 +52,8 @@ def _mirrors(edges: pd.DataFrame, others: pd.DataFrame) -> bool:
     if len(edges) != len(others) or not edges.columns.isin(others.columns).all():
         return False
     turned = others.rename(columns=dict(zip(_ENDS, _ENDS[::-1], strict=True)))[edges.columns]
-    hashes = (np.sort(pd.util.hash_pandas_object(each, index=False)) for each in (edges, turned))
-    return np.array_equal(*hashes)
+    one, two = (np.sort(pd.util.hash_pandas_object(each, index=False)) for each in (edges, turned))
+    return np.array_equal(one, two)
 
 
 def _without_reverses(frames: dict[_EdgeType, pd.DataFrame]) -> list[_EdgeType]:

@@ -35,8 +35,8 @@ class Layout:
         tables, relations = schema["tables"], schema["relations"]
         self.into: list[list[Direction]] = [[] for _ in tables]
         for index, relation in enumerate(relations):
-            for reverse, (target, source) in enumerate([("from", "to"), ("to", "from")]):
-                ends, most = (relation[target], relation[source]), relation["most_of_" + target]
+            for reverse, (own, other) in enumerate([("from", "to"), ("to", "from")]):
+                ends, most = (relation[own], relation[other]), relation["most_of_" + own]
                 if not tables[ends[1]]["questions"]:
                     self.into[ends[0]].append(Direction(2 * index + reverse, *ends, most))
 

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from cugat._model import Model, _missing, _table_rows
+from cugat._model._schema import schema_in
 from cugat._model._table_layout import Direction, Layout
 from cugat._model._table_stages import TableBlock, TableEncoder
 from cugat._ops._indices import check_edge_index
-from cugat._schema import schema_in
 
 EdgeType = tuple[str, str, str]
 _DAY_SECONDS = 24 * 60 * 60
@@ -95,7 +95,7 @@ class TableModel(Model):
     def inputs(self, tables: Any, **options: Any) -> dict[str, Any]:
         """The keywords of `forward`, read from any data that `predict` takes.
 
-        The seeds are the labelled table's rows, in its order. The tensors are on the model's device.
+        The seeds are the labelled table's rows, in its order. All is on the model's device.
         """
         from cugat._fit import _database_tensors  # It needs pandas, which the model does not.
 
@@ -174,7 +174,7 @@ class TableModel(Model):
         if (x := x_dict.get(name)) is None or x.shape[1:] != (count,):
             found = "it is missing" if x is None else f"it has {list(x.shape)}"
             raise ValueError(f"x_dict[{name!r}] must have shape [rows, {count}], and {found}")
-        return x if x.layout == torch.strided else x.to_sparse_coo()
+        return x if x.layout == torch.strided else x.to_sparse()
 
     def _times_of(self, table: int, x: Tensor, time_dict: Mapping[str, Tensor]) -> Tensor:
         """A row of a table without times is always seen, and one with an unknown time never."""

@@ -1,0 +1,166 @@
+"""The model of related tables against that of plain_tables.py, which follows docs/tables.md.
+
+The two share the starting weights, and what was measured of the features.
+"""
+
+import csv
+import json
+import math
+import os
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from dense_blocks import assert_near, weights_in
+from plain_tables import WORDS, Reference, make_tables, write_tables
+from safetensors import safe_open
+from torch.nn import functional
+
+BUILD = Path(os.environ.get("CUGAT_BUILD", Path(__file__).parents[2] / "build"))
+EPOCHS, RATE, DECAY = 4, 0.01, 0.1
+TRAINED = range(8)
+BF16_TOLERANCE = 2**-7  # As in precision_test.cpp.
+
+
+class Run:
+    def __init__(self, folder, program, device, dated, fanout, flags):
+        if program == "cugat-emulated" and not (BUILD / program).exists():
+            pytest.skip("cugat-emulated needs the CUDA toolkit's headers")
+        self.folder, self.program, self.device = folder, BUILD / program, device
+        self.tables, self.fanout, self.flags = make_tables(dated), fanout, flags.split()
+        self.checkpoint, self.model = folder / "run.safetensors", folder / "model.safetensors"
+        (folder / "tables").mkdir()
+        (folder / "schema.yaml").write_text(
+            json.dumps(write_tables(self.tables, folder / "tables"))
+        )
+        if fanout:
+            self.flags += ["--fanout", ",".join(map(str, fanout)), "--batch-size", len(TRAINED)]
+
+    def call(self, command, *words):
+        words = [self.program, command, self.folder / "tables", "--device", self.device, *words]
+        return json.loads(subprocess.check_output([*map(str, words), "--json"]))
+
+    def train(self, epochs):
+        words = ["--schema", self.folder / "schema.yaml", "--epochs", epochs, "--no-baselines"]
+        words += ["--lr", RATE, "--weight-decay", DECAY, "--dropout", 0, "--input-dropout", 0]
+        words += ["--no-average-weights", "--checkpoint", self.checkpoint, "--save", self.model]
+        return self.call("train", *words, *self.flags)["runs"][0]["history"]
+
+    def reference(self, weights, **keywords):
+        with safe_open(self.model, "pt") as file:
+            description = json.loads(file.metadata()["cugat_model"])
+        readings = {table["name"]: table for table in description["schema"]["tables"]}
+        assert len(readings["items"]["feature_names"]) == WORDS
+        assert sorted(readings["tags"]["node_ids"]) == ["t0", "t1", "t2", "t3"]
+        assert readings["orders"]["missing_flags"] and readings["users"]["missing_flags"]
+        return Reference(self.tables, description, weights, self.fanout, **keywords)
+
+    def start(self, **keywords):
+        """The reference at the starting weights, and the trainer's first gradients."""
+        self.train(0)
+        weights = weights_in(self.checkpoint, "checkpoint.current.")
+        reference = self.reference({n: w.requires_grad_() for n, w in weights.items()}, **keywords)
+        self.train(1)
+        # After one step, Adam's mean is a tenth of the gradient.
+        means = weights_in(self.checkpoint, "checkpoint.adam_mean.")
+        return reference, {name: 10 * mean for name, mean in means.items()}
+
+
+def loss_of(reference, items):
+    return functional.cross_entropy(reference.logits(items), torch.tensor(items) % 3)
+
+
+def assert_gradients(gradients, weights, tolerance):
+    """A score's tensors have no gradient where each row has one source, or all one slope."""
+    expected = {n: torch.zeros_like(w) if w.grad is None else w.grad for n, w in weights.items()}
+    assert gradients.keys() == expected.keys()
+    for name, gradient in expected.items():
+        stage = name.removesuffix(".weight").rpartition(".")[0] + "."
+        scores = any(part in name for part in ("att_", "lin_r", "lin_query", "lin_key"))
+        scale = max(g.norm() for n, g in expected.items() if n.startswith(stage)) if scores else 0
+        assert (gradients[name] - gradient).norm() <= tolerance * max(
+            gradient.norm(), scale / 10
+        ), name
+
+
+def assert_predictions(run):
+    logits, attention = run.folder / "logits.npy", run.folder / "attention.csv"
+    run.call("predict", "--model", run.model, "--logits", logits, "--attention", attention)
+    reference, expected = run.reference(weights_in(run.model)), defaultdict(list)
+
+    def record(item, block, direction, target, sources, weights):
+        def name(table, row):  # One that nothing refers to is known by its line.
+            return f"line {row + 2}" if table == "orders" else run.tables[table][row]["id"]
+
+        root = None if item is None else name(reference.labelled, item)
+        for source, heads in zip(sources, weights.tolist(), strict=True):
+            ends = name(direction.source, source), name(direction.target, target)
+            for head, weight in enumerate(heads):
+                expected[(root, direction.relation, *ends, block, head)].append(weight)
+
+    assert_near(np.load(logits), reference.logits(range(12), record))
+    found = defaultdict(list)
+    with open(attention, newline="") as file:
+        for row in csv.DictReader(file):
+            edge = [row.get(column) for column in ("id", "relation", "source", "target")]
+            found[(*edge, int(row["layer"]), int(row["head"]))].append(float(row["weight"]))
+    # The whole database also has edges that lead to no labelled row.
+    assert found.keys() == expected.keys() if run.fanout else found.keys() >= expected.keys()
+    for edge, weights in expected.items():
+        if run.fanout:  # Two paths may give the reference one node.
+            assert all(np.abs(np.subtract(weights, each)).min() < 1e-5 for each in found[edge])
+        assert all(np.abs(np.subtract(found[edge], each)).min() < 1e-5 for each in weights), edge
+
+
+@pytest.fixture(params=[("cugat", "cpu"), ("cugat-emulated", "cuda")], ids=["cpu", "emulated"])
+def back_end(request):
+    return request.param
+
+
+@pytest.mark.parametrize(
+    ("dated", "fanout", "flags"),
+    [
+        (False, [], "--attention learned --depth 3 --heads 3 --width 15"),
+        (False, [], "--attention gatv2 --depth 2 --heads 2 --width 70"),
+        (False, [], "--attention dot --depth 2 --heads 3 --width 15"),
+        (False, [30, 30], "--attention learned --heads 2 --width 8"),
+        (True, [2, 3, 4], "--attention learned --heads 2 --width 70"),
+        (True, [1, 4], "--attention gatv2 --heads 3 --width 15"),
+        (True, [5, 3, 4], "--attention dot --heads 3 --width 15"),
+    ],
+)
+def test_gradients_steps_logits_and_attention(tmp_path, back_end, dated, fanout, flags):
+    run = Run(tmp_path, *back_end, dated, fanout, flags)
+    reference, gradients = run.start()
+    history, expected = run.train(EPOCHS), defaultdict(list)
+    optimizer = torch.optim.AdamW(reference.w.values(), RATE, weight_decay=DECAY)
+    for epoch in range(EPOCHS):
+        for weight in reference.w.values():  # One with no gradient decays too.
+            weight.grad = torch.zeros_like(weight)
+        loss = loss_of(reference, TRAINED)
+        loss.backward()
+        if epoch == 0:
+            assert_gradients(gradients, reference.w, 1e-5)
+        # This epsilon turns PyTorch's Adam into TensorFlow's.
+        optimizer.param_groups[0]["eps"] = 1e-8 / math.sqrt(1 - 0.999 ** (epoch + 1))
+        optimizer.step()
+        expected["train_loss"].append(loss.item())
+        expected["val_loss"].append(loss_of(reference, [8, 9]).item())
+    for key, losses in expected.items():
+        assert history[key] == pytest.approx(losses, rel=1e-4)
+    assert_predictions(run)
+
+
+@pytest.mark.parametrize("attention", ["learned", "gatv2", "dot"])
+@pytest.mark.parametrize("fanout", [[], [2, 3, 4]], ids=["whole", "trees"])
+def test_bf16_has_the_gradients_of_a_rounded_reference(tmp_path, back_end, fanout, attention):
+    flags = f"--attention {attention} --depth 3 --heads 3 --width 15 --precision bf16"
+    run = Run(tmp_path, *back_end, bool(fanout), fanout, flags)
+    reference, gradients = run.start(stored=lambda x: x + (x.bfloat16().double() - x).detach())
+    loss_of(reference, TRAINED).backward()
+    assert_gradients(gradients, reference.w, BF16_TOLERANCE)
+    with pytest.raises(AssertionError):  # So the run was not in fp32.
+        assert_gradients(gradients, reference.w, 1e-5)
