@@ -14,7 +14,7 @@ struct CugatCall {
   const char* data;
   const char* const* options;  ///< Names and values in turn, then a null.
   ArrowArrayStream *nodes, *edges, *graphs, *pairs,
-      *top_for;  ///< Null for a file, or for no table.
+      *top_for;                      ///< Null for a file, or for no table.
   const char* const* related_names;  ///< Those of the related tables in memory, then a null.
   ArrowArrayStream* const* related;
   const char* schema;  ///< As YAML, or empty.

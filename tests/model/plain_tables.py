@@ -70,7 +70,7 @@ def make_tables(dated):
             for n, order in enumerate(asked)
         ]
     for n, row in enumerate(labelled):
-        row |= {"label": f"c{n % 3}", "split": "train" if n < 8 else ["val", "test"][n // 10]}
+        row |= {"label": n % 3, "split": "train" if n < 8 else ["val", "test"][n // 10]}
     return dict(sorted(tables.items()))
 
 

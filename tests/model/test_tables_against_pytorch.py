@@ -1,11 +1,10 @@
 """The model of related tables against that of plain_tables.py, which follows docs/tables.md.
 
-The two share the starting weights, and what was measured of the features.
+The two share the weights, and what was measured of the features.
 """
 
 import csv
 import json
-import math
 import os
 import subprocess
 from collections import defaultdict
@@ -20,7 +19,6 @@ from safetensors import safe_open
 from torch.nn import functional
 
 BUILD = Path(os.environ.get("CUGAT_BUILD", Path(__file__).parents[2] / "build"))
-EPOCHS, RATE, DECAY = 4, 0.01, 0.1
 TRAINED = range(8)
 BF16_TOLERANCE = 2**-7  # As in precision_test.cpp.
 
@@ -45,7 +43,7 @@ class Run:
 
     def train(self, epochs):
         words = ["--schema", self.folder / "schema.yaml", "--epochs", epochs, "--no-baselines"]
-        words += ["--lr", RATE, "--weight-decay", DECAY, "--dropout", 0, "--input-dropout", 0]
+        words += ["--lr", 0.01, "--dropout", 0, "--input-dropout", 0]
         words += ["--no-average-weights", "--checkpoint", self.checkpoint, "--save", self.model]
         return self.call("train", *words, *self.flags)["runs"][0]["history"]
 
@@ -58,15 +56,19 @@ class Run:
         assert readings["orders"]["missing_flags"] and readings["users"]["missing_flags"]
         return Reference(self.tables, description, weights, self.fanout, **keywords)
 
-    def start(self, **keywords):
-        """The reference at the starting weights, and the trainer's first gradients."""
-        self.train(0)
+    def step(self, epoch, **keywords):
+        """The reference at the weights before that step, and the trainer's gradients and losses.
+
+        Two runs of Adam would drift apart, as it magnifies the rounding of a gradient that is zero.
+        """
+        self.train(epoch)
         weights = weights_in(self.checkpoint, "checkpoint.current.")
         reference = self.reference({n: w.requires_grad_() for n, w in weights.items()}, **keywords)
-        self.train(1)
-        # After one step, Adam's mean is a tenth of the gradient.
-        means = weights_in(self.checkpoint, "checkpoint.adam_mean.")
-        return reference, {name: 10 * mean for name, mean in means.items()}
+        before = weights_in(self.checkpoint, "checkpoint.adam_mean.")
+        history = self.train(epoch + 1)
+        # A step moves Adam's mean a tenth of the way to the gradient.
+        after = weights_in(self.checkpoint, "checkpoint.adam_mean.")
+        return reference, {n: 10 * after[n] - 9 * before[n] for n in after}, history
 
 
 def loss_of(reference, items):
@@ -132,26 +134,25 @@ def back_end(request):
         (True, [5, 3, 4], "--attention dot --heads 3 --width 15"),
     ],
 )
-def test_gradients_steps_logits_and_attention(tmp_path, back_end, dated, fanout, flags):
+def test_gradients_logits_and_attention(tmp_path, back_end, dated, fanout, flags):
     run = Run(tmp_path, *back_end, dated, fanout, flags)
-    reference, gradients = run.start()
-    history, expected = run.train(EPOCHS), defaultdict(list)
-    optimizer = torch.optim.AdamW(reference.w.values(), RATE, weight_decay=DECAY)
-    for epoch in range(EPOCHS):
-        for weight in reference.w.values():  # One with no gradient decays too.
-            weight.grad = torch.zeros_like(weight)
+    for epoch in 0, 2:
+        reference, gradients, history = run.step(epoch)
         loss = loss_of(reference, TRAINED)
         loss.backward()
-        if epoch == 0:
-            assert_gradients(gradients, reference.w, 1e-5)
-        # This epsilon turns PyTorch's Adam into TensorFlow's.
-        optimizer.param_groups[0]["eps"] = 1e-8 / math.sqrt(1 - 0.999 ** (epoch + 1))
-        optimizer.step()
-        expected["train_loss"].append(loss.item())
-        expected["val_loss"].append(loss_of(reference, [8, 9]).item())
-    for key, losses in expected.items():
-        assert history[key] == pytest.approx(losses, rel=1e-4)
+        assert_gradients(gradients, reference.w, 1e-5)
+        assert history["train_loss"][epoch] == pytest.approx(loss.item(), rel=1e-5)
+    assert history["val_loss"][1] == pytest.approx(loss_of(reference, [8, 9]).item(), rel=1e-5)
     assert_predictions(run)
+
+
+def test_the_gradients_of_a_regression_on_the_whole_database(tmp_path, back_end):
+    run = Run(tmp_path, *back_end, False, [], "--task regression --depth 1 --heads 2 --width 8")
+    reference, gradients, _ = run.step(0)
+    targets = torch.tensor(TRAINED).double() % 3
+    targets = (targets - targets.mean()) / targets.std(correction=0)
+    functional.mse_loss(reference.logits(TRAINED)[:, 0], targets).backward()
+    assert_gradients(gradients, reference.w, 1e-5)
 
 
 @pytest.mark.parametrize("attention", ["learned", "gatv2", "dot"])
@@ -159,7 +160,7 @@ def test_gradients_steps_logits_and_attention(tmp_path, back_end, dated, fanout,
 def test_bf16_has_the_gradients_of_a_rounded_reference(tmp_path, back_end, fanout, attention):
     flags = f"--attention {attention} --depth 3 --heads 3 --width 15 --precision bf16"
     run = Run(tmp_path, *back_end, bool(fanout), fanout, flags)
-    reference, gradients = run.start(stored=lambda x: x + (x.bfloat16().double() - x).detach())
+    reference, gradients, _ = run.step(0, stored=lambda x: x + (x.bfloat16().double() - x).detach())
     loss_of(reference, TRAINED).backward()
     assert_gradients(gradients, reference.w, BF16_TOLERANCE)
     with pytest.raises(AssertionError):  # So the run was not in fp32.

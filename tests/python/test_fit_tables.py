@@ -13,6 +13,8 @@ from related import make_hetero_data, make_tables, write_tables
 pa = pytest.importorskip("pyarrow")
 QUICK = {"epochs": 2, "width": 8, "heads": 2, "baselines": False, "report": False}
 
+pytestmark = pytest.mark.filterwarnings("ignore:the model predicts one class")
+
 
 def quick(data, **options):
     return fit(data, **QUICK | options)
@@ -176,7 +178,7 @@ def tables_of(graph):
         }
         tables[name] = pd.DataFrame(columns | ({"time": store.time} if "time" in store else {}))
         schema[name] = {"pkey": "id"}
-    tables["paper"]["label"] = graph["paper"].y
+    tables["paper"]["label"] = graph["paper"].y.numpy()
     tables["paper"]["split"] = np.repeat(["train", "train", "val", "test"], 10)
     for (source, name, target), store in graph.edge_items():
         columns = {"source": store.edge_index[0], "target": store.edge_index[1]}

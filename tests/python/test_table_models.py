@@ -11,6 +11,8 @@ from safetensors.torch import load_file
 
 import cugat
 
+pytestmark = pytest.mark.filterwarnings("ignore:the model predicts one class")
+
 
 def trained(data, **options):
     return fit(
