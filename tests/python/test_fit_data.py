@@ -202,7 +202,7 @@ def test_unknown_nodes(frames):
     [
         (lambda n, e: [n], TypeError, "needs the edges too"),
         (lambda n, e: [n, e.to_numpy()], TypeError, "edges must be .* not ndarray"),
-        (lambda n, e: [HeteroData()], TypeError, "not HeteroData"),
+        (lambda n, e: [HeteroData()], ValueError, "HeteroData has no labels"),
         (lambda n, e: ["nodes.parquet"], TypeError, "give the nodes, then the edges"),
         (lambda n, e: [n.replace("n1", "n0"), e], ValueError, "the id 'n0' is repeated"),
         (lambda n, e: [n.replace("n1", None), e], ValueError, "row 1 has no id"),

@@ -183,7 +183,7 @@ def fit(
     label: Any = None,
     verbose: bool = True,
     # scripts/options.py writes these from the table of options.
-    schema: File | None = None,
+    schema: File | Mapping[str, Any] | None = None,
     id_column: Name | None = None,
     label_column: Names | None = None,
     split_column: Name | None = None,
