@@ -222,6 +222,14 @@ def test_reverse_edge_types_are_not_doubled():
         quick(both_ways)
 
 
+def test_a_model_remembers_the_attribute_of_the_times():
+    graph = make_hetero_data(timed=True)
+    expected = quick(graph).predict()
+    graph["paper"].year = graph["paper"].pop("time")
+    result = quick(graph, time_column="year")
+    pd.testing.assert_frame_equal(result.predict(graph, verbose=False), expected)
+
+
 def test_wrong_hetero_data_is_refused():
     graph = make_hetero_data()
     with pytest.raises(TypeError, match="takes no schema"):

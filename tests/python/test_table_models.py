@@ -51,8 +51,11 @@ def test_forward_gives_the_native_logits(device, attention, dated, sizes):
     assert_chances(model.to(device)(**moved(inputs, device)), expected)
 
 
-def test_regression_and_sparse_features():
+@pytest.mark.parametrize("beside_words", [[], ["price"]])
+def test_regression_and_sparse_features(beside_words):
     tables = make_tables(dated=False)
+    tables["orders"] = tables["orders"][["order_id", "customer_id", *beside_words]].copy()
+    del tables["products"]
     customers = tables["customers"]
     customers["label"] = 1e6 + np.random.default_rng(0).normal(size=len(customers))
     tables["orders"]["words"] = [[f"w{n % 70}", f"v{n % 71}"] for n in range(200)]
@@ -60,27 +63,24 @@ def test_regression_and_sparse_features():
     inputs = model.inputs(tables)
     assert inputs["x_dict"]["orders"].is_sparse
     expected = torch.tensor(model.predict(tables, verbose=False).to_numpy())
-    torch.testing.assert_close(model(**inputs), expected, atol=1e-4, rtol=0)
+    values = model(**inputs)
+    torch.testing.assert_close(values, expected, atol=1e-4, rtol=0)
+    values.sum().backward()
+    assert model.tables["1"].features.weight.grad.any()
 
 
-@pytest.mark.parametrize("timed", [False, True])
-def test_forward_takes_the_tensors_of_hetero_data(timed):
-    graph = make_hetero_data(timed)
-    if timed:  # Or the pairs would be rows, with the times of their papers.
-        for kind in graph.edge_types:
-            del graph[kind]
-        graph["author", "knows", "author"].edge_index = torch.randint(15, (2, 20))
-        graph["author", "writes", "paper"].edge_index = torch.stack(
-            [torch.arange(40) % 15, torch.arange(40)]
-        )
+def test_forward_takes_the_tensors_of_hetero_data():
+    graph = make_hetero_data()
+    graph["author", "cites", "paper"].edge_index = torch.randint(15, (2, 20))  # A shared name.
     result = trained(graph, depth=2)
-    model = result.model
-    inputs = (
-        model.inputs(graph)
-        if timed
-        else {"x_dict": graph.x_dict, "edge_index_dict": graph.edge_index_dict}
-    )
-    assert_chances(model(**inputs), result.predict())
+    assert_chances(result.model(graph.x_dict, graph.edge_index_dict), result.predict())
+
+
+def test_times_may_be_plain_numbers():
+    graph = make_hetero_data(timed=True)
+    graph["writes"].time = torch.randint(1970, 2020, (70,))
+    result = trained(graph, fanout=[2, 2, 2])
+    assert_chances(result.model(**result.model.inputs(graph)), result.predict())
 
 
 def test_fine_tuning_and_saving(tmp_path):

@@ -14,18 +14,27 @@ _EdgeType = tuple[str, str, str]
 _ENDS = ["source", "target"]
 
 
-def _times(store: Any, names: list[str], count: int, noun: str) -> dict[str, np.ndarray]:
-    found = [name for name in names if name in store]
-    if found and np.shape(store[found[0]]) != (count,):
-        raise ValueError(f"{found[0]} must have a number for each of the {count} {noun}")
-    return {"time": _pyg_data.to_numpy(store[found[0]])} if found else {}
+def _take_time(data: GraphData) -> str | None:
+    """The attribute that the option or the model names. It names the tables' columns too."""
+    learned = [table.get("time_col") for table in (data.encoding or {}).get("tables", [])]
+    chosen = data.options.pop("time_column", None) or next(filter(None, learned), "time")
+    return None if chosen == "none" else str(chosen)
 
 
-def _node_frame(store: Any, label: str | None, times: list[str]) -> pd.DataFrame:
+def _times(store: Any, time: str | None, count: int, noun: str) -> dict[str, np.ndarray]:
+    name = "edge_time" if time == "time" and "edge_time" in store else time
+    if time is None or name not in store:
+        return {}
+    if np.shape(store[name]) != (count,):
+        raise ValueError(f"{name} must have a number for each of the {count} {noun}")
+    return {time: _pyg_data.to_numpy(store[name])}
+
+
+def _node_frame(store: Any, label: str | None, time: str | None) -> pd.DataFrame:
     """`label` is given for the type that is predicted. Another's labels are no inputs."""
     if (count := store.num_nodes) is None:
         raise ValueError("it has neither x nor num_nodes")
-    columns: dict[str, Any] = {"id": np.arange(count)} | _times(store, times, count, "nodes")
+    columns: dict[str, Any] = {"id": np.arange(count)} | _times(store, time, count, "nodes")
     if label is not None:
         columns |= _pyg_data.masks_and_labels(store, label)
     if (labels := columns.pop("label", None)) is not None:
@@ -36,14 +45,14 @@ def _node_frame(store: Any, label: str | None, times: list[str]) -> pd.DataFrame
     return pd.DataFrame(columns, copy=False)
 
 
-def _edge_frame(store: Any, counts: list[int], times: list[str]) -> pd.DataFrame:
+def _edge_frame(store: Any, counts: list[int], time: str | None) -> pd.DataFrame:
     if "edge_index" not in store:
         raise ValueError("it has no edge_index")
     ends = _pyg_data.to_numpy(store.edge_index)
     for rows, count in zip(ends, counts, strict=True):
         if rows.size and not 0 <= rows.min() <= rows.max() < count:
             raise ValueError(f"edge_index names a node outside the {count} that there are")
-    columns = dict(zip(_ENDS, ends, strict=True)) | _times(store, times, ends.shape[1], "edges")
+    columns = dict(zip(_ENDS, ends, strict=True)) | _times(store, time, ends.shape[1], "edges")
     return pd.DataFrame(columns | _pyg_data.as_columns(_pyg_data.edge_values(store, ends.shape[1])))
 
 
@@ -118,10 +127,9 @@ def add_graph(graph: Any, data: GraphData) -> None:
     if data.schema or data.options.get("schema") is not None:
         raise TypeError("a HeteroData declares its own keys, so it takes no schema")
     labelled, label = _take_label(graph, data)
-    chosen = data.options.pop("time_column", None)
-    times = ["edge_time", "time"] if chosen is None else [] if chosen == "none" else [chosen]
+    time = _take_time(data)
     frames = {
-        name: _named(name, _node_frame, graph[name], label if name == labelled else None, times)
+        name: _named(name, _node_frame, graph[name], label if name == labelled else None, time)
         for name in graph.node_types
     }
     edges = {}
@@ -129,7 +137,7 @@ def add_graph(graph: Any, data: GraphData) -> None:
         if absent := [name for name in kind[::2] if name not in frames]:
             raise ValueError(f"{kind}: there is no node type {absent[0]!r}")
         counts = [len(frames[name]) for name in kind[::2]]
-        edges[kind] = _named(kind, _edge_frame, graph[kind], counts, times)
+        edges[kind] = _named(kind, _edge_frame, graph[kind], counts, time)
 
     schema: dict[str, Any] = {name: {"pkey": "id", "fkeys": {}} for name in frames}
     names = _table_names(graph, edges, data)
@@ -137,9 +145,9 @@ def add_graph(graph: Any, data: GraphData) -> None:
         frames[name] = edges[kind]
         schema[name] = {"pkey": None, "fkeys": dict(zip(_ENDS, kind[::2], strict=True))}
     for name, frame in frames.items():
-        schema[name]["time_col"] = "time" if "time" in frame else None
-    if times and chosen is not None and not any("time" in frame for frame in frames.values()):
-        raise ValueError(f"the HeteroData has no times called {chosen!r}")
+        schema[name]["time_col"] = time if time in frame else None
+    if time not in (None, "time") and not any(time in frame for frame in frames.values()):
+        raise ValueError(f"the HeteroData has no times called {time!r}")
     if isinstance(linked := data.options.get("link_table"), tuple):
         if linked not in names:
             raise ValueError(f"link_table must be one of {list(names)}, not {linked}")

@@ -10,7 +10,7 @@ from cugat._model._link_graph import LinkGraph
 from cugat._ops._attention import Graph
 from cugat._ops._indices import MAX_INDICES
 
-_MAX_DEVIATIONS = 5
+MAX_DEVIATIONS = 5
 _MAX_NORMAL_SCORE = 3
 
 
@@ -121,7 +121,7 @@ def _scaled(description: dict[str, Any], x: Tensor) -> Tensor:
     if kind == "standard":
         return standard
 
-    inputs = [standard.clamp(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)]
+    inputs = [standard.clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS)]
     if ranked := ranked_features(description):
         # Both are rounded as the command line holds them, so that a value meets its own knot.
         knots = x.new_tensor([description["quantiles"][feature] for feature in ranked])

@@ -161,7 +161,7 @@ class TableModel(Model):
                     _DAY_SECONDS if self._has_dates else 1
                 )
                 context.append(age.log1p() / 2 - 2)
-            own_x, own_places = x[table].index_select(0, rows).to_dense(), places[table]
+            own_x, own_places = x[table].index_select(0, rows), places[table]
             own_places = None if own_places is None else own_places[rows]
             encode = self.tables[str(table)]
             h.append(encode(own_x, own_places, torch.stack([*context, torch.ones_like(at)], 1)))

@@ -22,6 +22,11 @@ class TableEncoder(nn.Module):
         self._scaling = table | {"normalization": "ranks"}
         ranked = _preprocessing.ranked_features(self._scaling)
         self._scaled = len(table["feature_names"]) + len(ranked) + len(table["missing_flags"])
+        shifted = any(table["mean"]) or any(table["feature_offsets"])
+        # Columns of zeros and ones, such as words, are only clipped, and so they can stay sparse.
+        self._plain = (
+            self._scaled == len(table["mean"]) and set(table["deviation"]) == {1} and not shifted
+        )
         if inputs := self._scaled + len(table["node_ids"]):
             self.features = nn.Linear(inputs, columns, bias=False)
         self.context = nn.Linear(directions + table["dated"] + 1, columns, bias=False)
@@ -29,8 +34,13 @@ class TableEncoder(nn.Module):
     def forward(self, x: Tensor, places: Tensor | None, context: Tensor) -> Tensor:
         """`x` is raw, and `places` has each row's among the table's vectors, or -1."""
         h: Tensor = self.context(context.to(self.context.weight.dtype))
-        if self._scaled:
-            scaled = _preprocessing.scale_features(self._scaling, x).to(h.dtype)
+        if x.is_sparse and self._plain:
+            x, limit = x.coalesce(), _preprocessing.MAX_DEVIATIONS
+            values = x.values().nan_to_num().clamp(-limit, limit).to(h.dtype)
+            x = torch.sparse_coo_tensor(x.indices(), values, x.shape, check_invariants=False)
+            h = h + torch.sparse.mm(x, self.features.weight[:, : self._scaled].T)
+        elif self._scaled:
+            scaled = _preprocessing.scale_features(self._scaling, x.to_dense()).to(h.dtype)
             h = h + nn.functional.linear(scaled, self.features.weight[:, : self._scaled])
         if places is not None:
             vectors = self.features.weight[:, self._scaled :].T
