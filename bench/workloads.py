@@ -55,6 +55,7 @@ def parse() -> argparse.Namespace:
     add("--repeats", type=inputs.count, default=3, help="samples of each time")
     add("--pyg-python", default=sys.executable, metavar="PYTHON", help="one that has pyg-lib")
     add("--dgl-python", default=sys.executable, metavar="PYTHON", help="one that has DGL")
+    add("--eager-only", action="store_true", help="spare the minutes that torch.compile takes")
     add("--scratch", type=Path, metavar="FOLDER", help="keep the generated graphs here, for reuse")
     add("--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu")
     add("--time-limit", type=float, default=float("inf"), metavar="SECONDS")
@@ -64,7 +65,12 @@ def parse() -> argparse.Namespace:
 
 def run(options: argparse.Namespace, scratch: Path) -> int:
     settings = Settings(
-        options.device, options.repeats, scratch, options.pyg_python, options.dgl_python
+        options.device,
+        options.repeats,
+        scratch,
+        options.pyg_python,
+        options.dgl_python,
+        options.eager_only,
     )
     record = inputs.new_record(options.device)
     path = options.output or records.default_path("workloads", record)

@@ -18,6 +18,12 @@ class Settings:
     scratch: Path  # Holds the generated data.
     pyg_python: str  # One that has pyg-lib.
     dgl_python: str
+    eager_only: bool = False
+
+    def pyg_peers(self) -> dict[str, bool]:
+        """Whether each is compiled. On a GPU, scripts/gpu-check has no time to compile."""
+        compiles = self.device == "cpu" and not self.eager_only
+        return {"pyg": False} | ({"pyg compile": True} if compiles else {})
 
     def flags(self) -> tuple[object, ...]:
         """For cugat's programs."""

@@ -26,7 +26,6 @@ EPOCHS = {"cpu": 2, "cuda": 30}
 PEER_STEPS = {"cpu": 2, "cuda": 10}  # In a sample.
 CHECKED_USERS, CHECKED_ITEMS = 16, 64
 TOLERANCE = 1e-3
-PEERS = {"pyg": False, "pyg compile": True}
 
 
 def _rows(name: str) -> pd.DataFrame:
@@ -119,6 +118,5 @@ def step(name: str, settings: Settings) -> Contenders:
     problem = Problem(name, settings)
     return {"cugat": problem.ours} | {
         peer: functools.partial(problem.peer, compiled)
-        for peer, compiled in PEERS.items()
-        if settings.device == "cpu" or not compiled  # scripts/gpu-check has no time to compile.
+        for peer, compiled in settings.pyg_peers().items()
     }

@@ -21,8 +21,6 @@ from jobs import epoch_cases
 from jobs.cases import Contenders, Settings
 from jobs.command_cases import one_epoch, watched
 
-PEERS = {"pyg": False, "pyg compile": True}
-
 
 def _data(source: str, schema: dict[str, Any]) -> dict[str, Any]:
     """The database as cugat reads it, with the features as the model scales them."""
@@ -98,9 +96,7 @@ def _contenders(source: str, settings: Settings, python: str) -> Contenders:
 
     train = functools.partial(_train, source, settings)
     return {"cugat": functools.partial(epoch_cases.epoch_seconds, train, settings)} | {
-        name: functools.partial(peer, compiled)
-        for name, compiled in PEERS.items()
-        if settings.device == "cpu" or not compiled  # scripts/gpu-check has no time to compile.
+        name: functools.partial(peer, compiled) for name, compiled in settings.pyg_peers().items()
     }
 
 

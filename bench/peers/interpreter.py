@@ -47,6 +47,7 @@ def need(module: str, option: str) -> None:
 
 
 def _serve(module: str, function: str, file: str) -> None:
+    os.environ["CONDA_PREFIX"] = sys.prefix  # conda-forge's torch.compile finds its headers by it.
     arguments = torch.load(file, weights_only=True)
     try:
         result = getattr(importlib.import_module(module), function)(**arguments)

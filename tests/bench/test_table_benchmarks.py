@@ -77,10 +77,9 @@ def test_pyg_trains_our_model_of_tables_and_another_is_refused(undated, monkeypa
 
 
 def test_pyg_samples_our_trees(record_of, shop, python_with, monkeypatch):
-    monkeypatch.setattr(table_cases, "PEERS", {"pyg": False})
     monkeypatch.setattr(epoch_cases, "COMMAND_SECONDS", 0)
     python = ("--pyg-python", python_with("PYG_PYTHON"))
-    _, record = record_of(workloads, f"dated:{shop}", *python, "--repeats", 1)
+    _, record = record_of(workloads, f"dated:{shop}", *python, "--eager-only", "--repeats", 1)
     assert [case["status"] for case in record["cases"]] == ["verified"] * 2, record["cases"]
 
 
