@@ -207,10 +207,13 @@ void print_database(const PredictionTask& task, const DataStatistics& statistics
              quote(database.tables[relation.from].name), " to ",
              quote(database.tables[relation.to].name)));
   }
-  if (task.has_labels()) comments.result("labels", "in " + quote(encoding.labelled));
+  const bool has_schema = !encoding.tables.empty();  // Triples have none.
+  if (!has_schema)
+    print_columns("columns", read_encoding(dataset.encoding).nodes.columns, comments);
+  if (has_schema && task.has_labels()) comments.result("labels", "in " + quote(encoding.labelled));
   print_labels(task, statistics, comments);
   if (task.has_labels()) comments.result("split", describe_split(task));
-  std::cout << printable_lines(write_schema(schema_of(encoding)));
+  if (has_schema) std::cout << printable_lines(write_schema(schema_of(encoding)));
 }
 
 Json keys_json(const TableKeys& keys) {

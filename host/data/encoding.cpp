@@ -77,8 +77,11 @@ void for_each_field(Encoding& encoding, const auto& field) {
   field("time_decimal", encoding.times.decimal_mark);
   field("time_date_order", encoding.times.date_order);
   field("unfit_for_links", encoding.unfit_for_links);
+  field("relation_column", encoding.relation_column);
+  field("relations", encoding.relations);
   field("ignored_tables", encoding.database.ignored);
   field("labelled_table", encoding.database.labelled);
+  field("context", encoding.database.context);
   field("time_scale", encoding.database.scale);
   field("training_end", encoding.database.training_end);
   field("validation_start", encoding.database.validation_start);

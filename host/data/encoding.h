@@ -119,6 +119,7 @@ struct DatabaseEncoding {
   std::vector<std::string> ignored;     ///< The tables that a schema left out.
   std::string labelled;
   TimeScale scale = TimeScale::none;
+  std::vector<std::string> context;  ///< The nodes' features, where `labelled` is a table of links.
   std::optional<double> training_end;
   std::optional<double> validation_start, test_start;  ///< If the labels were split by time.
 };
@@ -155,6 +156,10 @@ struct Encoding {
   TimeEncoding times;
   /// Why a folder that was converted for another task cannot serve links. Empty if it can.
   std::string unfit_for_links;
+
+  std::string relation_column;  ///< Of the edges, if they are triples.
+  /// Those of triples between labelled nodes, which are then a Database of one table.
+  std::vector<std::string> relations;
 
   DatabaseEncoding database;
 

@@ -83,6 +83,8 @@ class LinkRules final : public LevelRules {
     find_sides(reading);
     reading.encoding.two_sided = !dataset.sides.empty();
     if (reading.encoding.two_sided) dataset.side_prefixes = reading.encoding.side_prefixes;
+    // Related tables give their features once the links are split.
+    if (reading.source.layout == Layout::database) set_constant_feature(dataset);
     if (dataset.features.columns == 0) make_constant_feature(dataset);
     dataset.edge_split = std::exchange(reading.edges.split, {});
     if (dataset.edge_split.empty()) read_split_of_links(reading);

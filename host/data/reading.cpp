@@ -49,7 +49,7 @@ void check_array_options(const Source& source, const LoadOptions& options) {
   refuse(options.missing_marks.has_value(), "--missing");
 }
 
-void check_database_options(const Source& source, const LoadOptions& options) {
+void check_database_options(const Source& source, const LoadOptions& options, bool links) {
   const auto refuse = [&](bool given, const char* option, const char* advice = "") {
     if (given) fail(option, " is not for related tables, as ", quote(source.name), " is", advice);
   };
@@ -58,20 +58,24 @@ void check_database_options(const Source& source, const LoadOptions& options) {
   refuse(!options.edges_file.empty(), "--edges");
   refuse(!options.graphs_file.empty(), "--graphs");
   refuse(!options.id_column.empty(), "--id-column", kSeeSchema);
-  refuse(!options.source_column.empty(), "--source-column", kSeeSchema);
-  refuse(!options.target_column.empty(), "--target-column", kSeeSchema);
+  refuse(!links && !options.source_column.empty(), "--source-column", kSeeSchema);
+  refuse(!links && !options.target_column.empty(), "--target-column", kSeeSchema);
   refuse(!options.time_column.empty(), "--time-column", kSeeSchema);
   refuse(!options.graph_column.empty(), "--graph-column");
   refuse(options.unknown_nodes.has_value(), "--unknown-nodes");
   refuse(options.two_sided == true, "--two-sided");
   refuse(options.level == Level::graphs, "--level graphs");
-  refuse(options.level == Level::links || !options.link_table.empty(), "--task links");
+  if (links) link_rules().check_options(options);
+  if (!links && !options.link_table.empty()) fail("--link-table is for --task links");
 }
 
 void check_options(const Source& source, const LoadOptions& options, const LevelRules& level) {
   if (options.folds < 0 || options.folds == 1)
     fail("--folds is ", options.folds, ", but must be at least 2");
-  if (source.layout == Layout::database) return check_database_options(source, options);
+  if (source.layout == Layout::database)
+    return check_database_options(source, options, !level.needs_labels());
+  if (!options.link_table.empty())
+    fail("--link-table is for related tables, and ", quote(source.name), " is no folder of them");
   if (!options.schema_file.empty() || !options.schema.empty())
     fail("--schema is for related tables, and ", quote(source.name), " is no folder of them");
   level.check_options(options);
@@ -187,13 +191,15 @@ Reading::Reading(const std::string& named, const LoadOptions& given, bool to_con
          quote(source.name), " is ", related ? "related tables" : "a graph");
   }
   check_options(source, asked, level);
+  if (!earlier.database.tables.empty() && merged.level != earlier.level)
+    fail("a model of related tables serves only its own task, whether that is labels or links");
   // The level of a model may be another than the folder's.
   encoding = stored = at_level(std::move(stored), merged.level);
   serves_links |= !level.needs_labels();
   graphs.of_graphs = true;
   edges.max_categories = kMaxEdgeCategories;
   // The columns of an edge table may say which rows are links, and their split.
-  edges.wanted = *merged.edge_features || (serves_links && source.layout == Layout::tables);
+  edges.wanted = *merged.edge_features || (serves_links && source.has_tables());
 }
 
 void Reading::flatten() {

@@ -17,6 +17,8 @@ struct Source {
   std::filesystem::path path;    ///< The file or folder; for tables, the edges.
   std::filesystem::path nodes;   ///< For tables; empty for an edge list alone.
   std::filesystem::path graphs;  ///< For tables; may be empty.
+
+  bool has_tables() const { return layout == Layout::tables || layout == Layout::database; }
 };
 
 Source identify(const std::string& source, const LoadOptions& options);

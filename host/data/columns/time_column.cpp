@@ -26,7 +26,7 @@ Column* find_named_time(EdgeSet& edges, const std::string& wanted) {
 /// The column that an option or the model names, or with neither the one that looks like times.
 Column* find_time_column(Reading& reading) {
   EdgeSet& edges = reading.edges;
-  const std::string& chosen = reading.asked.time_column;
+  const std::string& chosen = edges.options.time_column;
   if (!chosen.empty()) {
     Column* column = find_named_time(edges, chosen);
     if (column == nullptr) edges.fail_no_column(chosen, "--time-column");
@@ -109,7 +109,7 @@ void follow_model_times(Reading& reading) {
 }  // namespace
 
 bool takes_times(const Reading& reading) {
-  const std::string& chosen = reading.asked.time_column;
+  const std::string& chosen = reading.edges.options.time_column;
   if (!chosen.empty()) return !disowns_times(chosen);
   return reading.asked.encoding.empty() || !reading.earlier.times.column.empty();
 }
@@ -123,7 +123,7 @@ Names likely_time_columns(const EdgeSet& edges) {
 }
 
 void take_edge_times(Reading& reading) {
-  if (reading.source.layout != Layout::tables) return follow_model_times(reading);
+  if (!reading.source.has_tables()) return follow_model_times(reading);
   if (takes_times(reading)) naming(reading.edges.name, [&] { read_time_column(reading); });
 }
 

@@ -155,6 +155,7 @@ void share_options(const OpenTables& files, RelatedTables& tables, const Reading
     for (const auto& [table, column] : columns_named(wanted, "--column", files, tables))
       table->options.column_kinds[column] = kind;
   }
+  if (reading.merged.level == Level::links) return;  // The other options speak of the links.
   RelatedTable* labelled = find_labelled(files, tables, reading);
   if (labelled != nullptr) labelled->labelled = true;
   if (asked.split_column.empty()) return;
@@ -294,7 +295,7 @@ RelatedTables read_related_tables(std::vector<TableSource> sources,
   return tables;
 }
 
-void read_database(Reading& reading) {
+RelatedTables read_settled_tables(Reading& reading) {
   if (reading.converts) {
     fail(reading.shown,
          ": it holds related tables, which cannot be converted; train and predict read them as "
@@ -304,6 +305,11 @@ void read_database(Reading& reading) {
   RelatedTables tables =
       read_related_tables(list_table_sources(reading.source, reading.asked), given, reading);
   naming(reading.shown, [&] { settle_schema(tables, reading); });
+  return tables;
+}
+
+void read_database(Reading& reading) {
+  RelatedTables tables = read_settled_tables(reading);
   build_database(tables, reading);
 }
 

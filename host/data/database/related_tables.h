@@ -57,6 +57,8 @@ using RelatedTables = std::map<std::string, RelatedTable>;
 
 /// Fills Reading::dataset, with its split, and Encoding::database.
 void read_database(Reading& reading);
+/// Its first two steps.
+RelatedTables read_settled_tables(Reading& reading);
 /// Throws Error unless Dataset::database keeps its contracts.
 void validate_database(const Dataset& dataset);
 

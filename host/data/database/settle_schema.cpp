@@ -3,6 +3,7 @@
 
 #include "host/data/column_names.h"
 #include "host/data/database/key_cells.h"
+#include "host/data/database/link_tables.h"
 #include "host/data/database/schema_yaml.h"
 
 namespace cugat {
@@ -175,6 +176,8 @@ void settle_schema(RelatedTables& tables, Reading& reading) {
   DatabaseEncoding& encoding = reading.encoding.database;
   find_keys(tables);
   for (auto& [name, table] : tables) bind_keys(table, tables);
+  const bool links = reading.merged.level == Level::links;
+  if (links) choose_link_table(tables, reading).labelled = true;
 
   const auto with_labels =
       std::ranges::find_if(tables, [](const auto& entry) { return entry.second.labelled; });
@@ -193,6 +196,7 @@ void settle_schema(RelatedTables& tables, Reading& reading) {
   if (!is_alone) leave_out_strays(labelled, tables);
   if (model.tables.empty()) find_times(tables);
   mark_dated_tables(tables);
+  if (links) labelled.dated = labelled.has_own_time();
   const bool dated = model.tables.empty()
                          ? has_labels && (labelled.dated || !labelled.time_doubts.empty())
                          : model.scale != TimeScale::none && labelled.dated;

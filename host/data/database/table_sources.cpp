@@ -4,6 +4,7 @@
 
 #include "host/data/column_names.h"
 #include "host/data/columns/time_cells.h"
+#include "host/data/database/ogb_tables.h"
 #include "host/io/arrow_table.h"
 #include "host/io/context.h"
 #include "host/io/sqlite_file.h"
@@ -58,6 +59,8 @@ std::vector<TableSource> sqlite_sources(const fs::path& path) {
 
 std::vector<TableSource> gather_sources(const Source& source, const LoadOptions& options) {
   if (options.tables.empty() && !fs::is_directory(source.path)) return sqlite_sources(source.path);
+  if (const auto raw = options.tables.empty() ? find_typed_ogb(source.path) : std::nullopt)
+    return ogb_sources(*raw);
   std::vector<TableSource> sources;
   for (const auto& [name, table] : options.tables) {
     if (!table) fail("the table ", quote(name), " is null");

@@ -1,7 +1,7 @@
 // Finding the source and target columns of an edge table, with or without a header.
 
 #include "host/data/column_names.h"
-#include "host/data/tables/tables.h"
+#include "host/data/tables/triples.h"
 
 namespace cugat {
 namespace {
@@ -196,12 +196,16 @@ std::optional<Ends> ends_over_text(Table& table, const std::vector<Names>& rows,
 
 /// Finds the ends in a file with no known header. Empty if its columns must be named.
 std::optional<Ends> guess_ends(Table& table, const NodeIds* ids, const std::string& extension,
-                               const Encoding& earlier, Notes notes) {
+                               Reading& reading) {
+  const Encoding& earlier = reading.earlier;
+  const Notes notes = reading.edges.notes;
   const std::vector<Names> opening = table.preview(Table::kAllRows);
   const std::vector<Names> rows = table.preview(kPreviewRows);
   if (rows.empty() && table.first_line().empty() && ids != nullptr) return std::nullopt;
   refuse_other_shapes(table, opening, ids);
   if (const std::optional<Ends> ends = ends_in_other_header(table, rows, ids, notes)) return ends;
+  if (const auto ends = earlier.old_cells ? std::nullopt : find_triples(table, ids, reading))
+    return ends;
 
   if (table.has_names()) return ends_in_first_two(table, rows[0], notes);
   const std::optional<std::size_t> first = find_first_edge(rows, ids);
@@ -255,8 +259,7 @@ Ends find_ends(TableFile& file, const NodeIds* ids, Reading& reading) {
     if (options.ends_by_sides) {
       if (const std::optional<Ends> ends = ends_by_sides(table, ids, notes)) return *ends;
     }
-    if (const auto ends = guess_ends(table, ids, extension_of(file.path()), earlier, notes))
-      return *ends;
+    if (const auto ends = guess_ends(table, ids, extension_of(file.path()), reading)) return *ends;
     if (const std::optional<Ends> sides = ends_by_sides(table, ids, notes)) {
       fail_no_column(table, names.sources[0], "--source-column",
                      text("; to predict links from ", quote(sides->names[0]), " to ",

@@ -123,8 +123,8 @@ bool differ_in_digits(const std::string& first, const std::string& second) {
   return stem == without_digits(second) && (stem == first) == (stem == second);
 }
 
-void refuse_triples(const std::vector<Names>& rows, const NodeIds* ids) {
-  if (rows.empty() || !has_one_width(rows) || rows[0].size() < kMinDoubtfulWidth) return;
+bool could_be_triples(const std::vector<Names>& rows, const NodeIds* ids) {
+  if (rows.empty() || !has_one_width(rows) || rows[0].size() < kMinDoubtfulWidth) return false;
   std::array<std::set<std::string_view>, 3> values;
   for (const Names& row : rows) {
     for (std::size_t at = 0; at < values.size(); ++at) values[at].insert(row[at]);
@@ -135,12 +135,17 @@ void refuse_triples(const std::vector<Names>& rows, const NodeIds* ids) {
   const auto is_word = [](std::string_view cell) {
     return !cell.empty() && cell.find_first_of("+-.0123456789") != 0;
   };
-  if (!std::ranges::all_of(values[1], is_word) || std::ranges::any_of(values[1], is_node)) return;
+  if (!std::ranges::all_of(values[1], is_word) || std::ranges::any_of(values[1], is_node))
+    return false;
   const bool many_words = ids == nullptr && std::ranges::all_of(values[2], is_word) &&
                           values[2].size() > values[1].size();
-  if (!many_words && std::ranges::none_of(values[2], is_node)) return;
+  return many_words || std::ranges::any_of(values[2], is_node);
+}
+
+void refuse_triples(const std::vector<Names>& rows, const NodeIds* ids) {
+  if (!could_be_triples(rows, ids)) return;
   fail("its rows could be triples, with a relation such as ", quote(rows.back()[1]),
-       " between two nodes; give it the header source,relation,target, or source,target,relation");
+       " between two nodes; give it the header head,relation,tail, or source,target,relation");
 }
 
 bool starts_with_row_numbers(std::span<const Names> rows, const NodeIds* ids) {

@@ -2,7 +2,7 @@
 #include <array>
 #include <numeric>
 
-#include "host/data/tables/tables.h"
+#include "host/data/tables/triples.h"
 #include "host/io/arrow_table.h"
 #include "kernels/base/runtime/limits.h"
 
@@ -72,6 +72,7 @@ class OtherCells {
 
   /// Names the columns of a file with no header: one is a weight, and several go by their places.
   void name_columns(std::size_t width) {
+    if (ends_.source == 0 && ends_.target == 2) add_column(1, kRelationColumn);
     const std::size_t start = std::max(ends_.source, ends_.target) + 1;
     for (std::size_t at = start; at < width; ++at) {
       add_column(at, width == start + 1 ? "weight" : text("column_", at + 1));
@@ -379,7 +380,7 @@ void read_edges(TableFile& file, const NodeIds* ids, const GraphScope& scope,
     for (std::size_t at = 0; at < batch.size(); ++at, ++rows) {
       const Row& row = batch[at];
       if (!has_header) check_width(row, width);
-      if (rows == 0 && !has_header && ends.source == 0) {
+      if (rows == 0 && !has_header && ends.source == 0 && ends.target == 1) {
         if (first_line.emplace(row, ids).is_set_aside()) continue;
       }
       const std::size_t before = sources.size();

@@ -21,6 +21,8 @@ class TableFile {
  public:
   /// Opens `in_memory`, or if that is null the file.
   TableFile(const std::filesystem::path& path, const SharedTable& in_memory);
+  TableFile(std::filesystem::path name, std::unique_ptr<Table> open)
+      : path_(std::move(name)), table_(std::move(open)) {}
 
   const std::filesystem::path& path() const { return path_; }
   Table& table() { return *table_; }
@@ -139,8 +141,9 @@ std::optional<Ends> find_named_ends(Table& table, const NodeIds* ids, const Enco
 /// matrix or of an edge_index.
 void refuse_other_shapes(const Table& table, const std::vector<Names>& rows, const NodeIds* ids);
 
-/// Throws Error if the rows could be triples such as "ann likes bob", whose second column is no
-/// node.
+/// Whether the rows could be triples such as "ann likes bob", whose second column is no node.
+bool could_be_triples(const std::vector<Names>& rows, const NodeIds* ids);
+/// Throws Error if so.
 void refuse_triples(const std::vector<Names>& rows, const NodeIds* ids);
 
 /// Whether the rows could as well be a row number, a source and a target.
