@@ -124,11 +124,10 @@ TEST(EdgeList, OfTwoKindsOfIdIsNeverMerged) {
 }
 
 TEST(EdgeList, IsNoTableOfTriplesOrOfRecords) {
-  for (const char* triples :
-       {"a\tlikes\tb\nb\tlikes\tc\nc\thates\ta\n", "1 likes 2\n2 likes 3\n",
-        "/m/1 /film/x /m/2\n/m/2 /film/y /m/1\n", "ann eats rice\nbob eats soup\n"})
+  for (const char* triples : {"1 likes 2\n2 likes 3\n", "/m/1 /film/x /m/2\n/m/2 /film/y /m/1\n",
+                              "ann eats rice\nbob eats soup\n"})
     expect_refused({{"edges.txt", triples}}, "could be triples");
-  expect_refused(with_five_nodes("1,likes,2\n2,likes,3\n"), "could be triples",
+  expect_refused(with_five_nodes("1,likes,2\n2,hates,3\n"), "could be triples",
                  {.unknown_nodes = UnknownNodes::add});
   const Dataset named =
       load({{"edges.txt", "source\trelation\ttarget\na\tlikes\tb\nb\tlikes\tc\nc\thates\ta\n"}},

@@ -191,6 +191,9 @@ TEST(Property, DamagedFilesAreReadOrRefusedInOneLine) {
   expect_read_or_refused("tu.txt", fuzz::tu, 200);
   expect_read_or_refused("manifest.json", fuzz::manifest, 200);
   expect_read_or_refused("shop.txt", fuzz::tables, 200);
+  expect_read_or_refused("films.txt", fuzz::link_tables, 200);
+  expect_read_or_refused("typed-ogb.txt", fuzz::typed_ogb, 200);
+  expect_read_or_refused("triples.txt", fuzz::triples, 200);
   expect_read_or_refused("shop.db", fuzz::sqlite, 200);
   expect_read_or_refused("shop.yaml", fuzz::schema, 200);
   expect_read_or_refused("shop.json", fuzz::schema, 200);

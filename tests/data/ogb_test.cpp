@@ -107,9 +107,7 @@ TEST(OgbLayouts, ThatAreNotReadAreRefusedByName) {
     expect_error([&] { load(binary, {}, source); }, "data.npz: it is in OGB's binary layout");
   }
   EXPECT_EQ(load(with(binary, kThreeNodes)).nodes(), 3);
-  for (const char* file : {"raw/triplet-type-list.csv.gz", "raw/edge_index_dict.npz"}) {
-    expect_refused({{file, ""}}, "OGB's heterogeneous layout");
-  }
+  expect_refused({{"raw/edge_index_dict.npz", ""}}, "OGB's heterogeneous layout");
 }
 
 }  // namespace

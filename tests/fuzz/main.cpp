@@ -22,6 +22,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"arrays", fuzz::arrays},
       {"manifest", fuzz::manifest},
       {"tables", fuzz::tables},
+      {"link_tables", fuzz::link_tables},
+      {"typed_ogb", fuzz::typed_ogb},
+      {"triples", fuzz::triples},
       {"sqlite", fuzz::sqlite},
       {"schema", fuzz::schema}};
   static const char* const name = std::getenv("CUGAT_FUZZ_TARGET");

@@ -71,6 +71,7 @@ class ScratchFolder {
 
   std::string path() const { return path_; }
   void write(const std::string& name, const std::string& bytes) const {
+    fs::create_directories((path_ / name).parent_path());
     std::ofstream(path_ / name, std::ios::binary) << bytes;
   }
 
@@ -156,6 +157,16 @@ Dataset load_related(const std::string& source, const LoadOptions& options = {})
     }
     fail(message.substr(0, start));
   }
+}
+
+void load_named_tables(const std::string& bytes, const LoadOptions& options) {
+  const ScratchFolder folder;
+  std::istringstream stream(bytes);
+  for (std::string name, file; std::getline(stream, name) && std::getline(stream, file, '/');) {
+    std::erase_if(name, [](char letter) { return letter < 'a' || letter > 'z'; });
+    folder.write(name + ".csv", file);
+  }
+  check_replay(load_related(folder.path(), options), options, folder.path());
 }
 
 }  // namespace
@@ -278,14 +289,31 @@ void manifest(const std::string& bytes) {
   load(folder.path(), {.edge_features = true});
 }
 
-void tables(const std::string& bytes) {
+void tables(const std::string& bytes) { load_named_tables(bytes, {}); }
+
+void link_tables(const std::string& bytes) {
+  load_named_tables(bytes, {.edge_features = true, .level = Level::links});
+}
+
+void typed_ogb(const std::string& bytes) {
   const ScratchFolder folder;
   std::istringstream stream(bytes);
-  for (std::string name, file; std::getline(stream, name) && std::getline(stream, file, '/');) {
-    std::erase_if(name, [](char letter) { return letter < 'a' || letter > 'z'; });
-    folder.write(name + ".csv", file);
+  std::string file;
+  for (const char* name :
+       {"raw/triplet-type-list", "raw/num-node-dict", "raw/relations/author___writes___paper/edge",
+        "raw/node-feat/paper/node-feat", "raw/node-feat/paper/node_year",
+        "raw/node-label/paper/node-label", "split/time/paper/train", "split/time/paper/valid",
+        "split/time/paper/test"}) {
+    if (std::getline(stream, file, '/')) folder.write(text(name, ".csv"), file);
   }
   check_replay(load_related(folder.path()), {}, folder.path());
+}
+
+void triples(const std::string& bytes) {
+  const ScratchFolder folder;
+  folder.write("nodes.csv", "id,age,label\na,31,x\nb,12,y\nc,53,x\nd,24,y\n");
+  folder.write("edges.txt", bytes);
+  check_replay(load(folder.path()), {}, folder.path());
 }
 
 void sqlite(const std::string& bytes) {

@@ -23,6 +23,12 @@ void arrays(const std::string& bytes);
 void manifest(const std::string& bytes);
 /// A folder of related tables, with a slash between them. The first line of each is its name.
 void tables(const std::string& bytes);
+/// The same, to predict links.
+void link_tables(const std::string& bytes);
+/// The files of OGB's heterogeneous layout, with a slash between them.
+void typed_ogb(const std::string& bytes);
+/// As the edges between labelled nodes.
+void triples(const std::string& bytes);
 void sqlite(const std::string& bytes);
 /// As the YAML of a few related tables, or if it starts as JSON does, as a model's encoding of
 /// them.

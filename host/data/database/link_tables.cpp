@@ -97,7 +97,7 @@ void read_link_rows(const LinkTable& links, Reading& reading) {
   const RelatedTable& table = links.table;
   EdgeSet& edges = reading.edges;
   edges.name = table.source.shown;
-  TableFile file(edges.name, naming(edges.name, table.source.open));
+  TableFile file(naming(edges.name, table.source.open), edges.name);
   file.use([&](Table& rows) {
     rows.allow_short_rows();
     read_edges(file, nullptr, {}, nullptr, reading);

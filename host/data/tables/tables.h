@@ -21,7 +21,7 @@ class TableFile {
  public:
   /// Opens `in_memory`, or if that is null the file.
   TableFile(const std::filesystem::path& path, const SharedTable& in_memory);
-  TableFile(std::filesystem::path name, std::unique_ptr<Table> open)
+  TableFile(std::unique_ptr<Table> open, std::filesystem::path name)
       : path_(std::move(name)), table_(std::move(open)) {}
 
   const std::filesystem::path& path() const { return path_; }
