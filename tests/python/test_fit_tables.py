@@ -230,6 +230,39 @@ def test_a_model_remembers_the_attribute_of_the_times():
     pd.testing.assert_frame_equal(result.predict(graph, verbose=False), expected)
 
 
+def test_links_take_the_other_tables_as_context(tmp_path):
+    tables, options = (
+        make_tables(),
+        {"task": "links", "epochs": 2, "baselines": False, "report": False},
+    )
+    del tables["churn"]
+    tables["orders"] = tables["orders"].dropna(subset="product_id")
+    result, expected = fit(tables, **options), fit(write_tables(tables, tmp_path), **options)
+    assert history(result) == history(expected)
+    assert "customers.income" in result.model.feature_names
+    best = result.predict(top=2, top_for=["c3", "c4"])
+    assert best["node"].tolist() == ["c3", "c3", "c4", "c4"]
+    assert set(best["neighbour"]) <= set(tables["products"]["product_id"])
+    pd.testing.assert_frame_equal(best, expected.predict(top=2, top_for=["c3", "c4"]))
+    scores = result.model.predict(tables, pairs=best, verbose=False)
+    assert np.allclose(scores["score"], best["score"], atol=1e-5)
+
+
+def test_links_of_one_edge_type():
+    graph, kind = make_hetero_data(), ("author", "writes", "paper")
+    graph[kind].edge_weight = torch.arange(70) % 2
+    graph["paper", "rev_writes", "author"].edge_index = graph[kind].edge_index.flip(0)
+    result = fit(graph, task="links", link_table=kind, epochs=2, baselines=False, report=False)
+    assert "rev_writes" not in result.schema["tables"]
+    authors, papers = graph[kind].edge_index.tolist()
+    best = result.predict(graph, top=40, verbose=False)
+    assert set(best["node"]) == set(authors) and set(best["neighbour"]) == set(papers)
+    suggested = zip(best["node"], best["neighbour"], strict=True)
+    assert set(zip(authors, papers, strict=True)).isdisjoint(suggested)
+    cited = fit(graph, task="links", link_table="cites", epochs=2, baselines=False, report=False)
+    assert set(cited.embeddings().index) == set(graph["cites"].edge_index.flatten().tolist())
+
+
 def test_wrong_hetero_data_is_refused():
     graph = make_hetero_data()
     with pytest.raises(TypeError, match="takes no schema"):

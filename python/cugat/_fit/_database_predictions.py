@@ -33,7 +33,7 @@ def _values(table: str, column: str | None, data: GraphData) -> "pd.Index[Any] |
     return values
 
 
-def ids_of_table(table: str, reply: Reply, data: GraphData) -> Names:
+def _ids_of_table(table: str, reply: Reply, data: GraphData) -> Names:
     """The values of its primary key, or else of the keys that make it."""
     tables = (schema_in(json.loads(reply.text("encoding"))) or {}).get("tables", {})
     columns = [(table, tables.get(table, {}).get("pkey"))]
@@ -41,6 +41,22 @@ def ids_of_table(table: str, reply: Reply, data: GraphData) -> Names:
         columns += [(name, column) for column, to in keys.get("fkeys", {}).items() if to == table]
     found = [each.dropna() for n, c in columns if (each := _values(n, c, data)) is not None]
     return Names(found[0].append(found[1:]).unique() if found else None)
+
+
+def link_ends(texts: list[str], reply: Reply, data: GraphData) -> "pd.Index[Any]":
+    """The caller's id of each node of the links, whose two sides may differ in dtype."""
+    encoding = json.loads(reply.text("encoding"))
+    links = next(each for each in encoding["tables"] if each["name"] == encoding["labelled_table"])
+    table_of = {key["column"]: key["table"] for key in links["fkeys"]}
+    sources, targets = (
+        _ids_of_table(table_of[encoding[f"{end}_column"]], reply, data)
+        for end in ("source", "target")
+    )
+    if len(reply.sides) == 0:
+        return sources.restore(texts).rename("id")
+    is_target, every = reply.sides == "target", np.array(texts, dtype=object)
+    ids = sources.restore(list(every[~is_target])).append(targets.restore(list(every[is_target])))
+    return ids.take(is_target.argsort(kind="stable").argsort()).rename("id")
 
 
 def item_ids(reply: Reply, data: GraphData) -> "pd.Index[Any]":
@@ -70,7 +86,7 @@ def _row_ids(at: int, reply: Reply, data: GraphData) -> "pd.Index[Any]":
             item_ids(reply, data).to_flat_index().take(reply.array("item_rows", np.int32).argsort())
         )
     if ids := reply.texts("table_ids", at):
-        return ids_of_table(table, reply, data).restore(ids)
+        return _ids_of_table(table, reply, data).restore(ids)
     lines, frame = reply.array("table_lines", np.int32, at), _frame_of(table, data)
     if frame is None:
         return pd.Index([f"line {line}" for line in lines])

@@ -143,6 +143,11 @@ def add_graph(graph: Any, data: GraphData) -> None:
     names = _table_names(graph, edges, data)
     for kind, name in names.items():
         frames[name] = edges[kind]
+        if data.level == "links" and data.encoding is None:  # No attribute's 0 undoes a link.
+            attributes = edges[kind].filter(regex="^edge_(attr|weight)")
+            _pyg_data.name_as_numbers(
+                {str(n): v.to_numpy() for n, v in attributes.items()}, data, name
+            )
         schema[name] = {"pkey": None, "fkeys": dict(zip(_ENDS, kind[::2], strict=True))}
     for name, frame in frames.items():
         schema[name]["time_col"] = time if time in frame else None

@@ -63,6 +63,8 @@ def _own_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
     if prefixes := _side_prefixes(reply):
         targets = reply.sides == "target"
         texts = [t.removeprefix(prefixes[int(at)]) for t, at in zip(texts, targets, strict=True)]
+    if "tables" in (data.encoding or {}):
+        return _database_predictions.link_ends(texts, reply, data)
     ids = data.ids.restore(texts)
     return ids.rename("id") if ids.nlevels == 1 and ids.name is None else ids
 

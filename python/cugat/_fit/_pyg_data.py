@@ -92,11 +92,11 @@ def _take_label(data: GraphData, graphs: list[Any]) -> str:
     return label
 
 
-def _name_as_numbers(columns: dict[str, Any], data: GraphData) -> None:
+def name_as_numbers(columns: dict[str, Any], data: GraphData, table: str = "edges") -> None:
     """Marks the edges' columns of zeros and ones as numbers, unless an option names them."""
     chosen = data.options.get("column") or {}
     named = {
-        str(name).removeprefix("edges.")
+        str(name).removeprefix(f"{table}.")
         for name in [*chosen, *as_list(data.options.get("ignore_column"))]
     }
     binary = [
@@ -105,7 +105,7 @@ def _name_as_numbers(columns: dict[str, Any], data: GraphData) -> None:
         if set(np.unique(values[~pd.isna(values)])) == {0, 1}
     ]
     data.options["column"] = {
-        f"edges.{name}": "number" for name in binary if name not in named
+        f"{table}.{name}": "number" for name in binary if name not in named
     } | chosen
 
 
@@ -131,7 +131,7 @@ def add_graph(graph: Any, data: GraphData) -> None:
     edges = {"source": ends[:, 0], "target": ends[:, 1]} | attributes
     nodes: dict[str, Any] = {}
     if data.level == "links":  # Every edge of a Data is a link, whatever zeros its attributes hold.
-        _name_as_numbers(attributes, data)
+        name_as_numbers(attributes, data)
         edges |= _edge_times(graph, len(ends), data)
     else:
         nodes = masks_and_labels(graph, label)
