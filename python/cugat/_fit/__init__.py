@@ -184,7 +184,7 @@ def fit(
     verbose: bool = True,
     # scripts/options.py writes these from the table of options.
     schema: File | Mapping[str, Any] | None = None,
-    link_table: Name | None = None,
+    link_table: Name | tuple[str, str, str] | None = None,
     id_column: Name | None = None,
     label_column: Names | None = None,
     split_column: Name | None = None,
