@@ -39,7 +39,11 @@ class NumberColumns final : public Table {
   std::vector<Names> preview(std::size_t) const override { return {header_}; }
   bool has_names() const override { return true; }
   bool find_header(const std::function<bool(const Names&)>& test) override { return test(header_); }
-  bool next() override { return row_line_ < rows_ && ++row_line_ > 0; }
+  bool next() override {
+    if (row_line_ == rows_) return false;
+    ++row_line_;
+    return true;
+  }
   void pass_over(std::size_t column) override { take_numbers(column); }
   std::vector<double> take_numbers(std::size_t column) override {
     return std::exchange(columns_[column], {});
