@@ -12,6 +12,8 @@ namespace {
 constexpr Index kScorerWidth = 32;
 /// Of a ranker's learning rate, which is its encoder's.
 constexpr float kBlockRate = 0.05F, kScorerRate = 2.5F;
+/// Of the recipe's rate. At the whole of it, Adam gives each rare word a label within a few steps.
+constexpr float kWideTableRate = 0.1F;
 
 /// Ends the last segment before the next stage, and begins one there.
 void begin_segment(Network& network, const Heads& inputs, bool attends) {
@@ -99,6 +101,8 @@ void add_table_blocks(Network& network, const Model& model) {
 
   stages.push_back(table_encoder_stage(network.tables));
   network.first_layer_size = network.tables->encoder_size;
+  if (const std::int64_t inputs = network.tables->sparse_inputs; inputs > 0)
+    network.groups.push_back({inputs * heads.padded_columns(), kWideTableRate});
   for (std::size_t index = 0; index < network.tables->blocks.size(); ++index) {
     stages.push_back(normalize_stage(table, text("blocks.", index, ".norm"), heads, index));
     stages.push_back(table_attention_stage(network.tables, index));

@@ -11,8 +11,8 @@
 namespace cugat {
 namespace {
 
-constexpr int kMaxTableDepth = 4;
-constexpr Index kUsualLatest = 24, kLeastLatest = 2;
+constexpr int kMaxTableDepth = 4, kTreeReach = 3;
+constexpr Index kUsualLatest = 8, kLeastLatest = 2;
 /// The rows of a default tree, past which its last hops take fewer.
 constexpr std::int64_t kUsualTreeRows = 384;
 /// A larger database is taken as trees even if it has no times.
@@ -20,7 +20,7 @@ constexpr std::int64_t kMaxWholeRows = 1 << 20;
 /// An epoch has about so many steps, within these sizes of a batch.
 constexpr std::int64_t kUsualTreeSteps = 32, kLeastSeeds = 64, kMostSeeds = 512;
 /// The patience of trees is about this many steps, within these epochs.
-constexpr std::int64_t kPatientTreeSteps = 600, kLeastTreePatience = 3;
+constexpr std::int64_t kPatientTreeSteps = 300, kLeastTreePatience = 3;
 
 std::int64_t rows_in(const Database& database) {
   std::int64_t rows = 0;
@@ -29,19 +29,21 @@ std::int64_t rows_in(const Database& database) {
 }
 
 /// The hops from one labelled row to the next. The whole database goes by way of the farthest
-/// table. A tree multiplies with each hop, so it takes the shortest way.
+/// table. A tree multiplies with each hop, so it takes the shortest way, and goes further only
+/// to reach the tables within kTreeReach.
 int usual_depth(const Schema& schema, bool trees) {
   const TableLayout layout(schema, kMaxTableDepth);
   const int farthest = layout.sets.back().hop;
   if (!trees) return std::clamp(2 * farthest, 1, kMaxTableDepth);
+  const int reach = std::clamp(farthest, 1, kTreeReach);
   // The way out must reach a row that several labelled rows share.
   for (const TableLayout::Edges& edges : layout.bundles) {
     const Direction& out = layout.directions[edges.direction];
     const RelationReading& relation = schema.relations[out.relation()];
     if ((out.reverse() ? relation.most_of_from : relation.most_of_to) > 1)
-      return std::min(2 * (layout.sets[edges.target_set].hop + 1), kMaxTableDepth);
+      return std::clamp(2 * (layout.sets[edges.target_set].hop + 1), reach, kMaxTableDepth);
   }
-  return std::max(farthest, 1);
+  return reach;
 }
 
 /// Halves the last hop that can give way, until a tree is of the usual size.

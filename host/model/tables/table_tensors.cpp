@@ -4,6 +4,13 @@
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
+namespace {
+
+/// The vectors of a few ids, such as venues, must differ from the start. Otherwise the model learns
+/// its labels by heart from the words before it has noticed them.
+constexpr double kInputGain = 2, kVectorGain = 16;
+
+}  // namespace
 
 TableTensors::TableTensors(TensorTable& table, const Model& model)
     : layout(model),
@@ -34,12 +41,11 @@ TableTensors::TableTensors(TensorTable& table, const Model& model)
 }
 
 void TableTensors::declare_encoders(TensorTable& table, const Schema& schema) {
-  const auto matrix = [&](Index index, const char* part, Index inputs) {
-    const Index all = feature_inputs(schema.tables[index]) + context_inputs(schema, layout, index);
+  const auto matrix = [&](Index index, const char* part, Index inputs, double gain = kInputGain) {
     return table.add({.name = text("tables.", index, '.', part, ".weight"),
                       .outputs = heads,
                       .inputs = Heads{1, inputs},
-                      .bound = 1 / std::sqrt(all)});
+                      .bound = gain / std::sqrt(inputs)});
   };
   for (const bool wide : {true, false}) {
     for (const TableLayout::Set& set : layout.sets) {
@@ -47,7 +53,8 @@ void TableTensors::declare_encoders(TensorTable& table, const Schema& schema) {
       Encoder& encoder = encoders[set.table];
       const Index inputs = feature_inputs(reading);
       if (is_wide(reading) != wide || inputs == 0 || encoder.features) continue;
-      encoder.features = matrix(set.table, "features", inputs);
+      encoder.features = matrix(set.table, "features", inputs,
+                                reading.scaling.node_ids.empty() ? kInputGain : kVectorGain);
       if (!wide) continue;
       if (!sparse) sparse = encoder.features;
       encoder.first_sparse = std::exchange(sparse_inputs, sparse_inputs + padded(inputs));
