@@ -63,6 +63,7 @@ TEST(Database, FilesAsPeopleSaveThemGiveTheSame) {
        {"orders.tsv.gz", gzip("customer_id\tproduct_id\tdate\tcount\nbob\t2.0\t1705708800000\t3\n"
                               "ann\t1.0\t1704412800000\t1\nann\t2.0\t1704895200000\t2\neve\t1."
                               "0\t1709596800000\t4\n")},
+       {"churn.csv", "Who,,Outcome\n" + shop_files().at("churn.csv")},
        {"README.md", "Our shop"},
        {"schema.yaml", "tables: {}"},
        {"empty.csv", ""},
@@ -81,6 +82,10 @@ TEST(Database, RowsMayEndEarlyUnlessTheFileIsCutOff) {
   EXPECT_EQ(features_in(data, "customers", "bob"), "age 51");
   expect_note(data, "in 'customers', found 1 row with too few cells, as on line 3");
   expect_refused(shop_with("customers.csv", "28,Oslo\n", "2"), "line 4: the last row has too few");
+}
+
+TEST(Database, ARowOfTotalsIsRefused) {
+  expect_refused(shop_with("products.csv", "2,10\n", "2,10\nTotal,12.5\n"), "'Total' holds sums");
 }
 
 TEST(Database, NullAndDanglingKeysGiveNoPair) {
@@ -282,9 +287,9 @@ TEST(Database, LaterRowsAndTheOrderOfAFileChangeNothingEarlier) {
   for (int trial = 0; trial < 10; ++trial) {
     const std::string one = random_orders(30, 25, 60, random),
                       two = random_orders(30, 25, 60, random);
-    const Dataset trained = read(one + random_orders(20, 61, 70, random) + two, "");
+    const Dataset trained = read(text(one, random_orders(20, 61, 70, random), two), "");
     const std::string before = visible_before(trained, day_of_2024(61));
-    const std::string changed = random_orders(trial * 9, 61, 90, random) + two + one;
+    const std::string changed = text(random_orders(trial * 9, 61, 90, random), two, one);
     EXPECT_EQ(visible_before(read(changed, trained.encoding), day_of_2024(61)), before);
     EXPECT_EQ(visible_before(read(changed, ""), day_of_2024(61)), before);
   }

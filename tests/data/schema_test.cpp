@@ -115,6 +115,13 @@ TEST(TableTimes, AGenericNameWinsAndOthersAreInDoubt) {
   EXPECT_EQ(features_in(films, "products", "1"), "year 1995");
 }
 
+TEST(TableTimes, ACounterThatTheLabelsShareIsInDoubt) {
+  const Files files{{"visits.csv", "user_id,Day,pages\n1,4,3\n2,9,5\n"},
+                    {"churn.csv", "user_id,day,label\n1,5,0\n1,6,1\n2,7,1\n"}};
+  const std::string yaml = expect_doubt(files, "'churn.day' could be a feature, or the time");
+  EXPECT_THAT(table_named(load_tables(files, {.schema = yaml}), "visits").times, ElementsAre(4, 9));
+}
+
 TEST(TableTimes, MayBeAKey) {
   const Dataset data = load_tables(
       with(shop_files(), {{"days.csv", "date,holiday\n2024-01-05,1\n2024-01-20,0\n"}}),

@@ -6,6 +6,7 @@
 #include "host/data/database/related_tables.h"
 #include "host/data/matrices.h"
 #include "host/data/splits/splits.h"
+#include "host/data/tables/tables.h"
 #include "host/data/times.h"
 
 namespace cugat {
@@ -144,6 +145,7 @@ void build_database(RelatedTables& tables, Reading& reading) {
       encode_related_table(table, database.training_end,
                            table.labelled ? reading.dataset.split : std::span<const Split>(),
                            encoding.scale != TimeScale::none);
+      check_no_named_totals(table);
     });
     table.columns.clear();
     encoding.tables.push_back(table.encoding);

@@ -123,6 +123,26 @@ void weigh_years(const std::vector<RelatedTable*>& undated, RelatedTables& table
   }
 }
 
+/// A "day" or a "step" that the labels share with another table may date both, or be a feature.
+void weigh_counters(const std::vector<RelatedTable*>& undated, RelatedTables& tables) {
+  mark_dated_tables(tables);
+  const auto labelled = std::ranges::find(undated, true, &RelatedTable::labelled);
+  if (labelled == undated.end() || (*labelled)->dated) return;
+  for (const char* name : {"day", "step", "t", "tick", "week", "month", "period"}) {
+    std::vector<RelatedTable*> holders = undated;
+    std::erase_if(holders, [&](RelatedTable* table) {
+      const Column* column = table->find(name);
+      if (column == nullptr || !column->open) return true;
+      const TimeSample sample(*table, *column);
+      return 2 * sample.numbers <= sample.filled;
+    });
+    if (holders.size() < 2 || std::ranges::count(holders, *labelled) == 0) continue;
+    for (RelatedTable* table : holders) table->keys().time_col = table->find(name)->name;
+    return (*labelled)->time_doubts.push_back(
+        text((*labelled)->quoted(name), " could be a feature, or the time of the labels"));
+  }
+}
+
 }  // namespace
 
 bool may_name_time(const std::string& column) {
@@ -162,7 +182,9 @@ void find_times(RelatedTables& tables) {
     find_time(table, given);
     if (table.keys().time_col->empty()) undated.push_back(&table);
   }
-  if (!undated.empty()) weigh_years(undated, tables);
+  if (undated.empty()) return;
+  weigh_years(undated, tables);
+  weigh_counters(undated, tables);
 }
 
 }  // namespace cugat

@@ -114,7 +114,8 @@ void note_unknown_times(const RelatedTable& table) {
 /// What is known only by its day is not known until that day is over.
 void move_midnights(std::vector<double>& times) {
   for (double& time : times) {
-    if (std::fmod(time, kDayInSeconds) == 0) time = std::nextafter(time + kDayInSeconds, time);
+    if (time == std::floor(time / kDayInSeconds) * kDayInSeconds)
+      time = std::nextafter(time + kDayInSeconds, time);
   }
 }
 
@@ -122,13 +123,13 @@ void move_midnights(std::vector<double>& times) {
 
 std::vector<double> read_row_times(RelatedTables& tables, const DatabaseEncoding& encoding) {
   if (encoding.scale == TimeScale::none) return {};
-  Names heirs;
+  Names heirs, undated;
   for (auto& entry : tables) {
     RelatedTable& table = entry.second;
     if (table.has_own_time()) {
       table.use([&] { read_own_times(table, encoding.scale); });
-    } else if (table.dated && table.learned == nullptr) {
-      heirs.push_back(table.name);
+    } else if (table.learned == nullptr && !table.keys().from_keys) {
+      (table.dated ? heirs : undated).push_back(table.name);
     }
   }
   RelatedTable& labelled = tables.at(encoding.labelled);
@@ -142,6 +143,9 @@ std::vector<double> read_row_times(RelatedTables& tables, const DatabaseEncoding
     note(labelled.notes, "each row of ", quote_list(heirs),
          " takes the latest time of the rows that it refers to");
   }
+  if (!undated.empty())
+    note(labelled.notes, "found no time in ", quote_list(undated),
+         ", so those rows are seen at any date");
   for (auto& entry : tables) entry.second.use([&] { note_unknown_times(entry.second); });
   return item_times;
 }

@@ -201,12 +201,11 @@ void settle_schema(RelatedTables& tables, Reading& reading) {
                          ? has_labels && (labelled.dated || !labelled.time_doubts.empty())
                          : model.scale != TimeScale::none && labelled.dated;
   if (!dated) forgo_times(labelled, tables);
-  if (is_alone &&
-      std::ranges::all_of(tables, [](auto& each) { return each.second.doubts.empty(); })) {
-    fail_with_schema(tables, reading,
-                     "it has neither nodes.csv and edges.csv (--nodes and --edges name other "
-                     "tables), nor a key that joins ",
-                     quote(labelled.name), " to a table");
+  if (is_alone) {
+    labelled.doubts.push_back(
+        text("it has neither nodes.csv and edges.csv (--nodes and --edges name other tables), nor "
+             "a key that joins ",
+             quote(labelled.name), " to a table"));
   }
   check_primary_keys(tables);
   refuse_doubts(tables, reading);

@@ -4,6 +4,7 @@
 
 #include "host/data/column_names.h"
 #include "host/data/columns/time_cells.h"
+#include "host/data/database/key_names.h"
 #include "host/data/database/ogb_tables.h"
 #include "host/io/arrow_table.h"
 #include "host/io/context.h"
@@ -73,6 +74,33 @@ std::vector<TableSource> gather_sources(const Source& source, const LoadOptions&
   return sources;
 }
 
+/// The number of cells that most of the rows have.
+std::ptrdiff_t usual_width(const std::vector<Names>& rows) {
+  std::map<std::ptrdiff_t, int> counts{{1, 0}};
+  for (const Names& row : rows) ++counts[std::ssize(row)];
+  std::ptrdiff_t usual = 1;
+  for (const auto& [width, count] : counts) usual = count >= counts[usual] ? width : usual;
+  return usual;
+}
+
+/// Whether the cells could be the names of so many columns, of which some may have none.
+bool could_name(const Names& cells, std::ptrdiff_t columns) {
+  const auto first = std::ranges::find_if_not(cells, &std::string::empty);
+  if (first == cells.end() || parse_number(*first)) return false;
+  if (first != cells.begin()) --columns;  // An index has no name.
+  return cells.end() - first >= columns &&
+         2 * (std::ssize(cells) - std::ranges::count(cells, "")) > columns;
+}
+
+/// Whether the cells are surely names, since none is a number and one is such as "order_id".
+bool names_a_key(const Names& cells) {
+  const auto is_number = [](const std::string& cell) { return parse_number(cell).has_value(); };
+  const auto is_key = [](const std::string& cell) {
+    return KeyName(cell).marked && cell.find_first_of("0123456789") == std::string::npos;
+  };
+  return std::ranges::none_of(cells, is_number) && std::ranges::any_of(cells, is_key);
+}
+
 }  // namespace
 
 std::vector<TableSource> list_table_sources(const Source& source, const LoadOptions& options) {
@@ -119,24 +147,17 @@ std::vector<fs::path> files_of_database(const Source& source) {
 
 bool find_any_header(Table& table) {
   if (table.has_names()) return table.find_header([](const Names&) { return true; });
-  std::map<std::ptrdiff_t, int> widths{{1, 0}};
-  for (const Names& row : table.preview(Table::kAllRows)) ++widths[std::ssize(row)];
-  std::ptrdiff_t usual = 1;
-  for (const auto& [width, rows] : widths) usual = rows >= widths[usual] ? width : usual;
-  const auto has_names = [](std::ptrdiff_t least) {
-    return [least](const Names& cells) {
-      const auto first = std::ranges::find_if_not(cells, &std::string::empty);
-      return first != cells.end() && !parse_number(*first) && cells.end() - first >= least &&
-             std::ssize(cells) - std::ranges::count(cells, "") >= (least + 2) / 2;
-    };
-  };
-  // An index has no name. In a file of one column, the preview takes words for cells.
-  const auto has_index = [&](const Names& cells) {
-    return !cells.empty() && cells[0].empty() && has_names(usual - 1)(cells);
-  };
-  return table.find_header([&](const Names& cells) {
-    return has_names(usual)(cells) || has_index(cells);
-  }) || table.find_header(has_names(1));
+  const std::vector<Names> rows = table.preview(Table::kAllRows);
+  const std::ptrdiff_t width = usual_width(rows);
+  const auto is_full = [&](const Names& cells) { return could_name(cells, width); };
+  // A line that groups the columns, and so has gaps, may lie above their names.
+  if (!rows.empty() && !names_a_key(rows[0]) &&
+      std::ssize(rows[0]) - std::ranges::count(rows[0], "") < width &&
+      table.find_header([&](const Names& cells) { return is_full(cells) && names_a_key(cells); }))
+    return true;
+  // In a file of one column, the preview takes words for cells.
+  return table.find_header(is_full) ||
+         table.find_header([](const Names& cells) { return could_name(cells, 1); });
 }
 
 std::size_t first_predicted_column(const Names& header) {

@@ -165,6 +165,21 @@ std::vector<ColumnSum> sum_columns(const NodeSet& nodes, Index last) {
   return sums;
 }
 
+/// `named` is whether the last row's id says that it holds sums.
+void refuse_sums(const NodeSet& nodes, bool named) {
+  const Index last = nodes.rows() - 1;
+  const std::vector<ColumnSum> sums = sum_columns(nodes, last);
+  const auto proofs = std::ranges::count_if(sums, [&](const ColumnSum& sum) {
+    // A single 1 above a 1 is a category that two nodes share.
+    return sum.matches() && (sum.addends >= kMinAddends || (named && sum.last != 1));
+  });
+  if (proofs == 0 || (!named && 2 * proofs < std::ranges::count_if(sums, &ColumnSum::is_filled))) {
+    return;
+  }
+  fail("line ", nodes.lines.back(), ": the row ", quote(nodes.ids[last]),
+       " holds sums of the rows above; delete it", named ? "" : ", or move it up if it is a node");
+}
+
 }  // namespace
 
 NodeRows read_nodes(TableFile& file, NodeSet& nodes, TableEncoding& encoding) {
@@ -207,16 +222,11 @@ void check_no_totals(const NodeSet& nodes, const Coo& edges) {
                  std::ranges::count(edges.targets, last) > 0)) {
     return;
   }
-  const std::vector<ColumnSum> sums = sum_columns(nodes, last);
-  const auto proofs = std::ranges::count_if(sums, [&](const ColumnSum& sum) {
-    // A single 1 above a 1 is a category that two nodes share.
-    return sum.matches() && (sum.addends >= kMinAddends || (named && sum.last != 1));
-  });
-  if (proofs == 0 || (!named && 2 * proofs < std::ranges::count_if(sums, &ColumnSum::is_filled))) {
-    return;
-  }
-  fail("line ", nodes.lines.back(), ": the row ", quote(nodes.ids[last]),
-       " holds sums of the rows above; delete it", named ? "" : ", or move it up if it is a node");
+  refuse_sums(nodes, named);
+}
+
+void check_no_named_totals(const NodeSet& nodes) {
+  if (!nodes.ids.empty() && is_word_for_total(nodes.ids.back())) refuse_sums(nodes, /*named=*/true);
 }
 
 }  // namespace cugat

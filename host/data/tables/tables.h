@@ -70,6 +70,8 @@ struct NodeRows {
 NodeRows read_nodes(TableFile& file, NodeSet& nodes, TableEncoding& encoding);
 /// Throws Error if the table's last row holds the sums of the others, which must not become a node.
 void check_no_totals(const NodeSet& nodes, const Coo& edges);
+/// The same, but only if that row's id is such as "Total".
+void check_no_named_totals(const NodeSet& nodes);
 /// Reads the graph table, and gives each node of the flattened data its graph's features.
 void join_graph_table(TableFile& file, bool labels_graphs, Reading& reading);
 
