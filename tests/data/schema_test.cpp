@@ -183,6 +183,7 @@ TEST(Yaml, NamesWhatIsWrong) {
            {"tables: {order: {}}", "the schema has the table 'order', but the data has only"},
            {"tables: {orders: {pkey: id}}", "the schema has the column 'orders.id'"},
            {"tables: {orders: {fkeys: {count: size}}}", "needs 'from_keys: true'"},
+           {"tables: {size: {from_keys: true, pkey: id}}", "it can have no other field"},
            {"tables: {churn: {time_col: label}}", "'churn.label' has plain numbers"},
            {"tables: " + repeated("[", 5000), "it is not YAML"},
            {repeated("#", kMaxSchemaBytes + 1), "longer than the limit"}}) {

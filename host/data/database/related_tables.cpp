@@ -47,13 +47,12 @@ void check_agreement(const std::vector<TableKeys>& given, const std::vector<Tabl
   };
   for (const TableKeys& keys : given) {
     const TableKeys* own = keys_named(learned, keys.name);
-    if (own == nullptr || own->ignore || keys.ignore) {
-      if (keys.ignore == (own == nullptr || own->ignore)) continue;
-    } else if (!differ(keys.pkey, own->pkey) && !differ(keys.time_col, own->time_col) &&
-               (!keys.fkeys || !own->fkeys ||
-                std::ranges::is_permutation(*keys.fkeys, *own->fkeys, is_same_key))) {
+    if (own == nullptr || (keys.ignore && own->ignore)) continue;
+    if (keys.ignore == own->ignore && !differ(keys.pkey, own->pkey) &&
+        !differ(keys.time_col, own->time_col) &&
+        (!keys.fkeys || !own->fkeys ||
+         std::ranges::is_permutation(*keys.fkeys, *own->fkeys, is_same_key)))
       continue;
-    }
     fail("--schema and the model differ on the table ", quote(keys.name),
          "; the model keeps its schema, so leave the option out");
   }

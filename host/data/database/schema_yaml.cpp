@@ -70,6 +70,8 @@ TableKeys keys_in(const std::string& table, const YAML::Node& fields) {
     }
   };
   for_each_entry(fields, "a table's pkey, fkeys and time_col", kMaxKeysInTable, set_field);
+  if (keys.from_keys && fields.size() > 1)
+    fail_at_node(fields, quote(table), " is made from keys, so it can have no other field");
   return keys;
 }
 
