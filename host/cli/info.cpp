@@ -222,6 +222,7 @@ Json keys_json(const TableKeys& keys) {
   Json object{{"pkey", column(*keys.pkey)}, {"fkeys", Json::object()}};
   for (const ForeignKey& key : *keys.fkeys) object["fkeys"][key.column] = key.table;
   if (keys.time_col) object["time_col"] = column(*keys.time_col);
+  if (keys.timeless) object["timeless"] = true;
   return object;
 }
 

@@ -30,6 +30,7 @@ void for_each_field(RelatedEncoding& table, const auto& field) {
   field("fkeys", table.keys.fkeys);
   field("time_col", table.keys.time_col);
   field("from_keys", table.keys.from_keys);
+  field("timeless", table.keys.timeless);
   field("pairs", table.pairs);
   field("time_dates", table.times.dates);
   field("time_decimal", table.times.decimal_mark);

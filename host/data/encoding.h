@@ -101,6 +101,7 @@ struct TableKeys {
   std::optional<std::string> time_col;
   bool from_keys = false;  ///< It has no file, and its rows are the ids that other tables name.
   bool ignore = false;     ///< It is not to be read.
+  bool timeless = false;   ///< It is a table of two keys that takes no time from what it joins.
 };
 
 /// How one of several related tables was read.

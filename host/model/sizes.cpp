@@ -82,11 +82,12 @@ void check_sizes(const std::vector<Layer>& layers) {
 void check_sizes(const Model& model) {
   check_edge_reading(model);
   check_readout(model);
-  if (model.schema) check_schema(model);
   if (model.blocks) {
     if (!model.layers.empty()) fail("a model has layers or blocks, not both");
-    return check_sizes(*model.blocks);
+    check_sizes(*model.blocks);
   }
+  if (model.schema) check_schema(model);
+  if (model.blocks) return;
   check_sizes(model.layers);
   if (is_dynamic(model.attention)) fail("only the general recipe takes gatv2 or dot attention");
   if (model.preprocessing.normalization == Normalization::ranks)

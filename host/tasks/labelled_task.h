@@ -14,7 +14,7 @@ class LabelledTask : public PredictionTask {
   void fit_head(const Recipe& /*recipe*/, Model& model) const override {
     model.blocks->outputs = dataset.outputs();
   }
-  std::vector<std::string> set_up_loss(const Recipe& recipe, PreparedData& prepared) const final;
+  std::vector<std::string> set_up_loss(const Recipe& recipe, PreparedData& prepared) const override;
   Metric headline() const final;
   std::vector<Baseline> trained_baselines(const TrainOptions& options,
                                           const Train& train) const final;

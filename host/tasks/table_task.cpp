@@ -7,6 +7,7 @@
 #include "host/model/tables/layout.h"
 #include "host/model/tables/schema.h"
 #include "host/tasks/labelled_task.h"
+#include "kernels/base/graph/node_order.h"
 
 namespace cugat {
 namespace {
@@ -55,6 +56,25 @@ std::vector<Index> usual_fanout(Schema schema, int depth) {
     if (fanout == kLeastLatest) --hop;
   }
   return schema.fanout;
+}
+
+/// The tables that are joined to the labelled rows, but only ever at or after their times.
+std::vector<std::string> tables_always_later(const Dataset& dataset) {
+  const Database& database = *dataset.database;
+  std::vector<std::string> names;
+  if (database.item_times.empty()) return names;
+  const std::vector<Index> item_of = places_in(database.item_rows);
+  for (const Relation& relation : database.relations) {
+    if (relation.to != database.labelled || relation.from_rows.empty()) continue;
+    const DatabaseTable& table = database.tables[relation.from];
+    bool seen = table.times.empty() || table.questions;
+    for (std::size_t pair = 0; !seen && pair < relation.from_rows.size(); ++pair) {
+      seen = table.times[relation.from_rows[pair]] <
+             database.item_times[item_of[relation.to_rows[pair]]];
+    }
+    if (!seen && std::ranges::count(names, table.name) == 0) names.push_back(table.name);
+  }
+  return names;
 }
 
 class TableTask final : public LabelledTask {
@@ -115,6 +135,17 @@ class TableTask final : public LabelledTask {
     LabelledTask::fit_head(recipe, model);
     model.schema = measure_schema(dataset);
     model.schema->fanout = recipe.fanout;
+  }
+
+  std::vector<std::string> set_up_loss(const Recipe& recipe,
+                                       PreparedData& prepared) const override {
+    std::vector<std::string> warnings = LabelledTask::set_up_loss(recipe, prepared);
+    if (const std::vector<std::string> later = tables_always_later(dataset); !later.empty()) {
+      warnings.push_back(text("no labelled row sees its rows of ", quote_list(later),
+                              ", since none is before its own time; date the labels in a table of "
+                              "questions, or see `timeless` and `time_col` in docs/databases.md"));
+    }
+    return warnings;
   }
 
   std::unique_ptr<BatchSource> batches(Engine& engine, const PreparedData& prepared,

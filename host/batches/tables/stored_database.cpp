@@ -184,6 +184,9 @@ void StoredDatabase::attach(BatchBuilder& builder, const TablePlan& plan, const 
     capacity += schema.fanout.empty() ? entries.all : count * entries.longest;
     longest = std::max(longest, entries.longest);
   }
+  // A GPU's order of summing follows from the capacity, and a later row may be the longest.
+  if (!gradients && !schema.fanout.empty())
+    capacity = std::max<std::int64_t>(capacity, kLaunchShapes.front().max_edges + 1);
   const SourceGraph features{.row_offsets = wide_.offsets.data(),
                              .neighbours = wide_.columns.data(),
                              .weights = wide_.values.data()};

@@ -141,6 +141,11 @@ void build_database(RelatedTables& tables, Reading& reading) {
   for (auto& entry : tables) {
     RelatedTable& table = entry.second;
     table.encoding.pairs = is_table_of_pairs(table, tables);
+    if (table.keys().timeless && !table.encoding.pairs) {
+      fail(quote(table.name),
+           " cannot be timeless: that is for a table of two keys and no other column, to which "
+           "nothing refers");
+    }
     table.use([&] {
       encode_related_table(table, database.training_end,
                            table.labelled ? reading.dataset.split : std::span<const Split>(),

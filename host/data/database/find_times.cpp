@@ -162,7 +162,7 @@ void mark_dated_tables(RelatedTables& tables) {
   for (bool changed = true; std::exchange(changed, false);) {
     for (auto& [name, table] : tables) {
       for (const ForeignKey& key : *table.keys().fkeys) {
-        if (!table.dated && !table.source.timeless && tables.at(key.table).dated)
+        if (!table.dated && !table.keys().timeless && tables.at(key.table).dated)
           changed = table.dated = true;
       }
     }

@@ -188,8 +188,10 @@ std::vector<TableSource> ogb_sources(const fs::path& raw) {
     sources.push_back({.name = name,
                        .shown = "the relation " + quote(name),
                        .open = [folder, ends] { return open_edge_type(folder, ends); },
-                       .declared = {name, "", {{{"source", head}, {"target", tail}}}},
-                       .timeless = column_files(folder, "edge").empty()});
+                       .declared = {.name = name,
+                                    .pkey = "",
+                                    .fkeys = {{{"source", head}, {"target", tail}}},
+                                    .timeless = column_files(folder, "edge").empty()}});
   });
   for (const auto& entry : sizes) {
     const auto open = [raw, entry, edge_bytes] {

@@ -263,6 +263,7 @@ RelatedTables read_related_tables(std::vector<TableSource> sources,
     table.source = std::move(source);
     if (keys != nullptr) table.keys() = *keys;
     table.keys().name = table.name;
+    table.keys().timeless |= table.source.declared.timeless;
     files[table.name] = std::move(file);
   }
   if (files.empty()) fail(reading.shown, ": it has no table with a header");

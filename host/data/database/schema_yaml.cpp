@@ -64,8 +64,11 @@ TableKeys keys_in(const std::string& table, const YAML::Node& fields) {
       for_each_entry(value, "fkeys such as {customer_id: customers}", kMaxKeysInTable, add_key);
     } else if (field == "from_keys" || field == "ignore") {
       (field == "ignore" ? keys.ignore : keys.from_keys) = flag_in(value, field);
+    } else if (field == "timeless") {
+      keys.timeless = flag_in(value, field);
     } else {
-      fail_at_node(fields, "expected pkey, fkeys, time_col, from_keys or ignore, but found ",
+      fail_at_node(fields,
+                   "expected pkey, fkeys, time_col, timeless, from_keys or ignore, but found ",
                    quote(field));
     }
   };
@@ -99,6 +102,7 @@ void emit_keys(const TableKeys& keys, YAML::Emitter& out) {
     out << YAML::EndMap;
   }
   emit_column("time_col", keys.time_col, out);
+  if (keys.timeless) out << YAML::Key << "timeless" << YAML::Value << true;
 }
 
 }  // namespace

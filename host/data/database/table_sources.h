@@ -19,8 +19,7 @@ struct TableSource {
   std::function<std::unique_ptr<Table>()> open;
   /// What the source says of its keys. More foreign keys may be found beside these.
   TableKeys declared;
-  Names unusable_keys;    ///< Why each other declared key cannot be followed.
-  bool timeless = false;  ///< Whether it is a relation, which takes no time from what it joins.
+  Names unusable_keys;  ///< Why each other declared key cannot be followed.
 };
 
 std::vector<TableSource> list_table_sources(const Source& source, const LoadOptions& options);

@@ -1,5 +1,5 @@
 // A block over related tables. Whatever the schema, it is one grouped product, one walk over the
-// slots of all relations, their sum into the rows, and the epilogue.
+// slots of all relations, and their sum into the rows.
 #include "host/model/stages/attention_layer.h"
 #include "host/model/tables/table_plan.h"
 #include "kernels/base/runtime/fail.h"
@@ -31,16 +31,13 @@ class TablePass {
     float* weights =
         pass_.options.keep_weights ? pass_.lasting(graph_.edges, shape_.heads) : nullptr;
     pass_.attention_weights.push_back(weights);
-    if (targets_ > 0) {
-      float* gathered = storage_.before_input(targets_);
-      is_gat() ? attend(gathered, weights) : attend_dynamic(gathered, weights);
-      pass_.forward(SumSlots{plan_.slots(), layer_.rows, columns_, gathered, output.values});
-    }
+    float* gathered = storage_.before_input(targets_);
+    if (targets_ > 0) is_gat() ? attend(gathered, weights) : attend_dynamic(gathered, weights);
     const Epilogue epilogue{.activated = output.values,
                             .activation = Activation::relu,
                             .dropout = pass_.dropout({&DropoutRates::block, block_ + 2}),
                             .gradient = output.gradient};
-    pass_.forward(Activate{layer_.rows, columns_, output.values, epilogue});
+    pass_.forward(SumSlots{plan_.slots(), layer_.rows, columns_, gathered, epilogue});
     if (pass_.training()) backward(input, epilogue);
     return output;
   }
@@ -96,13 +93,11 @@ class TablePass {
   }
 
   void backward(const Activations& input, const Epilogue& epilogue) {
-    pass_.backward(ActivateBackward{layer_.rows, columns_, epilogue});
+    Epilogue none{.gradient = pass_.temporary(targets_, columns_)};
+    pass_.backward(SumSlotsBackward{plan_.slots(), layer_.rows, columns_, none.gradient, epilogue});
     gradient(TablePlan::kRows) = input.gradient;
     gradient(TablePlan::kOwn) = epilogue.gradient;
     if (targets_ > 0) {
-      Epilogue none{.gradient = pass_.temporary(targets_, columns_)};
-      pass_.backward(
-          SumSlotsBackward{plan_.slots(), layer_.rows, columns_, epilogue.gradient, none.gradient});
       const void* grad_gathered = storage_.grad_output(none, targets_, /*fused=*/true);
       is_gat() ? attend_backward(grad_gathered) : attend_dynamic_backward(grad_gathered);
     }

@@ -7,9 +7,12 @@
 #include "host/model/names.h"
 #include "host/model/preprocess/scaling.h"
 #include "host/model/sizes.h"
+#include "host/model/tensors.h"
 
 namespace cugat {
 namespace {
+
+constexpr Index kMaxTableColumns = 4096;
 
 std::vector<Direction> directions_of(const Schema& schema) {
   std::vector<Direction> directions;
@@ -120,6 +123,12 @@ void check_schema(const Model& model) {
   refuse_for_tables(input.hops != 1, "--hops");
   refuse_for_tables(input.normalization != Normalization::ranks,
                     "--normalize " + name_of(input.normalization));
+
+  const std::int64_t columns = std::int64_t{model.blocks->heads} * padded(model.blocks->width);
+  if (columns > kMaxTableColumns) {
+    fail("over related tables a block may be ", kMaxTableColumns,
+         " wide, with each head padded to a multiple of ", kWidthMultiple, ", not ", columns);
+  }
 
   const Schema& schema = *model.schema;
   check_tables_and_relations(schema);

@@ -5,6 +5,7 @@
 // graph joins source slots to target slots. So each direction gets a softmax of its own.
 #pragma once
 
+#include "kernels/base/attention/graph_ops.h"
 #include "kernels/base/tables/grouped.h"
 
 namespace cugat {
@@ -41,46 +42,24 @@ struct BatchSlots {
   CUGAT_PORTABLE void for_each_slot(Index row, const Function& function) const {
     const BatchSet& set = set_of(row);
     for (Index bundle = set.first_bundle; bundle < set.end_bundle; ++bundle)
-      function(std::int64_t{bundles[bundle].first_target} + row - set.first_row);
+      function(bundles[bundle].first_target + (row - set.first_row));
   }
 };
 
-/// Adds to each row what its directions have gathered.
+/// Adds to each row what its directions have gathered, and applies the epilogue.
 struct SumSlots {
-  static constexpr int kThreads = 32;
-
   BatchSlots slots;
   Index rows = 0, columns = 0;
   const float* gathered = nullptr;  ///< [target slots, columns]
-  float* sums = nullptr;            ///< [rows, columns]
-
-  CUGAT_PORTABLE Extent extent() const { return {rows}; }
-  CUGAT_PORTABLE void visit(Index row, Turn turn) const {
-    float* __restrict__ to = sums + std::int64_t{row} * columns;
-    slots.for_each_slot(row, [&](std::int64_t slot) __attribute__((always_inline)) {
-      const float* __restrict__ from = gathered + slot * columns;
-      for (Index at = turn.first; at < columns; at += turn.stride) to[at] += from[at];
-    });
-  }
+  Epilogue epilogue;                ///< On entry, its `activated` holds each row's own path.
 };
 
-/// Copies each row's gradient to its slots.
+/// Undoes the epilogue, and copies each row's gradient to its slots.
 struct SumSlotsBackward {
-  static constexpr int kThreads = 32;
-
   BatchSlots slots;
   Index rows = 0, columns = 0;
-  const float* grad_sums = nullptr;  ///< [rows, columns]
-  float* grad_gathered = nullptr;    ///< [target slots, columns]
-
-  CUGAT_PORTABLE Extent extent() const { return {rows}; }
-  CUGAT_PORTABLE void visit(Index row, Turn turn) const {
-    const float* __restrict__ from = grad_sums + std::int64_t{row} * columns;
-    slots.for_each_slot(row, [&](std::int64_t slot) __attribute__((always_inline)) {
-      float* __restrict__ to = grad_gathered + slot * columns;
-      for (Index at = turn.first; at < columns; at += turn.stride) to[at] = from[at];
-    });
-  }
+  float* grad_gathered = nullptr;  ///< [target slots, columns]
+  Epilogue epilogue;
 };
 
 }  // namespace cugat

@@ -39,12 +39,15 @@ class Square {
   __device__ __forceinline__ void add(const Panel& left, const Panel& right, Index depth) {
     auto* lefts = reinterpret_cast<float*>(shared_words<std::size_t{2} * kFloats / 4>());
     float* rights = lefts + kFloats;
+    Pack<kLoads> own_left = load(left, 0, depth), own_right = load(right, 0, depth);
     for (Index start = 0; start < depth; start += kSquareDepth) {
-      const Pack<kLoads> own_left = load(left, start, depth), own_right = load(right, start, depth);
       __syncthreads();  // The chunk before has been used.
       stage(left, own_left, lefts);
       stage(right, own_right, rights);
       __syncthreads();
+      // The next chunk travels while this one is multiplied.
+      own_left = load(left, start + kSquareDepth, depth);
+      own_right = load(right, start + kSquareDepth, depth);
 #pragma unroll
       for (int k = 0; k < kSquareDepth; ++k) {
         const Pack<4> factors = Float4::load(lefts, k * kPitch + row());

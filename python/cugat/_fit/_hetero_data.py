@@ -151,7 +151,11 @@ def add_graph(graph: Any, data: GraphData) -> None:
         schema[name] = {"pkey": None, "fkeys": dict(zip(_ENDS, kind[::2], strict=True))}
     for name, frame in frames.items():
         schema[name]["time_col"] = time if time in frame else None
-    if time not in (None, "time") and not any(time in frame for frame in frames.values()):
+    dated = any(time in frame for frame in frames.values())
+    for name in names.values() if dated else ():
+        if tuple(frames[name].columns) == tuple(_ENDS):
+            schema[name]["timeless"] = True
+    if time not in (None, "time") and not dated:
         raise ValueError(f"the HeteroData has no times called {time!r}")
     if isinstance(linked := data.options.get("link_table"), tuple):
         if linked not in names:
