@@ -9,9 +9,10 @@ from cli_support import BUILD, ENVIRONMENT, ROOT, read_csv, shared
 SECTIONS = re.split(r"\n## (?!\d)", (ROOT / "docs/guide.md").read_text())
 
 
-def follow(heading, data):
+def follow(heading, *data):
     """Runs the commands of a section beside its data, and returns what they print."""
-    Path(Path(data).name).symlink_to(shared(data))
+    for name in data:
+        Path(Path(name).name).symlink_to(shared(name))
     (section,) = (section for section in SECTIONS if section.startswith(heading))
     commands = "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL))
     environment = {**ENVIRONMENT, "PATH": f"{BUILD}:{os.environ['PATH']}"}
@@ -50,6 +51,17 @@ def test_missing_links():
     assert len(read_csv("suggestions.csv")) == 5 * 3112
     near, far = (float(row["score"]) for row in read_csv("scores.csv"))
     assert near > far
+
+
+def test_related_tables():
+    shown = follow("Related tables", "../tasks/relational/f1", "../tasks/relational/f1-questions")
+    assert figure(shown, "test", "ROC-AUC") > 0.89
+    assert figure(shown, "without +'drivers':", "ROC-AUC") == 0.5
+    assert "time_col: date" in Path("schema.yaml").read_text()
+    hamilton, schumacher = (float(row["p_1"]) for row in read_csv("answers.csv"))
+    assert hamilton > 0.5 > 0.1 > schumacher
+    assert {"results", "qualifying"} < {row["source_table"] for row in read_csv("seen.csv")}
+    assert "Without each table" in Path("racing.html").read_text()
 
 
 def test_large_graphs():

@@ -185,6 +185,7 @@ def tables_of(graph):
         columns |= {key: store[key].double() for key in ("time", "edge_attr") if key in store}
         tables[name] = pd.DataFrame(columns)
         schema[name] = {"pkey": None, "fkeys": {"source": source, "target": target}}
+        schema[name]["timeless"] = "time" in graph["paper"] and len(columns) == 2
     return tables, {"tables": schema}
 
 
@@ -204,6 +205,14 @@ def test_hetero_data_gives_the_results_of_its_tables(tmp_path, timed):
     pd.testing.assert_frame_equal(result.predict(graph, verbose=False), expected.predict())
     with pytest.raises(ValueError, match=r"label='paper\.y' chooses one"):
         quick(graph)
+
+
+def test_a_dated_node_sees_its_edges_that_have_no_time():
+    graph = make_hetero_data(True)
+    result = quick(graph, depth=2)
+    assert result.schema["tables"]["writes"]["timeless"] and not result.warnings
+    seen = result.attention()
+    assert ((seen.relation == "writes") & (seen.target_table == "paper")).any()
 
 
 def test_reverse_edge_types_are_not_doubled():
