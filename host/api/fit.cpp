@@ -35,10 +35,15 @@ std::optional<Model> earlier_model(Settings& settings) {
   const bool resumes = settings.init.empty();
   if (resumes && settings.train.resume.empty()) return std::nullopt;
   Model model = load_model(resumes ? settings.train.resume : settings.init);
-  const Encoding encoding = read_encoding(model.encoding);
+  Encoding encoding = read_encoding(model.encoding);
   LoadOptions& load = settings.load;
   if (resumes && load.folds == 0) load.folds = encoding.folds;
   if (!resumes && !load.split_seed) load.split_seed = encoding.split_seed;
+  if (DatabaseEncoding& tables = encoding.database; !resumes && tables.validation_start) {
+    // New periods let it train on a later dump's labels. They start after its own training.
+    tables.validation_start = tables.test_start = std::nullopt;
+    model.encoding = write_encoding(encoding);
+  }
   return model;
 }
 

@@ -29,6 +29,18 @@ void follow_model(const Model& model, const GivenOptions& given, LoadOptions& op
   options.encoding = encoding_of(model);
 }
 
+void check_database_options(const Dataset& dataset, const LoadOptions& options,
+                            const GivenOptions& given) {
+  if (!dataset.database) return;
+  const DatabaseEncoding encoding = read_encoding(dataset.encoding).database;
+  if (encoding.tables.empty()) return;  // Triples.
+  if (given.has("edge_features") && options.edge_features == false)
+    throw UsageError(
+        "--no-edge-features is not for related tables; --ignore-column leaves a column out");
+  if (given.has("split_seed") && encoding.validation_start)
+    throw UsageError("--split-seed is not for dated labels, which are split by time");
+}
+
 }  // namespace
 
 Settings settings_of(const Request& request, const GivenOptions& given) {
@@ -62,6 +74,7 @@ Dataset load_data(const Settings& settings, const GivenOptions& given, Model* mo
   Dataset dataset = load_dataset(settings.data, options);
   console.end_progress();
   given.check_level(dataset.level);
+  check_database_options(dataset, options, given);
   if (model != nullptr && !decodes_pairs(*model))
     model->task = dataset.task = options.task.value_or(dataset.task);
   return dataset;

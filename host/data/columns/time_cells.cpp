@@ -31,6 +31,7 @@ bool is_name_of_times(const std::string& name) {
 
 TimeSample::TimeSample(const RowSet& table, const Column& column) {
   const Index stride = table.rows() / kSampledTimes + 1;
+  cells = table.rows() == 0 ? 0 : (table.rows() - 1) / stride + 1;
   const std::vector<double>& values = column.cells.numbers();
   for (std::size_t row = 0; row < values.size(); row += stride) {
     if (!table.missing.among_numbers(values[row])) add_number(values[row]);
@@ -53,9 +54,19 @@ void TimeSample::add_number(double number) {
   ++filled;
   ++numbers;
   if (as_unix_seconds(number)) ++unix_times;
+  for (const double unit : {1.0, 1e6}) {
+    if (const auto seconds = as_unix_seconds(number / unit)) unix_seconds_.push_back(*seconds);
+  }
   if (number >= kFirstCompactDate && number <= kLastCompactDate &&
       read_date(spell_number(number), DateOrder::day_first))
     ++compact_dates;
+}
+
+bool TimeSample::has_numbered_dates() const {
+  constexpr double kHour = 3600;
+  return 10 * compact_dates > 9 * filled ||
+         (10 * std::ssize(unix_seconds_) > 9 * std::int64_t{filled} &&
+          std::ranges::max(unix_seconds_) - std::ranges::min(unix_seconds_) >= kHour);
 }
 
 bool speaks_of_time(const std::string& name) {
@@ -96,10 +107,13 @@ std::optional<double> time_in(std::string_view cell, const TimeEncoding& encodin
   if (!encoding.dates) return read_number(cell, encoding.decimal_mark.value_or(DecimalMark::point));
   const std::optional<Moment> moment =
       read_date(cell, encoding.date_order.value_or(DateOrder::day_first));
-  if (!moment) return std::nullopt;
+  return moment ? std::optional(seconds_of(*moment)) : std::nullopt;
+}
+
+double seconds_of(const Moment& moment) {
   // To the microsecond, so that one moment in two zones is one time.
   constexpr double kTicksInSecond = 1e6, kTicksInDay = kDayInSeconds * kTicksInSecond;
-  return std::round(moment->days * kTicksInDay) / kTicksInSecond;
+  return std::round(moment.days * kTicksInDay) / kTicksInSecond;
 }
 
 }  // namespace cugat

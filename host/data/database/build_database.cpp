@@ -1,5 +1,6 @@
 // Putting each table's rows in the order of their times, and making relations of the keys.
 #include <bit>
+#include <cstring>
 #include <tuple>
 
 #include "host/data/column_names.h"
@@ -35,8 +36,22 @@ void hash_features(RelatedTable& table) {
   }
 }
 
-/// The rows of the file, in their new order. Sorts the table's times too.
-std::vector<Index> order_rows(RelatedTable& table) {
+/// Whether one item comes before another by its part of the split and its labels.
+bool precedes_by_label(const Dataset& dataset, Index one, Index two) {
+  const auto compare = [&](const auto& values) {
+    const std::size_t width = values.size() / dataset.nodes(), bytes = width * sizeof(values[0]);
+    return width == 0 ? 0 : std::memcmp(&values[one * width], &values[two * width], bytes);
+  };
+  for (const int order :
+       {compare(dataset.split), compare(dataset.labels), compare(dataset.targets)}) {
+    if (order != 0) return order < 0;
+  }
+  return one < two;
+}
+
+/// The rows of the file, in their new order. Sorts the table's times too. Labels order only rows
+/// that are alike in all else.
+std::vector<Index> order_rows(RelatedTable& table, const Dataset& dataset) {
   if (table.keys().pkey->empty()) hash_features(table);
   struct Place {
     double time;
@@ -48,7 +63,9 @@ std::vector<Index> order_rows(RelatedTable& table) {
   for (Index row = 0; row < table.rows(); ++row)
     places.push_back({table.dated ? table.times[row] : 0, table.hashes[row], row});
   table.hashes = std::vector<std::uint64_t>();
-  std::sort(places.begin(), places.end(), [](const Place& one, const Place& two) {
+  std::sort(places.begin(), places.end(), [&](const Place& one, const Place& two) {
+    if (table.labelled && one.time == two.time && one.hash == two.hash)
+      return precedes_by_label(dataset, one.row, two.row);
     return std::tie(one.time, one.hash, one.row) < std::tie(two.time, two.hash, two.row);
   });
   std::vector<Index> order;
@@ -127,6 +144,31 @@ void note_blind_items(const Database& database, Notes notes) {
   }
 }
 
+/// Questions have no features, so they need a row that they refer to.
+void refuse_blind_questions(const Database& database, bool has_own_time) {
+  const DatabaseTable& labelled = database.tables[database.labelled];
+  if (!labelled.questions) return;
+  std::vector<double> asked(labelled.rows);
+  for (Index item = 0; item < labelled.rows; ++item)
+    asked[database.item_rows[item]] = database.item_times[item];
+  Names unseen;
+  for (const Relation& relation : database.relations) {
+    if (relation.from != database.labelled) continue;
+    const DatabaseTable& to = database.tables[relation.to];
+    for (std::size_t pair = 0; pair < relation.to_rows.size(); ++pair) {
+      if (to.times.empty() || to.times[relation.to_rows[pair]] < asked[relation.from_rows[pair]])
+        return;
+    }
+    if (!to.times.empty()) unseen.push_back(to.name);
+  }
+  if (unseen.empty()) return;
+  fail("no row of ", quote(labelled.name), " would see anything, since each ",
+       has_own_time ? "is no later than" : "takes its time from", " its row of ",
+       quote_list(unseen), " and sees only what is earlier; give ", quote(labelled.name),
+       " a column of the dates at which to predict, or give ", quote_list(unseen),
+       " 'time_col: null' with --schema");
+}
+
 }  // namespace
 
 void build_database(RelatedTables& tables, Reading& reading) {
@@ -154,8 +196,8 @@ void build_database(RelatedTables& tables, Reading& reading) {
     });
     table.columns.clear();
     encoding.tables.push_back(table.encoding);
-    Placement& placement =
-        placements[table.name] = {static_cast<Index>(database.tables.size()), order_rows(table)};
+    Placement& placement = placements[table.name] = {static_cast<Index>(database.tables.size()),
+                                                     order_rows(table, reading.dataset)};
     if (table.encoding.pairs) continue;
     const bool is_referred = is_referred_to(table, tables);
     if (is_referred || table.labelled) placement.places = inverse_of(placement.order);
@@ -170,8 +212,11 @@ void build_database(RelatedTables& tables, Reading& reading) {
   const auto twice = std::ranges::adjacent_find(database.relations, {}, &Relation::name);
   if (twice != database.relations.end())
     fail(reading.shown, ": two relations would be named ", quote(twice->name), "; rename a table");
-  if (reading.asked.encoding.empty() && encoding.scale != TimeScale::none)
+  if (reading.asked.encoding.empty() && encoding.scale != TimeScale::none) {
+    naming(reading.shown,
+           [&] { refuse_blind_questions(database, tables.at(encoding.labelled).has_own_time()); });
     note_blind_items(database, reading.dataset.notes);
+  }
   reading.dataset.database = std::make_shared<const Database>(std::move(database));
 }
 

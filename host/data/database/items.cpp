@@ -58,6 +58,21 @@ void take_item_cells(RelatedTable& table, Database& database) {
   }
 }
 
+/// Moves the periods past `end`, so that nothing which a model may have trained on is held out.
+Periods periods_after(double end, Periods periods, std::span<const double> times) {
+  const auto first_after = [&](double time) {
+    std::optional<double> first;
+    for (const double each : times) {
+      if (each > time) first = std::min(first.value_or(each), each);
+    }
+    return first.value_or(std::nextafter(time, std::numeric_limits<double>::infinity()));
+  };
+  if (periods.validation > end) return periods;
+  periods.validation = first_after(end);
+  periods.test = std::max(periods.test, first_after(periods.validation));
+  return periods;
+}
+
 /// The model's periods, or else new ones. Nothing, if a model reads labels of too few times.
 std::optional<Periods> find_periods(std::span<const double> times, Reading& reading) {
   const DatabaseEncoding& model = reading.earlier.database;
@@ -68,7 +83,8 @@ std::optional<Periods> find_periods(std::span<const double> times, Reading& read
     if (is_labelled(reading.dataset, item)) append(labelled, times[item]);
   }
   const std::optional<Periods> periods =
-      choose_periods(std::move(labelled), kItemsBeforeValidation, kItemsBeforeTest);
+      choose_periods(labelled, kItemsBeforeValidation, kItemsBeforeTest);
+  if (periods && model.training_end) return periods_after(*model.training_end, *periods, labelled);
   reading.dataset.split_is_new = reading.earlier.has_task();
   if (periods || reading.earlier.has_task()) return periods;
   fail(
@@ -94,7 +110,7 @@ void split_by_time(std::span<const double> times, Reading& reading) {
        " for the test from ", spell_time(periods->test, encoding.scale));
 }
 
-/// The time of the last training item, if any. Notes a held-out item that is older.
+/// The time of the last item that is, or was, trained on. Notes a held-out item that is older.
 std::optional<double> find_training_end(std::span<const double> times, Reading& reading) {
   Dataset& dataset = reading.dataset;
   std::optional<double> last, first_held_out;
@@ -110,7 +126,7 @@ std::optional<double> find_training_end(std::span<const double> times, Reading& 
          "the split is not by time, so the score may flatter: a held-out row is from ",
          spell_time(*first_held_out, scale), " and a training row from ", spell_time(*last, scale));
   }
-  return last ? last : reading.earlier.database.training_end;
+  return std::max(last, reading.earlier.database.training_end);
 }
 
 }  // namespace

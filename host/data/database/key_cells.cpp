@@ -62,6 +62,16 @@ void note_dangling(const RelatedTable& table, const Column& column, const Foreig
   });
 }
 
+/// In a later dump, that means that the ids are written in another way.
+void refuse_all_dangling(const RelatedTable& table, const ForeignKey& key, const RelatedTable& to) {
+  const std::vector<Index>& rows = table.referred.back();
+  if (table.learned == nullptr || to.rows() == 0 || std::ranges::count(rows, kDanglingKey) == 0 ||
+      std::ranges::max(rows) >= 0)
+    return;
+  fail("no key in ", table.quoted(key.column), " names a row of ", quote(key.table),
+       "; the two tables must write their ids in the same way");
+}
+
 /// Gives a table that has no file a row for each new id of a key to it.
 void add_rows_from_key(const RelatedTable& from, const Column& column, RelatedTable& to) {
   if (!to.index) to.index.emplace();
@@ -157,6 +167,7 @@ void join_tables(RelatedTables& tables) {
     for (const ForeignKey& key : *table.keys().fkeys) {
       const Column& column = table.column(key.column);
       table.referred.push_back(follow_key(table, column, tables.at(key.table)));
+      refuse_all_dangling(table, key, tables.at(key.table));
       note_dangling(table, column, key);
     }
   }

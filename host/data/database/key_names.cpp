@@ -6,11 +6,6 @@
 namespace cugat {
 namespace {
 
-/// Whether `word` is one of the `words`, which blanks separate.
-bool is_one_of(std::string_view word, std::string_view words) {
-  return std::ranges::count(split(words, " "), word) > 0;
-}
-
 constexpr std::string_view kKeyMarks = "id uuid guid fk";
 /// These end the names of keys, and of much else.
 constexpr std::string_view kWeakKeyMarks = "key code no number ref sk";
@@ -34,13 +29,17 @@ bool is_plural_of(const std::string& plural, const std::string& noun) {
          (noun == "person" && plural == "people") || (noun == "child" && plural == "children");
 }
 
+}  // namespace
+
+bool is_one_of(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words, " "), word) > 0;
+}
+
 bool is_table_of_any(const std::string& table, std::string_view kinds) {
   return std::ranges::any_of(split(kinds, " "), [&](std::string_view kind) {
     return names_table(Names{std::string(kind)}, table);
   });
 }
-
-}  // namespace
 
 KeyName::KeyName(const std::string& column) : stem(words_of(column)) {
   if (stem.empty()) return;

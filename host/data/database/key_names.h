@@ -33,6 +33,11 @@ struct KeyName {
 /// Whether the words are the name of the table, or its singular or its plural.
 bool names_table(std::span<const std::string> words, const std::string& table);
 
+/// Whether `word` is one of the `words`, which blanks separate, and whether a table is named for
+/// one.
+bool is_one_of(std::string_view word, std::string_view words);
+bool is_table_of_any(const std::string& table, std::string_view kinds);
+
 /// Whether a row of a table so named is a person, and whether it may be any person.
 bool is_table_of_people(const std::string& table);
 bool is_table_of_everyone(const std::string& table);

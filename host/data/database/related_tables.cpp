@@ -3,6 +3,7 @@
 
 #include "host/data/column_names.h"
 #include "host/data/database/schema_yaml.h"
+#include "host/data/database/time_names.h"
 #include "host/data/tables/tables.h"
 
 namespace cugat {
@@ -263,6 +264,7 @@ RelatedTables read_related_tables(std::vector<TableSource> sources,
     table.source = std::move(source);
     if (keys != nullptr) table.keys() = *keys;
     table.keys().name = table.name;
+    table.infers_keys = !table.keys().fkeys;
     table.keys().timeless |= table.source.declared.timeless;
     files[table.name] = std::move(file);
   }

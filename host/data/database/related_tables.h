@@ -27,6 +27,7 @@ struct RelatedTable : NodeSet {
   RelatedEncoding encoding;                  ///< `keys` starts as what the user or the model gave.
   const RelatedEncoding* learned = nullptr;  ///< The model's.
   Names doubts, time_doubts;                 ///< What the schema only guesses.
+  bool infers_keys = false, infers_time = false;  ///< Whether no schema or model gave them.
 
   std::optional<NodeIds> index;              ///< Of its primary key, once that is asked for.
   std::vector<std::vector<Index>> referred;  ///< For each foreign key: [rows] of the other table.
@@ -81,9 +82,13 @@ void find_keys(RelatedTables& tables);
 void find_times(RelatedTables& tables);
 /// What the table's column of times holds, or none if it has no value.
 TimeScale scale_of_times(RelatedTable& table);
-/// Whether a column's name is such as "created_on", and whether it is such as "dob".
-bool may_name_time(const std::string& column);
-bool names_a_birth(const std::string& column);
+bool has_calendar_times(RelatedTables& tables);
+/// Adds the doubts that matter only if the labels have times, or may have. Call it once `dated` is
+/// set.
+void doubt_times(const RelatedTable& labelled, RelatedTables& tables);
+inline constexpr const char* kUnreadTimes =
+    " its cells cannot be read as times: write them as dates such as 2024-01-31, or give "
+    "'time_col: null' if they are no times";
 /// Sets RelatedTable::dated.
 void mark_dated_tables(RelatedTables& tables);
 bool is_referred_to(const RelatedTable& table, const RelatedTables& tables);
@@ -94,7 +99,7 @@ void build_database(RelatedTables& tables, Reading& reading);
 /// Fills `referred`, `hashes`, the rows of the tables that have no file, and the `ids` of those
 /// that are labelled or referred to.
 void join_tables(RelatedTables& tables);
-/// Fills each dated table's `times`, and returns those of the labelled table as they were written.
+/// Fills each dated table's `times`, and returns those at which the labelled rows are asked about.
 std::vector<double> read_row_times(RelatedTables& tables, const DatabaseEncoding& encoding);
 /// Gives the data set the ids, the labels and the split of the labelled table's rows, and
 /// `database` their cells and the end of training.

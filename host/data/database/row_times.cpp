@@ -1,37 +1,29 @@
 // When each row came about: at its own time, or else with the latest of the rows that it refers to.
 #include <limits>
+#include <set>
 
+#include "host/data/column_names.h"
 #include "host/data/columns/time_cells.h"
 #include "host/data/database/related_tables.h"
-#include "host/data/times.h"
+#include "host/data/database/time_names.h"
+#include "host/data/database/written_times.h"
 
 namespace cugat {
 namespace {
 
 constexpr double kUnknownTime = std::numeric_limits<double>::infinity();
-/// A Unix time is in milliseconds from here on, which in seconds would be the year 5138.
-constexpr double kLeastMilliseconds = 1e11;
 /// Each round follows every key at least once more.
 constexpr int kMaxRounds = 1000;
 
-double in_seconds(double unix_time) {
-  return std::abs(unix_time) < kLeastMilliseconds ? unix_time : unix_time / 1000;
-}
+/// Of each table that has times of its own.
+using WrittenTimes = std::map<std::string, std::vector<WrittenTime>>;
 
-/// Each cell is read by itself, so a dump may write as dates what another wrote as Unix times.
-std::optional<double> time_of_cell(std::string_view cell, TimeEncoding encoding, TimeScale scale) {
-  const std::optional<double> first = time_in(cell, encoding);
-  if (scale == TimeScale::numbers || (first && encoding.dates)) return first;
-  if (first) return in_seconds(*first);
-  encoding.dates = !encoding.dates;
-  const std::optional<double> second = time_in(cell, encoding);
-  return second && !encoding.dates ? as_unix_seconds(*second) : second;
-}
-
-void read_own_times(RelatedTable& table, TimeScale scale) {
+std::vector<WrittenTime> read_own_times(RelatedTable& table, TimeScale scale) {
   Column& column = table.column(*table.keys().time_col);
   const TimeSample sample(table, column);
-  if (const TimeScale own = scale_of_times(table); own != TimeScale::none && own != scale) {
+  if (const TimeScale own = scale_of_times(table);
+      own != TimeScale::none && own != scale &&
+      !(own == TimeScale::numbers && names_years(column.name))) {
     fail("the model takes ", scale == TimeScale::calendar ? "dates" : "plain numbers",
          " as times, but ", quote(column.name), " has none");
   }
@@ -40,21 +32,29 @@ void read_own_times(RelatedTable& table, TimeScale scale) {
       scale == TimeScale::calendar && sample.dates + sample.compact_dates >= sample.unix_times;
   settle_time_notation(table, column, table.learned ? table.learned->times : TimeEncoding(), {},
                        encoding);
-  make_room(table.times, table.rows());
+  const bool monthly = std::ranges::count(words_of(column.name), "month") > 0;
+  const auto read = [&](std::string_view cell) -> std::optional<WrittenTime> {
+    if (scale == TimeScale::calendar) return read_written_time(cell, encoding, monthly);
+    const std::optional<double> number = time_in(cell, encoding);
+    return number ? std::optional(WrittenTime{*number}) : std::nullopt;
+  };
+  std::vector<WrittenTime> times;
+  make_room(times, table.rows());
   std::string_view previous;
   column.cells.for_each([&](Index row, std::string_view cell) {
-    if (table.missing.among_numbers(cell)) return table.times.push_back(kUnknownTime);
-    if (cell == previous && table.times.back() != kUnknownTime)
-      return table.times.push_back(table.times.back());
-    const std::optional<double> time = time_of_cell(previous = cell, encoding, scale);
-    if (!time || !std::isfinite(*time)) {
+    if (table.missing.among_numbers(cell)) return times.push_back({kUnknownTime});
+    if (cell == previous && times.back().seconds != kUnknownTime)
+      return times.push_back(times.back());
+    const std::optional<WrittenTime> time = read(previous = cell);
+    if (!time || !std::isfinite(time->seconds)) {
       fail("line ", table.lines[row], ": expected ", encoding.dates ? "a date" : "a number",
            " as the time in the column ", quote(column.name), ", but found ", quote(cell),
            "; mend it, or list it with --missing");
     }
-    table.times.push_back(*time);
+    times.push_back(*time);
   });
   if (!table.labelled) column.cells.release();
+  return times;
 }
 
 /// Raises each row's time to those of the rows that it refers to. Returns whether any rose.
@@ -111,11 +111,32 @@ void note_unknown_times(const RelatedTable& table) {
        " with no time, such as that on line ", line, "; no prediction sees those");
 }
 
-/// What is known only by its day is not known until that day is over.
-void move_midnights(std::vector<double>& times) {
-  for (double& time : times) {
-    if (time == std::floor(time / kDayInSeconds) * kDayInSeconds)
-      time = std::nextafter(time + kDayInSeconds, time);
+/// Whether the labels' earliest time names a zone. No later row can change that.
+bool are_labels_zoned(const RelatedTable& labelled, const RelatedTables& tables,
+                      const WrittenTimes& written) {
+  std::pair first(kUnknownTime, false);
+  std::set<std::string> met{labelled.name};
+  for (std::vector open{&labelled}; !open.empty();) {
+    const RelatedTable& table = *open.back();
+    open.pop_back();
+    if (table.has_own_time()) {
+      for (const WrittenTime& time : written.at(table.name))
+        first = std::min(first, {time.seconds, time.clock == WrittenTime::Clock::zoned});
+      continue;
+    }
+    for (const ForeignKey& key : *table.keys().fkeys) {
+      if (met.insert(key.table).second) open.push_back(&tables.at(key.table));
+    }
+  }
+  return first.second;
+}
+
+void set_own_times(const WrittenTimes& written, RelatedTables& tables, const auto& instant_of) {
+  for (const auto& [name, cells] : written) {
+    std::vector<double>& times = tables.at(name).times;
+    make_room(times, cells.size());
+    times.resize(cells.size());
+    std::ranges::transform(cells, times.begin(), instant_of);
   }
 }
 
@@ -124,24 +145,27 @@ void move_midnights(std::vector<double>& times) {
 std::vector<double> read_row_times(RelatedTables& tables, const DatabaseEncoding& encoding) {
   if (encoding.scale == TimeScale::none) return {};
   Names heirs, undated;
+  WrittenTimes written;
   for (auto& entry : tables) {
     RelatedTable& table = entry.second;
     if (table.has_own_time()) {
-      table.use([&] { read_own_times(table, encoding.scale); });
-    } else if (table.learned == nullptr && !table.keys().from_keys) {
+      table.use([&] { written[table.name] = read_own_times(table, encoding.scale); });
+    } else if (!table.keys().from_keys) {
       (table.dated ? heirs : undated).push_back(table.name);
     }
   }
   RelatedTable& labelled = tables.at(encoding.labelled);
+  const bool zoned = are_labels_zoned(labelled, tables, written);
+  set_own_times(written, tables, [&](const WrittenTime& time) { return time.earliest(zoned); });
   if (!labelled.has_own_time()) inherit_times(tables);
   std::vector<double> item_times = labelled.times;
-  for (auto& [name, table] : tables) {
-    if (table.has_own_time() && encoding.scale == TimeScale::calendar) move_midnights(table.times);
-  }
+  if (encoding.scale == TimeScale::calendar)
+    set_own_times(written, tables, [&](const WrittenTime& time) { return time.latest(zoned); });
   inherit_times(tables);
   if (!heirs.empty()) {
     note(labelled.notes, "each row of ", quote_list(heirs),
-         " takes the latest time of the rows that it refers to");
+         " takes the latest time of the rows that it refers to; one that came about later leaks "
+         "the future, and needs a time of its own");
   }
   if (!undated.empty())
     note(labelled.notes, "found no time in ", quote_list(undated),

@@ -5,6 +5,7 @@
 #include "host/data/database/key_cells.h"
 #include "host/data/database/link_tables.h"
 #include "host/data/database/schema_yaml.h"
+#include "host/data/database/time_names.h"
 
 namespace cugat {
 namespace {
@@ -121,6 +122,9 @@ void check_primary_keys(RelatedTables& tables) {
 TimeScale common_scale(RelatedTables& tables, const Reading& reading) {
   std::map<TimeScale, std::string> columns;
   for (auto& [name, table] : tables) {
+    if (names_years(table.keys().time_col.value_or("")) && has_calendar_times(tables) &&
+        scale_of_times(table) == TimeScale::numbers)
+      continue;
     if (const TimeScale scale = scale_of_times(table); scale != TimeScale::none)
       columns.emplace(scale, table.quoted(*table.keys().time_col));
   }
@@ -149,6 +153,9 @@ void take_time_columns(RelatedTables& tables) {
     if (column.role == Role::label || column.role == Role::split)
       fail("the column ", table.quoted(column.name), " holds the times, but has another role");
     if (column.role != Role::id && column.role != Role::key) column.assign(Role::timestamp);
+    if (table.infers_time && !is_generic_time(column.name, name))
+      note(table.notes, "took ", table.quoted(column.name),
+           " as the time at which each row came about");
   }
 }
 
@@ -197,8 +204,9 @@ void settle_schema(RelatedTables& tables, Reading& reading) {
   if (model.tables.empty()) find_times(tables);
   mark_dated_tables(tables);
   if (links) labelled.dated = labelled.has_own_time();
+  if (has_labels && model.tables.empty()) doubt_times(labelled, tables);
   const bool dated = model.tables.empty()
-                         ? has_labels && (labelled.dated || !labelled.time_doubts.empty())
+                         ? has_labels && (labelled.dated || labelled.has_own_time())
                          : model.scale != TimeScale::none && labelled.dated;
   if (!dated) forgo_times(labelled, tables);
   if (is_alone) {

@@ -1,9 +1,13 @@
 // The features of a related table. Only the training period decides what each column becomes.
+#include <bit>
+
 #include "host/data/column_names.h"
 #include "host/data/columns/columns.h"
 #include "host/data/columns/time_cells.h"
+#include "host/data/database/key_cells.h"
 #include "host/data/database/key_names.h"
 #include "host/data/database/related_tables.h"
+#include "host/data/database/time_names.h"
 #include "host/data/matrices.h"
 #include "host/data/splits/splits.h"
 
@@ -15,6 +19,20 @@ constexpr std::uint64_t kMaxStudiedRows = 1 << 20;
 
 constexpr const char* kMayBeLater = "dates that may tell of a later time; see --column";
 
+/// A number for each row that the order of the file does not change.
+std::vector<std::uint64_t> draws_of_rows(const RelatedTable& table) {
+  std::vector<std::uint64_t> draws = table.hashes;
+  for (std::size_t row = 0; row < table.times.size(); ++row)
+    draws[row] = split_mix(draws[row], std::bit_cast<std::uint64_t>(table.times[row]));
+  if (table.dated || !table.keys().pkey->empty()) return draws;
+  for (const Column& column : table.columns) {  // Its keys alone may be few.
+    if ((!column.open && !is_feature(column.role)) || is_unnamed(column.name)) continue;
+    for_each_id(column,
+                [&](Index row, std::string_view cell) { draws[row] = draw_of(cell, draws[row]); });
+  }
+  return draws;
+}
+
 std::vector<Index> rows_to_study(const RelatedTable& table, double end,
                                  std::span<const Split> split) {
   std::vector<Index> rows;
@@ -23,11 +41,12 @@ std::vector<Index> rows_to_study(const RelatedTable& table, double end,
       append(rows, row);
   }
   if (rows.size() <= kMaxStudiedRows) return rows;
+  const std::vector<std::uint64_t> draws = draws_of_rows(table);
   std::vector<Index> sample;
-  for (std::size_t at = 0; at < rows.size(); ++at) {
-    if (split_mix(0, at) % rows.size() < kMaxStudiedRows) sample.push_back(rows[at]);
+  for (const Index row : rows) {
+    if (split_mix(0, draws[row]) % rows.size() < kMaxStudiedRows) sample.push_back(row);
   }
-  return sample;
+  return sample.empty() ? rows : sample;
 }
 
 /// Those rows, with the cells of the columns that are or may become features.
@@ -68,6 +87,12 @@ TableEncoding learn_columns(RowSet& period, bool is_dated, RelatedTable& table) 
     // The sample misses dates that few rows have.
     if (is_dated && column.role == Role::date && !column.chosen && !names_a_birth(column.name))
       column.ignore(kMayBeLater);
+  }
+  for (std::size_t at = 0; at < table.columns.size() && table.dated; ++at) {
+    const auto is_empty = [&](Index, std::string_view cell) { return is_null_key(table, cell); };
+    Column& column = period.columns[at];
+    if (column.reason == kEmptyColumn && !table.columns[at].cells.all_of(is_empty))
+      column.ignore("empty in the training period");
   }
   TableEncoding notation = settle_notation(period, table.encoding.cells.decimal_mark);
   period.collect_notes([&] {  // The whole table's will repeat them.
