@@ -130,14 +130,24 @@ def scaled(row, table):
     return torch.tensor(np.array(x, float)).nan_to_num()
 
 
+def in_bf16(x, forward=True, backward=True):
+    """Rounds the values on the way forward, and their gradient on the way back."""
+    y = x + (x.bfloat16().double() - x).detach() * forward
+    if backward and y.requires_grad:
+        y.register_hook(lambda gradient: gradient.bfloat16().double())
+    return y
+
+
 class Reference:
     """A node is a table, a row, and in a tree its path: a direction and a parent for each hop.
 
-    `stored` is applied to what attention keeps in 16 bits.
+    With `narrow`, it rounds where attention keeps 16 bits. With `narrow_head`, it also rounds the
+    operands of the head's products, as the emulated cuBLAS does.
     """
 
-    def __init__(self, tables, description, weights, fanout, stored=lambda rows: rows):
-        self.tables, self.w, self.fanout, self.stored = tables, weights, fanout, stored
+    def __init__(self, tables, description, weights, fanout, narrow=False, narrow_head=False):
+        self.tables, self.w, self.fanout = tables, weights, fanout
+        self.narrow, self.narrow_head = narrow, narrow_head
         self.attention, blocks = description["attention"], description["blocks"]
         self.depth, self.heads = blocks["depth"], blocks["heads"]
         self.names = [name for name in tables if name != "follows"]
@@ -183,28 +193,36 @@ class Reference:
     def norm(self, name, h):
         return functional.layer_norm(h, h.shape, self.w[f"{name}.weight"], self.w[f"{name}.bias"])
 
+    @functools.cache  # noqa: B019
+    def project(self, name, row):
+        product = self.w[name] @ row
+        return (in_bf16(product) if self.narrow else product).unflatten(-1, (self.heads, -1))
+
     def attend(self, block, number, target, sources):
         """The weights, [sources, heads], and their sum of the messages."""
 
         def project(matrix, rows):
-            product = rows @ self.w[f"{name}.{matrix}.weight"].T
-            return self.stored(product).unflatten(-1, (self.heads, -1))
+            return torch.stack([self.project(f"{name}.{matrix}.weight", row) for row in rows])
 
         name = f"blocks.{block}.directions.{number}"
         if self.attention == "learned":
             values = project("lin", sources)
-            sums = sources @ self.w[f"{name}.att_src"] + target @ self.w[f"{name}.att_dst"]
+            sums = (
+                torch.stack(sources) @ self.w[f"{name}.att_src"]
+                + target @ self.w[f"{name}.att_dst"]
+            )
             scores = functional.leaky_relu(sums, 0.2)
         elif self.attention == "gatv2":
             values = project("lin_l", sources)
-            mixed = functional.leaky_relu(values + project("lin_r", target), 0.2)
+            mixed = functional.leaky_relu(values + project("lin_r", [target]), 0.2)
             scores = (self.w[f"blocks.{block}.att"] * mixed).sum(2)
         else:
             values = project("lin_value", sources)
-            products = project("lin_query", target) * project("lin_key", sources)
+            products = project("lin_query", [target]) * project("lin_key", sources)
             scores = products.sum(2) / math.sqrt(values.size(2))
         weights = scores.softmax(0)
-        return weights, (weights.unsqueeze(2) * values).sum(0).flatten()
+        gathered = (weights.unsqueeze(2) * values).sum(0).flatten()
+        return weights, in_bf16(gathered, forward=False) if self.narrow else gathered
 
     def logits(self, items, record=None):
         """`record` is called with (item, block, direction, target, sources, weights)."""
@@ -221,7 +239,7 @@ class Reference:
                 if d.target == table and (rows := self.sources(d, row, path[::2], time)):
                     further = (*path, d.number, row) if self.fanout else ()
                     sources = [normal(block, d.source, j, further, item) for j in rows]
-                    weights, gathered = self.attend(block, d.number, own, torch.stack(sources))
+                    weights, gathered = self.attend(block, d.number, own, sources)
                     total = total + gathered
                     if record:
                         record(item, block, d, row, rows, weights)
@@ -233,4 +251,7 @@ class Reference:
 
         roots = [(self.labelled, item, (), item if self.fanout else None) for item in items]
         h = torch.stack([self.norm("norm", state(self.depth, *root)) for root in roots])
-        return functional.linear(h, self.w["head.weight"], self.w["head.bias"])
+        if not self.narrow_head:
+            return functional.linear(h, self.w["head.weight"], self.w["head.bias"])
+        rows, weight = (in_bf16(each, backward=False) for each in (h, self.w["head.weight"]))
+        return in_bf16(rows @ weight.T, forward=False) + self.w["head.bias"]

@@ -127,7 +127,7 @@ TEST_P(RelatedTables, AHiddenTableScoresAsIfItHadNoKeys) {
     const Dataset data = make_database({.dated = dated, .events = 60});
     const Model model = train(data, table_options(data, 1)).model;
     const std::vector<Baseline> scores = score_without_each_table(model, data, {{GetParam()}});
-    const auto found = std::ranges::find(scores, "events0", &Baseline::table);
+    const auto found = std::ranges::find(scores, "orders0", &Baseline::table);
     ASSERT_NE(found, scores.end());
 
     Database cut = *data.database;

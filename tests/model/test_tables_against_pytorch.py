@@ -76,13 +76,19 @@ def loss_of(reference, items):
 
 
 def assert_gradients(gradients, weights, tolerance):
-    """A score's tensors have no gradient where each row has one source, or all one slope."""
+    """A score's tensors have no gradient where each row has one source, or all one slope.
+
+    The head's bias has none once the mean prediction is right. So these sums, which cancel, are
+    measured against a tenth of their neighbours' gradients if that is more.
+    """
     expected = {n: torch.zeros_like(w) if w.grad is None else w.grad for n, w in weights.items()}
     assert gradients.keys() == expected.keys()
     for name, gradient in expected.items():
         stage = name.removesuffix(".weight").rpartition(".")[0] + "."
-        scores = any(part in name for part in ("att_", "lin_r", "lin_query", "lin_key"))
-        scale = max(g.norm() for n, g in expected.items() if n.startswith(stage)) if scores else 0
+        cancels = any(
+            part in name for part in ("att_", "lin_r", "lin_query", "lin_key", "head.bias")
+        )
+        scale = max(g.norm() for n, g in expected.items() if n.startswith(stage)) if cancels else 0
         assert (gradients[name] - gradient).norm() <= tolerance * max(
             gradient.norm(), scale / 10
         ), name
@@ -129,7 +135,7 @@ def back_end(request):
         (False, [], "--attention gatv2 --depth 2 --heads 2 --width 70"),
         (False, [], "--attention dot --depth 2 --heads 3 --width 15"),
         (False, [30, 30], "--attention learned --heads 2 --width 8"),
-        (True, [2, 3, 4], "--attention learned --heads 2 --width 70"),
+        (True, [2, 3, 4], "--attention learned --heads 2 --width 10"),
         (True, [1, 4], "--attention gatv2 --heads 3 --width 15"),
         (True, [5, 3, 4], "--attention dot --heads 3 --width 15"),
     ],
@@ -160,8 +166,10 @@ def test_the_gradients_of_a_regression_on_the_whole_database(tmp_path, back_end)
 def test_bf16_has_the_gradients_of_a_rounded_reference(tmp_path, back_end, fanout, attention):
     flags = f"--attention {attention} --depth 3 --heads 3 --width 15 --precision bf16"
     run = Run(tmp_path, *back_end, bool(fanout), fanout, flags)
-    reference, gradients, _ = run.step(0, stored=lambda x: x + (x.bfloat16().double() - x).detach())
+    reference, gradients, _ = run.step(0, narrow=True, narrow_head=run.device == "cuda")
     loss_of(reference, TRAINED).backward()
     assert_gradients(gradients, reference.w, BF16_TOLERANCE)
+    exact = run.reference({n: w.detach().requires_grad_() for n, w in reference.w.items()})
+    loss_of(exact, TRAINED).backward()
     with pytest.raises(AssertionError):  # So the run was not in fp32.
-        assert_gradients(gradients, reference.w, 1e-5)
+        assert_gradients(gradients, exact.w, 1e-5)

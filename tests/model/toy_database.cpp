@@ -74,15 +74,16 @@ Dataset make_database(const ToyDatabase& toy) {
   constexpr Index kItems = 24;
   DatabaseMaker maker(toy.dated);
   Database& database = maker.database;
+  // Tables and relations are made in the order of their names.
   const Index customers = maker.table("customers", toy.dated ? 9 : kItems, 2, false);
-  const Index products = maker.table("products", 7, 140, false, 0.05F);
-  const Index tags = maker.table("tags", 4, 0, false);
+  const Index goods = maker.table("goods", 7, 140, false, 0.05F);
+  const Index groups = maker.table("groups", 4, 0, false);
   maker.key(customers, customers);
-  maker.pairs("tagged", customers, tags, 20);
+  maker.pairs("members", customers, groups, 20);
   for (int index = 0; index < toy.event_tables; ++index) {
-    const Index events = maker.table(text("events", index), toy.events, 3, true);
+    const Index events = maker.table(text("orders", index), toy.events, 3, true);
     maker.key(events, customers);
-    maker.key(events, products);
+    maker.key(events, goods);
   }
   if (toy.dated) {
     database.labelled = maker.table("questions", kItems, 0, true);

@@ -7,12 +7,12 @@ namespace cugat::test {
 
 struct ToyDatabase {
   bool dated = true;
-  int event_tables = 1;  ///< Each refers to the customers and to the products.
+  int event_tables = 1;  ///< Each refers to the customers and to the goods.
   Index events = 150;
 };
 
-/// Customers that refer to each other, products with many sparse features, tags with none, and
-/// events. With times, a table of questions has the labels; with none, the customers do.
+/// Customers that refer to each other, goods with many sparse features, groups with none, and
+/// orders. With times, a table of questions has the labels; with none, the customers do.
 Dataset make_database(const ToyDatabase& toy = {});
 
 }  // namespace cugat::test
