@@ -95,6 +95,18 @@ TEST(Leaks, AMonthOrAYearIsSeenOnceItIsOver) {
   EXPECT_NEAR(table_named(data, "events").times.at(0), 1704067200, 1);
 }
 
+TEST(Leaks, ADateThatStandsForNoneIsNeverSeen) {
+  for (const char* none : {"1970-01-01", "1970-01-01 01:00:00+01:00", "1900-01-01", "1899-12-30"})
+    EXPECT_FALSE(question_sees("2024-01-05", none)) << none;
+  EXPECT_TRUE(question_sees("2024-01-05", "1970-01-02"));
+}
+
+TEST(Leaks, ABirthIsTheTimeOfItsOwnRow) {
+  const Dataset data =
+      load_tables(shop_and("births", "customer_id,birth_date\nann,2024-01-05\nbob,2024-01-06\n"));
+  EXPECT_NEAR(table_named(data, "births").times.at(0), 1704499200, 1);
+}
+
 TEST(Leaks, WhatMayHaveBeenWrittenLaterIsInDoubt) {
   for (const char* name : {"unsubscribed_at", "outcome_date", "left_on"})
     expect_doubt(events_under(name, "2024-01-05", "2024-01-06"), "may not be the time at which");

@@ -78,15 +78,15 @@ def loss_of(reference, items):
 def assert_gradients(gradients, weights, tolerance):
     """A score's tensors have no gradient where each row has one source, or all one slope.
 
-    The head's bias has none once the mean prediction is right. So these sums, which cancel, are
-    measured against a tenth of their neighbours' gradients if that is more.
+    The last two biases have none once the mean prediction is right. So these sums, which cancel,
+    are measured against a tenth of their neighbours' gradients if that is more.
     """
     expected = {n: torch.zeros_like(w) if w.grad is None else w.grad for n, w in weights.items()}
     assert gradients.keys() == expected.keys()
     for name, gradient in expected.items():
         stage = name.removesuffix(".weight").rpartition(".")[0] + "."
-        cancels = any(
-            part in name for part in ("att_", "lin_r", "lin_query", "lin_key", "head.bias")
+        cancels = name in ("head.bias", "norm.bias") or any(
+            part in name for part in ("att_", "lin_r", "lin_query", "lin_key")
         )
         scale = max(g.norm() for n, g in expected.items() if n.startswith(stage)) if cancels else 0
         assert (gradients[name] - gradient).norm() <= tolerance * max(

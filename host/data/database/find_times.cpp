@@ -25,7 +25,7 @@ TimeCandidates gather_candidates(RelatedTable& table, const Names& given) {
     const bool is_key = column.role == Role::id || column.role == Role::key;
     const bool is_chosen =
         column.chosen && column.role != Role::label && column.role != Role::split;
-    if (!(column.open || is_key || is_chosen) || names_a_birth(column.name) ||
+    if (!(column.open || is_key || is_chosen) || names_a_birth(column.name, table.name) ||
         names_years(column.name))
       continue;
     const TimeSample sample(table, column);

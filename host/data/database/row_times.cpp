@@ -51,7 +51,8 @@ std::vector<WrittenTime> read_own_times(RelatedTable& table, TimeScale scale) {
            " as the time in the column ", quote(column.name), ", but found ", quote(cell),
            "; mend it, or list it with --missing");
     }
-    times.push_back(*time);
+    const bool stands_in = scale == TimeScale::calendar && !table.labelled && time->is_epoch();
+    times.push_back(stands_in ? WrittenTime{kUnknownTime} : *time);
   });
   if (!table.labelled) column.cells.release();
   return times;

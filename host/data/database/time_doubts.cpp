@@ -18,7 +18,7 @@ const Column* find_missed_time(const RelatedTable& table, const RelatedTables& t
   if (!table.infers_time || table.has_own_time()) return nullptr;
   for (const Column& column : table.columns) {
     const bool is_key = column.role == Role::key || column.role == Role::id;
-    if (!(column.open || is_key) || names_a_birth(column.name) ||
+    if (!(column.open || is_key) || names_a_birth(column.name, table.name) ||
         refers_to_times(table, column, tables))
       continue;
     const TimeSample sample(table, column);

@@ -66,8 +66,9 @@ bool may_name_time(const std::string& column) {
   return speaks_of_time(column) || is_one_of(joined_words(words_of(column)), kGenericTimes);
 }
 
-bool names_a_birth(const std::string& column) {
-  return has_word_of(words_of(column), "dob birth born birthday birthdate dateofbirth");
+bool names_a_birth(const std::string& column, const std::string& table) {
+  return has_word_of(words_of(column), "dob birth born birthday birthdate dateofbirth") &&
+         !has_word_of(words_of(table), "birth births deliveries");
 }
 
 bool hints_at_time(const std::string& column) {

@@ -11,7 +11,8 @@ bool is_generic_time(const std::string& column, const std::string& table);
 bool names_an_origin(const std::string& column, const std::string& table);
 /// Whether a column's name is such as "created_on", and whether it is such as "dob".
 bool may_name_time(const std::string& column);
-bool names_a_birth(const std::string& column);
+/// Not in a table of births, whose rows came about then.
+bool names_a_birth(const std::string& column, const std::string& table = {});
 /// Whether it is such as "week", "date_id" or "paid_on".
 bool hints_at_time(const std::string& column);
 bool names_years(const std::string& column);

@@ -1,5 +1,7 @@
 #include "host/data/database/written_times.h"
 
+#include <algorithm>
+#include <array>
 #include <cctype>
 #include <chrono>
 #include <cmath>
@@ -72,6 +74,16 @@ double WrittenTime::latest(bool zoned) const {
   // Midnight in UTC is a day too, in whatever zone it is shown.
   const int length = days == 0 && is_midnight(seconds) ? 1 : days;
   return length == 0 ? start : std::nextafter(start + length * kDayInSeconds, start);
+}
+
+bool WrittenTime::is_epoch() const {
+  using namespace std::chrono;
+  constexpr std::array kEpochs{1y / 1 / 1,      1601y / 1 / 1, 1753y / 1 / 1,
+                               1899y / 12 / 30, 1900y / 1 / 1, 1970y / 1 / 1};
+  return days <= 1 && std::ranges::any_of(kEpochs, [&](year_month_day epoch) {
+           const double start = sys_days(epoch).time_since_epoch().count() * kDayInSeconds;
+           return seconds == start || seconds + 60.0 * minutes_east == start;
+         });
 }
 
 std::optional<WrittenTime> read_written_time(std::string_view cell, const TimeEncoding& encoding,

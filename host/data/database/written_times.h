@@ -21,6 +21,9 @@ struct WrittenTime {
   /// about, on a line of time that is UTC if `zoned`, and else that of the plain dates.
   double earliest(bool zoned) const;
   double latest(bool zoned) const;
+
+  /// Whether it is the day from which some program counts, and which it writes for "no date".
+  bool is_epoch() const;
 };
 
 /// Reads a date, a month, a year or a Unix time, whatever the column's other cells are. With
