@@ -112,7 +112,7 @@ struct Dataset {
 };
 
 /// What a column of the nodes or the edges becomes.
-enum class ColumnKind { number, category, date, ignore };
+enum class ColumnKind { number, category, date, ignore, text, list, vector };
 
 /// What to do with an edge whose source or target has no row in the node table.
 enum class UnknownNodes { drop, add };
