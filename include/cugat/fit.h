@@ -81,6 +81,50 @@ struct SplitResult {
   std::vector<Baseline> baselines;
 };
 
+/// The kind of input that a reason names: see docs/reasons.md.
+enum class InputKind {
+  column,       ///< Of the nodes or graphs, or TABLE.COLUMN of related tables.
+  edge_column,  ///< Of the edges.
+  edges,        ///< All of them, or one relation of related tables.
+  labels,       ///< The known labels, or in an Explanation one neighbour's.
+  identity,     ///< The vectors that the model learned for single nodes or rows.
+  neighbour,    ///< In an Explanation: another node, a node of the graph, or a related row.
+};
+
+/// What the validation loses when one input is shuffled or hidden.
+struct Importance {
+  InputKind kind = InputKind::column;
+  std::string name;  ///< For people, such as "age", "edges.weight" or "known labels".
+  double drop =
+      0;  ///< Of the metric, where an accuracy is from 0 to 1. Noise can make it negative.
+  double loss = 0;  ///< The rise of the loss.
+};
+
+struct Importances {
+  std::string metric;       ///< That of Importance::drop, as in the JSON, such as "roc_auc".
+  std::string metric_name;  ///< For people, such as "ROC-AUC".
+  Index items = 0;          ///< The validation nodes, graphs, rows or links that were scored.
+  std::vector<Importance> inputs;  ///< The greatest drop first. Empty if nothing was measured.
+};
+
+/// How far one input moved a prediction.
+struct Effect {
+  InputKind kind = InputKind::column;
+  std::string name;   ///< A column's name, or a neighbour's id; of related tables, TABLE:ID.
+  std::string value;  ///< The row's own cell, or a neighbour's label, if that is short. Else empty.
+  int hops = 0;       ///< How far away a neighbour is.
+  double effect = 0;  ///< Explanation::value, less what that is without this input.
+};
+
+/// Why the model predicts what it does for one node, graph or row.
+struct Explanation {
+  std::string id;
+  std::string output;           ///< The predicted class, or the label or target that is explained.
+  double value = 0;             ///< Its probability, or the predicted number.
+  std::vector<Effect> effects;  ///< The largest first, whatever its sign.
+  std::int64_t untried = 0;     ///< Neighbours that were left out to bound the cost.
+};
+
 struct FitResult {
   std::shared_ptr<const Dataset> dataset;  ///< With the first split.
   TrainResult training;  ///< With the runs of every split, in order, and the model of the first.
@@ -91,6 +135,7 @@ struct FitResult {
   bool folds = false;        ///< Whether the splits are the folds of a cross-validation.
   std::string json;          ///< As docs/cli.md describes it.
   std::string output_error;  ///< Why a file could not be written; else empty.
+  Importances importances;   ///< Of the model in `training`, on the first split.
 };
 
 struct PredictResult {
@@ -105,6 +150,8 @@ struct PredictResult {
   /// Under `no_all_edges`, for each of the prediction's `top_nodes`: its part if it is a held-out
   /// link, and otherwise Split::none.
   std::vector<Split> top_split;
+  /// Under the option `explain`: one, or one for each of several labels or targets.
+  std::vector<Explanation> explanations;
 };
 
 /// Throws UsageError for a wrong option, and Error for what load_dataset or train refuses.
