@@ -22,11 +22,12 @@ struct DropoutRates {
   float feature = 0.0F;
   float block = 0.0F;
   bool mask_per_head = false;  ///< Of `input`.
+  float labels = 0.0F;         ///< Of all of a step's known labels at once.
 };
 
 inline DropoutRates dropout_of(const Recipe& recipe) {
   return {recipe.input_dropout, recipe.attention_dropout, recipe.feature_dropout,
-          recipe.block_dropout, recipe.mask_per_head};
+          recipe.block_dropout, recipe.mask_per_head,     recipe.blind_steps};
 }
 
 /// With a layer's number, these tell apart the dropout masks of one step.

@@ -62,6 +62,11 @@ struct Recipe {
   /// Validate and keep a running mean of the parameters, over about the last fifth of the steps.
   bool average_weights = false;
   int warm_up = 0;  ///< So many first epochs are each kept in turn, and none counts as a best.
+
+  /// For Blocks over the nodes of a graph: then train once more with Blocks::label_inputs, and keep
+  /// that model if it is clearly better in validation.
+  bool try_label_inputs = false;
+  float blind_steps = 0.0F;  ///< With labels as inputs, the share of the steps that show none.
 };
 
 /// The recipe called `cora`, `citeseer`, `pubmed`, `ppi`, `gcn` or `general`.

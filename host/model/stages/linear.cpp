@@ -15,7 +15,9 @@ const float* visible_labels(PassBuilder& pass, RowCount rows, Index columns) {
   const float* known = pass.batch.known_labels;
   if (!pass.training()) return known;
   float* shown = pass.saved(rows, columns);
-  pass.forward(HideRows{rows, columns, pass.shown_labels(), known, shown});
+  const Dropout all =
+      pass.dropout(pass.options.dropout.labels, kMaxLayers - 1, DropoutSite::attention);
+  pass.forward(HideRows{rows, columns, pass.shown_labels(), known, shown, all});
   return shown;
 }
 

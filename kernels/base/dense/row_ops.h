@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "cugat/ops.h"
+#include "kernels/base/runtime/dropout.h"
 #include "kernels/base/runtime/portable.h"
 #include "kernels/base/runtime/row_count.h"
 
@@ -80,6 +81,11 @@ struct HideRows {
   Dropout dropout;
   const float* input = nullptr;  ///< [rows, columns]
   float* output = nullptr;       ///< [rows, columns]
+  Dropout all;                   ///< If this drops its first element, every row is hidden.
+
+  CUGAT_PORTABLE bool shows(Index row) const {
+    return DropoutMask(all).factor(0, 0) != 0.0F && DropoutMask(dropout).factor(row, 0) != 0.0F;
+  }
 };
 
 /// Rounds floats to bf16. The columns are a multiple of 8, here and in Widen.

@@ -4,10 +4,8 @@ namespace cugat::cpu::CUGAT_ISA {
 
 template <>
 void run(const Context& context, const HideRows& op) {
-  const DropoutMask mask(op.dropout);
   map_rows(context, op.rows, 1, op.columns, [=]<int N>(const Strip<N>& strip, Index row) {
-    const bool shown = mask.factor(row, 0) != 0.0F;
-    strip.store(op.output, row, shown ? strip.load(op.input, row) : Block<N>{});
+    strip.store(op.output, row, op.shows(row) ? strip.load(op.input, row) : Block<N>{});
   });
 }
 

@@ -9,8 +9,7 @@ struct HidePack {
   HideRows op;
 
   __device__ __forceinline__ void operator()(std::int64_t offset) const {
-    const bool shown =
-        DropoutMask(op.dropout).factor(static_cast<Index>(offset / op.columns), 0) != 0.0F;
+    const bool shown = op.shows(static_cast<Index>(offset / op.columns));
     Float4::store(op.output, offset, shown ? Float4::load(op.input, offset) : Pack<4>{});
   }
 };
