@@ -38,6 +38,8 @@ struct Features {
 };
 
 struct Database;
+class Featurizer;
+struct MoleculeRows;
 
 /// Nothing here is preprocessed: normalisation, reverse edges, self loops and the merging of
 /// duplicates belong to the model (see Preprocessing).
@@ -96,6 +98,8 @@ struct Dataset {
   std::vector<std::string> names;
   /// Set if the data is related tables, whose labelled rows are then the nodes: see database.h.
   std::shared_ptr<const Database> database;
+  /// Set if the graphs are a table's molecules: see molecules.h.
+  std::shared_ptr<const MoleculeRows> molecules;
 
   Index nodes() const { return edges.nodes; }
   Index outputs() const { return static_cast<Index>(class_names.size()); }
@@ -121,6 +125,9 @@ enum class DecimalMark { point, comma };
 
 /// Whether 01/02/2024 is the first of February or the second of January.
 enum class DateOrder { day_first, month_first };
+
+/// Which molecules a drawn split keeps in one part: those of one scaffold, or only of one compound.
+enum class SplitBy { scaffold, molecule };
 
 struct LoadOptions {
   std::string nodes_file;  ///< A node table to use in place of DATA/nodes.csv.
@@ -188,6 +195,11 @@ struct LoadOptions {
   std::string schema_file, schema;
   /// With Level::links on related tables, the table whose pairs are predicted. Empty: inferred.
   std::string link_table;
+  /// Makes the graphs of a table of molecules, which is refused without one: see molecules.h. In
+  /// memory, such a table is `graphs_table` alone.
+  std::shared_ptr<Featurizer> featurizer;
+  std::string smiles_column;        ///< Empty: that of `encoding`, or else inferred.
+  std::optional<SplitBy> split_by;  ///< Unset: that of `encoding`, or else by scaffold.
 };
 
 /// Loads `cora`, `citeseer`, `pubmed`, `synthetic`, or a file or folder in a layout of
