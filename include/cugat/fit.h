@@ -136,6 +136,10 @@ struct FitResult {
   std::string json;          ///< As docs/cli.md describes it.
   std::string output_error;  ///< Why a file could not be written; else empty.
   Importances importances;   ///< Of the model in `training`, on the first split.
+  /// Under the option `refit`: the earlier model, which all the scores are of. That of `training`
+  /// has then seen every label, for `refit_epochs`.
+  std::optional<Model> scored_model;
+  int refit_epochs = 0;
 };
 
 struct PredictResult {

@@ -157,6 +157,19 @@ struct Schema {
   std::vector<Index> fanout;
 };
 
+/// What the validation set showed of a model's errors: see docs/trust.md. The defaults change
+/// nothing.
+struct Calibration {
+  float scale = 1.0F;             ///< A logit is the network's output times this, plus its shift.
+  std::vector<float> shifts;      ///< [outputs], or empty for zeros.
+  std::vector<float> thresholds;  ///< As in Prediction.
+  /// For regression: about this share of the targets lie within `half_widths` of their predictions.
+  double coverage = 0.0;
+  std::vector<double> half_widths;  ///< [outputs], or empty if there is no interval.
+
+  bool operator==(const Calibration&) const = default;
+};
+
 /// It has either the paper's `layers`, or `blocks`. Hidden layers concatenate their heads and apply
 /// ELU; the last one averages its heads.
 struct Model {
@@ -176,6 +189,12 @@ struct Model {
   /// 1 to 3 take them in the order of the rows.
   bool draws_by_id = true;
   std::optional<Schema> schema;  ///< Set if its `blocks` are over related tables.
+  Calibration calibration;
+  /// The tensors of an ensemble's members after the first. Its outputs are the mean of all, and its
+  /// attention, embeddings and pooling weights are the first's.
+  std::vector<std::map<std::string, std::vector<float>>> other_members;
+  /// It was trained on the validation and test labels too, so no data is scored as held out.
+  bool refitted = false;
 };
 
 /// Reads the safetensors file of docs/model.md, or a PyTorch Geometric state_dict saved as one.
@@ -202,6 +221,9 @@ struct Metrics {
   std::map<int, double> recall;
   std::optional<double> ndcg;
   Index lists = 0;  ///< How many nodes those are.
+  /// For classes and labels: the expected calibration error, as docs/trust.md defines it.
+  std::optional<double> calibration_error;
+  std::optional<double> coverage;  ///< For regression: the share of targets within their intervals.
 };
 
 struct PredictOptions {
@@ -223,11 +245,11 @@ struct PredictOptions {
 
 /// An edge between the rows of related tables.
 struct TableEdge {
-  Index item = -1;     ///< Whose tree it is in, or -1 if the model takes the whole database.
-  Index relation = 0;  ///< Among the model's.
+  Index item = -1;       ///< Whose tree it is in, or -1 if the model takes the whole database.
+  Index relation = 0;    ///< Among the model's.
   bool reverse = false;  ///< If so, the source is a row of RelationReading::from.
   Index source = 0, target = 0;  ///< Rows of their DatabaseTable.
-  int layers = 0;                ///< So many first layers attend over it. The rest have weights of 0.
+  int layers = 0;  ///< So many first layers attend over it. The rest have weights of 0.
 };
 
 /// Rows follow the order of the data set's nodes, or of its graphs if those are labelled. For
@@ -236,7 +258,7 @@ struct TableEdge {
 struct Prediction {
   DeviceInfo device;
   Index outputs = 0;
-  std::vector<float> logits;  ///< [nodes, outputs]
+  std::vector<float> logits;  ///< [nodes, outputs], after the model's Calibration.
   /// The model's names for its outputs; the data's, or numbers, if it has none.
   std::vector<std::string> class_names;
   /// Task::classes: each node's true class as an index into `class_names`, or -1.
@@ -261,6 +283,10 @@ struct Prediction {
   /// pairs with such an end. `validation` and `test` leave them out.
   std::optional<Metrics> validation_unseen, test_unseen;
   std::vector<TableEdge> table_edges;  ///< For related tables, these stand for `graph`.
+  /// [outputs], or empty for zeros. A label is given where its logit is above its threshold, and
+  /// the class is the one that is furthest above. They are set under Recipe::balanced_classes.
+  std::vector<float> thresholds;
+  std::vector<double> half_widths;  ///< Those of the model's Calibration, around `values`.
 };
 
 /// Applies the model to any graph with the same features. Where both name their features or their

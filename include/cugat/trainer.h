@@ -67,6 +67,10 @@ struct Recipe {
   /// that model if it is clearly better in validation.
   bool try_label_inputs = false;
   float blind_steps = 0.0F;  ///< With labels as inputs, the share of the steps that show none.
+
+  /// Fit the kept model's Calibration to the validation set. `fit` does, unless it is told not to.
+  bool calibrate = false;
+  float coverage = 0.9F;  ///< Of the intervals that this gives a regression.
 };
 
 /// The recipe called `cora`, `citeseer`, `pubmed`, `ppi`, `gcn` or `general`.
@@ -120,6 +124,9 @@ struct TrainOptions {
   std::function<void(const Recipe&)> on_sampling;
   /// Called like PredictOptions::on_progress during the test that ends a run.
   std::function<void(std::int64_t, std::int64_t)> on_testing;
+
+  /// Each of the `runs` is the mean of so many consecutive seeds. It is for nodes and graphs.
+  int ensemble = 1;
 };
 
 struct Run {
@@ -131,6 +138,9 @@ struct Run {
   std::optional<Metrics> validation;  ///< Likewise.
   std::optional<Metrics> validation_unseen, test_unseen;  ///< As in Prediction.
   bool finished = true;                                   ///< If not, an interruption ended it.
+  /// The seeds of an ensemble, each scored alone; else empty. The metrics above are then those of
+  /// their mean, and the other fields the first's.
+  std::vector<Run> members;
 };
 
 struct TrainResult {
