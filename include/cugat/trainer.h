@@ -91,8 +91,9 @@ struct Progress {
   int best_epoch = 0;
   EpochRecord latest;
   int finished_runs = 0;
-  int step = 0;   ///< Steps done of the next epoch, where an epoch is slow.
-  int steps = 1;  ///< In an epoch.
+  int step = 0;                     ///< Steps done of the next epoch, where an epoch is slow.
+  int steps = 1;                    ///< In an epoch.
+  bool tries_label_inputs = false;  ///< This is the second training of Recipe::try_label_inputs.
 };
 
 struct TrainOptions {
