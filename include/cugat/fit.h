@@ -95,8 +95,8 @@ enum class InputKind {
 struct Importance {
   InputKind kind = InputKind::column;
   std::string name;  ///< For people, such as "age", "edges.weight" or "known labels".
-  double drop =
-      0;  ///< Of the metric, where an accuracy is from 0 to 1. Noise can make it negative.
+  /// Of the metric, where an accuracy is from 0 to 1. Noise can make it negative.
+  double drop = 0;
   double loss = 0;  ///< The rise of the loss.
 };
 
@@ -111,8 +111,8 @@ struct Importances {
 struct Effect {
   InputKind kind = InputKind::column;
   std::string name;   ///< A column's name, or a neighbour's id; of related tables, TABLE:ID.
-  std::string value;  ///< The row's own cell, or a neighbour's label, if that is short. Else empty.
-  int hops = 0;       ///< How far away a neighbour is.
+  std::string value;  ///< The row's own cell, or a neighbour's label, name or time; or empty.
+  int hops = 0;       ///< How far away a neighbour is. 1 for a column of all the neighbours.
   double effect = 0;  ///< Explanation::value, less what that is without this input.
 };
 
@@ -122,7 +122,7 @@ struct Explanation {
   std::string output;           ///< The predicted class, or the label or target that is explained.
   double value = 0;             ///< Its probability, or the predicted number.
   std::vector<Effect> effects;  ///< The largest first, whatever its sign.
-  std::int64_t untried = 0;     ///< Neighbours that were left out to bound the cost.
+  std::int64_t untried = 0;     ///< Neighbours that were not tried alone, to bound the cost.
 };
 
 struct FitResult {
@@ -135,7 +135,7 @@ struct FitResult {
   bool folds = false;        ///< Whether the splits are the folds of a cross-validation.
   std::string json;          ///< As docs/cli.md describes it.
   std::string output_error;  ///< Why a file could not be written; else empty.
-  Importances importances;   ///< Of the model in `training`, on the first split.
+  Importances importances;   ///< Of the best run on the first split.
   /// Under the option `refit`: the earlier model, which all the scores are of. That of `training`
   /// has then seen every label, for `refit_epochs`.
   std::optional<Model> scored_model;
