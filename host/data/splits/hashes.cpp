@@ -56,7 +56,8 @@ Hashes refined_colours(const Dataset& dataset, Index columns, bool as_listed) {
       around[from] += split_mix(colours[to], as_listed ? ~features : features);
       around[to] += split_mix(colours[from], features);
     }
-    std::ranges::transform(colours, around, colours.begin(), split_mix);
+    std::ranges::transform(colours, around, colours.begin(),
+                           [](std::uint64_t a, std::uint64_t b) { return split_mix(a, b); });
   }
   return colours;
 }
