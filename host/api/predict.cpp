@@ -99,11 +99,13 @@ std::vector<std::string> warnings_about(const PredictResult& result, const std::
     warnings.push_back(text("the model reads ", quote_list(edges.missing),
                             " of each edge, and this data lacks that"));
   }
-  if (label_columns(model) > 0) {
+  if (label_columns(model) > 0 && !prediction.train) {
     warnings.emplace_back(
-        prediction.train
-            ? "the model is shown the labels of the training nodes, so their score says nothing"
-            : "the model reads the labels of the training nodes, and this data has none");
+        "the model reads the labels of the training nodes, and this data has none, so expect its "
+        "score with no labels");
+  } else if (label_columns(model) > 0 && shows_training_labels_to_all(model)) {
+    warnings.emplace_back(
+        "the model is shown the labels of the training nodes, so their score says nothing");
   }
   if (const std::int64_t unmet =
           std::ranges::count(vector_places(dataset, model.preprocessing), -1);

@@ -123,6 +123,9 @@ TrainOptions train_options(const Settings& settings, const GivenOptions& given,
         std::exchange(recipe, starting_recipe(settings, given, dataset, std::nullopt));
     recipe.preprocessing = held.preprocessing;
     recipe.bidirectional = held.bidirectional;
+    recipe.try_label_inputs = held.try_label_inputs;
+    recipe.blind_steps = held.blind_steps;
+    if (recipe.blocks && held.blocks) recipe.blocks->label_inputs = held.blocks->label_inputs;
   }
   recipe = with_options(given, dataset, initial ? recipe_of(*initial, recipe) : recipe);
   if (initial) {

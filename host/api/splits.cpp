@@ -5,7 +5,9 @@
 
 #include "host/api/loading.h"
 #include "host/api/recipe_choice.h"
+#include "host/infer/predictor.h"
 #include "host/infer/table_ablation.h"
+#include "host/model/sizes.h"
 #include "host/report/progress_line.h"
 #include "host/report/summary.h"
 #include "host/report/wording.h"
@@ -78,6 +80,17 @@ Metrics mean_of(const std::vector<Metrics>& all) {
           all.front().lists};
 }
 
+/// What the model scores on data that comes with no label.
+Baseline score_without_labels(const Model& model, const Dataset& dataset,
+                              const Execution& execution) {
+  const PredictOptions options{execution};
+  const Prediction prediction = Predictor(dataset, options, ShownLabels::none)(model);
+  const std::optional<Metrics>& scores = prediction.test ? prediction.test : prediction.validation;
+  if (!scores) fail("nothing is held out");
+  return {"no_labels", "no labels", "with no label known",
+          prediction.test ? Split::test : Split::validation, *scores};
+}
+
 }  // namespace
 
 void fit_split(const Settings& settings, const GivenOptions& given, const Dataset& dataset,
@@ -94,6 +107,7 @@ void fit_split(const Settings& settings, const GivenOptions& given, const Datase
   const auto phase = [&](const Progress& progress) {
     if (recipes_left > 0)
       return fmt::format("tuning {}/{}, ", progress.finished_runs, recipes_left);
+    if (progress.tries_label_inputs) return std::string("with labels as inputs, ");
     if (!baseline.empty() || options.runs == 1) return baseline;
     return fmt::format("{}/{} done, seed {} ", progress.finished_runs, options.runs, progress.seed);
   };
@@ -165,6 +179,8 @@ void fit_split(const Settings& settings, const GivenOptions& given, const Datase
     try {
       std::ranges::copy(task->trained_baselines(options, train),
                         std::back_inserter(split.baselines));
+      if (label_columns(result.model) > 0)
+        split.baselines.push_back(score_without_labels(result.model, dataset, options.execution));
       if (dataset.database) {
         const auto go_on = [&](std::int64_t done, std::int64_t total) {
           if (!console.working(place + "hiding each table", done, total)) fail("interrupted");
@@ -191,14 +207,16 @@ void fit_split(const Settings& settings, const GivenOptions& given, const Datase
 
 std::vector<Baseline> mean_baselines(const std::vector<SplitResult>& splits) {
   std::vector<Baseline> means = splits.front().baselines;
-  for (std::size_t index = 0; index < means.size(); ++index) {
+  std::erase_if(means, [&](Baseline& mean) {
     std::vector<Metrics> all;
     for (const SplitResult& split : splits) {
-      if (split.baselines.size() != means.size()) return {};
-      all.push_back(split.baselines[index].metrics);
+      const auto own = std::ranges::find(split.baselines, mean.key, &Baseline::key);
+      if (own == split.baselines.end()) return true;
+      all.push_back(own->metrics);
     }
-    means[index].metrics = mean_of(all);
-  }
+    mean.metrics = mean_of(all);
+    return false;
+  });
   return means;
 }
 

@@ -28,14 +28,15 @@ bool is_large(const PreparedData& prepared) {
 
 }  // namespace
 
-std::vector<float> training_labels(const PreparedData& prepared, const std::vector<Index>& nodes) {
+std::vector<float> labels_as_inputs(const PreparedData& prepared, const std::vector<Index>& nodes) {
   const std::size_t columns = padded(label_columns(prepared.model));
   require_memory("holding the labels as inputs",
                  static_cast<double>(nodes.size() * columns) * sizeof(float), free_host_bytes());
   std::vector<float> known(nodes.size() * columns);
   const std::vector<Split>& split = prepared.dataset.split;
+  const std::vector<bool>& shown = prepared.shown_labels;
   for (std::size_t row = 0; row < nodes.size() && !split.empty(); ++row) {
-    if (split[nodes[row]] != Split::train) continue;
+    if (shown.empty() ? split[nodes[row]] != Split::train : !shown[nodes[row]]) continue;
     const Labels labels = prepared.labels.select({&nodes[row], 1});
     float* cells = &known[row * columns];
     if (labels.task == Task::classes) cells[labels.classes.front()] = 1;
@@ -66,7 +67,7 @@ DeviceGraph::DeviceGraph(Engine& engine, const PreparedData& prepared, Subgraph 
   }
   topology = engine.make_topology(std::move(edges), gradients);
   nodes = std::move(subgraph.nodes);
-  if (label_columns(model) > 0) known_labels = engine.upload(training_labels(prepared, nodes));
+  if (label_columns(model) > 0) known_labels = engine.upload(labels_as_inputs(prepared, nodes));
 
   const Index columns = padded(prepared.inputs.columns);
   if (!prepared.inputs.sparse()) {
@@ -120,6 +121,11 @@ FixedBatch::FixedBatch(Engine& engine, const PreparedData& prepared,
   const auto graphs = engine.make_topology(
       {rows.back(), engine.upload(offsets), engine.upload(in_order(rows.back()))}, false);
   members.graph = keep(engine.plan_prefix(graphs, graphs->incoming.rows(), rows.back()));
+}
+
+void FixedBatch::show_labels(Engine& engine, const PreparedData& prepared) {
+  other_labels_ = engine.upload(labels_as_inputs(prepared, subgraph->nodes));
+  known_labels = other_labels_.data();
 }
 
 FixedBatches::FixedBatches(Engine& engine, const PreparedData& prepared,

@@ -11,8 +11,8 @@
 namespace cugat {
 
 /// The nodes' BatchView::known_labels. A class is one-hot; other targets are followed by a 1 for
-/// each that is present. Only the labels of training nodes are read.
-std::vector<float> training_labels(const PreparedData& prepared, const std::vector<Index>& nodes);
+/// each that is present. Only PreparedData::shown_labels are read.
+std::vector<float> labels_as_inputs(const PreparedData& prepared, const std::vector<Index>& nodes);
 
 /// A Subgraph on the device: its edges and its inputs.
 struct DeviceGraph {
@@ -41,6 +41,9 @@ struct FixedBatch : BatchView {
       : FixedBatch(engine, data,
                    std::make_shared<DeviceGraph>(engine, data, std::move(graph), gradients)) {}
 
+  /// Takes the labels that `prepared` now shows, in place of the subgraph's.
+  void show_labels(Engine& engine, const PreparedData& prepared);
+
   std::shared_ptr<const DeviceGraph> subgraph;
   std::vector<Index> scored;  ///< Host: the scored rows.
   Labels labels;              ///< Host: for those rows.
@@ -50,6 +53,7 @@ struct FixedBatch : BatchView {
   LiveGraph keep(GraphPlan plan) { return {plans_.emplace_back(std::move(plan)).data().view}; }
 
   std::vector<GraphPlan> plans_;
+  Buffer<float> other_labels_;
 };
 
 /// The batches of labelled nodes with no sampling: the whole graph, or a few graphs at a time. Each

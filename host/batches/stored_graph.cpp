@@ -107,7 +107,7 @@ StoredNodes::StoredNodes(Engine& engine, const PreparedData& prepared, bool half
     dense_ = {engine, inputs.values, inputs.columns, half};
   }
   if (const Index columns = label_columns(prepared.model); columns > 0)
-    labels_ = {engine, training_labels(prepared, in_order(prepared.dataset.nodes())),
+    labels_ = {engine, labels_as_inputs(prepared, in_order(prepared.dataset.nodes())),
                padded(columns)};
 }
 

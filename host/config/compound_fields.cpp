@@ -129,6 +129,14 @@ Field width_field() {
       set_width);
 }
 
+Field label_inputs_field() {
+  return of_recipe([](const Recipe& recipe) { return Json(recipe.blocks->label_inputs); },
+                   [](Recipe& recipe, const Json& value) {
+                     recipe.blocks->label_inputs = value;
+                     recipe.try_label_inputs = false;
+                   });
+}
+
 Field fanout_field() {
   return of_recipe([](const Recipe& recipe) { return Json(recipe.fanout); }, set_fanout);
 }

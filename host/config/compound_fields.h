@@ -20,6 +20,8 @@ Field hidden_field();
 Field heads_field();
 /// The general model's columns over all heads.
 Field width_field();
+/// To give it either way ends the trial of both.
+Field label_inputs_field();
 /// One number serves any depth. Several give the general model its depth.
 Field fanout_field();
 /// The paper's three rates. In the general model it is the rate after each block, and only caps

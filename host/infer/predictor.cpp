@@ -1,6 +1,7 @@
 #include "host/infer/predictor.h"
 
 #include "host/data/migration.h"
+#include "host/infer/label_views.h"
 #include "host/model/device.h"
 #include "host/model/readout.h"
 #include "host/model/sizes.h"
@@ -10,8 +11,8 @@
 
 namespace cugat {
 
-Predictor::Predictor(const Dataset& dataset, const PredictOptions& options)
-    : options_(options), task_(task_for(dataset)) {
+Predictor::Predictor(const Dataset& dataset, const PredictOptions& options, ShownLabels shown)
+    : options_(options), shown_(shown), task_(task_for(dataset)) {
   task_->check(options);
 }
 
@@ -54,15 +55,29 @@ Prediction Predictor::predict_by(InputUse use, const Model& model, const Network
   if (model.schema) {
     if (!tables_) tables_.emplace(*engine_, *prepared_, network);
     tables_->infer(inference, in_order(task_->dataset.items()), prediction);
-  } else if (use == InputUse::whole) {
-    infer_at_once(inference, batch_, prediction);
   } else {
-    infer_in_slices(inference, prediction);
+    infer_graph(use, inference, prediction);
   }
   task_->decode({*engine_, *prepared_, model, options_, network, parameters.data()}, prediction);
   prediction.embedding_width =
       static_cast<Index>(prediction.embeddings.size() / task_->dataset.items());
   return prediction;
+}
+
+void Predictor::infer_graph(InputUse use, const Inference& inference, Prediction& prediction) {
+  const auto infer = [&](std::vector<bool> shown, Prediction& into) {
+    const bool changes = std::exchange(prepared_->shown_labels, shown) != shown;
+    if (changes && batch_) batch_->show_labels(*engine_, *prepared_);
+    if (use == InputUse::whole) return infer_at_once(inference, batch_, into);
+    infer_in_slices(inference, into);
+  };
+  infer(std::vector<bool>(shown_ == ShownLabels::none ? task_->dataset.nodes() : 0), prediction);
+  if (shown_ != ShownLabels::by_node) return;
+  for (const LabelView& view : label_views(*prepared_)) {
+    Prediction other;
+    infer(view.shown, other);
+    take_view(view, other, prediction);
+  }
 }
 
 Prediction predict(const Model& model, const Dataset& dataset, const PredictOptions& options) {

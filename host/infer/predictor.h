@@ -6,18 +6,28 @@
 
 namespace cugat {
 
+/// What a model that reads the known labels is shown.
+enum class ShownLabels {
+  by_node,   ///< As label_views says.
+  training,  ///< That is right for the held-out nodes, and takes only one pass.
+  none,
+};
+
 /// Applies models that differ only in their tensors to one data set, which it prepares only once.
 class Predictor {
  public:
   /// Both arguments must outlive it. It validates neither the data nor the models.
-  Predictor(const Dataset& dataset, const PredictOptions& options);
+  Predictor(const Dataset& dataset, const PredictOptions& options,
+            ShownLabels shown = ShownLabels::by_node);
 
   Prediction operator()(const Model& model);
 
  private:
   Prediction predict_by(InputUse use, const Model& model, const Network& network);
+  void infer_graph(InputUse use, const Inference& inference, Prediction& prediction);
 
   const PredictOptions& options_;
+  ShownLabels shown_;
   std::unique_ptr<PredictionTask> task_;
   DeviceInfo device_;
   std::unique_ptr<Engine> engine_;

@@ -18,6 +18,8 @@ constexpr double kMinLabelBits = 4000;
 constexpr double kBlocksPerHop = 1.5;
 constexpr int kMinDepth = 3;
 constexpr int kMaxDepth = 6;
+/// These let a model that reads labels serve data that has none.
+constexpr float kBlindSteps = 0.3F;
 /// A graph with more edges would be sorted only to show that its nodes are close.
 constexpr std::size_t kMaxMeasuredEdges = 1 << 24;
 
@@ -40,6 +42,8 @@ class NodeTask final : public LabelledTask {
       : LabelledTask(data, {"node", "id", "", "label_inputs"}, "graph") {}
 
   void suit(Recipe& recipe) const override {
+    recipe.try_label_inputs = true;
+    recipe.blind_steps = kBlindSteps;
     if (has_roc_auc()) recipe.select = Selection::roc_auc;
     const auto labelled = static_cast<double>(examples(Split::train));
     if (labelled < kMinLabelsPerFeature * dataset.features.columns) {

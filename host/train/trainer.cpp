@@ -13,6 +13,7 @@
 #include "host/train/checkpoint.h"
 #include "host/train/driver.h"
 #include "host/train/fitting.h"
+#include "host/train/label_trial.h"
 #include "host/train/recipe.h"
 #include "host/train/training_data.h"
 #include "kernels/base/runtime/fail.h"
@@ -29,10 +30,12 @@ constexpr std::size_t kMaxUntestedFloats = 1 << 26;
 class Trainer {
  public:
   /// `checkpoint` says what to record besides the run's state.
-  Trainer(const Dataset& dataset, std::shared_ptr<const Job> job, Checkpoint checkpoint)
+  Trainer(const Dataset& dataset, std::shared_ptr<const Job> job, Checkpoint checkpoint,
+          RunTest is_kept = {})
       : dataset_(dataset),
         job_(std::move(job)),
         options_(job_->options),
+        is_kept_(std::move(is_kept)),
         checkpoint_(std::move(checkpoint)) {}
 
   /// The first run goes on from `start`, if that is given.
@@ -88,8 +91,8 @@ class Trainer {
   using Clock = std::chrono::steady_clock;
 
   void save_if_due(const RunStatus& status) {
-    if (std::chrono::duration<double>(Clock::now() - saved_).count() >= options_.checkpoint_seconds)
-      save(status);
+    const double waited = std::chrono::duration<double>(Clock::now() - saved_).count();
+    if (!is_kept_ && waited >= options_.checkpoint_seconds) save(status);
   }
 
   /// A checkpoint that cannot be written must not cost the run its model.
@@ -106,13 +109,13 @@ class Trainer {
   }
 
   void finish(const RunStatus& status) {
-    save(status);
     Session& session = status.session;
     const TargetScale& scale = job_->prepared.scale;
     Run run{status.state.seed, status.state.best_epoch, session.history(0, status.state.epoch),
             status.seconds_per_epoch};
     const bool whole = run.finished = session.schedule().stopped(status.state);
     for (EpochRecord& record : run.history) scale.restore(record);
+    if (!is_kept_ || is_kept_(run)) save(status);
     // Within its first epoch a run has kept nothing, but it has learned.
     const bool begun = status.state.best_epoch == 0 && status.state.step > 0;
     const bool untrained = options_.initial && status.state.best_epoch == 0 && !begun;
@@ -143,7 +146,7 @@ class Trainer {
 
   void test_models(const std::function<void(std::int64_t, std::int64_t)>& on_progress) {
     const PredictOptions options{.execution = options_.execution, .on_progress = on_progress};
-    Predictor predictor(dataset_, options);
+    Predictor predictor(dataset_, options, ShownLabels::training);
     for (; !untested_.empty(); untested_.erase(untested_.begin())) {
       const auto& [index, model] = *untested_.begin();
       const Prediction prediction = predictor(model);
@@ -164,6 +167,7 @@ class Trainer {
   const Dataset& dataset_;
   std::shared_ptr<const Job> job_;
   TrainOptions options_;
+  RunTest is_kept_;
   // Only a single run has a checkpoint, so only one thread writes these.
   Checkpoint checkpoint_;
   Clock::time_point saved_ = Clock::now();
@@ -206,7 +210,8 @@ std::shared_ptr<const Job> fitting_job(const Dataset& dataset, TrainOptions& opt
   }
 }
 
-TrainResult train_afresh(const Dataset& dataset, TrainOptions options, const Snapshot* start) {
+TrainResult train_afresh(const Dataset& dataset, TrainOptions options, const Snapshot* start,
+                         const RunTest& is_kept = {}) {
   Recipe& recipe = options.recipe;
   const Decoder decoder = options.initial ? options.initial->readout.decoder : recipe.decoder;
   if (recipe.select == Selection::lists && dataset.level == Level::links && decoder == Decoder::dot)
@@ -215,7 +220,7 @@ TrainResult train_afresh(const Dataset& dataset, TrainOptions options, const Sna
   std::shared_ptr<const Job> job = fitting_job(dataset, options);
   Checkpoint checkpoint{.options = options, .continuation = {!job->prepared.node_order.empty()}};
   if (!options.checkpoint.empty()) checkpoint.data_checksum = checksum(dataset);
-  Trainer trainer(dataset, std::move(job), std::move(checkpoint));
+  Trainer trainer(dataset, std::move(job), std::move(checkpoint), is_kept);
   TrainResult result = trainer.train(start);
   if (!asked_to_sample && !options.recipe.fanout.empty() && !options.on_sampling)
     result.notes.emplace_back(
@@ -259,10 +264,17 @@ TrainResult train_from(const Dataset& dataset, const TrainOptions& options, cons
   return train_afresh(dataset, options, &start);
 }
 
+TrainResult train_if(const Dataset& dataset, const TrainOptions& options, const RunTest& is_kept) {
+  return train_afresh(TrainingData(dataset, options.initial).get(), options, nullptr, is_kept);
+}
+
 TrainResult train(const Dataset& dataset, const TrainOptions& options) {
   check_checkpoint_file(options);
-  if (!options.resume.empty()) return resume(dataset, options);
-  return train_afresh(TrainingData(dataset, options.initial).get(), options, nullptr);
+  TrainOptions first = options;
+  first.recipe.try_label_inputs &= !options.initial;  // That model decides what is read.
+  return try_label_inputs(
+      dataset, options,
+      options.resume.empty() ? train_if(dataset, first, {}) : resume(dataset, first));
 }
 
 }  // namespace cugat

@@ -133,6 +133,7 @@ std::vector<Recipe> tuning_grid(const Recipe& usual, const PredictionTask& task)
     task.vary(other);
     grid.push_back(std::move(other));
   }
+  for (Recipe& recipe : grid) recipe.try_label_inputs = false;  // The grid itself tries them.
   return grid;
 }
 

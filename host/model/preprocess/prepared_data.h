@@ -24,6 +24,8 @@ struct PreparedData {
   Features inputs;
   EdgeInputs edges;
   Labels labels;  ///< The task fills these in.
+  /// [nodes]: whose labels are inputs, if the model reads any. Empty for the training nodes'.
+  std::vector<bool> shown_labels;
 
   // Training sets these before it makes batches.
   TargetScale scale;                 ///< Of the network's outputs; at first the model's own.
