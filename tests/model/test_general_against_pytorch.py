@@ -22,6 +22,7 @@ BUILD = Path(os.environ.get("CUGAT_BUILD", Path(__file__).parents[2] / "build"))
 NODES, FEATURES, OUTPUTS, EPOCHS, SEED = 90, 5, 3, 20, 4
 DEPTH, HEADS, WIDTH = 3, 2, 6  # A head of 6 is padded to 8.
 RATE, DECAY, DROPOUT, INPUT_DROPOUT = 0.01, 0.1, 0.2, 0.1
+BLIND_STEPS = 0.3
 
 
 def split_mix(seed, counter):
@@ -203,6 +204,7 @@ class Reference:
         """Leaves the gradients, and returns the loss in the targets' own units."""
         shown = self.data.train & kept(epoch, 3 * 255 + 2, 0.5, self.data.rows, [0])[:, 0]
         scored = self.data.train & ~shown if self.label_inputs else self.data.train
+        shown = shown & kept(epoch, 3 * 255 + 1, BLIND_STEPS, [0], [0])[0]
         losses, counts = self.terms(self.logits(shown, epoch), self.balanced)
         divisor = counts[self.data.train].sum() * (0.5 if self.label_inputs else 1)
         (losses[scored].sum() / divisor).backward()

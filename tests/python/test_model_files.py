@@ -243,12 +243,14 @@ def test_the_general_recipe_and_its_inputs(device, cli, tmp_path, task, options)
     labels = known if "--label-inputs" in options else None
     logits = model(x, model.graph(edges, NODES), labels=labels).cpu()
     expected = predict(cli, tmp_path, file)
+    # `predict` shows the training labels to the held-out nodes, and other ones to the rest.
+    rows = torch.arange(NODES) % 4 > (-1 if labels is None else 1)
     if task == "regression":  # A tolerance relative to the offset would hide any error.
         offset = torch.tensor([1e7, 0], dtype=torch.float64)
-        assert (logits[:, 0] - expected[:, 0].double()).abs().max() <= 1  # float32's step at 1e7
+        assert (logits - expected.double())[rows, 0].abs().max() <= 1  # float32's step at 1e7
         assert (logits - offset)[:, 0].std() > 1
         logits, expected = 100 * logits[:, 1].float(), 100 * expected[:, 1].float()
-    assert_close(logits, expected)
+    assert_close(logits[rows], expected[rows])
     if labels is None:
         with pytest.raises(ValueError, match="without label inputs"):
             model(x, edges, labels=known)
