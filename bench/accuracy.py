@@ -64,6 +64,7 @@ OWN_DATA = {
     "tolokers": "npz/tolokers.npz",
     "minesweeper": "npz/minesweeper.npz",
     "cora-npz": "npz/cora.npz",
+    "facebook": "../tasks/facebook",
     "texas": "npz/texas.npz",
     "chameleon-filtered": "npz/chameleon_filtered.npz",
 }
@@ -208,10 +209,15 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
         "validation": summary([run[key.replace("test", "val")] for run in ours["runs"]]),
         "directed": ours["recipe"]["directed"],
         "bidirectional": ours["recipe"].get("bidirectional", False),
+        "label_inputs": ours["recipe"].get("label_inputs", False),
         "edge_features": ours["edge_feature_names"],
     }
     if "baselines" in ours:
-        entry["no_graph"] = ours["baselines"]["no_graph"][key]
+        for name in {"no_graph", "no_labels"} & ours["baselines"].keys():
+            entry[name] = ours["baselines"][name][key]
+    for name in ("calibration_error", "coverage"):
+        if f"test_{name}" in ours["runs"][0]:
+            entry[name] = summary([run[f"test_{name}"] for run in ours["runs"]])
     if "tuning" in ours:
         entry["chosen"] = [each["recipe"] for each in ours["tuning"] if each["chosen"]]
     if trial.trees:

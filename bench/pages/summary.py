@@ -56,6 +56,7 @@ NODE_SETS = (
     "bitcoin",
     "tolokers",
     "minesweeper",
+    "facebook",
     "texas",
     "chameleon-filtered",
 )

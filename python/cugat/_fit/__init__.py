@@ -237,6 +237,7 @@ def fit(
     dropout: float | None = None,
     input_dropout: float | None = None,
     attention_dropout: float | None = None,
+    blind_steps: float | None = None,
     feature_dropout: float | None = None,
     mask_per_head: bool | None = None,
     preset: Literal["general", "cora", "citeseer", "pubmed", "ppi", "gcn"] | None = None,
