@@ -70,8 +70,14 @@ void GivenOptions::check_together() const {
   refuse(has("tune") && has("resume"), "--tune", "--resume, whose checkpoint fixes the recipe");
   refuse(has("walk_steps") && given["decoder"] == "dot", "--walk-steps", "--decoder dot");
   refuse(has("pairs") && has("top"), "--pairs", "--top, as each is written to --output");
+  refuse(has("coverage") && given["calibrate"] == false, "--coverage", "--no-calibrate");
+  const bool averages = has("ensemble") && given["ensemble"] > 1;
+  refuse(averages && has("init"), "--ensemble", "--init, from which all its seeds would start alike");
+  refuse(has("refit") && given["epochs"] == 0, "--refit", "--epochs 0");
   if (has("checkpoint") || has("resume")) {
     constexpr const char* kOneRun = "a checkpoint, which holds one run";
+    refuse(averages, "--ensemble", kOneRun);
+    refuse(has("refit"), "--refit", kOneRun);
     refuse(has("folds") && !has("split_index"), "--folds without a --split-index", kOneRun);
     refuse(given["split_index"] == "all", "--split-index all", kOneRun);
   }

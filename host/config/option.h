@@ -18,6 +18,7 @@ struct Settings {
 
   std::string preset;
   bool tune = false;
+  bool refit = false;
   bool all_splits = false;
   std::optional<bool> baselines;
   std::filesystem::path init, save;

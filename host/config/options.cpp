@@ -9,7 +9,7 @@ namespace cugat {
 namespace {
 
 constexpr int kMaxThreads = 1024, kMaxFolds = 10'000, kMaxRuns = 100'000, kMaxEpochs = 10'000'000;
-constexpr int kMaxSuggestions = 1000;
+constexpr int kMaxSuggestions = 1000, kMaxMembers = 128;
 
 constexpr Level kNodes = Level::nodes, kGraphs = Level::graphs, kLinks = Level::links;
 constexpr Architecture kGeneral = Architecture::general, kPaper = Architecture::paper;
@@ -219,6 +219,12 @@ Section training() {
       {"mask_per_head", on_switch(), field(&Recipe::mask_per_head),
        "The paper's model: each head draws its own mask of input dropout",
        {.architecture = kPaper}},
+      {"calibrate", two_way_switch(), field(&Recipe::calibrate),
+       "Fit the probabilities, or a regression's intervals, to the validation set",
+       {.usual = "on", .levels = {kNodes, kGraphs}, .stored = Stored::may_change}},
+      {"coverage", proper_share(), field(&Recipe::coverage),
+       "The share of a regression's targets that its intervals are to hold",
+       {.levels = {kNodes, kGraphs}, .stored = Stored::may_change}},
   }};
 }
 
@@ -230,6 +236,11 @@ Section runs() {
        "Seeds the weights and dropout", {.stored = Stored::fixed}},
       {"runs", whole_number(1, kMaxRuns), field(&TrainOptions::runs),
        "Train N consecutive seeds at once, and give the mean and the deviation"},
+      {"ensemble", whole_number(1, kMaxMembers), field(&TrainOptions::ensemble),
+       "Make each run the mean of N seeds, and save them as one model", {.levels = {kNodes, kGraphs}}},
+      {"refit", on_switch(), field(&Settings::refit),
+       "Then train on all labels for the kept number of epochs, and save that model",
+       {.levels = {kNodes, kGraphs}, .advice = "; predict already uses every link"}},
       {"tune", on_switch(), field(&Settings::tune),
        "Try a grid of general recipes, and keep the best; other options hold their values"},
       {"baselines", two_way_switch(), field(&Settings::baselines),

@@ -107,6 +107,10 @@ ValueType positive_share() {
   return real_number("P", "a number above 0, up to 1",
                      [](float value) { return value > 0 && value <= 1; });
 }
+ValueType proper_share() {
+  return real_number("P", "a number between 0 and 1, such as 0.9",
+                     [](float value) { return value > 0 && value < 1; });
+}
 ValueType positive_seconds() {
   return real_number("SECONDS", "a number of seconds above 0",
                      [](float value) { return value > 0; });

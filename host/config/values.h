@@ -44,6 +44,7 @@ ValueType seed_number();
 ValueType non_negative_number();
 ValueType probability();
 ValueType positive_share();
+ValueType proper_share();
 ValueType positive_seconds();
 /// Such as "256,256", or "none".
 ValueType layer_sizes();

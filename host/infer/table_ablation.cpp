@@ -1,10 +1,11 @@
 #include "host/infer/table_ablation.h"
 
+#include "host/infer/members.h"
 #include "host/infer/table_inference.h"
 #include "host/io/strings.h"
 #include "host/model/device.h"
 #include "host/model/values.h"
-#include "host/tasks/metrics.h"
+#include "host/tasks/calibration.h"
 #include "host/tasks/prediction_task.h"
 
 namespace cugat {
@@ -51,13 +52,16 @@ std::vector<Baseline> score_without_each_table(const Model& model, const Dataset
        directions_by_table(*model.schema, network.tables->layout)) {
     tables.stored().hide(*engine, directions);
     Prediction prediction;
-    tables.infer(inference, items, prediction);
+    infer_members(inference, model, prediction, [&](const Inference& member, Prediction& into) {
+      tables.infer(member, items, into);
+    });
+    calibrate(prediction.logits, model.calibration);
     scores.push_back(
         {.key = "without_" + name,
          .name = "without",
          .description = "without " + quote(name),
          .split = part,
-         .metrics = evaluate(prediction.logits, prepared.labels.select(items), prepared.scale),
+         .metrics = evaluate_calibrated(prediction.logits, prepared.labels.select(items), prepared.scale, model.calibration),
          .table = name});
   }
   return scores;

@@ -11,9 +11,9 @@
 namespace cugat {
 namespace {
 
-const std::vector<float>& tensor_of(const Model& model, const std::string& name) {
-  const auto found = model.tensors.find(name);
-  if (found == model.tensors.end()) fail("the model has no tensor ", name);
+const std::vector<float>& tensor_of(const NamedTensors& tensors, const std::string& name) {
+  const auto found = tensors.find(name);
+  if (found == tensors.end()) fail("the model has no tensor ", name);
   return found->second;
 }
 
@@ -30,17 +30,36 @@ void check_names(const std::vector<std::string>& names, Index count, const char*
   }
 }
 
+void check_calibration(const Model& model) {
+  const auto& [scale, shifts, thresholds, coverage, half_widths] = model.calibration;
+  const Index outputs = output_count(model);
+  if (!(scale > 0) || std::isinf(scale)) fail("the calibration's scale must be above 0, not ", scale);
+  if (!shifts.empty()) check_values(shifts, outputs, "the calibration's shifts");
+  if (!thresholds.empty()) check_values(thresholds, outputs, "the calibration's thresholds");
+  if (half_widths.empty()) return;
+  check_values(half_widths, outputs, "the intervals' half widths");
+  if (model.task != Task::regression || !(coverage > 0 && coverage < 1) ||
+      std::ranges::min(half_widths) < 0)
+    fail("intervals need a regression, a coverage between 0 and 1, and no negative width");
+}
+
 }  // namespace
 
-Tensors tensors_of(const Model& model, const TensorTable& table) {
+Tensors tensors_of(const Model& model, const TensorTable& table, std::size_t member) {
   Tensors tensors;
-  for (const TensorSpec& spec : table.specs()) tensors.push_back(tensor_of(model, spec.name));
+  for (const TensorSpec& spec : table.specs()) tensors.push_back(tensor_of(member_tensors(model, member), spec.name));
   return tensors;
 }
 
-Model with_tensors(Model model, const TensorTable& table, Tensors tensors) {
+NamedTensors named(const TensorTable& table, Tensors tensors) {
+  NamedTensors by_name;
   for (std::size_t index = 0; index < tensors.size(); ++index)
-    model.tensors[table.specs()[index].name] = std::move(tensors[index]);
+    by_name[table.specs()[index].name] = std::move(tensors[index]);
+  return by_name;
+}
+
+Model with_tensors(Model model, const TensorTable& table, Tensors tensors) {
+  model.tensors = named(table, std::move(tensors));
   return model;
 }
 
@@ -54,9 +73,13 @@ void check(const Model& model) {
   if (model.edges.scaling.mean.size() != model.edges.feature_names.size()) {
     fail("the model has edge features, but not their scaling");
   }
-  for (const TensorSpec& spec : network.tensors.specs()) {
-    check_values(tensor_of(model, spec.name), spec.size(), spec.name);
+  for (std::size_t member = 0; member < member_count(model); ++member) {
+    for (const TensorSpec& spec : network.tensors.specs())
+      check_values(tensor_of(member_tensors(model, member), spec.name), spec.size(), spec.name);
   }
+  if (model.readout.level == Level::links && member_count(model) > 1)
+    fail("a model of links cannot be an ensemble");
+  check_calibration(model);
   check_names(model.feature_names, feature_count(model), "inputs");
   check_names(model.class_names, output_count(model), "outputs");
   if (!model.target_offsets.empty())

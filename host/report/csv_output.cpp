@@ -41,14 +41,18 @@ void append_prediction(std::string& row, Task task, const Prediction& prediction
   } else if (task == Task::multilabel) {
     std::string labels;
     for (Index label = 0; label < prediction.outputs; ++label) {
-      if (logits[label] > 0) labels += (labels.empty() ? "" : "|") + prediction.class_names[label];
+      if (has_label(prediction, item, label)) labels += (labels.empty() ? "" : "|") + prediction.class_names[label];
     }
     row += ',' + cell(labels);
     for (const double logit : logits) append(static_cast<float>(probability_of(logit)));
   } else {  // A target with a large offset needs more digits than a float has.
-    for (const double value :
-         std::span(prediction.values).subspan(item * logits.size(), logits.size()))
+    const auto values = std::span(prediction.values).subspan(item * logits.size(), logits.size());
+    for (const double value : values)
       value == static_cast<float>(value) ? append(static_cast<float>(value)) : append(value);
+    for (std::size_t target = 0; const double half_width : prediction.half_widths) {
+      append(values[target] - half_width);
+      append(values[target++] + half_width);
+    }
   }
 }
 
@@ -109,6 +113,9 @@ void write_predictions(std::ostream& stream, const Dataset& dataset, std::string
   for (const std::string& name : prediction.class_names) {
     stream << ',' << cell((task == Task::regression ? "predicted_" : "p_") + name);
   }
+  for (const std::string& name :
+       std::span(prediction.class_names).first(prediction.half_widths.size()))
+    stream << ',' << cell("lower_" + name) << ',' << cell("upper_" + name);
   stream << '\n';
   for (Index item = 0; item < dataset.items(); ++item) {
     std::string row = item_cells(dataset, item);

@@ -3,6 +3,7 @@
 #include "host/config/given_options.h"
 #include "host/io/strings.h"
 #include "host/report/statistics.h"
+#include "host/report/trust.h"
 
 namespace cugat {
 namespace {
@@ -30,6 +31,8 @@ void add_metrics(Json& object, const PredictionTask& task, const std::string& sp
   if (!metrics->r2_each.empty()) object[split + "_r2_each"] = metrics->r2_each;
   add("_average_precision", metrics->average_precision);
   add("_macro_f1", metrics->macro_f1);
+  add("_calibration_error", metrics->calibration_error);
+  add("_coverage", metrics->coverage);
   add("_mrr", metrics->mrr);
   for (const auto& [first, share] : metrics->hits) object[split + "_hits"][text(first)] = share;
   if (metrics->lists == 0) return;
@@ -93,6 +96,8 @@ Json run_object(const Run& run, const PredictionTask& task, const SplitResult& s
     object["history"]["val_recall"] = series(&EpochRecord::val_recall);
     object["history"]["val_ndcg"] = series(&EpochRecord::val_ndcg);
   }
+  for (const Run& member : run.members)
+    object["members"].push_back(run_object(member, task, split));
   return object;
 }
 
@@ -148,6 +153,10 @@ Json to_json(const PredictionTask& task, const FitResult& fit) {
   add_spread("test_roc_auc", &Metrics::roc_auc);
   add_spread("test_mrr", &Metrics::mrr);
   add_spread("test_ndcg", &Metrics::ndcg);
+  add_spread("test_calibration_error", &Metrics::calibration_error);
+  add_spread("test_coverage", &Metrics::coverage);
+  add_trust(object, result.model);
+  if (fit.refit_epochs > 0) object["refit_epochs"] = fit.refit_epochs;
   object["interrupted"] = result.interrupted;
   object["notes"] = dataset.notes;
   for (const std::string& note : result.notes) object["notes"].push_back(note);
@@ -177,6 +186,7 @@ Json to_json(const PredictionTask& task, const PredictResult& result) {
   add_metrics(object, task, "val", prediction.validation);
   add_metrics(object, task, "test", prediction.test);
   add_unseen(object, task, prediction);
+  add_trust(object, result.model);
   object["notes"] = result.dataset.notes;
   object["warnings"] = result.warnings;
   return object;

@@ -7,6 +7,7 @@
 #include "host/data/labels.h"
 #include "host/model/lists.h"
 #include "host/model/sizes.h"
+#include "host/tasks/calibration.h"
 
 namespace cugat {
 namespace {
@@ -60,8 +61,13 @@ std::span<const float> logits_of(const Prediction& prediction, Index item) {
 }
 
 Index predicted_class(const Prediction& prediction, Index item) {
-  const std::span<const float> logits = logits_of(prediction, item);
-  return static_cast<Index>(std::ranges::max_element(logits) - logits.begin());
+  const std::vector<float> margins = margins_of(logits_of(prediction, item), prediction.thresholds);
+  return static_cast<Index>(std::ranges::max_element(margins) - margins.begin());
+}
+
+bool has_label(const Prediction& prediction, Index item, Index label) {
+  const std::vector<float>& thresholds = prediction.thresholds;
+  return logits_of(prediction, item)[label] > (thresholds.empty() ? 0 : thresholds[label]);
 }
 
 std::vector<double> class_probabilities(const Prediction& prediction, Index item) {

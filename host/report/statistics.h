@@ -27,6 +27,8 @@ DataStatistics measure(const Dataset& dataset, const Preprocessing& preprocessin
 // An item is a node or a graph.
 std::span<const float> logits_of(const Prediction& prediction, Index item);
 Index predicted_class(const Prediction& prediction, Index item);
+/// Whether one of several labels is predicted.
+bool has_label(const Prediction& prediction, Index item, Index label);
 std::vector<double> class_probabilities(const Prediction& prediction, Index item);
 
 inline double probability_of(double logit) { return 1 / (1 + std::exp(-logit)); }

@@ -4,6 +4,7 @@
 
 #include "host/io/strings.h"
 #include "host/report/statistics.h"
+#include "host/report/trust.h"
 #include "host/report/wording.h"
 #include "kernels/base/runtime/fail.h"
 
@@ -18,7 +19,15 @@ std::string no_test(const TrainResult& result, const PredictionTask& task) {
 
 std::string describe_epochs(const Run& run) {
   if (run.history.empty() && run.seconds_per_epoch > 0) return "stopped within the first epoch";
-  return text("kept epoch ", run.best_epoch, " of ", run.history.size());
+  if (run.members.empty()) return text("kept epoch ", run.best_epoch, " of ", run.history.size());
+  std::vector<int> kept;
+  std::ranges::transform(run.members, std::back_inserter(kept), &Run::best_epoch);
+  return fmt::format("kept epochs {}", fmt::join(kept, ", "));
+}
+
+std::string name_seeds(const Run& run) {
+  if (run.members.size() < 2) return text("seed ", run.seed);
+  return text("seeds ", run.seed, '-', run.members.back().seed);
 }
 
 /// Prints every trial of one split, but only the winners of several.
@@ -49,7 +58,7 @@ void print_one_run(const TrainResult& result, const PredictionTask& task, Consol
         seconds < 1 ? fmt::format("{:.3f} ms", 1000 * seconds) : fmt::format("{:.1f} s", seconds),
         " an epoch on ", result.device.name);
   }
-  console.result(text("seed ", run.seed), line);
+  console.result(name_seeds(run), line);
   if (run.validation) console.result("val", describe(task, *run.validation));
   if (run.test || !run.test_unseen)
     console.result("test", run.test ? describe(task, *run.test) : no_test(result, task));
@@ -62,7 +71,7 @@ void print_runs(const FitResult& fit, const PredictionTask& task, Console& conso
   for (const SplitResult& split : fit.splits) {
     const std::string place = fit.splits.size() > 1 ? text("split ", split.index, ", ") : "";
     for (const auto end = run + static_cast<std::ptrdiff_t>(split.runs); run != end; ++run) {
-      console.result(text("seed ", run->seed),
+      console.result(name_seeds(*run),
                      place + describe_epochs(*run) +
                          (run->test ? ": test " + describe(task, *run->test) : ""));
       if (run->test_unseen) console.result("unseen", describe_unseen(task, *run->test_unseen));
@@ -122,6 +131,7 @@ void print_summary(const FitResult& fit, const PredictionTask& task, Console& co
   } else {
     print_runs(fit, task, console);
   }
+  print_trust(fit, task, console);
   for (const Baseline& baseline : fit.baselines) {
     const std::string scores =
         describe_scores(task, baseline.metrics) + (baseline.split == Split::test ? "" : " (val)");

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/config/values.h"
 #include "host/model/names.h"
 #include "host/model/preprocess/matching.h"
 #include "host/model/sizes.h"
+#include "host/tasks/calibration.h"
 #include "host/tasks/metrics.h"
 
 namespace cugat {
@@ -149,7 +151,8 @@ Labels LabelledTask::labels(const Model& model) const {
 std::vector<std::string> LabelledTask::set_up_loss(const Recipe& recipe,
                                                    PreparedData& prepared) const {
   const Model& model = prepared.model;
-  if (label_columns(model) > 0 && examples(Split::validation) == 0)
+  const bool keeps_last = recipe.warm_up > 0 && recipe.warm_up >= recipe.epochs;
+  if (label_columns(model) > 0 && examples(Split::validation) == 0 && !keeps_last)
     fail(
         "labels as inputs need validation nodes, or the model would be scored on labels that it is "
         "shown");
@@ -222,16 +225,35 @@ void LabelledTask::check(const PredictOptions& options) const {
     fail("only a model of links scores pairs or suggests neighbours");
 }
 
+Calibration LabelledTask::fit_calibration(const Recipe& recipe, const PreparedData& prepared,
+                                          const std::vector<float>& outputs) const {
+  const std::vector<Index> items = items_in(dataset, Split::validation);
+  if (items.empty()) return {};
+  const Labels labels = prepared.labels.select(items);
+  const std::vector<float> logits = rows_of(outputs, labels.outputs, items);
+  if (labels.task == Task::regression) {
+    return fit_intervals(prepared.scale.restore(logits, labels.outputs), labels,
+                         shortest(recipe.coverage));
+  }
+  if (!recipe.balanced_classes) return fit_probabilities(logits, labels, {});
+  const Labels trained = prepared.labels.select(items_in(dataset, Split::train));
+  return fit_probabilities(logits, labels, balanced_weights(trained));
+}
+
 void LabelledTask::decode(const NetworkOutput& output, Prediction& prediction) const {
   const PreparedData& prepared = output.prepared;
+  const Calibration& calibration = output.model.calibration;
+  calibrate(prediction.logits, calibration);
+  prediction.thresholds = calibration.thresholds;
+  prediction.half_widths = calibration.half_widths;
   prediction.outputs = prepared.labels.outputs;
   prediction.class_names = output_names(output.model, dataset);
   prediction.labels = prepared.labels.classes;
   const auto score = [&](Split part) -> std::optional<Metrics> {
     const std::vector<Index> items = items_in(dataset, part);
     if (items.empty()) return std::nullopt;
-    return evaluate(rows_of(prediction.logits, prediction.outputs, items),
-                    prepared.labels.select(items), prepared.scale);
+    return evaluate_calibrated(rows_of(prediction.logits, prediction.outputs, items),
+                    prepared.labels.select(items), prepared.scale, calibration);
   };
   prediction.train = score(Split::train);
   if (holds_out(dataset, output.model)) {

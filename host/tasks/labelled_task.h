@@ -19,6 +19,8 @@ class LabelledTask : public PredictionTask {
   std::vector<Baseline> trained_baselines(const TrainOptions& options,
                                           const Train& train) const final;
   void check(const PredictOptions& options) const final;
+  Calibration fit_calibration(const Recipe& recipe, const PreparedData& prepared,
+                              const std::vector<float>& outputs) const final;
   void decode(const NetworkOutput& output, Prediction& prediction) const final;
   Labels labels(const Model& model) const final;
 

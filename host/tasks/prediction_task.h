@@ -132,6 +132,11 @@ class PredictionTask {
   }
   /// Throws Error for an output that the task does not have.
   virtual void check(const PredictOptions& options) const = 0;
+  /// What the validation set shows of the network's outputs for all items.
+  virtual Calibration fit_calibration(const Recipe& /*recipe*/, const PreparedData& /*prepared*/,
+                                      const std::vector<float>& /*outputs*/) const {
+    return {};
+  }
   /// From the network's outputs, in `logits`, to all else that a prediction holds.
   virtual void decode(const NetworkOutput& output, Prediction& prediction) const = 0;
 

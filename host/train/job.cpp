@@ -5,6 +5,7 @@
 #include "host/data/migration.h"
 #include "host/model/device.h"
 #include "host/model/values.h"
+#include "host/train/ensemble.h"
 #include "host/train/model_spec.h"
 #include "kernels/base/graph/node_order.h"
 #include "kernels/base/runtime/fail.h"
@@ -112,7 +113,7 @@ void Job::place_drawn_batches() {
   if (features != nullptr && features->on_host()) {
     // Other runs may take half of what is free.
     const double share =
-        features->cache(*engine, batches->uses(), spare() / 8 * (options.runs > 1 ? 4 : 7));
+        features->cache(*engine, batches->uses(), spare() / 8 * (seed_count(options) > 1 ? 4 : 7));
     notes.push_back(text("the features stay in pinned host memory, with the most used ",
                          static_cast<int>(100 * share), "% of the nodes' also on the device"));
   } else if (batches->reads_host()) {
@@ -131,6 +132,7 @@ Model Job::untrained_model() const {
   Model model =
       with_tensors(prepared.model, network.tensors, tensors_of(*options.initial, network.tensors));
   model.target_offsets = options.initial->target_offsets;
+  model.calibration = options.initial->calibration;
   return model;
 }
 

@@ -11,6 +11,7 @@
 #include "host/model/preprocess/scaling.h"
 #include "host/model/sizes.h"
 #include "host/model/values.h"
+#include "host/train/ensemble.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -19,6 +20,12 @@ namespace {
 /// The initial model's architecture, and what it has measured of the features.
 void adopt(const Model& initial, Model& model) {
   check(initial);
+  if (member_count(initial) > 1)
+    fail("training starts from one model, and this is an ensemble of ", member_count(initial));
+  if (initial.refitted) {
+    fail("training cannot start from a refitted model: it has seen its validation and test labels, "
+         "so their scores would flatter it; start from one that was saved without --refit");
+  }
   model.layers = initial.layers;
   model.blocks = initial.blocks;
   model.attention = initial.attention;
@@ -58,8 +65,9 @@ void check_options(const TrainOptions& options, Level level) {
   check_ranges(options, level);
   if (!(options.checkpoint_seconds >= 0) || std::isinf(options.checkpoint_seconds))
     fail("the time between checkpoints must be 0 or more, not ", options.checkpoint_seconds);
-  if (options.runs > 1 && !(options.checkpoint.empty() && options.resume.empty()))
-    fail("a checkpoint holds one run, not ", options.runs);
+  if (seed_count(options) > 1 && !(options.checkpoint.empty() && options.resume.empty()))
+    fail("a checkpoint holds one run, not ", seed_count(options));
+  if (options.ensemble > 1 && level == Level::links) fail("an ensemble is for nodes and graphs");
 }
 
 void check_directions(const TrainOptions& options) {

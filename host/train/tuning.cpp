@@ -96,7 +96,7 @@ class SuccessiveHalving {
   void finish(std::size_t winner, bool interrupted) {
     TrainOptions options = options_of(winner);
     if (interrupted) {
-      options.runs = 1;
+      options.runs = options.ensemble = 1;
       options.on_progress = [](const Progress&) { return false; };
     }
     tuned_.winner = winner;

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 #include <ranges>
+#include <set>
 
 #include "host/io/array.h"
 #include "host/io/context.h"
@@ -92,6 +93,16 @@ void map_schema(Json& json, auto& schema) {
   });
 }
 
+template <bool kReading>
+void map_calibration(Json& json, auto& calibration) {
+  const Keys<kReading> keys{json};
+  keys.required("scale", calibration.scale);
+  keys.required("shifts", calibration.shifts);
+  keys.required("thresholds", calibration.thresholds);
+  keys.required("coverage", calibration.coverage);
+  keys.required("half_widths", calibration.half_widths);
+}
+
 /// Pairs each key of the metadata with its field of the model, for writing and for reading alike.
 template <bool kReading>
 void map_keys(Json& json, std::conditional_t<kReading, Model, const Model>& model) {
@@ -158,12 +169,26 @@ void map_keys(Json& json, std::conditional_t<kReading, Model, const Model>& mode
     of_edges.optional("repeats", edges.repeats, true);
   }
   if (model.schema) map_schema<kReading>(json["schema"], *model.schema);
+  if (keys.has("calibration", model.calibration != Calibration{}))
+    map_calibration<kReading>(json["calibration"], model.calibration);
+  keys.optional("refitted", model.refitted, model.refitted);
 }
 
-Model model_described_by(const std::string& description) try {
-  Json json = Json::parse(description);
+/// What the names of a member's tensors start with.
+std::string member_prefix(std::size_t member) {
+  return member == 0 ? "" : text("members.", member, '.');
+}
+
+Model model_described_by(const Safetensors& file) try {
+  Json json = Json::parse(file.metadata.at(kModelKey));
   Model model{.draws_by_id = false};  // Formats 1 to 3 lack the key.
   map_keys<true>(json, model);
+  if (json.contains("members")) {
+    const auto members = json["members"].get<std::size_t>();
+    if (members < 1 || members > file.tensors.size())
+      fail("the model's metadata is damaged: it cannot have ", json["members"].dump(), " members");
+    model.other_members.resize(members - 1);
+  }
   return model;
 } catch (const Json::exception& error) {
   fail("the model's metadata is damaged: ", quote(error.what()));
@@ -254,8 +279,10 @@ Safetensors to_safetensors(const Model& model) {
   check(model);
   const TensorTable table = network_of(model).tensors;
   Safetensors file;
-  put_tensors(file, "", table, tensors_of(model, table));
+  for (std::size_t member = 0; member < member_count(model); ++member)
+    put_tensors(file, member_prefix(member), table, tensors_of(model, table, member));
   Json description;
+  if (member_count(model) > 1) description["members"] = member_count(model);
   map_keys<false>(description, model);
   file.metadata[kVersionKey] = text(kFormat);
   file.metadata[kModelKey] = description.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -274,15 +301,20 @@ Model from_safetensors(const Safetensors& given) {
          kFormat, "; use a newer one");
   }
   if (!bare && !file.metadata.contains(kModelKey)) fail("the metadata has no ", kModelKey);
-  Model model = bare ? model_shaped_like(file) : model_described_by(file.metadata.at(kModelKey));
+  Model model = bare ? model_shaped_like(file) : model_described_by(file);
   if (file.metadata.contains(kEncodingKey)) model.encoding = file.metadata.at(kEncodingKey);
   const TensorTable table = network_of(model).tensors;
+  std::set<std::string> names;
+  for (std::size_t member = 0; member < member_count(model); ++member) {
+    for (const TensorSpec& spec : table.specs()) names.insert(member_prefix(member) + spec.name);
+  }
   for (const auto& [name, tensor] : file.tensors) {
-    if (!name.starts_with(kCheckpointPrefix) &&
-        std::ranges::count(table.specs(), name, &TensorSpec::name) == 0)
+    if (!name.starts_with(kCheckpointPrefix) && !names.contains(name))
       fail("the tensor ", quote(name), " is not part of a GAT that cugat can run");
   }
   model = with_tensors(std::move(model), table, get_tensors(file, "", table));
+  for (std::size_t member = 1; NamedTensors& tensors : model.other_members)
+    tensors = named(table, get_tensors(file, member_prefix(member++), table));
   check(model);
   const auto sum = file.metadata.find(kChecksumKey);
   if (sum != file.metadata.end() && sum->second != checksum_of(file)) {

@@ -36,7 +36,7 @@ struct Labels {
 /// Whether the data's validation and test parts can count as held out from this model. One that was
 /// trained on the data has its encoding.
 inline bool holds_out(const Dataset& dataset, const Model& model) {
-  return !dataset.split_is_new || model.encoding == dataset.encoding;
+  return !model.refitted && (!dataset.split_is_new || model.encoding == dataset.encoding);
 }
 
 /// The nodes in that part of the split, or the graphs if those are labelled.

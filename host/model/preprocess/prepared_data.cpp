@@ -22,6 +22,7 @@ PreparedData::PreparedData(std::shared_ptr<const Dataset> data, const Model& spe
       scales_in_gather(use == InputUse::gathered && can_stay_unscaled(dataset, model)),
       scale(model) {
   model.tensors.clear();
+  model.other_members.clear();
   if (dataset.nodes() == 0) fail("the data has no nodes");
   check_sizes(model);
   check_hops(model.preprocessing.hops);

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import html
+import math
 import os
 import shutil
 import statistics
@@ -320,8 +321,8 @@ def _train(given: Given, options: dict[str, Any], verbose: bool, folder: _Folder
 
     data = prepare(given, options, None)
     spelled = spell("train", data.options | files) + data.own_options
-    runs = options.get("runs")
-    display = Display(folder.path, verbose, runs if isinstance(runs, int) else 1)
+    counts = [options.get("runs"), options.get("ensemble")]
+    display = Display(folder.path, verbose, math.prod(n for n in counts if isinstance(n, int)))
     with contextlib.closing(display):
         for note in data.notes:
             display(_command.Event("remark", "note", note))

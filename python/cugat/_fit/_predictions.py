@@ -103,17 +103,23 @@ def predictions(model: Path, data: GraphData, classes: Names, verbose: bool) -> 
 
     ids, names, task = _row_ids(reply, data), reply.texts("class_names"), reply.json["task"]
     logits = reply.array("logits", np.float32).reshape(len(ids), len(names))
+    calibration = reply.json.get("calibration", {})
     if task == "regression":
         values = reply.array("values", np.float64).reshape(logits.shape)
-        return pd.DataFrame(values, ids, ["predicted_" + name for name in names], copy=True)
+        frame = pd.DataFrame(values, ids, ["predicted_" + name for name in names], copy=True)
+        for at, half_width in enumerate(calibration.get("half_widths", [])):
+            frame["lower_" + names[at]] = values[:, at] - half_width
+            frame["upper_" + names[at]] = values[:, at] + half_width
+        return frame
 
     scores = torch.tensor(logits, dtype=torch.float64, device="cpu")
     chances = scores.softmax(1) if task == "classes" else scores.sigmoid()
     frame = pd.DataFrame(chances.numpy(), ids, ["p_" + name for name in names])
+    margins = logits - np.array(calibration.get("thresholds") or 0, np.float32)
     if task == "classes":
-        frame.insert(0, "class", classes.restore(names).take(logits.argmax(1)))
+        frame.insert(0, "class", classes.restore(names).take(margins.argmax(1)))
     else:
-        chosen = [[names[at] for at in np.flatnonzero(row > 0)] for row in logits]
+        chosen = [[names[at] for at in np.flatnonzero(row > 0)] for row in margins]
         frame.insert(0, "labels", pd.Series(chosen, dtype=object).to_numpy())
     return frame
 

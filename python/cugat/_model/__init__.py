@@ -1,6 +1,7 @@
 """Runs the models that `cugat train` saves. docs/model.md defines them and their file."""
 
 import contextlib
+import copy
 import json
 import os
 import sys
@@ -50,6 +51,8 @@ _DEFAULTS: dict[str, Any] = {
     "edges": {},
     "readout": {"level": "nodes"},
     "node_ids": [],
+    "calibration": {"scale": 1.0, "shifts": [], "thresholds": [], "coverage": 0, "half_widths": []},
+    "members": 1,
 }
 _EDGE_DEFAULTS: dict[str, Any] = {
     "directions": False,
@@ -106,6 +109,9 @@ class Model(nn.Module):
         if "scorer" in stages:  # A second name, under which its tensors must not be saved again.
             self.__dict__["decoder"] = stages["scorer"]
             self._node_sides: Tensor | None = None
+
+    def _keep_metadata(self, metadata: dict[str, str]) -> None:
+        self._file_metadata = metadata
 
     def named_modules(self, *args: Any, **kwargs: Any) -> Any:
         """PyG's explainers start here. Importing PyG is left to them, as it takes seconds."""
@@ -201,9 +207,21 @@ class Model(nn.Module):
                 x = x if pairs is None else scorer(x, pairs)
             elif name != "decoder" or pairs is not None:
                 x = stage(x, instead.get(name, graph))
-        return self._with_offsets(x)
+        return self._finished(x)
 
-    def _with_offsets(self, x: Tensor) -> Tensor:
+    @property
+    def calibration(self) -> dict[str, Any]:
+        """The `scale` and `shifts` that the logits include, the `thresholds` of a model with
+        balanced classes, and the `coverage` and `half_widths` of a regression's intervals."""
+        return copy.deepcopy(dict(self._description["calibration"]))
+
+    def _finished(self, x: Tensor) -> Tensor:
+        """From the network's outputs to calibrated logits, or to the targets' own values."""
+        calibration = self._description["calibration"]
+        if calibration["scale"] != 1:
+            x = x * calibration["scale"]
+        if calibration["shifts"]:
+            x = x + x.new_tensor(calibration["shifts"])
         if offsets := self._description["target_offsets"]:
             return x.double() + x.new_tensor(offsets, dtype=torch.float64)
         return x
@@ -317,7 +335,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     Raises:
         ValueError: The file is damaged, or holds another kind of model.
     """
-    from cugat._model._table_model import TableModel  # It derives from Model.
+    from cugat._model._ensemble import model_class  # Its classes derive from Model.
 
     try:
         with safe_open(os.fspath(path), framework="pt") as file:
@@ -329,8 +347,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         description = _describe(metadata, tensors)
         if (description.get("blocks") or {}).get("depth", 0) > len(tensors):
             raise ValueError("it describes more blocks than it has tensors")
+        if not 1 <= description.get("members", 1) <= len(tensors):
+            raise ValueError("it describes more members than it has tensors")
         with torch.device("meta"):  # Allocates nothing for sizes that the tensors may not bear out.
-            model = (TableModel if "schema" in description else Model)(description)
+            model = model_class(description)(description)
         model.load_state_dict(_parameters(model, tensors), assign=True)
         if "scorer" in model._stages:
             model._node_sides = _sides.sides_in_file(metadata, model.node_ids)
@@ -343,7 +363,5 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise ValueError(f"{path} is not a cugat model: it has no {error}") from error
     except _BAD_FILE_ERRORS as error:
         raise ValueError(f"{path} is not a cugat model: {error}") from error
-    model._file_metadata = {
-        key: text for key, text in metadata.items() if key != "cugat_checkpoint"
-    }
+    model._keep_metadata({key: text for key, text in metadata.items() if key != "cugat_checkpoint"})
     return model.eval()

@@ -167,7 +167,7 @@ class TableModel(Model):
             h.append(encode(own_x, own_places, torch.stack([*context, torch.ones_like(at)], 1)))
         for block in self.blocks:
             h = block(h, taken.graphs)
-        return self._with_offsets(self.head(self.norm(h[0] if fanout else h[0][seeds])))
+        return self._finished(self.head(self.norm(h[0] if fanout else h[0][seeds])))
 
     def _features_of(self, table: int, x_dict: Mapping[str, Tensor]) -> Tensor:
         name, count = self._tables[table]["name"], len(self._tables[table]["feature_names"])
