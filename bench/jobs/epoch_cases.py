@@ -55,7 +55,7 @@ def problem(source: str, flags: tuple[str, ...], settings: Settings) -> dict[str
 
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "model.safetensors")
-        result = _train(source, flags, settings, "--epochs", 1, "--save", file)
+        result = _train(source, flags, settings, "--epochs", 1, "--no-calibrate", "--save", file)
         tensors = {name: tensor.clone() for name, tensor in load_file(file).items()}
         with safe_open(file, "pt") as opened:
             description = {"feature_offsets": []} | json.loads(opened.metadata()["cugat_model"])

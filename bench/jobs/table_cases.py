@@ -71,7 +71,7 @@ def problem(source: str, settings: Settings) -> dict[str, Any]:
     """cugat's model after an epoch, and the data as that model reads it."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "model.safetensors")
-        result = _train(source, settings, 1, "--save", file)
+        result = _train(source, settings, 1, "--no-calibrate", "--save", file)
         tensors = {name: tensor.clone() for name, tensor in load_file(file).items()}
         with safe_open(file, "pt") as opened:
             schema = json.loads(opened.metadata()["cugat_model"])["schema"]

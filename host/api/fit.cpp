@@ -2,6 +2,7 @@
 #include "host/api/files.h"
 #include "host/api/loading.h"
 #include "host/api/recipe_choice.h"
+#include "host/api/refit.h"
 #include "host/api/splits.h"
 #include "host/data/encoding.h"
 #include "host/io/atomic_file.h"
@@ -69,10 +70,10 @@ std::shared_ptr<const Dataset> load_split(const Request& request, const Settings
   return std::make_shared<Dataset>(std::move(dataset));
 }
 
-void save(const Settings& settings, const FitResult& fit, Console& console) {
+void save(const Settings& settings, const FitResult& fit, const Model& model, Console& console) {
   if (settings.save.empty()) return;
   const TrainResult& result = fit.training;
-  save_model(result.model, settings.save);
+  save_model(model, settings.save);
   // Of several runs, say which one's model this is.
   std::string which = fit.planned_splits > 1 ? text("the first ", split_noun(fit), "'s") : "";
   if (fit.splits.front().runs > 1) {
@@ -81,6 +82,7 @@ void save(const Settings& settings, const FitResult& fit, Console& console) {
     which += text(which.empty() ? "" : " ", "seed ", result.runs[result.best_run].seed,
                   by_loss ? ", the lowest in validation loss" : ", the best in validation");
   }
+  if (model.refitted) which += which.empty() ? "refitted" : ", refitted";
   console.say("wrote", settings.save.string() + (which.empty() ? "" : text(" (", which, ')')));
 }
 
@@ -106,8 +108,8 @@ void report(const Settings& settings, const FitResult& fit, std::optional<Index>
 }
 
 /// An output that fails must not cost the others, so failures are gathered.
-void conclude(const Settings& settings, std::optional<Index> focus, Console& console,
-              FitResult& fit) {
+void conclude(const Settings& settings, std::optional<Index> focus,
+              const std::optional<Model>& initial, Console& console, FitResult& fit) {
   TrainResult& result = fit.training;
   if (is_emulated(result.device))
     result.notes.emplace_back("the device is emulated, so its times say nothing about a GPU");
@@ -128,11 +130,15 @@ void conclude(const Settings& settings, std::optional<Index> focus, Console& con
       failure += (failure.empty() ? "" : "; ") + std::string(error.what());
     }
   };
-  attempt([&] { save(settings, fit, console); });
+  std::optional<Model> refitted;
+  if (settings.refit && !result.interrupted)
+    attempt([&] { refitted = refit(settings, initial, console, fit); });
+  attempt([&] { save(settings, fit, refitted ? *refitted : result.model, console); });
   fit.json = one_line(to_json(*task, fit));
   if (settings.json) console.json(fit.json);
   print_summary(fit, *task, console);
   attempt([&] { report(settings, fit, focus, console); });
+  if (refitted) fit.scored_model = std::exchange(result.model, std::move(*refitted));
 }
 
 }  // namespace
@@ -150,23 +156,26 @@ FitResult fit(const Request& request) {
   if (!earlier && !load.edge_features) load.edge_features = is_general(settings, given);
   FitResult result{.planned_runs = settings.train.runs, .folds = load.folds != 0};
   std::optional<Index> focus;
+  std::optional<Model> initial;  // As the first split read it.
   do {
     std::optional<Model> model = earlier;
     const std::shared_ptr<const Dataset> dataset =
         load_split(request, settings, given, model, console);
     if (!result.dataset) {
       result.dataset = dataset;
+      if (settings.refit) check_refit(*dataset);
       result.planned_splits = settings.all_splits ? dataset->splits : 1;
       focus =
           find_focus(*dataset, settings.report_id, given.has("report_graph") ? "graph" : "node");
     }
     if (settings.init.empty()) model.reset();
+    if (result.splits.empty()) initial = model;
     fit_split(settings, given, *dataset, model, console, result);
   } while (settings.all_splits && ++*load.split_index < result.planned_splits &&
            !result.training.interrupted);
 
   result.baselines = mean_baselines(result.splits);
-  conclude(settings, focus, console, result);
+  conclude(settings, focus, initial, console, result);
   return result;
 }
 

@@ -13,6 +13,7 @@
 #include "host/report/json_output.h"
 #include "host/report/page/report.h"
 #include "host/report/statistics.h"
+#include "host/report/trust.h"
 #include "host/report/wording.h"
 #include "host/tasks/links/decoder.h"
 #include "kernels/base/runtime/fail.h"
@@ -79,6 +80,7 @@ void print_prediction(const Settings& settings, const PredictResult& result,
   if (prediction.test) console.result("test", describe(task, *prediction.test));
   if (prediction.test_unseen)
     console.result("unseen", describe_unseen(task, *prediction.test_unseen));
+  print_trust(result, console);
 }
 
 std::vector<std::string> warnings_about(const PredictResult& result, const std::string& noun) {
@@ -86,7 +88,14 @@ std::vector<std::string> warnings_about(const PredictResult& result, const std::
   const Dataset& dataset = result.dataset;
   const Prediction& prediction = result.prediction;
   std::vector<std::string> warnings;
-  if (!holds_out(dataset, model)) {
+  if (model.refitted) {
+    if (!items_in(dataset, Split::validation).empty() || !items_in(dataset, Split::test).empty()) {
+      warnings.emplace_back(
+          "the model was refitted on all labels, so no part is scored as held out; its score is "
+          "the "
+          "one that its training printed");
+    }
+  } else if (!holds_out(dataset, model)) {
     warnings.emplace_back(
         "the model may have trained on any part of the split that was drawn, so no part is scored "
         "as held out; to score new data, give it a split column");
@@ -216,6 +225,12 @@ PredictResult predict(const Request& request) {
   console.say("model", describe_architecture(*task, recipe_of(model)));
   console.device(result.prediction.device);
   for (const std::string& warning : result.warnings) console.say("warning", warning);
+  if (const Prediction& prediction = result.prediction;
+      !model.other_members.empty() &&
+      !(prediction.attention.empty() && prediction.embeddings.empty() &&
+        settings.pooling_weights.empty()))
+    console.say("note",
+                "of an ensemble, attention, embeddings and pooling weights are the first seed's");
   write_outputs(settings, result, *task, plan, console);
 
   result.json = one_line(to_json(*task, result));

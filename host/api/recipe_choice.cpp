@@ -77,6 +77,9 @@ Recipe starting_recipe(const Settings& settings, const GivenOptions& given, cons
 Recipe with_options(const GivenOptions& given, const Dataset& dataset, Recipe start) {
   Recipe recipe = given.over(std::move(start));
   given.check_batching(recipe, dataset.level);
+  if (given.has("coverage") && dataset.task != Task::regression)
+    throw UsageError("--coverage is for regression, and this task is " + name_of(dataset.task));
+  recipe.calibrate |= given.has("coverage");
   // With one graph there is nothing to divide, and a fall-back on sampling would count seeds.
   if (given.has("batch_graphs") && recipe.blocks && dataset.graph_ids.empty())
     recipe.batch_size = 0;
@@ -101,7 +104,9 @@ bool is_general(const Settings& settings, const GivenOptions& given) {
 std::vector<Recipe> recipes_to_tune(const GivenOptions& given, const PredictionTask& task) {
   const auto spelled = [&](const Recipe& recipe) { return tuned_flags(task, recipe); };
   std::vector<Recipe> recipes;
-  for (const Recipe& varied : tuning_grid(general_start(given, task.dataset), task)) {
+  Recipe usual = general_start(given, task.dataset);
+  usual.calibrate = task.dataset.level != Level::links;
+  for (const Recipe& varied : tuning_grid(usual, task)) {
     const Recipe recipe = with_options(given, task.dataset, varied);
     if (std::ranges::count(recipes, spelled(recipe), spelled) == 0) recipes.push_back(recipe);
   }
@@ -117,12 +122,16 @@ TrainOptions train_options(const Settings& settings, const GivenOptions& given,
   Recipe& recipe = options.recipe;
   if (!resumes) {
     recipe = starting_recipe(settings, given, dataset, initial);
+    // A model that is only evaluated is to stay as it is.
+    recipe.calibrate = dataset.level != Level::links && !(initial && given["epochs"] == 0);
   } else if (!settings.preset.empty()) {
     // A preset that is named again does not undo what the checkpoint holds of the data.
     const Recipe held =
         std::exchange(recipe, starting_recipe(settings, given, dataset, std::nullopt));
     recipe.preprocessing = held.preprocessing;
     recipe.bidirectional = held.bidirectional;
+    recipe.calibrate = held.calibrate;
+    recipe.coverage = held.coverage;
     recipe.try_label_inputs = held.try_label_inputs;
     recipe.blind_steps = held.blind_steps;
     if (recipe.blocks && held.blocks) recipe.blocks->label_inputs = held.blocks->label_inputs;

@@ -25,7 +25,7 @@ void check_refit(const Dataset& dataset) {
 
 std::optional<Model> refit(const Settings& settings, const std::optional<Model>& initial,
                            Console& console, FitResult& fit) {
-  const TrainResult& earlier = fit.training;
+  TrainResult& earlier = fit.training;
   const Run& kept = earlier.runs[earlier.best_run];
   Dataset all = *fit.dataset;
   for (Index item = 0; item < all.items(); ++item) {
@@ -47,6 +47,13 @@ std::optional<Model> refit(const Settings& settings, const std::optional<Model>&
   };
   TrainResult result = train(all, options);
   console.end_progress();
+  earlier.interrupted = result.interrupted;
+  earlier.notes.emplace_back(
+      result.interrupted
+          ? "the refit was interrupted, so the model is the earlier run's"
+          : text("the model was refitted on all labels for ", counted(recipe.epochs, "epoch"),
+                 "; every score, and the calibration, is the earlier run's"));
+  console.say("note", earlier.notes.back());
   if (result.interrupted) return std::nullopt;
   result.model.calibration = earlier.model.calibration;
   result.model.refitted = true;

@@ -11,6 +11,7 @@
 #include "host/report/progress_line.h"
 #include "host/report/summary.h"
 #include "host/report/wording.h"
+#include "host/train/ensemble.h"
 #include "host/train/tuning.h"
 
 namespace cugat {
@@ -77,7 +78,9 @@ Metrics mean_of(const std::vector<Metrics>& all) {
           means(&Metrics::hits),
           means(&Metrics::recall),
           mean(&Metrics::ndcg),
-          all.front().lists};
+          all.front().lists,
+          mean(&Metrics::calibration_error),
+          mean(&Metrics::coverage)};
 }
 
 /// What the model scores on data that comes with no label.
@@ -108,8 +111,9 @@ void fit_split(const Settings& settings, const GivenOptions& given, const Datase
     if (recipes_left > 0)
       return fmt::format("tuning {}/{}, ", progress.finished_runs, recipes_left);
     if (progress.tries_label_inputs) return std::string("with labels as inputs, ");
-    if (!baseline.empty() || options.runs == 1) return baseline;
-    return fmt::format("{}/{} done, seed {} ", progress.finished_runs, options.runs, progress.seed);
+    if (!baseline.empty() || seed_count(options) == 1) return baseline;
+    return fmt::format("{}/{} done, seed {} ", progress.finished_runs, seed_count(options),
+                       progress.seed);
   };
   std::optional<Recipe> sampled;
   options.on_sampling = [&](const Recipe& recipe) {

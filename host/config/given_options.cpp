@@ -72,7 +72,8 @@ void GivenOptions::check_together() const {
   refuse(has("pairs") && has("top"), "--pairs", "--top, as each is written to --output");
   refuse(has("coverage") && given["calibrate"] == false, "--coverage", "--no-calibrate");
   const bool averages = has("ensemble") && given["ensemble"] > 1;
-  refuse(averages && has("init"), "--ensemble", "--init, from which all its seeds would start alike");
+  refuse(averages && has("init"), "--ensemble",
+         "--init, from which all its seeds would start alike");
   refuse(has("refit") && given["epochs"] == 0, "--refit", "--epochs 0");
   if (has("checkpoint") || has("resume")) {
     constexpr const char* kOneRun = "a checkpoint, which holds one run";

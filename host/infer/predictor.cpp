@@ -2,6 +2,7 @@
 
 #include "host/data/migration.h"
 #include "host/infer/label_views.h"
+#include "host/infer/members.h"
 #include "host/model/device.h"
 #include "host/model/readout.h"
 #include "host/model/sizes.h"
@@ -16,7 +17,15 @@ Predictor::Predictor(const Dataset& dataset, const PredictOptions& options, Show
   task_->check(options);
 }
 
-Prediction Predictor::operator()(const Model& model) {
+Prediction Predictor::operator()(const Model& model) { return apply(model, nullptr); }
+
+Prediction Predictor::calibrating(Model& model, const Recipe& recipe) {
+  return apply(model, [&](const std::vector<float>& outputs) {
+    if (recipe.calibrate) model.calibration = task_->fit_calibration(recipe, *prepared_, outputs);
+  });
+}
+
+Prediction Predictor::apply(const Model& model, const OnOutputs& on_outputs) {
   if (options_.embeddings && model.layers.size() == 1)
     fail("the model has no hidden layer to give embeddings");
   const Network network = network_of(model);
@@ -27,16 +36,17 @@ Prediction Predictor::operator()(const Model& model) {
   for (const Segment& segment : network.segments) columns += segment.inputs.padded_columns();
   in_slices_ |= can_slice && columns * task_->dataset.nodes() > kMaxNumbersAtOnce;
   try {
-    if (!in_slices_) return predict_by(InputUse::whole, model, network);
+    if (!in_slices_) return predict_by(InputUse::whole, model, network, on_outputs);
   } catch (const OutOfMemory&) {
     if (!can_slice) throw;
     in_slices_ = true;
     prepared_.reset();
   }
-  return predict_by(InputUse::gathered, model, network);
+  return predict_by(InputUse::gathered, model, network, on_outputs);
 }
 
-Prediction Predictor::predict_by(InputUse use, const Model& model, const Network& network) {
+Prediction Predictor::predict_by(InputUse use, const Model& model, const Network& network,
+                                 const OnOutputs& on_outputs) {
   // The labels that a model reads are in the units of its targets' offsets.
   if (!prepared_ || prepared_->model.target_offsets != model.target_offsets) {
     batch_.reset();
@@ -52,12 +62,12 @@ Prediction Predictor::predict_by(InputUse use, const Model& model, const Network
                          .segment = Segment{0, network.segments.back().end}};
   const Inference inference{*engine_, *prepared_, network, options_, pass};
   Prediction prediction{device_};
-  if (model.schema) {
-    if (!tables_) tables_.emplace(*engine_, *prepared_, network);
-    tables_->infer(inference, in_order(task_->dataset.items()), prediction);
-  } else {
-    infer_graph(use, inference, prediction);
-  }
+  if (model.schema && !tables_) tables_.emplace(*engine_, *prepared_, network);
+  infer_members(inference, model, prediction, [&](const Inference& member, Prediction& into) {
+    if (!model.schema) return infer_graph(use, member, into);
+    tables_->infer(member, in_order(task_->dataset.items()), into);
+  });
+  if (on_outputs) on_outputs(prediction.logits);
   task_->decode({*engine_, *prepared_, model, options_, network, parameters.data()}, prediction);
   prediction.embedding_width =
       static_cast<Index>(prediction.embeddings.size() / task_->dataset.items());

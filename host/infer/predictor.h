@@ -21,9 +21,16 @@ class Predictor {
             ShownLabels shown = ShownLabels::by_node);
 
   Prediction operator()(const Model& model);
+  /// If the recipe asks for it, first fits the model's calibration to the same outputs.
+  Prediction calibrating(Model& model, const Recipe& recipe);
 
  private:
-  Prediction predict_by(InputUse use, const Model& model, const Network& network);
+  /// It is shown the network's outputs before they are decoded.
+  using OnOutputs = std::function<void(const std::vector<float>&)>;
+
+  Prediction apply(const Model& model, const OnOutputs& on_outputs);
+  Prediction predict_by(InputUse use, const Model& model, const Network& network,
+                        const OnOutputs& on_outputs);
   void infer_graph(InputUse use, const Inference& inference, Prediction& prediction);
 
   const PredictOptions& options_;

@@ -61,7 +61,8 @@ std::vector<Baseline> score_without_each_table(const Model& model, const Dataset
          .name = "without",
          .description = "without " + quote(name),
          .split = part,
-         .metrics = evaluate_calibrated(prediction.logits, prepared.labels.select(items), prepared.scale, model.calibration),
+         .metrics = evaluate_calibrated(prediction.logits, prepared.labels.select(items),
+                                        prepared.scale, model.calibration),
          .table = name});
   }
   return scores;

@@ -33,7 +33,8 @@ void check_names(const std::vector<std::string>& names, Index count, const char*
 void check_calibration(const Model& model) {
   const auto& [scale, shifts, thresholds, coverage, half_widths] = model.calibration;
   const Index outputs = output_count(model);
-  if (!(scale > 0) || std::isinf(scale)) fail("the calibration's scale must be above 0, not ", scale);
+  if (!(scale > 0) || std::isinf(scale))
+    fail("the calibration's scale must be above 0, not ", scale);
   if (!shifts.empty()) check_values(shifts, outputs, "the calibration's shifts");
   if (!thresholds.empty()) check_values(thresholds, outputs, "the calibration's thresholds");
   if (half_widths.empty()) return;
@@ -47,7 +48,8 @@ void check_calibration(const Model& model) {
 
 Tensors tensors_of(const Model& model, const TensorTable& table, std::size_t member) {
   Tensors tensors;
-  for (const TensorSpec& spec : table.specs()) tensors.push_back(tensor_of(member_tensors(model, member), spec.name));
+  for (const TensorSpec& spec : table.specs())
+    tensors.push_back(tensor_of(member_tensors(model, member), spec.name));
   return tensors;
 }
 

@@ -41,7 +41,8 @@ void append_prediction(std::string& row, Task task, const Prediction& prediction
   } else if (task == Task::multilabel) {
     std::string labels;
     for (Index label = 0; label < prediction.outputs; ++label) {
-      if (has_label(prediction, item, label)) labels += (labels.empty() ? "" : "|") + prediction.class_names[label];
+      if (has_label(prediction, item, label))
+        labels += (labels.empty() ? "" : "|") + prediction.class_names[label];
     }
     row += ',' + cell(labels);
     for (const double logit : logits) append(static_cast<float>(probability_of(logit)));

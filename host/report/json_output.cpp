@@ -156,7 +156,7 @@ Json to_json(const PredictionTask& task, const FitResult& fit) {
   add_spread("test_calibration_error", &Metrics::calibration_error);
   add_spread("test_coverage", &Metrics::coverage);
   add_trust(object, result.model);
-  if (fit.refit_epochs > 0) object["refit_epochs"] = fit.refit_epochs;
+  if (fit.refit_epochs > 0) object.update({{"refitted", true}, {"refit_epochs", fit.refit_epochs}});
   object["interrupted"] = result.interrupted;
   object["notes"] = dataset.notes;
   for (const std::string& note : result.notes) object["notes"].push_back(note);

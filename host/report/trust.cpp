@@ -64,13 +64,13 @@ void print_trust(const FitResult& fit, const PredictionTask& task, Console& cons
     const std::optional<Spread> spread = spread_of(result.runs, figure_of(result.model));
     print_calibration(result.model, spread ? std::optional(spread->mean) : std::nullopt,
                       result.runs.size() > 1 ? ", in the mean of the runs" : "", console);
-  } else if (result.recipe.calibrate && !result.interrupted && result.model.task == Task::regression) {
+  } else if (result.recipe.calibrate && !result.interrupted &&
+             result.model.task == Task::regression) {
     console.result("interval", fmt::format("none, as there are too few validation {}s for {:.6g}%",
                                            task.words.noun, 100 * result.recipe.coverage));
   }
   if (fit.refit_epochs > 0) {
-    console.result("refit", text("on all labels for ", counted(fit.refit_epochs, "epoch"),
-                                 "; the scores and the calibration are the earlier run's"));
+    console.result("refit", "these scores are those of the run before the refit");
   }
 }
 

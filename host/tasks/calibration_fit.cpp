@@ -37,7 +37,9 @@ Candidate with_best_scale(const auto& at) {
   };
   // The best candidate so far lies in the golden section that is next to `near`.
   double near = -std::log(kMaxScale), far = -near;
-  const auto section = [](double from, double to) { return from + (to - from) / std::numbers::phi; };
+  const auto section = [](double from, double to) {
+    return from + (to - from) / std::numbers::phi;
+  };
   Candidate best = weigh(section(far, near));
   while (std::abs(far - near) > kScaleTolerance) {
     if (Candidate other = weigh(section(near, far)); other.cost < best.cost) {
@@ -146,7 +148,8 @@ double cost_of_classes(std::span<const float> logits, const Labels& labels, doub
       row[output] = scale * logits[item * row.size() + output] + shifts[output];
     const double highest = std::ranges::max(row);
     double odds = 0, mean = 0;
-    for (const double logit : row) odds += std::exp(logit - highest), mean += logit / labels.outputs;
+    for (const double logit : row)
+      odds += std::exp(logit - highest), mean += logit / labels.outputs;
     cost += highest + std::log(odds) - (1 - doubt) * row[labels.classes[item]] - doubt * mean;
   }
   return cost;

@@ -253,7 +253,7 @@ void LabelledTask::decode(const NetworkOutput& output, Prediction& prediction) c
     const std::vector<Index> items = items_in(dataset, part);
     if (items.empty()) return std::nullopt;
     return evaluate_calibrated(rows_of(prediction.logits, prediction.outputs, items),
-                    prepared.labels.select(items), prepared.scale, calibration);
+                               prepared.labels.select(items), prepared.scale, calibration);
   };
   prediction.train = score(Split::train);
   if (holds_out(dataset, output.model)) {

@@ -6,6 +6,7 @@ namespace cugat {
 
 KeptRun join_runs(std::vector<KeptRun> members, int planned) {
   if (planned == 1) return std::move(members.front());
+  std::ranges::sort(members, {}, [](const KeptRun& member) { return member.run.seed; });
   const auto is_cut_short = [](const KeptRun& member) { return !member.run.finished; };
   if (!std::ranges::all_of(members, is_cut_short)) std::erase_if(members, is_cut_short);
   KeptRun joined{members.front().run, std::move(members.front().model)};

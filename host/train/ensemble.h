@@ -14,7 +14,7 @@ struct KeptRun {
   double score = 0;  ///< See kept_score.
 };
 
-/// The ensemble of these runs, which are in the order of their seeds. It is finished only if it has
+/// The ensemble of these runs, in the order of their seeds. It is finished only if it has
 /// all that were `planned`. A run that was cut short is left out if any other has finished.
 KeptRun join_runs(std::vector<KeptRun> members, int planned);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/tasks/prediction_task.h"
+#include "host/train/ensemble.h"
 #include "host/train/trainer.h"
 
 namespace cugat {
@@ -60,15 +61,15 @@ TrainResult try_label_inputs(const Dataset& dataset, TrainOptions options, Train
   }
   try {
     TrainOptions first = options;
-    first.runs = 1;
+    first.runs = first.ensemble = 1;
     TrainResult rival = train_if(dataset, first, wins);
     const bool won = wins(rival.runs.front());
     const std::string scores = fmt::format("a validation {} of {:.4f} with them and {:.4f} without",
                                            by_roc_auc ? "ROC-AUC" : task->epoch_metric().name,
                                            score(rival.runs.front()), without);
-    if (won && options.runs > 1 && !rival.interrupted) rival = train(dataset, options);
+    if (won && seed_count(options) > 1 && !rival.interrupted) rival = train(dataset, options);
     plain.interrupted = rival.interrupted;
-    if (rival.interrupted && !(won && options.runs == 1)) return plain;
+    if (rival.interrupted && !(won && seed_count(options) == 1)) return plain;
     TrainResult& kept = won ? rival : plain;
     kept.notes.push_back(text(
         won ? "the known labels are inputs, for " : "the known labels are no inputs, for only ",

@@ -23,8 +23,9 @@ void adopt(const Model& initial, Model& model) {
   if (member_count(initial) > 1)
     fail("training starts from one model, and this is an ensemble of ", member_count(initial));
   if (initial.refitted) {
-    fail("training cannot start from a refitted model: it has seen its validation and test labels, "
-         "so their scores would flatter it; start from one that was saved without --refit");
+    fail(
+        "training cannot start from a refitted model: it has seen its validation and test labels, "
+        "so their scores would flatter it; start from one that was saved without --refit");
   }
   model.layers = initial.layers;
   model.blocks = initial.blocks;

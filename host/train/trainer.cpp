@@ -9,9 +9,11 @@
 #include "host/config/presets.h"
 #include "host/infer/predictor.h"
 #include "host/io/strings.h"
+#include "host/tasks/calibration.h"
 #include "host/tasks/metrics.h"
 #include "host/train/checkpoint.h"
 #include "host/train/driver.h"
+#include "host/train/ensemble.h"
 #include "host/train/fitting.h"
 #include "host/train/label_trial.h"
 #include "host/train/recipe.h"
@@ -41,8 +43,9 @@ class Trainer {
   /// The first run goes on from `start`, if that is given.
   TrainResult train(const Snapshot* start) {
     std::vector<RunRequest> requests;
-    requests.reserve(options_.runs);
-    for (int run = 0; run < options_.runs; ++run) {
+    const int seeds = seed_count(options_);
+    requests.reserve(seeds);
+    for (int run = 0; run < seeds; ++run) {
       requests.push_back(
           {[this] { return job_; }, options_.seed + run, run == 0 ? start : nullptr});
     }
@@ -51,8 +54,9 @@ class Trainer {
                             },
                             [this](const RunStatus& status) { save_if_due(status); },
                             [this](const RunStatus& status) { finish(status); }};
-    const Footprint footprint{job_->run_bytes, options_.runs > 1 && job_->shares_launches};
+    const Footprint footprint{job_->run_bytes, seeds > 1 && job_->shares_launches};
     const bool interrupted = drive(requests, options_, *job_->engine, footprint, hooks);
+    while (!waiting_.empty()) keep(waiting_.begin()->first);
 
     // A run that was cut short would pass for a whole one in a mean.
     const std::size_t best = std::get<2>(best_);
@@ -61,12 +65,10 @@ class Trainer {
     std::erase_if(untested_, [&](const auto& run) { return !runs_.contains(run.first); });
     TrainResult result{
         .device = job_->device,
-        .model = std::move(best_model_),
         .best_run = static_cast<std::size_t>(std::distance(runs_.begin(), runs_.find(best))),
         .interrupted = interrupted,
         .notes = job_->notes,
         .warnings = job_->warnings,
-        .checkpoint_error = checkpoint_error_,
         .recipe = checkpoint_.options.recipe};
     const std::string noun = job_->task->words.noun;
     job_.reset();  // The tests need its memory.
@@ -76,6 +78,9 @@ class Trainer {
     } catch (const Error& error) {  // The model must not be lost to this.
       result.warnings.push_back(text("the model could not be tested: ", error.what()));
     }
+    result.model = std::move(best_model_);
+    save_calibration(result.model.calibration);
+    result.checkpoint_error = checkpoint_error_;
     if (sole_class_) {
       const std::vector<std::string>& names = result.model.class_names;
       result.warnings.push_back(
@@ -108,6 +113,17 @@ class Trainer {
     checkpoint_error_ = error.what();
   }
 
+  /// The last checkpoint is to predict as the saved model does.
+  void save_calibration(const Calibration& calibration) try {
+    if (checkpoint_.model.tensors.empty() || options_.checkpoint.empty() ||
+        calibration == checkpoint_.model.calibration)
+      return;
+    checkpoint_.model.calibration = calibration;
+    save_checkpoint(checkpoint_, options_.checkpoint);
+  } catch (const Error& error) {
+    checkpoint_error_ = error.what();
+  }
+
   void finish(const RunStatus& status) {
     Session& session = status.session;
     const TargetScale& scale = job_->prepared.scale;
@@ -121,24 +137,33 @@ class Trainer {
     const bool untrained = options_.initial && status.state.best_epoch == 0 && !begun;
     Model model = untrained ? job_->untrained_model()
                             : job_->model_with(begun ? session.parameters() : session.best());
-    const std::tuple rank{!run.finished,
-                          -kept_score(options_.recipe.select, run.history, run.best_epoch),
-                          status.request};
+    const double score = kept_score(options_.recipe.select, run.history, run.best_epoch);
+    const std::size_t index = status.request / options_.ensemble;
     const std::lock_guard lock(mutex_);
-    untested_[status.request] = model;
+    std::vector<KeptRun>& members = waiting_[index];
+    members.push_back({std::move(run), std::move(model), score});
+    if (std::ssize(members) == options_.ensemble) keep(index);
+    if (whole && untested_.size() > 1) test_early();
+  }
+
+  /// Makes one run of the seeds that wait for it.
+  void keep(std::size_t index) {
+    auto [run, model, score] =
+        join_runs(std::move(waiting_.extract(index).mapped()), options_.ensemble);
+    const std::tuple rank{!run.finished, -score, index};
+    untested_[index] = model;
     if (runs_.empty() || rank < best_) {
       best_ = rank;
       best_model_ = std::move(model);
       sole_class_.reset();
     }
-    runs_[status.request] = std::move(run);
-    if (whole && untested_.size() > 1) test_early();
+    runs_[index] = std::move(run);
   }
 
   /// Keeps the models of very many runs from filling the host's memory. After a failure they wait
   /// for the end, when the job's memory is free.
   void test_early() try {
-    const std::size_t floats = untested_.size() * job_->network.tensors.size();
+    const std::size_t floats = untested_.size() * options_.ensemble * job_->network.tensors.size();
     if (tests_early_ && floats > kMaxUntestedFloats) test_models(nullptr);
   } catch (const Error&) {
     tests_early_ = false;
@@ -147,19 +172,29 @@ class Trainer {
   void test_models(const std::function<void(std::int64_t, std::int64_t)>& on_progress) {
     const PredictOptions options{.execution = options_.execution, .on_progress = on_progress};
     Predictor predictor(dataset_, options, ShownLabels::training);
-    for (; !untested_.empty(); untested_.erase(untested_.begin())) {
-      const auto& [index, model] = *untested_.begin();
-      const Prediction prediction = predictor(model);
-      Run& run = runs_[index];
+    const auto test = [&](Model& model, Run& run) {
+      Prediction prediction = predictor.calibrating(model, options_.recipe);
       run.validation = prediction.validation;
       run.test = prediction.test;
       run.validation_unseen = prediction.validation_unseen;
       run.test_unseen = prediction.test_unseen;
+      return prediction;
+    };
+    for (; !untested_.empty(); untested_.erase(untested_.begin())) {
+      auto& [index, model] = *untested_.begin();
+      Run& run = runs_[index];
+      const Prediction prediction = test(model, run);
+      if (index == std::get<2>(best_)) best_model_.calibration = model.calibration;
+      for (std::size_t member = 0; member < run.members.size(); ++member) {
+        Model alone = member_alone(model, member);
+        test(alone, run.members[member]);
+      }
       if (index != std::get<2>(best_) || prediction.labels.empty()) continue;
       const std::vector<Index> held_out =
           items_in(dataset_, prediction.test ? Split::test : Split::validation);
       sole_class_ = sole_prediction(
-          rows_of(prediction.logits, prediction.outputs, held_out),
+          margins_of(rows_of(prediction.logits, prediction.outputs, held_out),
+                     prediction.thresholds),
           {Task::classes, prediction.outputs, rows_of(prediction.labels, 1, held_out)});
     }
   }
@@ -174,6 +209,8 @@ class Trainer {
   std::string checkpoint_error_;
 
   std::mutex mutex_;  // Guards what follows.
+  /// By run, the seeds that have ended before the rest of their ensemble.
+  std::map<std::size_t, std::vector<KeptRun>> waiting_;
   std::map<std::size_t, Run> runs_;
   /// Of the best run: whether it was cut short, its score negated, and its number.
   std::tuple<bool, double, std::size_t> best_;

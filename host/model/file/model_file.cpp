@@ -313,7 +313,7 @@ Model from_safetensors(const Safetensors& given) {
       fail("the tensor ", quote(name), " is not part of a GAT that cugat can run");
   }
   model = with_tensors(std::move(model), table, get_tensors(file, "", table));
-  for (std::size_t member = 1; NamedTensors& tensors : model.other_members)
+  for (std::size_t member = 1; NamedTensors & tensors : model.other_members)
     tensors = named(table, get_tensors(file, member_prefix(member++), table));
   check(model);
   const auto sum = file.metadata.find(kChecksumKey);
