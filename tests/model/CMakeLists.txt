@@ -7,6 +7,7 @@ target_sources(cugat_model_tests PRIVATE first_batch.cpp rounded_model.cpp track
 target_link_libraries(cugat_model_tests PUBLIC cugat_test_support)
 target_link_libraries(cugat-tests PRIVATE cugat_model_tests)
 target_sources(cugat-tests PRIVATE renumbering_test.cpp) # Too large for the emulated device.
+target_sources(cugat-tests PRIVATE calibration_test.cpp) # It needs no device.
 
 if(CUDAToolkit_FOUND)
   add_library(cugat_epoch_tests OBJECT epoch_test.cpp)
