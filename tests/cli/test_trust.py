@@ -63,7 +63,7 @@ def test_the_printed_figures_are_those_of_the_written_probabilities(cugat, kind,
     if kind == "labels":
         truth = np.array([graph.columns["label_a"], graph.columns["label_b"]]).T[test]
         of_truth = np.where(truth, chances, 1 - chances)
-        given = np.array([[n in row["labels"].split("|") for n in "ab"] for row in rows])[test]
+        given = np.array([[f"label_{n}" in row["labels"] for n in "ab"] for row in rows])[test]
         metric = 2 * (given & truth).sum() / (given.sum() + truth.sum())
     else:
         truth = np.array(graph.columns["label"])[test]
