@@ -2,6 +2,7 @@
 // split-conformal intervals (Lei et al., 2018).
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <utility>
 
@@ -21,7 +22,7 @@ constexpr int kWeightSteps = 4;
 /// Of a larger validation set, evenly spaced items with about so many logits are fitted.
 constexpr std::size_t kMaxFittedLogits = 1 << 20;
 
-/// A calibration, and the negated logarithm of its posterior.
+/// A calibration, and its loss on the validation set together with its priors.
 struct Candidate {
   double cost = 0;
   double scale = 1;
@@ -138,21 +139,30 @@ Candidate fit_questions(const std::vector<YesOrNo>& questions, bool weighted) {
   return std::ranges::min({fit(false), shifted}, {}, &Candidate::cost);
 }
 
+/// The Brier score. The log loss would let a few items of classes that training never saw make all
+/// the others too doubtful. The mean doubt of the likeliest class is held above `doubt_among`.
 double cost_of_classes(std::span<const float> logits, const Labels& labels, double scale,
                        const std::vector<double>& shifts) {
-  const double doubt = doubt_among(labels.classes.size());
   std::vector<double> row(labels.outputs);
-  double cost = 0;
+  double cost = 0, doubts = std::numeric_limits<double>::min();
   for (std::size_t item = 0; item < labels.classes.size(); ++item) {
     for (std::size_t output = 0; output < row.size(); ++output)
       row[output] = scale * logits[item * row.size() + output] + shifts[output];
-    const double highest = std::ranges::max(row);
-    double odds = 0, mean = 0;
-    for (const double logit : row)
-      odds += std::exp(logit - highest), mean += logit / labels.outputs;
-    cost += highest + std::log(odds) - (1 - doubt) * row[labels.classes[item]] - doubt * mean;
+    const auto likeliest = std::ranges::max_element(row);
+    const double highest = *likeliest;
+    double others = 0, squares = 0;
+    for (double& odds : row) {
+      odds = std::exp(odds - highest);
+      others += &odds != &*likeliest ? odds : 0;
+      squares += odds * odds;
+    }
+    const double all = 1 + others;
+    cost += squares / (all * all) - 2 * row[labels.classes[item]] / all;
+    doubts += others / all;
   }
-  return cost;
+  const auto items = static_cast<double>(labels.items());
+  const double lack = std::log(items * doubt_among(labels.items())) - std::log(doubts);
+  return cost + items * std::max(lack, 0.0);
 }
 
 /// A network that fits its training labels closely takes little notice of their weights, so the
