@@ -14,7 +14,7 @@ namespace {
 /// The scale lies between this and its inverse, and is found to a factor of 1 + kScaleTolerance.
 constexpr double kMaxScale = 100, kScaleTolerance = 1e-3;
 /// The weight of the prior that keeps the scale near 1 where there are few labels.
-constexpr double kScalePrior = 2;
+constexpr double kScalePrior = 1;
 /// The least gain in log-likelihood for which a shift is fitted. Chance gives it once in 70 times.
 constexpr double kLeastGain = 3;
 /// The steps in which the class weights of training are undone, from not at all to fully.
