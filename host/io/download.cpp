@@ -2,8 +2,10 @@
 
 #include <curl/curl.h>
 #include <openssl/sha.h>
+#include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 #include <exception>
 #include <iomanip>
 #include <memory>
@@ -41,6 +43,19 @@ std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t count, void* c
   }
 }
 
+/// The file of the certificate authorities to trust, or null for libcurl's own choice. That is the
+/// path of the system that built it, from which a wheel carries it to others.
+const char* authorities_file() {
+  const char* chosen = std::getenv("SSL_CERT_FILE");
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt",                 // Debian, Arch
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Red Hat
+                           "/etc/ssl/ca-bundle.pem"}) {                          // SUSE
+    if (access(path, R_OK) == 0) return path;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::string download(const std::string& url,
@@ -51,6 +66,7 @@ std::string download(const std::string& url,
   Transfer transfer{.handle = handle, .on_progress = on_progress};
   std::array<char, CURL_ERROR_SIZE> cause{};
   curl_easy_setopt(handle, CURLOPT_URL, url.c_str());
+  if (const char* file = authorities_file()) curl_easy_setopt(handle, CURLOPT_CAINFO, file);
   curl_easy_setopt(handle, CURLOPT_FAILONERROR, 1L);
   curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);

@@ -1,6 +1,4 @@
 find_package(Threads REQUIRED)
-find_package(SQLite3 REQUIRED)
-find_package(ZLIB REQUIRED)
 
 add_executable(cugat-data-tests
   arrays_test.cpp arrow_test.cpp cells_test.cpp split_test.cpp
@@ -13,5 +11,6 @@ add_executable(cugat-data-tests
 target_compile_definitions(cugat-data-tests PRIVATE
   CUGAT_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 target_link_libraries(cugat-data-tests PRIVATE
-  cugat_data cugat_io cugat_test_support SQLite::SQLite3 Threads::Threads ZLIB::ZLIB ${ZIP_LIBRARY})
+  cugat_data cugat_io cugat_test_support OpenSSL::SSL SQLite::SQLite3 Threads::Threads ZLIB::ZLIB
+  ${ZIP_LIBRARY})
 gtest_discover_tests(cugat-data-tests DISCOVERY_MODE PRE_TEST)

@@ -6,6 +6,7 @@
 
 #include "host/data/formats/layouts.h"
 #include "host/io/atomic_file.h"
+#include "host/io/download.h"
 #include "host/io/input_file.h"
 #include "kernels/base/runtime/fail.h"
 #include "tests/data/loopback_server.h"
@@ -178,6 +179,19 @@ TEST(Download, KeepsNothingOfABadResponse) {
     }
     EXPECT_EQ(count_files(user.cache), 0);
   }
+}
+
+TEST(Download, TrustsOnlyTheSystemsAuthoritiesOrTheUsers) {
+  const NewUser user;
+  const LoopbackServer server(ok, user.home / "server.pem"), other(ok, user.home / "other.pem");
+  const auto get = [&] { return download(server.url() + "/name", [](auto, auto) {}); };
+  for (const fs::path& untrusting : {fs::path(), user.home / "other.pem"}) {
+    const ScopedVariable authorities("SSL_CERT_FILE", untrusting);
+    expect_error(get, "certificate");
+  }
+  EXPECT_EQ(server.requests(), 0);
+  const ScopedVariable authorities("SSL_CERT_FILE", user.home / "server.pem");
+  EXPECT_EQ(get(), "name");
 }
 
 TEST(Download, SaysWhichFilesToPutWhere) {

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <openssl/ssl.h>
+
 #include <atomic>
+#include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <thread>
 
@@ -11,7 +15,9 @@ namespace cugat::test {
 /// so a test can send a broken response.
 class LoopbackServer {
  public:
-  explicit LoopbackServer(std::function<std::string(const std::string&)> respond);
+  /// Given `certificate`, it speaks HTTPS, and writes there the certificate that it signs itself.
+  explicit LoopbackServer(std::function<std::string(const std::string&)> respond,
+                          const std::filesystem::path& certificate = {});
   ~LoopbackServer();
 
   const std::string& url() const { return url_; }
@@ -21,6 +27,7 @@ class LoopbackServer {
   void answer(int connection);
 
   std::function<std::string(const std::string&)> respond_;
+  std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> tls_;
   int listener_;
   std::string url_;
   std::atomic<int> requests_ = 0;
