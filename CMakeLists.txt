@@ -16,16 +16,20 @@ option(CUGAT_PYTHON "Build the Python package into python/ of the build folder" 
 option(CUGAT_NATIVE "Build sooner, by tuning code for the CPU and GPU of this machine only" OFF)
 option(CUGAT_SANITIZE "Build with ASan and UBSan, leaving out what only nvcc compiles" OFF)
 option(CUGAT_WERROR "Treat warnings as errors" OFF)
+include(CMakeDependentOption)
+cmake_dependent_option(CUGAT_TRAINER "For pip: OFF builds the PyTorch layers alone" ON SKBUILD ON)
 
 include(cmake/Options.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Layers.cmake)
+if(CUGAT_TRAINER)
+  include(cmake/Requirements.cmake)
+endif()
 
 add_subdirectory(kernels)
-if(SKBUILD) # The Python package builds what it links, and the trainer only if it can.
+if(SKBUILD) # The Python package builds only what it links.
   set_property(DIRECTORY kernels PROPERTY EXCLUDE_FROM_ALL ON)
-  include(python/trainer/Requirements.cmake)
-  if(NOT CUGAT_MISSING)
+  if(CUGAT_TRAINER)
     add_subdirectory(host EXCLUDE_FROM_ALL)
   endif()
   add_subdirectory(python)

@@ -1,7 +1,4 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(ZLIB REQUIRED)
-find_package(fmt 8 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
 
 add_subdirectory(io)
 add_subdirectory(graph)

@@ -17,7 +17,7 @@ cugat_module(cugat_binding ${package} cugat_binding_objects cugat_cuda_kernels_o
 set(modules cugat_binding)
 
 # The command line, for cugat.fit and the cugat command.
-if(TARGET cugat_cli)
+if(CUGAT_TRAINER)
   add_library(cugat_trainer_objects OBJECT trainer/trainer.cpp)
   target_compile_definitions(cugat_trainer_objects PRIVATE CUGAT_VERSION="${PROJECT_VERSION}")
   set(trainer cugat_trainer_objects cugat_cli cugat_train)

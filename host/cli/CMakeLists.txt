@@ -1,5 +1,3 @@
-find_package(CLI11 2.1 REQUIRED)
-
 # Everything but main and the CUDA back end, which the tests swap for the emulated one.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")

@@ -35,21 +35,28 @@ def _load_nvidia_wheels(cuda_major: str) -> None:
                 ctypes.CDLL(str(file))
 
 
+def _load_condas_cxx_runtime() -> None:
+    """A process has one libstdc++, and the wheel's may be too old for conda's packages."""
+    for prefix in Path(sys.prefix), Path(sys.base_prefix):
+        if (prefix / "conda-meta").is_dir() and (prefix / "lib/libstdc++.so.6").exists():
+            ctypes.CDLL(str(prefix / "lib/libstdc++.so.6"))
+
+
 @functools.cache
 def load() -> ctypes.CDLL:
     """libcugat_trainer.so, or an ImportError that says how to get it."""
     (facts,) = _find("cugat", "_build.py")
-    build = runpy.run_path(str(facts))
-    if packages := build["MISSING_PACKAGES"]:
+    trainer = facts.with_name("libcugat_trainer.so")
+    if not trainer.exists():
         raise ImportError(
-            "this cugat was built without its trainer, for want of some system libraries. "
-            f"Install them (on Debian or Ubuntu: sudo apt-get install {packages}), "
-            "then repeat the pip install with --force-reinstall --no-deps --no-cache-dir"
+            "this cugat was built with CUGAT_TRAINER=OFF, and has only the PyTorch layers. Repeat "
+            "the pip install without that, and with --force-reinstall --no-deps --no-cache-dir"
         )
-    if cuda_major := build["CUDA_MAJOR"]:
+    _load_condas_cxx_runtime()
+    if cuda_major := runpy.run_path(str(facts))["CUDA_MAJOR"]:
         _load_nvidia_wheels(cuda_major)
     try:
-        return ctypes.CDLL(str(facts.with_name("libcugat_trainer.so")))
+        return ctypes.CDLL(str(trainer))
     except OSError as error:
         remedy = "install the system package that has this library, or build cugat on this machine"
         if str(error).startswith(("libcublas", "libcusparse", "libnvJitLink")):

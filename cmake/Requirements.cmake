@@ -1,0 +1,55 @@
+# Finds the libraries of host/. If any is absent, one error names them all, each with its Debian package.
+set(absent "")
+set(absent_packages "")
+
+macro(cugat_require found debian description)
+  if(NOT ${found})
+    string(APPEND absent "  ${description}\n")
+    string(APPEND absent_packages " ${debian}")
+  endif()
+endmacro()
+
+# cugat_require_package(DEBIAN NAME [LEAST_VERSION])
+macro(cugat_require_package debian name)
+  find_package(${name} ${ARGN} QUIET)
+  string(JOIN " >= " wanted ${name} ${ARGN})
+  cugat_require(${name}_FOUND ${debian} "${wanted}")
+endmacro()
+
+macro(cugat_require_library debian variable name)
+  find_library(${variable} ${name})
+  cugat_require(${variable} ${debian} lib${name})
+endmacro()
+
+cugat_require_package(libcli11-dev CLI11 2.1)
+cugat_require_package(libcurl4-openssl-dev CURL)
+cugat_require_package(libfast-float-dev FastFloat)
+cugat_require_package(libfmt-dev fmt 8)
+cugat_require_package(libsqlite3-dev SQLite3 3.37)
+cugat_require_package(libssl-dev OpenSSL)
+cugat_require_package(nlohmann-json3-dev nlohmann_json 3.11)
+cugat_require_package(robin-map-dev tsl-robin-map)
+cugat_require_package(zlib1g-dev ZLIB)
+cugat_require_library(libcsv-dev CSV_LIBRARY csv)
+cugat_require_library(libutf8proc-dev UTF8PROC_LIBRARY utf8proc)
+# The name of its CMake target changed in version 0.8.
+cugat_require_library(libyaml-cpp-dev YAML_LIBRARY yaml-cpp)
+# Debian's CMake package for libzip also demands its command-line tools.
+cugat_require_library(libzip-dev ZIP_LIBRARY zip)
+find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp)
+cugat_require(UTFCPP_INCLUDE_DIR libutfcpp-dev utfcpp)
+
+if(CUGAT_NVCC)
+  set(toolkit ${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR})
+  foreach(library cublas cusparse)
+    cugat_require(CUDA_${library}_LIBRARY lib${library}-dev-${toolkit} lib${library})
+  endforeach()
+endif()
+
+if(absent)
+  if(SKBUILD)
+    set(layers "For the PyTorch layers alone, give pip:\n  -C cmake.define.CUGAT_TRAINER=OFF\n")
+  endif()
+  message(FATAL_ERROR "cugat needs these libraries, which were not found:\n${absent}"
+          "On Debian or Ubuntu:\n  sudo apt-get install${absent_packages}\n${layers}")
+endif()
