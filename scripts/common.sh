@@ -1,4 +1,4 @@
-# What scripts/run, scripts/test and scripts/lint share. Source it; it prints to standard error only.
+# What the scripts share. Source it; it prints to standard error only.
 # shellcheck shell=bash disable=SC2034  # The scripts use its variables.
 
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
@@ -34,6 +34,29 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq -y --no-install-recommends install "${missing[@]}" >/dev/null
 }
+
+# install_python_packages GROUP installs that group of pyproject.toml into $build/venv.
+install_python_packages() {
+  [[ -x $build/venv/bin/pip ]] || python3 -m venv "$build/venv"
+  "$build/venv/bin/pip" install --quiet --disable-pip-version-check uv
+  VIRTUAL_ENV=$build/venv "$build/venv/bin/uv" pip install --quiet --group "$root/pyproject.toml:$1"
+}
+
+# cuda_architectures 80 90 gives CMake's list for the machine code of those that nvcc knows. sm_80's
+# also serves sm_86 and sm_89. Any other card compiles the PTX when it first starts.
+cuda_architectures() {
+  local known each
+  known=$(nvcc --list-gpu-code)
+  for each in "$@"; do
+    ! grep -qx "sm_$each" <<<"$known" || printf '%s-real;' "$each"
+  done
+  echo 75-virtual
+}
+
+# share_objects FOLDER lets a build there, and one in any folder beside it, share objects through
+# ccache. It hashes the checkout's path relative to FOLDER, and also the locale, which Python would
+# change for the compilers under pip if none is set.
+share_objects() { export CCACHE_BASEDIR=$1 PYTHONCOERCECLOCALE=0; }
 
 # configure FOLDER [CMAKE OPTIONS]
 configure() {

@@ -3,6 +3,7 @@ name: CI
 on:
   push:
     branches: [main]
+    tags: ['**']
   pull_request:
   workflow_dispatch:
 
@@ -43,6 +44,31 @@ jobs:
         run: .ci/fetch-data "$CUGAT_DATA"
         continue-on-error: true # Each missing file is a warning, and its tests skip.
       - run: .ci/run
+      - name: Build the wheel
+        if: github.ref_type == 'tag'
+        run: scripts/wheel
+      - uses: actions/upload-artifact@v4
+        if: github.ref_type == 'tag'
+        with:
+          name: wheel
+          path: dist/*.whl
+          if-no-files-found: error
+
+  # A tag's wheel on the oldest Python and glibc that it serves, with no compiler, toolkit or GPU.
+  wheel:
+    if: github.ref_type == 'tag'
+    needs: cpu
+    runs-on: ubuntu-24.04
+    container: python:3.10-slim-bookworm
+    timeout-minutes: 20
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: wheel
+      - run: pip install --no-cache-dir torch --index-url https://download.pytorch.org/whl/cpu
+      - run: pip install --no-cache-dir ./*.whl
+      - run: cugat train cora
+      - run: python -c 'import cugat; cugat.fit("cora").predict()'
 
   # To turn this on, register a Debian 12 runner with the label `gpu`, a driver and the CUDA toolkit,
   # and set the repository's variable GPU_RUNNER to `true`. If the runner holds all of the tests'
