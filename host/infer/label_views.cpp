@@ -65,7 +65,7 @@ void take_view(const LabelView& view, const Prediction& from, Prediction& into) 
   for (const Index node : view.nodes) {
     copy(from.logits, view.shown.size(), node, node + 1, into.logits);
     copy(from.embeddings, view.shown.size(), node, node + 1, into.embeddings);
-    for (std::size_t layer = 0; layer < from.attention.size(); ++layer) {
+    for (std::size_t layer = 0; layer < from.attention.size() && graph.nodes() > 0; ++layer) {
       copy(from.attention[layer], graph.sources.size(), graph.row_offsets[node],
            graph.row_offsets[node + 1], into.attention[layer]);
     }

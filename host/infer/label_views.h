@@ -16,7 +16,7 @@ struct LabelView {
 /// training, and never its own.
 std::vector<LabelView> label_views(const PreparedData& prepared);
 
-/// Copies the view's rows of the logits, the embeddings and the attention weights.
+/// Copies the view's rows of the logits, the embeddings and one graph's attention weights.
 void take_view(const LabelView& view, const Prediction& from, Prediction& into);
 
 }  // namespace cugat

@@ -64,8 +64,7 @@ Prediction Predictor::predict_by(InputUse use, const Model& model, const Network
   Prediction prediction{device_};
   if (model.schema && !tables_) tables_.emplace(*engine_, *prepared_, network);
   infer_members(inference, model, prediction, [&](const Inference& member, Prediction& into) {
-    if (!model.schema) return infer_graph(use, member, into);
-    tables_->infer(member, in_order(task_->dataset.items()), into);
+    infer_views(use, member, into);
   });
   if (on_outputs) on_outputs(prediction.logits);
   task_->decode({*engine_, *prepared_, model, options_, network, parameters.data()}, prediction);
@@ -74,10 +73,11 @@ Prediction Predictor::predict_by(InputUse use, const Model& model, const Network
   return prediction;
 }
 
-void Predictor::infer_graph(InputUse use, const Inference& inference, Prediction& prediction) {
+void Predictor::infer_views(InputUse use, const Inference& inference, Prediction& prediction) {
   const auto infer = [&](std::vector<bool> shown, Prediction& into) {
     const bool changes = std::exchange(prepared_->shown_labels, shown) != shown;
     if (changes && batch_) batch_->show_labels(*engine_, *prepared_);
+    if (tables_) return tables_->infer(inference, in_order(task_->dataset.items()), into);
     if (use == InputUse::whole) return infer_at_once(inference, batch_, into);
     infer_in_slices(inference, into);
   };

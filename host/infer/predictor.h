@@ -31,7 +31,7 @@ class Predictor {
   Prediction apply(const Model& model, const OnOutputs& on_outputs);
   Prediction predict_by(InputUse use, const Model& model, const Network& network,
                         const OnOutputs& on_outputs);
-  void infer_graph(InputUse use, const Inference& inference, Prediction& prediction);
+  void infer_views(InputUse use, const Inference& inference, Prediction& prediction);
 
   const PredictOptions& options_;
   ShownLabels shown_;

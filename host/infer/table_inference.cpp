@@ -99,7 +99,8 @@ void TableInference::infer(const Inference& inference, std::span<const Index> it
 void TableInference::infer_whole(const Inference& inference, std::span<const Index> items,
                                  Prediction& prediction) const {
   const auto& [engine, prepared, network, options, pass_options, slice_size] = inference;
-  const WholeDatabase whole(engine, stored_, false);
+  WholeDatabase whole(engine, stored_, false);
+  whole.show_labels(engine, prepared);
   const Buffer<std::byte> scratch = prediction_scratch(
       engine, Pass(engine, network, whole.batch, pass_options, nullptr).scratch_bytes());
   const Pass pass(engine, network, whole.batch, pass_options, scratch.data());

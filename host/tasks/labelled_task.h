@@ -6,6 +6,9 @@
 
 namespace cugat {
 
+/// The usual Recipe::blind_steps, which let a model that reads labels serve data that has none.
+inline constexpr float kBlindSteps = 0.3F;
+
 class LabelledTask : public PredictionTask {
  public:
   std::string name() const final;

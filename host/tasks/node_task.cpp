@@ -18,8 +18,6 @@ constexpr double kMinLabelBits = 4000;
 constexpr double kBlocksPerHop = 1.5;
 constexpr int kMinDepth = 3;
 constexpr int kMaxDepth = 6;
-/// These let a model that reads labels serve data that has none.
-constexpr float kBlindSteps = 0.3F;
 /// A graph with more edges would be sorted only to show that its nodes are close.
 constexpr std::size_t kMaxMeasuredEdges = 1 << 24;
 

@@ -107,6 +107,8 @@ class TableTask final : public LabelledTask {
     if (!trees) {
       recipe.learning_rate = 0.005F;
       recipe.block_dropout = 0.5F;
+      recipe.try_label_inputs = !database_.tables[database_.labelled].questions;
+      recipe.blind_steps = kBlindSteps;
       return;
     }
     recipe.fanout = usual_fanout(schema, recipe.blocks->depth);

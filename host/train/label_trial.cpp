@@ -14,6 +14,8 @@ namespace {
 constexpr double kLeastReached = 0.25;
 
 bool are_labels_near(const Dataset& dataset, std::int64_t validation_nodes) {
+  if (const auto& database = dataset.database)
+    return validation_nodes > 0 && !database->relations.empty();
   std::vector<bool> reached(dataset.nodes());
   const auto follow = [&](Index from, Index to) {
     if (dataset.split[from] == Split::train && dataset.split[to] == Split::validation)
@@ -36,7 +38,7 @@ TrainResult try_label_inputs(const Dataset& dataset, TrainOptions options, Train
   // A run that is too short to stop by itself would judge the two by their first steps.
   if (!recipe.try_label_inputs || !recipe.blocks || recipe.blocks->label_inputs ||
       plain.interrupted || recipe.epochs <= recipe.patience || dataset.level != Level::nodes ||
-      !are_labels_near(dataset, judges))
+      (dataset.database && !recipe.fanout.empty()) || !are_labels_near(dataset, judges))
     return plain;
 
   const bool by_roc_auc = recipe.select == Selection::roc_auc;

@@ -254,7 +254,7 @@ def test_undated_tables_take_trees_only_with_a_fanout(cugat):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--label-inputs", "--label-inputs is for one graph"),
+        ("--label-inputs", "--label-inputs needs the whole database in each step"),
         ("--node-vectors", "--node-vectors is for one graph"),
         ("--directed", "--directed is for one graph"),
         ("--hops 2", "--hops is for one graph"),

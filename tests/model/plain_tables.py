@@ -154,6 +154,7 @@ class Reference:
         readings = dict(zip(self.names, description["schema"]["tables"], strict=True))
         self.x = {name: [scaled(row, readings[name]) for row in tables[name]] for name in readings}
         self.directions = directions_of(tables)
+        self.shown = set()  # The labelled rows whose labels are inputs.
         self.labelled = "asked" if "asked" in tables else "users"
         rows = tables[self.labelled]
         self.training_end = [row.get("time") for row in rows if row["split"] == "train"][-1]
@@ -188,6 +189,8 @@ class Reference:
             c.append(math.log1p((time - own) / timedelta(days=1)) / 2 - 2)
         name, x = f"tables.{self.names.index(table)}", self.x[table][row]
         h = self.w[f"{name}.context.weight"] @ x.new_tensor([*c, 1])
+        if table == self.labelled and row in self.shown:
+            h = h + self.w["labels.weight"][:, row % 3]
         return (h + self.w[f"{name}.features.weight"] @ x if len(x) else h).relu()
 
     def norm(self, name, h):

@@ -7,6 +7,7 @@ import csv
 import json
 import os
 import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,9 +17,15 @@ import torch
 from dense_blocks import assert_near, weights_in
 from plain_tables import WORDS, Reference, make_tables, write_tables
 from safetensors import safe_open
+from test_general_against_pytorch import SEED, kept
 from torch.nn import functional
 
 BUILD = Path(os.environ.get("CUGAT_BUILD", Path(__file__).parents[2] / "build"))
+if (BUILD / "python/cugat").is_dir():
+    sys.path.insert(0, str(BUILD / "python"))
+
+import cugat  # noqa: E402
+
 TRAINED = range(8)
 BF16_TOLERANCE = 2**-7  # As in precision_test.cpp.
 
@@ -150,6 +157,23 @@ def test_gradients_logits_and_attention(tmp_path, back_end, dated, fanout, flags
         assert history["train_loss"][epoch] == pytest.approx(loss.item(), rel=1e-5)
     assert history["val_loss"][1] == pytest.approx(loss_of(reference, [8, 9]).item(), rel=1e-5)
     assert_predictions(run)
+
+
+def test_known_labels_as_inputs(tmp_path, back_end):
+    flags = f"--label-inputs --blind-steps 0 --depth 2 --heads 3 --width 15 --seed {SEED}"
+    run = Run(tmp_path, *back_end, False, [], flags)
+    reference, gradients, _ = run.step(0)
+    places = cugat.load_model(run.model).inputs(tmp_path / "tables")["seeds"]
+    shown = kept(0, 3 * 255 + 2, 0.5, places.tolist(), [0])[:, 0]
+    reference.shown = {row for row in TRAINED if shown[row]}
+    hidden = sorted(set(TRAINED) - reference.shown)
+    (loss_of(reference, hidden) * len(hidden) / (len(TRAINED) / 2)).backward()
+    assert gradients["labels.weight"].norm() > 0
+    assert_gradients(gradients, reference.w, 1e-5)
+    run.call("predict", "--model", run.model, "--logits", tmp_path / "logits.npy")
+    reference = run.reference(weights_in(run.model))
+    reference.shown = set(TRAINED)
+    assert_near(np.load(tmp_path / "logits.npy")[8:], reference.logits(range(8, 12)))
 
 
 def test_the_gradients_of_a_regression_on_the_whole_database(tmp_path, back_end):

@@ -147,3 +147,19 @@ def test_wrong_inputs_are_refused():
     ]:
         with pytest.raises(error, match=message):
             model(**inputs | wrong)
+
+
+def test_known_labels_reach_the_held_out_rows(device):
+    tables = make_tables(False)
+    customers = tables["customers"]
+    customers["split"] = np.resize(["train", "train", "val", "test"], len(customers))
+    result = trained(tables, label_inputs=True, depth=4)
+    model, held_out = result.model, customers["split"] != "train"
+    inputs = moved(model.inputs(tables), device)
+    classes = customers["label"].astype(int)
+    labels = torch.empty_like(inputs["seeds"])
+    labels[inputs["seeds"]] = torch.tensor(classes.mask(held_out, -1).to_numpy(), device=device)
+    logits = model.to(device)(**inputs, labels=labels)
+    rows = torch.tensor(held_out.to_numpy())
+    assert_chances(logits[rows], result.predict(tables, verbose=False)[held_out.to_numpy()])
+    assert not torch.equal(logits[rows], model(**inputs)[rows])

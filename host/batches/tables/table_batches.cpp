@@ -27,6 +27,7 @@ class WholeTableBatches final : public BatchSource {
         training_(labels_of(engine, prepared, Split::train)),
         validation_(labels_of(engine, prepared, validating)),
         loss_(training_.loss()) {
+    whole_.show_labels(engine, prepared);
     // The loss scores the first rows, so it gets all of the table's, with only the training labels.
     const Dataset& dataset = prepared.dataset;
     const std::vector<Index> items = places_in(dataset.database->item_rows);

@@ -1,6 +1,9 @@
 #include "host/batches/tables/whole_database.h"
 
+#include "host/batches/fixed_batches.h"
 #include "host/model/lists.h"
+#include "host/model/sizes.h"
+#include "kernels/base/graph/node_order.h"
 #include "kernels/base/runtime/limits.h"
 
 namespace cugat {
@@ -40,6 +43,14 @@ WholeDatabase::WholeDatabase(Engine& engine, const StoredDatabase& stored, bool 
     layers_.push_back(engine.plan_prefix(slots, layer.target_slots, layer.source_slots));
     batch.layers[index] = {layers_.back().data().view};
   }
+}
+
+void WholeDatabase::show_labels(Engine& engine, const PreparedData& prepared) {
+  batch.shows_labels = label_columns(prepared.model) > 0;
+  if (!batch.shows_labels) return;
+  known_labels_ =
+      engine.upload(labels_as_inputs(prepared, places_in(prepared.dataset.database->item_rows)));
+  batch.known_labels = known_labels_.data();
 }
 
 void WholeDatabase::fill_inputs(Engine& engine, const StoredDatabase& stored, bool gradients) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/batches/tables/stored_database.h"
+#include "host/model/preprocess/prepared_data.h"
 
 namespace cugat {
 
@@ -13,6 +14,9 @@ class WholeDatabase {
   WholeDatabase(const WholeDatabase&) = delete;
   WholeDatabase& operator=(const WholeDatabase&) = delete;
 
+  /// Gives the batch the labels that `prepared` shows, if its model reads any.
+  void show_labels(Engine& engine, const PreparedData& prepared);
+
   const TablePlan plan;
   BatchView batch;
   std::shared_ptr<const Topology> slots;  ///< From source slots to target slots.
@@ -21,6 +25,7 @@ class WholeDatabase {
   void fill_inputs(Engine& engine, const StoredDatabase& stored, bool gradients);
 
   Buffer<std::byte> inputs_;
+  Buffer<float> known_labels_;
   std::vector<GraphPlan> layers_;
 };
 

@@ -10,17 +10,6 @@ struct LinearTensors {
   Parameter weight, bias, labels;
 };
 
-/// The known labels that the model may see in this pass: [rows, columns].
-const float* visible_labels(PassBuilder& pass, RowCount rows, Index columns) {
-  const float* known = pass.batch.known_labels;
-  if (!pass.training()) return known;
-  float* shown = pass.saved(rows, columns);
-  const Dropout all =
-      pass.dropout(pass.options.dropout.labels, kMaxLayers - 1, DropoutSite::attention);
-  pass.forward(HideRows{rows, columns, pass.shown_labels(), known, shown, all});
-  return shown;
-}
-
 Activations emit_linear(PassBuilder& pass, const LinearStage& layer, const LinearTensors& tensors,
                         const Activations& input) {
   const Activations output = pass.output(input.rows, layer.outputs, input);

@@ -36,6 +36,17 @@ inline void project_backward(PassBuilder& pass, const Activations& input, const 
   }
 }
 
+/// The known labels that the model may see in this pass: [rows, columns].
+inline const float* visible_labels(PassBuilder& pass, RowCount rows, Index columns) {
+  const float* known = pass.batch.known_labels;
+  if (!pass.training()) return known;
+  float* shown = pass.saved(rows, columns);
+  const Dropout all =
+      pass.dropout(pass.options.dropout.labels, kMaxLayers - 1, DropoutSite::attention);
+  pass.forward(HideRows{rows, columns, pass.shown_labels(), known, shown, all});
+  return shown;
+}
+
 /// A further product of dense rows, such as one for an epilogue to add: [rows, columns].
 struct SideProduct {
   RowCount rows;

@@ -35,6 +35,20 @@ Activations encode_tables(PassBuilder& pass, const TableTensors& tensors) {
   arrays.arrays[TablePlan::kOwn + GroupArrays::kCount] = output.gradient;
   pass.forward(products.forward(pass.options.parameters, arrays));
 
+  // The labelled table's rows come first.
+  const Index labelled = batch.plan->sets[1].first_row;
+  SideProduct labels{labelled, padded(tensors.label_inputs), columns, nullptr, tensors.labels};
+  if (tensors.labels) {
+    labels.input = visible_labels(pass, labelled, labels.inputs);
+    pass.forward(Multiply{.rows = labelled,
+                          .columns = columns,
+                          .depth = labels.inputs,
+                          .left = labels.input,
+                          .right = pass.value(tensors.labels),
+                          .product = output.values,
+                          .accumulate = true});
+  }
+
   Activations wide;
   Projected of_wide{.rows = rows, .heads = 1, .width = columns};
   if (tensors.sparse) {
@@ -55,6 +69,7 @@ Activations encode_tables(PassBuilder& pass, const TableTensors& tensors) {
   pass.backward(ActivateBackward{rows, columns, epilogue});
   pass.backward(products.weight_gradient(pass.options.gradients, arrays));
   if (tensors.sparse) project_backward(pass, wide, tensors.sparse, of_wide, output.gradient);
+  if (tensors.labels) labels.backward(pass, output.gradient, nullptr);
   return output;
 }
 

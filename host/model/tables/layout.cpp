@@ -116,7 +116,10 @@ void check_schema(const Model& model) {
     fail("only the general model reads related tables, and it predicts their rows");
   const Preprocessing& input = model.preprocessing;
   refuse_for_tables(is_fixed(model.attention), "--attention " + name_of(model.attention));
-  refuse_for_tables(model.blocks->label_inputs, "--label-inputs");
+  if (model.blocks->label_inputs && !model.schema->fanout.empty()) {
+    fail("--label-inputs needs the whole database in each step, so no times and no fan-out; give ",
+         "earlier outcomes as a table, dated when they became known");
+  }
   refuse_for_tables(input.node_vectors, "--node-vectors");
   refuse_for_tables(model.edges.directions, "--bidirectional");
   refuse_for_tables(input.directed, "--directed");

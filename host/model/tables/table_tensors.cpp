@@ -1,5 +1,6 @@
 #include "host/model/tables/table_tensors.h"
 
+#include "host/model/sizes.h"
 #include "host/model/stages/attention_layer.h"
 #include "kernels/base/runtime/fail.h"
 
@@ -18,6 +19,14 @@ TableTensors::TableTensors(TensorTable& table, const Model& model)
       attention(model.attention),
       encoders(model.schema->tables.size()) {
   declare_encoders(table, *model.schema);
+  if (label_inputs = label_columns(model); label_inputs > 0) {
+    labels =
+        table.add({.name = "labels.weight",
+                   .outputs = heads,
+                   .inputs = Heads{1, label_inputs},
+                   .bound = kInputGain / std::sqrt(label_inputs),
+                   .units = model.task == Task::regression ? Units::target_inputs : Units::none});
+  }
   for (int index = 0; index < layout.depth; ++index) {
     const std::string name = text("blocks.", index);
     const int hops = layout.depth - 1 - index;

@@ -31,6 +31,8 @@ struct TableTensors {
   /// The wide tables' matrices follow each other, and so are one of [sparse_inputs, columns].
   Parameter sparse;
   Index sparse_inputs = 0;
+  Parameter labels;  ///< Set if the labelled table's encoder reads the known labels.
+  Index label_inputs = 0;
   std::int64_t encoder_size = 0;
   std::vector<Block> blocks;
 

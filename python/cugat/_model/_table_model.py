@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cugat._model import Model, _missing, _table_rows
+from cugat._model import Model, _missing, _preprocessing, _table_rows
 from cugat._model._schema import schema_in
 from cugat._model._table_layout import Direction, Layout
 from cugat._model._table_stages import TableBlock, TableEncoder
@@ -68,6 +68,9 @@ class TableModel(Model):
                 for table in sorted({each.table for each in layout.sets})
             }
         )
+        if blocks["label_inputs"]:
+            known = blocks["outputs"] * (1 if description["task"] == "classes" else 2)
+            self.labels = nn.Linear(known, heads * width, bias=False)
         self.blocks = nn.ModuleList(
             TableBlock(description["attention"], heads, width, *layout.within(hops))
             for hops in reversed(range(blocks["depth"]))
@@ -112,6 +115,7 @@ class TableModel(Model):
         time_dict: Mapping[str, Tensor] | None = None,
         seeds: Tensor | None = None,
         seed_time: Tensor | None = None,
+        labels: Tensor | None = None,
     ) -> Tensor:
         """Logits, [seeds, outputs], from all rows of the tables. It picks the trees itself.
 
@@ -122,7 +126,10 @@ class TableModel(Model):
             time_dict: [rows] for each table with times. Dates are seconds since 1970.
             seeds: The rows of the labelled table to predict. Without it, all.
             seed_time: [seeds], if there are times. Each sees the rows strictly before its time.
+            labels: If the model reads known labels: as `Model` takes them, for the labelled table.
         """
+        if labels is not None and not self._description["blocks"]["label_inputs"]:
+            raise ValueError("this model was trained without label inputs, so it takes none")
         layout, fanout = self._layout, self._description["schema"]["fanout"]
         dated = any(table["dated"] for table in self._tables)
         if seed_time is not None and not dated:
@@ -165,6 +172,10 @@ class TableModel(Model):
             own_places = None if own_places is None else own_places[rows]
             encode = self.tables[str(table)]
             h.append(encode(own_x, own_places, torch.stack([*context, torch.ones_like(at)], 1)))
+        if labels is not None:
+            known = _preprocessing.label_inputs(self._description, labels, len(labelled))
+            h[0] = h[0] + self.labels(known.to(h[0]))
+        h = [rows.relu() for rows in h]
         for block in self.blocks:
             h = block(h, taken.graphs)
         return self._finished(self.head(self.norm(h[0] if fanout else h[0][seeds])))

@@ -32,7 +32,7 @@ class TableEncoder(nn.Module):
         self.context = nn.Linear(directions + table["dated"] + 1, columns, bias=False)
 
     def forward(self, x: Tensor, places: Tensor | None, context: Tensor) -> Tensor:
-        """`x` is raw, and `places` has each row's among the table's vectors, or -1."""
+        """`x` is raw, and `places` has each row's among the table's vectors, or -1. No ReLU yet."""
         h: Tensor = self.context(context.to(self.context.weight.dtype))
         if x.is_sparse and self._plain:
             x, limit = x.coalesce(), _preprocessing.MAX_DEVIATIONS
@@ -46,7 +46,7 @@ class TableEncoder(nn.Module):
             vectors = self.features.weight[:, self._scaled :].T
             own = nn.functional.embedding(places.clamp(min=0), vectors)
             h = h + own.masked_fill(places.unsqueeze(1) < 0, 0)
-        return h.relu()
+        return h
 
 
 class DirectionAttention(nn.Module):
