@@ -167,10 +167,12 @@ def test_what_the_wheel_holds(root, wheel):
     assert not [name for name in names if re.search("libcu(blas|sparse|da)|libnv", name)]
 
 
-def test_it_requires_nvidias_wheels(installed, has_cuda):
+def test_it_requires_nvidias_wheels_after_torch(installed, has_cuda):
     (metadata,) = installed.site.glob("cugat-*.dist-info/METADATA")
-    required = re.findall(r"^Requires-Dist: nvidia-([a-z]+)", metadata.read_text("utf-8"), re.M)
-    assert sorted(required) == (["cublas", "cusparse", "nvjitlink"] if has_cuda else [])
+    text = metadata.read_text("utf-8")
+    first, *others = re.findall(r"^Requires-Dist: (?:nvidia-|(?=torch>))([a-z]+)", text, re.M)
+    assert first == "torch"
+    assert sorted(others) == (["cublas", "cusparse", "nvjitlink"] if has_cuda else [])
 
 
 def test_each_library_has_its_notice(installed, has_cuda):
