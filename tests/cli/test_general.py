@@ -110,7 +110,7 @@ def test_a_model_trained_on_ranks_takes_no_other_scaling(cugat, data):
 )
 def test_the_first_best_epoch_is_kept(either, data, select, figure, best):
     words = ("--preset", "cora", "--lr", 0.1, "--select", select, "--patience", 4, "--epochs", 60)
-    (run,) = either.json("train", data, *words)["runs"]
+    (run,) = either.json("train", data, *words, "--no-calibrate")["runs"]
     history = run["history"][figure]
     assert run["best_epoch"] == history.index(best(history)) + 1 == run["epochs"] - 4
     assert run[figure] == pytest.approx(best(history), rel=1e-5)

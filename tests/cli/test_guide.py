@@ -29,7 +29,7 @@ def test_from_tables_to_predictions():
     shown = follow("# From two tables", "tables/counties")
     assert figure(shown, "test", "R^2") > 0.77 > figure(shown, "no graph", "R^2")
     rows = read_csv("predictions.csv")
-    assert list(rows[0]) == ["id", "predicted_label"]
+    assert list(rows[0]) == ["id", "predicted_label", "lower_label", "upper_label"]
     assert [row["id"] for row in rows] == [row["id"] for row in read_csv("counties/nodes.csv")]
     assert list(read_csv("attention.csv")[0]) == ["source", "target", "layer", "head", "weight"]
     assert "Predicted against actual" in Path("report.html").read_text()

@@ -23,7 +23,8 @@ def results(run):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_keeps_the_best_model(cugat, data, number):
-    result = interrupt(cugat, number, data, *ENDLESS, "--save", "model", "--report", "page.html")
+    outputs = ("--no-calibrate", "--save", "model", "--report", "page.html")
+    result = interrupt(cugat, number, data, *ENDLESS, *outputs)
     assert result["interrupted"]
     (run,) = result["runs"]
     kept = cugat.json("predict", data, "--model", "model")

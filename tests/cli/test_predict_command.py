@@ -52,7 +52,9 @@ def test_outputs_agree_with_one_another(either, data, model):
         assert matrix.sum(1) == pytest.approx(np.ones(60), rel=1e-5)
     tensors = read_tensors(model)
     projected = np.load("hidden.npy") @ tensors["layers.1.lin.weight"].T
-    assert relative_error(attention[1, 0] @ projected + tensors["layers.1.bias"], scores) < 1e-5
+    scale = either.json("predict", data, "--model", model)["calibration"]["scale"]
+    outputs = attention[1, 0] @ projected + tensors["layers.1.bias"]
+    assert relative_error(scale * outputs, scores) < 1e-5
 
 
 def test_multilabel_output(cugat):

@@ -113,7 +113,7 @@ def test_no_row_after_validation_changes_a_bit_of_the_model(cugat, seed):
 def test_predict_repeats_the_scores_of_train(cugat, shop, trained):
     model, result = trained
     scores = {key: value for key, value in result["runs"][0].items() if key.startswith("test_")}
-    assert len(scores) == 5
+    assert len(scores) == 6
     for data in shop, write_sqlite("shop.db", Shop().tables):
         again = cugat.json("predict", data, "--model", model, *ONE_THREAD)
         assert {key: again[key] for key in scores} == scores

@@ -101,7 +101,7 @@ def test_init_takes_the_architecture_and_the_weights(cugat, data):
     shape = ("--hidden", "3,5", "--heads", "2,2,3", "--residual", "--hops", 2)
     first = cugat.json("train", data, *shape, "--epochs", 5, "--save", "first")
     again = cugat.json("train", data, "--init", "first", "--epochs", 0, "--save", "again")
-    assert again["recipe"] == {**first["recipe"], "epochs": 0}
+    assert again["recipe"] == {**first["recipe"], "epochs": 0, "calibrate": False}
     assert again["runs"][0]["test_loss"] == first["runs"][0]["test_loss"]
     np.testing.assert_equal(read_tensors("again"), read_tensors("first"))
     assert "--hidden 3,5" in cugat.error("train", data, "--init", "first", "--hidden", "4,4")
