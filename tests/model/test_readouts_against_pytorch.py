@@ -48,7 +48,7 @@ def cugat(request, tmp_path, monkeypatch):
         if command == "train":
             words += ["--depth", DEPTH, "--heads", HEADS, "--width", HEADS * WIDTH, "--dropout", 0]
             words += ["--input-dropout", 0, "--lr", RATE, "--weight-decay", DECAY]
-            words += ["--normalize", "none", "--no-baselines"]
+            words += ["--normalize", "none", "--no-baselines", "--no-calibrate"]
         return json.loads(subprocess.check_output([str(word) for word in words]))
 
     return run

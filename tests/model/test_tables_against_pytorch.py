@@ -50,7 +50,7 @@ class Run:
 
     def train(self, epochs):
         words = ["--schema", self.folder / "schema.yaml", "--epochs", epochs, "--no-baselines"]
-        words += ["--lr", 0.01, "--dropout", 0, "--input-dropout", 0]
+        words += ["--lr", 0.01, "--dropout", 0, "--input-dropout", 0, "--no-calibrate"]
         words += ["--no-average-weights", "--checkpoint", self.checkpoint, "--save", self.model]
         return self.call("train", *words, *self.flags)["runs"][0]["history"]
 
