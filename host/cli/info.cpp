@@ -71,6 +71,8 @@ std::string describe_column(const ColumnEncoding& column) {
     line += text(", ", counted(std::ssize(column.categories), "value"),
                  column.has_other ? " and one for the rest" : "");
   }
+  if (column.role == Role::text) line += ", " + counted(std::ssize(column.categories), "term");
+  if (column.role == Role::vector) line += ", " + counted(column.length, "number");
   if (column.role == Role::date) line += ", as " + quote_list(feature_names_of(column));
   if (column.missing > 0) line += text(", ", column.missing, " missing");
   return line;

@@ -55,7 +55,7 @@ Section data() {
        {.usual = kInferred, .levels = {kLinks}, .advice = "; see --task links"}},
       {"ignore_column", names(), field(&L::ignored_columns), "Columns that are not features"},
       {"column", kind_by_name(choice<ColumnKind>()), column_kinds_field(),
-       "What a column becomes: number, category, date or ignore", {kInferred}},
+       "What a column becomes: number, category, date, text, list, vector or ignore", {kInferred}},
       {"edge_features", off_switch(), field(&L::edge_features),
        "Leave the edges' other columns unread"},
       {"missing", marks(), field(&L::missing_marks),

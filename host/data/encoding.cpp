@@ -7,6 +7,8 @@
 #include "host/data/levels.h"
 #include "host/data/migration.h"
 #include "host/io/context.h"
+#include "host/io/limits.h"
+#include "host/io/made_features.h"
 
 namespace cugat {
 
@@ -20,6 +22,11 @@ void for_each_field(ColumnEncoding& column, const auto& field) {
   field("categories", column.categories);
   field("other", column.has_other);
   field("hour", column.has_hour);
+  field("commas", column.has_commas);
+  field("empty", column.has_empty);
+  field("rarities", column.rarities);
+  field("length", column.length);
+  field("offsets", column.offsets);
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ForeignKey, column, table)
@@ -103,8 +110,14 @@ void store_columns(const TableEncoding& table, const std::string& key, nlohmann:
 }
 
 void restore_columns(const nlohmann::json& object, const std::string& key, TableEncoding& table) {
-  for (const nlohmann::json& column : object.value(key, nlohmann::json()))
-    table.columns.push_back(restore_fields<ColumnEncoding>(column));
+  for (const nlohmann::json& column : object.value(key, nlohmann::json())) {
+    const auto& own = table.columns.emplace_back(restore_fields<ColumnEncoding>(column));
+    const auto length = static_cast<std::size_t>(own.length);
+    if (own.rarities.size() != (own.role == Role::text ? own.categories.size() : 0) ||
+        std::ranges::any_of(own.rarities, [](int rarity) { return rarity <= 0; }) ||
+        length > kMaxColumns || (!own.offsets.empty() && own.offsets.size() != length))
+      fail("it is damaged: the column ", quote(own.name), " has a wrong length or wrong weights");
+  }
 }
 
 Encoding restore_encoding(const nlohmann::json& object) {
@@ -133,6 +146,11 @@ std::vector<std::string> feature_names_of(const ColumnEncoding& column) {
     for (const std::string& category : column.categories)
       names.push_back(text(name, '=', category));
     if (column.has_other) names.push_back(name + ":other");
+  } else if (column.role == Role::text) {
+    for (const std::string& term : column.categories) names.push_back(text(name, kTermMark, term));
+    if (column.has_empty) names.push_back(name + ":empty");
+  } else if (column.role == Role::vector) {
+    for (Index place = 0; place < column.length; ++place) names.push_back(text(name, '_', place));
   } else if (column.role == Role::date) {
     names = {name + ":days", name + ":month", name + ":weekday"};
     if (column.has_hour) names.push_back(name + ":hour");

@@ -12,9 +12,9 @@
 
 namespace cugat {
 
-/// What a column of the nodes or the edges became. Those from `number` on are features. Of a column
-/// of free text, `emptiness` keeps only whether each cell is empty. Only related tables have a
-/// `key` to another table, a `timestamp` that dates the rows, or a `list` of categories in a cell.
+/// What a column of the nodes or the edges became. Those from `number` on are features. Of text
+/// that is left out, `emptiness` keeps only whether each cell is empty. Only related tables have a
+/// `key` to another table, or a `timestamp` that dates the rows.
 enum class Role {
   ignored,
   id,
@@ -30,7 +30,9 @@ enum class Role {
   time,
   duration,
   emptiness,
-  list
+  list,
+  text,
+  vector
 };
 
 inline bool is_feature(Role role) { return role >= Role::number; }
@@ -41,13 +43,20 @@ inline constexpr const char* kEmptyColumn = "empty";
 struct ColumnEncoding {
   std::string name;
   Role role = Role::ignored;
-  bool chosen = false;                  ///< Whether an option gave it its role.
-  std::string reason;                   ///< Why it is ignored.
-  std::int64_t missing = 0;             ///< Cells of a feature that have no value.
-  double offset = 0;                    ///< Of a number, or of a date's days.
-  std::vector<std::string> categories;  ///< One feature each.
-  bool has_other = false;               ///< Whether one more feature takes all other categories.
-  bool has_hour = false;                ///< Whether the dates have times.
+  bool chosen = false;       ///< Whether an option gave it its role.
+  std::string reason;        ///< Why it is ignored.
+  std::int64_t missing = 0;  ///< Cells of a feature that have no value.
+  double offset = 0;         ///< Of a number, or of a date's days.
+  /// One feature each: the commonest kMaxCategories and then the rare ones, a list's items, or the
+  /// terms of text.
+  std::vector<std::string> categories;
+  bool has_other = false;       ///< Whether one more feature takes all other categories.
+  bool has_hour = false;        ///< Whether the dates have times.
+  bool has_commas = false;      ///< Whether commas part the items of a bare list.
+  bool has_empty = false;       ///< Whether a last feature marks the text's empty cells.
+  std::vector<int> rarities;    ///< Each term's inverse document frequency, in hundredths.
+  Index length = 0;             ///< Of a vector.
+  std::vector<double> offsets;  ///< Of a vector's places, or empty for zeros.
 };
 
 /// The names of the features that the column becomes, in their order.
@@ -181,13 +190,14 @@ Encoding read_encoding(const std::string& json);
 
 // How options and the encoding spell each enumeration, in its order. A spelling never changes.
 inline std::vector<std::string> spellings(Role) {
-  return {"ignored", "id",       "label", "split", "graph",    "key",       "timestamp", "number",
-          "boolean", "category", "date",  "time",  "duration", "emptiness", "list"};
+  return {"ignored",   "id",        "label",   "split",    "graph", "key",
+          "timestamp", "number",    "boolean", "category", "date",  "time",
+          "duration",  "emptiness", "list",    "text",     "vector"};
 }
 inline std::vector<std::string> spellings(TimeScale) { return {"none", "calendar", "numbers"}; }
 inline std::vector<std::string> spellings(LabelForm) { return {"numbers", "names", "lists"}; }
 inline std::vector<std::string> spellings(ColumnKind) {
-  return {"number", "category", "date", "ignore"};
+  return {"number", "category", "date", "ignore", "text", "list", "vector"};
 }
 inline std::vector<std::string> spellings(UnknownNodes) { return {"drop", "add"}; }
 inline std::vector<std::string> spellings(DecimalMark) { return {"point", "comma"}; }

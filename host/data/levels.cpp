@@ -3,6 +3,7 @@
 #include <array>
 
 #include "host/data/columns/columns.h"
+#include "host/data/columns/idle_columns.h"
 #include "host/data/labels.h"
 #include "host/data/validate.h"
 
@@ -74,7 +75,14 @@ void LevelRules::settle_labels(Reading& reading) const {
   dataset.split.resize(dataset.items(), Split::none);
   remove_unlabelled_from_split(dataset);
   validate_loaded(dataset);
+  const auto before = std::ssize(dataset.notes);
   settle_item_split(split_method(), has_split, reading);
+  const auto after = std::ssize(dataset.notes);
+  if (leave_out_idle_columns(reading) && !reading.encoding.split_digest.empty()) {
+    // A drawn split knows equal graphs and renamed nodes by their features.
+    dataset.notes.erase(dataset.notes.begin() + before, dataset.notes.begin() + after);
+    settle_item_split(split_method(), /*has_split=*/false, reading);
+  }
   if (reading.converts) dataset.edge_split = std::move(reading.edges.split);
 }
 

@@ -1,5 +1,6 @@
 // The rules for links, which make a data set of any layout into one of links to predict.
 #include "host/data/columns/columns.h"
+#include "host/data/columns/idle_columns.h"
 #include "host/data/labels.h"
 #include "host/data/levels.h"
 #include "host/data/validate.h"
@@ -94,7 +95,10 @@ class LinkRules final : public LevelRules {
     naming(reading.shown, [&] { settle_link_split(was_unified, reading); });
   }
 
-  void settle_labels(Reading& reading) const override { validate_loaded(reading.dataset); }
+  void settle_labels(Reading& reading) const override {
+    validate_loaded(reading.dataset);
+    leave_out_idle_columns(reading);
+  }
 
   void validate(const Dataset& dataset) const override {
     const Coo& edges = dataset.edges;

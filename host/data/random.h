@@ -2,11 +2,19 @@
 
 #include <cstdint>
 #include <random>
+#include <string_view>
 #include <vector>
 
 #include "cugat/graph.h"
+#include "kernels/base/runtime/dropout.h"
 
 namespace cugat {
+
+inline std::uint64_t draw_of(std::string_view id, std::uint64_t seed) {
+  std::uint64_t draw = split_mix(seed, 0);
+  for (const unsigned char byte : id) draw = split_mix(draw, byte);
+  return draw;
+}
 
 /// The same draws on every platform: the standard fixes the engine, but not its distributions.
 class PortableRandom {

@@ -197,7 +197,7 @@ Reading::Reading(const std::string& named, const LoadOptions& given, bool to_con
   encoding = stored = at_level(std::move(stored), merged.level);
   serves_links |= !level.needs_labels();
   graphs.of_graphs = true;
-  edges.max_categories = kMaxEdgeCategories;
+  edges.takes_wide_columns = false;
   // The columns of an edge table may say which rows are links, and their split.
   edges.wanted = *merged.edge_features || (serves_links && source.has_tables());
 }

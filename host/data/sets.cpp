@@ -28,10 +28,16 @@ void Cells::spell_numbers() const {
 }
 
 Role role_of(ColumnKind kind) {
-  return kind == ColumnKind::number     ? Role::number
-         : kind == ColumnKind::category ? Role::category
-         : kind == ColumnKind::date     ? Role::date
-                                        : Role::ignored;
+  constexpr std::array kRoles{Role::number, Role::category, Role::date,  Role::ignored,
+                              Role::text,   Role::list,     Role::vector};
+  return kRoles.at(static_cast<std::size_t>(kind));
+}
+
+void Column::leave_out_text(std::string why) {
+  categories.clear();
+  rarities.clear();
+  has_other = false;
+  std::exchange(has_empty, false) ? assign(Role::emptiness) : ignore(std::move(why));
 }
 
 Column* RowSet::find(Role role) {
@@ -54,11 +60,20 @@ Index NodeSet::add(std::string id) {
 void NodeSet::fill_added_rows() {
   std::vector<float> row;
   for (const Column& column : columns) {
-    row.resize(row.size() + feature_names_of(column).size(),
-               column.role == Role::category ? 0 : std::nanf(""));
+    const std::size_t first = row.size();
+    row.resize(first + feature_names_of(column).size(), std::nanf(""));
+    if (is_feature(column.role))
+      std::ranges::fill(
+          std::span(row).subspan(first, column.categories.size() + (column.has_other ? 1 : 0)),
+          0.0F);
   }
   row.resize(features.columns, std::nanf(""));
-  for (Index node = rows(); node < size; ++node) append_row(row, features);
+  Features added_row = empty_matrix(features.columns, features.sparse());
+  append_row(row, added_row);
+  for (Index node = rows(); node < size; ++node) {
+    append_entries(added_row, 0, 0, features);
+    end_row(features);
+  }
   if (!names.empty()) names.resize(size);
   if (!split.empty()) split.resize(size, Split::none);
   if (task == Task::classes) return labels.resize(size, -1);

@@ -32,8 +32,9 @@ struct RowSet {
   TableEncoding earlier;  ///< The encoding to replay, or else empty.
   Notes notes;
   MissingMarks missing{options.missing_marks, options.old_cells};
-  std::size_t max_categories = kMaxCategories;
-  bool takes_lists = false;  ///< Whether a column may have Role::list.
+  /// Not for the edges, whose inputs are dense. They keep only the commonest categories and words.
+  bool takes_wide_columns = true;
+  bool takes_text = true;  ///< Whether it does with no option.
   /// Whether a cell that does not fit its column's kind is missing, while any other fits. A code
   /// such as DNF then leaves no doubt about a column of numbers.
   bool forgives_cells = false;
@@ -53,6 +54,9 @@ struct RowSet {
   int splits = 1;            ///< How many the files hold.
 
   Index rows() const { return static_cast<Index>(lines.size()); }
+  std::size_t max_categories() const {
+    return takes_wide_columns ? kMaxCategories : kMaxEdgeCategories;
+  }
   /// The first column with this role, or null.
   Column* find(Role role);
   /// The column of this name, exactly or else without regard to case, or null.

@@ -15,7 +15,13 @@ inline constexpr std::size_t kMaxLineBytes = 32 << 20;
 inline constexpr std::size_t kMaxColumns = 1 << 20;
 inline constexpr std::int64_t kMaxFeatures = 1 << 24;
 inline constexpr std::int64_t kMaxClasses = 1 << 16;
-inline constexpr std::size_t kMaxCategories = 128;
+/// Of a column. Past the commonest kMaxCategories, only those that recur are kept.
+inline constexpr std::size_t kMaxCategories = 128, kMaxRareCategories = 1 << 14;
+/// The words and pieces of words of a column of text.
+inline constexpr std::size_t kMaxTerms = 1 << 14, kMaxEdgeTerms = 64;
+inline constexpr std::size_t kMaxWordBytes = 64;
+/// Of a column with more, a sample of this size chooses the terms, and they are whole words.
+inline constexpr std::size_t kMaxStudiedTextBytes = 8 << 20;
 /// Also of the features that they become.
 inline constexpr std::int64_t kMaxEdgeColumns = 1000;
 /// Edges outnumber nodes, and their inputs are dense.

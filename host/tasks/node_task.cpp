@@ -6,6 +6,7 @@
 #include "host/batches/fixed_batches.h"
 #include "host/config/presets.h"
 #include "host/model/preprocess/features.h"
+#include "host/model/preprocess/wide_columns.h"
 #include "host/tasks/labelled_task.h"
 
 namespace cugat {
@@ -44,7 +45,7 @@ class NodeTask final : public LabelledTask {
     recipe.blind_steps = kBlindSteps;
     if (has_roc_auc()) recipe.select = Selection::roc_auc;
     const auto labelled = static_cast<double>(examples(Split::train));
-    if (labelled < kMinLabelsPerFeature * dataset.features.columns) {
+    if (labelled < kMinLabelsPerFeature * effective_features(dataset)) {
       recipe.blocks->depth = 2;
       recipe.learning_rate = 0.005F;
       recipe.weight_decay = 0.1F;

@@ -108,19 +108,6 @@ TEST(Categories, AreOneHot) {
   EXPECT_EQ(load(column_of(rooms)).feature_names, (Strings{"x=1", "x=2", "x=3+"}));
 }
 
-TEST(Categories, PastTheLimitShareOneFeatureAndStaySparse) {
-  Strings cells;
-  for (int town = 0; town < 200; ++town)
-    cells.resize(cells.size() + (town < 72 ? 2 : 3), text('t', town));
-  const Dataset data = load(column_of(cells));
-  ASSERT_EQ(data.features.columns, 129);
-  EXPECT_EQ(data.feature_names.back(), "x:other");
-  EXPECT_EQ(data.features.values, Floats(cells.size(), 1));
-  EXPECT_EQ(std::ranges::count(data.features.column_indices, 128), 144);
-  EXPECT_EQ(data.feature_names[data.features.column_indices.back()], "x=t199");
-  expect_note(data, "144 cells of a rare category");
-}
-
 TEST(Dates, BecomeDaysMonthAndWeekday) {
   for (const char* cell : {"2024-02-29", "2024/2/29", "29.02.2024", "29.02.24", "29/02/2024",
                            "2/29/2024", "2/29/24", "29 Feb 2024", "29-Feb-24", "February 29, 2024",

@@ -99,3 +99,22 @@ def test_a_saved_model_has_a_checksum_that_both_readers_verify(tmp_path):
     file.write_bytes(file.read_bytes()[:-8] + bytes(8))
     with pytest.raises(ValueError, match="checksum"):
         cugat.load_model(file)
+
+
+def test_lists_and_vectors_are_read_as_in_a_file(tmp_path):
+    random = np.random.default_rng(0)
+    nodes, edges = make_frames()
+    items = ["a, b", "c", "d"]
+    nodes["tags"] = [random.choice(items, 1 + node % 2).tolist() for node in range(NODES)]
+    nodes["codes"] = [random.integers(5, size=node % 3).tolist() for node in range(NODES)]
+    nodes["place"] = random.random((NODES, 3)).tolist()
+    write_frames(nodes, edges, tmp_path)
+    nodes["place"] = list(map(np.array, nodes["place"]))
+    result = fit(nodes, edges, **SMALL)
+    assert {"tags=a, b", "codes=4", "place_2"} <= set(result.model.feature_names)
+    assert history(result) == history(fit(tmp_path, **SMALL))
+    assert np.array_equal(result.predict(tmp_path).to_numpy(), result.predict().to_numpy())
+
+    without = fit(nodes, edges, **SMALL, ignore_column="place_1")
+    assert set(result.model.feature_names) - set(without.model.feature_names) == {"place_1"}
+    assert without.predict(nodes, edges).equals(without.predict())

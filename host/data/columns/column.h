@@ -74,6 +74,8 @@ struct Column : ColumnEncoding {
     assign(Role::ignored);
     reason = std::move(why);
   }
+  /// Keeps of text only which cells are empty, if any are.
+  void leave_out_text(std::string why);
   /// Assigns a role that an option gives.
   void choose(Role new_role) {
     assign(new_role);

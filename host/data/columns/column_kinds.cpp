@@ -18,6 +18,8 @@ constexpr std::size_t kMinUsesOfCode = 4;
 /// Text among numbers is a typo or a mark if it has few values, or fills few of the cells.
 constexpr std::size_t kMaxStrayValues = 10;
 constexpr double kMaxStrayShare = 0.1;
+/// Very many values with this many blanks on average are text, even if they repeat.
+constexpr std::size_t kMinBlanksOfPhrase = 3;
 constexpr std::size_t kMaxCodeLetters = 3;
 constexpr Index kMinRowNumbers = 2;
 
@@ -73,7 +75,7 @@ Survey survey_of(const RowSet& table, const Column& column) {
 
 /// The different values of a column that is not all of one kind.
 struct Variety {
-  std::size_t values = 0;
+  std::size_t values = 0, blanks = 0;
   std::size_t stray_values = 0;  ///< Those that are not of the leading kind.
   std::optional<CellAt> first_stray;
   bool strays_are_letters = true;  ///< Such as the R or DNF in place of a driver's position.
@@ -85,6 +87,7 @@ Variety variety_of(const RowSet& table, const Column& column, const Survey& whol
   std::unordered_set<std::string_view> seen;
   column.cells.for_each([&, kind = kind, count = count](Index row, std::string_view cell) {
     if (table.missing.among_numbers(cell) || !seen.insert(cell).second) return;
+    variety.blanks += std::ranges::count(cell, ' ');
     Survey one;
     if (count > 0) one.add(table, cell, table.lines[row], false);
     const std::size_t fitting = kind == Role::number ? one.numbers + one.trues + one.falses
@@ -120,12 +123,14 @@ void infer_mixed(const RowSet& table, Column& column, const Survey& survey) {
   const bool all_differ = variety.values == survey.filled && variety.values > 2;
   const bool most_differ =
       variety.values > kMaxUnrepeatedCategories && 2 * variety.values > survey.filled;
-  if (!all_differ && !most_differ) return column.assign(Role::category);
-  const auto is_filled = [&](Index, std::string_view cell) {
-    return !table.missing.among_text(cell);
-  };
-  column.cells.all_of(is_filled) ? column.ignore("names or free text")
-                                 : column.assign(Role::emptiness);
+  const bool are_phrases = variety.values > table.max_categories() && table.takes_text &&
+                           variety.blanks >= kMinBlanksOfPhrase * variety.values;
+  if (!all_differ && !most_differ && !are_phrases) return column.assign(Role::category);
+  column.assign(Role::text);
+  column.has_empty = !column.cells.all_of(
+      [&](Index, std::string_view cell) { return !table.missing.among_text(cell); });
+  if (!table.takes_text || variety.values <= kMaxUnrepeatedCategories)
+    column.leave_out_text("names or free text");
 }
 
 /// Lap times under a minute are plain numbers among the others.
@@ -139,7 +144,7 @@ bool holds_durations(const RowSet& table, const Column& column, const Survey& su
 bool holds_codes(const RowSet& table, const Column& column, const Survey& survey) {
   if (!survey.leading_zero || survey.fractions) return false;
   const std::size_t values = variety_of(table, column, survey).values;
-  return values <= table.max_categories &&
+  return values <= table.max_categories() &&
          (values <= kMaxUnrepeatedCategories || 2 * values <= survey.filled);
 }
 
@@ -160,7 +165,7 @@ bool holds_ids(const RowSet& table, const Column& column) {
   });
 }
 
-void infer_kind(const RowSet& table, Column& column, const Survey& survey) {
+void infer_kind(RowSet& table, Column& column, const Survey& survey) {
   const auto [kind, count] = survey.leader();
   // A column of "yes" and empty cells tells its rows apart only as a category.
   const bool two_valued = (survey.trues > 0 && survey.falses > 0) ||
@@ -169,6 +174,9 @@ void infer_kind(const RowSet& table, Column& column, const Survey& survey) {
     return table.missing.among_text(cell) || may_be_missing(cell);
   };
   const bool integer_codes = column.coded && survey.numbers == survey.filled && !survey.fractions;
+  // Cells such as 1,250 and 0,5 are numbers, unless many of the others cannot be.
+  const bool many_strays = static_cast<double>(survey.filled - count) >
+                           kMaxStrayShare * static_cast<double>(survey.filled);
   if (survey.filled == 0 && column.cells.all_of(is_no_text)) {
     column.ignore(kEmptyColumn);
   } else if (survey.filled == 0 || integer_codes) {  // With none filled, it holds such as Na alone.
@@ -177,7 +185,9 @@ void infer_kind(const RowSet& table, Column& column, const Survey& survey) {
     column.assign(two_valued ? Role::boolean : Role::category);
   } else if (holds_durations(table, column, survey)) {
     column.assign(Role::duration);
-  } else if (table.takes_lists && count < survey.filled && holds_lists(table, column)) {
+  } else if (many_strays && take_as_vectors(table, column)) {
+    return;
+  } else if (count < survey.filled && holds_lists(table, column)) {
     column.assign(Role::list);
   } else if (count < survey.filled || survey.durations > 0) {
     infer_mixed(table, column, survey);
@@ -194,6 +204,8 @@ void infer_kinds(RowSet& table) {
   bool noted_zero = false;
   for (Column& column : table.columns) {
     if (column.open && !table.earlier.columns.empty()) column.ignore("not an input of the model");
+    if (column.role == Role::vector) take_as_vectors(table, column);
+    if (column.role == Role::list && !column.replayed) column.has_commas = has_only_commas(column);
     if (!column.open && column.role != Role::number && column.role != Role::date) continue;
     const bool inferred = column.open;
     const Survey survey = survey_of(table, column);
@@ -205,6 +217,9 @@ void infer_kinds(RowSet& table) {
       note(table.notes, "took ", quote(column.name), " as numbers, though ",
            quote(survey.leading_zero->cell), " looks like a code; see --column NAME=category");
     }
+  }
+  for (Column& column : table.columns) {
+    if (column.role == Role::text && !column.replayed) learn_terms(table, column);
   }
 }
 

@@ -30,11 +30,31 @@ TableEncoding settle_notation(const RowSet& set, std::optional<DecimalMark> if_i
 TableEncoding read_label_columns(NodeSet& nodes);
 /// The encoder's last step: fills the features and the columns' categories and offsets.
 void encode_features(RowSet& table, DecimalMark mark, DateOrder order);
+/// Whether it stores those of such columns as a sparse matrix.
+bool makes_sparse_features(const std::vector<ColumnEncoding>& columns);
 
-/// The items of a cell such as a|b, a;b or ['a', 'b'].
-std::vector<std::string_view> items_in(std::string_view cell);
+/// The items of a cell such as a|b, a;b or ['a', 'b'], and with `by_commas` also a,b.
+std::vector<std::string_view> items_in(std::string_view cell, bool by_commas = false);
 /// Whether the cells are such lists, of items that recur as the phrases of free text do not.
 bool holds_lists(const RowSet& table, const Column& column);
+/// Whether nothing but commas could part the items of a column that an option calls a list.
+bool has_only_commas(const Column& column);
+
+/// Makes an open column one of vectors if its cells are such as "0.1,0.2" or [1, 2], and returns
+/// whether it is one. Then it has its length, and the table the evidence of its decimal mark.
+bool take_as_vectors(RowSet& table, Column& column);
+/// Fills the values that the cell has, which start as NaN. Returns false if it does not fit.
+bool read_vector(const RowSet& table, std::string_view cell, DecimalMark mark,
+                 std::span<double> values);
+
+/// Gives a column of text its terms, with no look at a label, or leaves it out if none recurs.
+void learn_terms(const RowSet& table, Column& column);
+/// The column's features: TF-IDF, with rows of length 1.
+Features weigh_terms(const RowSet& table, const Column& column);
+bool is_whole_word(std::string_view term);
+/// Leaves out the text that says nothing but its row's id, a part of the split or a class, such as
+/// train/cat_17.jpg. `ids` has one for each row, or is empty.
+void leave_out_spelled_roles(RowSet& table, const Names& ids, const Names& classes);
 
 /// The part that a word in lower case names, such as "train" or "dev".
 std::optional<Split> part_named(std::string_view word);

@@ -1,6 +1,7 @@
 // Choosing which of the edges' columns are features. The encoder does the rest.
 #include "host/data/column_names.h"
 #include "host/data/columns/columns.h"
+#include "host/data/columns/idle_columns.h"
 #include "host/io/context.h"
 
 namespace cugat {
@@ -111,7 +112,8 @@ TableEncoding encode_edge_set(EdgeSet& edges, std::int64_t count, const TableEnc
   const Names absent = names_of(columns);
   Names taken;
   for (const Column& column : edges.columns) {
-    if (is_feature(column.role) && !column.replayed) taken.push_back(column.name);
+    if (is_feature(column.role) && !column.replayed && !may_be_idle(column))
+      taken.push_back(column.name);
     if (!find_column(absent, {column.name})) columns.push_back(column);
   }
   if (!taken.empty()) note(edges.notes, "took ", quote_list(taken), " as edge features");
@@ -141,6 +143,7 @@ void encode_edges(Reading& reading) {
       note(edges.notes, "ignored these columns of the edges: ", quote_list(unread));
     edges.columns.clear();
   }
+  edges.takes_text = reading.dataset.level != Level::links;  // No label could vouch for it.
   const auto encode = [&](EdgeSet& set) {
     const std::int64_t count = std::ssize(reading.dataset.edges.sources);
     reading.encoding.edges = encode_edge_set(set, count, reading.encoding.nodes);

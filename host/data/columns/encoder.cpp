@@ -32,6 +32,7 @@ void note_columns(const RowSet& table) {
     if (column.role == Role::ignored) ignored[column.reason].push_back(column.name);
     if (column.role == Role::category) kinds["categories"].push_back(column.name);
     if (column.role == Role::list) kinds["lists"].push_back(column.name);
+    if (column.role == Role::vector) kinds["vectors"].push_back(column.name);
     if (column.role == Role::date) kinds["dates"].push_back(column.name);
     if (column.role == Role::time) kinds["times of day"].push_back(column.name);
     if (column.role == Role::duration) kinds["durations, in seconds"].push_back(column.name);
@@ -100,6 +101,7 @@ TableEncoding encode_labelled_table(NodeSet& nodes) {
     fail(error.what(), hint_of_a_typo(names_of(nodes.columns), nodes.options));
   }
   TableEncoding encoding = read_label_columns(nodes);
+  leave_out_spelled_roles(nodes, nodes.ids, nodes.class_names);
   encode_beside_labels(nodes, encoding);
   return encoding;
 }

@@ -17,7 +17,7 @@ struct FeatureBlock {
   Index width = 1;
   std::vector<float> values;  ///< [rows], if numeric.
   std::vector<Index> hot;     ///< [rows], if one-hot: which is 1, or -1 for none.
-  Features items;             ///< Sparse, if it is a list's.
+  Features items;             ///< Sparse, if it is a list's or of text.
 };
 
 class ColumnEncoder {
@@ -31,6 +31,10 @@ class ColumnEncoder {
       encode_categories(column);
     } else if (column.role == Role::list) {
       encode_lists(column);
+    } else if (column.role == Role::text) {
+      add_sparse(weigh_terms(table_, column));
+    } else if (column.role == Role::vector) {
+      encode_vectors(column);
     } else if (column.role == Role::date) {
       encode_dates(column);
     } else if (column.role == Role::emptiness) {
@@ -78,6 +82,11 @@ class ColumnEncoder {
     table_.feature_offsets.push_back(offset);
   }
 
+  void add_sparse(Features items) {
+    table_.feature_offsets.resize(table_.feature_offsets.size() + items.columns);
+    blocks_.push_back({.width = items.columns, .items = std::move(items)});
+  }
+
   std::optional<double> number_in(const Column& column, std::string_view cell) const {
     if (column.role == Role::time) return read_time(cell);
     const bool old_cells = table_.options.old_cells;
@@ -121,6 +130,26 @@ class ColumnEncoder {
     return values;
   }
 
+  void encode_vectors(Column& column) {
+    const std::size_t length = column.length;
+    std::vector<double> values, of_place = all_missing();
+    make_room(values, table_.rows() * length);
+    values.resize(table_.rows() * length, std::nan(""));
+    read_cells(column, text("a vector of ", counted(column.length, "number")),
+               [&](Index row, std::string_view cell) {
+                 return read_vector(table_, cell, mark_,
+                                    std::span(values).subspan(row * length, length));
+               });
+    column.cells.release();
+    column.offsets.resize(length);
+    for (std::size_t place = 0; place < length; ++place) {
+      for (Index row = 0; row < table_.rows(); ++row) of_place[row] = values[row * length + place];
+      if (!column.replayed) column.offsets[place] = choose_offset(of_place);
+      add_numeric(of_place, column.offsets[place]);
+    }
+    drop_zero_offsets(column.offsets);
+  }
+
   void encode_emptiness(const Column& column) {
     std::vector<double> empty(table_.rows());
     column.cells.for_each([&](Index row, std::string_view cell) {
@@ -152,7 +181,7 @@ class ColumnEncoder {
     if (column.has_hour) add_numeric(hours, 0);
   }
 
-  /// Keeps the commonest, in the order of their bytes.
+  /// Keeps the commonest and then the rare ones that recur, each in the order of their bytes.
   void choose_categories(Column& column) const {
     std::unordered_map<std::string_view, Index> counts;
     const auto count_one = [&](std::string_view name) {
@@ -166,18 +195,24 @@ class ColumnEncoder {
     column.cells.for_each([&](Index, std::string_view cell) {
       if (table_.missing.among_text(cell)) return;
       if (!lists) return count_one(cell);
-      for (const std::string_view item : items_in(cell)) count_one(item);
+      for (const std::string_view item : items_in(cell, column.has_commas)) count_one(item);
     });
     std::unordered_map<std::string, Index> by_spelling;
     for (const auto& [name, count] : counts) by_spelling[table_.spelled(name)] += count;
     std::vector<std::pair<Index, std::string_view>> ranked;
     ranked.reserve(by_spelling.size());
     for (const auto& [name, count] : by_spelling) ranked.emplace_back(-count, name);
-    const std::size_t kept = std::min(ranked.size(), lists ? kMaxListItems : table_.max_categories);
+    const bool wide = table_.takes_wide_columns;
+    const std::size_t common =
+        std::min(ranked.size(), lists && wide ? kMaxListItems : table_.max_categories());
+    const std::size_t recurring =
+        std::ranges::count_if(ranked, [](const auto& each) { return each.first < -1; });
+    const std::size_t kept = std::max(common, wide ? std::min(recurring, kMaxRareCategories) : 0);
     std::ranges::partial_sort(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(kept));
     column.has_other = column.has_other || kept < ranked.size();
     for (std::size_t at = 0; at < kept; ++at) column.categories.emplace_back(ranked[at].second);
-    std::ranges::sort(column.categories);
+    std::ranges::sort(std::span(column.categories).first(common));
+    std::ranges::sort(std::span(column.categories).subspan(common));
   }
 
   /// Returns a function that gives the number of a category, or -1.
@@ -196,24 +231,22 @@ class ColumnEncoder {
   void encode_lists(Column& column) {
     const auto number_of = number_categories(column);
     const auto count = static_cast<Index>(column.categories.size());
-    FeatureBlock block{.width = count + (column.has_other ? 1 : 0)};
-    block.items = empty_matrix(block.width, /*sparse=*/true);
+    Features items = empty_matrix(count + (column.has_other ? 1 : 0), /*sparse=*/true);
     std::vector<Index> numbers;
     column.cells.for_each([&](Index, std::string_view cell) {
       const bool missing = table_.missing.among_text(cell);
       column.missing += missing ? 1 : 0;
       numbers.clear();
-      for (const std::string_view item : items_in(missing ? "" : cell)) {
+      for (const std::string_view item : items_in(missing ? "" : cell, column.has_commas)) {
         const Index number = number_of(item);
         if (number >= 0 || column.has_other) numbers.push_back(number >= 0 ? number : count);
       }
       std::ranges::sort(numbers);
       numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
-      for (const Index number : numbers) append_entry(number, 1, block.items);
-      end_row(block.items);
+      for (const Index number : numbers) append_entry(number, 1, items);
+      end_row(items);
     });
-    table_.feature_offsets.resize(table_.feature_offsets.size() + block.width);
-    blocks_.push_back(std::move(block));
+    add_sparse(std::move(items));
   }
 
   void encode_categories(Column& column) {
@@ -250,11 +283,10 @@ class ColumnEncoder {
   std::vector<FeatureBlock> blocks_;
 };
 
-Features assemble(const std::vector<FeatureBlock>& blocks, Index rows, Index columns) {
-  const bool sparse = static_cast<double>(blocks.size()) < kMinDenseShare * columns ||
-                      std::ranges::any_of(blocks, &Features::sparse, &FeatureBlock::items);
+Features assemble(const std::vector<FeatureBlock>& blocks, Index rows, Index columns, bool sparse) {
   Features features = empty_matrix(columns, sparse);
-  const std::size_t stored = static_cast<std::size_t>(rows) * (sparse ? blocks.size() : columns);
+  std::size_t stored = static_cast<std::size_t>(rows) * (sparse ? blocks.size() : columns);
+  for (const FeatureBlock& block : blocks) stored += block.items.values.size();
   make_room(features.values, stored);
   if (sparse) make_room(features.column_indices, stored);
   if (!sparse) features.values.resize(stored);
@@ -281,6 +313,17 @@ Features assemble(const std::vector<FeatureBlock>& blocks, Index rows, Index col
 
 }  // namespace
 
+bool makes_sparse_features(const std::vector<ColumnEncoding>& columns) {
+  double features = 0, filled = 0;
+  for (const ColumnEncoding& column : columns) {
+    if (column.role == Role::list || column.role == Role::text) return true;
+    const auto width = static_cast<double>(feature_names_of(column).size());
+    features += width;
+    filled += column.role == Role::category ? 1 : width;
+  }
+  return filled < kMinDenseShare * features;
+}
+
 void encode_features(RowSet& table, DecimalMark mark, DateOrder order) {
   ColumnEncoder encoder(table, mark, order);
   for (Column& column : table.columns) {
@@ -294,7 +337,8 @@ void encode_features(RowSet& table, DecimalMark mark, DateOrder order) {
     }
   }
   table.features =
-      assemble(encoder.blocks(), table.rows(), static_cast<Index>(table.feature_names.size()));
+      assemble(encoder.blocks(), table.rows(), static_cast<Index>(table.feature_names.size()),
+               makes_sparse_features({table.columns.begin(), table.columns.end()}));
   drop_zero_offsets(table.feature_offsets);
 }
 

@@ -19,10 +19,36 @@ bool is_bracketed(std::string_view cell) {
          (cell.starts_with('{') && cell.ends_with('}'));
 }
 
+/// The items between quotes, which may hold any separator. NumPy puts only blanks between them.
+std::vector<std::string_view> quoted_items(std::string_view rest) {
+  std::vector<std::string_view> items;
+  constexpr std::string_view kBetween = ",;| \t\r\n";
+  for (std::size_t at = 0; (at = rest.find_first_not_of(kBetween, at)) < rest.size();) {
+    const bool quoted = rest[at] == '\'' || rest[at] == '"';
+    const std::size_t first = at + (quoted ? 1 : 0);
+    std::size_t end = quoted ? first : rest.find_first_of(",;|", at);
+    while (quoted && end < rest.size() && rest[end] != rest[at]) end += rest[end] == '\\' ? 2 : 1;
+    end = std::min(end, rest.size());
+    if (const std::string_view item = trim(rest.substr(first, end - first)); !item.empty())
+      items.push_back(item);
+    at = end + 1;
+  }
+  return items;
+}
+
 }  // namespace
 
-std::vector<std::string_view> items_in(std::string_view cell) {
-  return is_bracketed(cell) ? list_items(cell) : split(cell, "|;");
+std::vector<std::string_view> items_in(std::string_view cell, bool by_commas) {
+  if (!is_bracketed(cell)) return split(cell, by_commas ? "|;," : "|;");
+  return cell.find_first_of("'\"") == std::string_view::npos
+             ? list_items(cell)
+             : quoted_items(cell.substr(1, cell.size() - 2));
+}
+
+bool has_only_commas(const Column& column) {
+  return column.cells.all_of([](Index, std::string_view cell) {
+    return cell.find_first_of("|;") == std::string_view::npos;
+  });
 }
 
 bool holds_lists(const RowSet& table, const Column& column) {

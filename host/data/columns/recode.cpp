@@ -1,7 +1,8 @@
 // Making a model's features from those of a converted folder, whose categories and kinds of column
 // may differ.
 #include <iterator>
-#include <numeric>
+#include <map>
+#include <set>
 
 #include "host/data/column_names.h"
 #include "host/data/columns/columns.h"
@@ -21,28 +22,48 @@ std::optional<double> value_of_category(const std::string& category) {
   return read_boolean(category);
 }
 
+/// Of entries for one feature, which must be equal, it keeps one.
+void append_unordered_row(std::vector<std::pair<Index, float>>& entries, Features& to) {
+  std::ranges::sort(entries, {}, &std::pair<Index, float>::first);
+  Index next = 0;
+  for (const auto& [feature, value] : entries) {
+    if (feature < next) continue;
+    while (!to.sparse() && next < feature) append_entry(next++, 0, to);
+    append_entry(feature, value, to);
+    next = feature + 1;
+  }
+  while (!to.sparse() && next < to.columns) append_entry(next++, 0, to);
+  end_row(to);
+}
+
 /// Makes each of the model's features from a row of the folder's.
 class Recoder {
  public:
   using Row = std::span<const float>;
 
-  explicit Recoder(RowSet& set) : set_(set) { validate_features(set); }
+  explicit Recoder(RowSet& set) : set_(set), copies_(set.features.columns, -1) {
+    validate_features(set);
+  }
 
   /// `first` is the place of the first feature that `stored` makes. Returns the learned columns
   /// that it lacks.
   Names add_columns(const Columns& learned, const Columns& stored, Index first) {
     Names lacking;
+    const Names stored_names = names_of(stored);
+    std::vector<Index> firsts{first};
+    for (const ColumnEncoding& column : stored)
+      firsts.push_back(firsts.back() + static_cast<Index>(feature_names_of(column).size()));
     for (const ColumnEncoding& column : learned) {
       if (!is_feature(column.role)) continue;
-      const std::optional<std::size_t> at = find_column(names_of(stored), {column.name});
+      const auto exact = std::ranges::find(stored_names, column.name);
+      const std::optional<std::size_t> at = exact != stored_names.end()
+                                                ? exact - stored_names.begin()
+                                                : find_column(stored_names, {column.name});
       if (!at) {
         lacking.push_back(column.name);
         continue;
       }
-      const TableEncoding before{
-          {stored.begin(), stored.begin() + static_cast<std::ptrdiff_t>(*at)}};
-      if (!add_column(column, stored[*at],
-                      first + static_cast<Index>(before.feature_names().size()))) {
+      if (!add_column(column, stored[*at], firsts[*at])) {
         fail("it has not kept what the model takes of the column ", quote(column.name),
              "; give the model the tables, or convert them again with --column");
       }
@@ -50,25 +71,31 @@ class Recoder {
     return lacking;
   }
 
-  /// A maker that returns a bool makes a feature of ones and zeros.
-  void add(std::string name, std::function<float(Row)> maker, double offset = 0) {
+  /// A maker that returns a bool makes a feature of ones and zeros. With none, the feature is 0.
+  void add(std::string name, std::function<float(Row)> maker = {}, double offset = 0) {
+    if (maker) makers_.emplace_back(static_cast<Index>(names_.size()), std::move(maker));
     names_.push_back(std::move(name));
-    makers_.push_back(std::move(maker));
     offsets_.push_back(offset);
   }
 
   Names& names() { return names_; }
 
-  void apply() {
+  void apply(bool sparse) {
     const Features& given = set_.features;
-    Features made = empty_matrix(static_cast<Index>(makers_.size()), given.sparse());
-    std::vector<float> row(given.columns), made_row(made.columns);
-    for (Index node = 0; node < count_rows(given); ++node) {
-      std::ranges::fill(row, 0.0F);
-      for_each_in_row(given, node, [&](Index column, float value) { row[column] = value; });
-      std::ranges::transform(makers_, made_row.begin(),
-                             [&](const auto& make) { return make(row); });
-      append_row(made_row, made);
+    Features made = empty_matrix(static_cast<Index>(names_.size()), sparse);
+    std::vector<float> row(given.columns);
+    std::vector<std::pair<Index, float>> entries;
+    for (Index at = 0; at < count_rows(given); ++at) {
+      entries.clear();
+      for_each_in_row(given, at, [&](Index column, float value) {
+        row[column] = value;
+        if (copies_[column] >= 0 && value != 0) entries.emplace_back(copies_[column], value);
+      });
+      for (const auto& [feature, make] : makers_) {
+        if (const float value = make(row); value != 0) entries.emplace_back(feature, value);
+      }
+      for_each_in_row(given, at, [&](Index column, float /*value*/) { row[column] = 0; });
+      append_unordered_row(entries, made);
     }
     drop_zero_offsets(offsets_);
     set_.features = std::move(made);
@@ -82,7 +109,8 @@ class Recoder {
   }
 
   void copy(Index from, std::string name) {
-    add(std::move(name), [from](Row row) { return row[from]; }, offset_of(from));
+    copies_[from] = static_cast<Index>(names_.size());
+    add(std::move(name), {}, offset_of(from));
   }
 
   /// Returns whether it could.
@@ -92,24 +120,42 @@ class Recoder {
     const bool is_numeric = stored.role == Role::number || stored.role == Role::boolean ||
                             stored.role == Role::duration;
     if (stored.reason == kEmptyColumn) {
-      const float value = learned.role == Role::category    ? 0
-                          : learned.role == Role::emptiness ? 1
-                                                            : std::nanf("");
-      for (const std::string& name : names) add(name, [value](Row) { return value; });
+      const std::size_t zeros = learned.categories.size() + (learned.has_other ? 1 : 0);
+      const float value = learned.role == Role::emptiness || learned.has_empty ? 1 : std::nanf("");
+      for (std::size_t at = 0; at < names.size(); ++at)
+        at < zeros ? add(names[at]) : add(names[at], [value](Row) { return value; });
+    } else if (learned.role == Role::emptiness && stored.role == Role::text) {
+      stored.has_empty ? copy(first + width - 1, names[0]) : add(names[0]);
     } else if (learned.role == Role::emptiness && stored.role != Role::emptiness) {
       if (stored.missing > 0 && stored.role != Role::category) return false;
       add(names[0], [=](Row row) {
         return !is_numeric && width > 0 &&
                std::ranges::count(row.subspan(first, width), 0.0F) == width;
       });
-    } else if (learned.role == Role::category && stored.role == Role::category) {
+    } else if (learned.role == stored.role &&
+               (learned.role == Role::category || learned.role == Role::list)) {
       return add_categories(learned, stored, first);
+    } else if (learned.role == Role::list && stored.role == Role::category) {
+      // None of its cells had several items.
+      return std::ranges::all_of(stored.categories,
+                                 [&](const std::string& cell) {
+                                   return items_in(cell, learned.has_commas) ==
+                                          std::vector<std::string_view>{cell};
+                                 }) &&
+             add_categories(learned, stored, first);
+    } else if (learned.role == Role::text || learned.role == Role::vector) {
+      // A term's weight depends on all the others.
+      if (stored.role != learned.role || std::ssize(names) != width ||
+          stored.categories != learned.categories || stored.rarities != learned.rarities)
+        return false;
+      for (Index at = 0; at < width; ++at) copy(first + at, names[at]);
     } else if (learned.role == Role::category && is_numeric) {
       add_codes(learned, first);
     } else if (stored.role == Role::category) {
       return names.size() == 1 && add_values_of(stored, first, names[0]);
     } else if (learned.role == stored.role ||
-               (is_numeric && names.size() == 1 && learned.role != Role::time)) {
+               (is_numeric && names.size() == 1 && learned.role != Role::time &&
+                learned.role != Role::list)) {
       for (Index at = 0; at < std::ssize(names); ++at) {
         if (at < width) copy(first + at, names[at]);
         // Dates with no times are at midnight.
@@ -124,22 +170,24 @@ class Recoder {
 
   bool add_categories(const ColumnEncoding& learned, const ColumnEncoding& stored, Index first) {
     const Names names = feature_names_of(learned), &held = stored.categories;
-    std::vector<Index> others(held.size() + (stored.has_other ? 1 : 0));
-    std::iota(others.begin(), others.end(), first);
+    std::map<std::string, Index> places;
+    for (Index at = 0; at < std::ssize(held); ++at) places.emplace(composed(held[at]), first + at);
     for (std::size_t at = 0; at < learned.categories.size(); ++at) {
-      const auto found = std::ranges::find(held, composed(learned.categories[at]), composed);
-      if (found == held.end()) {
-        if (stored.has_other) return false;  // It may be among those.
-        add(names[at], [](Row) { return 0.0F; });
-        continue;
+      const auto found = places.find(composed(learned.categories[at]));
+      if (found == places.end() && stored.has_other) return false;  // It may be among those.
+      if (found == places.end()) {
+        add(names[at]);
+      } else if (const Index from = found->second; copies_[from] < 0) {
+        copy(from, names[at]);
+      } else {  // An old model may have both spellings of an accent.
+        add(names[at], [from](Row row) { return row[from]; });
       }
-      copy(first + static_cast<Index>(found - held.begin()), names[at]);
-      std::erase(others, first + (found - held.begin()));
     }
     if (!learned.has_other) return true;
-    add(names.back(), [others](Row row) {
-      return std::ranges::any_of(others, [&](Index other) { return row[other] != 0; });
-    });
+    std::ranges::replace(
+        std::span(copies_).subspan(first, held.size() + (stored.has_other ? 1 : 0)), -1,
+        static_cast<Index>(names_.size()));
+    add(names.back());
     return true;
   }
 
@@ -177,7 +225,9 @@ class Recoder {
 
   RowSet& set_;
   Names names_;
-  std::vector<std::function<float(Row)>> makers_;
+  std::vector<Index>
+      copies_;  ///< For each of the folder's features, the one that it goes to, or -1.
+  std::vector<std::pair<Index, std::function<float(Row)>>> makers_;
   std::vector<double> offsets_;
 };
 
@@ -196,15 +246,18 @@ void recode_nodes(const Encoding& learned, NodeSet& nodes, Encoding& stored) {
   Recoder recoder(nodes);
   Names lacking = recoder.add_columns(learned.nodes.columns, stored.nodes.columns, 0);
   if (recoder.names().empty()) recoder.add(kConstantFeature, [](Recoder::Row) { return 1.0F; });
-  const Names taken = recoder.names();
+  std::set<std::string> taken;
+  for (const std::string& name : recoder.names()) taken.insert(lower(name));
+  const std::size_t count_of_nodes = recoder.names().size();
   std::ranges::move(
       recoder.add_columns(learned.graphs.columns, stored.graphs.columns, first_of_graphs),
       std::back_inserter(lacking));
   if (!lacking.empty()) fail("the model takes columns that it lacks: ", quote_list(lacking));
-  for (std::string& name : std::span(recoder.names()).subspan(taken.size())) {
-    if (find_column(taken, {name})) name.insert(0, kGraphPrefix);
+  for (std::string& name : std::span(recoder.names()).subspan(count_of_nodes)) {
+    if (taken.contains(lower(name))) name.insert(0, kGraphPrefix);
   }
-  recoder.apply();
+  recoder.apply(makes_sparse_features(learned.nodes.columns) ||
+                makes_sparse_features(learned.graphs.columns));
   stored.nodes.columns = learned.nodes.columns;
   stored.graphs.columns = learned.graphs.columns;
 }
@@ -215,7 +268,7 @@ void recode_edges(const TableEncoding& learned, EdgeSet& edges, TableEncoding& s
     return;
   Recoder recoder(edges);
   recoder.add_columns(learned.columns, stored.columns, 0);
-  recoder.apply();
+  recoder.apply(makes_sparse_features(learned.columns));
   stored.columns = learned.columns;
 }
 

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "host/data/column_names.h"
+#include "host/data/database/label_reach.h"
 #include "host/data/database/related_tables.h"
 #include "host/data/matrices.h"
 #include "host/data/splits/splits.h"
@@ -179,7 +180,10 @@ void build_database(RelatedTables& tables, Reading& reading) {
   if (encoding.scale == TimeScale::calendar) database.age_unit = kDayInSeconds;
   read_items(tables.at(encoding.labelled), database, reading);
 
-  Placements placements;
+  LabelReach reach(tables, reading.dataset, database.item_times, database.training_end);
+  LabelReach::Pairs items;
+  for (Index item = 0; item < reading.dataset.items(); ++item) append(items, {item, item});
+  reach.start_at(tables.at(encoding.labelled), std::move(items));
   for (auto& entry : tables) {
     RelatedTable& table = entry.second;
     table.encoding.pairs = is_table_of_pairs(table, tables);
@@ -191,11 +195,15 @@ void build_database(RelatedTables& tables, Reading& reading) {
     table.use([&] {
       encode_related_table(table, database.training_end,
                            table.labelled ? reading.dataset.split : std::span<const Split>(),
-                           encoding.scale != TimeScale::none);
+                           encoding.scale != TimeScale::none, reach);
       check_no_named_totals(table);
     });
     table.columns.clear();
     encoding.tables.push_back(table.encoding);
+  }
+  Placements placements;
+  for (auto& entry : tables) {
+    RelatedTable& table = entry.second;
     Placement& placement = placements[table.name] = {static_cast<Index>(database.tables.size()),
                                                      order_rows(table, reading.dataset)};
     if (table.encoding.pairs) continue;

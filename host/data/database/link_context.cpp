@@ -2,8 +2,10 @@
 #include <numeric>
 #include <set>
 
+#include "host/data/columns/columns.h"
 #include "host/data/database/link_tables.h"
 #include "host/data/matrices.h"
+#include "host/io/made_features.h"
 
 namespace cugat {
 namespace {
@@ -90,17 +92,10 @@ class LinkContext {
 
   ContextPath own_rows(std::size_t end) {
     const RelatedTable& table = tables_.at(links_.ends[end].table);
-    const std::size_t prefix =
-        dataset_.side_prefixes.empty() ? 0 : dataset_.side_prefixes[end].size();
-    NodeIds ids;
-    for (const std::string& id : table.ids) ids.add(id);
     if (!table.names.empty()) dataset_.names.resize(dataset_.nodes());
     ContextPath path{table.name, &table};
-    for (Index node = 0; node < dataset_.nodes(); ++node) {
-      if (links_.two_sided() && dataset_.sides[node] != (end == 0 ? Side::source : Side::target))
-        continue;
-      const Index row = ids.find(dataset_.id(node).substr(prefix)).value_or(kDanglingKey);
-      if (row >= 0 && !table.names.empty()) dataset_.names[node] = table.names[row];
+    for (const auto& [row, node] : rows_of_end(links_, end, tables_, dataset_)) {
+      if (!table.names.empty()) dataset_.names[node] = table.names[row];
       if (is_seen(table, row)) append(path.reached, {node, row});
     }
     return path;
@@ -162,6 +157,7 @@ class LinkContext {
   }
 
   /// Marks up to `most` of the table's features: those that are most often not 0 along the path.
+  /// Text comes last, and only with whole words.
   static std::vector<bool> find_common(const ContextPath& path, std::size_t most) {
     const Features& features = path.table->features;
     std::vector<std::int64_t> uses(features.columns);
@@ -170,9 +166,15 @@ class LinkContext {
         if (value != 0 && !std::isnan(value)) ++uses[column];
       });
     }
+    const Names& names = path.table->feature_names;
+    for (Index column = 0; column < features.columns; ++column) {
+      if (is_term(names[column]) && !is_whole_word(names[column])) uses[column] = 0;
+    }
     std::vector<Index> order(features.columns);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](Index column) { return uses[column]; });
+    std::ranges::stable_sort(order, std::greater(), [&](Index column) {
+      return std::pair(uses[column] > 0 && !is_term(names[column]), uses[column]);
+    });
     std::vector<bool> common(features.columns);
     for (const Index column : std::span(order).first(std::min(most, order.size())))
       common[column] = uses[column] > 0;
@@ -245,6 +247,22 @@ class LinkContext {
 };
 
 }  // namespace
+
+std::vector<std::pair<Index, Index>> rows_of_end(const LinkTable& links, std::size_t end,
+                                                 const RelatedTables& tables,
+                                                 const Dataset& dataset) {
+  const std::size_t prefix = dataset.side_prefixes.empty() ? 0 : dataset.side_prefixes[end].size();
+  NodeIds ids;
+  for (const std::string& id : tables.at(links.ends[end].table).ids) ids.add(id);
+  std::vector<std::pair<Index, Index>> rows;
+  for (Index node = 0; node < dataset.nodes(); ++node) {
+    if (links.two_sided() && dataset.sides[node] != (end == 0 ? Side::source : Side::target))
+      continue;
+    if (const std::optional<Index> row = ids.find(dataset.id(node).substr(prefix)))
+      append(rows, {*row, node});
+  }
+  return rows;
+}
 
 void add_link_context(const LinkTable& links, const RelatedTables& tables, double end,
                       Reading& reading) {

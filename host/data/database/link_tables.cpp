@@ -3,6 +3,7 @@
 
 #include "host/data/column_names.h"
 #include "host/data/columns/columns.h"
+#include "host/data/database/label_reach.h"
 #include "host/data/database/schema_yaml.h"
 #include "host/data/tables/tables.h"
 
@@ -171,12 +172,17 @@ void read_database_links(Reading& reading, const std::function<void(Reading&)>& 
   read_link_rows(links, reading);
   settle_graph(reading);
   const double end = first_held_out_time(own, times, reading);
+  LabelReach reach(tables, reading.dataset, {}, end);
+  reach.start_at(own, {});  // Its rows hold the held-out links too.
+  for (std::size_t side = 0; side < links.ends.size(); ++side)
+    reach.start_at(tables.at(links.ends[side].table),
+                   rows_of_end(links, side, tables, reading.dataset));
   for (auto& entry : tables) {
     RelatedTable& table = entry.second;
     if (&table != &own) {
       table.use([&] {
         if (links.is_end(table.name)) read_node_names(table);
-        encode_related_table(table, end, {}, encoding.scale != TimeScale::none);
+        encode_related_table(table, end, {}, encoding.scale != TimeScale::none, reach);
       });
       table.columns.clear();
     }

@@ -27,6 +27,11 @@ RelatedTable& choose_link_table(RelatedTables& tables, Reading& reading);
 /// file's, and then describes their nodes by the other tables.
 void read_database_links(Reading& reading, const std::function<void(Reading&)>& settle_graph);
 
+/// The row and the node of each node at that end of the links whose table lists it.
+std::vector<std::pair<Index, Index>> rows_of_end(const LinkTable& links, std::size_t end,
+                                                 const RelatedTables& tables,
+                                                 const Dataset& dataset);
+
 /// Gives the nodes of Reading::dataset their names, and features of the rows strictly before `end`.
 /// The other tables must be joined and encoded.
 void add_link_context(const LinkTable& links, const RelatedTables& tables, double end,

@@ -27,7 +27,6 @@ RelatedTable& add_table(const std::string& name, const ReadOptions& options, Not
   RelatedTable& table = tables.try_emplace(name, options, TableEncoding(), notes).first->second;
   table.name = table.source.shown = table.keys().name = name;
   table.labelled = false;
-  table.takes_lists = true;
   table.delimiter = ',';
   return table;
 }

@@ -16,6 +16,8 @@
 
 namespace cugat {
 
+class LabelReach;
+
 /// What a foreign key gives in place of a row.
 inline constexpr Index kNullKey = -1, kDanglingKey = -2;
 
@@ -105,8 +107,8 @@ std::vector<double> read_row_times(RelatedTables& tables, const DatabaseEncoding
 /// `database` their cells and the end of training.
 void read_items(RelatedTable& table, Database& database, Reading& reading);
 /// Fills the table's features. Its rows before `training_end`, and those that `split` trains on,
-/// decide what each column becomes.
+/// decide what each column becomes, and `reach` which wide ones tell anything.
 void encode_related_table(RelatedTable& table, double training_end, std::span<const Split> split,
-                          bool is_database_dated);
+                          bool is_database_dated, LabelReach& reach);
 
 }  // namespace cugat

@@ -3,10 +3,11 @@
 
 #include "host/data/column_names.h"
 #include "host/data/columns/columns.h"
+#include "host/data/columns/idle_columns.h"
 #include "host/data/columns/time_cells.h"
 #include "host/data/database/key_cells.h"
 #include "host/data/database/key_names.h"
-#include "host/data/database/related_tables.h"
+#include "host/data/database/label_reach.h"
 #include "host/data/database/time_names.h"
 #include "host/data/matrices.h"
 #include "host/data/splits/splits.h"
@@ -52,7 +53,7 @@ std::vector<Index> rows_to_study(const RelatedTable& table, double end,
 /// Those rows, with the cells of the columns that are or may become features.
 RowSet pick_period(const RelatedTable& table, std::span<const Index> rows) {
   RowSet period(table.options, table.earlier, table.notes);
-  period.takes_lists = period.forgives_cells = true;
+  period.forgives_cells = period.replays_itself = true;
   period.delimiter = table.delimiter;
   period.lines = pick_rows(table.lines, rows);
   for (const Column& column : table.columns) {
@@ -80,7 +81,8 @@ void leave_out_unsafe(RowSet& period, bool is_dated) {
 }
 
 /// Gives each column of the table the role, the categories and the offset that it has in `period`.
-TableEncoding learn_columns(RowSet& period, bool is_dated, RelatedTable& table) {
+TableEncoding learn_columns(RowSet& period, std::span<const Index> rows, bool is_dated,
+                            LabelReach& reach, RelatedTable& table) {
   leave_out_unsafe(period, is_dated);
   infer_kinds(period);
   for (Column& column : period.columns) {
@@ -94,10 +96,15 @@ TableEncoding learn_columns(RowSet& period, bool is_dated, RelatedTable& table) 
     if (column.reason == kEmptyColumn && !table.columns[at].cells.all_of(is_empty))
       column.ignore("empty in the training period");
   }
+  if (std::ranges::any_of(period.columns, may_be_idle))
+    leave_out_spelled_roles(period, pick_rows(table.ids, rows), reach.class_names());
   TableEncoding notation = settle_notation(period, table.encoding.cells.decimal_mark);
   period.collect_notes([&] {  // The whole table's will repeat them.
     encode_features(period, notation.decimal_mark.value_or(DecimalMark::point),
                     notation.date_order.value_or(DateOrder::day_first));
+  });
+  narrow_idle_columns(period, 0, [&](FeatureRange range, std::span<const FeatureRange> wide) {
+    return reach.finds_signal(table, rows, period.features, range, wide);
   });
   for (std::size_t at = 0; at < table.columns.size(); ++at)
     table.columns[at].replay(period.columns[at]);
@@ -119,15 +126,16 @@ TableEncoding learn_notation(RowSet& period, RelatedTable& table) {
 }  // namespace
 
 void encode_related_table(RelatedTable& table, double training_end, std::span<const Split> split,
-                          bool is_database_dated) {
+                          bool is_database_dated, LabelReach& reach) {
   std::vector<Index> rows = rows_to_study(table, training_end, split);
   if (rows.empty() && table.learned != nullptr)
     rows = rows_to_study(table, std::numeric_limits<double>::infinity(), split);
   TableEncoding notation;
   {
     RowSet period = pick_period(table, rows);
-    notation = table.learned != nullptr ? learn_notation(period, table)
-                                        : learn_columns(period, is_database_dated, table);
+    notation = table.learned != nullptr
+                   ? learn_notation(period, table)
+                   : learn_columns(period, rows, is_database_dated, reach, table);
   }
   TableEncoding& encoding = table.encoding.cells;
   if (notation.decimal_mark) encoding.decimal_mark = notation.decimal_mark;

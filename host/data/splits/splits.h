@@ -10,16 +10,11 @@
 #include <string_view>
 #include <vector>
 
+#include "host/data/random.h"
 #include "host/data/reading.h"
 #include "kernels/base/runtime/dropout.h"
 
 namespace cugat {
-
-inline std::uint64_t draw_of(std::string_view id, std::uint64_t seed) {
-  std::uint64_t draw = split_mix(seed, 0);
-  for (const unsigned char byte : id) draw = split_mix(draw, byte);
-  return draw;
-}
 
 struct SplitRequest {
   int folds = 0;

@@ -6,6 +6,7 @@
 #include "host/io/strings.h"
 #include "host/model/preprocess/matching.h"
 #include "host/model/preprocess/scaling.h"
+#include "host/model/preprocess/wide_columns.h"
 #include "host/model/readout.h"
 #include "host/model/sizes.h"
 #include "kernels/base/runtime/engine.h"
@@ -66,7 +67,8 @@ std::vector<float> log_degrees(const Dataset& dataset, bool directed, int thread
 
 bool is_bag_of_words(const Dataset& dataset) {
   const Features& features = dataset.features;
-  return static_cast<double>(count_non_zero(features)) <=
+  return !WideColumns(dataset.feature_names).are_mixed() &&
+         static_cast<double>(count_non_zero(features)) <=
              kMaxSparseShare * dataset.nodes() * features.columns &&
          std::ranges::none_of(features.cells(), [](float value) { return value < 0; });
 }
@@ -81,7 +83,8 @@ bool can_stay_unscaled(const Dataset& dataset, const Model& model) {
 Features model_inputs(const Dataset& dataset, Model& model, EdgeInputs& edges,
                       const Execution& execution, bool scales_in_gather) {
   const std::vector<Index> feature_of = match_columns(dataset, model);
-  const RawFeatures features{dataset.features, dataset.feature_offsets, feature_of};
+  const RawFeatures features{dataset.features, dataset.feature_offsets, feature_of,
+                             dataset.feature_names};
   Preprocessing& preprocessing = model.preprocessing;
   if (is_measured(preprocessing.normalization) && preprocessing.mean.empty()) {
     measure_scaling(features, nodes_to_measure(dataset), preprocessing);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/io/made_features.h"
 #include "host/model/lists.h"
+#include "host/model/preprocess/wide_columns.h"
 #include "kernels/base/runtime/fail.h"
 #include "kernels/base/runtime/portable.h"
 
@@ -15,6 +17,9 @@ constexpr double kMaxScore = 3;
 constexpr int kKnotsPerScore = 16;
 constexpr int kKnots = 97;
 constexpr double kMaxDeviations = 5;
+/// Beside other columns, text is made this much smaller. At its full size the model learns the rows
+/// by heart from it before it has learned the rest.
+constexpr double kTextShrinkage = 10;
 /// The quantiles come from evenly spaced rows, which hold at most this many values in all.
 constexpr std::size_t kMaxSampledValues = 1 << 24;
 
@@ -168,11 +173,16 @@ void measure_scaling(const RawFeatures& data, std::span<const Index> rows, Prepr
   into.deviation.resize(columns.size());
   into.offsets.assign(data.offsets.size(), 0);
   std::vector<Index> ranked;
+  const WideColumns wide(data.names);
   for (Index column = 0; column < std::ssize(columns); ++column) {
     const ColumnSums& sums = columns[column];
     double mean = sums.mean();
     double variance = sums.squares / sums.present;
-    if (into.normalization == Normalization::ranks) {
+    if (wide.has(column)) {
+      mean = 0;
+      variance =
+          wide.are_mixed() && is_term(data.names[column]) ? kTextShrinkage * kTextShrinkage : 1;
+    } else if (into.normalization == Normalization::ranks) {
       if (sums.binary || sums.non_zero <= kMaxSparseShare * sums.present) {
         // Zero stays zero, so that indicators and word counts stay sparse.
         variance = sums.binary ? 1 : (sums.squares + sums.sum * mean) / sums.non_zero;

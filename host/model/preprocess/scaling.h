@@ -42,7 +42,8 @@ Index scaled_count(const Preprocessing& preprocessing, Index features);
 struct RawFeatures {
   const Features& features;
   std::span<const double> offsets;
-  std::span<const Index> feature_of;  ///< The model's feature for each of the data's columns.
+  std::span<const Index> feature_of;        ///< The model's feature for each of the data's columns.
+  std::span<const std::string> names = {};  ///< They show the wide columns, which stay sparse.
 };
 
 /// Fills in the mean, deviation, offsets and quantiles from those rows.

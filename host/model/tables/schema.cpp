@@ -94,7 +94,8 @@ Schema measure_schema(const Dataset& dataset) {
     if (table.features.columns > 0) {
       const std::vector<Index> rows = rows_to_measure(dataset, index);
       reading.scaling.missing_flags = columns_with_gaps(table.features, rows);
-      measure_scaling({table.features, table.feature_offsets, in_order(table.features.columns)},
+      measure_scaling({table.features, table.feature_offsets, in_order(table.features.columns),
+                       table.feature_names},
                       rows, reading.scaling);
     } else if (index != database.labelled && !table.ids.empty()) {
       reading.scaling.node_ids = ids_in_training(database, index);

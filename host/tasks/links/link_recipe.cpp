@@ -4,6 +4,7 @@
 
 #include "host/config/presets.h"
 #include "host/io/made_features.h"
+#include "host/model/preprocess/wide_columns.h"
 
 namespace cugat {
 namespace {
@@ -43,7 +44,7 @@ void suit_links(Recipe& recipe, Decoder decoder, const Dataset& dataset, std::in
   const bool ranks = decoder != Decoder::dot;
   // Of two sides, often only one has features.
   const bool by_ids =
-      dataset.features.columns < kMinLinkFeatures || (ranks && !dataset.sides.empty());
+      effective_features(dataset) < kMinLinkFeatures || (ranks && !dataset.sides.empty());
   recipe.decoder = decoder;
   recipe.walk_steps = ranks ? usual_walk_steps(dataset, links) : 0;
   recipe.select = ranks ? Selection::lists : Selection::roc_auc;

@@ -83,13 +83,28 @@ def check_listed_labels(lists: pa.Array) -> None:
             raise ValueError(f"a listed label cannot hold any of {_LIST_MARKS}, as {label!r} does")
 
 
+def _listed(items: list[Any]) -> str:
+    texts = [text_of(item) for item in items if item is not None]
+    if set("".join(texts)).isdisjoint(_LIST_MARKS):
+        return f"[{'|'.join(texts)}]"
+    return repr(texts)
+
+
 def with_lists_as_text(cells: pa.Array) -> pa.Array:
-    """As [a|b], the command line's form for several labels or categories."""
+    """As [a|b] or [0.1,0.2], the command line's forms for lists and vectors."""
     if not is_list(cells.type):
         return cells
-    rows = cells.to_pylist()
-    joined = [None if row is None else f"[{'|'.join(map(text_of, row))}]" for row in rows]
-    return pa.array(joined, pa.string())
+    if not _is_number(cells.type.value_type):
+        rows = cells.to_pylist()
+        return pa.array([None if row is None else _listed(row) for row in rows], pa.string())
+    if pa.types.is_float16(cells.type.value_type):
+        cells = cells.cast(pa.large_list(pa.float32()))
+    lists = cells.cast(pa.large_list(pa.large_string()))
+    opening, comma, closing, nothing = pa.array(["[", ",", "]", ""], pa.large_string())
+    if lists.values.null_count:
+        places = lists.values.fill_null("nan")
+        lists = pa.LargeListArray.from_arrays(lists.offsets, places, mask=lists.is_null())
+    return pc.binary_join_element_wise(opening, pc.binary_join(lists, comma), closing, nothing)
 
 
 def for_trainer(cells: pa.Array) -> pa.Array:

@@ -45,12 +45,13 @@ def _columns_named(wanted: Any, frames: Mapping[str, pd.DataFrame]) -> list[tupl
 
 
 def _spread_vectors(tables: dict[str, _Columns], data: GraphData) -> None:
-    """A column of vectors becomes several, also in the options that name it."""
+    """A column of vectors that becomes several does so in the options that name it too."""
     spread: dict[tuple[str, str], list[str]] = {}
     for table, columns in tables.items():
         tables[table] = {}
         for name, cells in columns.items():
-            if vectors := _cells.spread_vectors(name, cells):
+            spreads = _cells.is_list(cells.type) and data.needs_places(name)
+            if vectors := _cells.spread_vectors(name, cells) if spreads else {}:
                 if clash := find_column(data.frames[table], vectors):
                     raise ValueError(f"{table}: the vectors of {name!r} need the name {clash!r}")
                 spread[table, name] = list(vectors)

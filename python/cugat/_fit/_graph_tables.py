@@ -111,7 +111,7 @@ def add_tables(nodes: Table | None, edges: Table, graphs: Table | None, data: Gr
         data.ids, data.ids_are_pairs = pairs, True
     if not isinstance(graphs, pd.DataFrame):
         return data.add("graphs", graphs)
-    columns = _tables.column_cells(frames["graphs"], "graphs", data.options)
+    columns = _tables.column_cells(frames["graphs"], "graphs", data)
     if data.encoding is None:
         _tables.keep_dtypes(frames["graphs"], columns, data, "graphs.", data.level != "nodes")
     data.add("graphs", {column: pa.array(texts["graphs"], pa.string())} | columns)

@@ -61,6 +61,21 @@ class GraphData:
         columns = (self.encoding or {}).get(table, [])
         return next((column["name"] for column in columns if column.get("kind") == kind), None)
 
+    def needs_places(self, name: str) -> bool:
+        """Whether a column of vectors must become a column for each place: if it is the label, or
+        if an option or the model names a place."""
+        labels = as_list(self.options.get("label_column"))
+        is_label = _key(name) in ("label", "labels") or _LABELS.fullmatch(name)
+        if is_label or any(_key(name) in (_key(n), _key(n).split(".", 1)[-1]) for n in labels):
+            return True
+        encoding = self.encoding or {}
+        tables = [encoding.get(f"{kind}columns", []) for kind in ("", "edge_", "graph_")]
+        tables += [table.get("columns", []) for table in encoding.get("tables", [])]
+        named = [column.get("name") for table in tables for column in table]
+        named += [*labels, *as_list(self.options.get("ignore_column")), *chosen_kinds(self.options)]
+        place = re.compile(rf"(.+\.)?{re.escape(_key(name))}_\d+")
+        return any(place.fullmatch(_key(each)) for each in named)
+
     def add(self, name: str, table: dict[str, pa.Array] | Path | None) -> None:
         """Gives the trainer the "nodes", the "edges" or the "graphs": as columns, or as a file."""
         if isinstance(table, dict):
@@ -215,13 +230,15 @@ def label_columns(nodes: pd.DataFrame, options: dict[str, Any]) -> list[str | No
 
 
 def column_cells(
-    frame: pd.DataFrame, table: str, options: dict[str, Any], of_nodes: Iterable[str] = ()
+    frame: pd.DataFrame, table: str, data: GraphData, of_nodes: Iterable[str] = ()
 ) -> dict[str, pa.Array]:
-    """A column of vectors becomes several, also in the options that name it."""
+    """A column of vectors that becomes several does so in the options that name it too."""
+    options = data.options
     columns: dict[str, pa.Array] = {}
     for name in frame.columns:
         cells = _cells.to_arrow(frame[name])
-        vectors = _cells.spread_vectors(name, cells)
+        spreads = _cells.is_list(cells.type) and data.needs_places(name)
+        vectors = _cells.spread_vectors(name, cells) if spreads else {}
         columns |= vectors or {name: cells}
         if not vectors:
             continue
@@ -335,13 +352,13 @@ def add_tables(nodes: Table | None, edges: Table, data: GraphData, labelled: boo
     if isinstance(nodes, pd.DataFrame):
         listed = data.ids.values.to_flat_index()[: len(nodes)]
         columns[options["id_column"]] = data.ids.cells_of(listed)
-        columns |= column_cells(nodes, "nodes", options)
+        columns |= column_cells(nodes, "nodes", data)
         if data.encoding is None:
             keep_dtypes(nodes, columns, data, "", labelled)
     data.add("nodes", columns if isinstance(nodes, pd.DataFrame) else nodes)
     if isinstance(edges, Path):
         return data.add("edges", edges)
-    others = column_cells(edges.drop(columns=ends), "edges", options, columns)
+    others = column_cells(edges.drop(columns=ends), "edges", data, columns)
     if data.encoding is None:
         _keep_edge_categories(others, columns, options)
     data.add("edges", {n: data.ids.cells_of(edges[n]) for n in edges.columns if n in ends} | others)
