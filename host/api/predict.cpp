@@ -88,14 +88,7 @@ std::vector<std::string> warnings_about(const PredictResult& result, const std::
   const Dataset& dataset = result.dataset;
   const Prediction& prediction = result.prediction;
   std::vector<std::string> warnings;
-  if (model.refitted) {
-    if (!items_in(dataset, Split::validation).empty() || !items_in(dataset, Split::test).empty()) {
-      warnings.emplace_back(
-          "the model was refitted on all labels, so no part is scored as held out; its score is "
-          "the "
-          "one that its training printed");
-    }
-  } else if (!holds_out(dataset, model)) {
+  if (!holds_out(dataset, model) && !model.refitted) {
     warnings.emplace_back(
         "the model may have trained on any part of the split that was drawn, so no part is scored "
         "as held out; to score new data, give it a split column");
@@ -138,6 +131,21 @@ std::vector<std::string> warnings_about(const PredictResult& result, const std::
                        quote(prediction.class_names[predicted_class(prediction, 0)]));
   }
   return warnings;
+}
+
+std::vector<std::string> notes_on_model(const Model& model, const PredictOptions& options,
+                                        const Settings& settings) {
+  std::vector<std::string> notes;
+  if (model.refitted) {
+    notes.emplace_back(
+        "the model was refitted on all labels, so no part is scored as held out; its score is the "
+        "one that its training printed");
+  }
+  if (!model.other_members.empty() &&
+      (options.attention || options.embeddings || !settings.pooling_weights.empty()))
+    notes.emplace_back(
+        "an ensemble's attention, embeddings and pooling weights are the first seed's");
+  return notes;
 }
 
 void check_outputs(const Settings& settings, const Model& model) {
@@ -189,6 +197,7 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
   console.end_progress();
   if (result.top > 0 && options.top_held_out)
     result.top_split = parts_of_suggestions(dataset, model, options, result.prediction);
+  extend(dataset.notes, notes_on_model(model, options, settings));
   result.warnings = warnings_about(result, task_for(dataset)->words.noun);
   return result;
 }
@@ -225,12 +234,6 @@ PredictResult predict(const Request& request) {
   console.say("model", describe_architecture(*task, recipe_of(model)));
   console.device(result.prediction.device);
   for (const std::string& warning : result.warnings) console.say("warning", warning);
-  if (const Prediction& prediction = result.prediction;
-      !model.other_members.empty() &&
-      !(prediction.attention.empty() && prediction.embeddings.empty() &&
-        settings.pooling_weights.empty()))
-    console.say("note",
-                "of an ensemble, attention, embeddings and pooling weights are the first seed's");
   write_outputs(settings, result, *task, plan, console);
 
   result.json = one_line(to_json(*task, result));

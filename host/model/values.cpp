@@ -79,8 +79,9 @@ void check(const Model& model) {
     for (const TensorSpec& spec : network.tensors.specs())
       check_values(tensor_of(member_tensors(model, member), spec.name), spec.size(), spec.name);
   }
-  if (model.readout.level == Level::links && member_count(model) > 1)
-    fail("a model of links cannot be an ensemble");
+  if (model.readout.level == Level::links &&
+      (member_count(model) > 1 || model.calibration != Calibration{}))
+    fail("a model of links can be neither an ensemble nor calibrated");
   check_calibration(model);
   check_names(model.feature_names, feature_count(model), "inputs");
   check_names(model.class_names, output_count(model), "outputs");

@@ -174,10 +174,19 @@ def test_a_refit_trains_on_all_labels_and_keeps_the_earlier_scores(cugat, data, 
     again = cugat.json("predict", data, "--model", "model", "--report", "page.html")
     assert again["calibration"] == earlier["calibration"]
     assert again["val_metric"] is None and again["test_metric"] is None
-    assert "refitted on all labels" in again["warnings"][0]
+    assert any("refitted on all labels" in note for note in again["notes"])
     assert "ROC" not in Path("page.html").read_text()
     refusal = cugat.error("train", data, "--init", "model", "--epochs", 0)
     assert "ensemble" in refusal if "--ensemble" in recipe else "refitted" in refusal
+
+
+def test_an_interrupted_refit_saves_the_earlier_model(cugat, data):
+    epochs = ("--epochs", 3000, "--warm-up", 3000)
+    words = ("train", data, *QUICK, *epochs, "--refit", "--save", "model", "--json")
+    result = json.loads(interrupt_when(cugat, "refitting", signal.SIGINT, *words)[1])
+    assert result["interrupted"] and "refitted" not in result
+    again = cugat.json("predict", data, "--model", "model")
+    assert again["test_loss"] == pytest.approx(result["runs"][0]["test_loss"], rel=1e-5)
 
 
 @pytest.mark.parametrize("level", ["graphs", "tables"])

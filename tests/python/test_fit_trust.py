@@ -46,8 +46,8 @@ def test_the_loss_the_frame_and_the_module_agree(options, tmp_path):
 def test_a_refitted_ensemble_of_a_regression_has_intervals():
     nodes, edges, tensors = numbers_alone(lambda nodes: 1e9 + nodes["size"])
     result = fit(nodes, edges, **QUICK, ensemble=2, refit=True, coverage=0.8)
-    with pytest.warns(UserWarning, match="refitted on all labels"):
-        frame = result.model.predict(nodes, edges, verbose=False)
+    assert result.refitted and result.metrics["test_coverage"] > 0.5
+    frame = result.predict()
     (half_width,) = result.model.calibration["half_widths"]
     values = result.model(*tensors).detach().numpy()
     expected = values + np.array([0, -half_width, half_width])
