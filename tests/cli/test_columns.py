@@ -39,7 +39,9 @@ def test_options_override_the_reading(cugat):
     folder = export().write("data")
     chosen = kinds(cugat.json("info", folder, "--column", "joined=category", "--column=A=ignore"))
     assert (chosen["joined"], chosen["a"]) == ("category", "ignored")
-    assert "NAME=number|category|date|ignore" in cugat.error("info", ".", "--column=a", status=2)
+    assert "NAME=number|category|date|ignore|text|list|vector" in cugat.error(
+        "info", ".", "--column=a", status=2
+    )
 
     Path("data/nodes.csv").write_text("id;x;day;label\np;1.250;01/02/2024;None\nq;2;;-\nr;3;;a\n")
     Path("data/edges.csv").write_text("source;target\np;q\nq;s\n")

@@ -250,7 +250,7 @@ TEST(Database, ListsGiveAFeatureForEachItem) {
   }
   const Dataset prose = with_cells({"Good; cheap", "It broke; never again", "Fine", "As shown"});
   EXPECT_EQ(table_named(prose, "products").features.columns, 0);
-  EXPECT_THAT(load(column_of({"a|b", "a", "a|b"})).feature_names, ElementsAre("x=a", "x=a|b"));
+  EXPECT_THAT(load(column_of({"a|b", "a", "a|b"})).feature_names, ElementsAre("x=a", "x=b"));
 }
 
 TEST(Database, OnlyTheTrainingPeriodDecidesWhatAColumnBecomes) {
