@@ -124,7 +124,8 @@ def test_dtypes_are_respected(frames, tmp_path):
         "category": ["grade", "band", "zip", "country"],
         "boolean": ["active"],
         "date": ["seen", "born"],
-        "number": ["wait", "gaps", "price", "sparse", "vector_0", "vector_1", "chosen", "7"],
+        "number": ["wait", "gaps", "price", "sparse", "chosen", "7"],
+        "vector": ["vector"],
         "split": ["split"],
     }.items():
         assert {name: columns[name]["kind"] for name in names} == dict.fromkeys(names, kind)
