@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[1]
 FIT = ROOT / "python/cugat/_fit/__init__.py"
 MANUAL = ROOT / "docs/cli.md"
 COMMANDS = {1: "train", 2: "predict", 4: "info", 8: "convert", 16: "autotune"}
+LINE_LENGTH = 100
 NOT_KEYWORDS = ("nodes", "edges", "graphs", "json")
 WIDER_TYPES = {
     "report": "File | bool",
@@ -36,7 +37,9 @@ def read_table() -> list[Option]:
 
 def keyword(option: Option) -> str:
     kind = WIDER_TYPES.get(option["name"], option["python"].replace("'", '"'))
-    return f"    {option['name']}: {kind} | None = None,\n"
+    typed, default = f"    {option['name']}: {kind}", " | None = None,"
+    gap = "" if len(typed + default) <= LINE_LENGTH else "\n   "  # As ruff breaks the line.
+    return f"{typed}{gap}{default}\n"
 
 
 def row(option: Option, usual_commands: int) -> str:

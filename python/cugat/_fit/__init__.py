@@ -194,7 +194,8 @@ def fit(
     target_column: Name | None = None,
     time_column: Name | None = None,
     ignore_column: Names | None = None,
-    column: Mapping[Any, Literal["number", "category", "date", "ignore", "text", "list", "vector"]] | None = None,
+    column: Mapping[Any, Literal["number", "category", "date", "ignore", "text", "list", "vector"]]
+    | None = None,
     edge_features: bool | None = None,
     missing: Names | None = None,
     decimal: Literal["point", "comma"] | None = None,
