@@ -38,7 +38,8 @@ class Filler {
   std::size_t written_ = 0;
 };
 
-/// Rising, and so oldest first.
+}  // namespace
+
 Csr sources_along(const Database& database, const Direction& direction) {
   const Relation& relation = database.relations[direction.relation()];
   const std::vector<Index>& targets = direction.reverse() ? relation.to_rows : relation.from_rows;
@@ -56,8 +57,6 @@ Csr sources_along(const Database& database, const Direction& direction) {
   }
   return graph;
 }
-
-}  // namespace
 
 StoredDatabase::StoredDatabase(Engine& engine, const Database& data, const Schema& of_model,
                                const TableTensors& of_network)

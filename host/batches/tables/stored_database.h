@@ -8,6 +8,9 @@
 
 namespace cugat {
 
+/// Each row's sources in that direction, rising, and so oldest first.
+Csr sources_along(const Database& database, const Direction& direction);
+
 class StoredDatabase {
  public:
   /// All three must outlive it. Throws Error if the data is not of the schema.

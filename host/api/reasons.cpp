@@ -1,0 +1,89 @@
+#include "host/api/reasons.h"
+
+#include <fmt/format.h>
+
+#include "cugat/database.h"
+#include "host/io/strings.h"
+#include "host/reasons/deciding_columns.h"
+#include "host/reasons/importances.h"
+#include "host/reasons/test_gap.h"
+#include "host/reasons/variant.h"
+#include "kernels/base/runtime/fail.h"
+
+namespace cugat {
+namespace {
+
+/// A run that is held to fewer epochs is a trial, and by default gets no importances.
+constexpr int kLeastEpochsForImportances = 20;
+/// A step costs three passes. A GPU makes the training quicker, but not the copies on the host.
+constexpr double kPassesInStep = 3, kGpuSpeedUp = 10;
+
+double cost_of_training(const PredictionTask& task, const TrainResult& result) {
+  double epochs = 0;
+  for (const Run& run : result.runs) epochs += static_cast<double>(run.history.size());
+  const std::int64_t items = std::ranges::count(task.dataset.split, Split::train);
+  return epochs * kPassesInStep * network_cost(result.model, task.dataset, items) /
+         (result.device.kind == "cpu" ? 1 : kGpuSpeedUp);
+}
+
+Importances importances_of(const Settings& settings, const PredictionTask& task,
+                           TrainResult& result, Console& console) {
+  const bool asked = settings.importances == true;
+  if (!settings.importances.value_or(result.recipe.epochs >= kLeastEpochsForImportances)) return {};
+  PredictOptions options{.execution = settings.train.execution};
+  if (result.device.kind == "cpu") options.execution.device = Device::cpu;
+  options.on_progress = [&](std::int64_t done, std::int64_t total) {
+    if (!console.working("importances", done, total)) fail("interrupted");
+  };
+  const std::optional<Importances> measured =
+      measure_importances(result.model, task.dataset, options,
+                          asked ? std::nullopt : std::optional(cost_of_training(task, result)));
+  if (!measured) {
+    result.notes.emplace_back(
+        "the importances would take long beside this training; --importances measures them");
+  } else if (asked && measured->inputs.empty()) {
+    result.notes.emplace_back(task.examples(Split::validation) == 0
+                                  ? "there are no importances, as there is no validation set"
+                                  : "there are no importances, as the model reads no column");
+  }
+  return measured.value_or(Importances());
+}
+
+}  // namespace
+
+void find_reasons(const Settings& settings, const PredictionTask& task, bool first,
+                  TrainResult& result, Console& console, Importances& importances) {
+  if (result.interrupted) return;
+  if (std::string gap = warn_of_test_gap(task, result.runs); !gap.empty())
+    result.warnings.push_back(std::move(gap));
+  if (!first) return;
+  try {  // The model is not yet saved, and must not be lost to this.
+    std::ranges::move(warn_of_deciding_columns(task, result.model),
+                      std::back_inserter(result.warnings));
+    importances = importances_of(settings, task, result, console);
+  } catch (const Error& error) {
+    result.notes.push_back(text("there are no importances: ", error.what()));
+  } catch (const std::bad_alloc&) {
+    result.notes.emplace_back("there are no importances: out of memory");
+  }
+}
+
+Index find_explained(const Dataset& dataset, const std::string& given) {
+  const auto cells_of = [&](Index item) {
+    const std::size_t count = dataset.database->item_columns.size();
+    const auto cells = std::span(dataset.database->item_cells).subspan(item * count, count);
+    return fmt::format("{}", fmt::join(cells, ","));
+  };
+  const std::string typed = composed(trim(given));
+  for (const std::string_view id : {std::string_view(typed), without_zero_fraction(typed)}) {
+    for (Index item = 0; item < dataset.items(); ++item) {
+      if (composed(dataset.item_id(item)) == id || (dataset.database && cells_of(item) == id))
+        return item;
+    }
+  }
+  const std::string noun = task_for(dataset)->words.noun;
+  fail("--explain: no ", noun, " has the id ", quote(given), "; the first has ",
+       quote(dataset.item_id(0)));
+}
+
+}  // namespace cugat
