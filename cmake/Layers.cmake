@@ -16,7 +16,8 @@ set(layers
   "host/infer    kernels/base host/io host/data host/model host/batches host/tasks"
   "host/train    kernels/base host/io host/data host/model host/config host/batches host/tasks host/infer"
   "host/report   kernels/base host/io host/data host/model host/config host/batches host/tasks"
-  "host/api      kernels/base host/io host/data host/model host/config host/tasks host/infer host/train host/report"
+  "host/reasons  kernels/base host/io host/data host/model host/batches host/tasks host/infer host/report"
+  "host/api      kernels/base host/io host/data host/model host/config host/tasks host/infer host/train host/report host/reasons"
   "host/autotune kernels/base host/io host/train"
   "host/cli      kernels/base host/io host/data host/config host/report host/api host/autotune")
 

@@ -18,7 +18,7 @@ cugat_host_library(model FOLDERS model batches
 cugat_host_library(config FOLDERS config LINKS cugat_model fmt::fmt)
 cugat_host_library(tasks FOLDERS tasks infer LINKS cugat_config)
 cugat_host_library(train FOLDERS train LINKS cugat_tasks OpenMP::OpenMP_CXX)
-cugat_host_library(api FOLDERS api report LINKS cugat_train)
+cugat_host_library(api FOLDERS api reasons report LINKS cugat_train)
 cugat_host_library(autotune FOLDERS autotune LINKS cugat_train)
 # The table of options is built once, and optimising it would take a long time.
 target_compile_options(cugat_config PRIVATE -O0)

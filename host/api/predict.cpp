@@ -1,5 +1,6 @@
 #include "host/api/files.h"
 #include "host/api/loading.h"
+#include "host/api/reasons.h"
 #include "host/config/presets.h"
 #include "host/data/migration.h"
 #include "host/data/tables/pairs.h"
@@ -9,9 +10,11 @@
 #include "host/model/preprocess/labels.h"
 #include "host/model/preprocess/matching.h"
 #include "host/model/readout.h"
+#include "host/reasons/explanation.h"
 #include "host/report/csv_output.h"
 #include "host/report/json_output.h"
 #include "host/report/page/report.h"
+#include "host/report/reasons_output.h"
 #include "host/report/statistics.h"
 #include "host/report/trust.h"
 #include "host/report/wording.h"
@@ -81,6 +84,7 @@ void print_prediction(const Settings& settings, const PredictResult& result,
   if (prediction.test_unseen)
     console.result("unseen", describe_unseen(task, *prediction.test_unseen));
   print_trust(result, console);
+  print_explanations(result.explanations, result.model, console);
 }
 
 std::vector<std::string> warnings_about(const PredictResult& result, const std::string& noun) {
@@ -192,6 +196,7 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
   };
   report.focus =
       find_focus(dataset, settings.report_id, given.has("report_graph") ? "graph" : "node");
+  const Index explained = settings.explain.empty() ? -1 : find_explained(dataset, settings.explain);
   result.prediction = settings.report.empty() ? predict(model, dataset, options)
                                               : predict_for_report(model, dataset, options, report);
   console.end_progress();
@@ -199,6 +204,11 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
     result.top_split = parts_of_suggestions(dataset, model, options, result.prediction);
   extend(dataset.notes, notes_on_model(model, options, settings));
   result.warnings = warnings_about(result, task_for(dataset)->words.noun);
+  if (explained < 0) return result;
+  options.on_progress = [&](std::int64_t done, std::int64_t total) {
+    if (!console.working("explaining", done, total)) fail("interrupted");
+  };
+  explain_item(explained, options, result);
   return result;
 }
 
@@ -241,7 +251,8 @@ PredictResult predict(const Request& request) {
     console.json(result.json);
     return result;
   }
-  if (std::ranges::all_of(outputs, [](const NamedFile& file) { return file.path.empty(); })) {
+  if (settings.explain.empty() &&
+      std::ranges::all_of(outputs, [](const NamedFile& file) { return file.path.empty(); })) {
     console.say("note", decodes_pairs(model)
                             ? "--pairs FILE.csv scores given pairs, --top K suggests new ones, and "
                               "--no-all-edges judges the model"

@@ -4,10 +4,11 @@
 
 #include "cugat/database.h"
 #include "host/io/strings.h"
+#include "host/model/readout.h"
 #include "host/reasons/deciding_columns.h"
 #include "host/reasons/importances.h"
 #include "host/reasons/test_gap.h"
-#include "host/reasons/variant.h"
+#include "host/reasons/validation_probe.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
@@ -21,7 +22,11 @@ constexpr double kPassesInStep = 3, kGpuSpeedUp = 10;
 double cost_of_training(const PredictionTask& task, const TrainResult& result) {
   double epochs = 0;
   for (const Run& run : result.runs) epochs += static_cast<double>(run.history.size());
-  const std::int64_t items = std::ranges::count(task.dataset.split, Split::train);
+  // An epoch of links walks from about as many nodes as their validation does.
+  const std::int64_t items =
+      decodes_pairs(result.model)
+          ? static_cast<std::int64_t>(ValidationProbe::items_of(result.model, task.dataset))
+          : task.examples(Split::train);
   return epochs * kPassesInStep * network_cost(result.model, task.dataset, items) /
          (result.device.kind == "cpu" ? 1 : kGpuSpeedUp);
 }

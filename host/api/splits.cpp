@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "host/api/loading.h"
+#include "host/api/reasons.h"
 #include "host/api/recipe_choice.h"
 #include "host/infer/predictor.h"
 #include "host/infer/table_ablation.h"
@@ -198,6 +199,8 @@ void fit_split(const Settings& settings, const GivenOptions& given, const Datase
       result.notes.push_back(text("there are no baselines: ", error.what()));
     }
   }
+
+  find_reasons(settings, *task, first, result, console, fit.importances);
 
   fit.splits.push_back(std::move(split));
   if (first) {

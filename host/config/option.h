@@ -20,13 +20,14 @@ struct Settings {
   bool tune = false;
   bool refit = false;
   bool all_splits = false;
-  std::optional<bool> baselines;
+  std::optional<bool> baselines, importances;
   std::filesystem::path init, save;
 
   std::filesystem::path model, output, logits, attention, embeddings, pooling_weights, pairs,
       top_for;
   int top = 0;
   std::optional<bool> all_edges;
+  std::string explain;
 
   std::filesystem::path report;
   std::string report_id;  ///< The node or graph that the report draws.

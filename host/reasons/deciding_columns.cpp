@@ -136,7 +136,8 @@ std::array<std::vector<double>, 4> summaries_of(const Features& features, Index 
       greatest = std::max(greatest, value);
       least = std::min(least, value);
     }
-    for (std::size_t at = 0; const double key : {count > 0 ? sum / count : last, greatest, least, last})
+    for (std::size_t at = 0;
+         const double key : {count > 0 ? sum / count : last, greatest, least, last})
       keys[at++].push_back(key);
   }
   return keys;
@@ -164,7 +165,8 @@ std::vector<double> commonest_cells(const Features& features, const InputColumn&
 
 std::optional<LookupRule::Score> screen_column(const Features& features, const InputColumn& column,
                                                const RowsOfItems& of, const LookupRule& rule) {
-  const bool is_single = std::ranges::all_of(of.rows, [](const auto& rows) { return rows.size() < 2; });
+  const bool is_single =
+      std::ranges::all_of(of.rows, [](const auto& rows) { return rows.size() < 2; });
   if (column.end - column.first > 1 || !is_single) {
     if (auto score = rule.decided_by(commonest_cells(features, column, of), /*codes=*/true))
       return score;
@@ -188,7 +190,7 @@ std::string describe_deciding(const PredictionTask& task, const std::string& sub
                   ? text("it explains ", percent(score.rule), " of the order of ", items)
                   : text("it gets ", percent(score.rule), " of ", items,
                          " right, where the commonest class has ", percent(score.constant)),
-              "; if it is not known before the label is, the scores flatter: see --ignore-column");
+              "; if that is not known before the label is, the scores flatter, so leave it out");
 }
 
 }  // namespace
@@ -197,11 +199,11 @@ std::vector<std::string> warn_of_deciding_columns(const PredictionTask& task, co
   const Dataset& dataset = task.dataset;
   if (decodes_pairs(model)) return {};
   const std::vector<InputColumn> columns = input_columns(dataset, model);
-  if (columns.empty()) return {};
+  if (columns.empty() && !dataset.database) return {};
   const Index outputs =
       dataset.task == Task::classes ? 1 : std::min(dataset.outputs(), kMostScreenedOutputs);
   const std::size_t most =
-      std::clamp(kScreenedCells / (columns.size() * outputs), kLeastScreened, kMostScreened);
+      std::clamp(kScreenedCells / (columns.size() * outputs + 1), kLeastScreened, kMostScreened);
   std::vector<Index> items = sample_items(dataset, Split::train, most / 2);
   const std::vector<Index> judged = sample_items(dataset, Split::validation, most / 2);
   const std::size_t trained = judged.empty() ? items.size() / 2 : items.size();
@@ -213,6 +215,7 @@ std::vector<std::string> warn_of_deciding_columns(const PredictionTask& task, co
   if (columns.size() > kMostNeighbourColumns) sources.resize(1);
   std::vector<std::string> warnings;
   std::vector<bool> is_named(columns.size());
+  bool has_named_table = false;
   for (Index output = 0; output < outputs; ++output) {
     const LookupRule rule(dataset, output, items, trained);
     if (!rule.can_judge()) continue;
@@ -220,7 +223,13 @@ std::vector<std::string> warn_of_deciding_columns(const PredictionTask& task, co
       // Where it is the having of such rows that decides, none of their columns is to blame.
       std::vector<double> has_rows;
       for (const std::vector<Index>& rows : of.rows) has_rows.push_back(rows.empty() ? 0 : 1);
-      if (rule.decided_by(has_rows, /*codes=*/true)) continue;
+      if (const auto score = rule.decided_by(has_rows, /*codes=*/true)) {
+        if (!dataset.database || std::exchange(has_named_table, true)) continue;
+        const std::string& table = dataset.database->tables[of.owner.table].name;
+        warnings.push_back(
+            describe_deciding(task, "having a row of " + quote(table), output, *score));
+        continue;
+      }
       for (std::size_t at = 0; at < columns.size() && warnings.size() < kMostNamedColumns; ++at) {
         const InputColumn& column = columns[at];
         if (is_named[at] || !column.shares_rows(of.owner)) continue;

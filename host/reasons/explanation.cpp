@@ -100,9 +100,10 @@ class Explainer {
         const bool has_cell = is_own && group.size() == 1 && first.owner != Owner::edges &&
                               (!pools(model_) || first.owner == Owner::graphs);
         const Index row = database != nullptr ? database->item_rows[0] : 0;
-        found.emplace_back(Effect{first.kind(), name_columns(group),
-                                  has_cell ? spell_cell(field.data, first, row) : "", is_own ? 0 : 1},
-                           std::move(effects));
+        found.emplace_back(
+            Effect{first.kind(), name_columns(group),
+                   has_cell ? spell_cell(field.data, first, row) : "", is_own ? 0 : 1},
+            std::move(effects));
       }
     }
   }
@@ -184,16 +185,16 @@ class Explainer {
     return variant;
   }
 
-  /// Rows of the whole data, in the order of their cells. Of related tables they are the latest that
-  /// the item sees, and otherwise a sample.
+  /// Rows of the whole data, in the order of their cells. Of related tables they are the latest
+  /// that the item sees, and otherwise a sample.
   std::vector<Index> donor_pool(const InputColumn& column) {
     std::vector<Index>& pool = pools_[{column.owner, column.table}];
     if (pool.empty() && column.owner == Owner::table) {
       const Index seen = rows_seen_by(*dataset_.database, item_, column.table);
       for (Index row = seen; row-- > 0 && pool.size() < kDonorPool;) pool.push_back(row);
     } else if (pool.empty()) {
-      const std::vector<std::uint64_t> draws =
-          draws_of_owner(dataset_, {.owner = column.owner == Owner::edges ? Owner::edges : Owner::nodes}, 1);
+      const std::vector<std::uint64_t> draws = draws_of_owner(
+          dataset_, {.owner = column.owner == Owner::edges ? Owner::edges : Owner::nodes}, 1);
       pool = ordered_by(static_cast<Index>(draws.size()), [&](Index row) { return draws[row]; });
       pool.resize(std::min(pool.size(), kDonorPool));
     }
@@ -261,7 +262,9 @@ void explain_item(Index item, const PredictOptions& options, PredictResult& resu
   // A model that keeps no scaling must not measure it on the field alone.
   if (Preprocessing& input = model.preprocessing;
       !model.schema && is_measured(input.normalization) && input.mean.empty()) {
-    input = task_for(dataset)->prepare(model, options.execution, InputUse::gathered).model.preprocessing;
+    input = task_for(dataset)
+                ->prepare(model, options.execution, InputUse::gathered)
+                .model.preprocessing;
   }
   const std::vector<Index> outputs = model.task == Task::classes
                                          ? std::vector{predicted_class(prediction, item)}
@@ -277,8 +280,12 @@ void explain_item(Index item, const PredictOptions& options, PredictResult& resu
 
   const OutputValues values = values_of(prediction, model.task, item, outputs);
   for (std::size_t at = 0; at < outputs.size(); ++at) {
-    Explanation& explanation = result.explanations.emplace_back(Explanation{
-        dataset.item_id(item), prediction.class_names[outputs[at]], values[at], {}, explainer.untried});
+    Explanation& explanation =
+        result.explanations.emplace_back(Explanation{dataset.item_id(item),
+                                                     prediction.class_names[outputs[at]],
+                                                     values[at],
+                                                     {},
+                                                     explainer.untried});
     for (const auto& [effect, amounts] : explainer.found)
       explanation.effects.emplace_back(effect).effect = amounts[at];
     std::ranges::stable_sort(explanation.effects, std::greater(),

@@ -45,8 +45,8 @@ NodesInReach nodes_around(const Model& model, const Dataset& dataset, Index item
   });
   // The weights of gcn count the sources' own neighbourhoods.
   const std::int64_t hops = model.preprocessing.hops;
-  const std::int64_t radius =
-      hops * std::ssize(attention_heads(model)) + (model.attention == Attention::gcn ? hops - 1 : 0);
+  const std::int64_t radius = hops * std::ssize(attention_heads(model)) +
+                              (model.attention == Attention::gcn ? hops - 1 : 0);
   const bool both_ways = attends_both_ways(model);
 
   NodesInReach reach{.nodes = {item}, .hops = {0}};

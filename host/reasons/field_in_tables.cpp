@@ -85,8 +85,8 @@ class RowWalk {
     const auto [first, end] = layout_.directions_into(of.table);
     for (Index index = first; index < end; ++index) {
       const Direction& direction = layout_.directions[index];
-      visit(direction, sources_before(sources_[index], row,
-                                      rows_seen_by(database_, item_, direction.source)));
+      visit(direction,
+            sources_before(sources_[index], row, rows_seen_by(database_, item_, direction.source)));
     }
   }
 

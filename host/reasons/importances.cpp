@@ -159,8 +159,8 @@ std::optional<Importances> measure_importances(const Model& model, const Dataset
   const std::vector<OtherInput> others = other_inputs(model, dataset);
   const std::size_t items = ValidationProbe::items_of(model, dataset);
   // A model of links that reads no column has only the links themselves to go by.
-  const bool is_idle = decodes_pairs(model) &&
-                       (columns.empty() || model.readout.decoder == Decoder::walks);
+  const bool is_idle =
+      decodes_pairs(model) && (columns.empty() || model.readout.decoder == Decoder::walks);
   if (items == 0 || is_idle || columns.size() + others.size() == 0) return Importances();
   const std::optional<ImportancePlan> plan =
       plan_importances(variant_cost(model, dataset, static_cast<std::int64_t>(items)),

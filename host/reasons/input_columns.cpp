@@ -27,8 +27,8 @@ class FeatureOrigins {
     }
   }
 
-  /// The feature's name may have a path before it, as `movies.` is, which its column's then has too.
-  /// With no encoding, the features of a category are still named COLUMN=VALUE.
+  /// The feature's name may have a path before it, as `movies.` is, which its column's then has
+  /// too. With no encoding, the features of a category are still named COLUMN=VALUE.
   std::string column_of(const std::string& feature) const {
     for (std::size_t start = 0;;) {
       if (const auto found = columns_.find(feature.substr(start)); found != columns_.end())

@@ -16,8 +16,8 @@ struct Tried {
 };
 
 /// Calls `measure` on each input if `tries` allow that. Otherwise it measures groups, and splits
-/// those of the greatest `strength` until they are single. That takes `tries`, or if it is more four
-/// for each round. Every input is in one of the groups that are returned.
+/// those of the greatest `strength` until they are single. That takes `tries`, or if it is more
+/// four for each round. Every input is in one of the groups that are returned.
 template <class Input>
 auto narrow_down(std::span<const Input> inputs, std::size_t tries, const auto& measure,
                  const auto& strength) {
@@ -31,7 +31,8 @@ auto narrow_down(std::span<const Input> inputs, std::size_t tries, const auto& m
   const auto split = [&](std::span<const Input> whole, std::size_t most) {
     const std::size_t parts = std::min(most, whole.size());
     for (std::size_t part = 0; part < parts; ++part) {
-      const std::size_t first = whole.size() * part / parts, end = whole.size() * (part + 1) / parts;
+      const std::size_t first = whole.size() * part / parts,
+                        end = whole.size() * (part + 1) / parts;
       const std::span<const Input> own = whole.subspan(first, end - first);
       (own.size() == 1 ? settled : latest).push_back({own, measure(own)});
     }

@@ -25,7 +25,8 @@ struct ReceptiveField {
   bool is_cut_short = false;  ///< If so, it gives another prediction than the whole data.
 };
 
-/// Of a node or of a graph. The labels that the model is shown for it are those of the training part.
+/// Of a node or of a graph. The labels that the model is shown for it are those of the training
+/// part.
 ReceptiveField field_in_graph(const Model& model, const Dataset& dataset, Index item,
                               const Execution& execution);
 

@@ -22,7 +22,8 @@ double bytes_of_data(const Dataset& dataset) {
                         2 * dataset.edges.sources.size();
   if (dataset.database) {
     for (const DatabaseTable& table : dataset.database->tables)
-      numbers += numbers_in(table.features) + table.ids.size() * sizeof(std::string) / sizeof(float);
+      numbers +=
+          numbers_in(table.features) + table.ids.size() * sizeof(std::string) / sizeof(float);
     for (const Relation& relation : dataset.database->relations)
       numbers += 2 * relation.from_rows.size();
   }
@@ -34,8 +35,7 @@ double bytes_of_data(const Dataset& dataset) {
 std::size_t ValidationProbe::items_of(const Model& model, const Dataset& dataset) {
   const std::vector<Split>& split = decodes_pairs(model) ? dataset.edge_split : dataset.split;
   const auto all = static_cast<std::size_t>(std::ranges::count(split, Split::validation));
-  const bool at_once =
-      model.schema ? model.schema->fanout.empty() : dataset.level == Level::nodes;
+  const bool at_once = model.schema ? model.schema->fanout.empty() : dataset.level == Level::nodes;
   return at_once ? all : std::min(all, kMaxProbedItems);
 }
 
@@ -94,7 +94,8 @@ Metrics ValidationProbe::score(const Model& model, const Variant& variant) {
   const TargetScale scale(model);
   const std::vector<double> values = rows_of(prediction.values, prediction.outputs, rows_);
   for (std::size_t at = 0; at < values.size(); ++at)
-    logits[at] = static_cast<float>(values[at] - scale.mean(static_cast<Index>(at % labels_.outputs)));
+    logits[at] =
+        static_cast<float>(values[at] - scale.mean(static_cast<Index>(at % labels_.outputs)));
   return evaluate(logits, labels_, scale);
 }
 

@@ -58,10 +58,9 @@ bool Variant::replace_cells(const InputColumn& column, const Features& from,
       for_each_cell(own, row, column.end, own.columns, append);
       end_row(mixed);
     } else if (donor >= 0) {
-      std::ranges::copy(
-          from.cells().subspan(std::size_t{1} * donor * own.columns + column.first,
-                               column.end - column.first),
-          mixed.values.begin() + std::int64_t{row} * own.columns + column.first);
+      std::ranges::copy(from.cells().subspan(std::size_t{1} * donor * own.columns + column.first,
+                                             column.end - column.first),
+                        mixed.values.begin() + std::int64_t{row} * own.columns + column.first);
     }
   }
   const auto same = [](float a, float b) { return a == b || (std::isnan(a) && std::isnan(b)); };
@@ -135,8 +134,8 @@ double network_cost(const Model& model, const Dataset& dataset, std::int64_t ite
   const double degree = 1 + sizes.edges / sizes.rows;
   const double hops = model.preprocessing.hops;
   const double largest = sizes.rows / (dataset.level == Level::graphs ? dataset.items() : 1);
-  const double edges = sizes.rows * (hops == kAllHops ? largest
-                                                      : std::min(std::pow(degree, hops), largest));
+  const double edges =
+      sizes.rows * (hops == kAllHops ? largest : std::min(std::pow(degree, hops), largest));
   const auto layers = static_cast<double>(attention_heads(model).size());
   return members * layers * share_taken(dataset, items) * width *
              (sizes.rows * width + edges / kEdgesInUnit) +

@@ -2,6 +2,7 @@
 
 #include "host/config/given_options.h"
 #include "host/io/strings.h"
+#include "host/report/reasons_output.h"
 #include "host/report/statistics.h"
 #include "host/report/trust.h"
 
@@ -169,6 +170,7 @@ Json to_json(const PredictionTask& task, const FitResult& fit) {
     add_metrics(scores, task, part, baseline.metrics);
     if (baseline.ranks_only) scores.erase(part + "_loss");
   }
+  add_importances(fit.importances, object);
   if (!fit.splits.front().trials.empty()) object["tuning"] = tuning_array(fit, dataset.level);
   object["best_run"] = result.best_run;
   Json& runs = object["runs"] = Json::array();
@@ -187,6 +189,7 @@ Json to_json(const PredictionTask& task, const PredictResult& result) {
   add_metrics(object, task, "test", prediction.test);
   add_unseen(object, task, prediction);
   add_trust(object, result.model);
+  add_explanations(result.explanations, object);
   object["notes"] = result.dataset.notes;
   object["warnings"] = result.warnings;
   return object;

@@ -23,8 +23,10 @@ std::string describe_effect(const Effect& effect, const Model& model) {
     return text("the label of ", name, ", ", quote(effect.value), away);
   if (effect.kind == InputKind::neighbour) {
     const bool of_graph = model.readout.level == Level::graphs;
-    return text(model.schema ? "the row " : of_graph ? "the node " : "the neighbour ", name,
-                effect.value.empty() ? "" : " (" + quote(effect.value) + ')', away);
+    return text(model.schema ? "the row "
+                : of_graph   ? "the node "
+                             : "the neighbour ",
+                name, effect.value.empty() ? "" : " (" + quote(effect.value) + ')', away);
   }
   if (effect.hops > 0) return name + (model.schema ? " of the related rows" : " of the neighbours");
   return effect.value.empty() ? name : name + " = " + quote(effect.value);
@@ -65,7 +67,8 @@ void print_explanations(std::span<const Explanation> explanations, const Model& 
                        : fmt::format("{}: {} has the probability {:.4f}, moved by", quote(id),
                                      quote(output), value));
     for (const Effect& effect : std::span(effects).first(std::min(effects.size(), kPrintedInputs)))
-      console.result("", fmt::format("{:>+#9.3g}  {}", effect.effect, describe_effect(effect, model)));
+      console.result("",
+                     fmt::format("{:>+#9.3g}  {}", effect.effect, describe_effect(effect, model)));
     print_rest(effects.size(), kPrintedInputs, "input", console);
   }
   print_rest(explanations.size(), kPrintedOutputs, "output", console);
@@ -77,8 +80,8 @@ void print_explanations(std::span<const Explanation> explanations, const Model& 
 
 void add_importances(const Importances& importances, Json& object) {
   if (importances.inputs.empty()) return;
-  Json& own = object["importances"] = {{"metric", importances.metric},
-                                       {"items", importances.items}};
+  Json& own =
+      object["importances"] = {{"metric", importances.metric}, {"items", importances.items}};
   for (const Importance& input : importances.inputs) {
     own["inputs"].push_back({{"name", input.name},
                              {"kind", json_name_of(input.kind)},

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "host/io/strings.h"
+#include "host/report/reasons_output.h"
 #include "host/report/statistics.h"
 #include "host/report/trust.h"
 #include "host/report/wording.h"
@@ -142,6 +143,7 @@ void print_summary(const FitResult& fit, const PredictionTask& task, Console& co
                      (baseline.table.empty() ? "" : quote(baseline.table) + ": ") + scores);
     }
   }
+  print_importances(fit.importances, task, console);
 }
 
 }  // namespace cugat

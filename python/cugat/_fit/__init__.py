@@ -17,7 +17,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from cugat._files import absolute, write_atomically
-from cugat._fit import _command, _predictions
+from cugat._fit import _command, _predictions, _reasons
 from cugat._fit._display import Display
 from cugat._fit._options import File, Name, Names, Sizes, spell
 from cugat._fit._sources import Given, prepare
@@ -119,6 +119,14 @@ class FitResult:
         """The keys and times of related tables, as `fit` takes them; or None for other data."""
         return schema_in(_predictions.encoding_of(self._folder.path / _MODEL))
 
+    @property
+    def importances(self) -> pd.DataFrame:
+        """What the validation loses without each input: its `kind`, `drop` and `loss`, by name.
+
+        `attrs["metric"]` names the figure that drops. It has no rows if nothing was measured.
+        """
+        return _reasons.importances(self.json)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model as `cugat train --save` does. A failure leaves an old file whole."""
         write_atomically(path, (self._folder.path / _MODEL).read_bytes())
@@ -164,6 +172,16 @@ class FitResult:
     ) -> pd.DataFrame:
         """`graph`, `node` and `weight`, after `pooling="attention"`. See `predict`."""
         return _predictions.pooling_weights(*self._request(Given(nodes, edges, graphs), options))
+
+    def explain(
+        self, id: Any, nodes: Any = None, edges: Any = None, graphs: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """The inputs that moved the prediction for one id of `predict`'s index, the largest first.
+
+        Each has the `output` that it moved, its `kind`, `name`, `value` and `hops`, and its signed
+        `effect`. `attrs["predicted"]` has each output's probability or number. See `predict`.
+        """
+        return _reasons.explanation(id, *self._request(Given(nodes, edges, graphs), options))
 
     def _request(self, given: Given, options: dict[str, Any]) -> tuple[Path, GraphData, bool]:
         verbose, model = options.pop("verbose", True), self._folder.path / _MODEL

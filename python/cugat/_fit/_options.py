@@ -23,7 +23,7 @@ _COMMANDS = {"train": 1, "predict": 2}  # As in host/config/option.h.
 _RESERVED = {
     "train": {"json", "nodes", "edges", "graphs"},
     "predict": {"json", "nodes", "edges", "graphs", "model"}
-    | {"output", "logits", "embeddings", "attention", "pooling_weights"}
+    | {"output", "logits", "embeddings", "attention", "pooling_weights", "explain"}
     | {"report", "report_node", "report_graph"},
 }
 # Python reserves the word `for`.
