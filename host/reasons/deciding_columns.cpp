@@ -13,6 +13,7 @@
 #include "host/reasons/parts.h"
 #include "host/report/wording.h"
 #include "kernels/base/runtime/dropout.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

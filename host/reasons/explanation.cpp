@@ -8,18 +8,19 @@
 #include "host/model/lists.h"
 #include "host/model/preprocess/scaling.h"
 #include "host/model/readout.h"
+#include "host/reasons/changed_data.h"
 #include "host/reasons/narrowing.h"
 #include "host/reasons/parts.h"
 #include "host/reasons/receptive_field.h"
-#include "host/reasons/variant.h"
 #include "host/report/statistics.h"
 #include "host/tasks/prediction_task.h"
 #include "kernels/base/runtime/dropout.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
 
-/// About ten seconds on one core, in the units of `variant_cost`.
+/// About ten seconds on one core, in the units of `rerun_cost`.
 constexpr double kExplanationCost = 2.5e7;
 constexpr double kLeastExplanationPasses = 64, kMostExplanationPasses = 1024;
 /// A column's cell is replaced by so many typical ones, out of those of a pool of rows.
@@ -70,11 +71,11 @@ class Explainer {
         dataset_(dataset),
         item_(item),
         outputs_(std::move(outputs)),
-        tries_(static_cast<std::size_t>(
-            std::clamp(kExplanationCost / variant_cost(model, field.data, 1),
-                       kLeastExplanationPasses, kMostExplanationPasses))),
+        tries_(
+            static_cast<std::size_t>(std::clamp(kExplanationCost / rerun_cost(model, field.data, 1),
+                                                kLeastExplanationPasses, kMostExplanationPasses))),
         passes_(options, static_cast<std::int64_t>(tries_)),
-        whole_(run(Variant(field.data))) {}
+        whole_(run(ChangedData(field.data))) {}
 
   /// Half of the passes go to the columns.
   void try_columns() {
@@ -114,20 +115,20 @@ class Explainer {
     if (pools(model_) && all.size() == 1) return;
     const std::size_t near = std::ranges::upper_bound(all, 1, {}, &Neighbour::hops) - all.begin();
     std::vector<Tried<Neighbour, OutputValues>> singles;
-    std::size_t left = field.data.split.empty() ? tries_ / 2 : tries_ / 3;
-    for (const auto ring : {all.first(near), all.subspan(near)}) {
-      const std::size_t share = std::min(ring.size(), ring.size() == all.size() ? left : left / 2);
-      const bool is_last = ring.data() + ring.size() == all.data() + all.size();
+    const auto search = [&](std::span<const Neighbour> ring, std::size_t tries) {
       const auto measure = [&](std::span<const Neighbour> group) { return moved(without(group)); };
-      for (auto& tried : narrow_down(ring, is_last ? left : share, measure, strength_of)) {
+      for (auto& tried : narrow_down(ring, tries, measure, strength_of)) {
         if (tried.inputs.size() == 1) singles.push_back(std::move(tried));
       }
-      left -= share;
-    }
+    };
+    const std::size_t share = field.data.split.empty() ? tries_ / 2 : tries_ / 3;
+    const std::size_t of_near = std::min(near, share - std::min(all.size() - near, share / 2));
+    search(all.first(near), of_near);
+    search(all.subspan(near), share - of_near);
     untried = std::ssize(all) - std::ssize(singles);
     std::ranges::stable_sort(singles, std::greater(),
                              [](const auto& tried) { return strength_of(tried.result); });
-    left = tries_ / 6;
+    std::size_t left = tries_ / 6;
     for (const auto& [group, effects] : singles) {
       const Neighbour& each = group.front();
       found.emplace_back(Effect{InputKind::neighbour, each.name, each.value, each.hops}, effects);
@@ -141,39 +142,39 @@ class Explainer {
   std::int64_t untried = 0;
 
  private:
-  OutputValues run(const Variant& variant) {
-    return values_of(passes_(model_, variant), model_.task, 0, outputs_);
+  OutputValues run(const ChangedData& changed) {
+    return values_of(passes_(model_, changed), model_.task, 0, outputs_);
   }
 
-  /// The prediction, less that of the variant.
-  OutputValues moved(const Variant& variant) {
-    OutputValues effects = run(variant);
+  /// The prediction, less that on the changed data.
+  OutputValues moved(const ChangedData& changed) {
+    OutputValues effects = run(changed);
     std::ranges::transform(whole_, effects, effects.begin(), std::minus());
     return effects;
   }
 
   bool try_label(const Neighbour& node) {
     if (field.data.split.empty() || field.data.split[node.row] != Split::train) return false;
-    Variant variant(field.data);
-    variant.hide_label(node.row);
+    ChangedData changed(field.data);
+    changed.hide_label(node.row);
     found.emplace_back(
         Effect{InputKind::labels, node.name, spell_label(field.data, node.row), node.hops},
-        moved(variant));
+        moved(changed));
     return true;
   }
 
-  Variant without(std::span<const Neighbour> group) const {
+  ChangedData without(std::span<const Neighbour> group) const {
     const Dataset& data = field.data;
     if (!data.database) {
       std::vector<Index> nodes = in_order(data.nodes());
       nodes.erase(nodes.begin() + group.front().row, nodes.begin() + group.back().row + 1);
-      return Variant(part_of_graph(data, nodes, edges_among(data.edges, nodes)));
+      return ChangedData(part_of_graph(data, nodes, edges_among(data.edges, nodes)));
     }
     std::vector<std::vector<bool>> gone;
     for (const DatabaseTable& table : data.database->tables) gone.emplace_back(table.rows);
     for (const Neighbour& each : group) gone[each.table][each.row] = true;
-    Variant variant(data);
-    for (Relation& relation : variant.database().relations) {
+    ChangedData changed(data);
+    for (Relation& relation : changed.database().relations) {
       std::vector<Index> pairs = in_order(static_cast<Index>(relation.from_rows.size()));
       std::erase_if(pairs, [&](Index pair) {
         return gone[relation.from][relation.from_rows[pair]] ||
@@ -182,7 +183,7 @@ class Explainer {
       relation.from_rows = rows_of(relation.from_rows, 1, pairs);
       relation.to_rows = rows_of(relation.to_rows, 1, pairs);
     }
-    return variant;
+    return changed;
   }
 
   /// Rows of the whole data, in the order of their cells. Of related tables they are the latest
@@ -217,7 +218,7 @@ class Explainer {
     const Dataset& data = field.data;
     OutputValues mean(outputs_.size());
     for (std::size_t turn = 0; turn < donors_; ++turn) {
-      Variant variant(data);
+      ChangedData changed(data);
       bool differs = false;
       for (const InputColumn& column : merge_columns(group)) {
         const std::vector<Index> pool = donor_pool(column);
@@ -233,10 +234,10 @@ class Explainer {
           if (has_root && is_own != (row == root)) continue;
           donors[row] = pool[(rank + (is_one_cell ? 0 : draws[row] % pool.size())) % pool.size()];
         }
-        differs |= variant.replace_cells(column, features_of(dataset_, column), donors);
+        differs |= changed.replace_cells(column, features_of(dataset_, column), donors);
       }
       if (!differs) continue;
-      const OutputValues effects = moved(variant);
+      const OutputValues effects = moved(changed);
       for (std::size_t at = 0; at < mean.size(); ++at)
         mean[at] += effects[at] / static_cast<double>(donors_);
     }

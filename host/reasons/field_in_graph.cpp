@@ -2,9 +2,9 @@
 #include "host/infer/label_views.h"
 #include "host/model/readout.h"
 #include "host/model/sizes.h"
+#include "host/reasons/changed_data.h"
 #include "host/reasons/parts.h"
 #include "host/reasons/receptive_field.h"
-#include "host/reasons/variant.h"
 #include "host/tasks/prediction_task.h"
 
 namespace cugat {
@@ -98,7 +98,7 @@ ReceptiveField field_in_graph(const Model& model, const Dataset& dataset, Index 
                                  ? graph_around(dataset, item)
                                  : nodes_around(model, dataset, item);
   const std::vector<bool> shown = labels_shown_to(model, dataset, item, execution);
-  Variant part(part_of_graph(dataset, reach.nodes, reach.edges));
+  ChangedData part(part_of_graph(dataset, reach.nodes, reach.edges));
   part.keep_labels(model, [&](Index node) { return shown[reach.nodes[node]]; });
 
   ReceptiveField field{.data = std::move(part.data), .is_cut_short = reach.is_cut_short};

@@ -70,7 +70,7 @@ void spoil_edges(Dataset& data, std::uint64_t seed) {
 struct OtherInput {
   InputKind kind;
   std::string name;
-  std::function<void(Variant&, Model&, std::uint64_t seed)> spoil;
+  std::function<void(ChangedData&, Model&, std::uint64_t seed)> spoil;
   bool is_random = true;
 };
 
@@ -92,8 +92,8 @@ std::vector<OtherInput> other_inputs_of_tables(const Model& model) {
   for (std::size_t at = 0; at < model.schema->relations.size(); ++at) {
     const RelationReading& relation = model.schema->relations[at];
     if (!is_read(relation.from) && !is_read(relation.to)) continue;
-    const auto hide = [at](Variant& variant, Model& /*model*/, std::uint64_t /*seed*/) {
-      Relation& own = variant.database().relations[at];
+    const auto hide = [at](ChangedData& changed, Model& /*model*/, std::uint64_t /*seed*/) {
+      Relation& own = changed.database().relations[at];
       own.from_rows = own.to_rows = {};
     };
     inputs.push_back({InputKind::edges, relation.name, hide, false});
@@ -101,7 +101,7 @@ std::vector<OtherInput> other_inputs_of_tables(const Model& model) {
   for (Index at = 0; at < std::ssize(model.schema->tables); ++at) {
     const TableReading& table = model.schema->tables[at];
     if (!is_read(at) || table.scaling.node_ids.empty()) continue;
-    const auto shuffle = [at](Variant& /*variant*/, Model& own, std::uint64_t seed) {
+    const auto shuffle = [at](ChangedData& /*changed*/, Model& own, std::uint64_t seed) {
       shuffle_vectors(own.schema->tables[at].scaling, seed);
     };
     inputs.push_back({InputKind::identity, "ids of " + table.name, shuffle});
@@ -113,19 +113,19 @@ std::vector<OtherInput> other_inputs(const Model& model, const Dataset& dataset)
   if (model.schema) return other_inputs_of_tables(model);
   std::vector<OtherInput> inputs;
   if (!decodes_pairs(model) && !dataset.edges.sources.empty()) {
-    const auto spoil = [](Variant& variant, Model& /*model*/, std::uint64_t seed) {
-      spoil_edges(variant.data, seed);
+    const auto spoil = [](ChangedData& changed, Model& /*model*/, std::uint64_t seed) {
+      spoil_edges(changed.data, seed);
     };
     inputs.push_back({InputKind::edges, "edges", spoil, !pools(model)});
   }
   if (label_columns(model) > 0) {
-    const auto hide = [](Variant& variant, Model& /*model*/, std::uint64_t /*seed*/) {
-      variant.drop_labels();
+    const auto hide = [](ChangedData& changed, Model& /*model*/, std::uint64_t /*seed*/) {
+      changed.drop_labels();
     };
     inputs.push_back({InputKind::labels, "known labels", hide, false});
   }
   if (model.preprocessing.node_vectors) {
-    const auto shuffle = [](Variant& /*variant*/, Model& own, std::uint64_t seed) {
+    const auto shuffle = [](ChangedData& /*changed*/, Model& own, std::uint64_t seed) {
       shuffle_vectors(own.preprocessing, seed);
     };
     inputs.push_back({InputKind::identity, "node vectors", shuffle});
@@ -163,8 +163,8 @@ std::optional<Importances> measure_importances(const Model& model, const Dataset
       decodes_pairs(model) && (columns.empty() || model.readout.decoder == Decoder::walks);
   if (items == 0 || is_idle || columns.size() + others.size() == 0) return Importances();
   const std::optional<ImportancePlan> plan =
-      plan_importances(variant_cost(model, dataset, static_cast<std::int64_t>(items)),
-                       training_cost, columns.size(), others.size(), items);
+      plan_importances(rerun_cost(model, dataset, static_cast<std::int64_t>(items)), training_cost,
+                       columns.size(), others.size(), items);
   if (!plan) return std::nullopt;
 
   ValidationProbe probe(model, dataset, options,
@@ -174,10 +174,10 @@ std::optional<Importances> measure_importances(const Model& model, const Dataset
     Importance importance{input.kind, input.name};
     const std::size_t shuffles = input.is_random ? plan->shuffles : 1;
     for (std::uint64_t seed = 1; seed <= shuffles; ++seed) {
-      Variant variant(probe.data);
+      ChangedData changed(probe.data);
       Model own = model;
-      input.spoil(variant, own, seed);
-      const Metrics scores = probe.score(own, variant);
+      input.spoil(changed, own, seed);
+      const Metrics scores = probe.score(own, changed);
       const auto count = static_cast<double>(shuffles);
       importance.drop += (probe.metric.of(probe.whole) - probe.metric.of(scores)) / count;
       importance.loss += (scores.loss - probe.whole.loss) / count;
@@ -185,9 +185,9 @@ std::optional<Importances> measure_importances(const Model& model, const Dataset
     return importance;
   };
   const auto measure_columns = [&](std::span<const InputColumn> group) {
-    const auto shuffle = [&](Variant& variant, Model& /*model*/, std::uint64_t seed) {
+    const auto shuffle = [&](ChangedData& changed, Model& /*model*/, std::uint64_t seed) {
       for (const InputColumn& run : merge_columns(group)) {
-        variant.replace_cells(run, features_of(probe.data, run),
+        changed.replace_cells(run, features_of(probe.data, run),
                               shuffle_donors(probe.data, run, seed));
       }
     };

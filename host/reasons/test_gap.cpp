@@ -4,6 +4,7 @@
 
 #include "host/reasons/validation_probe.h"
 #include "host/report/wording.h"
+#include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {

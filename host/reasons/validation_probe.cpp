@@ -11,7 +11,7 @@ namespace cugat {
 namespace {
 
 constexpr std::size_t kMaxProbedItems = 2048;
-/// The probe's copy, a variant of it, that variant's new matrix, and its scaled inputs.
+/// The probe's copy, a changed copy of that, its new matrix, and its scaled inputs.
 constexpr double kProbeCopies = 5;
 
 double bytes_of_data(const Dataset& dataset) {
@@ -49,7 +49,7 @@ ValidationProbe::ValidationProbe(const Model& model, const Dataset& dataset, Pre
     take_items(model, dataset);
   }
   passes_.emplace(options, static_cast<std::int64_t>(passes));
-  whole = score(model, Variant(data));
+  whole = score(model, ChangedData(data));
   if (whole.roc_auc) metric = kRocAucMetric;
 }
 
@@ -81,13 +81,13 @@ void ValidationProbe::take_items(const Model& model, const Dataset& dataset) {
   for (std::size_t at = 0; at < items.size() && !pools(model); ++at)
     rows_[at] = static_cast<Index>(std::ranges::lower_bound(nodes, items[at]) - nodes.begin());
 
-  Variant part(part_of_graph(dataset, nodes, edges_among(dataset.edges, nodes)));
+  ChangedData part(part_of_graph(dataset, nodes, edges_among(dataset.edges, nodes)));
   part.keep_labels(model, [&](Index node) { return part.data.split[node] == Split::train; });
   data = std::move(part.data);
 }
 
-Metrics ValidationProbe::score(const Model& model, const Variant& variant) {
-  const Prediction prediction = (*passes_)(model, variant);
+Metrics ValidationProbe::score(const Model& model, const ChangedData& changed) {
+  const Prediction prediction = (*passes_)(model, changed);
   if (decodes_pairs(model)) return link_metrics(prediction.pair_logits, links_);
   std::vector<float> logits = rows_of(prediction.logits, prediction.outputs, rows_);
   if (model.task != Task::regression) return evaluate(logits, labels_);

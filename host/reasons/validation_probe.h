@@ -1,7 +1,7 @@
 // Scoring a model again and again on changed copies of its validation set.
 #pragma once
 
-#include "host/reasons/variant.h"
+#include "host/reasons/changed_data.h"
 #include "host/tasks/prediction_task.h"
 
 namespace cugat {
@@ -19,8 +19,8 @@ class ValidationProbe {
   ValidationProbe(const Model& model, const Dataset& dataset, PredictOptions options,
                   std::size_t passes);
 
-  /// `variant` is a changed copy of `data`.
-  Metrics score(const Model& model, const Variant& variant);
+  /// `changed` is a changed copy of `data`.
+  Metrics score(const Model& model, const ChangedData& changed);
 
   Dataset data;  ///< All that the scored items' predictions depend on.
   Metrics whole;

@@ -9,9 +9,9 @@ namespace cugat {
 
 /// A copy of a data set, with related tables of its own. A model that reads the known labels is
 /// shown those of the training part, whichever node it predicts.
-class Variant {
+class ChangedData {
  public:
-  explicit Variant(Dataset original);
+  explicit ChangedData(Dataset original);
 
   /// Gives each row that has a donor that row's cell in `from`. Others have -1. Returns whether any
   /// cell is then another.
@@ -39,7 +39,7 @@ class PassCounter {
   PassCounter(const PassCounter&) = delete;
   PassCounter& operator=(const PassCounter&) = delete;
 
-  Prediction operator()(const Model& model, const Variant& variant);
+  Prediction operator()(const Model& model, const ChangedData& changed);
 
  private:
   PredictOptions options_;
@@ -52,6 +52,6 @@ class PassCounter {
 /// That of the network alone, for so many of the data's items or for so many pairs.
 double network_cost(const Model& model, const Dataset& dataset, std::int64_t items);
 /// That with the copy and the preprocessing.
-double variant_cost(const Model& model, const Dataset& dataset, std::int64_t items);
+double rerun_cost(const Model& model, const Dataset& dataset, std::int64_t items);
 
 }  // namespace cugat

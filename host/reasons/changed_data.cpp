@@ -1,4 +1,4 @@
-#include "host/reasons/variant.h"
+#include "host/reasons/changed_data.h"
 
 #include <cmath>
 
@@ -37,12 +37,12 @@ double share_taken(const Dataset& dataset, std::int64_t items) {
 
 }  // namespace
 
-Variant::Variant(Dataset original) : data(std::move(original)) {
+ChangedData::ChangedData(Dataset original) : data(std::move(original)) {
   if (data.database) data.database = database_ = std::make_shared<Database>(*data.database);
 }
 
-bool Variant::replace_cells(const InputColumn& column, const Features& from,
-                            std::span<const Index> donors) {
+bool ChangedData::replace_cells(const InputColumn& column, const Features& from,
+                                std::span<const Index> donors) {
   Features& own = column.owner == Owner::table   ? database_->tables[column.table].features
                   : column.owner == Owner::edges ? data.edge_features
                                                  : data.features;
@@ -71,7 +71,7 @@ bool Variant::replace_cells(const InputColumn& column, const Features& from,
   return differs;
 }
 
-void Variant::hide_label(Index node) {
+void ChangedData::hide_label(Index node) {
   data.split[node] = Split::none;
   if (data.task == Task::classes) {
     data.labels[node] = -1;
@@ -80,7 +80,7 @@ void Variant::hide_label(Index node) {
   }
 }
 
-void Variant::drop_labels() {
+void ChangedData::drop_labels() {
   data.class_names.clear();
   data.labels.clear();
   data.targets.clear();
@@ -88,7 +88,7 @@ void Variant::drop_labels() {
   data.split.clear();
 }
 
-void Variant::keep_labels(const Model& model, const std::function<bool(Index)>& shown) {
+void ChangedData::keep_labels(const Model& model, const std::function<bool(Index)>& shown) {
   if (label_columns(model) == 0 || data.split.empty()) return drop_labels();
   for (Index node = 0; node < data.nodes(); ++node) {
     if (shown(node)) {
@@ -99,7 +99,7 @@ void Variant::keep_labels(const Model& model, const std::function<bool(Index)>& 
   }
 }
 
-Prediction Variant::predict(const Model& model, const PredictOptions& options) const {
+Prediction ChangedData::predict(const Model& model, const PredictOptions& options) const {
   const std::optional<Dataset> migrated = with_listed_degrees(data, model, feature_count(model));
   return Predictor(migrated ? *migrated : data, options, ShownLabels::training)(model);
 }
@@ -110,9 +110,9 @@ PassCounter::PassCounter(const PredictOptions& given, std::int64_t planned) : op
   };
 }
 
-Prediction PassCounter::operator()(const Model& model, const Variant& variant) {
+Prediction PassCounter::operator()(const Model& model, const ChangedData& changed) {
   options_.on_progress(0, 0);
-  Prediction prediction = variant.predict(model, options_);
+  Prediction prediction = changed.predict(model, options_);
   ++done_;
   return prediction;
 }
@@ -142,7 +142,7 @@ double network_cost(const Model& model, const Dataset& dataset, std::int64_t ite
          count * model.readout.walk_steps * sizes.edges / kWalkedEdgesInUnit;
 }
 
-double variant_cost(const Model& model, const Dataset& dataset, std::int64_t items) {
+double rerun_cost(const Model& model, const Dataset& dataset, std::int64_t items) {
   constexpr double kOpening = 2000, kEdgesInUnit = 4, kNumbersInUnit = 16;
   const DataSizes sizes(dataset);
   double parameters = 0;
