@@ -18,8 +18,11 @@ namespace {
 constexpr int kLeastEpochsForImportances = 20;
 /// A step costs three passes. A GPU makes the training quicker, but not the copies on the host.
 constexpr double kPassesInStep = 3, kGpuSpeedUp = 10;
+/// The importances may cost this share of the training. Between about one and four seconds of one
+/// core, they may cost as much as all of it.
+constexpr double kShareOfTraining = 0.2, kAlwaysAffordable = 3e6, kBrieflyAffordable = 1.2e7;
 
-double cost_of_training(const PredictionTask& task, const TrainResult& result) {
+ImportanceBudget budget_after(const PredictionTask& task, const TrainResult& result) {
   double epochs = 0;
   for (const Run& run : result.runs) epochs += static_cast<double>(run.history.size());
   // An epoch of links walks from about as many nodes as their validation does.
@@ -27,8 +30,9 @@ double cost_of_training(const PredictionTask& task, const TrainResult& result) {
       decodes_pairs(result.model)
           ? static_cast<std::int64_t>(ValidationProbe::items_of(result.model, task.dataset))
           : task.examples(Split::train);
-  return epochs * kPassesInStep * network_cost(result.model, task.dataset, items) /
-         (result.device.kind == "cpu" ? 1 : kGpuSpeedUp);
+  const double work = epochs * kPassesInStep * network_cost(result.model, task.dataset, items);
+  const double share = kShareOfTraining * work / (result.device.kind == "cpu" ? 1 : kGpuSpeedUp);
+  return {std::max(share, std::clamp(work, kAlwaysAffordable, kBrieflyAffordable)), share};
 }
 
 Importances importances_of(const Settings& settings, const PredictionTask& task,
@@ -42,7 +46,7 @@ Importances importances_of(const Settings& settings, const PredictionTask& task,
   };
   const std::optional<Importances> measured =
       measure_importances(result.model, task.dataset, options,
-                          asked ? std::nullopt : std::optional(cost_of_training(task, result)));
+                          asked ? std::nullopt : std::optional(budget_after(task, result)));
   if (!measured) {
     result.notes.emplace_back(
         "the importances would take long beside this training; --importances measures them");

@@ -248,7 +248,7 @@ Section runs() {
        {"on for links, and for the general model unless it is sampled"}},
       {"importances", two_way_switch(), field(&Settings::importances),
        "Measure what the validation loses without each column, and without the edges",
-       {"on, within a fifth of the training's work"}},
+       {"on, unless they would take long"}},
       {"init", input_file("MODEL"), field(&Settings::init),
        "Start from this model, with its preprocessing"},
       {"resume", input_file("FILE"), field(&TrainOptions::resume), "Continue from this checkpoint"},

@@ -13,11 +13,9 @@
 namespace cugat {
 namespace {
 
-constexpr double kShareOfTraining = 0.2;
-/// So much is always affordable: about a second or two on one core.
-constexpr double kLeastImportanceCost = 4e6;
 /// With fewer passes for them, the columns would be one blur.
 constexpr std::size_t kLeastColumnPasses = 12;
+constexpr std::size_t kLeastProbedItems = 256;
 /// A small validation set is shuffled again, until it has given so many predictions.
 constexpr std::size_t kEnoughPredictions = 2000, kMaxShuffles = 5;
 
@@ -133,41 +131,55 @@ std::vector<OtherInput> other_inputs(const Model& model, const Dataset& dataset)
   return inputs;
 }
 
-/// How many passes go to the columns, and how often each input is shuffled.
+/// How many items are scored, how many passes go to the columns, and how often each is shuffled.
 struct ImportancePlan {
-  std::size_t column_passes, shuffles;
+  std::size_t items, column_passes, shuffles;
 };
 
-std::optional<ImportancePlan> plan_importances(double pass_cost, std::optional<double> training,
-                                               std::size_t columns, std::size_t others,
-                                               std::size_t items) {
+/// What does not fit gives way in turn: items, where fewer cost less; the relations, since each
+/// table has its baseline; and then single columns.
+std::optional<ImportancePlan> plan_importances(const Model& model, const Dataset& dataset,
+                                               const std::optional<ImportanceBudget>& budget,
+                                               std::size_t columns,
+                                               std::vector<OtherInput>& others) {
+  std::size_t items = ValidationProbe::items_of(model, dataset);
   const std::size_t wanted = std::min((kEnoughPredictions - 1) / items + 1, kMaxShuffles);
-  if (!training) return ImportancePlan{columns, wanted};
-  const auto share = static_cast<std::size_t>(kShareOfTraining * *training / pass_cost);
-  const auto passes = std::max(share, static_cast<std::size_t>(kLeastImportanceCost / pass_cost));
-  if (passes < 1 + others + std::min(columns, kLeastColumnPasses)) return std::nullopt;
-  return ImportancePlan{std::min(columns, passes - 1 - others),
-                        std::clamp<std::size_t>(share / (columns + others), 1, wanted)};
+  if (!budget) return ImportancePlan{items, columns, wanted};
+  const auto passes = [&](double cost, std::size_t of_items) {
+    return static_cast<std::size_t>(
+        cost / rerun_cost(model, dataset, static_cast<std::int64_t>(of_items)));
+  };
+  const auto fits = [&](std::size_t of_columns) {
+    return passes(budget->most, items) >= 1 + others.size() + of_columns;
+  };
+  while (!fits(columns) && items / 2 >= kLeastProbedItems &&
+         passes(budget->most, items / 2) > passes(budget->most, items))
+    items /= 2;
+  if (!fits(columns) && model.schema && columns > 0)
+    std::erase_if(others, [](const OtherInput& input) { return input.kind == InputKind::edges; });
+  if (!fits(std::min(columns, kLeastColumnPasses))) return std::nullopt;
+  return ImportancePlan{
+      items, std::min(columns, passes(budget->most, items) - 1 - others.size()),
+      std::clamp<std::size_t>(passes(budget->spare, items) / (columns + others.size()), 1, wanted)};
 }
 
 }  // namespace
 
 std::optional<Importances> measure_importances(const Model& model, const Dataset& dataset,
                                                const PredictOptions& options,
-                                               std::optional<double> training_cost) {
+                                               const std::optional<ImportanceBudget>& budget) {
   const std::vector<InputColumn> columns = input_columns(dataset, model);
-  const std::vector<OtherInput> others = other_inputs(model, dataset);
+  std::vector<OtherInput> others = other_inputs(model, dataset);
   const std::size_t items = ValidationProbe::items_of(model, dataset);
   // A model of links that reads no column has only the links themselves to go by.
   const bool is_idle =
       decodes_pairs(model) && (columns.empty() || model.readout.decoder == Decoder::walks);
   if (items == 0 || is_idle || columns.size() + others.size() == 0) return Importances();
   const std::optional<ImportancePlan> plan =
-      plan_importances(rerun_cost(model, dataset, static_cast<std::int64_t>(items)), training_cost,
-                       columns.size(), others.size(), items);
+      plan_importances(model, dataset, budget, columns.size(), others);
   if (!plan) return std::nullopt;
 
-  ValidationProbe probe(model, dataset, options,
+  ValidationProbe probe(model, dataset, options, plan->items,
                         1 + plan->shuffles * (plan->column_passes + others.size()));
   Importances all{probe.metric.key, probe.metric.name, probe.whole.nodes};
   const auto measure = [&](const OtherInput& input) {

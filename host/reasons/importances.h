@@ -8,11 +8,16 @@
 
 namespace cugat {
 
-/// With `training_cost`, in the units of `network_cost`, it keeps within a share of that, groups
-/// the columns if need be, and is unset if even that would cost too much. Without, it measures
-/// every column. Throws OutOfMemory if a copy of the data would not fit.
+/// In the units of `network_cost`.
+struct ImportanceBudget {
+  double most = 0;   ///< For measuring each input once.
+  double spare = 0;  ///< For measuring them all several times.
+};
+
+/// With no budget it measures every input. With one it groups the columns if need be, and is unset
+/// if even that would cost too much. Throws OutOfMemory if a copy of the data would not fit.
 std::optional<Importances> measure_importances(const Model& model, const Dataset& dataset,
                                                const PredictOptions& options,
-                                               std::optional<double> training_cost);
+                                               const std::optional<ImportanceBudget>& budget);
 
 }  // namespace cugat

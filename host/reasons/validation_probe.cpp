@@ -40,32 +40,32 @@ std::size_t ValidationProbe::items_of(const Model& model, const Dataset& dataset
 }
 
 ValidationProbe::ValidationProbe(const Model& model, const Dataset& dataset, PredictOptions options,
-                                 std::size_t passes)
+                                 std::size_t items, std::size_t passes)
     : metric(task_for(dataset)->headline()) {
   require_memory("a copy of the data", kProbeCopies * bytes_of_data(dataset), free_host_bytes());
   if (decodes_pairs(model)) {
-    take_links(model, dataset, options);
+    take_links(model, dataset, items, options);
   } else {
-    take_items(model, dataset);
+    take_items(model, dataset, items);
   }
   passes_.emplace(options, static_cast<std::int64_t>(passes));
   whole = score(model, ChangedData(data));
   if (whole.roc_auc) metric = kRocAucMetric;
 }
 
-void ValidationProbe::take_links(const Model& model, const Dataset& dataset,
+void ValidationProbe::take_links(const Model& model, const Dataset& dataset, std::size_t links,
                                  PredictOptions& options) {
-  const Links links(dataset, model.preprocessing.directed);
+  const Links all(dataset, model.preprocessing.directed);
   LabelledPairs scored =
-      thinned(EvaluationPairs(dataset, links, model.draws_by_id).validation(Split::validation),
-              kMaxProbedItems / 2);
+      thinned(EvaluationPairs(dataset, all, model.draws_by_id).validation(Split::validation),
+              static_cast<Index>(links));
   options.pairs = std::move(scored.pairs);
   links_ = scored.links;
-  data = with_training_links(dataset, links);
+  data = with_training_links(dataset, all);
 }
 
-void ValidationProbe::take_items(const Model& model, const Dataset& dataset) {
-  std::vector<Index> items = sample_items(dataset, Split::validation, items_of(model, dataset));
+void ValidationProbe::take_items(const Model& model, const Dataset& dataset, std::size_t most) {
+  std::vector<Index> items = sample_items(dataset, Split::validation, most);
   std::ranges::sort(items);
   labels_ = task_for(dataset)->labels(model).select(items);
   rows_ = in_order(static_cast<Index>(items.size()));

@@ -12,12 +12,12 @@ inline constexpr Metric kRocAucMetric{
 /// Where each item costs a pass of its own, it takes a sample. The test's labels are never read.
 class ValidationProbe {
  public:
-  /// The validation items or pairs that a probe would score.
+  /// The most validation items or links that a probe scores.
   static std::size_t items_of(const Model& model, const Dataset& dataset);
 
   /// Scores the unchanged data, which is the first of the `passes` that are planned.
   ValidationProbe(const Model& model, const Dataset& dataset, PredictOptions options,
-                  std::size_t passes);
+                  std::size_t items, std::size_t passes);
 
   /// `changed` is a changed copy of `data`.
   Metrics score(const Model& model, const ChangedData& changed);
@@ -27,8 +27,9 @@ class ValidationProbe {
   Metric metric;  ///< The ROC-AUC if there is one, and otherwise the task's first figure.
 
  private:
-  void take_links(const Model& model, const Dataset& dataset, PredictOptions& options);
-  void take_items(const Model& model, const Dataset& dataset);
+  void take_links(const Model& model, const Dataset& dataset, std::size_t links,
+                  PredictOptions& options);
+  void take_items(const Model& model, const Dataset& dataset, std::size_t most);
 
   std::vector<Index> rows_;  ///< The scored items, among those of `data`.
   Labels labels_;

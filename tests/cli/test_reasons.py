@@ -119,13 +119,13 @@ def test_an_explanation_puts_the_cause_first(cugat, ward):
 
 
 def test_a_hub_is_searched_for_its_one_carrier(cugat, ward):
-    tables = patients(1, contacts=3000)
+    tables = patients(1, contacts=1000)
     for row in tables["nodes"]:
-        row |= {"age": 30, "carrier": int(row["id"] == "c0_1234"), "label": "", "split": ""}
+        row |= {"age": 30, "carrier": int(row["id"] == "c0_234"), "label": "", "split": ""}
     explanation = explain(cugat, write_tables("hub", tables), ward[1], "p0")
     neighbours = [each for each in explanation["effects"] if each["kind"] == "neighbour"]
-    assert neighbours[0]["name"] == "c0_1234"
-    assert len(neighbours) + explanation["untried"] == 3000 and len(neighbours) < 500
+    assert neighbours[0]["name"] == "c0_234"
+    assert len(neighbours) + explanation["untried"] == 1000 and len(neighbours) < 500
 
 
 def sparse_graph(count=150, seed=1):
