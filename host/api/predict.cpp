@@ -1,6 +1,5 @@
 #include "host/api/files.h"
 #include "host/api/loading.h"
-#include "host/api/reasons.h"
 #include "host/config/presets.h"
 #include "host/data/migration.h"
 #include "host/data/tables/pairs.h"
@@ -196,7 +195,10 @@ PredictResult make_prediction(const Request& request, const Settings& settings,
   };
   report.focus =
       find_focus(dataset, settings.report_id, given.has("report_graph") ? "graph" : "node");
-  const Index explained = settings.explain.empty() ? -1 : find_explained(dataset, settings.explain);
+  const Index explained =
+      settings.explain.empty()
+          ? -1
+          : find_item(dataset, settings.explain, "--explain", task_for(dataset)->words.noun);
   result.prediction = settings.report.empty() ? predict(model, dataset, options)
                                               : predict_for_report(model, dataset, options, report);
   console.end_progress();

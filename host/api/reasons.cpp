@@ -1,9 +1,5 @@
 #include "host/api/reasons.h"
 
-#include <fmt/format.h>
-
-#include "cugat/database.h"
-#include "host/io/strings.h"
 #include "host/model/readout.h"
 #include "host/reasons/deciding_columns.h"
 #include "host/reasons/importances.h"
@@ -75,24 +71,6 @@ void find_reasons(const Settings& settings, const PredictionTask& task, bool fir
   } catch (const std::bad_alloc&) {
     result.notes.emplace_back("there are no importances: out of memory");
   }
-}
-
-Index find_explained(const Dataset& dataset, const std::string& given) {
-  const auto cells_of = [&](Index item) {
-    const std::size_t count = dataset.database->item_columns.size();
-    const auto cells = std::span(dataset.database->item_cells).subspan(item * count, count);
-    return fmt::format("{}", fmt::join(cells, ","));
-  };
-  const std::string typed = composed(trim(given));
-  for (const std::string_view id : {std::string_view(typed), without_zero_fraction(typed)}) {
-    for (Index item = 0; item < dataset.items(); ++item) {
-      if (composed(dataset.item_id(item)) == id || (dataset.database && cells_of(item) == id))
-        return item;
-    }
-  }
-  const std::string noun = task_for(dataset)->words.noun;
-  fail("--explain: no ", noun, " has the id ", quote(given), "; the first has ",
-       quote(dataset.item_id(0)));
 }
 
 }  // namespace cugat

@@ -4,10 +4,12 @@
 #include <cmath>
 #include <map>
 
+#include "host/infer/label_views.h"
 #include "host/io/strings.h"
 #include "host/model/lists.h"
 #include "host/model/preprocess/scaling.h"
 #include "host/model/readout.h"
+#include "host/model/sizes.h"
 #include "host/reasons/changed_data.h"
 #include "host/reasons/narrowing.h"
 #include "host/reasons/parts.h"
@@ -60,13 +62,37 @@ std::string spell_label(const Dataset& data, Index node) {
   return fmt::format("{}", fmt::join(words, "|"));
 }
 
+/// For each item, whether the prediction of `item` is shown its label.
+std::vector<bool> labels_shown_to(const Model& model, const Dataset& dataset, Index item,
+                                  const Execution& execution) {
+  if (label_columns(model) == 0 || dataset.split.empty()) return {};
+  for (LabelView& view :
+       label_views(task_for(dataset)->prepare(model, execution, InputUse::gathered))) {
+    if (std::ranges::count(view.nodes, item) > 0) return std::move(view.shown);
+  }
+  std::vector<bool> shown;
+  for (const Split part : dataset.split) shown.push_back(part == Split::train);
+  return shown;
+}
+
+/// The labels that the model is shown for the item are those of the field's training part.
+ReceptiveField field_of(const Model& model, const Dataset& dataset, Index item,
+                        const Execution& execution) {
+  ReceptiveField field =
+      model.schema ? field_in_tables(model, dataset, item) : field_in_graph(model, dataset, item);
+  const std::vector<bool> shown = labels_shown_to(model, dataset, item, execution);
+  ChangedData part(std::move(field.data));
+  part.keep_labels(model, [&](Index own) { return shown[field.items[own]]; });
+  field.data = std::move(part.data);
+  return field;
+}
+
 /// Runs the model on changed copies of one item's receptive field.
 class Explainer {
  public:
   Explainer(const Model& model, const Dataset& dataset, Index item, std::vector<Index> outputs,
             const PredictOptions& options)
-      : field(model.schema ? field_in_tables(model, dataset, item)
-                           : field_in_graph(model, dataset, item, options.execution)),
+      : field(field_of(model, dataset, item, options.execution)),
         model_(model),
         dataset_(dataset),
         item_(item),
@@ -134,7 +160,8 @@ class Explainer {
       found.emplace_back(Effect{InputKind::neighbour, each.name, each.value, each.hops}, effects);
       if (left > 0 && try_label(each)) --left;
     }
-    try_label({.name = dataset_.item_id(item_)});  // Only an older model is shown the item's own.
+    try_label({.name = dataset_.item_id(item_),
+               .item = 0});  // Only an older model is shown the item's own.
   }
 
   const ReceptiveField field;
@@ -154,11 +181,12 @@ class Explainer {
   }
 
   bool try_label(const Neighbour& node) {
-    if (field.data.split.empty() || field.data.split[node.row] != Split::train) return false;
+    if (field.data.split.empty() || node.item < 0 || field.data.split[node.item] != Split::train)
+      return false;
     ChangedData changed(field.data);
-    changed.hide_label(node.row);
+    changed.hide_label(node.item);
     found.emplace_back(
-        Effect{InputKind::labels, node.name, spell_label(field.data, node.row), node.hops},
+        Effect{InputKind::labels, node.name, spell_label(field.data, node.item), node.hops},
         moved(changed));
     return true;
   }

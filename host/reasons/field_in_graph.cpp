@@ -1,11 +1,9 @@
 // The receptive field of a node or of a labelled graph.
-#include "host/infer/label_views.h"
+#include "host/model/lists.h"
 #include "host/model/readout.h"
 #include "host/model/sizes.h"
-#include "host/reasons/changed_data.h"
 #include "host/reasons/parts.h"
 #include "host/reasons/receptive_field.h"
-#include "host/tasks/prediction_task.h"
 
 namespace cugat {
 namespace {
@@ -77,35 +75,20 @@ NodesInReach nodes_around(const Model& model, const Dataset& dataset, Index item
   return reach;
 }
 
-/// For each node, whether the prediction of `item` is shown its label.
-std::vector<bool> labels_shown_to(const Model& model, const Dataset& dataset, Index item,
-                                  const Execution& execution) {
-  if (label_columns(model) == 0 || dataset.split.empty()) return {};
-  for (LabelView& view :
-       label_views(task_for(dataset)->prepare(model, execution, InputUse::gathered))) {
-    if (std::ranges::count(view.nodes, item) > 0) return std::move(view.shown);
-  }
-  std::vector<bool> shown;
-  for (const Split part : dataset.split) shown.push_back(part == Split::train);
-  return shown;
-}
-
 }  // namespace
 
-ReceptiveField field_in_graph(const Model& model, const Dataset& dataset, Index item,
-                              const Execution& execution) {
+ReceptiveField field_in_graph(const Model& model, const Dataset& dataset, Index item) {
   const NodesInReach reach = pools(model) || model.preprocessing.hops == kAllHops
                                  ? graph_around(dataset, item)
                                  : nodes_around(model, dataset, item);
-  const std::vector<bool> shown = labels_shown_to(model, dataset, item, execution);
-  ChangedData part(part_of_graph(dataset, reach.nodes, reach.edges));
-  part.keep_labels(model, [&](Index node) { return shown[reach.nodes[node]]; });
-
-  ReceptiveField field{.data = std::move(part.data), .is_cut_short = reach.is_cut_short};
+  ReceptiveField field{.data = part_of_graph(dataset, reach.nodes, reach.edges),
+                       .items = pools(model) ? std::vector{item} : reach.nodes,
+                       .is_cut_short = reach.is_cut_short};
   for (Index row = pools(model) ? 0 : 1; row < static_cast<Index>(reach.members); ++row) {
     const Index node = reach.nodes[row];
     field.members.push_back({0, row, reach.hops[row], dataset.id(node),
-                             dataset.names.empty() ? "" : dataset.names[node]});
+                             dataset.names.empty() ? "" : dataset.names[node],
+                             pools(model) ? -1 : row});
   }
   return field;
 }

@@ -122,15 +122,23 @@ ReceptiveField field_in_tables(const Model& model, const Dataset& dataset, Index
   // Without one of its rows, a tree takes the next latest.
   const std::vector<std::vector<bool>> kept = walk.with_counted(walk.reach(/*spare=*/1));
 
-  const std::span<const Index> items(&item, 1);
   Database part{.labelled = database.labelled,
-                .item_times = pick_rows(database.item_times, items),
                 .training_end = database.training_end,
                 .age_unit = database.age_unit};
   std::vector<std::vector<Index>> places;
   for (const DatabaseTable& table : database.tables)
     places.push_back(add_kept_rows(table, kept[places.size()], part));
-  part.item_rows = {places[database.labelled][database.item_rows[item]]};
+  // A model that takes the whole database may read the other labelled rows' labels.
+  std::vector<Index> items{item};
+  for (Index other = 0; other < dataset.items() && model.schema->fanout.empty(); ++other) {
+    if (other != item && kept[database.labelled][database.item_rows[other]]) items.push_back(other);
+  }
+  std::vector<Index> item_at(part.tables[database.labelled].rows, -1);
+  for (const Index each : items) {
+    const Index row = places[database.labelled][database.item_rows[each]];
+    item_at[row] = static_cast<Index>(part.item_rows.size());
+    part.item_rows.push_back(row);
+  }
   for (const Relation& relation : database.relations) {
     Relation& own = part.relations.emplace_back(
         Relation{relation.name, relation.from, relation.to, relation.is_key});
@@ -143,20 +151,19 @@ ReceptiveField field_in_tables(const Model& model, const Dataset& dataset, Index
     }
   }
 
-  ReceptiveField field{.data = {.edges = {1},
-                                .features = pick_rows(dataset.features, items),
-                                .feature_names = dataset.feature_names,
-                                .database = std::make_shared<Database>(std::move(part))},
+  ReceptiveField field{.data = items_over(dataset, items, std::move(part)),
+                       .items = items,
                        .is_cut_short = walk.is_cut_short};
   const bool dates = read_encoding(dataset.encoding).database.scale == TimeScale::calendar;
   for (const FieldMember& each : walk.reach(/*spare=*/0)) {
     const DatabaseTable& table = database.tables[each.table];
-    if (each.hops == 0 || places[each.table][each.row] < 0) continue;
+    const Index row = places[each.table][each.row];
+    if (each.hops == 0 || row < 0) continue;
     std::string time;
     if (!table.times.empty())
       time = dates ? describe_day(table.times[each.row]) : spell_number(table.times[each.row]);
-    field.members.push_back({each.table, places[each.table][each.row], each.hops,
-                             table.name + ':' + table.id(each.row), time});
+    field.members.push_back({each.table, row, each.hops, table.name + ':' + table.id(each.row),
+                             time, each.table == database.labelled ? item_at[row] : -1});
   }
   return field;
 }

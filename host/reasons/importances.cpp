@@ -108,8 +108,8 @@ std::vector<OtherInput> other_inputs_of_tables(const Model& model) {
 }
 
 std::vector<OtherInput> other_inputs(const Model& model, const Dataset& dataset) {
-  if (model.schema) return other_inputs_of_tables(model);
   std::vector<OtherInput> inputs;
+  if (model.schema) inputs = other_inputs_of_tables(model);
   if (!decodes_pairs(model) && !dataset.edges.sources.empty()) {
     const auto spoil = [](ChangedData& changed, Model& /*model*/, std::uint64_t seed) {
       spoil_edges(changed.data, seed);

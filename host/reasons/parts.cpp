@@ -6,6 +6,18 @@
 #include "host/model/preprocess/labels.h"
 
 namespace cugat {
+namespace {
+
+void take_labels(const Dataset& dataset, std::span<const Index> items, Dataset& part) {
+  part.task = dataset.task;
+  part.class_names = dataset.class_names;
+  part.target_offsets = dataset.target_offsets;
+  part.labels = pick_rows(dataset.labels, items);
+  part.targets = pick_rows(dataset.targets, items, dataset.outputs());
+  part.split = pick_rows(dataset.split, items);
+}
+
+}  // namespace
 
 std::vector<std::uint64_t> draws_of_owner(const Dataset& dataset, const InputColumn& column,
                                           std::uint64_t seed) {
@@ -55,11 +67,8 @@ Dataset part_of_graph(const Dataset& dataset, std::span<const Index> nodes,
                       std::span<const Index> edges) {
   Dataset part{.edges = {static_cast<Index>(nodes.size())},
                .features = pick_rows(dataset.features, nodes),
-               .task = dataset.task,
-               .class_names = dataset.class_names,
                .feature_names = dataset.feature_names,
                .feature_offsets = dataset.feature_offsets,
-               .target_offsets = dataset.target_offsets,
                .edge_feature_names = dataset.edge_feature_names,
                .edge_feature_offsets = dataset.edge_feature_offsets,
                .level = dataset.level};
@@ -82,24 +91,24 @@ Dataset part_of_graph(const Dataset& dataset, std::span<const Index> nodes,
   for (const Index edge : edges)
     add_edge(part.edges, places[dataset.edges.sources[edge]], places[dataset.edges.targets[edge]]);
 
-  const bool of_graphs = dataset.level == Level::graphs;
-  const std::span<const Index> items = of_graphs ? std::span<const Index>(graphs) : nodes;
-  for (const Index graph : of_graphs ? items : items.first(0))
-    part.graph_names.push_back(dataset.item_id(graph));
-  part.labels = pick_rows(dataset.labels, items);
-  part.targets = pick_rows(dataset.targets, items, dataset.outputs());
-  part.split = pick_rows(dataset.split, items);
+  if (dataset.level != Level::graphs) {
+    take_labels(dataset, nodes, part);
+    return part;
+  }
+  for (const Index graph : graphs) part.graph_names.push_back(dataset.item_id(graph));
+  take_labels(dataset, graphs, part);
   return part;
 }
 
-Dataset part_of_items(const Dataset& dataset, std::span<const Index> items) {
-  const Database& all = *dataset.database;
-  return {.edges = {static_cast<Index>(items.size())},
-          .features = pick_rows(dataset.features, items),
-          .feature_names = dataset.feature_names,
-          .database = std::make_shared<Database>(
-              Database{all.tables, all.relations, all.labelled, pick_rows(all.item_rows, items),
-                       pick_rows(all.item_times, items), all.training_end, all.age_unit})};
+Dataset items_over(const Dataset& dataset, std::span<const Index> items, Database tables) {
+  tables.item_times = pick_rows(dataset.database->item_times, items);
+  tables.item_columns = tables.item_cells = {};
+  Dataset part{.edges = {static_cast<Index>(items.size())},
+               .features = pick_rows(dataset.features, items),
+               .feature_names = dataset.feature_names,
+               .database = std::make_shared<Database>(std::move(tables))};
+  take_labels(dataset, items, part);
+  return part;
 }
 
 Index rows_seen_by(const Database& database, Index item, Index table) {

@@ -24,8 +24,8 @@ std::vector<Index> edges_among(const Coo& edges, std::span<const Index> nodes);
 Dataset part_of_graph(const Dataset& dataset, std::span<const Index> nodes,
                       std::span<const Index> edges);
 
-/// Only those items of related tables, with all the tables and no labels.
-Dataset part_of_items(const Dataset& dataset, std::span<const Index> items);
+/// Those items of related tables, with their labels, over `tables`, which has a row for each.
+Dataset items_over(const Dataset& dataset, std::span<const Index> items, Database tables);
 
 /// How many of a table's first rows an item sees.
 Index rows_seen_by(const Database& database, Index item, Index table);

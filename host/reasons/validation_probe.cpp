@@ -69,21 +69,31 @@ void ValidationProbe::take_items(const Model& model, const Dataset& dataset, std
   std::ranges::sort(items);
   labels_ = task_for(dataset)->labels(model).select(items);
   rows_ = in_order(static_cast<Index>(items.size()));
-  if (dataset.database) {
-    data = part_of_items(dataset, items);
-    return;
+  if (!dataset.database) {
+    take_graphs(dataset, items);
+  } else if (model.schema->fanout.empty()) {
+    rows_ = items;
+    data = dataset;
+  } else {
+    Database tables = *dataset.database;
+    tables.item_rows = rows_of(tables.item_rows, 1, items);
+    data = items_over(dataset, items, std::move(tables));
   }
+  ChangedData part(std::move(data));
+  part.keep_labels(model, [&](Index item) { return part.data.split[item] == Split::train; });
+  data = std::move(part.data);
+}
+
+void ValidationProbe::take_graphs(const Dataset& dataset, std::span<const Index> items) {
+  const bool of_graphs = dataset.level == Level::graphs;
   const auto graph_of = [&](Index node) { return graph_id(dataset.graph_ids, node); };
   std::vector<bool> is_scored(dataset.nodes());
-  for (const Index item : items) is_scored[pools(model) ? item : graph_of(item)] = true;
+  for (const Index item : items) is_scored[of_graphs ? item : graph_of(item)] = true;
   std::vector<Index> nodes = in_order(dataset.nodes());
   std::erase_if(nodes, [&](Index node) { return !is_scored[graph_of(node)]; });
-  for (std::size_t at = 0; at < items.size() && !pools(model); ++at)
+  for (std::size_t at = 0; at < items.size() && !of_graphs; ++at)
     rows_[at] = static_cast<Index>(std::ranges::lower_bound(nodes, items[at]) - nodes.begin());
-
-  ChangedData part(part_of_graph(dataset, nodes, edges_among(dataset.edges, nodes)));
-  part.keep_labels(model, [&](Index node) { return part.data.split[node] == Split::train; });
-  data = std::move(part.data);
+  data = part_of_graph(dataset, nodes, edges_among(dataset.edges, nodes));
 }
 
 Metrics ValidationProbe::score(const Model& model, const ChangedData& changed) {

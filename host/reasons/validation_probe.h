@@ -30,6 +30,7 @@ class ValidationProbe {
   void take_links(const Model& model, const Dataset& dataset, std::size_t links,
                   PredictOptions& options);
   void take_items(const Model& model, const Dataset& dataset, std::size_t most);
+  void take_graphs(const Dataset& dataset, std::span<const Index> items);
 
   std::vector<Index> rows_;  ///< The scored items, among those of `data`.
   Labels labels_;

@@ -268,6 +268,27 @@ def test_a_tree_without_a_row_takes_the_next(cugat):
     assert abs(first["effect"]) > 1e-4
 
 
+def test_undated_tables_are_explained_by_labels_too(cugat):
+    members = [
+        {"id": f"m{n}", "club_id": f"k{n // 10}", "label": n // 10 + n % 3, "split": PARTS[n % 5]}
+        for n in range(400)
+    ]
+    tables = {"members": members[::-1], "clubs": [{"id": f"k{n}", "fee": 5} for n in range(40)]}
+    data = write_tables("data", tables)
+    words = ("--task", "regression", "--label-inputs", "--epochs", 60, "--no-baselines")
+    inputs = cugat.json("train", data, *words, "--save", "model")["importances"]["inputs"]
+    assert set(names(inputs[:2])) == {"known labels", "members.club_id"}
+
+    explanation = explain(cugat, data, "model", "m14")
+    labels = [each for each in explanation["effects"] if each["kind"] == "labels"]
+    assert set(names(labels)) == {f"members:m{n}" for n in (10, 11, 12, 15, 16, 17)}
+    member = members[int(labels[0]["name"].removeprefix("members:m"))]
+    assert labels[0]["value"] == str(member["label"])
+    member |= {"label": "", "split": ""}
+    after = predicted(cugat, tables, "model", "predicted_label", id="m14")
+    assert labels[0]["effect"] == pytest.approx(explanation["value"] - after, abs=1e-4)
+
+
 def wide_table(columns):
     random = np.random.default_rng(0)
     cells = random.integers(2, size=(500, columns))

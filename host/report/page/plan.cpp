@@ -1,5 +1,6 @@
 #include "host/report/page/plan.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "cugat/database.h"
@@ -80,18 +81,28 @@ void plan_links(const Dataset& dataset, const Model& model, ReportPlan& plan) {
 
 }  // namespace
 
+Index find_item(const Dataset& dataset, const std::string& given, const std::string& flag,
+                const std::string& noun) {
+  const auto cells_of = [&](Index item) {
+    const std::size_t count = dataset.database->item_columns.size();
+    const auto cells = std::span(dataset.database->item_cells).subspan(item * count, count);
+    return fmt::format("{}", fmt::join(cells, ","));
+  };
+  for (const std::string_view id : {trim(given), without_zero_fraction(trim(given))}) {
+    for (Index item = 0; item < dataset.items(); ++item) {
+      if (dataset.item_id(item) == id || (dataset.database && cells_of(item) == id)) return item;
+    }
+  }
+  fail(flag, ": no ", noun, " has the id ", quote(given), "; the first has ",
+       quote(dataset.item_id(0)));
+}
+
 std::optional<Index> find_focus(const Dataset& dataset, const std::string& given,
                                 const std::string& noun) {
   if (given.empty()) return std::nullopt;
   if (dataset.database)
     fail("--report-", noun, " is for one graph; --attention lists each row's edges");
-  for (const std::string_view id : {trim(given), without_zero_fraction(trim(given))}) {
-    for (Index item = 0; item < dataset.items(); ++item) {
-      if (dataset.item_id(item) == id) return item;
-    }
-  }
-  fail("--report-", noun, ": no ", noun, " has the id ", quote(given), "; the first has ",
-       quote(dataset.item_id(0)));
+  return find_item(dataset, given, "--report-" + noun, noun);
 }
 
 Prediction predict_for_report(const Model& model, const Dataset& dataset, PredictOptions options,

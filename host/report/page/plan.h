@@ -26,6 +26,11 @@ struct ReportPlan {
   std::vector<Example> examples;
 };
 
+/// The item that a flag names. A labelled row may also be named by the cells that a table of
+/// predictions gives it, with commas between. Throws Error if there is none.
+Index find_item(const Dataset& dataset, const std::string& given, const std::string& flag,
+                const std::string& noun);
+
 /// What --report-node or --report-graph names, if given. Throws Error if the data has no such id.
 std::optional<Index> find_focus(const Dataset& dataset, const std::string& given,
                                 const std::string& noun);
