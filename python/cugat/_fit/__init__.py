@@ -269,6 +269,7 @@ def fit(
     refit: bool | None = None,
     tune: bool | None = None,
     baselines: bool | None = None,
+    importances: bool | None = None,
     init: File | None = None,
     resume: File | None = None,
     save: File | None = None,
