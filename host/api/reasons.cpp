@@ -14,9 +14,9 @@ namespace {
 constexpr int kLeastEpochsForImportances = 20;
 /// A step costs three passes. A GPU makes the training quicker, but not the copies on the host.
 constexpr double kPassesInStep = 3, kGpuSpeedUp = 10;
-/// The importances may cost this share of the training. Between about one and four seconds of one
-/// core, they may cost as much as all of it.
-constexpr double kShareOfTraining = 0.2, kAlwaysAffordable = 3e6, kBrieflyAffordable = 1.2e7;
+/// The importances may cost this share of the training. Between about one and five seconds of one
+/// core, they may cost twice as much as all of it.
+constexpr double kShareOfTraining = 0.2, kAlwaysAffordable = 3e6, kBrieflyAffordable = 1.5e7;
 
 ImportanceBudget budget_after(const PredictionTask& task, const TrainResult& result) {
   double epochs = 0;
@@ -28,7 +28,7 @@ ImportanceBudget budget_after(const PredictionTask& task, const TrainResult& res
           : task.examples(Split::train);
   const double work = epochs * kPassesInStep * network_cost(result.model, task.dataset, items);
   const double share = kShareOfTraining * work / (result.device.kind == "cpu" ? 1 : kGpuSpeedUp);
-  return {std::max(share, std::clamp(work, kAlwaysAffordable, kBrieflyAffordable)), share};
+  return {std::max(share, std::clamp(2 * work, kAlwaysAffordable, kBrieflyAffordable)), share};
 }
 
 Importances importances_of(const Settings& settings, const PredictionTask& task,

@@ -27,6 +27,7 @@ constexpr double kExplanationCost = 2.5e7;
 constexpr double kLeastExplanationPasses = 64, kMostExplanationPasses = 1024;
 /// A column's cell is replaced by so many typical ones, out of those of a pool of rows.
 constexpr std::size_t kLeastDonors = 2, kMostDonors = 16, kDonorPool = 256;
+constexpr std::size_t kLeastColumnTries = 16;
 
 using Neighbour = ReceptiveField::Member;
 /// A number for each output that is explained.
@@ -121,7 +122,8 @@ class Explainer {
       const auto measure = [&](std::span<const InputColumn> group) {
         return with_typical_cells(group, is_own);
       };
-      const std::size_t share = tries_ / 2 / donors_ * columns.size() / count;
+      const std::size_t share =
+          std::max(tries_ / 2 / donors_ * columns.size() / count, kLeastColumnTries);
       for (auto& [group, effects] : narrow_down(columns, share, measure, strength_of)) {
         const InputColumn& first = group.front();
         const bool has_cell = is_own && group.size() == 1 && first.owner != Owner::edges &&

@@ -16,8 +16,11 @@ const char* json_name_of(InputKind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
+/// The name of a group of columns is long, and must not be cut short as a message's would be.
+std::string quote_whole(const std::string& name) { return '\'' + name + '\''; }
+
 std::string describe_effect(const Effect& effect, const Model& model) {
-  const std::string name = quote(effect.name);
+  const std::string name = quote_whole(effect.name);
   const std::string away = effect.hops > 1 ? text(", ", effect.hops, " hops away") : "";
   if (effect.kind == InputKind::labels)
     return text("the label of ", name, ", ", quote(effect.value), away);
@@ -52,7 +55,7 @@ void print_importances(const Importances& importances, const PredictionTask& tas
     const bool is_column = input.kind == InputKind::column || input.kind == InputKind::edge_column;
     console.result("", text(percent ? fmt::format("{:5.1f}%", 100 * input.drop)
                                     : fmt::format("{:6.3f}", input.drop),
-                            "  ", is_column ? quote(input.name) : input.name));
+                            "  ", is_column ? quote_whole(input.name) : input.name));
   }
   print_rest(inputs.size(), kPrintedInputs, "input", console);
 }

@@ -271,6 +271,7 @@ def test_a_tree_without_a_row_takes_the_next(cugat):
 def test_undated_tables_are_explained_by_labels_too(cugat):
     members = [
         {"id": f"m{n}", "club_id": f"k{n // 10}", "label": n // 10 + n % 3, "split": PARTS[n % 5]}
+        | {"active": n % 2}  # With no feature they would be questions, which no row sees.
         for n in range(400)
     ]
     tables = {"members": members[::-1], "clubs": [{"id": f"k{n}", "fee": 5} for n in range(40)]}
@@ -396,3 +397,16 @@ def test_a_test_far_below_the_validation_is_warned_of(cugat, shifted, warned):
     (run,) = result["runs"]
     assert run["test_metric"] < run["val_metric"]
     assert any("the test is far below" in warning for warning in result["warnings"]) == warned
+
+
+def test_text_and_lists_are_each_one_column(cugat):
+    tables, random = patients(contacts=1), np.random.default_rng(0)
+    words = ["slept", "well", "asked", "for", "tea", "walked", "the", "garden", "read", "letters"]
+    for row in tables["nodes"]:
+        said = [*random.choice(words, 6), *["fever"] * (row["label"] == "ill")]
+        row |= {"remarks": " ".join(said), "diet": "|".join(random.choice(words[:5], 2, False))}
+    kinds = ("--column", "remarks=text", "--column", "diet=list", "--importances")
+    result = cugat.json("train", write_tables("data", tables), *UNTRAINED, *kinds)
+    plain = {"age", "town", "carrier", "height", "edges", "edges.hours"}
+    assert set(names(result["importances"]["inputs"])) == plain | {"remarks", "diet"}
+    assert result["warnings"][-1].startswith("the column 'remarks' alone ")
