@@ -53,27 +53,26 @@ Candidate with_best_scale(const auto& at) {
   return best;
 }
 
-/// Each label is taken to be wrong with this chance, by the rule of succession. A validation set
-/// with no mistake then cannot make the model certain.
-double doubt_among(std::size_t labels) { return 1 / (static_cast<double>(labels) + 2); }
+/// The target for one of so many answers. By the rule of succession each may be wrong, so a
+/// validation set with no mistake cannot make the model certain.
+double doubted(bool yes, std::size_t answers) {
+  const double doubt = 1 / (static_cast<double>(answers) + 2);
+  return yes ? 1 - doubt : doubt;
+}
 
-double softplus(double value) {
-  return std::max(value, 0.0) + std::log1p(std::exp(-std::abs(value)));
+double log_loss(double logit, double target) {
+  return std::max(logit, 0.0) + std::log1p(std::exp(-std::abs(logit))) - target * logit;
 }
 
 /// The answers to one question: a label, or which of two classes.
 struct YesOrNo {
-  double target(std::size_t at) const {
-    return truths[at] ? 1 - doubt_among(truths.size()) : doubt_among(truths.size());
-  }
+  double target(std::size_t at) const { return doubted(truths[at], truths.size()); }
 
   /// A shift has a standard normal prior around `expected`.
   double cost(double scale, double shift) const {
     double sum = std::pow(shift - expected, 2) / 2;
-    for (std::size_t at = 0; at < logits.size(); ++at) {
-      const double logit = scale * logits[at] + shift;
-      sum += softplus(logit) - target(at) * logit;
-    }
+    for (std::size_t at = 0; at < logits.size(); ++at)
+      sum += log_loss(scale * logits[at] + shift, target(at));
     return sum;
   }
 
@@ -139,30 +138,35 @@ Candidate fit_questions(const std::vector<YesOrNo>& questions, bool weighted) {
   return std::ranges::min({fit(false), shifted}, {}, &Candidate::cost);
 }
 
-/// The Brier score. The log loss would let a few items of classes that training never saw make all
-/// the others too doubtful. The mean doubt of the likeliest class is held above `doubt_among`.
-double cost_of_classes(std::span<const float> logits, const Labels& labels, double scale,
-                       const std::vector<double>& shifts) {
+struct ClassLosses {
+  /// The log loss of whether the likeliest class is right. That of the true class would let a few
+  /// items of classes that training never saw make all the others too doubtful.
+  double of_likeliest = 0;
+  double brier = 0;  ///< Less a constant. It can also compare shifts, which change that class.
+};
+
+ClassLosses losses_of(std::span<const float> logits, const Labels& labels, double scale,
+                      const std::vector<double>& shifts) {
   std::vector<double> row(labels.outputs);
-  double cost = 0, doubts = std::numeric_limits<double>::min();
+  ClassLosses losses;
   for (std::size_t item = 0; item < labels.classes.size(); ++item) {
     for (std::size_t output = 0; output < row.size(); ++output)
-      row[output] = scale * logits[item * row.size() + output] + shifts[output];
-    const auto likeliest = std::ranges::max_element(row);
+      row[output] =
+          scale * logits[item * row.size() + output] + (shifts.empty() ? 0 : shifts[output]);
+    double* const likeliest = &*std::ranges::max_element(row);
+    const double* const truth = &row[labels.classes[item]];
     const double highest = *likeliest;
-    double others = 0, squares = 0;
+    double others = std::numeric_limits<double>::min(), squares = 0;
     for (double& odds : row) {
       odds = std::exp(odds - highest);
-      others += &odds != &*likeliest ? odds : 0;
+      others += &odds != likeliest ? odds : 0;
       squares += odds * odds;
     }
-    const double all = 1 + others;
-    cost += squares / (all * all) - 2 * row[labels.classes[item]] / all;
-    doubts += others / all;
+    losses.of_likeliest +=
+        log_loss(-std::log(others), doubted(truth == likeliest, labels.classes.size()));
+    losses.brier += (squares / (1 + others) - 2 * *truth) / (1 + others);
   }
-  const auto items = static_cast<double>(labels.items());
-  const double lack = std::log(items * doubt_among(labels.items())) - std::log(doubts);
-  return cost + items * std::max(lack, 0.0);
+  return losses;
 }
 
 /// A network that fits its training labels closely takes little notice of their weights, so the
@@ -171,13 +175,13 @@ Candidate fit_classes(std::span<const float> logits, const Labels& labels,
                       std::span<const float> weights) {
   std::vector<Candidate> candidates;
   for (int step = 0; step <= (weights.empty() ? 0 : kWeightSteps); ++step) {
-    std::vector<double> shifts(labels.outputs);
-    candidates.push_back(with_best_scale([&](double scale) {
-      for (std::size_t output = 0; output < weights.size(); ++output)
-        shifts[output] = -scale * std::log(weights[output]) * step / kWeightSteps;
-      return Candidate{cost_of_classes(logits, labels, scale, shifts), scale,
-                       step > 0 ? shifts : std::vector<double>()};
+    Candidate& best = candidates.emplace_back(with_best_scale([&](double scale) {
+      std::vector<double> shifts;
+      for (const float weight : weights.first(step > 0 ? weights.size() : 0))
+        shifts.push_back(-scale * std::log(weight) * step / kWeightSteps);
+      return Candidate{losses_of(logits, labels, scale, shifts).of_likeliest, scale, shifts};
     }));
+    best.cost = losses_of(logits, labels, best.scale, best.shifts).brier;
   }
   return std::ranges::min(candidates, {}, &Candidate::cost);
 }

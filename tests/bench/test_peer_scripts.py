@@ -103,6 +103,7 @@ def test_the_sparse_projection_has_the_dense_gradient():
 def test_the_peer_model_is_cugats_model(rings, tmp_path, normalize):
     file = tmp_path / "model.safetensors"
     arguments = ("--epochs", 30, "--heads", "4,2", "--normalize", normalize, "--save", file)
+    arguments += ("--no-calibrate",)
     ours = json.loads(run(BUILD / "cugat", "train", rings, *arguments, "--json").stdout)
     data, saved = inputs.load(str(rings), "cpu", normalize), load_file(file)
     model = peer_model.PaperModel(24, 2, ours["recipe"]).eval().requires_grad_(False)
