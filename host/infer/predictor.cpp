@@ -63,9 +63,8 @@ Prediction Predictor::predict_by(InputUse use, const Model& model, const Network
   const Inference inference{*engine_, *prepared_, network, options_, pass};
   Prediction prediction{device_};
   if (model.schema && !tables_) tables_.emplace(*engine_, *prepared_, network);
-  infer_members(inference, model, prediction, [&](const Inference& member, Prediction& into) {
-    infer_views(use, member, into);
-  });
+  infer_members(inference, model, prediction,
+                [&](const Inference& member, Prediction& into) { infer_views(use, member, into); });
   if (on_outputs) on_outputs(prediction.logits);
   task_->decode({*engine_, *prepared_, model, options_, network, parameters.data()}, prediction);
   prediction.embedding_width =
@@ -74,7 +73,7 @@ Prediction Predictor::predict_by(InputUse use, const Model& model, const Network
 }
 
 void Predictor::infer_views(InputUse use, const Inference& inference, Prediction& prediction) {
-  const auto infer = [&](std::vector<bool> shown, Prediction& into) {
+  const auto infer = [&](const std::vector<bool>& shown, Prediction& into) {
     const bool changes = std::exchange(prepared_->shown_labels, shown) != shown;
     if (changes && batch_) batch_->show_labels(*engine_, *prepared_);
     if (tables_) return tables_->infer(inference, in_order(task_->dataset.items()), into);

@@ -42,12 +42,16 @@ bool has_calibration_line(const Model& model) {
          (model.task != Task::regression || !model.calibration.half_widths.empty());
 }
 
+std::string describe_ensemble(const Model& model) {
+  return "the mean of " + counted(static_cast<std::int64_t>(member_count(model)), "seed");
+}
+
 void print_members(const FitResult& fit, const PredictionTask& task, Console& console) {
   std::vector<Run> members;
   for (const Run& run : fit.training.runs) extend(members, run.members);
   if (members.empty()) return;
   const Metric first = task.headline();
-  std::string line = text("the mean of ", counted(member_count(fit.training.model), "seed"));
+  std::string line = describe_ensemble(fit.training.model);
   if (const std::optional<Spread> alone = spread_of(members, first.of)) {
     line += text("; one alone has test ", first.name, ' ', format_metric(first, alone->mean),
                  " +- ", format_metric(first, alone->deviation));
@@ -77,8 +81,7 @@ void print_trust(const FitResult& fit, const PredictionTask& task, Console& cons
 void print_trust(const PredictResult& result, Console& console) {
   const Model& model = result.model;
   const std::optional<Metrics>& test = result.prediction.test;
-  if (member_count(model) > 1)
-    console.result("ensemble", "the mean of " + counted(member_count(model), "seed"));
+  if (member_count(model) > 1) console.result("ensemble", describe_ensemble(model));
   if (has_calibration_line(model))
     print_calibration(model, test ? *test.*figure_of(model) : std::nullopt, "", console);
 }

@@ -97,7 +97,7 @@ TEST(Calibration, AFewPerfectAnswersGiveNoCertainty) {
         }
         const Calibration found = fit_probabilities(logits, labels, {});
         EXPECT_THAT(found.shifts, IsEmpty());
-        const double doubt = 1 - 1 / (1 + (classes - 1) * std::exp(-found.scale * margin));
+        const double doubt = 1 - 1 / (1 + (classes - 1.0) * std::exp(-found.scale * margin));
         EXPECT_GT(doubt, 0.05 / (items + 2));
         EXPECT_LT(doubt, 0.5);
       }
