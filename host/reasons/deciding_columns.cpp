@@ -125,9 +125,10 @@ Index most_telling_feature(const Features& features, const InputColumn& column,
 /// The mean, the greatest, the least and the last of one feature, over each item's rows.
 std::array<std::vector<double>, 4> summaries_of(const Features& features, Index feature,
                                                 const RowsOfItems& of) {
+  constexpr double kNoValue = std::numeric_limits<double>::infinity();
   std::array<std::vector<double>, 4> keys;
   for (const std::vector<Index>& rows : of.rows) {
-    double sum = 0, count = 0, greatest = -INFINITY, least = INFINITY, last = INFINITY;
+    double sum = 0, count = 0, greatest = -kNoValue, least = kNoValue, last = kNoValue;
     for (const Index row : rows) {
       double value = 0;
       for_each_cell(features, row, feature, feature + 1, [&](Index, float cell) { value = cell; });
@@ -223,6 +224,7 @@ std::vector<std::string> warn_of_deciding_columns(const PredictionTask& task, co
     for (const RowsOfItems& of : sources) {
       // Where it is the having of such rows that decides, none of their columns is to blame.
       std::vector<double> has_rows;
+      has_rows.reserve(of.rows.size());
       for (const std::vector<Index>& rows : of.rows) has_rows.push_back(rows.empty() ? 0 : 1);
       if (const auto score = rule.decided_by(has_rows, /*codes=*/true)) {
         if (!dataset.database || std::exchange(has_named_table, true)) continue;

@@ -72,6 +72,7 @@ std::vector<bool> labels_shown_to(const Model& model, const Dataset& dataset, In
     if (std::ranges::count(view.nodes, item) > 0) return std::move(view.shown);
   }
   std::vector<bool> shown;
+  shown.reserve(dataset.split.size());
   for (const Split part : dataset.split) shown.push_back(part == Split::train);
   return shown;
 }

@@ -66,6 +66,7 @@ class RowWalk {
 
   std::vector<std::vector<bool>> marks_of(const std::vector<FieldMember>& rows) const {
     std::vector<std::vector<bool>> marks;
+    marks.reserve(database_.tables.size());
     for (const DatabaseTable& table : database_.tables) marks.emplace_back(table.rows);
     for (const FieldMember& each : rows) marks[each.table][each.row] = true;
     return marks;
@@ -126,6 +127,7 @@ ReceptiveField field_in_tables(const Model& model, const Dataset& dataset, Index
                 .training_end = database.training_end,
                 .age_unit = database.age_unit};
   std::vector<std::vector<Index>> places;
+  places.reserve(database.tables.size());
   for (const DatabaseTable& table : database.tables)
     places.push_back(add_kept_rows(table, kept[places.size()], part));
   // A model that takes the whole database may read the other labelled rows' labels.

@@ -74,6 +74,7 @@ struct OtherInput {
 
 void shuffle_vectors(Preprocessing& preprocessing, std::uint64_t seed) {
   std::vector<std::uint64_t> draws;
+  draws.reserve(preprocessing.node_ids.size());
   for (const std::string& id : preprocessing.node_ids) draws.push_back(draw_of(id, seed));
   const std::vector<Side>& sides = preprocessing.node_sides;
   preprocessing.node_ids = rows_of(

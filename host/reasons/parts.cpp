@@ -34,6 +34,7 @@ std::vector<std::uint64_t> draws_of_owner(const Dataset& dataset, const InputCol
   }
   if (column.owner != Owner::edges) return draws;
   std::vector<std::uint64_t> of_edges;
+  of_edges.reserve(dataset.edges.sources.size());
   for (std::size_t edge = 0; edge < dataset.edges.sources.size(); ++edge) {
     of_edges.push_back(
         split_mix(draws[dataset.edges.sources[edge]], draws[dataset.edges.targets[edge]]));

@@ -29,7 +29,7 @@ def _text_of_row(key: Any, model: Path, data: GraphData) -> str:
         return str(key)
     if len(places) > 1:
         raise ValueError(f"{key!r} names {len(places)} rows; give all of {list(rows.names)}")
-    return reply.texts("ids")[places[0]]
+    return reply.texts("ids")[int(places[0])]
 
 
 def explanation(key: Any, model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
