@@ -1,6 +1,7 @@
 """Calibration, intervals, ensembles and refitting."""
 
 import json
+import re
 import signal
 from pathlib import Path
 
@@ -175,7 +176,7 @@ def test_a_refit_trains_on_all_labels_and_keeps_the_earlier_scores(cugat, data, 
     assert again["calibration"] == earlier["calibration"]
     assert again["val_metric"] is None and again["test_metric"] is None
     assert any("refitted on all labels" in note for note in again["notes"])
-    assert "ROC" not in Path("page.html").read_text()
+    assert not re.search("(test|validation) (accuracy|nodes)", Path("page.html").read_text())
     refusal = cugat.error("train", data, "--init", "model", "--epochs", 0)
     assert "ensemble" in refusal if "--ensemble" in recipe else "refitted" in refusal
 
