@@ -102,7 +102,7 @@ void report(const Settings& settings, const FitResult& fit, std::optional<Index>
   const Prediction prediction = predict_for_report(result.model, *fit.dataset, options, plan);
   write_atomically(settings.report, [&](std::ostream& stream) {
     write_report(stream, {*fit.dataset, result.model, prediction, plan, &result,
-                          fit.splits.front().baselines});
+                          fit.splits.front().baselines, result.warnings, fit.importances});
   });
   console.say("wrote", settings.report.string());
 }

@@ -50,6 +50,7 @@ void write_outputs(const Settings& settings, const PredictResult& result,
         [&](std::ostream& stream) { write_pooling_weights(stream, dataset, prediction); });
   if (settings.report.empty()) return;
   Report report{dataset, model, prediction, plan};
+  report.warnings = result.warnings;
   if (holds_out(dataset, model)) report.baselines = task.heuristics(model);
   write(settings.report, [&](std::ostream& stream) { write_report(stream, report); });
 }

@@ -5,6 +5,8 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
+
 
 class Page(HTMLParser):
     """Parses a report, and checks that it is well formed, inert and self-contained."""
@@ -37,6 +39,12 @@ class Page(HTMLParser):
     def handle_data(self, data):
         self.builder.data(data)
 
+    def titles(self):
+        return [card.findtext("h2") for card in self.root.iter("section")]
+
+    def warnings(self):
+        return ["".join(line.itertext()) for line in self.root.findall("body/p")]
+
     def card(self, title):
         return next(card for card in self.root.iter("section") if title in card.findtext("h2"))
 
@@ -51,3 +59,27 @@ def table(card):
     return {
         row.find("th").get("title"): [int(cell.text) for cell in row.iter("td")] for row in rows
     }
+
+
+def rows_of(card):
+    """The text of each row's cells, by its heading."""
+    return [
+        (row[0].get("title", row[0].text), [cell.text for cell in row.iter("td")])
+        for row in card.findall("table/tbody/tr")
+    ]
+
+
+def curves_of(card):
+    """Each curve's points, in a plot of one share against another."""
+    grid = [path.get("d") for path in card.findall("svg/path[@class='grid']")]
+    corners = np.array([re.match(r"M(\S+) ([\d.]+)", line).groups() for line in grid], float)
+    (left, top), (right, bottom) = corners.min(0), corners.max(0)
+    return [
+        (np.array(path.get("d")[1:].split(), float).reshape(-1, 2) - (left, bottom))
+        / (right - left, top - bottom)
+        for path in card.findall("svg/path[@class='curve']")
+    ]
+
+
+def legend_of(card):
+    return [key.find("i").tail for key in card.findall("span[@class='key']")]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cli_support import assert_resumes, read_csv, shared, snapshot, write_clubs, write_csv
-from report_support import report
+from report_support import legend_of, report
 
 LINKS = ("--task", "links")
 
@@ -259,6 +259,7 @@ def test_the_report_agrees_with_the_figures_and_the_scores(cugat, clubs, linker)
     assert shown == pytest.approx([each["test_metric"] for each in figures], abs=1e-3)
     assert len(page.card("Recall against K").findall("svg/path[@class='curve']")) == len(figures)
     assert len(page.card("Scores").findall("svg/path[@class='area']")) == 2
+    assert legend_of(page.card("ROC")) == [f"links: ROC-AUC {figures[0]['test_roc_auc']:.3f}"]
     scores = {row["target"]: float(row["score"]) for row in read_csv("out.csv")}
     cells = page.card("Suggested").find("table/tbody/tr").findall("td")
     suggested = {cell.get("title"): float(cell.find("br").tail) for cell in cells}

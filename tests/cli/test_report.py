@@ -105,6 +105,8 @@ def test_nothing_to_draw(cugat):
     page = report(cugat, "train", graph.write("data"), "--epochs", 0)
     assert "No node has more than one edge" in page.text
     assert "60 training nodes" in page.text
+    assert "may flatter" in page.warnings()[-1]
+    assert not {"ROC curve", "Calibration", "Thresholds"} & set(page.titles())
 
 
 def test_equal_weights_are_uniform(cugat, data):

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,6 +38,36 @@ struct Axis {
 Html horizontal_axis(const Axis& x, double top, double bottom, std::string_view name);
 /// The grid, the values and the names of a plot. `y_name` may be empty.
 Html axes(const Axis& x, const Axis& y, std::string_view x_name, std::string_view y_name);
+
+/// A picture of values against two axes.
+struct Plot {
+  /// The axes take in the corners `least` and `most`.
+  Plot(Point least, Point most, std::string_view x_name, std::string_view y_name);
+
+  /// A curve, less the points that would not show. `name` is for the legend.
+  void line(const std::vector<Point>& points, std::string_view colour, std::string_view name);
+  void dots(const std::vector<Point>& points);
+  /// A dashed line to compare with.
+  void mark(Point from, Point to);
+  Html card(std::string_view title, std::string_view caption) const;
+
+  Axis x, y;
+  Html picture, legend;
+};
+
+/// A plot of one share against another.
+inline Plot unit_plot(std::string_view x_name, std::string_view y_name) {
+  return {{0, 0}, {1, 1}, x_name, y_name};
+}
+
+struct NamedValues {
+  std::span<const float> values;
+  std::string_view name;  ///< For the legend, unless it is empty.
+};
+
+/// The histograms of some samples, one over another. Unset if one is empty or not finite.
+std::optional<Plot> histograms(const std::vector<NamedValues>& samples, std::string_view x_name,
+                               std::string_view y_name);
 
 /// Draws nodes in a colour for each kind, in the order in which the kinds first come.
 struct NodePainter {

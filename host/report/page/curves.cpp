@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "host/model/readout.h"
+#include "host/report/page/cards.h"
 #include "host/report/page/chart.h"
-#include "host/report/page/report.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {

@@ -4,8 +4,8 @@
 
 #include "host/io/strings.h"
 #include "host/model/lists.h"
+#include "host/report/page/cards.h"
 #include "host/report/page/chart.h"
-#include "host/report/page/report.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {

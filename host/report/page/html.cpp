@@ -27,6 +27,23 @@ Html card(std::string_view title, std::string_view caption, const Html& body) {
   return html("<section><h2>{}</h2><p>{}</p>{}</section>\n", title, caption, body);
 }
 
+Html table_card(std::string_view title, std::string_view caption,
+                const std::vector<std::string>& head, const Html& rows) {
+  Html names;
+  for (const std::string& name : head) names += html("<th>{}</th>", name);
+  return card(title, caption,
+              html("<table>{}<tbody>{}</tbody></table>",
+                   head.empty() ? Html{} : html("<thead><tr>{}</tr></thead>", names), rows));
+}
+
+Html name_cell(std::string_view name) {
+  return html(R"(<th title="{}">{}</th>)", name, shorten(name, kLongNameCharacters));
+}
+
+Html bar_cell(double share, std::string_view value) {
+  return html(R"(<td class="bar" style="--share:{:.3f}">{}</td>)", share, value);
+}
+
 Html legend_entry(std::string_view colour, std::string_view meaning) {
   return html(R"(<span class="key"><i style="background:{}"></i>{}</span> )", colour, meaning);
 }

@@ -10,6 +10,9 @@
 
 namespace cugat {
 
+/// Where names are cut: those of classes, and those that head a row.
+inline constexpr std::size_t kNameCharacters = 22, kLongNameCharacters = 28;
+
 struct Html {
   std::string markup;
 
@@ -44,6 +47,16 @@ Html html(fmt::format_string<Embedded<Parts>...> pattern, const Parts&... parts)
 
 /// A titled box on the page, with a line on how to read it.
 Html card(std::string_view title, std::string_view caption, const Html& body);
+
+/// A card that holds a table. `head` names its columns, or is empty.
+Html table_card(std::string_view title, std::string_view caption,
+                const std::vector<std::string>& head, const Html& rows);
+
+/// A row's heading, which shows the whole of a long name on hovering.
+Html name_cell(std::string_view name);
+
+/// A cell with `value` beside a bar, whose length is `share` of the longest.
+Html bar_cell(double share, std::string_view value);
 
 /// A dot of a CSS colour and what it stands for.
 Html legend_entry(std::string_view colour, std::string_view meaning);

@@ -6,8 +6,8 @@
 
 #include <ranges>
 #include "host/model/lists.h"
+#include "host/report/page/cards.h"
 #include "host/report/page/chart.h"
-#include "host/report/page/report.h"
 #include "host/report/statistics.h"
 #include "kernels/base/runtime/fail.h"
 

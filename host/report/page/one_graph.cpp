@@ -7,8 +7,8 @@
 #include "host/io/strings.h"
 #include "host/model/lists.h"
 #include "host/model/preprocess/scaling.h"
+#include "host/report/page/cards.h"
 #include "host/report/page/chart.h"
-#include "host/report/page/report.h"
 #include "host/report/statistics.h"
 #include "kernels/base/runtime/fail.h"
 

@@ -1,58 +1,28 @@
+// Counts of what is predicted, against the labels where there are any.
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <numeric>
-#include <utility>
 
 #include "host/io/strings.h"
-#include "host/model/preprocess/labels.h"
-#include "host/model/readout.h"
+#include "host/report/page/cards.h"
 #include "host/report/page/chart.h"
-#include "host/report/page/report.h"
 #include "host/report/statistics.h"
 #include "kernels/base/runtime/fail.h"
 
 namespace cugat {
 namespace {
 
-constexpr std::size_t kMaxRows = 12;
-constexpr Index kMaxScatters = 3;
-constexpr std::size_t kMaxDots = 1000;
-
-/// The nodes or graphs of the test, or failing those of validation or training.
-struct Examples {
-  std::vector<Index> items;
-  std::string description;
-  Labels labels;
-
-  double target(Index item, Index output) const {
-    return labels.targets[static_cast<std::size_t>(item) * labels.outputs + output];
-  }
-};
-
-Examples labelled_examples(const Report& report) {
-  const Prediction& prediction = report.prediction;
-  if (!prediction.test && !prediction.validation && !prediction.train) return {};
-  const auto [part, kind] = prediction.test         ? std::pair(Split::test, "test ")
-                            : prediction.validation ? std::pair(Split::validation, "validation ")
-                                                    : std::pair(Split::train, "training ");
-  const std::vector<Index> items = items_in(report.dataset, part);
-  return {items, counted(std::ssize(items), kind + report.task->words.noun),
-          report.task->labels(report.model)};
-}
+constexpr const char* kNothingToCompare = "; there are no held-out labels to compare with.";
 
 /// The commonest classes or labels, which are all that a table has room for.
 struct Commonest {
   Commonest(const Prediction& prediction, const std::vector<std::int64_t>& counts, std::size_t most)
-      : outputs(ordered_by(prediction.outputs, [&](Index output) { return -counts[output]; })) {
-    outputs.resize(std::min(outputs.size(), most));
-    std::ranges::sort(outputs);
+      : outputs(commonest(counts, most)),
+        remark(remark_on_commonest(outputs.size(), counts.size())) {
     const std::vector<std::string> names = rows_of(prediction.class_names, 1, outputs);
-    for (std::size_t at = 0; const std::string& brief : shorten(names, 22))
+    for (std::size_t at = 0; const std::string& brief : shorten(names, kNameCharacters))
       headings.push_back(html(R"(<th title="{}"><span>{}</span></th>)", names[at++], brief));
-    if (most < counts.size())
-      remark = text(" The ", most, " commonest of ", counts.size(), " are named.");
   }
 
   std::vector<Index> outputs;  ///< In rising order.
@@ -69,12 +39,11 @@ Html shaded(std::int64_t count, std::int64_t total, const char* kind) {
 }
 
 Html confusion_matrix(const Prediction& prediction, const Examples& examples) {
-  std::vector<std::int64_t> sizes(prediction.outputs);
-  for (const Index item : examples.items) ++sizes[prediction.labels[item]];
+  const std::vector<std::int64_t> sizes = count_outputs(examples);
   const bool all = sizes.size() <= kMaxRows;
-  const Commonest commonest(prediction, sizes, all ? kMaxRows : kMaxRows - 1);
-  const std::vector<Index>& shown = commonest.outputs;
-  std::vector<Html> names = commonest.headings;
+  const Commonest named(prediction, sizes, all ? kMaxRows : kMaxRows - 1);
+  const std::vector<Index>& shown = named.outputs;
+  std::vector<Html> names = named.headings;
   if (!all) names.push_back(html("<th><span>(all others)</span></th>"));
 
   std::vector counts(names.size(), std::vector<std::int64_t>(names.size()));
@@ -99,53 +68,21 @@ Html confusion_matrix(const Prediction& prediction, const Examples& examples) {
   return card(
       "Confusion matrix",
       text("Of ", examples.description, ": a row is the true class, a column the predicted.",
-           commonest.remark),
+           named.remark),
       html(R"(<table class="{}"><thead><tr><td></td>{}</tr></thead><tbody>{}</tbody></table>)",
            cramped ? "confusion turned" : "confusion", head, body));
 }
 
-/// The graphs whose true class got the least probability, by name, so that one can be looked at.
-Html worst_mistakes(const Report& report, const Examples& examples) {
-  constexpr std::size_t kMaxMistakes = 8;
-  const Prediction& prediction = report.prediction;
-  std::vector<std::pair<double, Index>> mistakes;
-  for (const Index item : examples.items) {
-    const Index label = prediction.labels[item];
-    if (predicted_class(prediction, item) == label) continue;
-    mistakes.emplace_back(class_probabilities(prediction, item)[label], item);
-  }
-  if (mistakes.empty()) return {};
-  const std::size_t all = mistakes.size();
-  std::ranges::sort(mistakes);
-  mistakes.resize(std::min(all, kMaxMistakes));
-  const std::vector<std::string> names = shorten(prediction.class_names, 22);
-  Html body;
-  for (const auto& [probability, item] : mistakes) {
-    const std::string id = report.dataset.item_id(item);
-    body += html(R"(<tr><th title="{}">{}</th><td class="mixed">{}</td><td class="mixed">{}</td>)"
-                 R"(<td class="wrong" style="--share:{:.2f}">{:.3f}</td></tr>)",
-                 id, shorten(id, 22), names[prediction.labels[item]],
-                 names[predicted_class(prediction, item)], 0.6 * (1 - probability), probability);
-  }
-  return card("Worst mistakes",
-              text("The model is wrong about ", all, " of ", examples.description,
-                   ". --report-graph ID draws one."),
-              html("<table><thead><tr><th>graph</th><th>true</th><th>predicted</th>"
-                   "<th>probability of the true class</th></tr></thead><tbody>{}</tbody></table>",
-                   body));
-}
-
 Html label_matrices(const Prediction& prediction, const Examples& examples) {
-  std::vector<std::int64_t> sizes(prediction.outputs);
+  const std::vector<std::int64_t> sizes = count_outputs(examples);
   using Matrix = std::array<std::array<std::int64_t, 2>, 2>;  // [true][predicted]
   std::vector<Matrix> counts(sizes.size());
   for (Index label = 0; label < prediction.outputs; ++label) {
     for (const Index item : examples.items) {
       if (std::isnan(examples.target(item, label))) continue;
       ++counts[label][examples.target(item, label) > 0 ? 1 : 0]
-              [logits_of(prediction, item)[label] > 0 ? 1 : 0];
+              [has_label(prediction, item, label) ? 1 : 0];
     }
-    sizes[label] = counts[label][1][0] + counts[label][1][1];
   }
   const auto [shown, names, remark] = Commonest(prediction, sizes, kMaxRows);
   Html body;
@@ -156,45 +93,12 @@ Html label_matrices(const Prediction& prediction, const Examples& examples) {
                  shaded(yes[0], sizes[label], "wrong"), shaded(no[1], no[0] + no[1], "wrong"),
                  shaded(no[0], no[0] + no[1], "right"));
   }
-  return card("Confusion matrix of each label", text("Of ", examples.description, '.', remark),
-              html(R"(<table class="confusion"><thead><tr><td></td><th>true yes</th>)"
-                   "<th>false no</th><th>false yes</th><th>true no</th></tr></thead>"
-                   "<tbody>{}</tbody></table>",
-                   body));
+  return table_card("Confusion matrix of each label",
+                    text("Of ", examples.description, '.', remark),
+                    {"", "true yes", "false no", "false yes", "true no"}, body);
 }
 
-Html scatter(const Prediction& prediction, const Examples& examples, Index output) {
-  constexpr double kLeft = 62, kRight = kPictureWidth - 26, kTop = 26, kBottom = 246;
-  const std::size_t stride = (examples.items.size() + kMaxDots - 1) / kMaxDots;
-  std::vector<std::pair<double, double>> dots;
-  double low = std::numeric_limits<double>::max(), high = -low;
-  for (std::size_t i = 0; i < examples.items.size(); i += stride) {
-    const Index item = examples.items[i];
-    if (std::isnan(examples.target(item, output))) continue;
-    const std::size_t cell = static_cast<std::size_t>(item) * prediction.outputs + output;
-    const auto [actual, predicted] =
-        dots.emplace_back(examples.target(item, output), prediction.values[cell]);
-    low = std::min({low, actual, predicted});
-    high = std::max({high, actual, predicted});
-  }
-  if (dots.empty()) return {};
-  const Axis x(low, high, kLeft, kRight), y(low, high, kBottom, kTop);
-  Html picture = axes(x, y, "actual", "predicted");
-  picture += html(R"(<path class="mark" d="M{} {}L{} {}"/>)", kLeft, kBottom, kRight, kTop);
-  for (const auto& [actual, predicted] : dots) {
-    picture +=
-        html(R"(<circle class="dot" cx="{:.1f}" cy="{:.1f}" r="2.6"/>)", x(actual), y(predicted));
-  }
-  return picture_card(
-      "Predicted against actual: " + shorten(prediction.class_names[output], 30),
-      text(stride > 1 ? text(dots.size(), " of ") : "", examples.description,
-           ". A perfect prediction lies on the diagonal.",
-           prediction.outputs > 1 ? text(" Target ", output + 1, " of ", prediction.outputs, '.')
-                                  : ""),
-      kBottom + 44, picture);
-}
-
-/// How often each class or label is predicted, for data with no labels.
+/// How often each class or label is predicted.
 Html predicted_counts(const Report& report) {
   const Prediction& prediction = report.prediction;
   const Index items = report.dataset.items();
@@ -205,7 +109,7 @@ Html predicted_counts(const Report& report) {
       continue;
     }
     for (Index label = 0; label < prediction.outputs; ++label) {
-      if (logits_of(prediction, item)[label] > 0) ++counts[label];
+      if (has_label(prediction, item, label)) ++counts[label];
     }
   }
   const auto [shown, names, remark] = Commonest(prediction, counts, kMaxRows);
@@ -213,26 +117,47 @@ Html predicted_counts(const Report& report) {
   for (std::size_t row = 0; row < shown.size(); ++row) {
     body += html("<tr>{}{}</tr>", names[row], shaded(counts[shown[row]], items, "right"));
   }
-  return card("Predictions",
-              "How many " + report.task->words.noun +
-                  "s get each prediction; there are no labels to compare with." + remark,
-              html("<table><tbody>{}</tbody></table>", body));
+  return table_card("Predictions",
+                    text("How many ", report.task->words.noun, "s get each prediction",
+                         kNothingToCompare, remark),
+                    {}, body);
+}
+
+/// The histogram of `value_of(item)`.
+Html distribution(const Report& report, const std::string& title, const std::string& caption,
+                  std::string_view x_name, const auto& value_of) {
+  std::vector<float> values(report.dataset.items());
+  for (Index item = 0; item < std::ssize(values); ++item)
+    values[item] = static_cast<float>(value_of(item));
+  const std::optional<Plot> plot =
+      histograms({{values}}, x_name, text("% of ", report.task->words.noun, 's'));
+  return plot ? plot->card(title, caption) : Html{};
 }
 
 }  // namespace
 
-Html outcomes(const Report& report) {
-  const Task task = report.model.task;
-  const Examples examples = labelled_examples(report);
-  if (examples.items.empty()) return task == Task::regression ? Html{} : predicted_counts(report);
-  if (task == Task::classes) {
-    return html("{}{}", confusion_matrix(report.prediction, examples),
-                pools(report.model) ? worst_mistakes(report, examples) : Html{});
+Html confusion(const Report& report, const Examples& examples) {
+  return (report.model.task == Task::classes ? confusion_matrix : label_matrices)(report.prediction,
+                                                                                  examples);
+}
+
+Html predictions(const Report& report) {
+  const Prediction& prediction = report.prediction;
+  if (report.model.task == Task::multilabel) return predicted_counts(report);
+  if (report.model.task == Task::classes) {
+    return predicted_counts(report) += distribution(
+               report, "Confidence", "How sure the model is of the classes that it predicts.",
+               "probability of the predicted class", [&](Index item) {
+                 return class_probabilities(prediction, item)[predicted_class(prediction, item)];
+               });
   }
-  if (task == Task::multilabel) return label_matrices(report.prediction, examples);
   Html cards;
-  for (Index output = 0; output < std::min(report.prediction.outputs, kMaxScatters); ++output)
-    cards += scatter(report.prediction, examples, output);
+  for (Index output = 0; output < std::min(prediction.outputs, kMaxDrawnTargets); ++output) {
+    cards += distribution(
+        report, "Predictions: " + shorten(prediction.class_names[output], kLongNameCharacters),
+        text("Of ", counted(report.dataset.items(), report.task->words.noun), kNothingToCompare),
+        "predicted", [&](Index item) { return report.value(item, output); });
+  }
   return cards;
 }
 

@@ -32,7 +32,8 @@ std::vector<Index> choose_examples(const Dataset& dataset, const ReportPlan& pla
   std::vector<Index> examples;
   if (plan.focus) examples.push_back(*plan.focus);
   const std::span<const Index> sources =
-      plan.links > 0 ? std::span(plan.pairs.sources).first(plan.links) : dataset.edges.sources;
+      plan.judged.links > 0 ? std::span(plan.pairs.sources).first(plan.judged.links)
+                            : dataset.edges.sources;
   for (std::size_t turn = 0; turn < kExamples && examples.size() < kExamples && !sources.empty();
        ++turn) {
     const Index node = sources[turn * sources.size() / kExamples];
@@ -64,13 +65,21 @@ void add_candidates(const Dataset& dataset, bool one_way, Index node, Coo& pairs
 void plan_links(const Dataset& dataset, const Model& model, ReportPlan& plan) {
   const bool directed = model.preprocessing.directed;
   const auto has = [&](Split part) { return std::ranges::count(dataset.edge_split, part) > 0; };
-  plan.split = has(Split::test) ? Split::test : Split::validation;
-  if (has(plan.split) && holds_out(dataset, model)) {
+  if ((has(Split::test) || has(Split::validation)) && holds_out(dataset, model)) {
     const Links links(dataset, directed);
-    LabelledPairs scored = EvaluationPairs(dataset, links, model.draws_by_id).seen(plan.split);
-    plan.pairs = std::move(scored.pairs);
-    plan.scored = static_cast<Index>(plan.pairs.sources.size());
-    plan.links = scored.links;
+    const EvaluationPairs evaluation(dataset, links, model.draws_by_id);
+    const auto add = [&](Split part) {
+      LabelledPairs scored = evaluation.seen(part);
+      const ReportPlan::Judged added{
+          part, static_cast<Index>(plan.pairs.sources.size()), scored.links,
+          static_cast<Index>(scored.pairs.sources.size()) - scored.links};
+      extend(plan.pairs.sources, std::move(scored.pairs.sources));
+      extend(plan.pairs.targets, std::move(scored.pairs.targets));
+      return added;
+    };
+    if (has(Split::test)) plan.judged = add(Split::test);
+    if (has(Split::validation))
+      (plan.judged.links > 0 ? plan.validation : plan.judged) = add(Split::validation);
   }
   for (const Index node : choose_examples(dataset, plan)) {
     const std::size_t first = plan.pairs.sources.size();
@@ -81,20 +90,27 @@ void plan_links(const Dataset& dataset, const Model& model, ReportPlan& plan) {
 
 }  // namespace
 
+std::string item_key(const Dataset& dataset, Index item) {
+  if (!dataset.database) return dataset.item_id(item);
+  const std::size_t count = dataset.database->item_columns.size();
+  const auto cells = std::span(dataset.database->item_cells).subspan(item * count, count);
+  return fmt::format("{}", fmt::join(cells, ","));
+}
+
 Index find_item(const Dataset& dataset, const std::string& given, const std::string& flag,
                 const std::string& noun) {
-  const auto cells_of = [&](Index item) {
-    const std::size_t count = dataset.database->item_columns.size();
-    const auto cells = std::span(dataset.database->item_cells).subspan(item * count, count);
-    return fmt::format("{}", fmt::join(cells, ","));
-  };
   for (const std::string_view id : {trim(given), without_zero_fraction(trim(given))}) {
     for (Index item = 0; item < dataset.items(); ++item) {
-      if (dataset.item_id(item) == id || (dataset.database && cells_of(item) == id)) return item;
+      if (dataset.item_id(item) == id || (dataset.database && item_key(dataset, item) == id))
+        return item;
     }
   }
   fail(flag, ": no ", noun, " has the id ", quote(given), "; the first has ",
        quote(dataset.item_id(0)));
+}
+
+std::string ReportPlan::Judged::describe_links() const {
+  return counted(links, part == Split::test ? "test link" : "validation link");
 }
 
 std::optional<Index> find_focus(const Dataset& dataset, const std::string& given,

@@ -14,17 +14,27 @@ struct ReportPlan {
 
   // predict_for_report fills the rest.
   bool has_attention = false;
-  /// For links, the pairs that the report adds to PredictOptions::pairs. The first `scored` are the
-  /// evaluation pairs of `split`, and the first `links` of those are links. The `examples` follow.
+  /// For links, the pairs that the report adds to PredictOptions::pairs.
   Coo pairs;
-  Split split = Split::test;
-  Index scored = 0, links = 0;
+  /// The evaluation pairs of one part, from `first` among `pairs`: its links, then unlinked pairs.
+  struct Judged {
+    Split part = Split::test;
+    Index first = 0, links = 0, unlinked = 0;
+
+    /// Such as "40 test links".
+    std::string describe_links() const;
+  };
+  Judged judged;      ///< The test, or failing that the validation. It comes first.
+  Judged validation;  ///< Empty unless `judged` is the test.
   struct Example {
     Index node;
     std::size_t first, end;  ///< Among `pairs`: the node with each partner that it could gain.
   };
   std::vector<Example> examples;
 };
+
+/// What names an item to the user: its id, or a table's keys and date, joined by commas.
+std::string item_key(const Dataset& dataset, Index item);
 
 /// The item that a flag names. A labelled row may also be named by the cells that a table of
 /// predictions gives it, with commas between. Throws Error if there is none.

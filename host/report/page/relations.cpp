@@ -1,4 +1,4 @@
-// The report's two cards for related tables: which tables count, and where attention goes.
+// Where attention goes among related tables.
 #include <cmath>
 #include <map>
 #include <tuple>
@@ -6,17 +6,10 @@
 #include "cugat/database.h"
 #include "host/io/strings.h"
 #include "host/model/lists.h"
-#include "host/report/page/report.h"
-#include "host/report/wording.h"
+#include "host/report/page/cards.h"
 
 namespace cugat {
 namespace {
-
-constexpr std::size_t kMaxListedRelations = 40, kMaxRelationCharacters = 28;
-
-Html name_cell(const std::string& name) {
-  return html(R"(<th title="{}">{}</th>)", name, shorten(name, kMaxRelationCharacters));
-}
 
 /// One direction of a relation, over the softmaxes of the last layer that attends along it.
 struct DirectionSums {
@@ -58,41 +51,11 @@ std::map<std::pair<Index, bool>, DirectionSums> sum_directions(const Report& rep
 
 }  // namespace
 
-Html table_scores(const Report& report) {
-  const Prediction& prediction = report.prediction;
-  const std::optional<Metrics>& whole = prediction.test ? prediction.test : prediction.validation;
-  std::vector<Baseline> hidden = report.baselines;
-  std::erase_if(hidden, [](const Baseline& baseline) { return baseline.table.empty(); });
-  if (hidden.empty() || !whole) return {};
-  const Metric metric =
-      whole->roc_auc
-          ? Metric{"roc_auc", "ROC-AUC", [](const Metrics& all) { return all.roc_auc.value_or(0); }}
-          : report.task->headline();
-  const auto loss = [&](const Baseline& each) {
-    return metric.of(*whole) - metric.of(each.metrics);
-  };
-  std::ranges::stable_sort(hidden, std::greater(), loss);
-  hidden.resize(std::min(hidden.size(), kMaxListedRelations));
-
-  Html body;
-  for (const Baseline& each : hidden) {
-    body +=
-        html(R"(<tr>{}<td class="{}" style="--share:{:.2f}">{}</td></tr>)", name_cell(each.table),
-             loss(each) > 0 ? "wrong" : "zero", loss(each) > 0 ? loss(each) / loss(hidden[0]) : 0.0,
-             format_metric(metric, metric.of(each.metrics)));
-  }
-  return card("Without each table",
-              text("The trained model's ", metric.name,
-                   " when one table is hidden from it. With all, it is ",
-                   format_metric(metric, metric.of(*whole)), '.'),
-              html("<table><tbody>{}</tbody></table>", body));
-}
-
 Html relations(const Report& report) {
   const Schema& schema = *report.model.schema;
   Html body;
   for (std::size_t listed = 0; const auto& [direction, sums] : sum_directions(report)) {
-    if (listed++ == kMaxListedRelations) break;
+    if (listed++ == kMaxLongRows) break;
     const RelationReading& relation = schema.relations[direction.first];
     const std::string& target = schema.tables[direction.second ? relation.to : relation.from].name;
     const double share = sums.weighed > 0 ? sums.entropy / sums.weighed : 1;
@@ -103,13 +66,11 @@ Html relations(const Report& report) {
         sums.weighed > 0 ? fmt::format("{:.2f}", share) : "");
   }
   if (body.markup.empty()) return card("Attention by relation", "No row has an edge to weigh.", {});
-  return card(
+  return table_card(
       "Attention by relation",
       "Each direction has its own softmax. Its entropy is a share of that of equal weights, "
       "in its last block: the lower, the fewer rows it favours.",
-      html("<table><thead><tr><th>relation</th><th>read by</th><th>rows</th>"
-           "<th>entropy</th></tr></thead><tbody>{}</tbody></table>",
-           body));
+      {"relation", "read by", "rows", "entropy"}, body);
 }
 
 }  // namespace cugat

@@ -20,6 +20,8 @@ struct Report {
   const ReportPlan& plan;
   const TrainResult* training = nullptr;  ///< Null for `predict`.
   std::vector<Baseline> baselines;
+  std::vector<std::string> warnings;
+  Importances importances;
   std::unique_ptr<PredictionTask> task = task_for(dataset);
   std::vector<Index> heads = attention_heads(model);  ///< Of each layer.
 
@@ -27,6 +29,15 @@ struct Report {
   std::string name_of_node(Index node) const {
     return dataset.names.empty() || dataset.names[node].empty() ? dataset.id(node)
                                                                 : dataset.names[node];
+  }
+
+  /// What a regression predicts.
+  double value(Index item, Index output) const {
+    return prediction.values[static_cast<std::size_t>(item) * prediction.outputs + output];
+  }
+  /// Those of the plan's pairs.
+  std::span<const float> planned_logits() const {
+    return std::span(prediction.pair_logits).last(plan.pairs.sources.size());
   }
 
   std::span<const float> head_weights(std::size_t layer, Index edge) const {
@@ -40,26 +51,5 @@ struct Report {
 };
 
 void write_report(std::ostream& stream, const Report& report);
-
-// The sections of the page. Each is a list of cards, and has a bounded size whatever the graph's.
-/// Loss and the validation metric, by epoch. Empty if nothing was trained.
-Html curves(const Report& report);
-/// Predictions against the labels, in the form that suits the task.
-Html outcomes(const Report& report);
-/// The same for links: recall and the other figures beside the heuristics', the scores, and a few
-/// suggestions.
-Html link_outcomes(const Report& report);
-/// For related tables, the score with each one hidden. Empty if there are no such baselines.
-Html table_scores(const Report& report);
-
-// These need the attention.
-/// Each direction of each relation between tables.
-Html relations(const Report& report);
-/// Each head's entropy against that of equal weights.
-Html entropy(const Report& report);
-/// One node's incoming edges, in each layer.
-Html neighbourhood(const Report& report);
-/// One of the labelled graphs, with its attention and any pooling weights.
-Html one_graph(const Report& report);
 
 }  // namespace cugat

@@ -19,6 +19,9 @@ header p { font-size: 14px }
 .figures { display: flex; flex-wrap: wrap; gap: 14px; margin: 14px 0 }
 .figures div { flex: 1 1 140px; color: var(--soft); font-size: 13px }
 .figures b { display: block; color: var(--ink); font-size: 24px }
+.figures .own { border-color: var(--accent) }
+.warning { margin: 0 0 14px; padding: 10px 16px; border-radius: 10px; color: var(--ink);
+           background: rgb(232 131 58 / 0.2) }
 main { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 440px), 1fr));
        gap: 14px }
 section, .figures div { padding: 12px 16px; background: var(--card); border: 1px solid var(--line);
@@ -35,6 +38,12 @@ tbody td { height: 27px; min-width: 22px; border-radius: 4px; text-align: center
                      white-space: nowrap }
 .right { background: rgb(59 130 214 / calc(0.1 + 0.55 * var(--share))); font-weight: 600 }
 .wrong { background: rgb(232 131 58 / calc(0.1 + 0.8 * var(--share))) }
+.shade { background: rgb(59 130 214 / calc(0.06 + 0.4 * var(--share))) }
+tbody .bar { height: 22px; padding-left: 8px; text-align: left;
+             background: linear-gradient(90deg, rgb(59 130 214 / 0.5) calc(100% * var(--share)),
+                                         var(--page) 0) }
+tbody .item { width: auto; white-space: normal }
+.item b { color: var(--ink); font-weight: 500 }
 .mixed { background: var(--line) }
 .zero { background: var(--page); color: var(--soft); opacity: 0.6 }
 
@@ -48,6 +57,7 @@ path { fill: none }
 .mark { stroke: var(--soft); stroke-dasharray: 4 3 }
 .curve { stroke-width: 1.7; stroke-linejoin: round; stroke-linecap: round }
 .area { fill-opacity: 0.3; stroke-width: 1.3 }
+.band { fill: var(--accent); opacity: 0.13 }
 .dot { fill: var(--accent); opacity: 0.5 }
 .whisker { stroke: var(--accent); stroke-width: 1.5 }
 .box { stroke: var(--accent); stroke-width: 10; opacity: 0.45 }
@@ -56,9 +66,18 @@ path { fill: none }
 .edge path { stroke: var(--soft) }
 .edge:hover path { stroke: var(--ink); opacity: 1 }
 .node { stroke: var(--card); stroke-width: 2 }
-.key { margin-right: 12px; color: var(--soft); font-size: 12px; white-space: nowrap }
+.key { display: inline-block; margin-right: 12px; color: var(--soft); font-size: 12px; white-space: nowrap }
 .key i { display: inline-block; width: 9px; height: 9px; margin-right: 5px; border-radius: 50%;
          print-color-adjust: exact }
+
+@media (max-width: 500px) {
+  body { padding: 8px }
+  main, .figures { gap: 8px }
+  section, .figures div { padding: 10px }
+  table { border-spacing: 2px; font-size: 11px }
+  th { padding: 0 2px }
+  svg > text { font-size: 15px }
+}
 )";
 
 }  // namespace cugat
