@@ -109,7 +109,7 @@ std::vector<std::string> warnings_about(const PredictResult& result, const std::
     warnings.emplace_back(
         "the model reads the labels of the training nodes, and this data has none, so expect its "
         "score with no labels");
-  } else if (label_columns(model) > 0 && shows_training_labels_to_all(model)) {
+  } else if (label_columns(model) > 0 && !model.labels_by_node) {
     warnings.emplace_back(
         "the model is shown the labels of the training nodes, so their score says nothing");
   }

@@ -46,9 +46,6 @@ std::string encoding_of(const Model& model);
 /// to 3 to give the outputs that it gave.
 inline bool hides_held_out_edges(const Model& model) { return !model.draws_by_id; }
 
-/// Likewise, whether every node is predicted from the training labels, even a training node.
-inline bool shows_training_labels_to_all(const Model& model) { return !model.draws_by_id; }
-
 /// In formats 1 to 3, data with no features got a constant and the logarithms of 1 + the edges that
 /// are listed to each node and from it. Gives the data with those two, if the model, which takes
 /// `features`, needs them.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/data/migration.h"
 #include "host/model/sizes.h"
 #include "kernels/base/runtime/dropout.h"
 
@@ -29,8 +28,7 @@ std::size_t half_of(const std::string& id) {
 
 std::vector<LabelView> label_views(const PreparedData& prepared) {
   const Dataset& dataset = prepared.dataset;
-  if (label_columns(prepared.model) == 0 || shows_training_labels_to_all(prepared.model) ||
-      dataset.split.empty())
+  if (label_columns(prepared.model) == 0 || !prepared.model.labels_by_node || dataset.split.empty())
     return {};
   std::vector<LabelView> views(3, {std::vector<bool>(dataset.nodes())});
   LabelView& all = views.back();

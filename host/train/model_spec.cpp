@@ -162,6 +162,8 @@ Model specify_model(const PredictionTask& task, const TrainOptions& options) {
     adopt(*options.initial, model);
     if (model.schema) adopt_fanout(recipe, *model.schema);
     model.draws_by_id = options.resume.empty() || options.initial->draws_by_id;
+    model.labels_by_node =
+        options.initial->labels_by_node || (options.resume.empty() && recipe.epochs > 0);
   } else {
     model.preprocessing.missing_flags =
         columns_with_gaps(dataset.features, nodes_to_measure(dataset));

@@ -195,6 +195,9 @@ struct Model {
   std::vector<std::map<std::string, std::vector<float>>> other_members;
   /// It was trained on the validation and test labels too, so no data is scored as held out.
   bool refitted = false;
+  /// With labels as inputs: a node with no label is predicted from all the known ones, and a
+  /// training node without its own. If not, as in formats 1 to 3, all see the training labels.
+  bool labels_by_node = true;
 };
 
 /// Reads the safetensors file of docs/model.md, or a PyTorch Geometric state_dict saved as one.

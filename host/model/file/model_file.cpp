@@ -139,6 +139,8 @@ void map_keys(Json& json, std::conditional_t<kReading, Model, const Model>& mode
   keys.optional("node_sides", input.node_sides, !input.node_sides.empty());
   keys.optional("missing_flags", input.missing_flags, !input.missing_flags.empty());
   keys.optional("draws_by_id", model.draws_by_id, model.draws_by_id);
+  keys.optional("labels_by_node", model.labels_by_node,
+                model.labels_by_node && model.blocks && model.blocks->label_inputs);
   if (auto& blocks = model.blocks) {
     const Keys<kReading> of_blocks{json["blocks"]};
     of_blocks.required("depth", blocks->depth);
@@ -181,7 +183,7 @@ std::string member_prefix(std::size_t member) {
 
 Model model_described_by(const Safetensors& file) try {
   Json json = Json::parse(file.metadata.at(kModelKey));
-  Model model{.draws_by_id = false};  // Formats 1 to 3 lack the key.
+  Model model{.draws_by_id = false, .labels_by_node = false};  // Formats 1 to 3 lack the keys.
   map_keys<true>(json, model);
   if (json.contains("members")) {
     const auto members = json["members"].get<std::size_t>();
