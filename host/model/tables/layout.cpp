@@ -135,6 +135,8 @@ void check_schema(const Model& model) {
 
   const Schema& schema = *model.schema;
   check_tables_and_relations(schema);
+  if (model.blocks->label_inputs && schema.tables[schema.labelled].questions)
+    fail("--label-inputs needs the labels in a table that other rows see, and not in questions");
   if (schema.fanout.empty()) {
     if (std::ranges::any_of(schema.tables, &TableReading::dated))
       fail("tables with times need a fan-out, since each labelled row sees rows of its own");
