@@ -50,6 +50,7 @@ class Run:
 
     def train(self, epochs):
         words = ["--schema", self.folder / "schema.yaml", "--epochs", epochs, "--no-baselines"]
+        words += ["--column", "items.words=list"]  # They tell nothing of the labels.
         words += ["--lr", 0.01, "--dropout", 0, "--input-dropout", 0, "--no-calibrate"]
         words += ["--no-average-weights", "--checkpoint", self.checkpoint, "--save", self.model]
         return self.call("train", *words, *self.flags)["runs"][0]["history"]

@@ -59,10 +59,10 @@ def test_regression_and_sparse_features(beside_words):
     customers = tables["customers"]
     customers["label"] = 1e6 + np.random.default_rng(0).normal(size=len(customers))
     tables["orders"]["words"] = [[f"w{n % 70}", f"v{n % 71}"] for n in range(200)]
-    model = trained(tables).model
+    model = trained(tables, column={"orders.words": "list"}).model
     inputs = model.inputs(tables)
     assert inputs["x_dict"]["orders"].is_sparse
-    expected = torch.tensor(model.predict(tables, verbose=False).to_numpy())
+    expected = torch.tensor(model.predict(tables, verbose=False)[["predicted_label"]].to_numpy())
     values = model(**inputs)
     torch.testing.assert_close(values, expected, atol=1e-4, rtol=0)
     values.sum().backward()
