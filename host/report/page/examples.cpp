@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "host/data/migration.h"
 #include "host/io/strings.h"
 #include "kernels/base/runtime/fail.h"
 
@@ -15,7 +14,7 @@ const char* part_name(Split part) {
 std::optional<Metrics> score_on(const Report& report, Split part) {
   if (part == Split::test) return report.prediction.test;
   if (part == Split::validation) return report.prediction.validation;
-  const bool shown = label_columns(report.model) > 0 && shows_training_labels_to_all(report.model);
+  const bool shown = label_columns(report.model) > 0 && !report.model.labels_by_node;
   if (part == Split::train && !shown) return report.prediction.train;
   return std::nullopt;
 }
