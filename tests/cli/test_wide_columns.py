@@ -92,6 +92,24 @@ def test_names_and_ids_that_carry_nothing_change_no_bit(cugat, random):
     assert kinds(cugat, "named", "--column", "name=text")["name"] == "text"
 
 
+@pytest.mark.parametrize("told", [(0, 1), (1, 0)], ids=["of_the_stored", "of_the_new"])
+def test_a_folder_that_is_split_anew_keeps_what_its_own_training_labels_choose(cugat, random, told):
+    """The text tells only the labels that one of two splits trains on, and the other holds out."""
+    labels = random.integers(2, size=ROWS)
+    write_graph("data", label=labels, x=labels)
+    parts = []
+    for seed in told:
+        cugat("convert", "data", "arrays", "--split-seed", seed)
+        parts.append(np.load("arrays/split.npy"))
+    telling = (parts[0] == 1) & (parts[1] != 1)  # 1 is training.
+    text = np.where(telling, prose(random, labels), prose(random, random.permutation(labels)))
+    write_graph("data", label=labels, about=text)
+    cugat("convert", "data", "arrays")
+    for data in "data", "arrays":
+        found = [kinds(cugat, data, "--split-seed", seed)["about"] for seed in told]
+        assert found == ["text", "ignored"]
+
+
 @pytest.mark.parametrize("table", ["counties", "airports"])
 def test_the_names_of_places_add_nothing_to_their_numbers_and_neighbours(cugat, table):
     assert kinds(cugat, shared(f"tables/{table}"))["name"] == "ignored"

@@ -71,6 +71,7 @@ class GraphProbe {
   }
 
   bool of_edges(FeatureRange range, std::span<const FeatureRange> wide) const {
+    if (dataset_.level == Level::links) return false;  // A folder that was converted for labels.
     if (probe_.is_blind()) return true;
     const Features pooled =
         pool_rows(dataset_.edge_features, dataset_.items(), [&](const auto& visit) {
@@ -116,6 +117,25 @@ void follow_columns(const RowSet& set, TableEncoding& encoding) {
     const auto own = std::ranges::find(set.columns, column.name, &Column::name);
     if (own != set.columns.end()) column = *own;
   }
+}
+
+/// Gives the sets the columns of a converted folder, unless a model has decided them, or the arrays
+/// are no longer theirs.
+void reopen_stored_columns(Reading& reading) {
+  const Encoding &stored = reading.encoding, &earlier = reading.earlier;
+  const auto reopen = [](const TableEncoding& table, const TableEncoding& learned, RowSet& set) {
+    if (!learned.columns.empty()) return;
+    for (const ColumnEncoding& column : table.columns) set.columns.push_back({column});
+  };
+  // Nodes with no features have the constant.
+  if (reading.dataset.features.columns ==
+      std::max<std::ptrdiff_t>(std::ssize(stored.nodes.feature_names()), 1) +
+          std::ssize(stored.graphs.feature_names())) {
+    reopen(stored.nodes, earlier.nodes, reading.nodes);
+    reopen(stored.graphs, earlier.graphs, reading.graphs);
+  }
+  if (reading.dataset.edge_feature_names == stored.edges.feature_names())
+    reopen(stored.edges, earlier.edges, reading.edges);
 }
 
 void swap_features(RowSet& set, Features& features, Names& names, std::vector<double>& offsets) {
@@ -172,6 +192,9 @@ bool narrow_idle_columns(RowSet& set, Index first, const SignalTest& tells) {
 }
 
 bool leave_out_idle_columns(Reading& reading) {
+  // A folder may be split anew, and then today's training labels would be among its test.
+  if (reading.converts) return false;
+  if (reading.source.layout == Layout::arrays) reopen_stored_columns(reading);
   NodeSet &nodes = reading.nodes, &graphs = reading.graphs;
   EdgeSet& edges = reading.edges;
   const auto has_any = [](const RowSet& set) {

@@ -19,7 +19,8 @@ using SignalTest = std::function<bool(FeatureRange, std::span<const FeatureRange
 bool narrow_idle_columns(RowSet& set, Index first, const SignalTest& tells);
 
 /// Does that to the nodes, the graphs and the edges of data that has its split, and makes their
-/// features and encodings follow. Returns whether any changed.
+/// features and encodings follow. Returns whether any changed. A converted folder keeps them all,
+/// and is narrowed each time that it is read.
 bool leave_out_idle_columns(Reading& reading);
 
 }  // namespace cugat
