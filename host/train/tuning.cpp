@@ -9,6 +9,7 @@
 #include "host/train/checkpoint.h"
 #include "host/train/driver.h"
 #include "host/train/fitting.h"
+#include "host/train/label_trial.h"
 #include "host/train/recipe.h"
 #include "host/train/trainer.h"
 #include "host/train/training_data.h"
@@ -103,6 +104,7 @@ class SuccessiveHalving {
     tuned_.result = train_from(dataset_, options, *snapshots_[winner]);
     tuned_.result.interrupted |= interrupted;
     tuned_.result.runs.front().seconds_per_epoch = seconds_per_epoch_[winner];
+    tuned_.result = try_label_inputs(dataset_, options, std::move(tuned_.result));
   }
 
   const Dataset& dataset_;
@@ -133,7 +135,9 @@ std::vector<Recipe> tuning_grid(const Recipe& usual, const PredictionTask& task)
     task.vary(other);
     grid.push_back(std::move(other));
   }
-  for (Recipe& recipe : grid) recipe.try_label_inputs = false;  // The grid itself tries them.
+  // Unless the grid itself tries the known labels as inputs, its winner does.
+  const bool tries_labels = grid.back().blocks->label_inputs;
+  for (Recipe& recipe : grid) recipe.try_label_inputs &= !tries_labels;
   return grid;
 }
 

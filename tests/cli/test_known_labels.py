@@ -97,3 +97,15 @@ def test_which_labels_reach_which_nodes(either):
 
     order = np.random.default_rng(1).permutation(NODES)
     np.testing.assert_allclose(outputs(either, clubs.write(order)), before[order], atol=1e-5)
+
+
+def test_tuned_tables_still_try_the_labels(cugat):
+    clubs = Clubs()
+    Path("tables").mkdir()
+    write_csv("tables/clubs.csv", [("club_id", "floor"), *((c, c % 2) for c in range(GROUPS))])
+    rows = [(node, node // SIZE, clubs.hint[node], clubs.labels[node]) for node in range(NODES)]
+    write_csv("tables/members.csv", [("member_id", "club_id", "hint", "label"), *rows])
+    words = ("--depth", 2, "--width", 16, "--patience", 20, "--no-baselines", "--threads", 1)
+    trial = "with them and"
+    assert trial in cugat("train", "tables", *words, "--tune").stderr
+    assert trial not in cugat("train", "tables", *words, "--tune", "--no-label-inputs").stderr
