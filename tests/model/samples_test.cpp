@@ -3,6 +3,7 @@
 
 #include "host/batches/stored_matrix.h"
 #include "host/infer/inference.h"
+#include "host/infer/label_views.h"
 #include "host/model/device.h"
 #include "host/model/preprocess/matching.h"
 #include "host/model/values.h"
@@ -78,14 +79,20 @@ TEST_P(Samples, SlicesPredictWhatOnePassDoes) {
     const PredictOptions wanted{.execution = options.execution, .embeddings = true};
     const Prediction whole = predict(model, data, wanted);
     const Network network = network_of(model);
-    const PreparedData problem =
-        task_for(data)->prepare(model, options.execution, InputUse::gathered);
+    PreparedData problem = task_for(data)->prepare(model, options.execution, InputUse::gathered);
     Prediction sliced;
     const auto engine = open_engine(options.execution, sliced.device);
     const auto parameters =
         engine->upload(network.tensors.flatten(tensors_of(model, network.tensors)));
-    infer_in_slices({*engine, problem, network, wanted, {.parameters = parameters.data()}, 64},
-                    sliced);
+    const Inference inference{*engine, problem, network, wanted, {.parameters = parameters.data()},
+                              64};
+    infer_in_slices(inference, sliced);
+    for (const LabelView& view : label_views(problem)) {
+      problem.shown_labels = view.shown;
+      Prediction other;
+      infer_in_slices(inference, other);
+      take_view(view, other, sliced);
+    }
     EXPECT_LE(relative_error(sliced.logits, whole.logits), 1e-5);
     EXPECT_LE(relative_error(sliced.embeddings, whole.embeddings), 1e-5);
   }
