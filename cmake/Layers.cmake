@@ -28,6 +28,7 @@ list(APPEND layers
   "host/data/splits  kernels/base host/io"
   "host/data/tables  kernels/base host/io host/data/columns"
   "host/data/formats kernels/base host/io host/data/columns"
+  "host/data/molecules kernels/base host/io host/data/columns host/data/tables"
   "host/data/database kernels/base host/io host/data/columns host/data/splits host/data/tables host/data/formats")
 # A Python import counts as an include of its module.
 list(APPEND layers

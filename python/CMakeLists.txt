@@ -18,7 +18,7 @@ set(modules cugat_binding)
 
 # The command line, for cugat.fit and the cugat command.
 if(CUGAT_TRAINER)
-  add_library(cugat_trainer_objects OBJECT trainer/trainer.cpp)
+  add_library(cugat_trainer_objects OBJECT trainer/python_featurizer.cpp trainer/trainer.cpp)
   target_compile_definitions(cugat_trainer_objects PRIVATE CUGAT_VERSION="${PROJECT_VERSION}")
   set(trainer cugat_trainer_objects cugat_cli cugat_train)
   cugat_module(cugat_trainer ${package} ${trainer} cugat_cuda)

@@ -47,7 +47,7 @@ Settings settings_of(const Request& request, const GivenOptions& given) {
   Settings settings = given.over(Settings{request.data, request.load});
   const LoadOptions load = with_table_names(settings.load);
   if (!request.dataset && settings.data.empty() && load.nodes_file.empty() &&
-      load.edges_file.empty() && load.tables.empty())
+      load.edges_file.empty() && load.tables.empty() && !load.graphs_table)
     throw UsageError("DATA is missing: give cora, citeseer, pubmed, synthetic, a file or a folder");
   return settings;
 }

@@ -1,3 +1,4 @@
+#include "cugat/molecules.h"
 #include "host/api/files.h"
 #include "host/api/loading.h"
 #include "host/config/presets.h"
@@ -23,6 +24,19 @@
 namespace cugat {
 namespace {
 
+/// For molecules it has a row for each of the table's, which is NaN if that did not parse.
+void write_item_rows(std::ostream& stream, const std::vector<float>& values, const Dataset& dataset,
+                     Index width) {
+  if (!dataset.molecules) return write_npy(stream, values, dataset.items(), width);
+  const std::vector<Index>& graphs = dataset.molecules->graphs;
+  std::vector<float> rows(graphs.size() * width, std::nanf(""));
+  for (std::size_t row = 0; row < graphs.size(); ++row) {
+    if (graphs[row] >= 0)
+      std::copy_n(&values[std::size_t(graphs[row]) * width], width, &rows[row * width]);
+  }
+  write_npy(stream, rows, static_cast<Index>(graphs.size()), width);
+}
+
 void write_outputs(const Settings& settings, const PredictResult& result,
                    const PredictionTask& task, const ReportPlan& plan, Console& console) {
   const auto write = [&](const std::filesystem::path& path, const auto& contents) {
@@ -39,10 +53,10 @@ void write_outputs(const Settings& settings, const PredictResult& result,
     write_predictions(stream, dataset, task.words.id_column, model.task, prediction);
   });
   write(settings.logits, [&](std::ostream& stream) {
-    write_npy(stream, prediction.logits, dataset.items(), prediction.outputs);
+    write_item_rows(stream, prediction.logits, dataset, prediction.outputs);
   });
   write(settings.embeddings, [&](std::ostream& stream) {
-    write_npy(stream, prediction.embeddings, dataset.items(), prediction.embedding_width);
+    write_item_rows(stream, prediction.embeddings, dataset, prediction.embedding_width);
   });
   write(settings.attention,
         [&](std::ostream& stream) { write_attention(stream, dataset, model, prediction); });

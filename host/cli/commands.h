@@ -11,6 +11,7 @@ void run_convert(const Request& request, const std::filesystem::path& folder, Co
 void run_autotune(const Request& request, Console& console);
 
 /// All that the `cugat` program does, signal handlers included. Returns its exit status.
-int run_program(int argc, const char* const* argv, const std::string& version);
+int run_program(int argc, const char* const* argv, const std::string& version,
+                std::shared_ptr<Featurizer> featurizer = {});
 
 }  // namespace cugat::cli

@@ -36,14 +36,17 @@ void run(Invocation call, Terminal& terminal) {
 
 }  // namespace
 
-int run_program(int argc, const char* const* argv, const std::string& version) {
+int run_program(int argc, const char* const* argv, const std::string& version,
+                std::shared_ptr<Featurizer> featurizer) {
   // A closed pipe or a file size limit becomes a failed write, which can be reported and undone.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
   Terminal terminal;
   try {
-    run(parse_arguments(argc, argv, "cugat " + version), terminal);
+    Invocation call = parse_arguments(argc, argv, "cugat " + version);
+    call.request.load.featurizer = std::move(featurizer);
+    run(std::move(call), terminal);
     if (!std::cout.flush()) fail("cannot write to standard output");
     return caught_signal() == 0 ? 0 : kSignalBase + caught_signal();
   } catch (const UsageError& error) {

@@ -46,6 +46,8 @@ Section data() {
        "Column of train, val and test", {"split"}},
       {"graph_column", one_name(), field(&L::graph_column),
        "Column of each node's graph", {"graph"}},
+      {"smiles_column", one_name(), field(&L::smiles_column),
+       "Column of a table's molecules", {kInferred}},
       {"source_column", one_name(), field(&L::source_column),
        "Column of the edges' starts", {"source"}},
       {"target_column", one_name(), field(&L::target_column),
@@ -76,6 +78,8 @@ Section data() {
        "Cross-validate in N folds", {.usual = "", .levels = {kNodes, kGraphs}}},
       {"split_index", number_or_all(0), split_index_field(),
        "Which split or fold to use; train can take all of them", {"0, or all folds"}},
+      {"split_by", choice<SplitBy>(), field(&L::split_by),
+       "Which molecules a drawn split or a fold keeps together", {"scaffold"}},
       {"split_seed", seed_number(), field(&L::split_seed),
        "Seeds the split of data that has none; --seed does not", {"0"}},
   }};

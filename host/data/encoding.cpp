@@ -94,6 +94,9 @@ void for_each_field(Encoding& encoding, const auto& field) {
   field("training_end", encoding.database.training_end);
   field("validation_start", encoding.database.validation_start);
   field("test_start", encoding.database.test_start);
+  field("smiles_column", encoding.molecules.column);
+  field("molecule_features", encoding.molecules.features);
+  field("split_by", encoding.molecules.split_by);
   field("old_cells", encoding.old_cells);
   field("old_split", encoding.old_split);
 }

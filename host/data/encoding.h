@@ -134,6 +134,12 @@ struct DatabaseEncoding {
   std::optional<double> validation_start, test_start;  ///< If the labels were split by time.
 };
 
+struct MoleculeEncoding {
+  std::string column;    ///< That of the SMILES. Empty for any other data.
+  std::string features;  ///< MoleculeFeatures::record.
+  std::optional<SplitBy> split_by;
+};
+
 struct Encoding {
   TableEncoding nodes, edges, graphs;  ///< The edges' columns are all but their ends.
   std::optional<Task> task;
@@ -172,6 +178,7 @@ struct Encoding {
   std::vector<std::string> relations;
 
   DatabaseEncoding database;
+  MoleculeEncoding molecules;
 
   // Set for the encodings of versions 1 and 2, and for those that follow them: see migration.h.
   bool old_cells = false, old_split = false;
@@ -200,6 +207,7 @@ inline std::vector<std::string> spellings(ColumnKind) {
   return {"number", "category", "date", "ignore", "text", "list", "vector"};
 }
 inline std::vector<std::string> spellings(UnknownNodes) { return {"drop", "add"}; }
+inline std::vector<std::string> spellings(SplitBy) { return {"scaffold", "molecule"}; }
 inline std::vector<std::string> spellings(DecimalMark) { return {"point", "comma"}; }
 inline std::vector<std::string> spellings(DateOrder) { return {"dmy", "mdy"}; }
 

@@ -4,6 +4,7 @@
 #include "host/data/formats/manifest.h"
 #include "host/data/labels.h"
 #include "host/data/levels.h"
+#include "host/data/molecules/molecules.h"
 #include "host/io/context.h"
 #include "host/io/made_features.h"
 #include "kernels/base/runtime/limits.h"
@@ -72,6 +73,10 @@ void check_database_options(const Source& source, const LoadOptions& options, bo
 void check_options(const Source& source, const LoadOptions& options, const LevelRules& level) {
   if (options.folds < 0 || options.folds == 1)
     fail("--folds is ", options.folds, ", but must be at least 2");
+  if (source.layout != Layout::molecules && (!options.smiles_column.empty() || options.split_by)) {
+    fail("--smiles-column and --split-by are for a table of molecules, given alone, and ",
+         quote(source.name), " is not one");
+  }
   if (source.layout == Layout::database)
     return check_database_options(source, options, !level.needs_labels());
   if (!options.link_table.empty())
@@ -79,6 +84,7 @@ void check_options(const Source& source, const LoadOptions& options, const Level
   if (!options.schema_file.empty() || !options.schema.empty())
     fail("--schema is for related tables, and ", quote(source.name), " is no folder of them");
   level.check_options(options);
+  if (source.layout == Layout::molecules) return check_molecule_options(options);
 
   if (source.layout == Layout::arrays) check_array_options(source, options);
   const bool tables = source.layout == Layout::tables;
@@ -189,6 +195,11 @@ Reading::Reading(const std::string& named, const LoadOptions& given, bool to_con
       !asked.encoding.empty() && related == earlier.database.tables.empty()) {
     fail("the model was trained on ", related ? "a graph" : "related tables", ", but ",
          quote(source.name), " is ", related ? "related tables" : "a graph");
+  }
+  if (const bool molecules = source.layout == Layout::molecules;
+      !asked.encoding.empty() && molecules == earlier.molecules.column.empty()) {
+    fail("the model was ", molecules ? "not " : "", "trained on a table of SMILES, but ",
+         quote(source.name), " is ", molecules ? "" : "not ", "one");
   }
   check_options(source, asked, level);
   if (!earlier.database.tables.empty() && merged.level != earlier.level)

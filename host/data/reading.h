@@ -31,6 +31,7 @@ struct Reading {
   NodeSet nodes{options, earlier.nodes, dataset.notes};
   NodeSet graphs{options, earlier.graphs, dataset.notes};
   EdgeSet edges{merged, earlier.edges, dataset.notes};
+  Names compounds, scaffolds;  ///< For molecules: those of each graph, as in Molecule.
 
   /// Moves the nodes and the ends of the edges into `dataset`. The edges' columns wait for their
   /// split, and the graphs for raise_to_graphs.

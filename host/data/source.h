@@ -9,14 +9,26 @@
 
 namespace cugat {
 
-enum class Layout { synthetic, named, planetoid, npz, ogb, ppi, tables, tu, arrays, database };
+enum class Layout {
+  synthetic,
+  named,
+  planetoid,
+  npz,
+  ogb,
+  ppi,
+  tables,
+  tu,
+  arrays,
+  database,
+  molecules
+};
 
 struct Source {
   Layout layout = Layout::tables;
   std::string name;
   std::filesystem::path path;    ///< The file or folder; for tables, the edges.
   std::filesystem::path nodes;   ///< For tables; empty for an edge list alone.
-  std::filesystem::path graphs;  ///< For tables; may be empty.
+  std::filesystem::path graphs;  ///< For tables, where it may be empty, and for molecules.
 
   bool has_tables() const { return layout == Layout::tables || layout == Layout::database; }
 };

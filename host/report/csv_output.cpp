@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "cugat/database.h"
+#include "cugat/molecules.h"
 #include "host/io/strings.h"
 #include "host/model/lists.h"
 #include "host/model/sizes.h"
@@ -76,6 +77,22 @@ std::string item_cells(const Dataset& dataset, Index item) {
   return joined_cells(std::span(dataset.database->item_cells).subspan(item * columns, columns));
 }
 
+/// A row that did not parse has only its id and its SMILES.
+void write_molecule_rows(std::ostream& stream, const MoleculeRows& molecules, Task task,
+                         const Prediction& prediction) {
+  const std::size_t cells =
+      prediction.outputs + (task == Task::regression ? 2 * prediction.half_widths.size() : 1);
+  for (std::size_t at = 0; at < molecules.ids.size(); ++at) {
+    std::string row = cell(molecules.ids[at]) + ',' + cell(molecules.smiles[at]);
+    if (molecules.graphs[at] < 0) {
+      row.append(cells, ',');
+    } else {
+      append_prediction(row, task, prediction, molecules.graphs[at]);
+    }
+    stream << row << '\n';
+  }
+}
+
 void write_table_attention(std::ostream& stream, const Dataset& dataset, const Model& model,
                            const Prediction& prediction) {
   const bool trees = !model.schema->fanout.empty();
@@ -109,7 +126,11 @@ void write_table_attention(std::ostream& stream, const Dataset& dataset, const M
 
 void write_predictions(std::ostream& stream, const Dataset& dataset, std::string_view id_column,
                        Task task, const Prediction& prediction) {
-  stream << (dataset.database ? joined_cells(dataset.database->item_columns) : id_column);
+  const MoleculeRows* molecules = dataset.molecules.get();
+  stream << (dataset.database ? joined_cells(dataset.database->item_columns)
+             : molecules != nullptr
+                 ? cell(molecules->id_column) + ',' + cell(molecules->smiles_column)
+                 : id_column);
   if (task != Task::regression) stream << (task == Task::classes ? ",class" : ",labels");
   for (const std::string& name : prediction.class_names) {
     stream << ',' << cell((task == Task::regression ? "predicted_" : "p_") + name);
@@ -118,6 +139,7 @@ void write_predictions(std::ostream& stream, const Dataset& dataset, std::string
        std::span(prediction.class_names).first(prediction.half_widths.size()))
     stream << ',' << cell("lower_" + name) << ',' << cell("upper_" + name);
   stream << '\n';
+  if (molecules != nullptr) return write_molecule_rows(stream, *molecules, task, prediction);
   for (Index item = 0; item < dataset.items(); ++item) {
     std::string row = item_cells(dataset, item);
     append_prediction(row, task, prediction, item);

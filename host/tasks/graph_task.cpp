@@ -1,6 +1,7 @@
 // Predicting the labels of whole graphs.
 #include <algorithm>
 
+#include "cugat/molecules.h"
 #include "host/batches/drawn_batches.h"
 #include "host/config/presets.h"
 #include "host/config/values.h"
@@ -15,12 +16,22 @@ class GraphTask final : public LabelledTask {
       : LabelledTask(data, {"graph", "graph", " graphs", "pooling"}, "edges") {}
 
   std::string describe_items() const override {
-    return text(counted(dataset.items(), "graph"), ", ", LabelledTask::describe_items());
+    return text(counted(dataset.items(), dataset.molecules ? "molecule" : "graph"), ", ",
+                LabelledTask::describe_items());
   }
   std::string describe_head(const Recipe& recipe) const override {
     return ", pooling " + name_of(recipe.pooling);
   }
-  void describe_data(Json& object) const override { object["graphs"] = dataset.items(); }
+  void describe_data(Json& object) const override {
+    object["graphs"] = dataset.items();
+    if (!dataset.molecules) return;
+    const MoleculeRows& rows = *dataset.molecules;
+    object["smiles_column"] = rows.smiles_column;
+    Json& unparsed = object["unparsed"] = Json::array();
+    for (std::size_t row = 0; row < rows.ids.size(); ++row) {
+      if (rows.graphs[row] < 0) unparsed.push_back(rows.ids[row]);
+    }
+  }
 
   void suit(Recipe& recipe) const override {
     if (has_roc_auc()) recipe.select = Selection::roc_auc;

@@ -7,6 +7,7 @@ import contextlib
 import ctypes
 import functools
 import importlib.util
+import json
 import os
 import runpy
 import signal
@@ -14,6 +15,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+# As CugatChemistry in python/trainer/python_featurizer.h.
+_Send = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
+Chemistry = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p, _Send)
 
 
 def _find(package: str, pattern: str) -> list[Path]:
@@ -72,6 +77,25 @@ def c_strings(texts: Sequence[str]) -> Any:
     return (ctypes.c_char_p * (len(words) + 1))(*words)
 
 
+@functools.cache
+def _chemistry_functions() -> dict[str, Any]:
+    return runpy.run_path(str(Path(__file__).with_name("_chemistry.py")))
+
+
+def _call_chemistry(function: bytes, argument: bytes, reply: int, send: Any) -> None:
+    try:
+        answer = _chemistry_functions()[function.decode()](argument.decode(errors="replace"))
+    except ImportError as error:
+        remedy = f"molecules need RDKit ({error}): pip install 'cugat[molecules]', or rdkit"
+        answer = json.dumps({"error": remedy, "missing_module": True})
+    except Exception as error:  # It cannot pass through C.
+        answer = json.dumps({"error": str(error) or repr(error)})
+    send(reply, answer.encode())
+
+
+chemistry = Chemistry(_call_chemistry)
+
+
 def main() -> int:
     # Python's handler would hold a Ctrl-C back until the native call returned.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
@@ -81,7 +105,7 @@ def main() -> int:
     except ImportError as error:
         print(f"cugat: error: {error}", file=sys.stderr)
         return 1
-    return int(library.cugat_main(len(sys.argv), c_strings(sys.argv)))
+    return int(library.cugat_main(len(sys.argv), c_strings(sys.argv), chemistry))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@
 #include "cugat/fit.h"
 #include "host/cli/commands.h"
 #include "host/data/column_names.h"
+#include "host/data/columns/smiles.h"
+#include "python/trainer/python_featurizer.h"
 
 /// One call, as _command.py fills it. The callbacks may come from any thread.
 struct CugatCall {
@@ -24,6 +26,7 @@ struct CugatCall {
   bool (*on_event)(int kind, const char* topic, const char* text, int epoch, int finished_runs);
   /// Gives Python a named text or array.
   void (*on_part)(const char* name, const void* data, std::size_t bytes);
+  CugatChemistry chemistry;
 };
 
 namespace cugat {
@@ -60,6 +63,7 @@ Request request_of(const CugatCall& call) {
   for (std::size_t at = 0; call.related_names[at] != nullptr; ++at)
     request.load.tables[call.related_names[at]] = take(call.related[at]);
   request.load.schema = call.schema;
+  request.load.featurizer = python_featurizer(call.chemistry);
   for (const char* const* word = call.options; *word != nullptr; word += 2)
     request.options.emplace_back(word[0], word[1]);
   request.on_event = [&call](const Event& event) {
@@ -118,6 +122,11 @@ void send_prediction(const CugatCall& call, const PredictResult& result) {
   if (!dataset.graph_ids.empty())
     send_texts(call, "item_ids", dataset.items(),
                [&](Index item) { return dataset.item_id(item); });
+  if (const MoleculeRows* rows = dataset.molecules.get()) {
+    send(call, "id_column", rows->id_column);
+    send_texts(call, "molecule_ids", rows->ids);
+    send(call, "molecule_graphs", rows->graphs);
+  }
   send(call, "graph_ids", dataset.graph_ids);
   send(call, "pooling_weights", prediction.pooling_weights);
 
@@ -138,8 +147,15 @@ void send_prediction(const CugatCall& call, const PredictResult& result) {
 extern "C" {
 
 /// The `cugat` program itself.
-int cugat_main(int argc, const char* const* argv) {
-  return cugat::cli::run_program(argc, argv, CUGAT_VERSION);
+int cugat_main(int argc, const char* const* argv, CugatChemistry chemistry) {
+  return cugat::cli::run_program(argc, argv, CUGAT_VERSION, cugat::python_featurizer(chemistry));
+}
+
+/// Whether a column of this name holds SMILES. `cells` are its first, and then a null.
+int cugat_holds_smiles(const char* column, const char* const* cells) {
+  std::vector<std::string> sample;
+  for (; *cells != nullptr; ++cells) sample.emplace_back(*cells);
+  return cugat::holds_smiles(column, sample) ? 1 : 0;
 }
 
 /// The cugat::Side whose ids a column of this name holds, as "userId" and "item" do.
@@ -174,6 +190,8 @@ void cugat_run(const CugatCall* call) {
     if (!result.output_error.empty()) report("RuntimeError", result.output_error);
   } catch (const UsageError& error) {
     report("ValueError", error.what());
+  } catch (const MissingModule& error) {
+    report("ImportError", error.what());
   } catch (const std::bad_alloc&) {
     report("MemoryError", "out of memory; try a smaller model, fewer runs or fewer hops");
   } catch (const std::exception& error) {

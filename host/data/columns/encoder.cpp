@@ -1,6 +1,7 @@
 // Taking the columns of any table through the steps from cells to features.
 #include "host/data/column_names.h"
 #include "host/data/columns/columns.h"
+#include "host/data/columns/smiles.h"
 
 namespace cugat {
 namespace {
@@ -67,6 +68,7 @@ std::string hint_of_a_typo(const Names& header, const ReadOptions& options) {
 
 void encode_columns(RowSet& set, TableEncoding& encoding) {
   order_as_earlier(set);
+  note_smiles_columns(set);
   encode_features(set, encoding.decimal_mark.value_or(DecimalMark::point),
                   encoding.date_order.value_or(DateOrder::day_first));
   note_columns(set);

@@ -47,17 +47,23 @@ void draw_item_split(const SplitMethod& method, Reading& reading) {
   const int folds = options.folds,
             index = folds > 0 ? options.choose_split(folds, dataset.splits) : 0;
   const Encoding& before = precedent_of(reading);
-  const bool same_rule = !before.old_split && asks_for(options, before, before.split_index);
+  // A molecule's part depends on all the others, so only the digest shows that a split is the same.
+  const bool same_rule =
+      !dataset.molecules && !before.old_split && asks_for(options, before, before.split_index);
   const SplitRequest request{folds, index, *options.split_seed, same_rule ? &before : nullptr};
-  encoding.old_split = redraw_old_split(request, before, reading);
-  if (!encoding.old_split) method.draw(request, dataset, encoding);
-  encoding.split_digest = digest_of_split(dataset);
-  encoding.fingerprints = take_fingerprints(dataset, method.hash(dataset));
+  std::string how;
+  if (dataset.molecules) {
+    how = draw_molecule_split(request, reading);
+  } else {
+    encoding.old_split = redraw_old_split(request, before, reading);
+    if (!encoding.old_split) method.draw(request, dataset, encoding);
+    encoding.split_digest = digest_of_split(dataset);
+    encoding.fingerprints = take_fingerprints(dataset, method.hash(dataset));
+  }
   encoding.folds = folds;
 
   const auto count = [&](Split part) { return std::ranges::count(dataset.split, part); };
-  const std::string how =
-      text(encoding.split_by_graph ? " of whole graphs" : "", " with seed ", request.seed);
+  how += text(encoding.split_by_graph ? " of whole graphs" : "", " with seed ", request.seed);
   note(dataset.notes,
        folds > 0 ? text("made ", folds, " folds", how, "; fold ", index, " has ")
                  : text("the data has no split, so made one", how, ": "),

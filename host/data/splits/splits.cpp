@@ -16,7 +16,6 @@ constexpr int kNodeShares = 5, kGraphShares = 10;
 /// The fewest graphs by which nodes are split. In fewer, or fewer than the folds, they go singly.
 constexpr int kMinWholeGraphs = 5;
 constexpr int kParts = 3;
-constexpr std::size_t kDigestLength = 16;
 
 /// Cuts the range of the draws into equal shares.
 struct Shares {

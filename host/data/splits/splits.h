@@ -31,6 +31,12 @@ void draw_node_split(const SplitRequest& request, Dataset& dataset, Encoding& en
 /// Draws 80/10/10 of the labelled graphs, or with folds validates on a tenth of the others.
 void draw_graph_split(const SplitRequest& request, Dataset& dataset, Encoding& encoding);
 
+/// Draws 80/10/10 of the labelled molecules, or the folds, by scaffold unless the options say
+/// otherwise. Also sets the digest. Returns how, as in " by scaffold".
+std::string draw_molecule_split(const SplitRequest& request, Reading& reading);
+
+inline constexpr std::size_t kDigestLength = 16;
+
 /// A digest of the ids and their parts, in the order of the rows.
 std::string digest_of_split(const Dataset& dataset);
 

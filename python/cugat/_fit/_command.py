@@ -23,7 +23,7 @@ from cugat import _library
 
 _KINDS = ("remark", "result", "progress", "training", "json")  # As in cugat::Event.
 _TABLES = ("nodes", "edges", "graphs", "pairs", "top_for")
-_FAILURES = (ValueError, MemoryError, RuntimeError)
+_FAILURES = (ValueError, MemoryError, ImportError, RuntimeError)
 # `timeout` and wrapper scripts deliver one Ctrl-C twice, so an echo is not a second request.
 _ECHO_SECONDS = 1.0
 
@@ -47,6 +47,7 @@ class _Call(ctypes.Structure):
         *((name, ctypes.c_bool) for name in ("predicts", "attention", "embeddings", "contents")),
         ("on_event", _OnEvent),
         ("on_part", _OnPart),
+        ("chemistry", _library.Chemistry),
     )
 
 
@@ -134,6 +135,7 @@ def run(
         options=_library.c_strings([word for option in options for word in option]),
         on_event=_OnEvent(on_event),
         on_part=_OnPart(on_part),
+        chemistry=_library.chemistry,
         **wanted,
     )
 

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from safetensors import safe_open
 
-from cugat._fit import _command, _database_predictions, _link_predictions, _questions
+from cugat._fit import _command, _database_predictions, _link_predictions, _molecules, _questions
 from cugat._fit._display import Display, warn_caller
 from cugat._fit._names import Names
 from cugat._fit._options import spell
@@ -59,6 +59,8 @@ def _side_prefixes(reply: _command.Reply) -> list[str]:
 
 def _own_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
     """The caller's id of each node."""
+    if reply.parts["molecule_graphs"]:
+        return _molecules.atom_ids(reply, data)
     texts = reply.texts("ids")
     if prefixes := _side_prefixes(reply):
         targets = reply.sides == "target"
@@ -110,7 +112,7 @@ def predictions(model: Path, data: GraphData, classes: Names, verbose: bool) -> 
         for at, half_width in enumerate(calibration.get("half_widths", [])):
             frame["lower_" + names[at]] = values[:, at] - half_width
             frame["upper_" + names[at]] = values[:, at] + half_width
-        return frame
+        return _molecules.by_row(frame, reply, data)
 
     scores = torch.tensor(logits, dtype=torch.float64, device="cpu")
     chances = scores.softmax(1) if task == "classes" else scores.sigmoid()
@@ -121,7 +123,7 @@ def predictions(model: Path, data: GraphData, classes: Names, verbose: bool) -> 
     else:
         chosen = [[names[at] for at in np.flatnonzero(row > 0)] for row in margins]
         frame.insert(0, "labels", pd.Series(chosen, dtype=object).to_numpy())
-    return frame
+    return _molecules.by_row(frame, reply, data)
 
 
 def attention(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
@@ -154,7 +156,8 @@ def embeddings(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
     """The rows of `cugat predict --embeddings`."""
     reply = run(model, data, verbose, embeddings=True)
     ids = _row_ids(reply, data)
-    return pd.DataFrame(reply.array("embeddings", np.float32).reshape(len(ids), -1), ids, copy=True)
+    vectors = reply.array("embeddings", np.float32).reshape(len(ids), -1)
+    return _molecules.by_row(pd.DataFrame(vectors, ids, copy=True), reply, data)
 
 
 def pooling_weights(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame:
@@ -166,7 +169,9 @@ def pooling_weights(model: Path, data: GraphData, verbose: bool) -> pd.DataFrame
     return pd.DataFrame(
         {
             "graph": _row_ids(reply, data).take(reply.array("graph_ids", np.int32)),
-            "node": ids.get_level_values(1) if data.ids_are_pairs else ids.to_flat_index(),
+            "node": ids.get_level_values(1)
+            if data.ids_are_pairs or reply.parts["molecule_graphs"]
+            else ids.to_flat_index(),
             "weight": reply.array("pooling_weights", np.float32),
         }
     )

@@ -12,7 +12,7 @@ import pyarrow.parquet
 import torch
 
 from cugat._files import absolute
-from cugat._fit import _database, _graph_tables, _hetero_data, _networkx, _pyg_data
+from cugat._fit import _database, _graph_tables, _hetero_data, _molecules, _networkx, _pyg_data
 from cugat._fit._tables import GraphData, Table, add_tables
 
 _PARQUET = (".parquet", ".pq")
@@ -139,8 +139,17 @@ def _unpack(whole: Any, data: GraphData) -> Any:
     return whole
 
 
+def _molecule_frame(whole: Any, data: GraphData) -> pd.DataFrame | None:
+    if isinstance(whole, str | os.PathLike) and os.path.isfile(os.path.expanduser(whole)):
+        whole = None if data.level == "links" else read_table(whole, "molecules")
+    return _molecules.as_frame(whole, data)
+
+
 def _as_tables(whole: Any, data: GraphData) -> Given | None:
     """None for data that is no DataFrames, with which `data` is then complete."""
+    if (molecules := _molecule_frame(whole, data)) is not None:
+        _molecules.add_table(molecules, data)
+        return None
     whole, links = _unpack(whole, data), data.level == "links"
     if isinstance(whole, str | os.PathLike) and str(whole).lower() not in _BUILT_IN:
         whole = _related_parquet(absolute(whole), data) or whole

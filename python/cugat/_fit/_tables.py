@@ -46,6 +46,7 @@ class GraphData:
     related: dict[str, pa.Table] = field(default_factory=dict)  # In place of a folder of tables.
     frames: dict[str, pd.DataFrame] = field(default_factory=dict)  # Those, in the caller's dtypes.
     schema: str = ""  # As YAML.
+    rows: "pd.Index[Any] | None" = None  # The index of a frame of molecules.
 
     @property
     def level(self) -> str | None:
