@@ -18,7 +18,7 @@ import numpy as np
 import scipy.sparse
 import sklearn.metrics
 import torch
-from common import databases, inputs, outcomes, records
+from common import databases, inputs, molecules, outcomes, records
 from common.inputs import BenchError, MissingDataError
 from links import outside, reported
 from peers import peer_model, trees
@@ -37,6 +37,9 @@ class Trial:
     judge: type[outside.Lists | outside.Pairs] | None = None
     link_metric: str = ""
     write: Callable[[Path], Path] | None = None  # Makes the data, in place of `source`.
+    keywords: dict[str, Any] | None = (
+        None  # For molecules: those of cugat.fit, in place of `flags`.
+    )
 
 
 # The limits are what PyG can do in about half an hour on two cores.
@@ -154,6 +157,12 @@ TRIALS |= {
 TRIALS["related-movielens"] = replace(
     TRIALS["timed-movielens"], source=f"{databases.RELATIONAL}/movielens"
 )
+TRIALS |= {
+    f"molecules-{name}{suffix}": Trial(f"{TASKS}/molecules/{name}.csv", 3, keywords=keywords)
+    for name in ("esol", "lipophilicity", "bbbp")
+    for suffix, keywords in {"": {}, "-ensemble": {"ensemble": 5}}.items()
+    if name != "bbbp" or not suffix
+}
 
 
 def complete_linqs(cites: Path, folder: Path) -> str:
@@ -173,7 +182,7 @@ def summary(values: list[float]) -> dict[str, Any]:
     return {"seeds": len(values), "mean": statistics.mean(values), "deviation": deviation}
 
 
-def link_entry(
+def figures_entry(
     trial: Trial, metric: str, seeds: list[outside.Figures], facts: dict[str, Any]
 ) -> dict[str, Any]:
     figures = {name: summary([each[name] for each in seeds]) for name in seeds[0]}
@@ -186,9 +195,15 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
     if source.endswith("cora.cites") and not Path(source).with_suffix(".content").exists():
         source = complete_linqs(Path(source), folder)
     limit = ["--epochs", trial.epochs] if trial.epochs else []
+    if trial.keywords is not None:
+        options = trial.keywords | {"device": device, "epochs": trial.epochs}
+        # The members of an ensemble take consecutive seeds, which no two runs may share.
+        step = options.get("ensemble", 1)
+        seeds = [molecules.figures(source, run * step, options) for run in range(trial.seeds)]
+        return figures_entry(trial, next(iter(seeds[0])), seeds, {})
     if trial.judge:
         test = trial.judge(source)
-        return link_entry(
+        return figures_entry(
             trial, test.metric, *outside.run(test, trial.seeds, limit, device, folder)
         )
     ours = inputs.run_json(
@@ -197,7 +212,7 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
         *(*trial.flags, *limit),
     )
     if trial.link_metric:
-        return link_entry(trial, trial.link_metric, *reported.read(ours))
+        return figures_entry(trial, trial.link_metric, *reported.read(ours))
     # With two classes the accuracy can be that of always guessing the larger.
     by_roc_auc = "test_roc_auc" in ours["runs"][0] and not trial.by_accuracy
     key = "test_roc_auc" if by_roc_auc else "test_metric"

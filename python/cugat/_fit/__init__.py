@@ -300,7 +300,8 @@ def fit(
         nodes: A DataFrame or a file with a row for each node. Or all of the data: a NetworkX
             graph or PyG's `Data`; a list, a dict or a PyG data set of those; any name or path that
             the command line takes; or with `task="links"`, just the edges. Or related tables: a
-            dict of DataFrames, a folder of Parquet files, or PyG's `HeteroData`.
+            dict of DataFrames, a folder of Parquet files, or PyG's `HeteroData`. Or molecules:
+            a DataFrame or a file with a column of SMILES.
         edges: A DataFrame or a file with a source and a target for each edge.
         graphs: A DataFrame or a file with a row for each graph, and its label.
         label: The column or columns to predict (`label`), or the attribute of a `Data` (`y`).
@@ -314,7 +315,7 @@ def fit(
     Raises:
         TypeError, ValueError: An argument or an option is wrong.
         RuntimeError: The trainer refused the data, or failed.
-        ImportError: The package was built without its trainer.
+        ImportError: The package was built without its trainer, or molecules lack RDKit.
     """
     options = {n: v for n, v in locals().items() if v is not None and n not in _OWN} | opposites
     if label is not None:
