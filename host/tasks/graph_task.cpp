@@ -38,6 +38,12 @@ class GraphTask final : public LabelledTask {
     recipe.blocks->depth = 5;
     recipe.learning_rate = 0.003F;
     recipe.block_dropout = 0.1F;
+    if (!dataset.molecules) return;
+    recipe.attention = Attention::dot;  // Only here does a bond enter the message along it.
+    recipe.batch_size = 32;
+    recipe.weight_decay = 0.1F;
+    recipe.average_weights = true;
+    recipe.patience = 30;
   }
 
   void vary(Recipe& recipe) const override { recipe.pooling = Pooling::attention; }

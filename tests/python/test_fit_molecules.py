@@ -111,10 +111,12 @@ def test_other_columns_are_features_and_labels_may_have_gaps():
 def test_a_file_gives_what_its_frame_does(trained, tmp_path):
     molecules().to_csv(tmp_path / "m.csv", sep=";", decimal=",", index=False)
     molecules().to_parquet(tmp_path / "m.parquet")
-    for data in tmp_path / "m.csv", tmp_path / "m.parquet", molecules().set_index("smiles"):
+    for data in tmp_path / "m.csv", tmp_path / "m.parquet":
         result = fit(data, **SMALL)
         assert history(result) == history(trained)
         assert np.array_equal(result.predict(), trained.predict())
+    indexed = molecules().set_index("smiles")
+    assert trained.predict(indexed[[]]).equals(trained.predict().set_axis(indexed.index))
 
 
 def test_weights_name_the_atoms_of_the_callers_spelling():

@@ -34,8 +34,9 @@ def as_frame(given: Any, data: GraphData) -> pd.DataFrame | None:
         return pd.Series(given, dtype=object).to_frame(column)
     if not isinstance(given, pd.DataFrame):
         return None
-    if given.index.name is not None and _holds_smiles(str(given.index.name), given.index):
-        given = given.reset_index().set_axis(given.index.rename(None))
+    name = given.index.name
+    if name is not None and name not in given and _holds_smiles(str(name), given.index):
+        given = given.reset_index().set_axis(given.index)
     texts = given.select_dtypes(exclude=["number", "bool"]).items()
     found = column or any(_holds_smiles(str(name), cells) for name, cells in texts)
     return given if found else None
