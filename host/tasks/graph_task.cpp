@@ -44,6 +44,9 @@ class GraphTask final : public LabelledTask {
     recipe.weight_decay = 0.1F;
     recipe.average_weights = true;
     recipe.patience = 30;
+    // The error on a few new scaffolds can be at its lowest by chance, long before the model is
+    // good.
+    if (dataset.task == Task::regression) recipe.warm_up = 40;
   }
 
   void vary(Recipe& recipe) const override { recipe.pooling = Pooling::attention; }
