@@ -60,7 +60,7 @@ def add_table(frame: pd.DataFrame, data: GraphData) -> None:
     data.graphs.make_safe([name])
     if options.get("report_graph") is not None:
         (options["report_graph"],) = data.graphs.texts_of([options["report_graph"]])
-    columns = _tables.column_cells(frame, "graphs", options)
+    columns = _tables.column_cells(frame, "graphs", data)
     if data.encoding is None:
         _tables.keep_dtypes(frame, columns, data, "", True)
         options["column"] = {
