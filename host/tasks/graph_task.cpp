@@ -41,6 +41,7 @@ class GraphTask final : public LabelledTask {
     if (!dataset.molecules) return;
     recipe.attention = Attention::dot;  // Only here does a bond enter the message along it.
     recipe.batch_size = 32;
+    recipe.block_dropout = 0.0F;
     recipe.weight_decay = 0.1F;
     recipe.average_weights = true;
     recipe.patience = 30;
