@@ -85,7 +85,7 @@ def test_bad_rows_are_named_and_outputs_keep_the_callers_rows():
         assert found.index.equals(frame.index) and found.loc[list(bad)].isna().all(axis=None)
         assert found.drop(index=list(bad)).equals(expected)
 
-    repeated = frame.iloc[[3, 0, 3, 5]]
+    repeated = frame.iloc[[3, 0, 3, 5]].drop(columns="label")
     found, expected = result.predict(repeated), result.predict().iloc[[3, 0, 3, 5]]
     pd.testing.assert_frame_equal(found, expected, atol=1e-5)
     with pytest.raises(RuntimeError, match=r"no SMILES parses; .*the limit of 1000"):
@@ -128,6 +128,16 @@ def test_weights_name_the_atoms_of_the_callers_spelling():
     assert (("back", 0), ("back", 1)) in set(
         result.attention(smiles)[["source", "target"]].itertuples(index=False, name=None)
     )
+
+
+def test_reasons_name_inputs_and_atoms_and_the_report_names_molecules():
+    frame = molecules()
+    result = fit(frame, **SMALL | {"report": True, "importances": True})
+    assert {"atom.element", "molecule.logp"} <= set(result.importances.index)
+    effects = result.explain("mine", pd.Series({"other": "CC", "mine": "OCCl"}))
+    atoms = effects[effects["kind"] == "neighbour"]
+    assert dict(zip(atoms["name"], atoms["value"], strict=True)) == {0: "O", 1: "C", 2: "Cl"}
+    assert any(f'title="{smiles}"' in result.report for smiles in frame["smiles"])
 
 
 def test_salts_and_stereoisomers_are_one_compound_of_the_usual_scaffold():

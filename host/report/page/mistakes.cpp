@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cugat/database.h"
+#include "cugat/molecules.h"
 #include "host/io/strings.h"
 #include "host/model/readout.h"
 #include "host/report/page/cards.h"
@@ -37,16 +38,22 @@ struct WorstMistakes {
   std::int64_t count = 0;
 };
 
+/// A node's name or a molecule's SMILES; or empty.
+std::string name_of_item(const Dataset& dataset, Index item) {
+  if (const MoleculeRows* rows = dataset.molecules.get())
+    return rows->smiles[std::ranges::find(rows->graphs, item) - rows->graphs.begin()];
+  return dataset.level == Level::nodes && !dataset.names.empty() ? dataset.names[item] : "";
+}
+
 /// The key of each mistake's item, after its name if it has one.
 std::vector<Html> item_headings(const Dataset& dataset, const std::vector<Mistake>& mistakes) {
   std::vector<std::string> ids;
   ids.reserve(mistakes.size());
   for (const Mistake& mistake : mistakes) ids.push_back(item_key(dataset, mistake.item));
-  const bool named = dataset.level == Level::nodes && !dataset.names.empty();
   std::vector<Html> headings;
   for (const std::string& brief : shorten(ids, kLongNameCharacters)) {
     const std::size_t at = headings.size();
-    const std::string name = named ? dataset.names[mistakes[at].item] : "";
+    const std::string name = name_of_item(dataset, mistakes[at].item);
     headings.push_back(name.empty()
                            ? html(R"(<th class="item" title="{}"><b>{}</b></th>)", ids[at], brief)
                            : html(R"(<th class="item" title="{}"><b title="{}">{}</b> {}</th>)",

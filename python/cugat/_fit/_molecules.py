@@ -84,8 +84,13 @@ def by_row(frame: pd.DataFrame, reply: _command.Reply, data: GraphData) -> pd.Da
     return frame.reset_index(drop=True).reindex(graphs).set_axis(index)
 
 
+def atom_number(node: str) -> int:
+    """The library calls an atom ROW:NUMBER."""
+    return int(node.rpartition(":")[2])
+
+
 def atom_ids(reply: _command.Reply, data: GraphData) -> "pd.Index[Any]":
     """Each atom's molecule, and its number there as RDKit reads the caller's SMILES."""
     graphs = data.graphs.restore(reply.texts("item_ids")).take(reply.array("graph_ids", np.int32))
-    levels: Any = [graphs, [int(text.rpartition(":")[2]) for text in reply.texts("ids")]]
+    levels: Any = [graphs, [atom_number(text) for text in reply.texts("ids")]]
     return pd.MultiIndex.from_arrays(levels, names=["graph", "id"])

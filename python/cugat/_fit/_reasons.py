@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cugat._fit import _database_predictions, _predictions
+from cugat._fit import _database_predictions, _molecules, _predictions
 from cugat._fit._tables import GraphData
 
 
@@ -49,6 +49,8 @@ def explanation(key: Any, model: Path, data: GraphData, verbose: bool) -> pd.Dat
     ids = data.ids.restore([row["name"] for row in nodes])
     for row, own in zip(nodes, ids, strict=True):
         row["name"] = own[1] if data.ids_are_pairs else own
+        if "smiles_column" in (data.encoding or {}):
+            row["name"] = _molecules.atom_number(own)
     frame = pd.DataFrame(rows, columns=["output", "kind", "name", "value", "hops", "effect"])
     frame.attrs = {
         "predicted": {each["output"]: each["value"] for each in explained},
