@@ -196,7 +196,7 @@ def run_trial(trial: Trial, device: str, folder: Path) -> dict[str, Any]:
         source = complete_linqs(Path(source), folder)
     limit = ["--epochs", trial.epochs] if trial.epochs else []
     if trial.keywords is not None:
-        options = trial.keywords | {"device": device, "epochs": trial.epochs}
+        options: dict[str, Any] = trial.keywords | {"device": device, "epochs": trial.epochs}
         # The members of an ensemble take consecutive seeds, which no two runs may share.
         step = options.get("ensemble", 1)
         seeds = [molecules.figures(source, run * step, options) for run in range(trial.seeds)]

@@ -17,7 +17,7 @@ def figures(source: str, seed: int, options: dict[str, Any]) -> dict[str, float]
 
     frame = pd.read_csv(source)
     test = frame[frame["split"] == "test"]
-    quiet = {"baselines": False, "report": False, "verbose": False}
+    quiet: dict[str, Any] = {"baselines": False, "report": False, "verbose": False}
     result = cugat.fit(frame.drop(index=test.index), seed=seed, **(options | quiet))
     found = result.predict(test["smiles"], verbose=False)
     if result.task == "regression":

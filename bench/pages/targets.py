@@ -24,7 +24,9 @@ def times(ratio: float) -> str:
 
 
 def quantities(text: str) -> list[float]:
-    """The times, sizes, ratios and shares in a cell, without their SI prefixes."""
+    """The times, sizes, ratios and shares in a cell, less their SI prefixes; or its one score."""
+    if score := re.fullmatch(r"(?:under |at most )?(\d+\.\d+)", text):
+        return [float(score[1])]
     found = re.findall(r"([\d.]+) ?([nµmkMGT]?)(?:[sBx]\b|%)", text)
     return [
         float(number) * 1000 ** ("nµm kMGT".index(prefix or " ") - 3) for number, prefix in found

@@ -245,6 +245,8 @@ def test_a_run_of_some_cases_keeps_the_others_and_their_commit(tmp_path):
         ("under 1 GB", "715 MB", False),
         ("at most 50 µs", "1.2 ms", True),
         ("70%", "62%", True),
+        ("at most 0.86", "0.866", True),
+        ("0.73", "0.741", False),
         ("near 1 x", "1.0 x", False),
         ("fits", "9 GB", False),
         ("5 x", "not measured", False),
