@@ -50,8 +50,8 @@ def trained():
 
 def test_it_learns_and_tests_on_new_scaffolds():
     frame = molecules()
-    result = fit(frame, **SMALL | {"epochs": 60, "batch_size": 16})
-    assert result.metrics["test_metric"] > 0.8
+    result = fit(frame, **SMALL | {"epochs": 60, "batch_size": 16, "runs": 4})
+    assert result.test_metric_mean > 0.8
     assert "took 'smiles' as the SMILES of molecules" in result.notes
     assert any("made one by scaffold" in note for note in result.notes)
 
