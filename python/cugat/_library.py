@@ -86,7 +86,7 @@ def _call_chemistry(function: bytes, argument: bytes, reply: int, send: Any) -> 
     try:
         answer = _chemistry_functions()[function.decode()](argument.decode(errors="replace"))
     except ImportError as error:
-        remedy = f"molecules need RDKit ({error}): pip install 'cugat[molecules]', or rdkit"
+        remedy = f"molecules need RDKit ({error}): pip install rdkit"
         answer = json.dumps({"error": remedy, "missing_module": True})
     except Exception as error:  # It cannot pass through C.
         answer = json.dumps({"error": str(error) or repr(error)})

@@ -152,7 +152,8 @@ TEST(Molecules, InDoubtAreRefused) {
   expect("CC(=O)O,1\nCC(C)O,0\nCCC#N,1\n", "expected a header");
   expect("smiles,label\nCCO,1\n", "no column is named 'mass'", {.ignored_columns = {"mass"}});
   expect("smiles,label,k\nCCO,1,a\nC?,0,a\n", "line 3: the id 'a' is repeated", {.id_column = "k"});
-  expect_error([] { load({{"m.csv", "smiles,label\nCCO,1\n"}}, {}, "m.csv"); }, "cugat[molecules]");
+  expect_error([] { load({{"m.csv", "smiles,label\nCCO,1\n"}}, {}, "m.csv"); },
+               "pip install rdkit");
   expect_refused(nodes_alone("id,x\na,1\n"), "not one", {.split_by = SplitBy::molecule});
 }
 

@@ -179,7 +179,7 @@ def test_without_rdkit_each_entry_says_what_to_install(cli, tmp_path, monkeypatc
         subprocess.run([cli, "train", path], capture_output=True, text=True),
         command("train", path, before="import sys; sys.modules['rdkit'] = None"),
     ):
-        assert done.returncode == 1 and "pip install 'cugat[molecules]'" in done.stderr
+        assert done.returncode == 1 and "pip install rdkit" in done.stderr
     monkeypatch.setitem(sys.modules, "rdkit", None)
     _library._chemistry_functions.cache_clear()
     with pytest.raises(ImportError, match=r"cugat\[molecules\]"):

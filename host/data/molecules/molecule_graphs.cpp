@@ -159,7 +159,7 @@ void read_molecules(Reading& reading) {
   if (!reading.asked.featurizer) {
     fail(path.string(), ": ", quote(column),
          " holds SMILES, which take RDKit; use the cugat command or cugat.fit of the Python "
-         "package: pip install 'cugat[molecules]'");
+         "package, after pip install rdkit");
   }
   start_featurizer(reading);
 
