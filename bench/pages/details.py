@@ -110,12 +110,12 @@ def accuracy_tables(found: list[Record]) -> list[str]:
 
 def general_tables(found: list[Record]) -> list[str]:
     tables = []
-    for newest, cases in by_machine(found, "general-", "tuned-"):
+    every = {case["name"]: case for record in found for case in record["cases"]}
+    for newest, cases in by_machine(found, "general-"):
         rows = []
         for name, case in cases.items():
-            if (data := name.removeprefix("general-")) == name:
-                continue
-            tuned = metric_cell(cases[f"tuned-{data}"]["cugat"]) if f"tuned-{data}" in cases else ""
+            data = name.removeprefix("general-")
+            tuned = metric_cell(every[f"tuned-{data}"]["cugat"]) if f"tuned-{data}" in every else ""
             others = (
                 f"{100 * case[key]:.2f}" if key in case else "" for key in ("no_graph", "trees")
             )

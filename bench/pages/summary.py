@@ -8,7 +8,7 @@ from typing import NamedTuple
 from common import records
 from common.records import Record, scaled
 
-from pages import chart, links, molecules, related, targets
+from pages import chart, links, molecules, related, targets, trust
 from pages.cells import MISSING, metric_cell, newest_by_device, table
 from pages.details import PAPER, READOUTS
 
@@ -190,6 +190,7 @@ def tables(folder: Path) -> dict[str, list[str]]:
         "missed": missed_table(folder),
         "paper": paper_table(scores),
         "tasks": task_table(scores),
+        "trust": trust.summary_table(records.read(folder, "accuracy")),
         "links": links.summary_table(records.read(folder, "accuracy")),
         "molecules": molecules.summary_table(records.read(folder, "accuracy")),
         "related": related.summary_table(records.read(folder, "accuracy")),

@@ -7,7 +7,7 @@ from pathlib import Path
 from common import records
 from common.records import Record, scaled
 
-from pages import links, molecules, related
+from pages import links, molecules, related, trust
 from pages.cells import MISSING
 
 EAGER_PYG = ("stock", "tuned", "tuned dense")
@@ -233,5 +233,6 @@ def rows(folder: Path) -> list[tuple[str, ...]]:
         *(("H100", *row) for row in on_gpu(Figures(folder, "H100"))),
         *links.targets(records.read(folder, "accuracy")),
         *related.targets(records.read(folder, "accuracy")),
+        *trust.targets(records.read(folder, "accuracy")),
         *molecules.targets(records.read(folder, "accuracy")),
     ]

@@ -51,7 +51,9 @@ def summary_table(found: list[Record]) -> list[str]:
 def targets(found: list[Record]) -> Iterator[tuple[str, str, str, str]]:
     cases = _calibrated_runs(found)
     for data, key, figure, target in TARGETS:
-        value = cases.get(data, {}).get(key)
+        case = cases.get(data, {})
+        reads_none = key == "no_labels" and not case.get("label_inputs")
+        value = case.get("cugat" if reads_none else key)
         mean = value["mean"] if isinstance(value, dict) else value
         measured = MISSING if mean is None else links.percent(mean) + "%"
         yield "Any", f"Nodes of {data}: {figure}", target, measured

@@ -66,16 +66,16 @@ TrainResult try_label_inputs(const Dataset& dataset, TrainOptions options, Train
     first.runs = first.ensemble = 1;
     TrainResult rival = train_if(dataset, first, wins);
     const bool won = wins(rival.runs.front());
-    const std::string scores = fmt::format("a validation {} of {:.4f} with them and {:.4f} without",
-                                           by_roc_auc ? "ROC-AUC" : task->epoch_metric().name,
-                                           score(rival.runs.front()), without);
+    const std::string scores = fmt::format(
+        "the validation {} is {:.4f} with them and {:.4f} without",
+        by_roc_auc ? "ROC-AUC" : task->epoch_metric().name, score(rival.runs.front()), without);
     if (won && seed_count(options) > 1 && !rival.interrupted) rival = train(dataset, options);
     plain.interrupted = rival.interrupted;
     if (rival.interrupted && !(won && seed_count(options) == 1)) return plain;
     TrainResult& kept = won ? rival : plain;
-    kept.notes.push_back(text(
-        won ? "the known labels are inputs, for " : "the known labels are no inputs, for only ",
-        scores, "; --", won ? "" : "no-", "label-inputs trains once, without this trial"));
+    kept.notes.push_back(text(won ? "took" : "did not take", " the known labels as inputs: ",
+                              scores, won ? "" : ", which is no clear gain", "; --",
+                              won ? "" : "no-", "label-inputs trains once, without this trial"));
     return std::move(kept);
   } catch (const Error& error) {  // The first model must not be lost to this.
     plain.notes.push_back(text("the known labels could not be tried as inputs: ", error.what()));
