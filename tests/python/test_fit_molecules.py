@@ -182,7 +182,7 @@ def test_without_rdkit_each_entry_says_what_to_install(cli, tmp_path, monkeypatc
         assert done.returncode == 1 and "pip install rdkit" in done.stderr
     monkeypatch.setitem(sys.modules, "rdkit", None)
     _library._chemistry_functions.cache_clear()
-    with pytest.raises(ImportError, match=r"cugat\[molecules\]"):
+    with pytest.raises(ImportError, match="pip install rdkit"):
         fit(molecules())
 
 
