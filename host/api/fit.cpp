@@ -6,6 +6,7 @@
 #include "host/api/splits.h"
 #include "host/data/encoding.h"
 #include "host/io/atomic_file.h"
+#include "host/io/context.h"
 #include "host/report/json_output.h"
 #include "host/report/page/report.h"
 #include "host/report/summary.h"
@@ -124,11 +125,7 @@ void conclude(const Settings& settings, std::optional<Index> focus,
   if (!settings.train.checkpoint.empty() && failure.empty())
     console.say("wrote", settings.train.checkpoint.string());
   const auto attempt = [&](const auto& output) {
-    try {
-      output();
-    } catch (const Error& error) {
-      failure += (failure.empty() ? "" : "; ") + std::string(error.what());
-    }
+    if (const auto why = failure_of(output)) failure += (failure.empty() ? "" : "; ") + *why;
   };
   std::optional<Model> refitted;
   if (settings.refit && !result.interrupted)

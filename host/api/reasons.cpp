@@ -1,5 +1,6 @@
 #include "host/api/reasons.h"
 
+#include "host/io/context.h"
 #include "host/model/readout.h"
 #include "host/reasons/deciding_columns.h"
 #include "host/reasons/importances.h"
@@ -62,15 +63,12 @@ void find_reasons(const Settings& settings, const PredictionTask& task, bool fir
   if (std::string gap = warn_of_test_gap(task, result.runs); !gap.empty())
     result.warnings.push_back(std::move(gap));
   if (!first) return;
-  try {  // The model is not yet saved, and must not be lost to this.
+  const auto failure = failure_of([&] {
     std::ranges::move(warn_of_deciding_columns(task, result.model),
                       std::back_inserter(result.warnings));
     importances = importances_of(settings, task, result, console);
-  } catch (const Error& error) {
-    result.notes.push_back(text("there are no importances: ", error.what()));
-  } catch (const std::bad_alloc&) {
-    result.notes.emplace_back("there are no importances: out of memory");
-  }
+  });
+  if (failure) result.notes.push_back("there are no importances: " + *failure);
 }
 
 }  // namespace cugat

@@ -8,6 +8,7 @@
 #include "host/api/recipe_choice.h"
 #include "host/infer/predictor.h"
 #include "host/infer/table_ablation.h"
+#include "host/io/context.h"
 #include "host/model/sizes.h"
 #include "host/report/progress_line.h"
 #include "host/report/summary.h"
@@ -181,7 +182,7 @@ void fit_split(const Settings& settings, const GivenOptions& given, const Datase
       split.recipe.blocks && split.recipe.epochs > 0 && task->has_quick_baselines(split.recipe);
   if (settings.baselines.value_or(usual) && !result.interrupted) {
     baseline = "baseline, ";
-    try {
+    const auto failure = failure_of([&] {
       std::ranges::copy(task->trained_baselines(options, train),
                         std::back_inserter(split.baselines));
       if (label_columns(result.model) > 0)
@@ -195,9 +196,8 @@ void fit_split(const Settings& settings, const GivenOptions& given, const Datase
                                      {.execution = options.execution, .on_progress = go_on}),
             std::back_inserter(split.baselines));
       }
-    } catch (const Error& error) {  // The model that was asked for must not be lost to this.
-      result.notes.push_back(text("there are no baselines: ", error.what()));
-    }
+    });
+    if (failure) result.notes.push_back("there are no baselines: " + *failure);
   }
 
   find_reasons(settings, *task, first, result, console, fit.importances);

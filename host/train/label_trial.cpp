@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <cmath>
 
+#include "cugat/database.h"
+#include "host/io/context.h"
 #include "host/tasks/prediction_task.h"
 #include "host/train/ensemble.h"
 #include "host/train/trainer.h"
@@ -61,26 +63,26 @@ TrainResult try_label_inputs(const Dataset& dataset, TrainOptions options, Train
       return show(progress);
     };
   }
-  try {
+  TrainResult rival;
+  TrainResult* kept = &plain;
+  const auto failure = failure_of([&] {
     TrainOptions first = options;
     first.runs = first.ensemble = 1;
-    TrainResult rival = train_if(dataset, first, wins);
+    rival = train_if(dataset, first, wins);
     const bool won = wins(rival.runs.front());
     const std::string scores = fmt::format(
         "the validation {} is {:.4f} with them and {:.4f} without",
         by_roc_auc ? "ROC-AUC" : task->epoch_metric().name, score(rival.runs.front()), without);
     if (won && seed_count(options) > 1 && !rival.interrupted) rival = train(dataset, options);
     plain.interrupted = rival.interrupted;
-    if (rival.interrupted && !(won && seed_count(options) == 1)) return plain;
-    TrainResult& kept = won ? rival : plain;
-    kept.notes.push_back(text(won ? "took" : "did not take", " the known labels as inputs: ",
-                              scores, won ? "" : ", which is no clear gain", "; --",
-                              won ? "" : "no-", "label-inputs trains once, without this trial"));
-    return std::move(kept);
-  } catch (const Error& error) {  // The first model must not be lost to this.
-    plain.notes.push_back(text("the known labels could not be tried as inputs: ", error.what()));
-    return plain;
-  }
+    if (rival.interrupted && !(won && seed_count(options) == 1)) return;
+    if (won) kept = &rival;
+    kept->notes.push_back(text(won ? "took" : "did not take", " the known labels as inputs: ",
+                               scores, won ? "" : ", which is no clear gain", "; --",
+                               won ? "" : "no-", "label-inputs trains once, without this trial"));
+  });
+  if (failure) kept->notes.push_back("the known labels could not be tried as inputs: " + *failure);
+  return std::move(*kept);
 }
 
 }  // namespace cugat

@@ -8,6 +8,7 @@
 
 #include "host/config/presets.h"
 #include "host/infer/predictor.h"
+#include "host/io/context.h"
 #include "host/io/strings.h"
 #include "host/tasks/calibration.h"
 #include "host/tasks/metrics.h"
@@ -73,10 +74,9 @@ class Trainer {
     const std::string noun = job_->task->words.noun;
     job_.reset();  // The tests need its memory.
     // That of a sampled graph is too slow for one who has asked to stop.
-    try {
-      if (!interrupted || options_.recipe.fanout.empty()) test_models(options_.on_testing);
-    } catch (const Error& error) {  // The model must not be lost to this.
-      result.warnings.push_back(text("the model could not be tested: ", error.what()));
+    if (!interrupted || options_.recipe.fanout.empty()) {
+      if (const auto failure = failure_of([&] { test_models(options_.on_testing); }))
+        result.warnings.push_back("the model could not be tested: " + *failure);
     }
     result.model = std::move(best_model_);
     save_calibration(result.model.calibration);
@@ -100,28 +100,26 @@ class Trainer {
     if (!is_kept_ && waited >= options_.checkpoint_seconds) save(status);
   }
 
-  /// A checkpoint that cannot be written must not cost the run its model.
-  void save(const RunStatus& status) try {
+  void save(const RunStatus& status) {
     if (options_.checkpoint.empty()) return;
     saved_ = Clock::now();
-    checkpoint_.tuning = job_->engine->tuning();
-    checkpoint_.snapshot = status.session.snapshot();
-    checkpoint_.model = job_->model_with(checkpoint_.snapshot.best);
-    save_checkpoint(checkpoint_, options_.checkpoint);
-    checkpoint_error_.clear();
-  } catch (const Error& error) {
-    checkpoint_error_ = error.what();
+    const auto failure = failure_of([&] {
+      checkpoint_.tuning = job_->engine->tuning();
+      checkpoint_.snapshot = status.session.snapshot();
+      checkpoint_.model = job_->model_with(checkpoint_.snapshot.best);
+      save_checkpoint(checkpoint_, options_.checkpoint);
+    });
+    checkpoint_error_ = failure.value_or("");
   }
 
   /// The last checkpoint is to predict as the saved model does.
-  void save_calibration(const Calibration& calibration) try {
+  void save_calibration(const Calibration& calibration) {
     if (checkpoint_.model.tensors.empty() || options_.checkpoint.empty() ||
         calibration == checkpoint_.model.calibration)
       return;
     checkpoint_.model.calibration = calibration;
-    save_checkpoint(checkpoint_, options_.checkpoint);
-  } catch (const Error& error) {
-    checkpoint_error_ = error.what();
+    if (const auto failure = failure_of([&] { save_checkpoint(checkpoint_, options_.checkpoint); }))
+      checkpoint_error_ = *failure;
   }
 
   void finish(const RunStatus& status) {
@@ -162,11 +160,10 @@ class Trainer {
 
   /// Keeps the models of very many runs from filling the host's memory. After a failure they wait
   /// for the end, when the job's memory is free.
-  void test_early() try {
+  void test_early() {
     const std::size_t floats = untested_.size() * options_.ensemble * job_->network.tensors.size();
-    if (tests_early_ && floats > kMaxUntestedFloats) test_models(nullptr);
-  } catch (const Error&) {
-    tests_early_ = false;
+    if (tests_early_ && floats > kMaxUntestedFloats)
+      tests_early_ = !failure_of([&] { test_models(nullptr); });
   }
 
   void test_models(const std::function<void(std::int64_t, std::int64_t)>& on_progress) {
