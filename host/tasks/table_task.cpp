@@ -29,6 +29,14 @@ std::int64_t rows_in(const Database& database) {
   return rows;
 }
 
+bool needs_trees(const Database& database) {
+  return !database.item_times.empty() || rows_in(database) > kMaxWholeRows;
+}
+
+bool may_read_labels(const Database& database) {
+  return !needs_trees(database) && !database.tables[database.labelled].questions;
+}
+
 /// The hops from one labelled row to the next. The whole database goes by way of the farthest
 /// table. A tree multiplies with each hop, so it takes the shortest way, and goes further only
 /// to reach the tables within kTreeReach.
@@ -80,7 +88,10 @@ std::vector<std::string> tables_always_later(const Dataset& dataset) {
 class TableTask final : public LabelledTask {
  public:
   explicit TableTask(const Dataset& data)
-      : LabelledTask(data, {"row", "id", "", "attention"}, "graph"), database_(*data.database) {}
+      : LabelledTask(
+            data, {"row", "id", "", may_read_labels(*data.database) ? "label_inputs" : "attention"},
+            "graph"),
+        database_(*data.database) {}
 
   std::string describe_items() const override {
     return text(counted(dataset.nodes(), "row"), " of ",
@@ -100,14 +111,14 @@ class TableTask final : public LabelledTask {
   void suit(Recipe& recipe) const override {
     if (has_roc_auc()) recipe.select = Selection::roc_auc;
     recipe.preprocessing.degree = false;
-    const bool trees = !database_.item_times.empty() || rows_in(database_) > kMaxWholeRows;
+    const bool trees = needs_trees(database_);
     const Schema schema = outline_of(database_);
     recipe.blocks->depth = usual_depth(schema, trees);
     recipe.weight_decay = 0.1F;
     if (!trees) {
       recipe.learning_rate = 0.005F;
       recipe.block_dropout = 0.5F;
-      recipe.try_label_inputs = !database_.tables[database_.labelled].questions;
+      recipe.try_label_inputs = may_read_labels(database_);
       recipe.blind_steps = kBlindSteps;
       return;
     }
@@ -128,7 +139,13 @@ class TableTask final : public LabelledTask {
       recipe.fanout = usual_fanout(outline_of(database_), depth);
   }
 
-  void vary(Recipe& recipe) const override { recipe.attention = Attention::dot; }
+  void vary(Recipe& recipe) const override {
+    if (may_read_labels(database_)) {
+      recipe.blocks->label_inputs = recipe.fanout.empty();
+    } else {
+      recipe.attention = Attention::dot;
+    }
+  }
   int shallow_depth() const override { return 2; }
   bool has_quick_baselines(const Recipe& /*recipe*/) const override { return true; }
   InputUse input_use(const Recipe& /*recipe*/) const override { return InputUse::gathered; }

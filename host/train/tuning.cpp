@@ -9,7 +9,6 @@
 #include "host/train/checkpoint.h"
 #include "host/train/driver.h"
 #include "host/train/fitting.h"
-#include "host/train/label_trial.h"
 #include "host/train/recipe.h"
 #include "host/train/trainer.h"
 #include "host/train/training_data.h"
@@ -104,7 +103,6 @@ class SuccessiveHalving {
     tuned_.result = train_from(dataset_, options, *snapshots_[winner]);
     tuned_.result.interrupted |= interrupted;
     tuned_.result.runs.front().seconds_per_epoch = seconds_per_epoch_[winner];
-    tuned_.result = try_label_inputs(dataset_, options, std::move(tuned_.result));
   }
 
   const Dataset& dataset_;
@@ -135,9 +133,8 @@ std::vector<Recipe> tuning_grid(const Recipe& usual, const PredictionTask& task)
     task.vary(other);
     grid.push_back(std::move(other));
   }
-  // Unless the grid itself tries the known labels as inputs, its winner does.
-  const bool tries_labels = grid.back().blocks->label_inputs;
-  for (Recipe& recipe : grid) recipe.try_label_inputs &= !tries_labels;
+  // Where the known labels can be inputs, the grid itself tries them.
+  for (Recipe& recipe : grid) recipe.try_label_inputs = false;
   return grid;
 }
 
@@ -154,10 +151,13 @@ Tuned tune(const Dataset& given, const TrainOptions& options, const std::vector<
   } catch (const OutOfMemory&) {
     std::vector<Recipe> sampled;
     for (TrainOptions each = options; const Recipe& recipe : recipes) {
+      // Trees read no known labels.
+      if (dataset.database && recipe.blocks && recipe.blocks->label_inputs) continue;
       each.recipe = recipe;
       if (!fall_back_on_sampling(each, dataset)) throw;
       sampled.push_back(each.recipe);
     }
+    if (sampled.empty()) throw;
     search.emplace(dataset, options, sampled);
     if (options.on_sampling) options.on_sampling(sampled.front());
   }

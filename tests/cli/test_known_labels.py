@@ -99,13 +99,22 @@ def test_which_labels_reach_which_nodes(either):
     np.testing.assert_allclose(outputs(either, clubs.write(order)), before[order], atol=1e-5)
 
 
-def test_tuned_tables_still_try_the_labels(cugat):
+def test_tuning_tables_tries_each_recipe_with_the_labels(cugat):
     clubs = Clubs()
     Path("tables").mkdir()
     write_csv("tables/clubs.csv", [("club_id", "floor"), *((c, c % 2) for c in range(GROUPS))])
     rows = [(node, node // SIZE, clubs.hint[node], clubs.labels[node]) for node in range(NODES)]
     write_csv("tables/members.csv", [("member_id", "club_id", "hint", "label"), *rows])
     words = ("--depth", 2, "--width", 16, "--patience", 20, "--no-baselines", "--threads", 1)
-    trial = "with them and"
-    assert trial in cugat("train", "tables", *words, "--tune").stderr
-    assert trial not in cugat("train", "tables", *words, "--tune", "--no-label-inputs").stderr
+
+    def tune(*more):
+        trials = cugat.json("train", "tables", *words, "--tune", *more)["tuning"]
+        return [trial for trial in trials if " --label-inputs" in trial["recipe"]], trials
+
+    with_labels, trials = tune()
+    assert 2 * len(with_labels) == len(trials) == 6  # Two blocks are also the shallow recipe.
+    assert any(trial["chosen"] for trial in with_labels)
+    for option in ("--no-label-inputs", "--fanout=4"):
+        with_labels, trials = tune(option, "--epochs=3")
+        assert not with_labels
+        assert len(trials) > 1
