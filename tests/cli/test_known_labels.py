@@ -109,7 +109,7 @@ def test_tuning_tables_tries_each_recipe_with_the_labels(cugat):
 
     def tune(*more):
         trials = cugat.json("train", "tables", *words, "--tune", *more)["tuning"]
-        return [trial for trial in trials if " --label-inputs" in trial["recipe"]], trials
+        return [trial for trial in trials if trial["recipe"]["label_inputs"]], trials
 
     with_labels, trials = tune()
     assert 2 * len(with_labels) == len(trials) == 6  # Two blocks are also the shallow recipe.

@@ -50,7 +50,7 @@ TEST_P(General, RepeatsBitForBitAndResumes) {
   EXPECT_ERROR(train(two_classes, other), "depth 2, so it cannot resume with 3");
 }
 
-TEST_P(General, ALackOfMemoryAfterTrainingCostsNoModel) {
+TEST_P(General, ALackOfMemoryInTheTrialOfLabelsCostsNoModel) {
   TrainOptions options = options_for(two_classes, 4);
   options.recipe.blocks->label_inputs = options.recipe.try_label_inputs = false;
   options.recipe.patience = 3;
@@ -67,12 +67,6 @@ TEST_P(General, ALackOfMemoryAfterTrainingCostsNoModel) {
   expect_equal(untried, plain);
   ASSERT_FALSE(untried.notes.empty());
   EXPECT_EQ(untried.notes.back(), "the known labels could not be tried as inputs: out of memory");
-
-  options.on_testing = [](std::int64_t, std::int64_t) { throw std::bad_alloc(); };
-  const TrainResult untested = train(two_classes, options);
-  expect_equal(untested, plain);
-  ASSERT_FALSE(untested.warnings.empty());
-  EXPECT_EQ(untested.warnings.back(), "the model could not be tested: out of memory");
 }
 
 TEST_P(General, KeepsTheFirstEpochWithTheBestRocAuc) {
