@@ -18,12 +18,12 @@ class GroupedProducts : public EngineTest {
     const auto matrix = [&](Index array, Index rows, Index columns) {
       return MatrixPlace{array, take(sizes_[array], std::int64_t{rows} * columns)};
     };
-    const std::int64_t shared = take(weight_count_, 24 * 72);
+    const std::int64_t shared = take(weight_count_, 24L * 72);
     for (const Index rows : {1, 64, 0, 65, 1100}) {
       const MatrixPlace input = matrix(0, rows, 24), sum = matrix(2, rows, 72);
       products_.push_back({input, sum, rows, 24, 72, shared});
       products_.push_back(
-          {matrix(1, rows, 136), sum, rows, 136, 72, take(weight_count_, 136 * 72)});
+          {matrix(1, rows, 136), sum, rows, 136, 72, take(weight_count_, 136L * 72)});
       products_.push_back({input, matrix(3, rows, 3), rows, 24, 3, take(weight_count_, 72), true});
     }
     for (Index array = 0; array < 4; ++array) {

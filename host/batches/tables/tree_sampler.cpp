@@ -11,6 +11,7 @@ namespace {
 std::vector<Index> rows_of_trees(const TableLayout& layout, Index seeds) {
   checked_index(layout.tree_rows * seeds, "rows of a batch");
   std::vector<Index> rows;
+  rows.reserve(layout.sets.size());
   for (const TableLayout::Set& set : layout.sets)
     rows.push_back(static_cast<Index>(set.per_seed) * seeds);
   return rows;

@@ -12,6 +12,7 @@ namespace {
 /// An empty table gets one empty row, so that no operation has sources but no targets.
 std::vector<Index> rows_of_sets(const StoredDatabase& stored) {
   std::vector<Index> rows;
+  rows.reserve(stored.tensors.layout.sets.size());
   for (const TableLayout::Set& set : stored.tensors.layout.sets)
     rows.push_back(std::max(stored.database.tables[set.table].rows, 1));
   return rows;

@@ -81,7 +81,7 @@ bool WrittenTime::is_epoch() const {
   constexpr std::array kEpochs{1y / 1 / 1,      1601y / 1 / 1, 1753y / 1 / 1,
                                1899y / 12 / 30, 1900y / 1 / 1, 1970y / 1 / 1};
   return days <= 1 && std::ranges::any_of(kEpochs, [&](year_month_day epoch) {
-           const double start = sys_days(epoch).time_since_epoch().count() * kDayInSeconds;
+           const double start = duration<double>(sys_days(epoch).time_since_epoch()).count();
            return seconds == start || seconds + 60.0 * minutes_east == start;
          });
 }
