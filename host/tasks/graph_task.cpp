@@ -45,9 +45,11 @@ class GraphTask final : public LabelledTask {
     recipe.weight_decay = 0.1F;
     recipe.average_weights = true;
     recipe.patience = 30;
+    if (dataset.task != Task::regression) return;
+    recipe.learning_rate = 0.01F;
     // The error on a few new scaffolds can be at its lowest by chance, long before the model is
     // good.
-    if (dataset.task == Task::regression) recipe.warm_up = 40;
+    recipe.warm_up = 40;
   }
 
   void vary(Recipe& recipe) const override { recipe.pooling = Pooling::attention; }
